@@ -1,0 +1,3 @@
+//! The `treefold` command.
+
+fn main() {}
