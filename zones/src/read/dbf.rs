@@ -1,0 +1,130 @@
+//! The dBASE table that holds a Shapefile's attributes.
+
+use encoding_rs::Encoding;
+use serde_json::{Map, Value};
+
+use super::bytes::Bytes;
+use super::decode;
+
+const HEADER_BYTES: usize = 32;
+const FIELD_BYTES: usize = 32;
+const LANGUAGE_AT: usize = 29;
+const END_OF_FIELDS: u8 = 0x0d;
+const DELETED: u8 = b'*';
+
+struct Field {
+    name: String,
+    kind: u8,
+    len: usize,
+    has_decimals: bool,
+}
+
+/// The attributes of each of `shapes` shapes; `None` for those marked as deleted.
+pub(super) fn read(
+    dbf: &[u8],
+    code_page: Option<&str>,
+    shapes: usize,
+) -> Result<Vec<Option<Map<String, Value>>>, String> {
+    let mut header = Bytes::little_endian(Bytes::little_endian(dbf).take(HEADER_BYTES)?);
+    header.take(4)?;
+    let (rows, header_len, row_len) = (header.u32()? as usize, usize::from(header.u16()?), usize::from(header.u16()?));
+    if rows != shapes {
+        return Err(format!("it declares {rows} records for {shapes} shapes"));
+    }
+    let encoding = code_page.and_then(encoding_named).or_else(|| encoding_of_language(dbf[LANGUAGE_AT]));
+
+    let mut bytes = Bytes::little_endian(dbf);
+    let descriptors = bytes.take(header_len)?.chunks_exact(FIELD_BYTES).skip(1);
+    let mut fields: Vec<Field> = Vec::new();
+    for descriptor in descriptors.take_while(|descriptor| descriptor[0] != END_OF_FIELDS) {
+        let mut name = text(&descriptor[..11], encoding);
+        // Names are cut to ten bytes, so two may have become one.
+        if fields.iter().any(|field| field.name == name) {
+            name = format!("{name}_{}", fields.len());
+        }
+        let (kind, len, has_decimals) = (descriptor[11], usize::from(descriptor[16]), descriptor[17] > 0);
+        fields.push(Field { name, kind, len, has_decimals });
+    }
+    let needed = 1 + fields.iter().map(|field| field.len).sum::<usize>();
+    if needed > row_len {
+        return Err(format!("its fields take {needed} bytes, but its records have {row_len}"));
+    }
+    fields.retain(|field| field.len > 0);
+
+    let row = |record: &[u8]| {
+        let mut start = 1;
+        let cell = |field: &Field| {
+            start += field.len;
+            (field.name.clone(), value(field, &record[start - field.len..start], encoding))
+        };
+        (record[0] != DELETED).then(|| fields.iter().map(cell).collect())
+    };
+    Ok(bytes.take(rows.saturating_mul(row_len))?.chunks_exact(row_len).map(row).collect())
+}
+
+fn value(field: &Field, bytes: &[u8], encoding: Option<&'static Encoding>) -> Value {
+    let text = text(bytes, encoding);
+    let trimmed = text.trim_start();
+    match field.kind {
+        _ if trimmed.is_empty() => Value::Null,
+        b'N' | b'F' if trimmed.starts_with('*') => Value::Null,
+        b'N' | b'F' => match (trimmed.parse::<i64>(), trimmed.replace(',', ".").parse::<f64>()) {
+            (Ok(integer), _) if !field.has_decimals => integer.into(),
+            (_, Ok(real)) => real.into(),
+            _ => trimmed.into(),
+        },
+        b'L' if trimmed.starts_with(['T', 't', 'Y', 'y']) => true.into(),
+        b'L' if trimmed.starts_with(['F', 'f', 'N', 'n']) => false.into(),
+        b'L' => Value::Null,
+        b'D' if trimmed == "00000000" => Value::Null,
+        b'D' if text.len() == 8 && text.is_ascii() => format!("{}-{}-{}", &text[..4], &text[4..6], &text[6..]).into(),
+        _ => text.into(),
+    }
+}
+
+fn text(bytes: &[u8], encoding: Option<&'static Encoding>) -> String {
+    let bytes = bytes.split(|&byte| byte == 0).next().unwrap_or_default().trim_ascii_end();
+    match encoding {
+        Some(encoding) => encoding.decode_without_bom_handling(bytes).0.into_owned(),
+        None => decode(bytes).into_owned(),
+    }
+}
+
+/// From the content of a .cpg file: `UTF-8`, `1252`, `ANSI 1251`, `88591` and the like.
+fn encoding_named(code_page: &str) -> Option<&'static Encoding> {
+    let name = code_page.trim().to_ascii_lowercase();
+    let number = name.trim_start_matches(|character: char| !character.is_ascii_digit());
+    let label = match number {
+        "65001" => "utf-8".to_owned(),
+        "866" => "ibm866".to_owned(),
+        "932" => "shift_jis".to_owned(),
+        "936" => "gbk".to_owned(),
+        "949" => "euc-kr".to_owned(),
+        "950" => "big5".to_owned(),
+        _ => match number.strip_prefix("8859") {
+            Some(part) => format!("iso-8859-{}", part.trim_start_matches(['-', '_'])),
+            None => format!("windows-{number}"),
+        },
+    };
+    Encoding::for_label(name.as_bytes()).or_else(|| Encoding::for_label(label.as_bytes()))
+}
+
+/// From the language byte. Writers put the Western values there whatever the text is, so those say nothing.
+fn encoding_of_language(language: u8) -> Option<&'static Encoding> {
+    encoding_named(match language {
+        0x13 | 0x7b => "932",
+        0x26 | 0x65 => "866",
+        0x4d | 0x7a => "936",
+        0x4e | 0x79 => "949",
+        0x4f | 0x78 => "950",
+        0x50 | 0x7c => "874",
+        0x7d => "1255",
+        0x7e => "1256",
+        0xc8 => "1250",
+        0xc9 => "1251",
+        0xca => "1254",
+        0xcb => "1253",
+        0xcc => "1257",
+        _ => return None,
+    })
+}

@@ -1,0 +1,173 @@
+//! The feature tables of a GeoPackage.
+
+use std::path::Path;
+
+use rusqlite::config::DbConfig;
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Row};
+use serde_json::Value;
+
+use super::bytes::Bytes;
+use super::{decode, wkb};
+use crate::geometry::Polygon;
+use crate::layer::LayerCrs;
+use crate::{Crs, Feature, Layer};
+
+type Failure = Box<dyn std::error::Error>;
+
+struct Table {
+    name: String,
+    geometry_column: String,
+    srs_id: i64,
+}
+
+struct Column {
+    name: String,
+    role: Role,
+}
+
+#[derive(PartialEq)]
+enum Role {
+    Id,
+    Geometry,
+    Boolean,
+    Attribute,
+}
+
+pub(super) fn read(path: &Path, layer_name: Option<&str>) -> Result<Layer, String> {
+    let read = || -> Result<Layer, Failure> {
+        let database = connect(path)?;
+        let table = choose_table(&database, layer_name)?;
+        Ok(Layer::new(features(&database, &table)?, crs(&database, table.srs_id)?)?)
+    };
+    read().map_err(|failure| failure.to_string())
+}
+
+fn connect(path: &Path) -> Result<Connection, Failure> {
+    let path = std::path::absolute(path)?;
+    let mut log = path.clone().into_os_string();
+    log.push("-wal");
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY;
+    let database = if Path::new(&log).exists() {
+        Connection::open_with_flags(&path, flags)?
+    } else {
+        // As immutable it needs no files beside it, which a read-only folder would refuse.
+        let escaped: String = path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
+        Connection::open_with_flags(format!("file:{escaped}?immutable=1"), flags | OpenFlags::SQLITE_OPEN_URI)?
+    };
+    // A view is a program, and may yield rows without end.
+    database.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_VIEW, false)?;
+    database.set_db_config(DbConfig::SQLITE_DBCONFIG_TRUSTED_SCHEMA, false)?;
+    Ok(database)
+}
+
+fn choose_table(database: &Connection, wanted: Option<&str>) -> Result<Table, Failure> {
+    let mut statement = database
+        .prepare("SELECT table_name, column_name, srs_id FROM gpkg_geometry_columns ORDER BY table_name")
+        .map_err(|error| format!("not a GeoPackage of features: {error}"))?;
+    let table = |row: &Row| Ok(Table { name: row.get(0)?, geometry_column: row.get(1)?, srs_id: row.get(2)? });
+    let mut tables = statement.query_map([], table)?.collect::<Result<Vec<_>, _>>()?;
+    let names = tables.iter().map(|table| format!("{:?}", table.name)).collect::<Vec<_>>().join(", ");
+    tables.retain(|table| wanted.is_none_or(|wanted| table.name.eq_ignore_ascii_case(wanted)));
+    match (tables.len(), wanted) {
+        (1, _) => Ok(tables.remove(0)),
+        _ if names.is_empty() => Err("it has no layer of features".into()),
+        (_, Some(wanted)) => Err(format!("there is no layer {wanted:?}, only {names}").into()),
+        (count, None) => Err(format!("it has {count} layers: choose one of {names} with --layer").into()),
+    }
+}
+
+fn crs(database: &Connection, srs_id: i64) -> Result<LayerCrs, Failure> {
+    let query = "SELECT organization, organization_coordsys_id, definition FROM gpkg_spatial_ref_sys WHERE srs_id = ?";
+    let entry: Option<(String, i64, String)> = database.query_row(query, [srs_id], |row| row.try_into()).optional()?;
+    let Some((organization, code, definition)) = entry else { return Ok(LayerCrs::Unknown) };
+    let by_code = Crs::as_named(&format!("{organization}:{code}"));
+    Ok(match definition.trim() {
+        _ if by_code.is_defined() => LayerCrs::from(by_code),
+        // The standard's two placeholders, and GDAL's.
+        _ if srs_id <= 0 || definition.contains("Undefined SRS") => LayerCrs::Unknown,
+        "" | "undefined" => LayerCrs::from(by_code),
+        text => LayerCrs::from(Crs::as_named(text)),
+    })
+}
+
+fn features(database: &Connection, table: &Table) -> Result<Vec<Feature>, Failure> {
+    let columns = columns(database, table)?;
+    let quoted = |name: &str| format!("\"{}\"", name.replace('"', "\"\""));
+    let names: Vec<_> = columns.iter().map(|column| quoted(&column.name)).collect();
+    let mut statement =
+        database.prepare(&format!("SELECT {} FROM {} NOT INDEXED", names.join(", "), quoted(&table.name)))?;
+    let mut rows = statement.query([])?;
+    let mut features = Vec::new();
+    while let Some(row) = rows.next()? {
+        features.push(feature(row, &columns).map_err(|reason| format!("feature {}: {reason}", features.len()))?);
+    }
+    Ok(features)
+}
+
+fn columns(database: &Connection, table: &Table) -> Result<Vec<Column>, Failure> {
+    let query = "SELECT count(*) FROM sqlite_master WHERE type = 'table' AND name = ? COLLATE NOCASE";
+    if database.query_row(query, [&table.name], |row| row.get::<_, i64>(0))? == 0 {
+        return Err(format!("the layer {:?} is not a table. Copy a view into one with ogr2ogr", table.name).into());
+    }
+    let mut statement = database.prepare("SELECT name, type, pk FROM pragma_table_info(?)")?;
+    let column = |row: &Row| {
+        let (name, kind, key): (String, String, i64) = row.try_into()?;
+        let role = match kind.to_ascii_uppercase().as_str() {
+            _ if name.eq_ignore_ascii_case(&table.geometry_column) => Role::Geometry,
+            "INTEGER" if key == 1 => Role::Id,
+            "BOOLEAN" => Role::Boolean,
+            _ => Role::Attribute,
+        };
+        Ok(Column { name, role })
+    };
+    let columns = statement.query_map([&table.name], column)?.collect::<Result<Vec<_>, _>>()?;
+    if !columns.iter().any(|column| column.role == Role::Geometry) {
+        return Err(format!("the layer {:?} lacks its geometry column {:?}", table.name, table.geometry_column).into());
+    }
+    Ok(columns)
+}
+
+fn feature(row: &Row, columns: &[Column]) -> Result<Feature, Failure> {
+    let mut feature = Feature::default();
+    for (index, column) in columns.iter().enumerate() {
+        match (&column.role, row.get_ref(index)?) {
+            (Role::Id, value) => feature.id = Some(attribute(value)),
+            (Role::Geometry, ValueRef::Null) => {}
+            (Role::Geometry, value) => feature.polygons = geometry(value.as_blob().unwrap_or_default())?,
+            (Role::Boolean, ValueRef::Integer(flag)) => {
+                feature.properties.insert(column.name.clone(), (flag != 0).into());
+            }
+            (_, value) => {
+                feature.properties.insert(column.name.clone(), attribute(value));
+            }
+        }
+    }
+    Ok(feature)
+}
+
+fn attribute(value: ValueRef) -> Value {
+    match value {
+        ValueRef::Null => Value::Null,
+        ValueRef::Integer(integer) => integer.into(),
+        ValueRef::Real(real) => real.into(),
+        ValueRef::Text(text) => decode(text).into(),
+        ValueRef::Blob(bytes) => bytes.iter().map(|byte| format!("{byte:02X}")).collect::<String>().into(),
+    }
+}
+
+fn geometry(blob: &[u8]) -> Result<Vec<Polygon>, String> {
+    let [b'G', b'P', _version, flags, _, _, _, _, rest @ ..] = blob else {
+        return Err("its geometry lacks the GeoPackage header".into());
+    };
+    let envelope_bytes = match (flags >> 1) & 7 {
+        0 => 0,
+        1 => 32,
+        2 | 3 => 48,
+        4 => 64,
+        kind => return Err(format!("{kind} is not a kind of envelope")),
+    };
+    let mut bytes = Bytes::little_endian(rest);
+    bytes.take(envelope_bytes)?;
+    wkb::polygons(&mut bytes)
+}
