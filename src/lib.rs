@@ -1,1 +1,29 @@
-//! treefold
+//! WebGPU compute kernels: tree reductions, exact statistics, norms, GEMM and sparse products.
+
+// In the order of the layers: a module imports only from those above it.
+mod error;
+mod task;
+
+mod cpu;
+mod numeric;
+
+mod gpu;
+
+mod context;
+
+mod array;
+
+mod source;
+
+mod kernels;
+
+pub use array::{Array, DynArray, IntoArray};
+pub use context::{Context, ContextRequest, CostModel, Counters, Device};
+pub use error::{Error, Result};
+#[cfg(feature = "wgpu-31")]
+pub use gpu::wgpu;
+pub use gpu::{DeviceClass, DeviceInfo, Limits};
+pub use half::{bf16, f16};
+pub use numeric::{DType, Element, Scalar, Summary};
+#[cfg(not(target_arch = "wasm32"))]
+pub use task::Wait;

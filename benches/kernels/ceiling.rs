@@ -1,0 +1,128 @@
+//! The ceiling of a memory-bound kernel, measured without treefold.
+//!
+//! On a hardware GPU it is the bandwidth of a buffer copy, reads plus writes, by GPU timestamps. On a software driver it
+//! is the best of several plain kernels, and on the CPU a plain loop on all threads.
+
+use std::hint::black_box;
+
+use rayon::prelude::*;
+use treefold::{Context, Wait, wgpu};
+
+use crate::harness::{best_time, is_hardware};
+
+/// Bytes a second.
+#[derive(Clone, Copy)]
+pub struct Ceiling {
+    pub reading: f64,
+    pub moving: f64,
+}
+
+impl Ceiling {
+    /// For buffers of `len` 32-bit elements.
+    pub fn measure(ctx: &Context, len: usize) -> Ceiling {
+        let bytes = 4.0 * len as f64;
+        let (read, copy) = match ctx.wgpu_device() {
+            Some((device, _)) if is_hardware(ctx) => {
+                let copy = timed_copy(&device.adapter_info(), 4 * len as u64);
+                (copy / 2.0, copy)
+            }
+            Some((device, queue)) => plain_kernels(device, queue, len),
+            None => plain_loops(len),
+        };
+        Ceiling { reading: bytes / read, moving: 2.0 * bytes / copy }
+    }
+}
+
+fn plain_loops(len: usize) -> (f64, f64) {
+    const PIECE: usize = 1 << 16;
+    let (input, mut output) = (vec![1u32; len], vec![2u32; len]);
+    let xor = |piece: &[u32]| piece.iter().fold(0, |bits, value| bits ^ value);
+    let read = best_time(|| _ = black_box(input.par_chunks(PIECE).map(xor).max()));
+    let copy = best_time(|| {
+        output.par_chunks_mut(PIECE).zip(input.par_chunks(PIECE)).for_each(|(to, from)| to.copy_from_slice(from));
+    });
+    (read, copy)
+}
+
+fn buffer(device: &wgpu::Device, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
+    device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false })
+}
+
+fn finish(device: &wgpu::Device, queue: &wgpu::Queue, encoder: wgpu::CommandEncoder) {
+    queue.submit([encoder.finish()]);
+    device.poll(wgpu::PollType::wait_indefinitely()).expect("the device works");
+}
+
+fn plain_kernels(device: &wgpu::Device, queue: &wgpu::Queue, len: usize) -> (f64, f64) {
+    let [input, output] = [(); 2].map(|()| buffer(device, 4 * len as u64, wgpu::BufferUsages::STORAGE));
+    let time = |copy: bool, (size, steps): (usize, usize)| {
+        let prelude = format!("const WG_SIZE = {size}u; const STEPS = {steps}u; const COPY = {copy};\n");
+        let source = wgpu::ShaderSource::Wgsl((prelude + include_str!("ceiling.wgsl")).into());
+        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: None,
+            layout: None,
+            module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+            entry_point: None,
+            compilation_options: Default::default(),
+            cache: None,
+        });
+        let entries = [(0, &input), (1, &output)]
+            .map(|(binding, buffer)| wgpu::BindGroupEntry { binding, resource: buffer.as_entire_binding() });
+        let layout = pipeline.get_bind_group_layout(0);
+        let group =
+            device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &layout, entries: &entries });
+        best_time(|| {
+            let mut encoder = device.create_command_encoder(&Default::default());
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            pass.set_pipeline(&pipeline);
+            pass.set_bind_group(0, &group, &[]);
+            pass.dispatch_workgroups((len / 4 / size / steps).max(1) as u32, 1, 1);
+            drop(pass);
+            finish(device, queue, encoder);
+        })
+    };
+    let best =
+        |copy| [(8, 1024), (32, 256), (256, 16)].map(|shape| time(copy, shape)).into_iter().fold(f64::MAX, f64::min);
+    (best(false), best(true))
+}
+
+/// The seconds of a copy, on a device of its own so that the context under test runs without timestamps.
+fn timed_copy(wanted: &wgpu::AdapterInfo, size: u64) -> f64 {
+    use wgpu::BufferUsages as Usage;
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let adapters = instance.enumerate_adapters(wanted.backend.into()).wait();
+    let adapter = adapters.iter().find(|adapter| adapter.get_info().name == wanted.name).expect("the adapter is there");
+    let timing = wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS;
+    let timed = adapter.features().contains(timing);
+    let required_features = if timed { timing } else { wgpu::Features::empty() };
+    let descriptor =
+        wgpu::DeviceDescriptor { required_features, required_limits: adapter.limits(), ..Default::default() };
+    let (device, queue) = adapter.request_device(&descriptor).wait().expect("the adapter opens");
+    let [from, to] = [(); 2].map(|()| buffer(&device, size, Usage::STORAGE | Usage::COPY_SRC | Usage::COPY_DST));
+    if !timed {
+        return best_time(|| {
+            let mut encoder = device.create_command_encoder(&Default::default());
+            encoder.copy_buffer_to_buffer(&from, 0, &to, 0, size);
+            finish(&device, &queue, encoder);
+        });
+    }
+    let queries =
+        device.create_query_set(&wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: 2 });
+    let resolved = buffer(&device, 16, Usage::QUERY_RESOLVE | Usage::COPY_SRC);
+    let readable = buffer(&device, 16, Usage::MAP_READ | Usage::COPY_DST);
+    let ticks = (0..10).map(|_| {
+        let mut encoder = device.create_command_encoder(&Default::default());
+        encoder.write_timestamp(&queries, 0);
+        encoder.copy_buffer_to_buffer(&from, 0, &to, 0, size);
+        encoder.write_timestamp(&queries, 1);
+        encoder.resolve_query_set(&queries, 0..2, &resolved, 0);
+        encoder.copy_buffer_to_buffer(&resolved, 0, &readable, 0, 16);
+        encoder.map_buffer_on_submit(&readable, wgpu::MapMode::Read, .., drop);
+        finish(&device, &queue, encoder);
+        let [start, end]: [u64; 2] =
+            bytemuck::pod_read_unaligned(&readable.get_mapped_range(..).expect("it is mapped"));
+        readable.unmap();
+        end - start
+    });
+    ticks.min().unwrap_or_default() as f64 * f64::from(queue.get_timestamp_period()) / 1e9
+}

@@ -1,0 +1,31 @@
+//! Times each kernel beside its ceiling, measured in the same run.
+//!
+//! `cargo bench -- [--device gpu|cpu] [--size LOG2] [--json] [FAMILY]...`
+
+mod ceiling;
+mod harness;
+
+use harness::Bench;
+
+type Family = fn(&Bench) -> treefold::Result<()>;
+
+const FAMILIES: &[(&str, Family)] = &[
+    // One line for each family.
+];
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let options = harness::Options::from_args()?;
+    if let Some(unknown) = options.families.iter().find(|wanted| FAMILIES.iter().all(|(name, _)| name != wanted)) {
+        let names: Vec<_> = FAMILIES.iter().map(|family| family.0).collect();
+        return Err(format!("no family is called `{unknown}`; there are {}", names.join(", ")).into());
+    }
+    for &device in &options.devices {
+        let bench = Bench::open(device, &options)?;
+        for (name, run) in FAMILIES {
+            if options.families.is_empty() || options.families.iter().any(|wanted| wanted == name) {
+                run(&bench)?;
+            }
+        }
+    }
+    Ok(())
+}

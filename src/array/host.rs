@@ -1,0 +1,84 @@
+//! Elements in host memory.
+
+use crate::{Error, Result};
+
+/// Bytes that are aligned for their element type.
+pub(crate) struct Host(Box<dyn Memory>);
+
+trait Memory: Send + Sync {
+    fn bytes(&self) -> &[u8];
+
+    /// `None` for memory that belongs to the caller.
+    fn bytes_mut(&mut self) -> Option<&mut [u8]>;
+}
+
+struct Owned<T> {
+    values: Vec<T>,
+    len: usize,
+}
+
+impl<T: bytemuck::Pod + Send + Sync> Memory for Owned<T> {
+    fn bytes(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.values)[..self.len]
+    }
+
+    fn bytes_mut(&mut self) -> Option<&mut [u8]> {
+        Some(&mut bytemuck::cast_slice_mut(&mut self.values)[..self.len])
+    }
+}
+
+struct Lent<O>(O);
+
+impl<O: AsRef<[u8]> + Send + Sync> Memory for Lent<O> {
+    fn bytes(&self) -> &[u8] {
+        self.0.as_ref()
+    }
+
+    fn bytes_mut(&mut self) -> Option<&mut [u8]> {
+        None
+    }
+}
+
+impl Host {
+    pub(crate) fn from_vec<T: bytemuck::Pod + Send + Sync>(values: Vec<T>) -> Host {
+        Host(Box::new(Owned { len: size_of_val(&values[..]), values }))
+    }
+
+    pub(crate) fn lent(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Host {
+        Host(Box::new(Lent(owner)))
+    }
+
+    /// `len` bytes, zero until `fill` has written them.
+    pub(crate) fn filled(len: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Host> {
+        let mut values = Host::zeroed_vec::<u64>(len.div_ceil(8))?;
+        fill(&mut bytemuck::cast_slice_mut(&mut values)[..len])?;
+        Ok(Host::from_words(values, len))
+    }
+
+    /// The first `len` bytes of `values`.
+    pub(crate) fn from_words(values: Vec<u64>, len: usize) -> Host {
+        Host(Box::new(Owned { values, len }))
+    }
+
+    pub(crate) fn copy_of(bytes: &[u8]) -> Result<Host> {
+        Host::filled(bytes.len(), |out| {
+            out.copy_from_slice(bytes);
+            Ok(())
+        })
+    }
+
+    /// A vector whose size comes from the caller, so that a lack of memory is an error and not an abort.
+    pub(crate) fn zeroed_vec<T: bytemuck::Pod>(len: usize) -> Result<Vec<T>> {
+        let bytes = len as u128 * size_of::<T>() as u128;
+        bytemuck::try_zeroed_vec(len)
+            .map_err(|()| Error::OutOfMemory(format!("the host has no room for {bytes} bytes")))
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        self.0.bytes()
+    }
+
+    pub(crate) fn bytes_mut(&mut self) -> Option<&mut [u8]> {
+        self.0.bytes_mut()
+    }
+}

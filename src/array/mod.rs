@@ -1,0 +1,133 @@
+//! Arrays: storage, layout, and the program that computes their elements. Nothing here knows a kernel.
+
+mod create;
+mod host;
+mod layout;
+mod program;
+mod storage;
+mod typed;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use create::IntoArray;
+pub(crate) use host::Host;
+pub(crate) use layout::{Layout, element_count};
+pub(crate) use program::{Input, Node, Program};
+pub(crate) use storage::Storage;
+pub use typed::Array;
+
+use crate::{Context, DType, Error, Result};
+
+/// An n-dimensional array whose element type is known at run time. [`Array<T>`] is the typed form.
+///
+/// An array is a value: clones and views are cheap and share storage, and a write copies shared storage first.
+#[derive(Clone)]
+pub struct DynArray(Arc<Inner>);
+
+struct Inner {
+    context: Context,
+    dtype: DType,
+    shape: Vec<usize>,
+    /// An operator cannot return an error, so its result carries it.
+    program: Result<Program>,
+}
+
+impl DynArray {
+    /// `shape` has passed [`element_count`].
+    pub(crate) fn new(context: &Context, dtype: DType, shape: Vec<usize>, program: Result<Program>) -> DynArray {
+        DynArray(Arc::new(Inner { context: context.clone(), dtype, shape, program }))
+    }
+
+    /// All of `storage`, in row-major order.
+    pub(crate) fn from_storage(context: &Context, dtype: DType, shape: &[usize], storage: Arc<Storage>) -> DynArray {
+        let input = Input { storage, layout: Layout::row_major(shape), dtype };
+        DynArray::new(context, dtype, shape.to_vec(), Ok(Program::load(input)))
+    }
+
+    /// The context that the array belongs to.
+    pub fn context(&self) -> &Context {
+        &self.0.context
+    }
+
+    /// The type of the elements.
+    pub fn dtype(&self) -> DType {
+        self.0.dtype
+    }
+
+    /// The length of each axis. A scalar has none.
+    pub fn shape(&self) -> &[usize] {
+        &self.0.shape
+    }
+
+    /// The number of axes.
+    pub fn ndim(&self) -> usize {
+        self.shape().len()
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.shape().iter().product()
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.shape().contains(&0)
+    }
+
+    /// Whether all the data that the array reads is in GPU memory.
+    pub fn is_on_gpu(&self) -> bool {
+        self.program().is_ok_and(|program| program.inputs.iter().all(|input| input.storage.has_buffer()))
+    }
+
+    /// The error that the array carries, if one is known by now. Reading the array returns it too.
+    pub fn check(&self) -> Result<()> {
+        self.program().map(drop)
+    }
+
+    pub(crate) fn program(&self) -> Result<&Program> {
+        self.0.program.as_ref().map_err(Error::clone)
+    }
+
+    /// The storage and layout of an array that is no expression, as every result of `eval` is.
+    pub(crate) fn stored(&self) -> Result<&Input> {
+        self.program()?.as_load().ok_or_else(|| Error::Argument("the array must be evaluated first".into()))
+    }
+
+    /// The storage, if nothing else shares it and it holds exactly these elements from its start, in row-major order.
+    pub(crate) fn exclusive_storage(&mut self) -> Option<&mut Storage> {
+        let program = Arc::get_mut(&mut self.0)?.program.as_mut().ok()?;
+        program.as_load().filter(|input| input.layout.is_row_major() && input.layout.offset == 0)?;
+        Arc::get_mut(&mut program.inputs[0].storage)
+    }
+
+    /// The same program over other layouts of its inputs, which is all that a view is.
+    pub(crate) fn with_layouts(&self, shape: Vec<usize>, view: impl Fn(&Layout) -> Layout) -> DynArray {
+        let program = self.program().cloned().map(|mut program| {
+            program.inputs.iter_mut().for_each(|input| input.layout = view(&input.layout));
+            program
+        });
+        DynArray::new(self.context(), self.dtype(), shape, program)
+    }
+
+    /// Checks that the arrays of one call can work together.
+    pub(crate) fn check_context(&self, others: &[&DynArray]) -> Result<()> {
+        match others.iter().all(|other| other.context().is(self.context())) {
+            true => Ok(()),
+            false => Err(Error::ContextMismatch),
+        }
+    }
+}
+
+impl AsRef<DynArray> for DynArray {
+    fn as_ref(&self) -> &DynArray {
+        self
+    }
+}
+
+impl fmt::Debug for DynArray {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Array<{}>{:?}", self.dtype(), self.shape())?;
+        self.check().err().map_or(Ok(()), |error| write!(f, " ({error})"))
+    }
+}

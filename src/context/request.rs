@@ -1,0 +1,151 @@
+//! The options of a context, and its opening.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::Poll;
+
+use super::{Context, CostModel, Device, Inner};
+use crate::cpu::Cpu;
+use crate::gpu::{AdapterChoice, DeviceClass, DeviceInfo, Gpu, GpuOptions, Limits};
+use crate::task::Task;
+use crate::{Error, Result};
+
+/// The future of a [`Context`], whose methods set options.
+///
+/// ```
+/// use treefold::{Context, Device, Limits, Wait};
+///
+/// // What the least capable browser offers.
+/// let ctx = Context::new(Device::Auto).limits(Limits::WebGpu).optional_features(false).wait()?;
+/// # Ok::<(), treefold::Error>(())
+/// ```
+#[derive(Debug)]
+#[must_use = "a future does nothing until it is awaited"]
+pub struct ContextRequest {
+    options: Options,
+    task: Task<Context>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Options {
+    pub(super) device: Device,
+    pub(super) gpu: GpuOptions,
+    threads: Option<usize>,
+    cost: Option<CostModel>,
+}
+
+impl ContextRequest {
+    pub(super) fn new(device: Device) -> ContextRequest {
+        ContextRequest { options: Options { device, ..Options::default() }, task: Task::new() }
+    }
+
+    /// Takes the first adapter whose name contains `part`, in any letter case, as `WGPU_ADAPTER_NAME` does.
+    pub fn adapter_name(mut self, part: impl Into<String>) -> Self {
+        self.options.gpu.adapter = AdapterChoice::Name(part.into());
+        self
+    }
+
+    /// Takes the adapter at this position of [`Context::adapters`].
+    pub fn adapter_index(mut self, index: usize) -> Self {
+        self.options.gpu.adapter = AdapterChoice::Index(index);
+        self
+    }
+
+    /// Keeps to lower limits than the adapter's.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.options.gpu.limits = limits;
+        self
+    }
+
+    /// Whether kernels may use subgroups, `f16`, `f64` and 64-bit integers where the adapter has them. On by default.
+    pub fn optional_features(mut self, allowed: bool) -> Self {
+        self.options.gpu.optional_features = allowed;
+        self
+    }
+
+    /// Uses the tunings of this class of device instead of the adapter's own.
+    pub fn device_class(mut self, class: DeviceClass) -> Self {
+        self.options.gpu.class = Some(class);
+        self
+    }
+
+    /// Keeps compiled pipelines in this folder between runs. Only Vulkan can; a damaged or foreign file is ignored.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn pipeline_cache(mut self, folder: impl Into<std::path::PathBuf>) -> Self {
+        self.options.gpu.cache_folder = Some(folder.into());
+        self
+    }
+
+    /// Times every dispatch on the GPU's clock, where it has one. Each time is a `tracing` event, and their total is
+    /// [`Counters::kernel_time`](crate::Counters::kernel_time).
+    pub fn timestamps(mut self, enabled: bool) -> Self {
+        self.options.gpu.timestamps = enabled;
+        self
+    }
+
+    /// Computes on this many CPU threads of the context's own. By default it uses the calling thread's rayon pool.
+    pub fn threads(mut self, count: usize) -> Self {
+        self.options.threads = Some(count);
+        self
+    }
+
+    /// Makes [`Device::Auto`] decide by this model. It then accepts a software adapter too.
+    pub fn cost_model(mut self, model: CostModel) -> Self {
+        self.options.cost = Some(model);
+        self
+    }
+
+    /// Whether shaders get bounds checks and loop bounds, which they do not need. On by default in debug builds.
+    pub fn shader_checks(mut self, enabled: bool) -> Self {
+        self.options.gpu.shader_checks = enabled;
+        self
+    }
+
+    /// Fills all new memory with set bits, NaN for floats, so that a test notices what a kernel fails to write.
+    pub fn poison(mut self, enabled: bool) -> Self {
+        self.options.gpu.poison = enabled;
+        self
+    }
+}
+
+impl Future for ContextRequest {
+    type Output = Result<Context>;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<Self::Output> {
+        let ContextRequest { options, task } = self.get_mut();
+        task.poll(cx, || options.clone().open())
+    }
+}
+
+impl Options {
+    async fn open(mut self) -> Result<Context> {
+        if self.device == Device::Auto
+            && let Some(name) = std::env::var("TREEFOLD_DEVICE").ok().filter(|name| !name.is_empty())
+        {
+            let unknown = || Error::Argument(format!("TREEFOLD_DEVICE is `{name}`, not one of auto, gpu, cpu"));
+            self.device = name.parse().map_err(|_| unknown())?;
+        }
+        self.gpu.allow_software = self.device == Device::Gpu || self.cost.is_some();
+        let required = self.device == Device::Gpu || !matches!(self.gpu.adapter, AdapterChoice::Best);
+        let gpu = match self.device {
+            Device::Cpu => None,
+            _ if required => Some(Gpu::open(self.gpu.clone()).await?),
+            _ => Gpu::open(self.gpu.clone()).await.inspect_err(|error| tracing::info!(%error, "using the CPU")).ok(),
+        };
+        self.with_gpu(gpu)
+    }
+
+    pub(super) fn with_gpu(self, gpu: Option<Gpu>) -> Result<Context> {
+        let class = gpu.as_ref().map_or(DeviceClass::Cpu, |gpu| gpu.info.class());
+        Ok(Context(Arc::new(Inner {
+            device: self.device,
+            gpu,
+            cpu: Cpu::new(self.threads)?,
+            cpu_info: DeviceInfo::cpu(),
+            cost: self.cost.map_or(Ok(CostModel::of_class(class)), CostModel::checked)?,
+            poison: self.gpu.poison,
+            cpu_calls: Default::default(),
+            gpu_calls: Default::default(),
+        })))
+    }
+}

@@ -1,0 +1,111 @@
+//! Threads and SIMD for the CPU twins.
+
+use std::ops::Range;
+
+#[cfg(not(target_arch = "wasm32"))]
+use rayon::prelude::*;
+
+use crate::Result;
+use crate::task::yield_now;
+
+/// Elements in one thread's unit of work. It is fixed, so results do not depend on the number of threads.
+pub(crate) const CHUNK: usize = 1 << 16;
+/// Chunks for each thread between two yields to the executor: a few milliseconds of work.
+const CHUNKS_PER_STEP: usize = 64;
+/// Up to this many chunks, waking other threads costs about as much as it saves.
+const INLINE_CHUNKS: usize = 4;
+
+/// Runs `work` compiled for the widest vectors of this processor.
+///
+/// Only inlined code benefits: mark the closure, and what it calls, `#[inline(always)]`.
+#[inline(always)]
+pub(crate) fn simd<R>(work: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(work)
+}
+
+/// The threads that a context computes on.
+#[derive(Debug)]
+pub(crate) enum Cpu {
+    /// The calling thread alone.
+    Inline,
+    /// The rayon pool of the calling thread, which is the global one unless the caller installed another.
+    #[cfg(not(target_arch = "wasm32"))]
+    Ambient,
+    #[cfg(not(target_arch = "wasm32"))]
+    Own(rayon::ThreadPool),
+}
+
+impl Cpu {
+    pub(crate) fn new(threads: Option<usize>) -> Result<Self> {
+        match threads {
+            Some(0) => Err(crate::Error::Argument("a context needs at least 1 thread, not 0".into())),
+            #[cfg(not(target_arch = "wasm32"))]
+            None => Ok(Cpu::Ambient),
+            #[cfg(not(target_arch = "wasm32"))]
+            Some(count @ 2..) => rayon::ThreadPoolBuilder::new()
+                .num_threads(count)
+                .build()
+                .map(Cpu::Own)
+                .map_err(|error| crate::Error::OutOfMemory(format!("cannot start {count} threads: {error}"))),
+            _ => Ok(Cpu::Inline),
+        }
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        match self {
+            Cpu::Inline => 1,
+            #[cfg(not(target_arch = "wasm32"))]
+            Cpu::Ambient => rayon::current_num_threads(),
+            #[cfg(not(target_arch = "wasm32"))]
+            Cpu::Own(pool) => pool.current_num_threads(),
+        }
+    }
+
+    /// Runs `work` where rayon calls use this context's threads.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) fn install<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
+        match self {
+            Cpu::Own(pool) => pool.install(work),
+            _ => work(),
+        }
+    }
+
+    /// Applies `work` to the items in parallel and returns the results in order.
+    ///
+    /// `work` is a trait object so that rayon is compiled once for each pair of types, not for each caller.
+    pub(crate) fn map<I: Send, R: Send>(&self, items: Vec<I>, work: &(dyn Fn(I) -> R + Sync)) -> Vec<R> {
+        #[cfg(not(target_arch = "wasm32"))]
+        if items.len() > 1 && !matches!(self, Cpu::Inline) {
+            return self.install(|| items.into_par_iter().map(work).collect());
+        }
+        items.into_iter().map(work).collect()
+    }
+
+    /// As [`Cpu::map`], for items that are one [`CHUNK`] of light work each.
+    pub(crate) fn map_chunks<I: Send, R: Send>(&self, chunks: Vec<I>, work: &(dyn Fn(I) -> R + Sync)) -> Vec<R> {
+        if chunks.len() <= INLINE_CHUNKS { Cpu::Inline.map(chunks, work) } else { self.map(chunks, work) }
+    }
+
+    /// Summarises `0..len` chunk by chunk and joins the results in order, yielding between steps.
+    pub(crate) async fn fold<R: Send>(
+        &self,
+        len: usize,
+        summarise: &(dyn Fn(Range<usize>) -> R + Sync),
+        mut join: impl FnMut(R),
+    ) {
+        // Asking for the number of threads starts the pool, which small inputs never need.
+        let threads = if len <= INLINE_CHUNKS * CHUNK { 1 } else { self.threads() };
+        for step in split(0..len, threads * CHUNKS_PER_STEP * CHUNK) {
+            if step.start > 0 {
+                yield_now().await;
+            }
+            self.map_chunks(split(step, CHUNK).collect(), summarise).into_iter().for_each(&mut join);
+        }
+    }
+}
+
+/// Cuts a range into consecutive pieces of at most `piece` elements.
+pub(crate) fn split(range: Range<usize>, piece: usize) -> impl Iterator<Item = Range<usize>> {
+    let end = range.end;
+    range.step_by(piece).map(move |start| start..end.min(start.saturating_add(piece)))
+}

@@ -1,0 +1,171 @@
+//! What a device is and what it can do, as plain data.
+
+/// The family of a device, which selects its tunings.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DeviceClass {
+    /// An NVIDIA GPU.
+    Nvidia,
+    /// An AMD GPU.
+    Amd,
+    /// An Intel GPU.
+    Intel,
+    /// An Apple GPU.
+    Apple,
+    /// An Adreno, Mali, PowerVR or VideoCore GPU.
+    Mobile,
+    /// Any other GPU, or one whose maker the browser does not tell.
+    Other,
+    /// A driver that runs shaders on the CPU, such as lavapipe, SwiftShader or WARP.
+    Software,
+    /// No GPU: the CPU twins.
+    Cpu,
+}
+
+impl DeviceClass {
+    /// The class in lower case, such as `"nvidia"`.
+    pub fn name(self) -> &'static str {
+        match self {
+            DeviceClass::Nvidia => "nvidia",
+            DeviceClass::Amd => "amd",
+            DeviceClass::Intel => "intel",
+            DeviceClass::Apple => "apple",
+            DeviceClass::Mobile => "mobile",
+            DeviceClass::Other => "other",
+            DeviceClass::Software => "software",
+            DeviceClass::Cpu => "cpu",
+        }
+    }
+
+    fn of_adapter(info: &wgpu::AdapterInfo) -> DeviceClass {
+        // Browsers, Metal and OpenGL give a name where the others give a PCI vendor.
+        const MAKERS: [(DeviceClass, &[u32], &[&str]); 6] = [
+            (DeviceClass::Software, &[], &["llvmpipe", "swiftshader", "basic render"]),
+            (DeviceClass::Nvidia, &[0x10de], &["nvidia"]),
+            (DeviceClass::Amd, &[0x1002], &["amd", "radeon"]),
+            (DeviceClass::Intel, &[0x8086], &["intel"]),
+            (DeviceClass::Apple, &[0x106b], &["apple"]),
+            (DeviceClass::Mobile, &[0x5143, 0x13b5, 0x1010, 0x14e4], &["adreno", "qualcomm", "mali", "powervr"]),
+        ];
+        if info.device_type == wgpu::DeviceType::Cpu {
+            return DeviceClass::Software;
+        }
+        let name = info.name.to_ascii_lowercase();
+        let maker = MAKERS
+            .iter()
+            .find(|(_, vendors, words)| vendors.contains(&info.vendor) || words.iter().any(|word| name.contains(word)));
+        maker.map_or(DeviceClass::Other, |maker| maker.0)
+    }
+}
+
+/// A description of a GPU adapter, or of the CPU.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct DeviceInfo {
+    name: String,
+    backend: &'static str,
+    driver: String,
+    software: bool,
+    pub(crate) class: DeviceClass,
+}
+
+impl DeviceInfo {
+    pub(super) fn of_adapter(info: &wgpu::AdapterInfo) -> DeviceInfo {
+        let class = DeviceClass::of_adapter(info);
+        DeviceInfo {
+            name: if info.name.is_empty() { "WebGPU adapter".into() } else { info.name.clone() },
+            backend: info.backend.to_str(),
+            driver: format!("{} {}", info.driver, info.driver_info).trim().into(),
+            software: class == DeviceClass::Software,
+            class,
+        }
+    }
+
+    /// The description of this machine's CPU.
+    pub fn cpu() -> DeviceInfo {
+        let name = format!("CPU ({})", std::env::consts::ARCH);
+        DeviceInfo { name, backend: "cpu", driver: String::new(), software: false, class: DeviceClass::Cpu }
+    }
+
+    /// `"gpu"` for any adapter, software ones included, and `"cpu"` for the CPU twins.
+    pub fn kind(&self) -> &'static str {
+        if self.backend == "cpu" { "cpu" } else { "gpu" }
+    }
+
+    /// The name that the driver gives.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// `"vulkan"`, `"metal"`, `"dx12"`, `"gl"`, `"webgpu"` or `"cpu"`.
+    pub fn backend(&self) -> &'static str {
+        self.backend
+    }
+
+    /// The driver's name and version, where it tells them.
+    pub fn driver(&self) -> &str {
+        &self.driver
+    }
+
+    /// The family whose tunings apply.
+    pub fn class(&self) -> DeviceClass {
+        self.class
+    }
+
+    /// Whether this is an adapter that runs shaders on the CPU.
+    pub fn is_software(&self) -> bool {
+        self.software
+    }
+}
+
+/// The limits and optional features that kernels plan with.
+#[derive(Debug, Clone)]
+pub(crate) struct Capabilities {
+    /// Bytes in one storage binding, a multiple of `alignment`.
+    pub(crate) max_binding: u64,
+    /// Bytes in one buffer, a multiple of 16.
+    pub(crate) max_buffer: u64,
+    /// Storage bindings start at multiples of this, which is at least 256.
+    pub(crate) alignment: u64,
+    pub(crate) storage_buffers: u32,
+    pub(crate) workgroup_bytes: u32,
+    pub(crate) workgroup_size: u32,
+    /// Workgroups along one dimension of a dispatch.
+    pub(crate) workgroups: u32,
+    /// Roughly the operations in one submit: a fraction of a second on the slowest device of its kind.
+    pub(crate) work_per_submit: u64,
+    pub(crate) subgroups: bool,
+    pub(crate) f16: bool,
+    pub(crate) int64: bool,
+    /// `f64` arithmetic, together with the 64-bit integers that carry its bits.
+    pub(crate) f64: bool,
+    pub(super) uniform_alignment: usize,
+}
+
+impl Capabilities {
+    pub(super) fn of_device(device: &wgpu::Device, small_submits: bool) -> Capabilities {
+        let (limits, features) = (device.limits(), device.features());
+        let alignment = u64::from(limits.min_storage_buffer_offset_alignment).max(256);
+        // Byte offsets within a binding then fit an i32.
+        let max_binding = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(i32::MAX as u64);
+        let software = DeviceClass::of_adapter(&device.adapter_info()) == DeviceClass::Software;
+        Capabilities {
+            max_binding: max_binding / alignment * alignment,
+            max_buffer: limits.max_buffer_size / 16 * 16,
+            alignment,
+            storage_buffers: limits.max_storage_buffers_per_shader_stage,
+            workgroup_bytes: limits.max_compute_workgroup_storage_size,
+            workgroup_size: limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x),
+            workgroups: limits.max_compute_workgroups_per_dimension.min(65_535),
+            work_per_submit: match (small_submits, software) {
+                (true, _) => 1 << 22,
+                (_, true) => 1 << 32,
+                _ => 1 << 35,
+            },
+            subgroups: features.contains(wgpu::Features::SUBGROUP),
+            f16: features.contains(wgpu::Features::SHADER_F16),
+            int64: features.contains(wgpu::Features::SHADER_INT64),
+            f64: features.contains(wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_INT64),
+            uniform_alignment: limits.min_uniform_buffer_offset_alignment as usize,
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The GPU runtime: the only module that names wgpu. It knows no kernel.
+
+mod adapter;
+mod batch;
+mod buffer;
+#[cfg(not(target_arch = "wasm32"))]
+mod disk_cache;
+mod info;
+#[cfg(feature = "wgpu-31")]
+mod interop;
+mod pipeline;
+mod poller;
+mod shader;
+mod timestamps;
+mod transfer;
+mod verdict;
+
+use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
+
+pub use adapter::Limits;
+pub(crate) use adapter::{AdapterChoice, GpuOptions, adapters};
+pub(crate) use batch::{Binding, Launch};
+pub(crate) use buffer::Buffer;
+pub(crate) use info::Capabilities;
+pub use info::{DeviceClass, DeviceInfo};
+#[cfg(feature = "wgpu-31")]
+pub use interop::wgpu;
+pub(crate) use pipeline::Kernel;
+pub(crate) use shader::{Extension, Shader};
+pub(crate) use transfer::Fence;
+
+/// An open device. Its methods record work and return at once; only the `async` ones wait.
+pub(crate) struct Gpu {
+    pub(crate) info: DeviceInfo,
+    pub(crate) caps: Capabilities,
+    pub(crate) counters: GpuCounters,
+    options: GpuOptions,
+    // Before the device, so that its thread has ended when the device goes.
+    poller: poller::Poller,
+    pool: std::sync::Arc<buffer::Pool>,
+    pipelines: pipeline::Cache,
+    #[cfg(not(target_arch = "wasm32"))]
+    disk_cache: Option<disk_cache::DiskCache>,
+    batch: Mutex<batch::Batch>,
+    verdicts: verdict::Verdicts,
+    /// Holds the parameters of every dispatch of one submit.
+    uniforms: ::wgpu::Buffer,
+    queue: ::wgpu::Queue,
+    device: ::wgpu::Device,
+}
+
+/// Running totals, published as [`Counters`](crate::Counters).
+#[derive(Debug, Default)]
+pub(crate) struct GpuCounters {
+    pub(crate) pipeline_hits: AtomicU64,
+    pub(crate) pipeline_misses: AtomicU64,
+    pub(crate) buffers_created: AtomicU64,
+    pub(crate) bytes_requested: AtomicU64,
+    pub(crate) bytes_uploaded: AtomicU64,
+    pub(crate) bytes_downloaded: AtomicU64,
+    pub(crate) dispatches: AtomicU64,
+    pub(crate) submits: AtomicU64,
+    /// Shared with the callbacks that read timestamps.
+    pub(crate) kernel_nanos: std::sync::Arc<AtomicU64>,
+}
+
+fn count(counter: &AtomicU64, amount: u64) {
+    counter.fetch_add(amount, std::sync::atomic::Ordering::Relaxed);
+}
+
+impl Gpu {
+    fn new(
+        device: ::wgpu::Device,
+        queue: ::wgpu::Queue,
+        caps: Capabilities,
+        options: GpuOptions,
+    ) -> crate::Result<Gpu> {
+        let mut info = DeviceInfo::of_adapter(&device.adapter_info());
+        info.class = options.class.unwrap_or(info.class);
+        let verdicts = verdict::Verdicts::default();
+        let (uniforms, verdict) = verdicts.watch(&device, Default::default(), Vec::new(), || {
+            device.create_buffer(&::wgpu::BufferDescriptor {
+                label: Some("treefold parameters"),
+                size: batch::UNIFORM_BYTES as u64,
+                usage: ::wgpu::BufferUsages::UNIFORM | ::wgpu::BufferUsages::COPY_DST,
+                mapped_at_creation: false,
+            })
+        });
+        verdict.known()?;
+        Ok(Gpu {
+            info,
+            caps,
+            counters: GpuCounters::default(),
+            poller: poller::Poller::new(&device)?,
+            pool: Default::default(),
+            pipelines: Default::default(),
+            #[cfg(not(target_arch = "wasm32"))]
+            disk_cache: options.cache_folder.as_ref().and_then(|folder| disk_cache::DiskCache::open(&device, folder)),
+            options,
+            batch: Default::default(),
+            verdicts,
+            uniforms,
+            queue,
+            device,
+        })
+    }
+
+    /// Destroys the device. Whatever waits for it, or uses it later, fails with `Error::DeviceLost`.
+    pub(crate) fn destroy(&self) {
+        self.poller.loss.report("it was destroyed".into());
+        if !self.options.adopted {
+            self.device.destroy();
+        }
+    }
+}

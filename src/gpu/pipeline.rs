@@ -1,0 +1,159 @@
+//! The pipeline cache.
+
+use std::any::Any;
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use super::verdict::Verdict;
+use super::{Gpu, Shader, count};
+use crate::task::lock;
+
+/// Beyond this many pipelines, the least recently used one goes.
+const CAPACITY: usize = 512;
+
+/// The key of a pipeline: all that its shader's text depends on. Sizes and scalars travel in uniforms instead.
+pub(crate) trait Kernel: Any + Clone + Hash + Eq + Send {
+    /// Names the pipeline in traces and errors.
+    const NAME: &'static str;
+    /// Whether addresses depend on the caller's data. Such a kernel keeps its bounds checks in release builds.
+    const INDEXES_BY_DATA: bool = false;
+
+    fn shader(&self) -> Shader;
+}
+
+pub(super) struct Pipeline {
+    pub(super) name: &'static str,
+    pub(super) raw: wgpu::ComputePipeline,
+    pub(super) layout: wgpu::BindGroupLayout,
+    pub(super) binding_numbers: Vec<u32>,
+    pub(super) verdict: Verdict,
+}
+
+/// Filled by the first thread that needs it, while others that need the same one wait.
+type Slot = Arc<OnceLock<Arc<Pipeline>>>;
+
+struct Entry {
+    key: Box<dyn Any + Send>,
+    slot: Slot,
+    last_use: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Cache(Mutex<Entries>);
+
+#[derive(Default)]
+struct Entries {
+    /// By the key's hash. A key that collides with another replaces it.
+    by_hash: HashMap<u64, Entry>,
+    clock: u64,
+}
+
+impl Cache {
+    fn slot(&self, hash: u64, is_key: &dyn Fn(&dyn Any) -> bool, key: &dyn Fn() -> Box<dyn Any + Send>) -> Slot {
+        let entries = &mut *lock(&self.0);
+        entries.clock += 1;
+        let usable = |entry: &&mut Entry| {
+            is_key(&*entry.key) && entry.slot.get().is_none_or(|pipeline| pipeline.verdict.known().is_ok())
+        };
+        if let Some(entry) = entries.by_hash.get_mut(&hash).filter(usable) {
+            entry.last_use = entries.clock;
+            return entry.slot.clone();
+        }
+        if entries.by_hash.len() >= CAPACITY {
+            let oldest = entries.by_hash.values().map(|entry| entry.last_use).min();
+            entries.by_hash.retain(|_, entry| Some(entry.last_use) != oldest);
+        }
+        let slot = Slot::default();
+        entries.by_hash.insert(hash, Entry { key: key(), slot: slot.clone(), last_use: entries.clock });
+        slot
+    }
+}
+
+impl Gpu {
+    pub(super) fn pipeline<K: Kernel>(&self, key: &K) -> Arc<Pipeline> {
+        let mut hasher = DefaultHasher::new();
+        (K::NAME, key).hash(&mut hasher);
+        let is_key = |other: &dyn Any| other.downcast_ref() == Some(key);
+        let slot = self.pipelines.slot(hasher.finish(), &is_key, &|| Box::new(key.clone()));
+        let mut counter = &self.counters.pipeline_hits;
+        let pipeline = slot.get_or_init(|| {
+            counter = &self.counters.pipeline_misses;
+            Arc::new(self.compile(K::NAME, &key.shader(), K::INDEXES_BY_DATA))
+        });
+        count(counter, 1);
+        pipeline.clone()
+    }
+
+    /// Pipelines in the cache.
+    pub(crate) fn pipelines_cached(&self) -> usize {
+        lock(&self.pipelines.0).by_hash.len()
+    }
+
+    fn compile(&self, name: &'static str, shader: &Shader, indexes_by_data: bool) -> Pipeline {
+        let _span = tracing::debug_span!("compile", kernel = name).entered();
+        #[cfg(not(target_arch = "wasm32"))]
+        dump(name, shader);
+        let bindings = shader.bindings();
+        let entry = |&(binding, ty): &(u32, wgpu::BufferBindingType)| wgpu::BindGroupLayoutEntry {
+            binding,
+            visibility: wgpu::ShaderStages::COMPUTE,
+            ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None },
+            count: None,
+        };
+        let entries: Vec<_> = bindings.iter().map(entry).collect();
+        let label = Some(name);
+        let ((raw, layout), verdict) = self.verdicts.watch(&self.device, Verdict::default(), Vec::new(), || {
+            let layout =
+                self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
+            let layouts =
+                wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&layout)], immediate_size: 0 };
+            let raw = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label,
+                layout: Some(&self.device.create_pipeline_layout(&layouts)),
+                module: &self.module(name, shader, indexes_by_data),
+                entry_point: Some("main"),
+                // Kernels initialise the workgroup memory that they read.
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    zero_initialize_workgroup_memory: false,
+                    ..Default::default()
+                },
+                #[cfg(not(target_arch = "wasm32"))]
+                cache: self.disk_cache.as_ref().map(|cache| &cache.raw),
+                #[cfg(target_arch = "wasm32")]
+                cache: None,
+            });
+            (raw, layout)
+        });
+        Pipeline { name, raw, layout, binding_numbers: bindings.iter().map(|binding| binding.0).collect(), verdict }
+    }
+
+    #[allow(unsafe_code)]
+    fn module(&self, name: &str, shader: &Shader, indexes_by_data: bool) -> wgpu::ShaderModule {
+        let text = shader.text(self.info.backend() == wgpu::Backend::BrowserWebGpu.to_str());
+        let descriptor =
+            wgpu::ShaderModuleDescriptor { label: Some(name), source: wgpu::ShaderSource::Wgsl(text.into()) };
+        let checks = wgpu::ShaderRuntimeChecks {
+            bounds_checks: self.options.shader_checks || indexes_by_data,
+            force_loop_bounding: self.options.shader_checks,
+            ..wgpu::ShaderRuntimeChecks::checked()
+        };
+        // SAFETY: the text is the crate's own. Its loops are bounded by parameters, and its addresses come from
+        // parameters that the host has checked against the bindings; a kernel whose addresses come from data says so.
+        unsafe { self.device.create_shader_module_trusted(descriptor, checks) }
+    }
+}
+
+/// Writes the shader to the folder that `TREEFOLD_DUMP_SHADERS` names, in the dialects of naga and of browsers.
+#[cfg(not(target_arch = "wasm32"))]
+fn dump(name: &str, shader: &Shader) {
+    let Some(folder) = std::env::var_os("TREEFOLD_DUMP_SHADERS").map(std::path::PathBuf::from) else { return };
+    let id = super::disk_cache::checksum(shader.text(false).as_bytes());
+    for (extension, browser) in [("wgsl", false), ("web.wgsl", true)] {
+        let path = folder.join(format!("{name}-{id:016x}.{extension}"));
+        if let Err(error) = std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&path, shader.text(browser)))
+        {
+            tracing::warn!(path = %path.display(), %error, "cannot dump a shader");
+        }
+    }
+}

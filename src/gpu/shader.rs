@@ -1,0 +1,86 @@
+//! Shader assembly: fragments of WGSL joined under a prelude of constants and aliases.
+
+use std::fmt::Write;
+
+/// An optional feature that a shader uses. `Capabilities` says whether the device has it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Extension {
+    Subgroups,
+    F16,
+    F64,
+}
+
+/// The text of one compute shader, whose entry point is `main`.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Shader {
+    extensions: Vec<Extension>,
+    /// The shared pieces already in `body`.
+    included: Vec<&'static str>,
+    body: String,
+}
+
+impl Shader {
+    pub(crate) fn enable(&mut self, extension: Extension) -> &mut Shader {
+        if !self.extensions.contains(&extension) {
+            self.extensions.push(extension);
+        }
+        self
+    }
+
+    /// Declares a `u32` constant.
+    pub(crate) fn constant(&mut self, name: &str, value: u32) -> &mut Shader {
+        self.line(format_args!("const {name} = {value}u;"))
+    }
+
+    /// Declares a `bool` constant.
+    pub(crate) fn flag(&mut self, name: &str, value: bool) -> &mut Shader {
+        self.line(format_args!("const {name} = {value};"))
+    }
+
+    pub(crate) fn alias(&mut self, name: &str, wgsl_type: &str) -> &mut Shader {
+        self.line(format_args!("alias {name} = {wgsl_type};"))
+    }
+
+    /// Appends a file of `shaders/`, unless it is there already. Declarations may come in any order in WGSL.
+    pub(crate) fn include(&mut self, fragment: &'static str) -> &mut Shader {
+        if !self.included.contains(&fragment) {
+            self.included.push(fragment);
+            self.body.push_str(fragment);
+        }
+        self
+    }
+
+    /// Appends generated text and a line break.
+    pub(crate) fn line(&mut self, text: impl std::fmt::Display) -> &mut Shader {
+        // Writing to a String cannot fail.
+        let _ = writeln!(self.body, "{text}");
+        self
+    }
+
+    /// The whole text, in the dialect of a browser or of naga.
+    pub(super) fn text(&self, browser: bool) -> String {
+        let directive = |extension: &Extension| match extension {
+            // Our subgroup loops depend on the subgroup's width, which a browser cannot prove to be uniform.
+            Extension::Subgroups if browser => "enable subgroups;\ndiagnostic(off, subgroup_uniformity);\n",
+            Extension::Subgroups => "",
+            Extension::F16 => "enable f16;\n",
+            Extension::F64 => "enable wgpu_f64;\n",
+        };
+        self.extensions.iter().map(directive).chain([self.body.as_str()]).collect()
+    }
+
+    /// The bindings that the text declares, by ascending number. Unlike wgpu's own layouts, it keeps unused ones.
+    pub(super) fn bindings(&self) -> Vec<(u32, wgpu::BufferBindingType)> {
+        let mut bindings = Vec::new();
+        for declaration in self.body.split("@binding(").skip(1) {
+            let Some((number, rest)) = declaration.split_once(')') else { continue };
+            let (Ok(number), Some((space, _))) = (number.parse(), rest.split_once('>')) else { continue };
+            let kind = match space.contains("uniform") {
+                true => wgpu::BufferBindingType::Uniform,
+                false => wgpu::BufferBindingType::Storage { read_only: !space.contains("read_write") },
+            };
+            bindings.insert(bindings.partition_point(|&(other, _)| other < number), (number, kind));
+        }
+        bindings
+    }
+}

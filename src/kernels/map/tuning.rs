@@ -1,0 +1,15 @@
+//! The shape of the element-wise kernel for each class of device.
+
+use crate::gpu::{DeviceClass, Gpu};
+use crate::kernels::Sweep;
+
+pub(super) fn sweep(gpu: &Gpu) -> Sweep {
+    let sweep = match gpu.info.class() {
+        // A software driver runs one vector of invocations to its end, so only a narrow workgroup reads in order.
+        DeviceClass::Software => {
+            Sweep { workgroup_size: 8, unroll: 1, min_steps: 64, max_steps: 4096, workgroups: 256 }
+        }
+        _ => Sweep { workgroup_size: 256, unroll: 1, min_steps: 1, max_steps: 64, workgroups: 16_384 },
+    };
+    sweep.within_limits(gpu)
+}

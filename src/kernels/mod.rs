@@ -1,0 +1,10 @@
+//! The kernels, a folder for each family, and what they share.
+
+pub(crate) mod map;
+pub(crate) mod reduce;
+mod schedule;
+pub(crate) mod stats;
+mod sweep;
+
+pub(crate) use schedule::{Call, Target};
+pub(crate) use sweep::Sweep;

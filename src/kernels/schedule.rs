@@ -1,0 +1,156 @@
+//! Running a call that gives or changes an array: on which side, into what memory, and when.
+//!
+//! Such a call never waits. It nearly always runs at once. Under `Device::Auto` the CPU may need data that is on the
+//! GPU; the call is then deferred until its result is read.
+
+use std::sync::Arc;
+
+use super::map;
+use crate::array::{Host, Layout, Program, Storage, element_count};
+use crate::context::Side;
+use crate::cpu::Cpu;
+use crate::gpu::{Buffer, Gpu};
+use crate::source::{Source, runs_on, work_of};
+use crate::{Context, DType, DynArray, Error, Result};
+
+/// The memory of a call's output: its elements in row-major order from the start. No input shares it.
+pub(crate) enum Target<'a> {
+    Gpu(&'a Gpu, &'a Buffer),
+    Cpu(&'a Cpu, &'a mut [u8]),
+}
+
+/// The body of a call. It gets the inputs, ready for its side, and must not itself go through a [`Call`].
+type Job = Box<dyn FnOnce(Target<'_>, &[DynArray]) -> Result<()> + Send>;
+
+/// A call whose arguments have been checked.
+pub(crate) struct Call<'a> {
+    name: &'static str,
+    inputs: Vec<DynArray>,
+    operations: u64,
+    gpu_can: &'a dyn Fn(&Gpu) -> Result<()>,
+}
+
+impl<'a> Call<'a> {
+    pub(crate) fn new(name: &'static str, inputs: &[&DynArray]) -> Call<'a> {
+        Call { name, inputs: inputs.iter().copied().cloned().collect(), operations: 0, gpu_can: &|_| Ok(()) }
+    }
+
+    /// The arithmetic of the whole call, where that and not its bytes may decide the time.
+    pub(crate) fn operations(mut self, operations: u64) -> Self {
+        self.operations = operations;
+        self
+    }
+
+    /// Says why a GPU cannot run the call, if it cannot.
+    pub(crate) fn gpu_can(mut self, check: &'a dyn Fn(&Gpu) -> Result<()>) -> Self {
+        self.gpu_can = check;
+        self
+    }
+
+    /// A new array, every element of which `job` writes.
+    pub(crate) fn create(
+        self,
+        context: &Context,
+        dtype: DType,
+        shape: &[usize],
+        job: impl FnOnce(Target<'_>, &[DynArray]) -> Result<()> + Send + 'static,
+    ) -> Result<DynArray> {
+        let bytes = element_count(shape, dtype)? * dtype.size();
+        let side = self.choose(context, bytes)?;
+        self.produce(context, side, dtype, shape, Box::new(job))
+    }
+
+    /// Lets `job` change the elements of `array`, in place unless its storage is shared.
+    pub(crate) fn update(
+        self,
+        array: &mut DynArray,
+        job: impl FnOnce(Target<'_>, &[DynArray]) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        self.update_boxed(array, Box::new(job))
+    }
+
+    fn update_boxed(mut self, array: &mut DynArray, job: Job) -> Result<()> {
+        let context = array.context().clone();
+        self.inputs.push(array.clone());
+        let side = self.choose(&context, array.len() * array.dtype().size())?;
+        let ready = self.needs(side)?.is_empty();
+        self.inputs.pop();
+        if let Some(storage) = array.exclusive_storage().filter(|_| ready) {
+            let target = match side {
+                Side::Gpu => Target::Gpu(context.gpu()?, storage.buffer_mut(context.gpu()?)?),
+                Side::Cpu => Target::Cpu(context.cpu(), storage.host_mut()?),
+            };
+            return job(target, &self.inputs);
+        }
+        if array.stored().is_ok_and(|input| input.storage.is_external()) {
+            return Err(Error::Argument(
+                "an array on the caller's buffer can be written only whole and while no clone, view or operand shares it"
+                    .into(),
+            ));
+        }
+        self.inputs.push(array.clone());
+        let copy_first = move |mut target: Target<'_>, inputs: &[DynArray]| {
+            let Some((before, inputs)) = inputs.split_last() else { return Ok(()) };
+            map::write(target.reborrow(), &Layout::row_major(before.shape()), &Source::new(&[before], None)?)?;
+            job(target, inputs)
+        };
+        *array = self.produce(&context, side, array.dtype(), array.shape(), Box::new(copy_first))?;
+        Ok(())
+    }
+
+    fn programs(&self) -> Result<Vec<&Program>> {
+        self.inputs.iter().map(DynArray::program).collect()
+    }
+
+    fn choose(&self, context: &Context, output_bytes: usize) -> Result<Side> {
+        if !self.inputs.iter().all(|input| input.context().is(context)) {
+            return Err(Error::ContextMismatch);
+        }
+        let programs = self.programs()?;
+        let mut work = work_of(&programs);
+        work.other_bytes = work.other_bytes.saturating_add(output_bytes as u64);
+        work.operations = self.operations;
+        context.choose(self.name, work, &|gpu| {
+            gpu.check_size(output_bytes as u64)?;
+            programs.iter().try_for_each(|program| runs_on(program, gpu))?;
+            (self.gpu_can)(gpu)
+        })
+    }
+
+    /// The inputs' storages that `side` has to wait for.
+    fn needs(&self, side: Side) -> Result<Vec<Arc<Storage>>> {
+        let inputs = self.programs()?.into_iter().flat_map(|program| &program.inputs);
+        Ok(inputs.filter(|input| !input.storage.is_ready(side)).map(|input| input.storage.clone()).collect())
+    }
+
+    fn produce(self, context: &Context, side: Side, dtype: DType, shape: &[usize], job: Job) -> Result<DynArray> {
+        let bytes = element_count(shape, dtype)? * dtype.size();
+        let needs = self.needs(side)?;
+        let (inputs, owner) = (self.inputs, context.clone());
+        let run = move || match side {
+            Side::Gpu => {
+                let buffer = owner.gpu()?.allocate(bytes as u64)?;
+                job(Target::Gpu(owner.gpu()?, &buffer), &inputs).map(|()| Storage::on_gpu(buffer, bytes))
+            }
+            Side::Cpu => Host::filled(bytes, |out| {
+                if owner.poisons() {
+                    out.fill(0xff);
+                }
+                job(Target::Cpu(owner.cpu(), out), &inputs)
+            })
+            .map(Storage::on_host),
+        };
+        let storage = if needs.is_empty() { run()? } else { Storage::deferred(bytes, side, needs, Box::new(run)) };
+        Ok(DynArray::from_storage(context, dtype, shape, Arc::new(storage)))
+    }
+}
+
+impl Target<'_> {
+    /// The same memory for one step of a job.
+    pub(crate) fn reborrow(&mut self) -> Target<'_> {
+        match self {
+            Target::Gpu(gpu, buffer) => Target::Gpu(gpu, buffer),
+            Target::Cpu(cpu, bytes) => Target::Cpu(cpu, bytes),
+        }
+    }
+}

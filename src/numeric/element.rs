@@ -1,0 +1,115 @@
+//! Element types, known at compile time.
+
+use std::fmt::Debug;
+
+use half::{bf16, f16};
+
+use super::{DType, Scalar};
+
+/// A type that an [`Array`](crate::Array) can hold: `bool`, the integers of 8 to 64 bits, `f16`, `bf16`, `f32`, `f64`.
+pub trait Element: Copy + Debug + PartialOrd + Into<Scalar> + Send + Sync + Unpin + sealed::Stored + 'static {
+    /// The same type as a value.
+    const DTYPE: DType;
+    /// The type of a whole-array reduction read by the host: `f64`, `i64` or `u64`.
+    type Wide: Element;
+    /// The type of a whole-array reduction left on the device: as `Wide`, but `f32` for floats of up to 32 bits.
+    type Total: Element;
+}
+
+mod sealed {
+    pub trait Stored: bytemuck::NoUninit {
+        /// The type itself, but `u8` for `bool`, of which not every byte is a value.
+        type Plain: bytemuck::Pod + Send + Sync;
+
+        fn from_plain(values: Vec<Self::Plain>) -> Vec<Self>;
+
+        fn into_plain(values: Vec<Self>) -> Vec<Self::Plain>;
+
+        /// Converts as Rust's `as` does.
+        fn from_scalar(value: super::Scalar) -> Self;
+    }
+}
+
+macro_rules! elements {
+    ($($type:ty: $dtype:ident, $wide:ty, $total:ty, $from_scalar:expr;)*) => {$(
+        impl Element for $type {
+            const DTYPE: DType = DType::$dtype;
+            type Wide = $wide;
+            type Total = $total;
+        }
+
+        impl sealed::Stored for $type {
+            type Plain = Self;
+
+            fn from_plain(values: Vec<Self>) -> Vec<Self> {
+                values
+            }
+
+            fn into_plain(values: Vec<Self>) -> Vec<Self> {
+                values
+            }
+
+            fn from_scalar(value: Scalar) -> Self {
+                $from_scalar(value)
+            }
+        }
+    )*};
+}
+
+macro_rules! cast {
+    ($type:ty) => {
+        |value| match value {
+            Scalar::Bool(value) => u8::from(value) as $type,
+            Scalar::Int(value) => value as $type,
+            Scalar::UInt(value) => value as $type,
+            Scalar::Float(value) => value as $type,
+        }
+    };
+}
+
+elements! {
+    u8: U8, u64, u64, cast!(u8);
+    i8: I8, i64, i64, cast!(i8);
+    u16: U16, u64, u64, cast!(u16);
+    i16: I16, i64, i64, cast!(i16);
+    u32: U32, u64, u64, cast!(u32);
+    i32: I32, i64, i64, cast!(i32);
+    u64: U64, u64, u64, cast!(u64);
+    i64: I64, i64, i64, cast!(i64);
+    f16: F16, f64, f32, |value: Scalar| f16::from_f32(round_to_odd(value.to_f64()));
+    bf16: BF16, f64, f32, |value: Scalar| bf16::from_f32(round_to_odd(value.to_f64()));
+    f32: F32, f64, f32, cast!(f32);
+    f64: F64, f64, f64, cast!(f64);
+}
+
+/// Narrows so that a second rounding, to a still narrower type, gives what a single rounding would.
+fn round_to_odd(value: f64) -> f32 {
+    let nearest = value as f32;
+    if f64::from(nearest) == value || value.is_nan() {
+        return nearest;
+    }
+    let toward_zero = nearest.to_bits() - u32::from(f64::from(nearest).abs() > value.abs());
+    f32::from_bits(toward_zero | 1)
+}
+
+impl Element for bool {
+    const DTYPE: DType = DType::Bool;
+    type Wide = u64;
+    type Total = u64;
+}
+
+impl sealed::Stored for bool {
+    type Plain = u8;
+
+    fn from_plain(values: Vec<u8>) -> Vec<bool> {
+        values.into_iter().map(|byte| byte != 0).collect()
+    }
+
+    fn into_plain(values: Vec<bool>) -> Vec<u8> {
+        values.into_iter().map(u8::from).collect()
+    }
+
+    fn from_scalar(value: Scalar) -> bool {
+        value.to_f64() != 0.0
+    }
+}

@@ -1,0 +1,22 @@
+//! Element types, ordered keys, exact arithmetic and summaries. Nothing here knows of a device.
+
+mod accumulator;
+mod dtype;
+mod element;
+mod exact;
+mod key;
+mod number;
+mod scalar;
+mod summary;
+#[cfg(feature = "serde")]
+mod summary_format;
+
+pub(crate) use accumulator::{Accumulator, FLOAT_BLOCK};
+pub use dtype::DType;
+pub(crate) use dtype::Lane;
+pub use element::Element;
+pub(crate) use exact::Exact;
+pub(crate) use key::{KeyRange, Nodata};
+pub(crate) use number::{Number, with_number};
+pub use scalar::Scalar;
+pub use summary::Summary;

@@ -1,0 +1,124 @@
+//! Sources: how a kernel gets its elements, whatever views and expressions stand between it and the storage.
+//!
+//! A shader's skeleton calls `visit_group(index)`, which is generated here. That loads a group of elements with the
+//! widest loads that their layouts allow, evaluates the program, and calls the skeleton's `visit` for each four of
+//! them. A CPU twin asks a [`Reader`] for one block after another instead.
+
+mod cpu;
+mod wgsl;
+mod window;
+
+pub(crate) use cpu::{BLOCK, CpuSource, Reader, copy_strided};
+pub(crate) use wgsl::{SourceKey, declare_lane};
+pub(crate) use window::{Window, WindowPlan};
+
+use crate::array::Program;
+use crate::context::{Side, Work};
+use crate::gpu::Gpu;
+use crate::{Context, DType, DynArray, Error, Result};
+
+/// The elements of one or more arrays of one shape, read together and only once.
+#[derive(Clone)]
+pub(crate) struct Source {
+    context: Context,
+    shape: Vec<usize>,
+    program: Program,
+    /// The node of each array, and then that of the mask if `masked`.
+    roots: Vec<usize>,
+    masked: bool,
+}
+
+impl Source {
+    /// Elements where `mask` is 0 are not live. It has the arrays' shape and holds `bool` or `u8`.
+    pub(crate) fn new(arrays: &[&DynArray], mask: Option<&DynArray>) -> Result<Source> {
+        let first = arrays[0];
+        if let Some(mask) = mask.filter(|mask| !matches!(mask.dtype(), DType::Bool | DType::U8)) {
+            return Err(Error::Type(format!("a mask holds bool or uint8, not {}", mask.dtype())));
+        }
+        let mut program = Program::default();
+        let mut roots = Vec::new();
+        for array in arrays.iter().copied().chain(mask) {
+            first.check_context(&[array])?;
+            roots.push(program.append(array.program()?));
+            if array.shape() != first.shape() {
+                return Err(Error::Shape(format!("the shapes {:?} and {:?} differ", first.shape(), array.shape())));
+            }
+        }
+        Ok(Source {
+            context: first.context().clone(),
+            shape: first.shape().to_vec(),
+            program,
+            roots,
+            masked: mask.is_some(),
+        })
+    }
+
+    /// Visits the elements in the order of the first input's memory: for kernels to which order means nothing.
+    pub(crate) fn unordered(mut self) -> Source {
+        let Some(lead) = self.program.inputs.first().map(|input| input.layout.clone()) else { return self };
+        // Broadcast axes go outermost.
+        let pace = |axis: usize| lead.strides[axis].unsigned_abs().wrapping_sub(1);
+        let mut order = Vec::new();
+        for axis in 0..self.shape.len() {
+            order.insert(order.partition_point(|&outer| pace(outer) >= pace(axis)), axis);
+        }
+        for input in &mut self.program.inputs {
+            (0..order.len()).filter(|&axis| lead.strides[axis] < 0).for_each(|axis| input.layout.flip(axis));
+            input.layout = input.layout.permuted(&order);
+        }
+        self.shape = lead.permuted(&order).shape;
+        self
+    }
+
+    pub(crate) fn context(&self) -> &Context {
+        &self.context
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    /// The type of the `root`th array.
+    pub(crate) fn dtype(&self, root: usize) -> DType {
+        self.program.nodes[self.roots[root]].dtype()
+    }
+
+    /// Picks the side for one pass of about `operations` an element, and waits until the inputs are ready for it.
+    pub(crate) async fn place(&self, call: &'static str, operations: u64) -> Result<Side> {
+        self.place_if(call, operations, &|_| Ok(())).await
+    }
+
+    /// As [`Source::place`], for a kernel that needs more of the GPU than its source does.
+    pub(crate) async fn place_if(
+        &self,
+        call: &'static str,
+        operations: u64,
+        gpu_can: &(dyn Fn(&Gpu) -> Result<()> + Sync),
+    ) -> Result<Side> {
+        let work = Work { operations: operations.saturating_mul(self.len() as u64), ..work_of(&[&self.program]) };
+        let side = self.context.choose(call, work, &|gpu| runs_on(&self.program, gpu).and_then(|()| gpu_can(gpu)))?;
+        for input in &self.program.inputs {
+            input.storage.make_ready(&self.context, side).await?;
+        }
+        Ok(side)
+    }
+}
+
+/// The bytes that programs read, by where they are. A storage moves whole, however little of it a view reads.
+pub(crate) fn work_of(programs: &[&Program]) -> Work {
+    let mut work = Work::default();
+    for input in programs.iter().flat_map(|program| &program.inputs) {
+        let (bytes, amount) = match (input.storage.has_host(), input.storage.has_buffer()) {
+            (true, true) => (&mut work.other_bytes, input.layout.len() * input.dtype.size()),
+            (false, true) => (&mut work.gpu_bytes, input.storage.bytes()),
+            (_, false) => (&mut work.host_bytes, input.storage.bytes()),
+        };
+        *bytes = bytes.saturating_add(amount as u64);
+    }
+    work
+}
+
+/// Why the GPU cannot evaluate a program, if it cannot.
+pub(crate) fn runs_on(program: &Program, gpu: &Gpu) -> Result<()> {
+    program.inputs.iter().try_for_each(|input| gpu.check_size(input.storage.bytes() as u64))
+}

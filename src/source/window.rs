@@ -1,0 +1,138 @@
+//! Cutting a source into windows, each within the limits of one dispatch.
+
+use std::ops::Range;
+
+use super::Source;
+use super::wgsl::{Access, Operand, SourceKey};
+use crate::array::Layout;
+use crate::gpu::{Binding, Buffer, Gpu};
+use crate::{DType, Result};
+
+/// Indices within a window then stay far from overflow.
+const MAX_WINDOW: usize = 1 << 30;
+/// Long axes are cut at multiples of this, which keeps packed inputs aligned.
+const CUT_ALIGNMENT: usize = 256;
+
+/// What a kernel can take in one dispatch.
+pub(crate) struct WindowPlan<'a> {
+    /// The most groups, of [`SourceKey::group`] elements each.
+    pub(crate) max_groups: usize,
+    /// Roughly the kernel's operations for each element.
+    pub(crate) operations: u64,
+    /// Where the shader's `store` writes the first array's elements.
+    pub(crate) sink: Option<(&'a Buffer, &'a Layout)>,
+}
+
+/// A box of the source's shape, whose elements a shader counts from 0 in row-major order.
+pub(crate) struct Window {
+    pub(crate) key: SourceKey,
+    /// To follow the kernel's own.
+    pub(crate) bindings: Vec<Binding>,
+    /// The indices that `visit_group` needs to see. It ignores larger ones.
+    pub(crate) groups: u32,
+    /// For `Launch::work`.
+    pub(crate) work: u64,
+    /// Maps an element's index in the window to its row-major index in the source. It keeps their order.
+    pub(crate) indices: Layout,
+}
+
+struct Part<'a> {
+    buffer: &'a Buffer,
+    dtype: DType,
+    writes: bool,
+}
+
+impl Part<'_> {
+    /// The bytes to bind for the elements of `layout`.
+    fn bytes(&self, layout: &Layout, alignment: u64) -> Range<u64> {
+        let (span, size) = (layout.span(), self.dtype.size() as u64);
+        span.start as u64 * size / alignment * alignment
+            ..(span.end as u64 * size).next_multiple_of(16).min(self.buffer.size())
+    }
+
+    fn access(&self, layout: &Layout, bound: &Range<u64>) -> Access {
+        let aligned = (layout.offset * self.dtype.size()).is_multiple_of(16) && bound.end.is_multiple_of(16);
+        if layout.is_row_major() && aligned { Access::Packed } else { Access::Strided }
+    }
+}
+
+impl Source {
+    /// The windows that cover the source, whose inputs are ready for the GPU. An empty source has none.
+    pub(crate) fn windows(&self, gpu: &Gpu, plan: &WindowPlan<'_>) -> Result<Vec<Window>> {
+        let mut parts = Vec::new();
+        let mut layouts = Vec::new();
+        for input in &self.program.inputs {
+            parts.push(Part { buffer: input.storage.buffer(gpu)?, dtype: input.dtype, writes: false });
+            layouts.push(input.layout.clone());
+        }
+        if let Some((buffer, layout)) = plan.sink {
+            parts.push(Part { buffer, dtype: self.dtype(0), writes: true });
+            layouts.push(layout.clone());
+        }
+        layouts.push(Layout::row_major(&self.shape));
+        Layout::collapse(&mut layouts);
+
+        let operations = plan.operations + 4 * self.program.nodes.len() as u64;
+        let by_work = usize::try_from(gpu.caps.work_per_submit / operations).unwrap_or(usize::MAX);
+        let max_len = by_work.clamp(CUT_ALIGNMENT, MAX_WINDOW).min(plan.max_groups.saturating_mul(4));
+        let mut windows = Vec::new();
+        let mut boxes = if self.len() == 0 { Vec::new() } else { vec![layouts] };
+        while let Some(mut layouts) = boxes.pop() {
+            let Some(axis) = axis_to_cut(&parts, &layouts, max_len, gpu) else {
+                windows.push(self.window(&parts, layouts, operations, gpu));
+                continue;
+            };
+            let extent = layouts[0].shape[axis];
+            let middle =
+                if extent > 2 * CUT_ALIGNMENT { (extent / 2).next_multiple_of(CUT_ALIGNMENT) } else { extent / 2 };
+            let mut upper = layouts.clone();
+            upper.iter_mut().for_each(|layout| layout.narrow(axis, middle..extent));
+            layouts.iter_mut().for_each(|layout| layout.narrow(axis, 0..middle));
+            boxes.extend([upper, layouts]);
+        }
+        Ok(windows)
+    }
+
+    /// `layouts` has one for each part, and then the row-major indices.
+    fn window(&self, parts: &[Part<'_>], mut layouts: Vec<Layout>, operations: u64, gpu: &Gpu) -> Window {
+        let indices = layouts.pop().unwrap_or_else(|| Layout::row_major(&self.shape));
+        let bound: Vec<_> =
+            parts.iter().zip(&layouts).map(|(part, layout)| part.bytes(layout, gpu.caps.alignment)).collect();
+        let operand = |(index, part): (usize, &Part<'_>)| Operand {
+            dtype: part.dtype,
+            access: part.access(&layouts[index], &bound[index]),
+        };
+        let mut inputs: Vec<_> = parts.iter().enumerate().map(operand).collect();
+        let sink = parts.last().filter(|part| part.writes).and_then(|_| inputs.pop());
+        let key = SourceKey::new(&self.program.nodes, &self.roots, self.masked, inputs, sink, indices.shape.len());
+
+        // The fields of the shader's `Source` struct.
+        let groups = indices.len().div_ceil(key.group()) as u32;
+        let mut words = vec![indices.len() as u32, groups - 1];
+        words.extend(indices.shape[..key.rank()].iter().map(|&extent| extent as u32));
+        let mut bindings = Vec::new();
+        for ((part, layout), bytes) in parts.iter().zip(&layouts).zip(bound) {
+            words.push((layout.offset as u64 - bytes.start / part.dtype.size() as u64) as u32);
+            // A negative stride wraps, and so does the shader's arithmetic.
+            words.extend(layout.strides[..key.rank()].iter().map(|&stride| stride as u32));
+            bindings.push(if part.writes { part.buffer.write_range(bytes) } else { part.buffer.read_range(bytes) });
+        }
+        bindings.insert(0, Binding::uniform(&words));
+        Window { key, bindings, groups, work: indices.len() as u64 * operations, indices }
+    }
+}
+
+/// The axis along which halving the box helps most, unless it is within the limits already.
+fn axis_to_cut(parts: &[Part<'_>], layouts: &[Layout], max_len: usize, gpu: &Gpu) -> Option<usize> {
+    let too_wide = parts.iter().zip(layouts).find(|(part, layout)| {
+        let bytes = part.bytes(layout, gpu.caps.alignment);
+        bytes.end - bytes.start > gpu.caps.max_binding
+    });
+    match too_wide {
+        Some((_, layout)) => {
+            (0..layout.shape.len()).max_by_key(|&axis| (layout.shape[axis] - 1) * layout.strides[axis].unsigned_abs())
+        }
+        None if layouts[0].len() > max_len => layouts[0].shape.iter().position(|&extent| extent > 1),
+        None => None,
+    }
+}

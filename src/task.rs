@@ -1,0 +1,59 @@
+//! What the crate's futures share.
+
+use std::pin::Pin;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll};
+
+use crate::Result;
+
+/// Blocks on a future, for programs without an executor. Not available in a browser, where nothing may block.
+#[cfg(not(target_arch = "wasm32"))]
+pub trait Wait: IntoFuture + Sized {
+    /// Blocks the calling thread until the result is there.
+    fn wait(self) -> Self::Output {
+        pollster::block_on(self.into_future())
+    }
+}
+
+#[cfg(not(target_arch = "wasm32"))]
+impl<F: IntoFuture> Wait for F {}
+
+/// The running half of a future with builder methods: the work starts at the first poll, with the options set by then.
+pub(crate) struct Task<T>(Option<Pin<Box<dyn Future<Output = Result<T>> + Send>>>);
+
+impl<T> Task<T> {
+    pub(crate) fn new() -> Self {
+        Task(None)
+    }
+
+    pub(crate) fn poll<F>(&mut self, cx: &mut Context<'_>, start: impl FnOnce() -> F) -> Poll<Result<T>>
+    where
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        self.0.get_or_insert_with(|| Box::pin(start())).as_mut().poll(cx)
+    }
+}
+
+impl<T> std::fmt::Debug for Task<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(if self.0.is_some() { "started" } else { "not started" })
+    }
+}
+
+/// Lets the executor run other tasks between two steps of CPU work.
+pub(crate) async fn yield_now() {
+    let mut yielded = false;
+    std::future::poll_fn(|cx| {
+        if std::mem::replace(&mut yielded, true) {
+            return Poll::Ready(());
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
+}
+
+/// Locks without regard to poisoning: one thread's panic must not spread to every user of a context.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
