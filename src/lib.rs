@@ -24,6 +24,7 @@ pub use error::{Error, Result};
 pub use gpu::wgpu;
 pub use gpu::{DeviceClass, DeviceInfo, Limits};
 pub use half::{bf16, f16};
+pub use kernels::gemm::{MatMulInput, MatMulOperand, MatMulOutput};
 pub use numeric::{DType, Element, Scalar, Summary};
 #[cfg(not(target_arch = "wasm32"))]
 pub use task::Wait;

@@ -1,5 +1,6 @@
 //! The kernels, a folder for each family, and what they share.
 
+pub(crate) mod gemm;
 pub(crate) mod map;
 pub(crate) mod reduce;
 mod schedule;

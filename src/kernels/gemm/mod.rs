@@ -1,0 +1,6 @@
+//! Dense matrix products.
+
+mod operand;
+mod placement;
+
+pub use operand::{MatMulInput, MatMulOperand, MatMulOutput};

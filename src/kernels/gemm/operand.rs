@@ -1,0 +1,173 @@
+//! The operands of a matrix product, as the caller describes them.
+
+use super::placement::Placement;
+use crate::array::Layout;
+use crate::{Array, DynArray, Element, Result};
+
+/// An array and where the matrices of a product lie in it. `P` is the handle: a reference to an array, or anything
+/// that [`map`](MatMulOperand::map) later turns into one.
+///
+/// By itself an array gives a matrix by its last two axes, and a batch by those before them. With an
+/// [`offset`](MatMulOperand::offset), an [`ld`](MatMulOperand::ld) or a [`stride`](MatMulOperand::stride), or with
+/// fewer than two axes, it is plain memory as in BLAS: element `(i, j)` of matrix `b` is element
+/// `offset + b × stride + i × ld + j` of the array, counted in row-major order.
+///
+/// ```
+/// use treefold::MatMulOperand;
+///
+/// // Described now, and bound to its memory later.
+/// let weights = MatMulOperand::new("weights").transposed().ld(512).stride(0);
+/// let bound = weights.map(|name| name.len());
+/// assert_eq!(*bound.handle(), 7);
+/// ```
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct MatMulOperand<P> {
+    handle: P,
+    pub(super) placement: Placement,
+}
+
+impl<P> MatMulOperand<P> {
+    /// The matrices of `handle` as they are: row-major, and not transposed.
+    pub fn new(handle: P) -> Self {
+        MatMulOperand { handle, placement: Placement::default() }
+    }
+
+    /// Uses the transpose of each matrix, without a copy. A second call undoes the first.
+    pub fn transposed(mut self) -> Self {
+        self.placement.transposed ^= true;
+        self
+    }
+
+    /// Reads consecutive elements as a column, not a row: element `(i, j)` is at `i + j × ld`.
+    pub fn column_major(mut self) -> Self {
+        self.placement.column_major = true;
+        self
+    }
+
+    /// Starts the first matrix at this element.
+    pub fn offset(mut self, elements: usize) -> Self {
+        self.placement.offset = Some(elements);
+        self
+    }
+
+    /// The leading dimension: the elements from one stored row, or column, to the next. By default it is the array's
+    /// last axis if it has two or more, and otherwise leaves no padding.
+    pub fn ld(mut self, elements: usize) -> Self {
+        self.placement.ld = Some(elements);
+        self
+    }
+
+    /// The elements from one matrix of a batch to the next; 0 uses one matrix for all. By default it is the product of
+    /// the array's last two axes if it has three or more, and otherwise leaves no gap.
+    pub fn stride(mut self, elements: usize) -> Self {
+        self.placement.stride = Some(elements);
+        self
+    }
+
+    /// The handle.
+    pub fn handle(&self) -> &P {
+        &self.handle
+    }
+
+    /// The same description over another handle.
+    pub fn map<Q>(self, convert: impl FnOnce(P) -> Q) -> MatMulOperand<Q> {
+        MatMulOperand { handle: convert(self.handle), placement: self.placement }
+    }
+}
+
+/// A factor of a product: a reference to an array, or a [`MatMulOperand`] of an array or of a reference to one.
+pub trait MatMulInput: sealed::Input {}
+
+/// Where a product goes: a mutable reference to an array, a mutable view, or a [`MatMulOperand`] of either.
+pub trait MatMulOutput<'a>: sealed::Output<'a> {}
+
+pub(crate) mod sealed {
+    use super::{Destination, DynArray, MatMulOperand};
+
+    pub trait Input {
+        fn into_input(self) -> MatMulOperand<DynArray>;
+    }
+
+    pub trait Output<'a> {
+        fn into_output(self) -> crate::Result<MatMulOperand<Destination<'a>>>;
+    }
+}
+
+/// Elements of an array that a call may write.
+pub struct Destination<'a> {
+    array: &'a mut DynArray,
+    /// Positions among the array's elements in row-major order, which is how a call's target holds them.
+    view: Layout,
+}
+
+impl<A: AsRef<DynArray>> MatMulInput for &A {}
+
+impl<A: AsRef<DynArray>> sealed::Input for &A {
+    fn into_input(self) -> MatMulOperand<DynArray> {
+        MatMulOperand::new(self.as_ref().clone())
+    }
+}
+
+impl<P: AsRef<DynArray>> MatMulInput for MatMulOperand<P> {}
+
+impl<P: AsRef<DynArray>> sealed::Input for MatMulOperand<P> {
+    fn into_input(self) -> MatMulOperand<DynArray> {
+        self.map(|handle| handle.as_ref().clone())
+    }
+}
+
+impl<'a> MatMulOutput<'a> for &'a mut DynArray {}
+
+impl<'a> sealed::Output<'a> for &'a mut DynArray {
+    fn into_output(self) -> Result<MatMulOperand<Destination<'a>>> {
+        Ok(MatMulOperand::new(Destination { view: Layout::row_major(self.shape()), array: self }))
+    }
+}
+
+impl<'a, T: Element> MatMulOutput<'a> for &'a mut Array<T> {}
+
+impl<'a, T: Element> sealed::Output<'a> for &'a mut Array<T> {
+    fn into_output(self) -> Result<MatMulOperand<Destination<'a>>> {
+        (&mut self.untyped).into_output()
+    }
+}
+
+impl<'a, P: MatMulOutput<'a>> MatMulOutput<'a> for MatMulOperand<P> {}
+
+impl<'a, P: MatMulOutput<'a>> sealed::Output<'a> for MatMulOperand<P> {
+    fn into_output(self) -> Result<MatMulOperand<Destination<'a>>> {
+        let inner = self.handle.into_output()?;
+        if inner.placement != Placement::default() {
+            return Err(crate::Error::Argument("the handle of an operand cannot be another operand".into()));
+        }
+        Ok(MatMulOperand { handle: inner.handle, placement: self.placement })
+    }
+}
+
+impl MatMulOperand<DynArray> {
+    /// The batch, rows and columns that the array's own axes give, if it has two or more.
+    pub(crate) fn extents(&self) -> Option<[usize; 3]> {
+        self.placement.extents(self.handle.shape())
+    }
+
+    /// A view of stored elements with exactly the shape `[batch, rows, columns]`. `name` is for errors.
+    pub(crate) fn resolve(&self, name: &str, extents: [usize; 3]) -> Result<DynArray> {
+        let mut array = self.handle.eval()?;
+        if !self.placement.can_view(&array.stored()?.layout) {
+            array = array.contiguous()?;
+        }
+        let layout = self.placement.locate(name, &array.stored()?.layout, extents)?;
+        Ok(array.with_layouts(extents.to_vec(), |_| layout.clone()))
+    }
+}
+
+impl<'a> MatMulOperand<Destination<'a>> {
+    /// The array to `Call::update`, and the layout of shape `[batch, rows, columns]` within its target. No two of the
+    /// elements share a position.
+    pub(crate) fn resolve(self, name: &str, extents: [usize; 3]) -> Result<(&'a mut DynArray, Layout)> {
+        self.handle.array.check()?;
+        let layout = self.placement.locate_output(name, &self.handle.view, extents)?;
+        Ok((self.handle.array, layout))
+    }
+}
