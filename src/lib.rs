@@ -17,7 +17,7 @@ mod source;
 
 mod kernels;
 
-pub use array::{Array, DynArray, IntoArray};
+pub use array::{Array, DynArray, DynViewMut, IntoArray, Slice, ViewMut};
 pub use context::{Context, ContextRequest, CostModel, Counters, Device};
 pub use error::{Error, Result};
 #[cfg(feature = "wgpu-31")]

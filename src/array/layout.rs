@@ -104,6 +104,30 @@ impl Layout {
         Layout { shape, strides, offset: self.offset }
     }
 
+    /// Flips and permutes the axes so that `lead`, of the same shape, would go forward through its memory.
+    pub(crate) fn in_memory_order_of(&self, lead: &Layout) -> Layout {
+        // Broadcast axes go outermost.
+        let pace = |axis: usize| lead.strides[axis].unsigned_abs().wrapping_sub(1);
+        let mut flipped = self.clone();
+        let mut order = Vec::new();
+        for axis in 0..self.shape.len() {
+            order.insert(order.partition_point(|&outer| pace(outer) >= pace(axis)), axis);
+            if lead.strides[axis] < 0 {
+                flipped.flip(axis);
+            }
+        }
+        flipped.permuted(&order)
+    }
+
+    /// Whether each element lies after the one before it.
+    pub(crate) fn is_ascending(&self) -> bool {
+        let mut axes = self.axes().rev().filter(|&(extent, _)| extent > 1);
+        let clears = |reach: isize, (extent, stride): (usize, isize)| {
+            (stride > reach).then(|| reach + (extent as isize - 1) * stride)
+        };
+        axes.try_fold(0, clears).is_some()
+    }
+
     /// Rewrites layouts of one shape with the fewest axes, at least one, that visit the same elements in the same order.
     pub(crate) fn collapse(layouts: &mut [Layout]) {
         let Some(shape) = layouts.first().map(|layout| layout.shape.clone()) else { return };

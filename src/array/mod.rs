@@ -4,8 +4,11 @@ mod create;
 mod host;
 mod layout;
 mod program;
+mod slice;
 mod storage;
 mod typed;
+mod view;
+mod view_mut;
 
 use std::fmt;
 use std::sync::Arc;
@@ -14,8 +17,11 @@ pub use create::IntoArray;
 pub(crate) use host::Host;
 pub(crate) use layout::{Layout, element_count};
 pub(crate) use program::{Input, Node, Program};
+pub use slice::Slice;
 pub(crate) use storage::Storage;
 pub use typed::Array;
+pub(crate) use view::{broadcast_shapes, resolve_axis};
+pub use view_mut::{DynViewMut, ViewMut};
 
 use crate::{Context, DType, Error, Result};
 

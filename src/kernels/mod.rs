@@ -1,6 +1,7 @@
 //! The kernels, a folder for each family, and what they share.
 
 pub(crate) mod gemm;
+mod make;
 pub(crate) mod map;
 pub(crate) mod reduce;
 mod schedule;

@@ -12,7 +12,7 @@ pub(crate) use cpu::{BLOCK, CpuSource, Reader, copy_strided};
 pub(crate) use wgsl::{SourceKey, declare_lane};
 pub(crate) use window::{Window, WindowPlan};
 
-use crate::array::Program;
+use crate::array::{Layout, Program};
 use crate::context::{Side, Work};
 use crate::gpu::Gpu;
 use crate::{Context, DType, DynArray, Error, Result};
@@ -54,19 +54,17 @@ impl Source {
     }
 
     /// Visits the elements in the order of the first input's memory: for kernels to which order means nothing.
-    pub(crate) fn unordered(mut self) -> Source {
-        let Some(lead) = self.program.inputs.first().map(|input| input.layout.clone()) else { return self };
-        // Broadcast axes go outermost.
-        let pace = |axis: usize| lead.strides[axis].unsigned_abs().wrapping_sub(1);
-        let mut order = Vec::new();
-        for axis in 0..self.shape.len() {
-            order.insert(order.partition_point(|&outer| pace(outer) >= pace(axis)), axis);
+    pub(crate) fn unordered(self) -> Source {
+        match self.program.inputs.first().map(|input| input.layout.clone()) {
+            Some(lead) => self.viewed(&|layout| layout.in_memory_order_of(&lead)),
+            None => self,
         }
-        for input in &mut self.program.inputs {
-            (0..order.len()).filter(|&axis| lead.strides[axis] < 0).for_each(|axis| input.layout.flip(axis));
-            input.layout = input.layout.permuted(&order);
-        }
-        self.shape = lead.permuted(&order).shape;
+    }
+
+    /// The same arrays through a view.
+    pub(crate) fn viewed(mut self, view: &dyn Fn(&Layout) -> Layout) -> Source {
+        self.program.inputs.iter_mut().for_each(|input| input.layout = view(&input.layout));
+        self.shape = view(&Layout::row_major(&self.shape)).shape;
         self
     }
 

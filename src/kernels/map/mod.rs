@@ -45,9 +45,9 @@ impl DynArray {
         if element_count(shape, self.dtype())? != self.len() {
             return Err(Error::Shape(format!("an array of shape {:?} cannot take the shape {shape:?}", self.shape())));
         }
-        let viewable = self.program()?.inputs.iter().all(|input| input.layout.is_row_major());
+        let viewable = self.program()?.inputs.iter().all(|input| input.layout.reshaped(shape).is_some());
         let array = if viewable { self.clone() } else { self.copy()? };
-        Ok(array.with_layouts(shape.to_vec(), |layout| Layout { offset: layout.offset, ..Layout::row_major(shape) }))
+        array.viewed(&|layout| Ok(layout.reshaped(shape).unwrap_or_else(|| Layout::row_major(shape))))
     }
 }
 
