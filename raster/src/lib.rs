@@ -1,1 +1,66 @@
-//! Raster statistics.
+//! Exact statistics, band math and zonal statistics of GeoTIFF rasters, on the kernels of [`treefold`].
+//!
+//! A [`Raster`] is a file, a URL or an array. A `Source` picks bands of it, or an expression over several rasters.
+//! A `Job` runs over a source block by block, on all cores and in bounded memory.
+//!
+//! # Features
+//!
+//! With none, the crate is pure Rust, decodes on the calling thread ([`BandReader`]) and builds for wasm32.
+//!
+//! | Feature | What it adds |
+//! | --- | --- |
+//! | `c-codecs` | libdeflate and libzstd in place of the slower Rust decoders |
+//! | `threads` | `Source` and `Job`: statistics, expressions and writing |
+//! | `http` | rasters by URL |
+
+// Much of the reading machinery serves jobs alone.
+#![cfg_attr(not(feature = "threads"), allow(dead_code))]
+
+mod assemble;
+mod band_reader;
+mod buffer;
+mod cache;
+mod crs;
+mod error;
+mod grid;
+mod image;
+mod nodata;
+#[cfg(any(unix, windows))]
+mod open;
+mod plane;
+mod raster;
+mod sample;
+mod storage;
+mod tiff;
+mod window;
+
+#[cfg(feature = "threads")]
+mod calc;
+#[cfg(feature = "threads")]
+mod expression;
+#[cfg(feature = "threads")]
+mod job;
+#[cfg(feature = "threads")]
+mod reader;
+#[cfg(feature = "threads")]
+mod source;
+
+#[cfg(feature = "http")]
+pub use crate::storage::HttpOptions;
+pub use crate::{
+    band_reader::BandReader,
+    crs::{Crs, GeoKeys},
+    error::{Error, Problem, Result},
+    grid::{Grid, Transform},
+    nodata::{NodataRule, parse_nodata},
+    plane::Plane,
+    raster::Raster,
+    window::{Tiling, Window},
+};
+#[cfg(feature = "threads")]
+pub use crate::{
+    calc::{WriteOptions, Written},
+    expression::SyntaxError,
+    job::{Job, Progress},
+    source::{Input, Layer, Source},
+};

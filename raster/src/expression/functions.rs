@@ -1,0 +1,140 @@
+//! The functions, constants and indices that an expression can name.
+
+use std::ops::RangeInclusive;
+
+use treefold::DType;
+
+use super::composite::Composite;
+use super::graph::{Binary, Graph, Unary, Value};
+
+/// The most arguments of a call, and members of a list.
+pub(super) const MOST_ARGUMENTS: usize = 1024;
+
+#[derive(Clone, Copy)]
+pub(super) enum Function {
+    Unary(Unary),
+    Binary(Binary),
+    Composite(Composite),
+    Float(DType),
+    Where,
+    IsIn,
+    Valid,
+    /// Defined by an expression over its parameters.
+    Formula(&'static [&'static str], &'static str),
+}
+
+/// Without arguments, an index takes the inputs that are named as its parameters.
+const INDICES: &[(&str, &[&str], &str)] = &[
+    ("ndvi", &["nir", "red"], "(nir - red) / (nir + red)"),
+    ("gndvi", &["nir", "green"], "(nir - green) / (nir + green)"),
+    ("ndre", &["nir", "rededge"], "(nir - rededge) / (nir + rededge)"),
+    ("evi", &["nir", "red", "blue"], "2.5 * (nir - red) / (nir + 6 * red - 7.5 * blue + 1)"),
+    ("evi2", &["nir", "red"], "2.5 * (nir - red) / (nir + 2.4 * red + 1)"),
+    ("savi", &["nir", "red"], "1.5 * (nir - red) / (nir + red + 0.5)"),
+    ("ndwi", &["green", "nir"], "(green - nir) / (green + nir)"),
+    ("mndwi", &["green", "swir1"], "(green - swir1) / (green + swir1)"),
+    ("ndmi", &["nir", "swir1"], "(nir - swir1) / (nir + swir1)"),
+    ("ndsi", &["green", "swir1"], "(green - swir1) / (green + swir1)"),
+    ("ndbi", &["swir1", "nir"], "(swir1 - nir) / (swir1 + nir)"),
+    ("nbr", &["nir", "swir2"], "(nir - swir2) / (nir + swir2)"),
+    ("nbr2", &["swir1", "swir2"], "(swir1 - swir2) / (swir1 + swir2)"),
+];
+
+/// The parameters and the formula of an index.
+pub(super) fn index(name: &str) -> Option<(&'static [&'static str], &'static str)> {
+    INDICES
+        .iter()
+        .find(|index| index.0.eq_ignore_ascii_case(name))
+        .map(|&(_, parameters, formula)| (parameters, formula))
+}
+
+pub(super) fn constant(graph: &mut Graph, name: &str) -> Option<Value> {
+    Some(match name {
+        "pi" => graph.literal(std::f64::consts::PI),
+        "e" => graph.literal(std::f64::consts::E),
+        "inf" => graph.literal(f64::INFINITY),
+        "nan" | "NaN" => graph.literal(f64::NAN),
+        "True" | "true" => graph.boolean(true),
+        "False" | "false" => graph.boolean(false),
+        _ => return None,
+    })
+}
+
+impl Function {
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match name.to_ascii_lowercase().as_str() {
+            "abs" | "absolute" => Self::Unary(Unary::Abs),
+            "sign" => Self::Unary(Unary::Sign),
+            "floor" => Self::Unary(Unary::Floor),
+            "ceil" => Self::Unary(Unary::Ceil),
+            "round" | "rint" => Self::Unary(Unary::Round),
+            "trunc" => Self::Unary(Unary::Trunc),
+            "sqrt" => Self::Unary(Unary::Sqrt),
+            "exp" => Self::Unary(Unary::Exp),
+            "log" => Self::Unary(Unary::Ln),
+            "log2" => Self::Unary(Unary::Log2),
+            "log10" => Self::Unary(Unary::Log10),
+            "sin" => Self::Unary(Unary::Sin),
+            "cos" => Self::Unary(Unary::Cos),
+            "tan" => Self::Unary(Unary::Tan),
+            "arcsin" | "asin" => Self::Unary(Unary::Asin),
+            "arccos" | "acos" => Self::Unary(Unary::Acos),
+            "arctan" | "atan" => Self::Unary(Unary::Atan),
+            "sinh" => Self::Unary(Unary::Sinh),
+            "cosh" => Self::Unary(Unary::Cosh),
+            "tanh" => Self::Unary(Unary::Tanh),
+            "arctan2" | "atan2" => Self::Binary(Binary::Atan2),
+            "power" | "pow" => Self::Binary(Binary::Power),
+            "mod" | "remainder" => Self::Binary(Binary::Remainder),
+            "minimum" => Self::Binary(Binary::Minimum),
+            "maximum" => Self::Binary(Binary::Maximum),
+            "bitwise_and" => Self::Binary(Binary::And),
+            "bitwise_or" => Self::Binary(Binary::Or),
+            "bitwise_xor" => Self::Binary(Binary::Xor),
+            "count" => Self::Composite(Composite::Count),
+            "sum" | "nansum" => Self::Composite(Composite::Sum),
+            "mean" | "nanmean" => Self::Composite(Composite::Mean),
+            "min" | "nanmin" => Self::Composite(Composite::Min),
+            "max" | "nanmax" => Self::Composite(Composite::Max),
+            "median" | "nanmedian" => Self::Composite(Composite::Median),
+            "first" => Self::Composite(Composite::First),
+            "float32" => Self::Float(DType::F32),
+            "float64" => Self::Float(DType::F64),
+            "where" => Self::Where,
+            "isin" => Self::IsIn,
+            "valid" => Self::Valid,
+            "isnan" => Self::Formula(&["x"], "not valid(x)"),
+            "isinf" => Self::Formula(&["x"], "abs(x) == inf"),
+            "isfinite" => Self::Formula(&["x"], "first(abs(x) < inf, 0) != 0"),
+            "square" => Self::Formula(&["x"], "x * x"),
+            "hypot" => Self::Formula(&["x", "y"], "sqrt(x * x + y * y)"),
+            "clip" => Self::Formula(&["x", "low", "high"], "minimum(maximum(x, low), high)"),
+            "degrees" | "rad2deg" => Self::Formula(&["x"], "x * (180 / pi)"),
+            "radians" | "deg2rad" => Self::Formula(&["x"], "x * (pi / 180)"),
+            "logical_and" => Self::Formula(&["a", "b"], "a and b"),
+            "logical_or" => Self::Formula(&["a", "b"], "a or b"),
+            "logical_xor" => Self::Formula(&["a", "b"], "(a != 0) ^ (b != 0)"),
+            "logical_not" => Self::Formula(&["x"], "not x"),
+            "bit" => Self::Formula(&["x", "n"], "((x >> n) & 1) != 0"),
+            "bits" => Self::Formula(&["x", "first", "last"], "(x >> first) & ((2 << (last - first)) - 1)"),
+            _ => return index(name).map(|(parameters, formula)| Self::Formula(parameters, formula)),
+        })
+    }
+
+    pub fn arity(self) -> RangeInclusive<usize> {
+        match self {
+            Self::Unary(_) | Self::Float(_) | Self::Valid => 1..=1,
+            Self::Binary(_) => 2..=2,
+            Self::Where => 3..=3,
+            Self::Formula(parameters, _) => parameters.len()..=parameters.len(),
+            // Of one input, NumPy would give the statistic of the whole raster.
+            Self::Composite(Composite::Count) => 1..=MOST_ARGUMENTS,
+            Self::Composite(_) | Self::IsIn => 2..=MOST_ARGUMENTS,
+        }
+    }
+
+    /// Whether its arguments may be given in a list, as in `mean([a, b])` and `isin(x, [1, 2])`.
+    pub fn takes_lists(self) -> bool {
+        matches!(self, Self::Composite(_) | Self::IsIn)
+    }
+}

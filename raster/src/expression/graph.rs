@@ -1,0 +1,264 @@
+//! Typed steps, each of which is one element-wise operation of the kernels.
+
+use treefold::{DType, Scalar};
+
+/// The position of a step. Steps refer only to earlier ones.
+pub(super) type Id = usize;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Step {
+    /// The stored values of an input.
+    Samples(usize),
+    /// Where an input is neither nodata nor masked.
+    Present(usize),
+    Constant(Scalar, DType),
+    Cast(Id, DType),
+    Unary(Unary, Id),
+    /// Both operands have one type.
+    Binary(Binary, Id, Id),
+    Select(Id, Id, Id),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Unary {
+    Not,
+    IsNan,
+    Negate,
+    Abs,
+    Sign,
+    Floor,
+    Ceil,
+    Round,
+    Trunc,
+    Sqrt,
+    Exp,
+    Ln,
+    Log2,
+    Log10,
+    Sin,
+    Cos,
+    Tan,
+    Asin,
+    Acos,
+    Atan,
+    Sinh,
+    Cosh,
+    Tanh,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Binary {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    FloorDivide,
+    Remainder,
+    Power,
+    Atan2,
+    Minimum,
+    Maximum,
+    And,
+    Or,
+    Xor,
+    ShiftLeft,
+    ShiftRight,
+    Equal,
+    NotEqual,
+    Less,
+    LessEqual,
+    Greater,
+    GreaterEqual,
+}
+
+/// What is known of a value before any pixel is read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Kind {
+    Bool,
+    /// An integer within these bounds, which choose a type in which it cannot wrap.
+    Integer(Bounds),
+    Float(DType),
+    /// A real number in the text. It takes the precision of what it meets.
+    Literal(f64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Bounds {
+    pub low: i128,
+    pub high: i128,
+}
+
+impl Bounds {
+    /// The integers that f32 holds without gaps.
+    const F32: Self = Self { low: -(1 << 24), high: 1 << 24 };
+
+    /// The least bounds that hold all of `values`.
+    pub fn around<const N: usize>(values: [i128; N]) -> Self {
+        Self { low: values.into_iter().min().unwrap_or(0), high: values.into_iter().max().unwrap_or(0) }
+    }
+
+    /// The range of an integer type.
+    pub fn of(dtype: DType) -> Self {
+        let bits = 8 * dtype.size();
+        match dtype {
+            DType::I8 | DType::I16 | DType::I32 | DType::I64 => {
+                Self::around([-(1 << (bits - 1)), (1 << (bits - 1)) - 1])
+            }
+            _ => Self::around([0, (1 << bits) - 1]),
+        }
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        Self::around([self.low, self.high, other.low, other.high])
+    }
+
+    pub fn holds(self, other: Self) -> bool {
+        self.union(other) == self
+    }
+
+    pub fn magnitude(self) -> i128 {
+        self.low.saturating_abs().max(self.high.saturating_abs())
+    }
+
+    /// The narrowest type for arithmetic that holds them, if any does.
+    pub fn dtype(self) -> Option<DType> {
+        [DType::I32, DType::U32, DType::I64, DType::U64].into_iter().find(|&dtype| Self::of(dtype).holds(self))
+    }
+}
+
+/// A number for each pixel, and where it has one.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Value {
+    pub step: Id,
+    pub kind: Kind,
+    /// Where no input is nodata. `None` stands for everywhere. A float may be NaN besides.
+    pub valid: Option<Id>,
+}
+
+impl Value {
+    pub fn bounds(&self) -> Option<Bounds> {
+        match self.kind {
+            Kind::Bool => Some(Bounds::around([0, 1])),
+            Kind::Integer(bounds) => Some(bounds),
+            _ => None,
+        }
+    }
+
+    /// The integer that it is for all pixels.
+    pub fn whole_constant(&self) -> Option<i128> {
+        self.bounds().filter(|bounds| bounds.low == bounds.high && self.valid.is_none()).map(|bounds| bounds.low)
+    }
+
+    /// The number that it is for all pixels.
+    pub fn constant(&self) -> Option<f64> {
+        match self.kind {
+            Kind::Literal(value) if self.valid.is_none() => Some(value),
+            _ => self.whole_constant().map(|value| value as f64),
+        }
+    }
+
+    /// The same numbers, taken as valid everywhere.
+    pub fn bare(self) -> Self {
+        Self { valid: None, ..self }
+    }
+
+    /// Whether arithmetic in f32 would lose some of it.
+    fn needs_f64(&self) -> bool {
+        match (self.constant(), self.kind) {
+            (Some(value), _) => value.is_normal() && !(value as f32).is_normal(),
+            (None, Kind::Integer(bounds)) => !Bounds::F32.holds(bounds),
+            (None, kind) => kind == Kind::Float(DType::F64),
+        }
+    }
+}
+
+/// The float type in which `values` meet.
+pub(super) fn float_type(values: &[Value]) -> DType {
+    if values.iter().any(Value::needs_f64) { DType::F64 } else { DType::F32 }
+}
+
+/// Steps with their types.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Graph {
+    pub steps: Vec<Step>,
+    dtypes: Vec<DType>,
+}
+
+impl Graph {
+    pub fn push(&mut self, step: Step, dtype: DType) -> Id {
+        self.steps.push(step);
+        self.dtypes.push(dtype);
+        self.steps.len() - 1
+    }
+
+    pub fn dtype(&self, step: Id) -> DType {
+        self.dtypes[step]
+    }
+
+    pub fn integer(&mut self, value: i128) -> Value {
+        let bounds = Bounds::around([value]);
+        let Some(dtype) = bounds.dtype() else { return self.literal(value as f64) };
+        let scalar = i64::try_from(value).map_or(Scalar::UInt(value as u64), Scalar::Int);
+        Value { step: self.push(Step::Constant(scalar, dtype), dtype), kind: Kind::Integer(bounds), valid: None }
+    }
+
+    pub fn literal(&mut self, value: f64) -> Value {
+        let step = self.push(Step::Constant(Scalar::Float(value), DType::F64), DType::F64);
+        Value { step, kind: Kind::Literal(value), valid: None }
+    }
+
+    pub fn boolean(&mut self, value: bool) -> Value {
+        condition(self.push(Step::Constant(Scalar::Bool(value), DType::Bool), DType::Bool))
+    }
+
+    /// The numbers of `value` in another type. A constant is converted on the host, so that a GPU without f64 can
+    /// use it.
+    pub fn cast(&mut self, value: Value, dtype: DType) -> Id {
+        match self.steps[value.step] {
+            _ if self.dtype(value.step) == dtype => value.step,
+            Step::Constant(scalar, from) if dtype.is_float() || !from.is_float() => {
+                self.push(Step::Constant(scalar, dtype), dtype)
+            }
+            _ => self.push(Step::Cast(value.step, dtype), dtype),
+        }
+    }
+
+    /// Where both hold.
+    pub fn both(&mut self, a: Option<Id>, b: Option<Id>) -> Option<Id> {
+        match (a, b) {
+            (Some(a), Some(b)) if a == b || self.implies(a, b) => Some(a),
+            (Some(a), Some(b)) if self.implies(b, a) => Some(b),
+            (Some(a), Some(b)) => Some(self.push(Step::Binary(Binary::And, a.min(b), a.max(b)), DType::Bool)),
+            _ => a.or(b),
+        }
+    }
+
+    /// Sees the simple cases, which spare the usual indices most of their logic.
+    fn implies(&self, a: Id, b: Id) -> bool {
+        match (self.steps[a], self.steps[b]) {
+            (Step::Binary(Binary::And, left, right), _) if left == b || right == b => true,
+            (Step::Binary(Binary::And, a1, a2), Step::Binary(Binary::And, b1, b2)) => (a1, a2) == (b1, b2),
+            _ => false,
+        }
+    }
+
+    /// Where `value` is valid and not NaN.
+    pub fn present(&mut self, value: Value) -> Option<Id> {
+        if value.bounds().is_some() || value.constant().is_some_and(|constant| !constant.is_nan()) {
+            return value.valid;
+        }
+        let float = self.cast(value, float_type(&[value]));
+        let is_nan = self.push(Step::Unary(Unary::IsNan, float), DType::Bool);
+        let is_number = self.push(Step::Unary(Unary::Not, is_nan), DType::Bool);
+        self.both(value.valid, Some(is_number))
+    }
+
+    /// A validity as a condition.
+    pub fn holds(&mut self, valid: Option<Id>) -> Value {
+        valid.map_or_else(|| self.boolean(true), condition)
+    }
+}
+
+fn condition(step: Id) -> Value {
+    Value { step, kind: Kind::Bool, valid: None }
+}

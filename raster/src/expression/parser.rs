@@ -1,0 +1,295 @@
+//! From tokens to steps, with Python's grammar and precedence.
+
+use std::ops::Range;
+
+use super::error::{Fault, Parsed};
+use super::functions::{self, Function, MOST_ARGUMENTS};
+use super::graph::{Binary, Graph, Unary, Value};
+use super::operators::Typed;
+use super::token::{Kind, Token, tokenize};
+
+const LONGEST_TEXT: usize = 64 << 10;
+/// The parser recurses, so nesting is bounded.
+const DEEPEST: usize = 100;
+const MOST_STEPS: usize = 200_000;
+
+const PARENTHESES_HINT: &str = "& and | bind tighter than comparisons; write (a > 1) & (b < 2)";
+
+/// How tightly operators bind.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Level {
+    Loosest,
+    Or,
+    And,
+    Not,
+    Comparison,
+    BitOr,
+    BitXor,
+    BitAnd,
+    Shift,
+    Sum,
+    Product,
+    Sign,
+    Power,
+}
+
+fn infix(kind: Kind) -> Option<(Level, Binary)> {
+    let Kind::Symbol(symbol) = kind else { return None };
+    Some(match symbol {
+        "or" => (Level::Or, Binary::Or),
+        "and" => (Level::And, Binary::And),
+        "==" | "in" => (Level::Comparison, Binary::Equal),
+        "!=" | "not" => (Level::Comparison, Binary::NotEqual),
+        "<" => (Level::Comparison, Binary::Less),
+        "<=" => (Level::Comparison, Binary::LessEqual),
+        ">" => (Level::Comparison, Binary::Greater),
+        ">=" => (Level::Comparison, Binary::GreaterEqual),
+        "|" => (Level::BitOr, Binary::Or),
+        "^" => (Level::BitXor, Binary::Xor),
+        "&" => (Level::BitAnd, Binary::And),
+        "<<" => (Level::Shift, Binary::ShiftLeft),
+        ">>" => (Level::Shift, Binary::ShiftRight),
+        "+" => (Level::Sum, Binary::Add),
+        "-" => (Level::Sum, Binary::Subtract),
+        "*" => (Level::Product, Binary::Multiply),
+        "/" => (Level::Product, Binary::Divide),
+        "//" => (Level::Product, Binary::FloorDivide),
+        "%" => (Level::Product, Binary::Remainder),
+        "**" => (Level::Power, Binary::Power),
+        _ => return None,
+    })
+}
+
+/// The value of `text`, in which `scope` names values.
+pub(super) fn parse(graph: &mut Graph, scope: &[(&str, Value)], text: &str) -> Parsed<Value> {
+    if text.len() > LONGEST_TEXT {
+        return Fault::at(&(0..0), format!("the expression has {} bytes; the limit is {LONGEST_TEXT}", text.len()));
+    }
+    let mut parser = Parser { graph, scope, tokens: tokenize(text)?, next: 0, depth: 0, last_operator: None };
+    let value = parser.expression(Level::Loosest)?;
+    match parser.peek() {
+        Kind::End => Ok(value),
+        _ => parser.expected("an operator"),
+    }
+}
+
+struct Parser<'a> {
+    graph: &'a mut Graph,
+    scope: &'a [(&'a str, Value)],
+    tokens: Vec<Token<'a>>,
+    next: usize,
+    depth: usize,
+    /// The outermost operator of the expression that ended last, unless it was in brackets.
+    last_operator: Option<(Level, Range<usize>)>,
+}
+
+impl<'a> Parser<'a> {
+    fn peek(&self) -> Kind<'a> {
+        self.tokens[self.next].kind
+    }
+
+    fn span(&self) -> Range<usize> {
+        self.tokens[self.next].span.clone()
+    }
+
+    /// Steps over a token other than the end.
+    fn advance(&mut self) -> Range<usize> {
+        self.next += 1;
+        self.tokens[self.next - 1].span.clone()
+    }
+
+    fn take(&mut self, symbol: &str) -> bool {
+        let found = self.peek() == Kind::Symbol(symbol);
+        self.next += usize::from(found);
+        found
+    }
+
+    fn expected<T>(&self, what: &str) -> Parsed<T> {
+        let ending = if self.peek() == Kind::End { ", but the expression ends" } else { "" };
+        Fault::at(&self.span(), format!("expected {what}{ending}"))
+    }
+
+    /// An expression whose operators bind tighter than `floor`.
+    fn expression(&mut self, floor: Level) -> Parsed<Value> {
+        self.depth += 1;
+        if self.depth > DEEPEST {
+            return Fault::at(&self.span(), format!("the expression is nested more than {DEEPEST} deep"));
+        }
+        let (mut left, mut outermost) = (self.operand()?, None);
+        while let Some((level, op)) = infix(self.peek()).filter(|(level, _)| *level > floor) {
+            let span = self.span();
+            left = match level {
+                Level::Comparison => self.comparisons(left)?,
+                _ => self.operation(left, level, op)?,
+            };
+            outermost = Some((level, span));
+        }
+        if self.graph.steps.len() > MOST_STEPS {
+            return Fault::at(&self.span(), format!("the expression takes more than {MOST_STEPS} operations"));
+        }
+        self.last_operator = outermost;
+        self.depth -= 1;
+        Ok(left)
+    }
+
+    fn operation(&mut self, left: Value, level: Level, op: Binary) -> Parsed<Value> {
+        let span = self.advance();
+        // Powers group from the right.
+        let right = self.expression(if level == Level::Power { Level::Sign } else { level })?;
+        match level {
+            Level::Or | Level::And => Ok(self.graph.logic(op, left, right)),
+            _ => blame(self.graph.binary(op, left, right), &span),
+        }
+    }
+
+    /// `a < b`, `a < b <= c` and so on, or `a in (b, c)`.
+    fn comparisons(&mut self, mut left: Value) -> Parsed<Value> {
+        let mut all: Option<Value> = None;
+        while let Some((Level::Comparison, op)) = infix(self.peek()) {
+            if let (Some(_), Some((Level::BitOr | Level::BitXor | Level::BitAnd, span))) = (all, &self.last_operator) {
+                return Fault::at(span, PARENTHESES_HINT);
+            }
+            let test = if matches!(self.peek(), Kind::Symbol("in" | "not")) {
+                self.membership(left)?
+            } else {
+                self.advance();
+                let right = self.expression(Level::Comparison)?;
+                self.graph.compare(op, std::mem::replace(&mut left, right), right)
+            };
+            all = Some(all.map_or(test, |all| self.graph.logic(Binary::And, all, test)));
+        }
+        Ok(all.unwrap_or(left))
+    }
+
+    fn membership(&mut self, value: Value) -> Parsed<Value> {
+        let negated = self.take("not");
+        if !self.take("in") {
+            return self.expected("in");
+        }
+        let members = self.list(false)?;
+        if infix(self.peek()).is_some_and(|(level, _)| level >= Level::Comparison) {
+            return Fault::at(&self.span(), "put the test before this in parentheses, as in (a in (4, 5)) & (b < 2)");
+        }
+        let found = self.graph.is_among(value, &members);
+        Ok(if negated { self.graph.not(found) } else { found })
+    }
+
+    /// Values in round or square brackets. With `nested`, a list among them adds its members.
+    fn list(&mut self, nested: bool) -> Parsed<Vec<Value>> {
+        let close = match self.peek() {
+            Kind::Symbol("(") => ")",
+            Kind::Symbol("[") => "]",
+            _ => return self.expected("a list, such as (4, 5)"),
+        };
+        let (open, mut values) = (self.advance(), Vec::new());
+        while !self.take(close) {
+            if nested && self.list_follows() {
+                values.extend(self.list(false)?);
+            } else {
+                values.push(self.expression(Level::Loosest)?);
+            }
+            if values.len() > MOST_ARGUMENTS {
+                return Fault::at(&open, format!("a list may have at most {MOST_ARGUMENTS} members"));
+            }
+            if !self.take(",") && self.peek() != Kind::Symbol(close) {
+                return self.expected(&format!("a comma or {close}"));
+            }
+        }
+        Ok(values)
+    }
+
+    /// Whether a square bracket comes next, or a round one with a comma directly inside.
+    fn list_follows(&self) -> bool {
+        let mut depth = 0;
+        for token in &self.tokens[self.next..] {
+            match (token.kind, depth) {
+                (Kind::Symbol("["), 0) | (Kind::Symbol(","), 1) => return true,
+                (Kind::Symbol("(" | "["), _) => depth += 1,
+                (Kind::Symbol(")" | "]"), 1) | (_, 0) => break,
+                (Kind::Symbol(")" | "]"), _) => depth -= 1,
+                _ => {}
+            }
+        }
+        false
+    }
+
+    fn operand(&mut self) -> Parsed<Value> {
+        let kind = self.peek();
+        if matches!(kind, Kind::End)
+            || matches!(kind, Kind::Symbol(symbol) if !["(", "+", "-", "~", "not"].contains(&symbol))
+        {
+            return self.expected("a number, a name or (");
+        }
+        let span = self.advance();
+        match kind {
+            Kind::Integer(value) => Ok(self.graph.integer(value)),
+            Kind::Real(value) => Ok(self.graph.literal(value)),
+            Kind::Name(name) if self.peek() == Kind::Symbol("(") => self.call(name, &span),
+            Kind::Name(name) => self.variable(name, &span),
+            Kind::Symbol("(") => {
+                let value = self.expression(Level::Loosest)?;
+                if self.take(")") { Ok(value) } else { self.expected("an operator or )") }
+            }
+            Kind::Symbol("not") => self.expression(Level::Not).map(|value| self.graph.not(value)),
+            Kind::Symbol("-") => self.expression(Level::Sign).map(|value| self.graph.unary(Unary::Negate, value)),
+            Kind::Symbol("~") => self.expression(Level::Sign).and_then(|value| blame(self.graph.invert(value), &span)),
+            _ => self.expression(Level::Sign),
+        }
+    }
+
+    fn variable(&mut self, name: &str, span: &Range<usize>) -> Parsed<Value> {
+        let scope = self.scope;
+        let find = |name: &str| scope.iter().find(|entry| entry.0 == name).map(|entry| entry.1);
+        if let Some(value) = find(name).or_else(|| functions::constant(self.graph, name)) {
+            return Ok(value);
+        }
+        let known = scope.iter().map(|entry| entry.0).collect::<Vec<_>>().join(", ");
+        let Some((parameters, formula)) = functions::index(name) else {
+            return Fault::at(span, format!("there is no input named {name}; the inputs are {known}"));
+        };
+        match parameters.iter().map(|parameter| find(parameter)).collect::<Option<Vec<_>>>() {
+            Some(arguments) => self.expand(parameters, formula, &arguments, span),
+            None => {
+                let wanted = parameters.join(", ");
+                Fault::at(span, format!("{name} needs inputs named {wanted}, or arguments: {name}({wanted})"))
+            }
+        }
+    }
+
+    fn call(&mut self, name: &str, span: &Range<usize>) -> Parsed<Value> {
+        let Some(function) = Function::named(name) else {
+            return Fault::at(span, format!("there is no function named {name}"));
+        };
+        let (arguments, arity) = (self.list(function.takes_lists())?, function.arity());
+        if !arity.contains(&arguments.len()) {
+            let (least, more) = (arity.start(), if arity.end() > arity.start() { " or more" } else { "" });
+            let noun = if *arity.end() == 1 { "argument" } else { "arguments" };
+            return Fault::at(span, format!("{name} takes {least}{more} {noun}, not {}", arguments.len()));
+        }
+        Ok(match function {
+            Function::Unary(op) => self.graph.unary(op, arguments[0]),
+            Function::Binary(op) => blame(self.graph.binary(op, arguments[0], arguments[1]), span)?,
+            Function::Composite(statistic) => self.graph.composite(statistic, &arguments),
+            Function::Float(dtype) => self.graph.float(arguments[0], dtype),
+            Function::Where => self.graph.select(arguments[0], arguments[1], arguments[2]),
+            Function::IsIn => self.graph.is_among(arguments[0], &arguments[1..]),
+            Function::Valid => self.graph.has_value(arguments[0]),
+            Function::Formula(parameters, formula) => self.expand(parameters, formula, &arguments, span)?,
+        })
+    }
+
+    fn expand(
+        &mut self,
+        parameters: &[&str],
+        formula: &str,
+        arguments: &[Value],
+        span: &Range<usize>,
+    ) -> Parsed<Value> {
+        let scope: Vec<_> = parameters.iter().copied().zip(arguments.iter().copied()).collect();
+        parse(self.graph, &scope, formula).map_err(|fault| fault.moved(span))
+    }
+}
+
+fn blame(value: Typed, span: &Range<usize>) -> Parsed<Value> {
+    value.or_else(|message| Fault::at(span, message))
+}

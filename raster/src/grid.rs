@@ -1,0 +1,158 @@
+use std::fmt;
+
+use crate::{Crs, Window};
+
+/// How far, in pixels, the corners of two grids may differ for them to count as aligned.
+const ALIGNMENT_TOLERANCE: f64 = 1e-3;
+
+/// The affine map from pixel positions to map coordinates. Position (0, 0) is the outer corner of the first pixel.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Transform([f64; 6]);
+
+impl Transform {
+    /// Map coordinates equal pixel positions. It stands in for a raster that has no georeferencing.
+    pub const IDENTITY: Self = Self([0.0, 1.0, 0.0, 0.0, 0.0, 1.0]);
+
+    /// From GDAL's coefficients `t`: x = t₀ + column·t₁ + row·t₂ and y = t₃ + column·t₄ + row·t₅.
+    pub fn from_gdal(coefficients: [f64; 6]) -> Self {
+        Self(coefficients)
+    }
+
+    /// The coefficients in GDAL's order.
+    pub fn to_gdal(self) -> [f64; 6] {
+        self.0
+    }
+
+    /// The map coordinates of a pixel position.
+    pub fn apply(&self, column: f64, row: f64) -> [f64; 2] {
+        let t = &self.0;
+        [t[0] + column * t[1] + row * t[2], t[3] + column * t[4] + row * t[5]]
+    }
+
+    /// The pixel position of map coordinates. It is not finite if pixels have no area.
+    pub fn locate(&self, x: f64, y: f64) -> [f64; 2] {
+        let t = &self.0;
+        let (dx, dy) = (x - t[0], y - t[3]);
+        if !self.is_rotated() {
+            return [dx / t[1], dy / t[5]];
+        }
+        let area = t[1] * t[5] - t[2] * t[4];
+        [(dx * t[5] - dy * t[2]) / area, (dy * t[1] - dx * t[4]) / area]
+    }
+
+    pub(crate) fn is_rotated(&self) -> bool {
+        self.0[2] != 0.0 || self.0[4] != 0.0
+    }
+
+    /// The same grid with its origin at another pixel position.
+    pub(crate) fn moved_to(mut self, column: f64, row: f64) -> Self {
+        [self.0[0], self.0[3]] = self.apply(column, row);
+        self
+    }
+}
+
+/// The size of a raster and its place on the map.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Grid {
+    pub(crate) width: usize,
+    pub(crate) height: usize,
+    pub(crate) transform: Option<Transform>,
+    pub(crate) crs: Option<Crs>,
+}
+
+impl Grid {
+    /// The number of columns.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// The number of rows.
+    pub fn height(&self) -> usize {
+        self.height
+    }
+
+    /// The place of the pixels, if the raster is georeferenced. `PixelIsPoint` is already accounted for.
+    pub fn transform(&self) -> Option<Transform> {
+        self.transform
+    }
+
+    /// The coordinate reference system, if the raster names one.
+    pub fn crs(&self) -> Option<&Crs> {
+        self.crs.as_ref()
+    }
+
+    /// The window of all pixels.
+    pub fn extent(&self) -> Window {
+        Window { x: 0, y: 0, width: self.width, height: self.height }
+    }
+
+    pub(crate) fn placement(&self) -> Transform {
+        self.transform.unwrap_or(Transform::IDENTITY)
+    }
+
+    pub(crate) fn crop(&self, window: Window) -> Self {
+        let transform = self.transform.map(|transform| transform.moved_to(window.x as f64, window.y as f64));
+        Self { width: window.width, height: window.height, transform, crs: self.crs.clone() }
+    }
+
+    /// The pixels whose centres lie in `[left, bottom, right, top]`, on a grid that is not rotated. A centre on
+    /// the edge counts on the side of the first row and column only, so that adjacent boxes share no pixel.
+    pub(crate) fn window_of(&self, [left, bottom, right, top]: [f64; 4]) -> Window {
+        let (a, b) = (self.placement().locate(left, bottom), self.placement().locate(right, top));
+        let span = |a: f64, b: f64, len: usize| {
+            let [start, end] = [a.min(b), a.max(b)].map(|edge| ((edge - 0.5).ceil() as usize).min(len));
+            (start, end - start)
+        };
+        let ((x, width), (y, height)) = (span(a[0], b[0], self.width), span(a[1], b[1], self.height));
+        Window { x, y, width, height }
+    }
+
+    /// How many pixels of `fine`, across and down, make one of ours; or what keeps the grids apart.
+    pub(crate) fn factors_over(&self, fine: &Self) -> Result<[usize; 2], &'static str> {
+        match (&self.crs, &fine.crs) {
+            (None, None) => {}
+            (Some(ours), Some(theirs)) if ours.same_as(theirs) => {}
+            _ => return Err("their coordinate reference systems differ"),
+        }
+        let place = |column: usize, row: usize| {
+            let [x, y] = self.placement().apply(column as f64, row as f64);
+            fine.placement().locate(x, y)
+        };
+        let near = |a: f64, b: f64| (a - b).abs() <= ALIGNMENT_TOLERANCE;
+        let (origin, right, bottom) = (place(0, 0), place(self.width, 0), place(0, self.height));
+        let (across, down) =
+            ([right[0] - origin[0], right[1] - origin[1]], [bottom[0] - origin[0], bottom[1] - origin[1]]);
+        let (width, height) = (self.width as f64, self.height as f64);
+        let factors = [(across[0] / width).round(), (down[1] / height).round()];
+
+        if !(near(across[1], 0.0) && near(down[0], 0.0)) || across[0] < 0.0 || down[1] < 0.0 {
+            return Err("their orientations differ");
+        }
+        if factors.contains(&0.0) || !(near(across[0], factors[0] * width) && near(down[1], factors[1] * height)) {
+            return Err("one pixel size is not a whole multiple of the other");
+        }
+        if !(near(origin[0], 0.0) && near(origin[1], 0.0)) {
+            return Err("their origins differ");
+        }
+        let factors = factors.map(|factor| factor as usize);
+        if [fine.width.div_ceil(factors[0]), fine.height.div_ceil(factors[1])] != [self.width, self.height] {
+            return Err("their extents differ");
+        }
+        Ok(factors)
+    }
+}
+
+impl fmt::Display for Grid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} x {} pixels", self.width, self.height)?;
+        match self.transform {
+            Some(transform) if transform.is_rotated() => write!(f, " with transform {:?}", transform.0)?,
+            Some(Transform([x, dx, _, y, _, dy])) => write!(f, " of {dx} x {dy} from ({x}, {y})")?,
+            None => write!(f, ", not georeferenced")?,
+        }
+        match &self.crs {
+            Some(crs) => write!(f, ", {crs}"),
+            None => write!(f, ", no CRS"),
+        }
+    }
+}

@@ -1,0 +1,115 @@
+use bytemuck::Pod;
+use treefold::DType;
+
+use crate::NodataRule;
+use crate::buffer::{Buffer, vectorized};
+use crate::sample::{Sample, with_sample};
+
+/// The pixels of one band in one window, row by row, with all that says which of them count.
+#[derive(Clone, Debug)]
+pub struct Plane {
+    pub(crate) dtype: DType,
+    pub(crate) samples: Buffer,
+    /// Empty where nothing is masked.
+    pub(crate) mask: Vec<u8>,
+    pub(crate) nodata: Option<NodataRule>,
+}
+
+impl Plane {
+    pub(crate) fn new(dtype: DType, nodata: Option<NodataRule>) -> Self {
+        Self { dtype, samples: Buffer::default(), mask: Vec::new(), nodata }
+    }
+
+    /// The type of the samples.
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// The number of pixels.
+    pub fn len(&self) -> usize {
+        self.samples.len() / self.dtype.size()
+    }
+
+    /// Whether there are no pixels.
+    pub fn is_empty(&self) -> bool {
+        self.samples.is_empty()
+    }
+
+    /// The samples, in the byte order of this machine and aligned for their type.
+    pub fn bytes(&self) -> &[u8] {
+        &self.samples
+    }
+
+    /// The samples as `T`.
+    ///
+    /// # Panics
+    /// If `T` has another size than [`Self::dtype`].
+    pub fn values<T: Pod>(&self) -> &[T] {
+        assert_eq!(size_of::<T>(), self.dtype.size(), "the samples are {}", self.dtype);
+        bytemuck::cast_slice(&self.samples)
+    }
+
+    /// A byte for each pixel: 0 where a mask or alpha hides it, else 1. `None` where nothing is hidden.
+    pub fn mask(&self) -> Option<&[u8]> {
+        (!self.mask.is_empty()).then_some(&self.mask)
+    }
+
+    /// The values that mean "no data".
+    pub fn nodata(&self) -> Option<NodataRule> {
+        self.nodata
+    }
+
+    /// Fills `valid` with a byte for each pixel: 0 where it is NaN, nodata or masked, else 1.
+    pub fn validity(&self, valid: &mut Vec<u8>) {
+        valid.resize(self.len(), 0);
+        with_sample!(self.dtype, T => self.classify::<T, u8>(valid, |_, counts| counts.into()));
+        for (valid, shown) in valid.iter_mut().zip(&self.mask) {
+            *valid &= shown;
+        }
+    }
+
+    /// Fills `values` with the pixels as f64, and NaN for those that do not count.
+    pub fn to_f64(&self, values: &mut Vec<f64>) {
+        values.resize(self.len(), 0.0);
+        with_sample!(self.dtype, T => {
+            self.classify::<T, f64>(values, |value, counts| if counts { value.widen() } else { f64::NAN })
+        });
+        for (value, &shown) in values.iter_mut().zip(&self.mask) {
+            *value = if shown == 0 { f64::NAN } else { *value };
+        }
+    }
+
+    /// Maps each sample, and whether it is neither NaN nor nodata, into `out`.
+    pub(crate) fn classify<T: Sample, U>(&self, out: &mut [U], map: impl Fn(T, bool) -> U) {
+        let [least, greatest] = T::ALL;
+        let [low, high] = self.nodata.and_then(NodataRule::bounds).unwrap_or([greatest, least]);
+        vectorized(
+            #[inline(always)]
+            || {
+                for (out, &value) in out.iter_mut().zip(self.values::<T>()) {
+                    // NaN fails both comparisons.
+                    *out = map(value, (value < low) | (value > high));
+                }
+            },
+        );
+    }
+
+    /// Becomes a copy of `other`, in the memory that it has.
+    pub(crate) fn copy_from(&mut self, other: &Self) {
+        (self.dtype, self.nodata) = (other.dtype, other.nodata);
+        self.samples.resized(other.samples.len()).copy_from_slice(&other.samples);
+        self.mask.clone_from(&other.mask);
+    }
+
+    /// Hides the pixels where `shown` is zero.
+    pub(crate) fn hide<T: Pod + PartialEq>(&mut self, shown: &[T]) {
+        // Most windows hide nothing, and the kernels are faster without a mask.
+        if !shown.iter().fold(false, |any, value| any | (*value == T::zeroed())) {
+            return;
+        }
+        self.mask.resize(shown.len(), 1);
+        for (mask, value) in self.mask.iter_mut().zip(shown) {
+            *mask &= u8::from(*value != T::zeroed());
+        }
+    }
+}

@@ -1,0 +1,187 @@
+use std::fmt;
+use std::sync::Arc;
+
+use treefold::{DType, Scalar};
+
+use crate::image::{Image, Pixels};
+use crate::nodata::Nodata;
+use crate::storage::InMemory;
+use crate::{Crs, Error, Grid, Result, Tiling, Transform, tiff};
+
+/// The pixels of a window, where small blocks leave the choice: few enough to stay in a core's cache.
+pub(crate) const WINDOW_PIXELS: usize = 1 << 18;
+/// Windows are kept below this size, where the blocks allow it.
+pub(crate) const WINDOW_BYTES: usize = 4 << 20;
+
+/// Bands of pixels on a grid: a GeoTIFF or an array. Opening reads only headers, and clones are cheap.
+#[derive(Clone)]
+pub struct Raster(pub(crate) Arc<Contents>);
+
+#[derive(Clone)]
+pub(crate) struct Contents {
+    pub name: String,
+    pub image: Arc<dyn Image>,
+    /// Bytes that are 0 where a pixel is hidden, in one band for all or one for each.
+    pub masks: Vec<Arc<dyn Image>>,
+    /// Whether the last band hides the others where it is 0.
+    pub has_alpha: bool,
+    pub grid: Grid,
+    pub nodata: Option<Scalar>,
+    pub scalings: Vec<Scaling>,
+    pub warnings: Vec<String>,
+}
+
+/// What a band's stored values stand for: `value * scale + offset`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Scaling {
+    pub scale: f64,
+    pub offset: f64,
+}
+
+impl Scaling {
+    pub const NONE: Self = Self { scale: 1.0, offset: 0.0 };
+}
+
+impl Contents {
+    pub fn new(name: &str, image: Arc<dyn Image>) -> Self {
+        let ([width, height], bands) = (image.layout().size, image.layout().bands);
+        Self {
+            name: name.to_owned(),
+            image,
+            masks: Vec::new(),
+            has_alpha: false,
+            grid: Grid { width, height, transform: None, crs: None },
+            nodata: None,
+            scalings: vec![Scaling::NONE; bands],
+            warnings: Vec::new(),
+        }
+    }
+
+    /// The image and its masks.
+    pub fn images(&self) -> impl Iterator<Item = &Arc<dyn Image>> {
+        [&self.image].into_iter().chain(&self.masks)
+    }
+}
+
+impl Raster {
+    /// A GeoTIFF held in memory. `name` stands for it in messages and results.
+    pub fn from_bytes(name: &str, tiff: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self> {
+        let contents = tiff::open(name, Arc::new(InMemory(tiff))).map_err(|problem| problem.of(name))?;
+        Ok(Self(Arc::new(contents)))
+    }
+
+    /// An array of `[bands, rows, columns]` samples, in the byte order of this machine. It is not copied.
+    ///
+    /// ```
+    /// use treefold::{DType, Scalar};
+    /// use treefold_raster::{Raster, Transform};
+    ///
+    /// let raster = Raster::from_array("ramp", DType::U8, [1, 2, 3], vec![0, 1, 2, 3, 4, 5])?
+    ///     .with_transform(Transform::from_gdal([500.0, 10.0, 0.0, 900.0, 0.0, -10.0]))
+    ///     .with_nodata(Some(Scalar::Int(0)));
+    /// assert_eq!(raster.grid().width(), 3);
+    /// # Ok::<(), treefold_raster::Error>(())
+    /// ```
+    pub fn from_array(
+        name: &str,
+        dtype: DType,
+        shape: [usize; 3],
+        samples: impl AsRef<[u8]> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let len = samples.as_ref().len();
+        let dtype = if dtype == DType::Bool { DType::U8 } else { dtype };
+        let pixels = Pixels::new(dtype, shape, samples).ok_or_else(|| {
+            Error::Invalid(format!("{name}: {len} bytes are not a non-empty {} array of shape {shape:?}", dtype.name()))
+        })?;
+        Ok(Self(Arc::new(Contents::new(name, Arc::new(pixels)))))
+    }
+
+    /// The raster in another place on the map.
+    pub fn with_transform(mut self, transform: Transform) -> Self {
+        Arc::make_mut(&mut self.0).grid.transform = Some(transform);
+        self
+    }
+
+    /// The raster with another coordinate reference system assigned. Nothing is reprojected.
+    pub fn with_crs(mut self, crs: Crs) -> Self {
+        Arc::make_mut(&mut self.0).grid.crs = Some(crs);
+        self
+    }
+
+    /// The raster with another nodata value, or none.
+    pub fn with_nodata(mut self, nodata: impl Into<Option<Scalar>>) -> Self {
+        Arc::make_mut(&mut self.0).nodata = nodata.into();
+        self
+    }
+
+    /// The path or URL, or the name that it was given.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The size, and the place on the map.
+    pub fn grid(&self) -> &Grid {
+        &self.0.grid
+    }
+
+    /// The number of bands, alpha included.
+    pub fn band_count(&self) -> usize {
+        self.0.image.layout().bands
+    }
+
+    /// The type of the samples. Those of an odd number of bits are widened.
+    pub fn dtype(&self) -> DType {
+        self.0.image.layout().dtype
+    }
+
+    /// The nodata value as it was given, which [`Self::dtype`] may be unable to hold.
+    pub fn nodata(&self) -> Option<Scalar> {
+        self.0.nodata
+    }
+
+    /// Oddities that do not stop the raster from being read, as sentences that start with its name.
+    pub fn warnings(&self) -> Vec<String> {
+        let unheld = self.nodata().filter(|&tag| Nodata::new(tag, self.dtype()).is_none());
+        let unheld =
+            unheld.map(|tag| format!("{} cannot hold nodata {tag}, so it matches nothing", self.dtype().name()));
+        self.0.warnings.iter().chain(&unheld).map(|warning| format!("{}: {warning}", self.name())).collect()
+    }
+
+    /// Windows that follow the stored blocks, so that reading them all decodes each block once.
+    pub fn tiling(&self) -> Tiling {
+        let pixel_bytes = self.band_count() * self.dtype().size();
+        self.0.image.layout().tiling().grouped(WINDOW_PIXELS.min(WINDOW_BYTES / pixel_bytes))
+    }
+
+    pub(crate) fn matching(&self) -> Nodata {
+        self.nodata().and_then(|tag| Nodata::new(tag, self.dtype())).unwrap_or_default()
+    }
+
+    /// Whether anything but NaN can leave a pixel out.
+    pub(crate) fn has_gaps(&self) -> bool {
+        self.matching().rule.is_some() || self.0.has_alpha || !self.0.masks.is_empty()
+    }
+
+    /// Band numbers from 1 as indices from 0. No numbers stand for all bands.
+    pub(crate) fn band_indices(&self, bands: &[usize]) -> Result<Vec<usize>> {
+        let count = self.band_count();
+        if let Some(band) = bands.iter().find(|band| !(1..=count).contains(band)) {
+            return Err(Error::Invalid(format!(
+                "{}: there is no band {band}; bands run from 1 to {count}",
+                self.name()
+            )));
+        }
+        Ok(if bands.is_empty() { (0..count).collect() } else { bands.iter().map(|band| band - 1).collect() })
+    }
+
+    /// Closes files and drops downloads until the next read.
+    pub(crate) fn rest(&self) {
+        self.0.images().for_each(|image| image.rest());
+    }
+}
+
+impl fmt::Debug for Raster {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Raster({}: {} bands of {}, {})", self.name(), self.band_count(), self.dtype().name(), self.grid())
+    }
+}

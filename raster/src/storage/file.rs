@@ -1,0 +1,74 @@
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
+
+use super::Storage;
+use crate::Problem;
+use crate::cache::lock;
+
+/// A file read at explicit offsets. Unlike a memory map it keeps the process small, and a file that
+/// shrinks while it is read gives an error instead of a signal.
+pub(crate) struct LocalFile {
+    path: PathBuf,
+    len: u64,
+    modified: Option<SystemTime>,
+    /// Open only while it is being read.
+    file: Mutex<Option<Arc<File>>>,
+}
+
+impl LocalFile {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        // Checked before opening, which would wait for ever on a named pipe.
+        let metadata = path.metadata()?;
+        if metadata.is_dir() {
+            return Err(io::Error::new(io::ErrorKind::IsADirectory, "this is a directory, not a raster"));
+        }
+        if !metadata.is_file() {
+            return Err(io::Error::new(io::ErrorKind::NotSeekable, "a raster cannot be read from a pipe or a device"));
+        }
+        let (len, modified) = (metadata.len(), metadata.modified().ok());
+        Ok(Self { path: std::path::absolute(path)?, len, modified, file: Mutex::default() })
+    }
+
+    fn file(&self) -> io::Result<Arc<File>> {
+        let mut held = lock(&self.file);
+        if let Some(file) = &*held {
+            return Ok(file.clone());
+        }
+        let file = File::open(&self.path)?;
+        let metadata = file.metadata()?;
+        if (metadata.len(), metadata.modified().ok()) != (self.len, self.modified) {
+            return Err(io::Error::other("the file has changed since it was opened"));
+        }
+        Ok(held.insert(Arc::new(file)).clone())
+    }
+}
+
+impl Storage for LocalFile {
+    fn len(&self) -> u64 {
+        self.len
+    }
+
+    fn fetch(&self, mut offset: u64, mut out: &mut [u8]) -> Result<(), Problem> {
+        let file = self.file()?;
+        while !out.is_empty() {
+            #[cfg(unix)]
+            let read = std::os::unix::fs::FileExt::read_at(&*file, out, offset);
+            #[cfg(windows)]
+            let read = std::os::windows::fs::FileExt::seek_read(&*file, out, offset);
+            match read {
+                Ok(0) => return Err(Problem::Truncated { len: offset, needed: offset + out.len() as u64 }),
+                Ok(count) => (offset, out) = (offset + count as u64, &mut out[count..]),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(())
+    }
+
+    fn rest(&self) {
+        *lock(&self.file) = None;
+    }
+}

@@ -1,0 +1,69 @@
+//! Where the bytes of a file are: in memory, on disk or on a server.
+
+#[cfg(any(unix, windows))]
+mod file;
+#[cfg(feature = "http")]
+mod http;
+#[cfg(feature = "http")]
+mod remote;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+#[cfg(any(unix, windows))]
+pub(crate) use file::LocalFile;
+#[cfg(feature = "http")]
+pub use http::HttpOptions;
+#[cfg(feature = "http")]
+pub(crate) use remote::RemoteFile;
+
+use crate::Problem;
+
+/// Bytes that many threads read at once.
+pub(crate) trait Storage: Send + Sync {
+    fn len(&self) -> u64;
+
+    /// Fills `out` from `offset`. The range lies within the file.
+    fn fetch(&self, offset: u64, out: &mut [u8]) -> Result<(), Problem>;
+
+    /// Learns which ranges will be read next, in their order, so that it can fetch them in fewer requests.
+    fn expect(&self, _ranges: &mut dyn Iterator<Item = Range<u64>>) {}
+
+    /// Gives back descriptors and cached bytes, so that thousands of files can be held at once.
+    fn rest(&self) {}
+
+    /// Fails unless `len` bytes from `offset` lie within the file.
+    fn check(&self, offset: u64, len: u64) -> Result<(), Problem> {
+        match offset.saturating_add(len) {
+            needed if needed > self.len() => Err(Problem::Truncated { len: self.len(), needed }),
+            _ => Ok(()),
+        }
+    }
+
+    fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), Problem> {
+        self.check(offset, out.len() as u64)?;
+        self.fetch(offset, out)
+    }
+}
+
+pub(crate) type SharedStorage = Arc<dyn Storage>;
+
+pub(crate) struct InMemory<B>(pub B);
+
+impl<B: AsRef<[u8]> + Send + Sync> Storage for InMemory<B> {
+    fn len(&self) -> u64 {
+        self.0.as_ref().len() as u64
+    }
+
+    fn fetch(&self, offset: u64, out: &mut [u8]) -> Result<(), Problem> {
+        out.copy_from_slice(&self.0.as_ref()[offset as usize..][..out.len()]);
+        Ok(())
+    }
+}
+
+/// Whether `location` starts with a scheme such as `https://`.
+pub(crate) fn is_url(location: &str) -> bool {
+    location
+        .split_once("://")
+        .is_some_and(|(scheme, _)| scheme.len() > 1 && scheme.bytes().all(|c| c.is_ascii_alphanumeric()))
+}

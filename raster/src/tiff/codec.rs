@@ -1,0 +1,171 @@
+//! The compression schemes of TIFF that work on plain bytes.
+
+use std::io::{self, Read};
+
+use crate::Problem;
+
+/// Four times what the strongest preset needs.
+const LZMA_MEMORY_KIB: u32 = 256 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Codec {
+    None,
+    PackBits,
+    Lzw,
+    Deflate,
+    Zstd,
+    Lzma,
+}
+
+/// The state that a thread's decompressors keep from block to block.
+#[derive(Default)]
+pub(super) struct Decompressor {
+    lzw: Option<weezl::decode::Decoder>,
+    #[cfg(feature = "c-codecs")]
+    deflate: Option<libdeflater::Decompressor>,
+    #[cfg(feature = "c-codecs")]
+    zstd: Option<zstd::bulk::Decompressor<'static>>,
+}
+
+impl Decompressor {
+    /// Decompresses until `input` ends or `out` is full, and gives the number of bytes written.
+    pub fn run(&mut self, codec: Codec, input: &[u8], out: &mut [u8]) -> Result<usize, Problem> {
+        // The C libraries are faster, but refuse a block with surplus data and say little about damage.
+        // In both cases the streaming decoder has the last word.
+        #[cfg(feature = "c-codecs")]
+        if let Some(len) = self.run_at_once(codec, input, out) {
+            return Ok(len);
+        }
+        match codec {
+            Codec::Lzw => {
+                let mut decoder = self.lzw.take().unwrap_or_else(lzw_decoder);
+                decoder.reset();
+                let mut stream = Lzw { input, decoder };
+                let len = fill(&mut stream, out);
+                self.lzw = Some(stream.decoder);
+                len
+            }
+            _ => {
+                let mut stream = stream(codec, input)?;
+                let len = fill(&mut stream, out)?;
+                // Reading on to the end verifies the checksum.
+                fill(&mut stream, &mut [0]).map(|_| len)
+            }
+        }
+    }
+
+    #[cfg(feature = "c-codecs")]
+    fn run_at_once(&mut self, codec: Codec, input: &[u8], out: &mut [u8]) -> Option<usize> {
+        match codec {
+            Codec::Deflate => self.deflate.get_or_insert_default().zlib_decompress(input, out).ok(),
+            Codec::Zstd => self.zstd.get_or_insert_default().decompress_to_buffer(input, out).ok(),
+            _ => None,
+        }
+    }
+}
+
+/// The decompressed bytes of `input`.
+pub(super) fn stream<'a>(
+    codec: Codec,
+    input: impl io::BufRead + Send + 'a,
+) -> Result<Box<dyn Read + Send + 'a>, Problem> {
+    Ok(match codec {
+        Codec::None => Box::new(input),
+        Codec::PackBits => Box::new(PackBits { input, left: 0, repeated: None }),
+        Codec::Lzw => Box::new(Lzw { input, decoder: lzw_decoder() }),
+        Codec::Deflate => Box::new(Deflate { input, state: zlib_rs::Inflate::new(true, 15) }),
+        Codec::Zstd => Box::new(ruzstd::decoding::StreamingDecoder::new(input).map_err(Problem::damaged)?),
+        Codec::Lzma => Box::new(lzma_rust2::XzReader::new_mem_limit(input, false, LZMA_MEMORY_KIB)),
+    })
+}
+
+/// Reads until `stream` ends or `out` is full, and gives the number of bytes read.
+pub(super) fn fill(stream: &mut dyn Read, out: &mut [u8]) -> Result<usize, Problem> {
+    let mut len = 0;
+    while len < out.len() {
+        match stream.read(&mut out[len..]) {
+            Ok(0) => break,
+            Ok(count) => len += count,
+            Err(error) => return Err(error.downcast().unwrap_or_else(Problem::damaged)),
+        }
+    }
+    Ok(len)
+}
+
+fn lzw_decoder() -> weezl::decode::Decoder {
+    // Some writers leave out the end code, so nothing may be decoded past the last sample.
+    weezl::decode::Configuration::with_tiff_size_switch(weezl::BitOrder::Msb, 8).with_yield_on_full_buffer(true).build()
+}
+
+struct Lzw<R> {
+    input: R,
+    decoder: weezl::decode::Decoder,
+}
+
+impl<R: io::BufRead> Read for Lzw<R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let step = self.decoder.decode_bytes(self.input.fill_buf()?, out);
+            self.input.consume(step.consumed_in);
+            let status = step.status.map_err(io::Error::other)?;
+            if step.consumed_out > 0 || step.consumed_in == 0 || matches!(status, weezl::LzwStatus::Done) {
+                return Ok(step.consumed_out);
+            }
+        }
+    }
+}
+
+struct Deflate<R> {
+    input: R,
+    state: zlib_rs::Inflate,
+}
+
+impl<R: io::BufRead> Read for Deflate<R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let before = (self.state.total_in(), self.state.total_out());
+            let status = self.state.decompress(self.input.fill_buf()?, out, zlib_rs::InflateFlush::NoFlush);
+            let status =
+                status.map_err(|error| io::Error::other(self.state.error_message().unwrap_or(error.as_str())))?;
+            let (read, written) = (self.state.total_in() - before.0, self.state.total_out() - before.1);
+            self.input.consume(read as usize);
+            if written > 0 || read == 0 || status == zlib_rs::Status::StreamEnd {
+                return Ok(written as usize);
+            }
+        }
+    }
+}
+
+struct PackBits<R> {
+    input: R,
+    /// The bytes still to come from the current run.
+    left: usize,
+    /// The byte that the run repeats, unless it is literal.
+    repeated: Option<u8>,
+}
+
+impl<R: io::BufRead> PackBits<R> {
+    fn byte(&mut self) -> io::Result<Option<u8>> {
+        self.input.by_ref().bytes().next().transpose()
+    }
+}
+
+impl<R: io::BufRead> Read for PackBits<R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        while self.left == 0 {
+            (self.left, self.repeated) = match self.byte()? {
+                None => return Ok(0),
+                Some(128) => continue,
+                Some(header @ ..128) => (usize::from(header) + 1, None),
+                Some(header) => (257 - usize::from(header), self.byte()?),
+            };
+        }
+        let mut len = self.left.min(out.len());
+        match self.repeated {
+            Some(byte) => out[..len].fill(byte),
+            None => len = self.input.read(&mut out[..len])?,
+        }
+        self.left -= len;
+        Ok(len)
+    }
+}

@@ -1,0 +1,106 @@
+//! Writing tiled, compressed GeoTIFFs. The tiles come first and the directory last, when it is known whether the
+//! file needs BigTIFF.
+
+mod tags;
+mod tile;
+
+use std::collections::BTreeMap;
+use std::io::{self, Seek, Write};
+use std::ops::Range;
+
+use treefold::{DType, Scalar};
+
+use self::tags::Tags;
+pub(crate) use self::tile::TileEncoder;
+use crate::{GeoKeys, Grid, Tiling};
+
+/// Room for the header of either kind of TIFF.
+const HEADER: [u8; 16] = [0; 16];
+/// Tiles that finish early wait for their turn, so that the file is the same from run to run; but not past this
+/// many bytes.
+const MOST_WAITING: usize = 64 << 20;
+
+pub(crate) struct Description {
+    pub grid: Grid,
+    pub keys: Option<GeoKeys>,
+    pub bands: usize,
+    pub dtype: DType,
+    pub nodata: Option<Scalar>,
+    /// A multiple of 16.
+    pub tile_side: usize,
+    /// Whether to write BigTIFF even if the file is small.
+    pub big: bool,
+}
+
+impl Description {
+    pub fn tiling(&self) -> Tiling {
+        Tiling::new([self.grid.width, self.grid.height], [self.tile_side; 2])
+    }
+}
+
+pub(crate) struct Writer<'a, W> {
+    description: &'a Description,
+    out: W,
+    len: u64,
+    /// Where the tiles lie, band after band.
+    extents: Vec<Range<u64>>,
+    /// The first window that has not had its turn.
+    next: usize,
+    waiting: BTreeMap<usize, Vec<Vec<u8>>>,
+}
+
+impl<'a, W: Write + Seek> Writer<'a, W> {
+    pub fn new(description: &'a Description, mut out: W) -> io::Result<Self> {
+        out.write_all(&HEADER)?;
+        let extents = vec![0..0; description.bands * description.tiling().len()];
+        Ok(Self { description, out, len: HEADER.len() as u64, extents, next: 0, waiting: BTreeMap::new() })
+    }
+
+    /// Takes a tile for each band of a window. Each window comes once, in any order.
+    pub fn add(&mut self, window: usize, tiles: Vec<Vec<u8>>) -> io::Result<()> {
+        self.waiting.insert(window, tiles);
+        let overfull = self.waiting.values().flatten().map(Vec::capacity).sum::<usize>() > MOST_WAITING;
+        while let Some(first) = self.waiting.first_entry().filter(|first| overfull || *first.key() <= self.next) {
+            let (window, tiles) = first.remove_entry();
+            for (band, tile) in tiles.iter().enumerate() {
+                self.out.write_all(tile)?;
+                self.extents[band * self.description.tiling().len() + window] = self.len..self.len + tile.len() as u64;
+                self.len += tile.len() as u64;
+            }
+            self.next = self.next.max(window + 1);
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        let offset = self.len.next_multiple_of(2);
+        self.out.write_all(&HEADER[..(offset - self.len) as usize])?;
+        let classic = Tags::new(self.description, &self.extents, false);
+        let fits = offset + classic.directory(offset).len() as u64 <= u32::MAX.into();
+        let tags =
+            if fits && !self.description.big { classic } else { Tags::new(self.description, &self.extents, true) };
+        self.out.write_all(&tags.directory(offset))?;
+        self.out.rewind()?;
+        self.out.write_all(&tags.header(offset))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_past_4_gib_becomes_bigtiff() {
+        let grid = Grid { width: 16, height: 16, transform: None, crs: None };
+        let description =
+            Description { grid, keys: None, bands: 1, dtype: DType::U8, nodata: None, tile_side: 16, big: false };
+        for (written, version) in [(u64::from(u32::MAX) - 1000, 42), (u64::from(u32::MAX) - 50, 43)] {
+            let mut file = io::Cursor::new(Vec::new());
+            let mut writer = Writer::new(&description, &mut file).unwrap();
+            writer.len = written;
+            writer.add(0, vec![vec![0; 10]]).unwrap();
+            writer.finish().unwrap();
+            assert_eq!(file.get_ref()[2], version);
+        }
+    }
+}
