@@ -1,3 +1,55 @@
-//! The `treefold` command.
+//! The `treefold` command. It holds flags and printing; the work is done by `treefold-raster` and `treefold`.
 
-fn main() {}
+mod calc;
+mod common;
+mod devices;
+mod failure;
+mod inputs;
+mod progress;
+mod report;
+mod table;
+mod text;
+mod value;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use crate::failure::{Failure, Outcome};
+
+const EXAMPLES: &str = "\
+Examples:
+  treefold stats dem.tif --percentiles 2,50,98
+  treefold stats -i red=B04.tif -i nir=B08.tif --expr ndvi
+  treefold calc -i dem=dem.tif --expr 'dem * 3.28084' -o feet.tif";
+
+/// Exact statistics and band math on GeoTIFF rasters, on the GPU or the CPU
+#[derive(Parser)]
+#[command(name = "treefold", version, after_help = EXAMPLES)]
+enum Command {
+    /// Write an expression over bands to a GeoTIFF
+    Calc(calc::Args),
+    /// List the devices that the kernels can run on
+    Devices(devices::Args),
+    /// Print a script that completes this command in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Calc(args) => calc::run(args),
+        Command::Devices(args) => devices::run(args),
+        Command::Completions { shell } => print_completions(shell),
+    };
+    outcome.map_or_else(Failure::exit, |()| ExitCode::SUCCESS)
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Outcome {
+    // The generator panics if it cannot write.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "treefold", &mut script);
+    report::to_stdout(|out| out.write_all(&script))
+}

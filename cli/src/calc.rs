@@ -1,0 +1,92 @@
+//! `treefold calc`.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use clap::ValueHint;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use treefold::{DType, Scalar};
+use treefold_raster::WriteOptions;
+
+use crate::common::Common;
+use crate::inputs::{Pixels, parse_number};
+use crate::report::{Format, Report};
+use crate::value::Row;
+use crate::{Failure, Outcome};
+
+const DTYPES: [&str; 11] =
+    ["uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64", "int64", "float16", "float32", "float64"];
+
+#[derive(clap::Args)]
+#[command(mut_arg("expr", |expr| expr.required(true)))]
+pub struct Args {
+    /// The GeoTIFF to write
+    #[arg(short, long, value_name = "OUT.tif", value_hint = ValueHint::FilePath)]
+    output: PathBuf,
+    /// The type of its samples; for integers, values are rounded and clipped
+    #[arg(long, value_name = "T", default_value = "float32")]
+    #[arg(value_parser = PossibleValuesParser::new(DTYPES).try_map(|name| name.parse::<DType>()))]
+    dtype: DType,
+    /// Its nodata value [default: NaN, or the end of an integer type furthest from 0]
+    #[arg(long, value_name = "V", allow_hyphen_values = true, value_parser = parse_number)]
+    output_nodata: Option<Scalar>,
+    /// Replace the file if it exists
+    #[arg(long)]
+    overwrite: bool,
+    /// Write a BigTIFF even below 4 GiB
+    #[arg(long)]
+    bigtiff: bool,
+    /// Also print a description of the file
+    #[arg(short, long, value_enum)]
+    format: Option<Format>,
+    #[command(flatten)]
+    pixels: Pixels,
+    #[command(flatten)]
+    common: Common,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let session = args.common.start()?;
+    let source = args.pixels.expression(&session)?;
+    let options = WriteOptions::default().dtype(args.dtype).nodata(args.output_nodata);
+    let options = options.overwrite(args.overwrite).bigtiff(args.bigtiff);
+    catch_signals(&session.signal)?;
+    let written = session.job().write(&source, &args.output, options).map_err(|error| {
+        match session.signal.load(Ordering::Relaxed) {
+            0 => error.into(),
+            signal => Failure::interrupted(signal),
+        }
+    })?;
+
+    let path = args.output.to_string_lossy();
+    if written.altered > 0 {
+        let (count, dtype) = (written.altered, args.dtype);
+        session.warn(format!(
+            "{path}: {count} of its values did not fit {dtype} and were clipped, or came out as nodata; \
+             another --dtype or --output-nodata keeps them"
+        ));
+    }
+    let Some(format) = args.format else { return Ok(()) };
+    let row = Row::default().with("path", &*path).with("dtype", args.dtype.name());
+    let row = row.with("width", source.grid().width()).with("height", source.grid().height());
+    let mut report = Report::new(session.job().context());
+    report.push(row.with("nodata", written.nodata).with("altered", written.altered));
+    report.print(format)
+}
+
+/// Lets the job end by itself and remove its temporary file. A second Ctrl-C ends the process at once.
+fn catch_signals(caught: &Arc<AtomicUsize>) -> io::Result<()> {
+    let repeated = Arc::default();
+    signal_hook::flag::register_conditional_shutdown(SIGINT, 128 + SIGINT, Arc::clone(&repeated))?;
+    signal_hook::flag::register(SIGINT, repeated)?;
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_usize(signal, caught.clone(), signal as usize)?;
+    }
+    // With this caught, passing a limit on file size is an ordinary failure to write.
+    #[cfg(unix)]
+    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
+    Ok(())
+}

@@ -1,0 +1,185 @@
+//! The flags that say which pixels a command works on.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use clap::{ValueHint, value_parser};
+use treefold::Scalar;
+use treefold_raster::{Input, Raster, Source, parse_nodata};
+
+use crate::common::{Session, parse_numbers};
+use crate::{Failure, Outcome};
+
+/// Files and their bands, or an expression.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Inputs")]
+pub struct Inputs {
+    /// GeoTIFF files or URLs
+    #[arg(value_name = "FILE", value_hint = ValueHint::FilePath)]
+    #[arg(required_unless_present_any = ["expr", "named"], conflicts_with_all = ["expr", "named", "condition"])]
+    files: Vec<PathBuf>,
+    /// A band, counted from 1; repeat it for more [default: all]
+    #[arg(short, long = "band", value_name = "N", value_delimiter = ',', conflicts_with = "expr")]
+    #[arg(value_parser = value_parser!(u16).range(1..))]
+    bands: Vec<u16>,
+    /// Report a file that fails and go on with the rest; the exit status is still 1
+    #[arg(long)]
+    keep_going: bool,
+    #[command(flatten)]
+    pixels: Pixels,
+}
+
+/// An expression, and how the bands of any input are read.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Inputs")]
+pub struct Pixels {
+    /// Give a band a name for --expr and --where [default band: 1]
+    #[arg(short = 'i', long = "input", value_name = "NAME=FILE[:BAND]", value_parser = parse_named, requires = "expr")]
+    named: Vec<Named>,
+    /// An expression in NumPy's spelling, such as '(nir - red) / (nir + red)', or an index, such as ndvi
+    #[arg(long, allow_hyphen_values = true, requires = "named")]
+    expr: Option<String>,
+    /// Leave out the pixels where this does not hold, such as 'scl in (4, 5)'
+    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true, requires = "expr")]
+    condition: Option<String>,
+    /// The nodata value of all inputs, in place of their own; or none
+    #[arg(long, value_name = "V", allow_hyphen_values = true, value_parser = parse_override)]
+    nodata: Option<Nodata>,
+    /// Apply each band's scale and offset
+    #[arg(long)]
+    unscale: bool,
+    /// Keep the pixels whose centres lie in this box, in the raster's coordinates
+    #[arg(long, value_name = "LEFT,BOTTOM,RIGHT,TOP", allow_hyphen_values = true, value_parser = parse_numbers::<4>)]
+    bbox: Option<[f64; 4]>,
+}
+
+#[derive(Clone)]
+struct Named {
+    name: String,
+    file: String,
+    band: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+struct Nodata(Option<Scalar>);
+
+/// The inputs that `--keep-going` has passed over.
+#[must_use]
+pub struct Skipped {
+    keep_going: bool,
+    count: usize,
+    total: usize,
+}
+
+impl Inputs {
+    /// Calls `work` on the source of each file, or of the expression.
+    pub fn for_each(&self, session: &Session, mut work: impl FnMut(Source) -> Outcome) -> Outcome<Skipped> {
+        let mut skipped = Skipped { keep_going: self.keep_going, count: 0, total: self.files.len() };
+        if self.files.is_empty() {
+            work(self.pixels.expression(session)?)?;
+        }
+        let bands: Vec<_> = self.bands.iter().map(|&band| band.into()).collect();
+        for file in &self.files {
+            let source = self.pixels.open(session, file).and_then(|raster| Source::bands(&raster, &bands));
+            let source = source.and_then(|source| self.pixels.refine(source));
+            source.map_err(Failure::from).and_then(&mut work).or_else(|failure| skipped.add(failure))?;
+        }
+        Ok(skipped)
+    }
+
+    /// The number of the band that is the layer at `index` of each file's source.
+    pub fn band(&self, index: usize) -> usize {
+        self.bands.get(index).map_or(index + 1, |&band| band.into())
+    }
+}
+
+impl Pixels {
+    pub fn expression(&self, session: &Session) -> Outcome<Source> {
+        let expr = self.expr.as_deref().ok_or_else(|| Failure::usage("-i and --expr are required"))?;
+        // Bands of one file are decoded together if they share its raster.
+        let mut rasters = HashMap::new();
+        let mut inputs = Vec::new();
+        for Named { name, file, band } in &self.named {
+            if !rasters.contains_key(file) {
+                rasters.insert(file, self.open(session, Path::new(file))?);
+            }
+            let raster = &rasters[file];
+            if band.is_none() && raster.band_count() > 1 {
+                session.warn(format!(
+                    "{file} has {} bands, and {name} is the first; {name}={file}:1 says so",
+                    raster.band_count()
+                ));
+            }
+            inputs.push(Input::new(name, raster, band.unwrap_or(1)));
+        }
+        Ok(self.refine(Source::expression(&inputs, expr, self.condition.as_deref())?)?)
+    }
+
+    fn open(&self, session: &Session, location: &Path) -> treefold_raster::Result<Raster> {
+        session.open_as(location, |raster| match self.nodata {
+            Some(Nodata(nodata)) => raster.with_nodata(nodata),
+            None => raster,
+        })
+    }
+
+    fn refine(&self, mut source: Source) -> treefold_raster::Result<Source> {
+        if self.unscale {
+            source = source.unscaled()?;
+        }
+        match self.bbox {
+            Some(bounds) => source.within(bounds),
+            None => Ok(source),
+        }
+    }
+}
+
+impl Skipped {
+    /// Reports the failure of a file and goes on, or gives it back.
+    pub fn tolerate(&mut self, error: treefold_raster::Error) -> treefold_raster::Result<()> {
+        if !self.keep_going {
+            return Err(error);
+        }
+        Failure::from(error).print();
+        self.count += 1;
+        Ok(())
+    }
+
+    fn add(&mut self, failure: Failure) -> Outcome {
+        if !(self.keep_going && failure.concerns_one_input()) {
+            return Err(failure);
+        }
+        failure.print();
+        self.count += 1;
+        Ok(())
+    }
+
+    /// Fails if any input was passed over.
+    pub fn finish(self) -> Outcome {
+        match self.count {
+            0 => Ok(()),
+            count => Err(Failure::input(format!("{count} of {} files failed", self.total))),
+        }
+    }
+}
+
+fn parse_named(text: &str) -> Result<Named, String> {
+    let parts = text.split_once('=').filter(|(name, file)| !name.is_empty() && !file.is_empty());
+    let (name, file) = parts.ok_or("expected NAME=FILE or NAME=FILE:BAND")?;
+    let with_band = file.rsplit_once(':').and_then(|(file, band)| Some((file, band.parse().ok()?)));
+    let (file, band) = match with_band {
+        // A file's own name may end like a band.
+        _ if Path::new(file).is_file() => (file, None),
+        Some((_, 0)) => return Err("bands count from 1".to_owned()),
+        Some((file, band)) => (file, Some(band)),
+        None => (file, None),
+    };
+    Ok(Named { name: name.trim().to_owned(), file: file.to_owned(), band })
+}
+
+pub fn parse_number(text: &str) -> Result<Scalar, String> {
+    parse_nodata(text).filter(|_| !text.contains(',')).ok_or_else(|| "expected a number".to_owned())
+}
+
+fn parse_override(text: &str) -> Result<Nodata, String> {
+    if text.eq_ignore_ascii_case("none") { Ok(Nodata(None)) } else { parse_number(text).map(Some).map(Nodata) }
+}
