@@ -25,6 +25,7 @@ pub use gpu::wgpu;
 pub use gpu::{DeviceClass, DeviceInfo, Limits};
 pub use half::{bf16, f16};
 pub use kernels::gemm::{MatMulInput, MatMulOperand, MatMulOutput};
+pub use kernels::segmented::{SegmentedStats, Segments, WeightedSummary};
 pub use numeric::{DType, Element, Scalar, Summary};
 #[cfg(not(target_arch = "wasm32"))]
 pub use task::Wait;

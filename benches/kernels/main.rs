@@ -4,6 +4,7 @@
 
 mod ceiling;
 mod harness;
+mod segmented;
 
 use harness::Bench;
 
@@ -11,6 +12,7 @@ type Family = fn(&Bench) -> treefold::Result<()>;
 
 const FAMILIES: &[(&str, Family)] = &[
     // One line for each family.
+    ("segmented", segmented::run),
 ];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

@@ -5,6 +5,7 @@ mod make;
 pub(crate) mod map;
 pub(crate) mod reduce;
 mod schedule;
+pub(crate) mod segmented;
 pub(crate) mod stats;
 mod sweep;
 

@@ -101,7 +101,7 @@ impl Accumulator {
 
 /// The integer significand and the exponent of a finite value's magnitude.
 #[inline]
-fn decompose(value: f64) -> (u64, i32) {
+pub(crate) fn decompose(value: f64) -> (u64, i32) {
     let field = (value.to_bits() >> 52 & 0x7ff) as i32;
     (value.to_bits() & ((1 << 52) - 1) | u64::from(field != 0) << 52, field.max(1) - 1075)
 }

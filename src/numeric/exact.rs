@@ -1,5 +1,7 @@
 //! Binary fractions of any length, and their rounding to `f64`.
 
+mod ratio;
+
 use std::cmp::Ordering;
 use std::fmt;
 

@@ -11,7 +11,7 @@ mod summary;
 #[cfg(feature = "serde")]
 mod summary_format;
 
-pub(crate) use accumulator::{Accumulator, FLOAT_BLOCK};
+pub(crate) use accumulator::{Accumulator, FLOAT_BLOCK, decompose};
 pub use dtype::DType;
 pub(crate) use dtype::Lane;
 pub use element::Element;

@@ -1,0 +1,139 @@
+//! The segmented kernel on the CPU.
+
+use super::segments::{Piece, PieceLimits, Run};
+use super::{Segments, WeightedSummary};
+use crate::cpu::CHUNK;
+use crate::numeric::{Accumulator, KeyRange, Number, decompose, with_number};
+use crate::source::{CpuSource, Source};
+use crate::task::yield_now;
+use crate::{DType, Result, Summary};
+
+/// A weighted element costs some nanoseconds, so a piece is well under a millisecond of work.
+const LIMITS: PieceLimits = PieceLimits { run_elements: CHUNK / 4, runs: 4096, elements: CHUNK };
+/// Pieces for each thread between two yields to the executor.
+const PIECES_PER_STEP: usize = 64;
+/// Up to this many elements, waking other threads costs about as much as it saves.
+const INLINE_ELEMENTS: u64 = 4 * CHUNK as u64;
+
+pub(super) async fn summarise(
+    source: &Source,
+    segments: &Segments,
+    nodata: Option<KeyRange>,
+    summaries: &mut [WeightedSummary],
+) -> Result<()> {
+    let (cpu, source) = (source.context().cpu(), source.on_cpu()?);
+    let threads = if segments.elements() <= INLINE_ELEMENTS { 1 } else { cpu.threads() };
+    for (step, plan) in segments.plans(0..source.len(), &LIMITS, threads * PIECES_PER_STEP).enumerate() {
+        if step > 0 {
+            yield_now().await;
+        }
+        let summarise = |at: usize| {
+            let piece = &plan.pieces[at];
+            with_number!(source.dtype(0), T => summarise_piece::<T>(&source, piece, &plan.runs[piece.runs.clone()], nodata))
+        };
+        let positions = 0..plan.pieces.len();
+        let parts =
+            if threads > 1 { cpu.map(positions.collect(), &summarise) } else { positions.map(summarise).collect() };
+        plan.pieces.iter().zip(parts).try_for_each(|(piece, part)| summaries[piece.segment].absorb(part))?;
+    }
+    Ok(())
+}
+
+fn summarise_piece<T: Number>(
+    source: &CpuSource,
+    piece: &Piece,
+    runs: &[Run],
+    nodata: Option<KeyRange>,
+) -> WeightedSummary {
+    let mut totals = Totals::<T>::new(source.dtype(0), nodata);
+    let mut reader = source.reader(0..0);
+    // A row of a zone is a few runs that follow one another, and is loaded as one.
+    for adjacent in runs.chunk_by(|a, b| a.elements.end == b.elements.start) {
+        reader.seek(adjacent[0].elements.start..adjacent[adjacent.len() - 1].elements.end);
+        let mut runs = adjacent.iter().peekable();
+        while let Some(block) = reader.advance() {
+            let (values, mask) = (reader.values::<T>(0), reader.mask());
+            while let Some(run) = runs.peek().filter(|run| run.elements.start < block.end) {
+                let part =
+                    run.elements.start.saturating_sub(block.start)..run.elements.end.min(block.end) - block.start;
+                let weight = Weight { significand: run.significand, shift: run.exponent - 32 * piece.base };
+                totals.add(&values[part.clone()], mask.map(|mask| &mask[part]), weight);
+                if runs.next_if(|run| run.elements.end <= block.end).is_none() {
+                    break;
+                }
+            }
+        }
+    }
+    totals.finish(piece.base)
+}
+
+/// `significand × 2^shift`, in the unit of a piece.
+#[derive(Clone, Copy)]
+struct Weight {
+    significand: u64,
+    shift: i32,
+}
+
+struct Totals<T: Number> {
+    dtype: DType,
+    nodata: [T::Order; 2],
+    count: u64,
+    least: T::Order,
+    greatest: T::Order,
+    weight: Accumulator,
+    sum: Accumulator,
+    squares: Accumulator,
+}
+
+impl<T: Number> Totals<T> {
+    fn new(dtype: DType, nodata: Option<KeyRange>) -> Self {
+        let order = |key| dtype.lane().value(key).cast::<T>().order();
+        let nodata = nodata.map_or([T::LAST, T::FIRST], |keys| [order(keys.first), order(keys.last)]);
+        let (weight, sum, squares) = Default::default();
+        Totals { dtype, nodata, count: 0, least: T::LAST, greatest: T::FIRST, weight, sum, squares }
+    }
+
+    fn add(&mut self, values: &[T], mask: Option<&[u8]>, Weight { significand, shift }: Weight) {
+        let (weight, mut count) = (u128::from(significand), 0);
+        for (at, &value) in values.iter().enumerate() {
+            let order = value.order();
+            if value.is_nan()
+                || (self.nodata[0]..=self.nodata[1]).contains(&order)
+                || mask.is_some_and(|mask| mask[at] == 0)
+            {
+                continue;
+            }
+            count += 1;
+            (self.least, self.greatest) = (self.least.min(order), self.greatest.max(order));
+            let (magnitude, negative, exponent) = parts(value);
+            self.sum.add_magnitude(weight * u128::from(magnitude), negative, shift + exponent);
+            let square = u128::from(magnitude).pow(2);
+            self.squares.add_magnitude(weight * u128::from(square as u64), false, shift + 2 * exponent);
+            if square >> 64 != 0 {
+                self.squares.add_magnitude(weight * (square >> 64), false, shift + 2 * exponent + 64);
+            }
+        }
+        self.count += count;
+        self.weight.add_magnitude(weight * u128::from(count), false, shift);
+    }
+
+    fn finish(self, base: i32) -> WeightedSummary {
+        let key = |order| self.dtype.lane().key(T::from_order(order).into());
+        let extremes = (self.count > 0).then(|| KeyRange { first: key(self.least), last: key(self.greatest) });
+        let (sum, squares) = (self.sum.total(), self.squares.total());
+        let values = Summary { count: self.count, extremes, sum, squares, ..Summary::empty(self.dtype) };
+        WeightedSummary::new(values, self.weight.total(), base)
+    }
+}
+
+/// The magnitude, sign and exponent of a value. An infinity passes for finite, as it voids the sums anyway.
+#[inline(always)]
+fn parts<T: Number>(value: T) -> (u64, bool, i32) {
+    if let Some(integer) = value.into().to_integer() {
+        return (integer.unsigned_abs() as u64, integer < 0, 0);
+    }
+    let (significand, exponent) = decompose(value.to_f64());
+    // Without the zeros that widening added, the square of an `f32` fits one word.
+    let zeros = if size_of::<T>() == 4 { f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS } else { 0 };
+    (significand >> zeros, value.to_f64().is_sign_negative(), exponent + zeros as i32)
+}
