@@ -98,6 +98,11 @@ pub(crate) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    /// Makes `range` the elements still to come.
+    pub(crate) fn seek(&mut self, range: Range<usize>) {
+        (self.block, self.end) = (range.start..range.start, range.end);
+    }
+
     /// Loads the next block, of at most [`BLOCK`] elements, and returns their row-major indices.
     pub(crate) fn advance(&mut self) -> Option<Range<usize>> {
         self.block = split(self.block.end..self.end, BLOCK).next()?;

@@ -9,8 +9,8 @@ mod wgsl;
 mod window;
 
 pub(crate) use cpu::{BLOCK, CpuSource, Reader, copy_strided};
-pub(crate) use wgsl::{SourceKey, declare_lane};
-pub(crate) use window::{Window, WindowPlan};
+pub(crate) use wgsl::{SourceKey, declare_lane, declare_sink};
+pub(crate) use window::{Fit, Indexing, Window, WindowPlan, middle_of};
 
 use crate::array::{Layout, Program};
 use crate::context::{Side, Work};

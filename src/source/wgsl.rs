@@ -36,6 +36,8 @@ pub(crate) struct SourceKey {
     sink: Option<Operand>,
     /// Axes that strided operands need; 0 if there are none.
     rank: usize,
+    /// Whether the skeleton calls `load` instead of `visit_group`.
+    indexed: bool,
 }
 
 /// Declares `Quad` and the functions of `shaders/lib/lane_32.wgsl` for elements of this lane.
@@ -48,6 +50,20 @@ pub(crate) fn declare_lane(shader: &mut Shader, lane: Lane) {
     shader.include(include_str!("../../shaders/lib/quad.wgsl")).include(functions);
 }
 
+/// Declares `output`, of elements of `size` bytes, and the `put` of `shaders/lib/sink_*.wgsl`.
+pub(crate) fn declare_sink(shader: &mut Shader, binding: usize, size: usize, packed: bool) {
+    let (element, sink_file) = match (packed, size) {
+        (true, 8) => ("vec4<u32>", include_str!("../../shaders/lib/sink_packed_64.wgsl")),
+        (true, 4) => ("vec4<u32>", include_str!("../../shaders/lib/sink_packed_32.wgsl")),
+        (true, _) => ("u32", include_str!("../../shaders/lib/sink_packed_narrow.wgsl")),
+        (false, 8) => ("vec2<u32>", include_str!("../../shaders/lib/sink_strided_64.wgsl")),
+        (false, 4) => ("u32", include_str!("../../shaders/lib/sink_strided_32.wgsl")),
+        (false, _) => ("atomic<u32>", include_str!("../../shaders/lib/sink_strided_narrow.wgsl")),
+    };
+    shader.line(format_args!("@group(0) @binding({binding}) var<storage, read_write> output: array<{element}>;"));
+    shader.constant("OUTPUT_BITS", 8 * size as u32).include(sink_file);
+}
+
 impl SourceKey {
     pub(super) fn new(
         nodes: &[Node],
@@ -58,14 +74,13 @@ impl SourceKey {
         rank: usize,
     ) -> SourceKey {
         let strided = inputs.iter().chain(&sink).any(|operand| operand.access == Access::Strided);
-        SourceKey {
-            nodes: nodes.to_vec(),
-            roots: roots.to_vec(),
-            masked,
-            inputs,
-            sink,
-            rank: if strided { rank } else { 0 },
-        }
+        let rank = if strided { rank } else { 0 };
+        SourceKey { nodes: nodes.to_vec(), roots: roots.to_vec(), masked, inputs, sink, rank, indexed: false }
+    }
+
+    /// Makes the text declare `fn load(at: vec4<u32>) -> Quad`, which gives the first array's elements at any indices.
+    pub(super) fn indexed(self, indexed: bool) -> SourceKey {
+        SourceKey { indexed, ..self }
     }
 
     pub(super) fn rank(&self) -> usize {
@@ -80,16 +95,19 @@ impl SourceKey {
     /// Elements in a group: as many as fill 16 bytes of the widest type, so that neighbours load neighbouring bytes.
     pub(crate) fn group(&self) -> usize {
         let widest = self.nodes.iter().map(|node| node.dtype().size()).max().unwrap_or(4);
-        if self.rank > 0 { 4 } else { (16 / widest).max(4) }
+        if self.rank > 0 || self.indexed { 4 } else { (16 / widest).max(4) }
     }
 
     pub(crate) fn write(&self, shader: &mut Shader) {
         shader.include(include_str!("../../shaders/lib/quad.wgsl")).constant("GROUP", self.group() as u32);
         self.write_bindings(shader);
+        if self.indexed {
+            return self.write_indexed_load(shader);
+        }
         shader.line("fn visit_group(index: u32) {");
         // Loading a valid group regardless keeps branches out of the loop, so that loads can be in flight together.
         shader.line("    let group = min(index, source.last_group);");
-        self.write_coordinates(shader, "group * 4u");
+        self.write_coordinates(shader, "group * 4u + LANES");
         for (index, input) in self.inputs.iter().enumerate() {
             self.write_load(shader, index, *input);
         }
@@ -100,6 +118,16 @@ impl SourceKey {
         if let Some(sink) = self.sink {
             self.write_store(shader, sink);
         }
+    }
+
+    fn write_indexed_load(&self, shader: &mut Shader) {
+        shader.line("fn load(at: vec4<u32>) -> Quad {\n    let group = min(at.x / 4u, source.last_group);");
+        self.write_coordinates(shader, "at");
+        for (index, input) in self.inputs.iter().enumerate() {
+            self.write_load(shader, index, *input);
+        }
+        self.write_nodes(shader, 0);
+        shader.line(format_args!("    return v{};\n}}", self.roots[0]));
     }
 
     fn write_bindings(&self, shader: &mut Shader) {
@@ -122,10 +150,10 @@ impl SourceKey {
         }
     }
 
-    /// Declares `c0`, `c1` …: the coordinates of the four elements from `first`, clamped to the window.
-    fn write_coordinates(&self, shader: &mut Shader, first: &str) {
+    /// Declares `c0`, `c1` …: the coordinates of the four elements at `indices`, clamped to the window.
+    fn write_coordinates(&self, shader: &mut Shader, indices: &str) {
         let Some(last) = self.rank.checked_sub(1) else { return };
-        shader.line(format_args!("    let rest{last} = min({first} + LANES, vec4(source.len - 1u));"));
+        shader.line(format_args!("    let rest{last} = min({indices}, vec4(source.len - 1u));"));
         for axis in (1..self.rank).rev() {
             let outer = axis - 1;
             shader.line(format_args!("    let rest{outer} = rest{axis} / source.extent{axis};"));
@@ -165,14 +193,19 @@ impl SourceKey {
         shader.line(format_args!("    let raw{index} = {value};"));
     }
 
-    fn write_visit(&self, shader: &mut Shader, quad: usize) {
-        shader.line("    {");
+    /// Declares `v0`, `v1` …: each node's value for the `quad`th quad of a group.
+    fn write_nodes(&self, shader: &mut Shader, quad: usize) {
         for (position, node) in self.nodes.iter().enumerate() {
             let value = match *node {
                 Node::Load { input, .. } => self.loaded(input, quad),
             };
             shader.line(format_args!("        let v{position} = {value};"));
         }
+    }
+
+    fn write_visit(&self, shader: &mut Shader, quad: usize) {
+        shader.line("    {");
+        self.write_nodes(shader, quad);
         let (arrays, mask) = self.roots.split_at(self.roots.len() - usize::from(self.masked));
         let mask: String = mask.iter().map(|root| format!(" & (v{root} != vec4(0u))")).collect();
         let quads: String = arrays.iter().map(|root| format!(", v{root}")).collect();
@@ -199,23 +232,13 @@ impl SourceKey {
 
     fn write_store(&self, shader: &mut Shader, sink: Operand) {
         let (operand, size) = (self.inputs.len(), sink.dtype.size());
-        let (element, sink_file) = match (sink.access, size) {
-            (Access::Packed, 8) => ("vec4<u32>", include_str!("../../shaders/lib/sink_packed_64.wgsl")),
-            (Access::Packed, 4) => ("vec4<u32>", include_str!("../../shaders/lib/sink_packed_32.wgsl")),
-            (Access::Packed, _) => ("u32", include_str!("../../shaders/lib/sink_packed_narrow.wgsl")),
-            (Access::Strided, 8) => ("vec2<u32>", include_str!("../../shaders/lib/sink_strided_64.wgsl")),
-            (Access::Strided, 4) => ("u32", include_str!("../../shaders/lib/sink_strided_32.wgsl")),
-            (Access::Strided, _) => ("atomic<u32>", include_str!("../../shaders/lib/sink_strided_narrow.wgsl")),
-        };
-        let binding = FIRST_BINDING + 1 + operand;
-        shader.line(format_args!("@group(0) @binding({binding}) var<storage, read_write> output: array<{element}>;"));
-        shader.constant("OUTPUT_BITS", 8 * size as u32).include(sink_file);
+        declare_sink(shader, FIRST_BINDING + 1 + operand, size, sink.access == Access::Packed);
         let quad = if size == 8 { "Quad64" } else { "vec4<u32>" };
         shader.line(format_args!("fn store(at: u32, live: vec4<bool>, value: {quad}) {{"));
         let positions = match sink.access {
             Access::Packed => format!("source.start{operand} + at"),
             Access::Strided => {
-                self.write_coordinates(shader, "at");
+                self.write_coordinates(shader, "at + LANES");
                 self.positions(operand)
             }
         };

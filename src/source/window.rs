@@ -36,6 +36,21 @@ pub(crate) struct Window {
     pub(crate) indices: Layout,
 }
 
+/// The indices that a skeleton gives to `fn load(at: vec4<u32>) -> Quad`, if it chooses them itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Indexing {
+    /// Four in a row, from a multiple of 4.
+    Aligned,
+    Any,
+}
+
+/// Whether a source is within the limits of one dispatch.
+pub(crate) enum Fit {
+    Whole(Box<Window>),
+    /// It is not, and halving this axis helps most.
+    Cut(usize),
+}
+
 struct Part<'a> {
     buffer: &'a Buffer,
     dtype: DType,
@@ -59,6 +74,39 @@ impl Part<'_> {
 impl Source {
     /// The windows that cover the source, whose inputs are ready for the GPU. An empty source has none.
     pub(crate) fn windows(&self, gpu: &Gpu, plan: &WindowPlan<'_>) -> Result<Vec<Window>> {
+        let (parts, mut layouts) = self.parts(gpu, plan)?;
+        Layout::collapse(&mut layouts);
+        let (operations, max_len) = self.budget(gpu, plan);
+        let mut windows = Vec::new();
+        let mut boxes = if self.len() == 0 { Vec::new() } else { vec![layouts] };
+        while let Some(mut layouts) = boxes.pop() {
+            let Some(axis) = axis_to_cut(&parts, &layouts, max_len, gpu) else {
+                windows.push(self.window(&parts, layouts, operations, None, gpu));
+                continue;
+            };
+            let extent = layouts[0].shape[axis];
+            let middle = middle_of(extent);
+            let mut upper = layouts.clone();
+            upper.iter_mut().for_each(|layout| layout.narrow(axis, middle..extent));
+            layouts.iter_mut().for_each(|layout| layout.narrow(axis, 0..middle));
+            boxes.extend([upper, layouts]);
+        }
+        Ok(windows)
+    }
+
+    /// One window over all of a source that is not empty, for a kernel that does its own cutting and indexing.
+    pub(crate) fn fit(&self, gpu: &Gpu, plan: &WindowPlan<'_>, indexing: Indexing) -> Result<Fit> {
+        let (parts, mut layouts) = self.parts(gpu, plan)?;
+        let (operations, max_len) = self.budget(gpu, plan);
+        if let Some(axis) = axis_to_cut(&parts, &layouts, max_len, gpu) {
+            return Ok(Fit::Cut(axis));
+        }
+        Layout::collapse(&mut layouts);
+        Ok(Fit::Whole(Box::new(self.window(&parts, layouts, operations, Some(indexing), gpu))))
+    }
+
+    /// What a window binds, and the layouts that [`Source::window`] takes.
+    fn parts<'a>(&'a self, gpu: &Gpu, plan: &WindowPlan<'a>) -> Result<(Vec<Part<'a>>, Vec<Layout>)> {
         let mut parts = Vec::new();
         let mut layouts = Vec::new();
         for input in &self.program.inputs {
@@ -70,41 +118,39 @@ impl Source {
             layouts.push(layout.clone());
         }
         layouts.push(Layout::row_major(&self.shape));
-        Layout::collapse(&mut layouts);
+        Ok((parts, layouts))
+    }
 
+    /// The operations for each element, and the most elements in a window.
+    fn budget(&self, gpu: &Gpu, plan: &WindowPlan<'_>) -> (u64, usize) {
         let operations = plan.operations + 4 * self.program.nodes.len() as u64;
         let by_work = usize::try_from(gpu.caps.work_per_submit / operations).unwrap_or(usize::MAX);
-        let max_len = by_work.clamp(CUT_ALIGNMENT, MAX_WINDOW).min(plan.max_groups.saturating_mul(4));
-        let mut windows = Vec::new();
-        let mut boxes = if self.len() == 0 { Vec::new() } else { vec![layouts] };
-        while let Some(mut layouts) = boxes.pop() {
-            let Some(axis) = axis_to_cut(&parts, &layouts, max_len, gpu) else {
-                windows.push(self.window(&parts, layouts, operations, gpu));
-                continue;
-            };
-            let extent = layouts[0].shape[axis];
-            let middle =
-                if extent > 2 * CUT_ALIGNMENT { (extent / 2).next_multiple_of(CUT_ALIGNMENT) } else { extent / 2 };
-            let mut upper = layouts.clone();
-            upper.iter_mut().for_each(|layout| layout.narrow(axis, middle..extent));
-            layouts.iter_mut().for_each(|layout| layout.narrow(axis, 0..middle));
-            boxes.extend([upper, layouts]);
-        }
-        Ok(windows)
+        (operations, by_work.clamp(CUT_ALIGNMENT, MAX_WINDOW).min(plan.max_groups.saturating_mul(4)))
     }
 
     /// `layouts` has one for each part, and then the row-major indices.
-    fn window(&self, parts: &[Part<'_>], mut layouts: Vec<Layout>, operations: u64, gpu: &Gpu) -> Window {
+    fn window(
+        &self,
+        parts: &[Part<'_>],
+        mut layouts: Vec<Layout>,
+        operations: u64,
+        indexing: Option<Indexing>,
+        gpu: &Gpu,
+    ) -> Window {
         let indices = layouts.pop().unwrap_or_else(|| Layout::row_major(&self.shape));
         let bound: Vec<_> =
             parts.iter().zip(&layouts).map(|(part, layout)| part.bytes(layout, gpu.caps.alignment)).collect();
         let operand = |(index, part): (usize, &Part<'_>)| Operand {
             dtype: part.dtype,
-            access: part.access(&layouts[index], &bound[index]),
+            access: match indexing {
+                Some(Indexing::Any) => Access::Strided,
+                _ => part.access(&layouts[index], &bound[index]),
+            },
         };
         let mut inputs: Vec<_> = parts.iter().enumerate().map(operand).collect();
         let sink = parts.last().filter(|part| part.writes).and_then(|_| inputs.pop());
         let key = SourceKey::new(&self.program.nodes, &self.roots, self.masked, inputs, sink, indices.shape.len());
+        let key = key.indexed(indexing.is_some());
 
         // The fields of the shader's `Source` struct.
         let groups = indices.len().div_ceil(key.group()) as u32;
@@ -120,6 +166,11 @@ impl Source {
         bindings.insert(0, Binding::uniform(&words));
         Window { key, bindings, groups, work: indices.len() as u64 * operations, indices }
     }
+}
+
+/// Where to cut an axis in two.
+pub(crate) fn middle_of(extent: usize) -> usize {
+    if extent > 2 * CUT_ALIGNMENT { (extent / 2).next_multiple_of(CUT_ALIGNMENT) } else { extent / 2 }
 }
 
 /// The axis along which halving the box helps most, unless it is within the limits already.
