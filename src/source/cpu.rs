@@ -114,11 +114,6 @@ impl<'a> Reader<'a> {
         Some(self.block.clone())
     }
 
-    /// Goes on with the elements in `range` instead.
-    pub(crate) fn seek(&mut self, range: Range<usize>) {
-        (self.block, self.end) = (range.start..range.start, range.end);
-    }
-
     /// The block of the `root`th array. `T` is its type's [`Number`].
     #[inline(always)]
     pub(crate) fn values<T: Number>(&self, root: usize) -> &[T] {
