@@ -99,8 +99,18 @@ impl Cpu {
             if step.start > 0 {
                 yield_now().await;
             }
-            self.map_chunks(split(step, CHUNK).collect(), summarise).into_iter().for_each(&mut join);
+            self.fold_now(step, summarise, &mut join);
         }
+    }
+
+    /// As [`Cpu::fold`], in one step.
+    pub(crate) fn fold_now<R: Send>(
+        &self,
+        range: Range<usize>,
+        summarise: &(dyn Fn(Range<usize>) -> R + Sync),
+        join: impl FnMut(R),
+    ) {
+        self.map_chunks(split(range, CHUNK).collect(), summarise).into_iter().for_each(join);
     }
 }
 

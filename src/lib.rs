@@ -18,6 +18,8 @@ mod source;
 mod kernels;
 
 pub use array::{Array, DynArray, DynViewMut, IntoArray, Slice, ViewMut};
+mod stream;
+
 pub use context::{Context, ContextRequest, CostModel, Counters, Device};
 pub use error::{Error, Result};
 #[cfg(feature = "wgpu-31")]
@@ -25,7 +27,10 @@ pub use gpu::wgpu;
 pub use gpu::{DeviceClass, DeviceInfo, Limits};
 pub use half::{bf16, f16};
 pub use kernels::gemm::{MatMulInput, MatMulOperand, MatMulOutput};
+pub use kernels::reduce::{ArgReduce, Reduce, ReductionOp};
 pub use kernels::segmented::{SegmentedStats, Segments, WeightedSummary};
+pub use kernels::stats::Stats;
 pub use numeric::{DType, Element, Scalar, Summary};
+pub use stream::StatsStream;
 #[cfg(not(target_arch = "wasm32"))]
 pub use task::Wait;

@@ -4,6 +4,7 @@
 
 mod ceiling;
 mod harness;
+mod reduce;
 mod segmented;
 
 use harness::Bench;
@@ -13,6 +14,9 @@ type Family = fn(&Bench) -> treefold::Result<()>;
 const FAMILIES: &[(&str, Family)] = &[
     // One line for each family.
     ("segmented", segmented::run),
+    ("reduce", reduce::reduce),
+    ("awkward", reduce::awkward),
+    ("stream", reduce::stream),
 ];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

@@ -59,10 +59,7 @@ impl Context {
     /// For [`DType::Bool`], any byte but 0 is true.
     pub fn array_from_bytes(&self, dtype: DType, shape: &[usize], bytes: &[u8]) -> Result<DynArray> {
         check_length(dtype, shape, bytes.len())?;
-        if !are_values(dtype, bytes) {
-            let truths: Vec<u8> = bytes.iter().map(|&byte| u8::from(byte != 0)).collect();
-            return self.array_from_bytes(dtype, shape, &truths);
-        }
+        let bytes = &*dtype.normalised(bytes);
         let storage = match self.device() {
             Device::Gpu => Storage::on_gpu(self.gpu()?.upload(bytes)?, bytes.len()),
             _ => Storage::on_host(Host::copy_of(bytes)?),
@@ -82,7 +79,7 @@ impl Context {
         check_length(dtype, shape, bytes.len())?;
         if self.device() == Device::Gpu
             || !bytes.as_ptr().addr().is_multiple_of(dtype.size())
-            || !are_values(dtype, bytes)
+            || matches!(dtype.normalised(bytes), std::borrow::Cow::Owned(_))
         {
             return self.array_from_bytes(dtype, shape, bytes);
         }
@@ -110,9 +107,4 @@ fn check_length(dtype: DType, shape: &[usize], given: usize) -> Result<()> {
         needed if needed == given => Ok(()),
         needed => Err(Error::Shape(format!("the shape {shape:?} of {dtype} takes {needed} bytes, not {given}"))),
     }
-}
-
-/// Kernels count on a stored truth value being 0 or 1.
-fn are_values(dtype: DType, bytes: &[u8]) -> bool {
-    dtype != DType::Bool || bytes.iter().fold(0, |bits, byte| bits | byte) <= 1
 }

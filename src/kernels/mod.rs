@@ -1,5 +1,6 @@
 //! The kernels, a folder for each family, and what they share.
 
+mod fold;
 pub(crate) mod gemm;
 mod make;
 pub(crate) mod map;
@@ -9,5 +10,6 @@ pub(crate) mod segmented;
 pub(crate) mod stats;
 mod sweep;
 
+pub(crate) use fold::Fold;
 pub(crate) use schedule::{Call, Target};
 pub(crate) use sweep::Sweep;

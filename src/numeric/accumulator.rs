@@ -59,7 +59,10 @@ impl Accumulator {
         let padded = len.next_multiple_of(LANES);
         block[len..padded].fill(0.0);
         while bound != 0.0 {
-            let field = (bound.to_bits() >> 52) as i32 + HEADROOM;
+            // The exponent field, continued below 1 for a subnormal.
+            let bits = bound.to_bits();
+            let field = (bits >> 52) as i32 + (12 - bits.leading_zeros() as i32).min(0);
+            let field = (field + HEADROOM).max(1);
             if field >= 0x7ff {
                 return block[..len].iter().for_each(|&value| self.add_product(value, 1.0));
             }

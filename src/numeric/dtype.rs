@@ -1,5 +1,6 @@
 //! Element types, known at run time.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
@@ -106,6 +107,14 @@ impl DType {
             DType::U64 => Lane::U64,
             DType::I64 => Lane::I64,
             DType::F64 => Lane::F64,
+        }
+    }
+
+    /// The bytes of elements as kernels count on them: a truth value is 0 or 1, where a caller's may be any byte.
+    pub(crate) fn normalised(self, bytes: &[u8]) -> Cow<'_, [u8]> {
+        match self == DType::Bool && bytes.iter().fold(0, |bits, byte| bits | byte) > 1 {
+            true => bytes.iter().map(|&byte| u8::from(byte != 0)).collect(),
+            false => bytes.into(),
         }
     }
 

@@ -41,6 +41,13 @@ pub(crate) struct KeyRange {
     pub(crate) last: u64,
 }
 
+impl KeyRange {
+    /// The least range that holds both.
+    pub(crate) fn union(self, other: KeyRange) -> KeyRange {
+        KeyRange { first: self.first.min(other.first), last: self.last.max(other.last) }
+    }
+}
+
 /// The values that a caller has declared to mean "no data".
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(crate) enum Nodata {

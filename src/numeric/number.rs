@@ -16,6 +16,8 @@ pub(crate) trait Number: Element + bytemuck::Pod + Default {
     fn from_order(order: Self::Order) -> Self;
     fn is_nan(self) -> bool;
     fn to_f64(self) -> f64;
+    /// The value of an integer.
+    fn to_i128(self) -> i128;
 }
 
 macro_rules! integers {
@@ -43,6 +45,11 @@ macro_rules! integers {
             #[inline(always)]
             fn to_f64(self) -> f64 {
                 self as f64
+            }
+
+            #[inline(always)]
+            fn to_i128(self) -> i128 {
+                self as i128
             }
         }
     )*};
@@ -74,6 +81,11 @@ macro_rules! floats {
             #[inline(always)]
             fn to_f64(self) -> f64 {
                 self.into()
+            }
+
+            #[inline(always)]
+            fn to_i128(self) -> i128 {
+                self as i128
             }
         }
     )*};

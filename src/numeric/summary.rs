@@ -103,13 +103,12 @@ impl Summary {
             return Err(Error::Type(format!("a summary of {} cannot merge with one of {}", self.dtype, other.dtype)));
         }
         let add = |a: u64, b: u64| a.checked_add(b).ok_or_else(|| Error::Overflow(format!("a count of {a} + {b}")));
-        let widest = |a: KeyRange, b: KeyRange| KeyRange { first: a.first.min(b.first), last: a.last.max(b.last) };
         let merged = Summary {
             dtype: self.dtype,
             count: add(self.count, other.count)?,
             nodata_count: add(self.nodata_count, other.nodata_count)?,
             nan_count: add(self.nan_count, other.nan_count)?,
-            extremes: self.extremes.into_iter().chain(other.extremes).reduce(widest),
+            extremes: self.extremes.into_iter().chain(other.extremes).reduce(KeyRange::union),
             sum: self.sum.plus(&other.sum),
             squares: self.squares.plus(&other.squares),
         };

@@ -1,0 +1,215 @@
+//! The exact kernels on the CPU. Each block is screened, and then summed from the L1 cache.
+
+use std::ops::Range;
+
+use super::tally::{Terms, Totals};
+use crate::cpu::simd;
+use crate::numeric::{Accumulator, KeyRange, Number, with_number};
+use crate::source::{BLOCK, CpuSource};
+
+static ALL_LIVE: [u8; BLOCK] = [1; BLOCK];
+
+pub(super) fn totals(
+    source: &CpuSource<'_>,
+    range: Range<usize>,
+    terms: Terms,
+    nodata: Option<KeyRange>,
+) -> Box<Totals> {
+    with_number!(source.dtype(0), T => totals_of::<T>(source, range, terms, nodata))
+}
+
+fn totals_of<T: Number>(
+    source: &CpuSource<'_>,
+    range: Range<usize>,
+    terms: Terms,
+    nodata: Option<KeyRange>,
+) -> Box<Totals> {
+    let lane = T::DTYPE.lane();
+    let order = |key: u64| lane.value(key).cast::<T>().order();
+    let nodata = nodata.map_or((T::LAST, T::FIRST), |keys| (order(keys.first), order(keys.last)));
+    let mut totals = Box::<Totals>::default();
+    let mut kept = [T::default(); BLOCK];
+    let mut floats = Floats::default();
+    let mut reader = source.reader(range);
+    while let Some(block) = reader.advance() {
+        let (values, mask) = (reader.values::<T>(0), reader.mask().unwrap_or(&ALL_LIVE));
+        if terms == Terms::Products {
+            add_products(&mut totals, &mut floats, values, reader.values(1), mask);
+            continue;
+        }
+        let kept = &mut kept[..block.len()];
+        let Some((least, greatest)) = simd(
+            #[inline(always)]
+            || screen(&mut totals, values, mask, nodata, kept),
+        ) else {
+            continue;
+        };
+        totals.widen(KeyRange { first: lane.key(least.into()), last: lane.key(greatest.into()) });
+        if !T::DTYPE.is_float() {
+            simd(
+                #[inline(always)]
+                || add_integers(&mut totals, kept, terms),
+            );
+            continue;
+        }
+        let (least, greatest) = (least.to_f64(), greatest.to_f64());
+        totals.infinities[0] |= greatest == f64::INFINITY;
+        totals.infinities[usize::from(matches!(terms, Terms::Stats | Terms::Values))] |= least == f64::NEG_INFINITY;
+        let bound = least.abs().max(greatest.abs());
+        // With an infinity among the terms, the finite ones no longer matter.
+        if bound.is_finite() {
+            simd(
+                #[inline(always)]
+                || floats.add(&mut totals, kept, bound, terms),
+            );
+        }
+    }
+    totals
+}
+
+/// Counts the block, copies it to `kept` with zeros for what is left out, and returns the extremes of the rest.
+#[inline(always)]
+fn screen<T: Number>(
+    totals: &mut Totals,
+    values: &[T],
+    mask: &[u8],
+    nodata: (T::Order, T::Order),
+    kept: &mut [T],
+) -> Option<(T, T)> {
+    let (mut valid, mut nans) = (0u32, 0u32);
+    let (mut least, mut greatest) = (T::LAST, T::FIRST);
+    for ((&value, &mask), kept) in values.iter().zip(mask).zip(kept) {
+        let (order, live) = (value.order(), mask != 0);
+        let counts = live & !value.is_nan() & ((order < nodata.0) | (order > nodata.1));
+        valid = valid.wrapping_add(counts.into());
+        nans = nans.wrapping_add((live & value.is_nan()).into());
+        least = least.min(if counts { order } else { T::LAST });
+        greatest = greatest.max(if counts { order } else { T::FIRST });
+        *kept = if counts { value } else { T::default() };
+    }
+    totals.valid += u64::from(valid);
+    totals.nans += u64::from(nans);
+    (valid > 0).then(|| (T::from_order(least), T::from_order(greatest)))
+}
+
+#[inline(always)]
+fn add_integers<T: Number>(totals: &mut Totals, values: &[T], terms: Terms) {
+    /// Sums in the narrowest lanes that hold a square, whose halves are summed apart so that nothing overflows.
+    macro_rules! sums {
+        ($signed:ty, $unsigned:ty, $half:expr) => {{
+            let (mut sum, mut low, mut high): ($signed, $unsigned, $unsigned) = (0, 0, 0);
+            for value in values {
+                let value = value.to_i128() as $signed;
+                let square = value.wrapping_mul(value).cast_unsigned();
+                sum = sum.wrapping_add(if terms == Terms::Magnitudes { value.abs() } else { value });
+                low = low.wrapping_add(square & ((1 << $half) - 1));
+                high = high.wrapping_add(square >> $half);
+            }
+            totals.sum.add(sum.into(), 0);
+            totals.products.add_magnitude(low.into(), false, 0);
+            totals.products.add_magnitude(high.into(), false, $half);
+        }};
+    }
+    match size_of::<T>() {
+        1 | 2 => sums!(i32, u32, 16),
+        4 => sums!(i64, u64, 32),
+        _ => sums!(i128, u128, 64),
+    }
+}
+
+fn add_products<T: Number>(totals: &mut Totals, floats: &mut Floats, first: &[T], second: &[T], mask: &[u8]) {
+    let pairs = first.iter().zip(second).zip(mask).filter(|(_, live)| **live != 0).map(|((a, b), _)| (*a, *b));
+    if !T::DTYPE.is_float() {
+        for (a, b) in pairs.map(|(a, b)| (a.to_i128(), b.to_i128())) {
+            totals.products.add_magnitude(a.unsigned_abs() * b.unsigned_abs(), (a < 0) != (b < 0), 0);
+        }
+        return;
+    }
+    let unmasked = mask.iter().fold(true, |all, &live| all & (live != 0));
+    if unmasked
+        && simd(
+            #[inline(always)]
+            || floats.add_products(&mut totals.products, first, second),
+        )
+    {
+        return;
+    }
+    for (a, b) in pairs.map(|(a, b)| (a.to_f64(), b.to_f64())) {
+        match a * b {
+            _ if a.is_finite() && b.is_finite() => totals.products.add_product(a, b),
+            product if product.is_nan() => totals.nans += 1,
+            product => totals.infinities[usize::from(product < 0.0)] = true,
+        }
+    }
+}
+
+/// Room for a block's terms as `f64`, and for the rounding errors of its products.
+struct Floats {
+    terms: [f64; BLOCK],
+    errors: [f64; BLOCK],
+}
+
+impl Default for Floats {
+    fn default() -> Self {
+        Floats { terms: [0.0; BLOCK], errors: [0.0; BLOCK] }
+    }
+}
+
+impl Floats {
+    /// Adds finite values of at most `bound` in magnitude.
+    #[inline(always)]
+    fn add<T: Number>(&mut self, totals: &mut Totals, values: &[T], bound: f64, terms: Terms) {
+        if terms.has_sums() {
+            let kept_bits = if terms == Terms::Magnitudes { u64::MAX >> 1 } else { u64::MAX };
+            for (term, value) in self.terms.iter_mut().zip(values) {
+                *term = f64::from_bits(value.to_f64().to_bits() & kept_bits);
+            }
+            totals.sum.add_floats(&mut self.terms, values.len(), bound);
+        }
+        if terms.has_products() && size_of::<T>() == 4 {
+            for (term, value) in self.terms.iter_mut().zip(values) {
+                *term = value.to_f64() * value.to_f64();
+            }
+            totals.products.add_floats(&mut self.terms, values.len(), bound * bound);
+        } else if terms.has_products() && !self.add_products(&mut totals.products, values, values) {
+            values.iter().for_each(|value| totals.products.add_product(value.to_f64(), value.to_f64()));
+        }
+    }
+
+    /// Adds the products in vector arithmetic, unless a factor is too large, too small or not finite for that.
+    #[inline(always)]
+    fn add_products<T: Number>(&mut self, total: &mut Accumulator, first: &[T], second: &[T]) -> bool {
+        // Within 2^±450, a product and its rounding error are both normal numbers.
+        let in_range = |value: f64| (value == 0.0) | ((value.abs() > 1e-135) & (value.abs() < 1e135));
+        let (mut usable, mut largest) = (true, 0);
+        for (((term, error), a), b) in self.terms.iter_mut().zip(&mut self.errors).zip(first).zip(second) {
+            let (a, b) = (a.to_f64(), b.to_f64());
+            usable &= in_range(a) & in_range(b);
+            *term = a * b;
+            largest = largest.max((term.abs().to_bits() >> 32) as i64);
+            if size_of::<T>() == 8 {
+                *error = product_error(a, b);
+            }
+        }
+        if usable {
+            let bound = f64::from_bits((largest as u64 + 1) << 32);
+            total.add_floats(&mut self.terms, first.len(), bound);
+            if size_of::<T>() == 8 {
+                total.add_floats(&mut self.errors, first.len(), bound * f64::EPSILON);
+            }
+        }
+        usable
+    }
+}
+
+/// What rounding takes from `a × b`, by Dekker's splitting, since not every target has a fused multiply-add.
+#[inline(always)]
+fn product_error(a: f64, b: f64) -> f64 {
+    let halves = |value: f64| {
+        let scaled = value * 134_217_729.0;
+        let high = scaled - (scaled - value);
+        (high, value - high)
+    };
+    let ((a_high, a_low), (b_high, b_low)) = (halves(a), halves(b));
+    ((a_high * b_high - a * b) + a_high * b_low + a_low * b_high) + a_low * b_low
+}

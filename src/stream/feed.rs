@@ -1,0 +1,171 @@
+//! Feeding a kernel's running result, with the upload of each chunk overlapping the work on those before it.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use crate::array::Storage;
+use crate::context::{Side, Work};
+use crate::cpu::split;
+use crate::gpu::Fence;
+use crate::kernels::Fold;
+use crate::source::{CpuSource, Source};
+use crate::{Context, DType, DynArray, Error, Result};
+
+/// Bytes in one upload, and between two fences.
+const CHUNK_BYTES: usize = 4 << 20;
+/// Chunks that the GPU may be behind: one being computed, one being fetched, one being staged.
+const CHUNKS_IN_FLIGHT: usize = 3;
+/// Smaller pieces are gathered on the host, since a dispatch would cost more than their copy.
+const GATHER_BYTES: usize = 128 << 10;
+
+/// The input side of a stream. Every call gets the same `fold`.
+pub(crate) struct Feed {
+    context: Context,
+    dtype: DType,
+    gathered: Vec<u8>,
+    /// A byte for each gathered element, unless none of them came with a mask.
+    gathered_mask: Option<Vec<u8>>,
+    bytes_since_fence: usize,
+    in_flight: VecDeque<Fence>,
+    /// Set while a push is under way, so it stays set if that fails or is dropped and only part of its data counts.
+    broken: Option<Error>,
+}
+
+impl Feed {
+    pub(crate) fn new(context: &Context, dtype: DType) -> Feed {
+        let (gathered, in_flight) = Default::default();
+        Feed {
+            context: context.clone(),
+            dtype,
+            gathered,
+            gathered_mask: None,
+            bytes_since_fence: 0,
+            in_flight,
+            broken: None,
+        }
+    }
+
+    pub(crate) fn context(&self) -> &Context {
+        &self.context
+    }
+
+    pub(crate) fn check_dtype(&self, dtype: DType) -> Result<()> {
+        match dtype == self.dtype {
+            true => Ok(()),
+            false => Err(Error::Type(format!("the stream takes {}, not {dtype}", self.dtype))),
+        }
+    }
+
+    /// Adds elements at any alignment, with a mask of one byte for each.
+    pub(crate) async fn push_bytes<F: Fold>(&mut self, fold: &mut F, bytes: &[u8], mask: Option<&[u8]>) -> Result<()> {
+        let (dtype, len) = (self.dtype, bytes.len() / self.dtype.size());
+        if len * dtype.size() != bytes.len() {
+            return Err(Error::Shape(format!("{} bytes are not a whole number of {dtype} elements", bytes.len())));
+        }
+        if let Some(mask) = mask.filter(|mask| mask.len() != len) {
+            return Err(Error::Shape(format!("the mask has {} entries for {len} elements", mask.len())));
+        }
+        let work = Work { host_bytes: bytes.len() as u64, operations: F::OPERATIONS * len as u64, ..Work::default() };
+        let side = self.context.choose(F::NAME, work, &|_| Ok(()))?;
+        let bytes = &*dtype.normalised(bytes);
+        self.begin()?;
+        let outcome = match side {
+            Side::Cpu => {
+                fold.add_on_cpu(self.context.cpu(), &CpuSource::from_bytes(dtype, bytes, mask)).await;
+                Ok(())
+            }
+            Side::Gpu if bytes.len() < GATHER_BYTES => self.gather(fold, bytes, mask).await,
+            Side::Gpu => self.upload(fold, bytes, mask).await,
+        };
+        self.end(outcome)
+    }
+
+    /// Adds the elements of an array or expression, with a mask of the same shape.
+    pub(crate) async fn push_array<F: Fold>(
+        &mut self,
+        fold: &mut F,
+        array: &DynArray,
+        mask: Option<&DynArray>,
+    ) -> Result<()> {
+        self.check_dtype(array.dtype())?;
+        if !array.context().is(&self.context) {
+            return Err(Error::ContextMismatch);
+        }
+        let source = Source::new(&[array], mask)?;
+        self.begin()?;
+        let outcome = match fold.add(source).await {
+            Ok(Side::Gpu) => self.pace(array.len() * self.dtype.size()).await,
+            other => other.map(drop),
+        };
+        self.end(outcome)
+    }
+
+    /// Hands over what is still gathered. The fold's result is complete after this.
+    pub(crate) async fn finish<F: Fold>(mut self, fold: &mut F) -> Result<()> {
+        self.begin()?;
+        self.upload_gathered(fold).await
+    }
+
+    fn begin(&mut self) -> Result<()> {
+        self.broken.clone().map_or(Ok(()), Err)?;
+        self.broken = Some(Error::Argument("a push was dropped half-way, so the stream is incomplete".into()));
+        Ok(())
+    }
+
+    fn end(&mut self, outcome: Result<()>) -> Result<()> {
+        self.broken = outcome.clone().err();
+        outcome
+    }
+
+    async fn gather<F: Fold>(&mut self, fold: &mut F, bytes: &[u8], mask: Option<&[u8]>) -> Result<()> {
+        if let Some(mask) = mask {
+            let gathered_mask = self.gathered_mask.get_or_insert_default();
+            gathered_mask.resize(self.gathered.len() / self.dtype.size(), 1);
+            gathered_mask.extend(mask);
+        }
+        self.gathered.extend(bytes);
+        if self.gathered.len() < 8 * GATHER_BYTES { Ok(()) } else { self.upload_gathered(fold).await }
+    }
+
+    async fn upload_gathered<F: Fold>(&mut self, fold: &mut F) -> Result<()> {
+        let (bytes, mut mask) = (std::mem::take(&mut self.gathered), self.gathered_mask.take());
+        if let Some(mask) = &mut mask {
+            mask.resize(bytes.len() / self.dtype.size(), 1);
+        }
+        self.upload(fold, &bytes, mask.as_deref()).await
+    }
+
+    async fn upload<F: Fold>(&mut self, fold: &mut F, bytes: &[u8], mask: Option<&[u8]>) -> Result<()> {
+        let (context, size) = (self.context.clone(), self.dtype.size());
+        for chunk in split(0..bytes.len() / size, CHUNK_BYTES / size) {
+            let values = resident(&context, self.dtype, &bytes[chunk.start * size..chunk.end * size])?;
+            let mask = mask.map(|mask| resident(&context, DType::U8, &mask[chunk.clone()])).transpose()?;
+            fold.add_on_gpu(context.gpu()?, &Source::new(&[&values], mask.as_ref())?)?;
+            self.pace(chunk.len() * size).await?;
+        }
+        Ok(())
+    }
+
+    /// Submits each chunk's worth of work, and waits while the GPU is too far behind.
+    async fn pace(&mut self, bytes: usize) -> Result<()> {
+        self.bytes_since_fence += bytes;
+        if self.bytes_since_fence < CHUNK_BYTES {
+            return Ok(());
+        }
+        self.bytes_since_fence = 0;
+        let gpu = self.context.gpu()?;
+        self.in_flight.push_back(gpu.fence());
+        if self.in_flight.len() >= CHUNKS_IN_FLIGHT
+            && let Some(oldest) = self.in_flight.pop_front()
+        {
+            gpu.reached(oldest).await?;
+        }
+        Ok(())
+    }
+}
+
+/// An array on the GPU alone, whatever the context's device.
+fn resident(context: &Context, dtype: DType, bytes: &[u8]) -> Result<DynArray> {
+    let storage = Storage::on_gpu(context.gpu()?.upload(bytes)?, bytes.len());
+    Ok(DynArray::from_storage(context, dtype, &[bytes.len() / dtype.size()], Arc::new(storage)))
+}
