@@ -18,6 +18,7 @@ mod source;
 mod kernels;
 
 pub use array::{Array, DynArray, DynViewMut, IntoArray, Slice, ViewMut};
+mod selftest;
 mod stream;
 
 pub use context::{Context, ContextRequest, CostModel, Counters, Device};
@@ -31,6 +32,7 @@ pub use kernels::reduce::{ArgReduce, Reduce, ReductionOp};
 pub use kernels::segmented::{SegmentedStats, Segments, WeightedSummary};
 pub use kernels::stats::Stats;
 pub use numeric::{DType, Element, Scalar, Summary};
+pub use selftest::{SelfTest, SelfTestCheck};
 pub use stream::StatsStream;
 #[cfg(not(target_arch = "wasm32"))]
 pub use task::Wait;

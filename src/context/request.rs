@@ -149,3 +149,11 @@ impl Options {
         })))
     }
 }
+
+impl Context {
+    /// A context that runs every call on this one's GPU, or on the CPU if it has none. See [`Gpu::sibling`].
+    pub(crate) fn sibling(&self, plain: bool) -> Result<Context> {
+        let Some(gpu) = &self.0.gpu else { return Ok(self.clone()) };
+        Options { device: Device::Gpu, ..Options::default() }.with_gpu(Some(gpu.sibling(plain)?))
+    }
+}

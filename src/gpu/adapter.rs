@@ -16,6 +16,9 @@ pub enum Limits {
     Tiny,
 }
 
+pub(super) const TINY_BINDING: u64 = 64 << 10;
+pub(super) const TINY_WORKGROUPS: u32 = 64;
+
 impl Limits {
     fn within(self, adapter: wgpu::Limits) -> wgpu::Limits {
         let portable = wgpu::Limits::defaults().or_worse_values_from(&adapter);
@@ -23,9 +26,9 @@ impl Limits {
             Limits::Adapter => adapter,
             Limits::WebGpu => portable,
             Limits::Tiny => wgpu::Limits {
-                max_storage_buffer_binding_size: 64 << 10,
+                max_storage_buffer_binding_size: TINY_BINDING,
                 max_buffer_size: 16 << 20,
-                max_compute_workgroups_per_dimension: 64,
+                max_compute_workgroups_per_dimension: TINY_WORKGROUPS,
                 ..portable
             },
         }

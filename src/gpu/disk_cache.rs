@@ -5,6 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Gpu;
+use crate::numeric::checksum;
 use crate::{Error, Result};
 
 /// Ends with the format's version.
@@ -13,11 +14,6 @@ const MAGIC: &[u8] = b"treefold pipelines 1\n";
 pub(super) struct DiskCache {
     pub(super) raw: wgpu::PipelineCache,
     path: PathBuf,
-}
-
-/// FNV-1a, which unlike the standard hasher is the same in every release of Rust.
-pub(super) fn checksum(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }
 
 fn payload(file: &[u8]) -> Option<&[u8]> {

@@ -168,4 +168,16 @@ impl Capabilities {
             uniform_alignment: limits.min_uniform_buffer_offset_alignment as usize,
         }
     }
+
+    pub(super) fn plain(&self) -> Capabilities {
+        Capabilities {
+            max_binding: self.max_binding.min(super::adapter::TINY_BINDING),
+            workgroups: self.workgroups.min(super::adapter::TINY_WORKGROUPS),
+            subgroups: false,
+            f16: false,
+            int64: false,
+            f64: false,
+            ..self.clone()
+        }
+    }
 }

@@ -106,6 +106,18 @@ impl Gpu {
         })
     }
 
+    /// Another runtime on the same device, with caches of its own. A `plain` one keeps to the smallest limits and uses
+    /// no optional feature.
+    pub(crate) fn sibling(&self, plain: bool) -> crate::Result<Gpu> {
+        self.poller.loss.check()?;
+        let mut options = GpuOptions { adopted: true, ..self.options.clone() };
+        #[cfg(not(target_arch = "wasm32"))]
+        options.cache_folder.take();
+        options.timestamps = false;
+        let caps = if plain { self.caps.plain() } else { self.caps.clone() };
+        Gpu::new(self.device.clone(), self.queue.clone(), caps, options)
+    }
+
     /// Destroys the device. Whatever waits for it, or uses it later, fails with `Error::DeviceLost`.
     pub(crate) fn destroy(&self) {
         self.poller.loss.report("it was destroyed".into());

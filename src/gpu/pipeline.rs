@@ -148,7 +148,7 @@ impl Gpu {
 #[cfg(not(target_arch = "wasm32"))]
 fn dump(name: &str, shader: &Shader) {
     let Some(folder) = std::env::var_os("TREEFOLD_DUMP_SHADERS").map(std::path::PathBuf::from) else { return };
-    let id = super::disk_cache::checksum(shader.text(false).as_bytes());
+    let id = crate::numeric::checksum(shader.text(false).as_bytes());
     for (extension, browser) in [("wgsl", false), ("web.wgsl", true)] {
         let path = folder.join(format!("{name}-{id:016x}.{extension}"));
         if let Err(error) = std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&path, shader.text(browser)))

@@ -66,8 +66,12 @@ impl Verdicts {
         let memory = device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
         let result = calls();
         let (memory, validation, internal) = (memory.pop(), validation.pop(), internal.pop());
+        let device = device.clone();
         let answer = async move {
             match memory.await.map(convert).or(validation.await.map(convert)).or(internal.await.map(convert)) {
+                Some(Error::Driver(_)) if !cfg!(target_arch = "wasm32") && is_lost(&device) => {
+                    Err(Error::DeviceLost("it refuses all work".into()))
+                }
                 Some(error) => Err(error),
                 None => Ok(()),
             }
@@ -105,4 +109,14 @@ fn convert(error: wgpu::Error) -> Error {
             Error::Driver(description)
         }
     }
+}
+
+/// wgpu tells of a loss only at the next poll, and only the device's owner. Until then it hands out invalid buffers.
+fn is_lost(device: &wgpu::Device) -> bool {
+    let scope = device.push_error_scope(wgpu::ErrorFilter::Validation);
+    let usage = wgpu::BufferUsages::COPY_DST;
+    let probe =
+        device.create_buffer(&wgpu::BufferDescriptor { label: None, size: 4, usage, mapped_at_creation: false });
+    device.queue().write_buffer(&probe, 0, &[0; 4]);
+    scope.pop().now_or_never().flatten().is_some()
 }

@@ -1,6 +1,7 @@
 //! Element types, ordered keys, exact arithmetic and summaries. Nothing here knows of a device.
 
 mod accumulator;
+mod checksum;
 mod dtype;
 mod element;
 mod exact;
@@ -12,6 +13,7 @@ mod summary;
 mod summary_format;
 
 pub(crate) use accumulator::{Accumulator, FLOAT_BLOCK, decompose};
+pub(crate) use checksum::checksum;
 pub use dtype::DType;
 pub(crate) use dtype::Lane;
 pub use element::Element;

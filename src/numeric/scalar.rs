@@ -81,6 +81,26 @@ impl Scalar {
         }
     }
 
+    /// The bytes of this value as an element of `dtype`, converted as [`Scalar::cast`] does.
+    pub(crate) fn stored_bytes(self, dtype: DType) -> Vec<u8> {
+        let bits = match dtype {
+            DType::F16 => self.cast::<f16>().to_bits().into(),
+            DType::BF16 => self.cast::<bf16>().to_bits().into(),
+            _ => self.cast_to(dtype).lane_bits(dtype.lane()),
+        };
+        bits.to_le_bytes()[..dtype.size()].to_vec()
+    }
+
+    /// The element of `dtype` that these bytes hold.
+    pub(crate) fn from_stored_bytes(bytes: &[u8], dtype: DType) -> Scalar {
+        let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        match dtype {
+            DType::F16 => f16::from_bits(bits as u16).into(),
+            DType::BF16 => bf16::from_bits(bits as u16).into(),
+            _ => Scalar::from_lane_bits(bits, dtype.lane()).cast_to(dtype),
+        }
+    }
+
     fn integer_bits(self) -> u64 {
         self.to_integer().unwrap_or_else(|| self.to_f64() as i128) as u64
     }

@@ -1,6 +1,9 @@
 //! The integration tests, in one binary so that they link once.
 
+mod faults;
 mod reduce;
+mod runtime;
+mod selftest;
 mod reference;
 mod segmented;
 mod stats;

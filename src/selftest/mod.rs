@@ -1,0 +1,83 @@
+//! Known answers for every kernel family, by which a user vets a driver.
+
+mod reduce;
+mod run;
+
+use futures_util::future::BoxFuture;
+use run::Run;
+
+use crate::{Context, Result};
+
+type Family = fn(&mut Run) -> BoxFuture<'_, Result<()>>;
+
+const FAMILIES: &[(&str, Family)] = &[
+    // One line for each family.
+    ("reduce", |run| Box::pin(reduce::reductions(run))),
+    ("stats", |run| Box::pin(reduce::statistics(run))),
+];
+
+/// The report of [`Context::selftest`].
+#[derive(Debug, Clone)]
+pub struct SelfTest {
+    checks: Vec<SelfTestCheck>,
+    digest: u64,
+}
+
+impl SelfTest {
+    /// Whether every check passed.
+    pub fn passed(&self) -> bool {
+        self.checks.iter().all(|check| check.failure.is_none())
+    }
+
+    /// The checks, in the order they ran. Those of types that the device lacks are left out.
+    pub fn checks(&self) -> &[SelfTestCheck] {
+        &self.checks
+    }
+
+    /// A hash of all the exact results, in 16 hexadecimal digits. One release gives the same on every device.
+    pub fn digest(&self) -> String {
+        format!("{:016x}", self.digest)
+    }
+}
+
+/// One comparison with a known answer.
+#[derive(Debug, Clone)]
+pub struct SelfTestCheck {
+    family: &'static str,
+    name: String,
+    failure: Option<String>,
+}
+
+impl SelfTestCheck {
+    /// The kernel family, such as `"reduce"`.
+    pub fn family(&self) -> &str {
+        self.family
+    }
+
+    /// What was computed, such as `"sum of float32"`.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What went wrong, if anything did.
+    pub fn failure(&self) -> Option<&str> {
+        self.failure.as_deref()
+    }
+}
+
+impl Context {
+    /// Checks known answers for every kernel family and type on this context's GPU, or on the CPU if it has none.
+    ///
+    /// A GPU is tested as it is, and again with small limits and no optional features, which takes the other paths.
+    /// Most of the seconds that it takes go to compiling.
+    pub fn selftest(&self) -> impl Future<Output = Result<SelfTest>> + Send + use<> {
+        let context = self.clone();
+        async move {
+            let mut report = Run::all(context.sibling(false)?, false).await;
+            if context.gpu().is_ok() {
+                report.checks.extend(Run::all(context.sibling(true)?, true).await.checks);
+            }
+            Ok(report)
+        }
+    }
+}
