@@ -59,7 +59,7 @@ pub struct Bench {
 
 impl Bench {
     pub fn open(device: Device, options: &Options) -> Result<Bench> {
-        let ctx = Context::new(device).wait()?;
+        let ctx = Context::new(device).shader_checks(false).wait()?;
         let len = 1 << options.size.unwrap_or(if is_hardware(&ctx) { 28 } else { 24 });
         let bench = Bench { ceiling: Ceiling::measure(&ctx, len), ctx, len, json: options.json };
         if !bench.json {
