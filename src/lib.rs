@@ -27,7 +27,7 @@ pub use error::{Error, Result};
 pub use gpu::wgpu;
 pub use gpu::{DeviceClass, DeviceInfo, Limits};
 pub use half::{bf16, f16};
-pub use kernels::gemm::{MatMulInput, MatMulOperand, MatMulOutput};
+pub use kernels::gemm::{Gemm, MatMulInput, MatMulOperand, MatMulOutput};
 pub use kernels::reduce::{ArgReduce, Reduce, ReductionOp};
 pub use kernels::segmented::{SegmentedStats, Segments, WeightedSummary};
 pub use kernels::stats::Stats;

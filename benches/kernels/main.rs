@@ -3,6 +3,7 @@
 //! `cargo bench -- [--device gpu|cpu] [--size LOG2] [--json] [FAMILY]...`
 
 mod ceiling;
+mod gemm;
 mod harness;
 mod reduce;
 mod segmented;
@@ -13,6 +14,10 @@ type Family = fn(&Bench) -> treefold::Result<()>;
 
 const FAMILIES: &[(&str, Family)] = &[
     // One line for each family.
+    ("gemm", gemm::run),
+    ("gemv", gemm::vectors),
+    ("gemm-shapes", gemm::shapes),
+    ("gemm-types", gemm::types),
     ("segmented", segmented::run),
     ("reduce", reduce::reduce),
     ("awkward", reduce::awkward),

@@ -187,12 +187,16 @@ impl Gpu {
             required_limits: options.limits.within(adapter.limits()),
             ..Default::default()
         };
+        #[cfg(feature = "cooperative-matrix")]
+        let (descriptor, matrix_units) = super::matrix_units::request(&adapter, descriptor);
         let (device, queue) = adapter
             .request_device(&descriptor)
             .await
             .map_err(|error| Error::NoAdapter(format!("{} did not open: {error}", adapter.get_info().name)))?;
         let caps = Capabilities::of_device(&device, options.limits == Limits::Tiny);
         let gpu = Gpu::new(device, queue, caps, options)?;
+        #[cfg(feature = "cooperative-matrix")]
+        let gpu = gpu.with_matrix_units(matrix_units);
         let loss = gpu.poller.loss.clone();
         gpu.device.set_device_lost_callback(move |reason, message| match reason {
             wgpu::DeviceLostReason::Destroyed => loss.report("it was destroyed".into()),

@@ -8,6 +8,8 @@ mod disk_cache;
 mod info;
 #[cfg(feature = "wgpu-31")]
 mod interop;
+#[cfg(feature = "cooperative-matrix")]
+mod matrix_units;
 mod pipeline;
 mod poller;
 mod shader;
@@ -26,6 +28,8 @@ pub(crate) use info::Capabilities;
 pub use info::{DeviceClass, DeviceInfo};
 #[cfg(feature = "wgpu-31")]
 pub use interop::wgpu;
+#[cfg(feature = "cooperative-matrix")]
+pub(crate) use matrix_units::MatrixUnit;
 pub(crate) use pipeline::Kernel;
 pub(crate) use shader::{Extension, Shader};
 pub(crate) use transfer::Fence;
@@ -35,6 +39,9 @@ pub(crate) struct Gpu {
     pub(crate) info: DeviceInfo,
     pub(crate) caps: Capabilities,
     pub(crate) counters: GpuCounters,
+    /// Empty for an adopted device, whose adapter is not known.
+    #[cfg(feature = "cooperative-matrix")]
+    pub(crate) matrix_units: Vec<MatrixUnit>,
     options: GpuOptions,
     // Before the device, so that its thread has ended when the device goes.
     poller: poller::Poller,
@@ -92,6 +99,8 @@ impl Gpu {
             info,
             caps,
             counters: GpuCounters::default(),
+            #[cfg(feature = "cooperative-matrix")]
+            matrix_units: Vec::new(),
             poller: poller::Poller::new(&device)?,
             pool: Default::default(),
             pipelines: Default::default(),

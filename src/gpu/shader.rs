@@ -8,6 +8,8 @@ pub(crate) enum Extension {
     Subgroups,
     F16,
     F64,
+    #[cfg(feature = "cooperative-matrix")]
+    CooperativeMatrix,
 }
 
 /// The text of one compute shader, whose entry point is `main`.
@@ -64,6 +66,8 @@ impl Shader {
             Extension::Subgroups if browser => "enable subgroups;\ndiagnostic(off, subgroup_uniformity);\n",
             Extension::Subgroups => "",
             Extension::F16 => "enable f16;\n",
+            #[cfg(feature = "cooperative-matrix")]
+            Extension::CooperativeMatrix => "enable wgpu_cooperative_matrix;\n",
             Extension::F64 => "enable wgpu_f64;\n",
         };
         self.extensions.iter().map(directive).chain([self.body.as_str()]).collect()
@@ -82,5 +86,17 @@ impl Shader {
             bindings.insert(bindings.partition_point(|&(other, _)| other < number), (number, kind));
         }
         bindings
+    }
+}
+
+#[cfg(all(test, feature = "cooperative-matrix"))]
+impl Shader {
+    /// What naga says of the text, for a shader that no device at hand can run.
+    pub(crate) fn validate(&self) -> Result<(), String> {
+        use wgpu::naga::{front, valid};
+        let text = self.text(false);
+        let module = front::wgsl::parse_str(&text).map_err(|error| error.emit_to_string(&text))?;
+        let mut validator = valid::Validator::new(valid::ValidationFlags::all(), valid::Capabilities::all());
+        validator.validate(&module).map(drop).map_err(|error| error.emit_to_string(&text))
     }
 }

@@ -5,6 +5,7 @@ mod reduce;
 mod runtime;
 mod selftest;
 mod reference;
+mod gemm;
 mod segmented;
 mod stats;
 mod support;

@@ -2,7 +2,7 @@
 
 use super::placement::Placement;
 use crate::array::Layout;
-use crate::{Array, DynArray, Element, Result};
+use crate::{DynArray, DynViewMut, Result};
 
 /// An array and where the matrices of a product lie in it. `P` is the handle: a reference to an array, or anything
 /// that [`map`](MatMulOperand::map) later turns into one.
@@ -83,22 +83,15 @@ pub trait MatMulInput: sealed::Input {}
 pub trait MatMulOutput<'a>: sealed::Output<'a> {}
 
 pub(crate) mod sealed {
-    use super::{Destination, DynArray, MatMulOperand};
+    use super::{DynArray, DynViewMut, MatMulOperand};
 
     pub trait Input {
         fn into_input(self) -> MatMulOperand<DynArray>;
     }
 
     pub trait Output<'a> {
-        fn into_output(self) -> crate::Result<MatMulOperand<Destination<'a>>>;
+        fn into_output(self) -> crate::Result<MatMulOperand<DynViewMut<'a>>>;
     }
-}
-
-/// Elements of an array that a call may write.
-pub struct Destination<'a> {
-    array: &'a mut DynArray,
-    /// Positions among the array's elements in row-major order, which is how a call's target holds them.
-    view: Layout,
 }
 
 impl<A: AsRef<DynArray>> MatMulInput for &A {}
@@ -117,31 +110,19 @@ impl<P: AsRef<DynArray>> sealed::Input for MatMulOperand<P> {
     }
 }
 
-impl<'a> MatMulOutput<'a> for &'a mut DynArray {}
+impl<'a, V: Into<DynViewMut<'a>>> MatMulOutput<'a> for V {}
 
-impl<'a> sealed::Output<'a> for &'a mut DynArray {
-    fn into_output(self) -> Result<MatMulOperand<Destination<'a>>> {
-        Ok(MatMulOperand::new(Destination { view: Layout::row_major(self.shape()), array: self }))
+impl<'a, V: Into<DynViewMut<'a>>> sealed::Output<'a> for V {
+    fn into_output(self) -> Result<MatMulOperand<DynViewMut<'a>>> {
+        MatMulOperand::new(self).into_output()
     }
 }
 
-impl<'a, T: Element> MatMulOutput<'a> for &'a mut Array<T> {}
+impl<'a, V: Into<DynViewMut<'a>>> MatMulOutput<'a> for MatMulOperand<V> {}
 
-impl<'a, T: Element> sealed::Output<'a> for &'a mut Array<T> {
-    fn into_output(self) -> Result<MatMulOperand<Destination<'a>>> {
-        (&mut self.untyped).into_output()
-    }
-}
-
-impl<'a, P: MatMulOutput<'a>> MatMulOutput<'a> for MatMulOperand<P> {}
-
-impl<'a, P: MatMulOutput<'a>> sealed::Output<'a> for MatMulOperand<P> {
-    fn into_output(self) -> Result<MatMulOperand<Destination<'a>>> {
-        let inner = self.handle.into_output()?;
-        if inner.placement != Placement::default() {
-            return Err(crate::Error::Argument("the handle of an operand cannot be another operand".into()));
-        }
-        Ok(MatMulOperand { handle: inner.handle, placement: self.placement })
+impl<'a, V: Into<DynViewMut<'a>>> sealed::Output<'a> for MatMulOperand<V> {
+    fn into_output(self) -> Result<MatMulOperand<DynViewMut<'a>>> {
+        Ok(self.map(Into::into))
     }
 }
 
@@ -162,12 +143,12 @@ impl MatMulOperand<DynArray> {
     }
 }
 
-impl<'a> MatMulOperand<Destination<'a>> {
+impl<'a> MatMulOperand<DynViewMut<'a>> {
     /// The array to `Call::update`, and the layout of shape `[batch, rows, columns]` within its target. No two of the
     /// elements share a position.
     pub(crate) fn resolve(self, name: &str, extents: [usize; 3]) -> Result<(&'a mut DynArray, Layout)> {
-        self.handle.array.check()?;
-        let layout = self.placement.locate_output(name, &self.handle.view, extents)?;
-        Ok((self.handle.array, layout))
+        let (array, view) = self.handle.into_parts();
+        array.check()?;
+        Ok((array, self.placement.locate_output(name, &view, extents)?))
     }
 }

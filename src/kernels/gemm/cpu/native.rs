@@ -1,0 +1,46 @@
+//! Float products by the `gemm` crate, whose kernels are written for each processor.
+
+use super::portable::Ring;
+use crate::kernels::gemm::product::{COLUMNS, DEPTH, Product, ROWS};
+
+/// Below this many multiply-adds, the crate's setup takes longer than plain loops.
+const MIN_VOLUME: usize = 128;
+
+pub(super) fn suits(product: &Product) -> bool {
+    let [_, rows, columns, depth] = product.extents;
+    product.types.factors.is_float() && rows > 1 && (rows * columns).saturating_mul(depth) >= MIN_VOLUME
+}
+
+/// One matrix of a product that [`suits`].
+#[allow(unsafe_code)]
+pub(super) fn multiply<T: Ring>(product: &Product, [a, b]: [&[T]; 2], c: &mut [T]) {
+    let Product { extents, a: left, b: right, c: output, .. } = product;
+    let (a_span, b_span, c_span) = (left.span(extents), right.span(extents), output.span(extents));
+    assert!(a_span.end <= a.len() && b_span.end <= b.len() && c_span.end <= c.len(), "the operands were checked");
+    // SAFETY: every element that the strides reach lies within its slice, as was just asserted. `c` is borrowed
+    // mutably, so it overlaps neither factor, and no two of its elements share a position.
+    unsafe {
+        gemm::gemm(
+            extents[ROWS],
+            extents[COLUMNS],
+            extents[DEPTH],
+            c.as_mut_ptr().add(output.offset),
+            output.strides[COLUMNS],
+            output.strides[ROWS],
+            product.reads_output(),
+            a.as_ptr().add(left.offset),
+            left.strides[DEPTH],
+            left.strides[ROWS],
+            b.as_ptr().add(right.offset),
+            right.strides[COLUMNS],
+            right.strides[DEPTH],
+            // The crate's names for the two are the other way round.
+            product.beta.cast(),
+            product.alpha.cast(),
+            false,
+            false,
+            false,
+            gemm::Parallelism::None,
+        );
+    }
+}

@@ -1,0 +1,120 @@
+//! Products on cooperative matrices: which form may be used, and its shader.
+
+use super::operands::wgsl_type;
+use super::plan::Method;
+use super::shader::{cells, declare_staging};
+use crate::DType;
+use crate::gpu::{Extension, Gpu, MatrixUnit, Shader};
+use crate::kernels::gemm::product::Product;
+use crate::kernels::gemm::tuning::{SharedTile, Tuning, cooperative_tiles};
+
+/// A tile on one of the device's matrix units.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Form {
+    pub(super) tile: SharedTile,
+    size: u32,
+    factors: DType,
+    subgroup_size: u32,
+}
+
+/// The form with the largest fragments that passes its check, in the largest tile that fills the device.
+pub(super) fn form(gpu: &Gpu, tuning: &Tuning, product: &Product) -> Option<Form> {
+    let mut units = gpu.matrix_units.iter().filter(|unit| unit.factors == product.types.factors);
+    let forms = Form::all(gpu, units.find(|unit| is_trusted(gpu, unit))?);
+    forms.iter().find(|&&form| Method::Cooperative(form).fills(tuning, product)).or(forms.last()).copied()
+}
+
+/// Checks a unit at its first use. That waits for the GPU, as the compile before it does for the driver.
+fn is_trusted(gpu: &Gpu, unit: &MatrixUnit) -> bool {
+    *unit.trusted.get_or_init(|| {
+        let forms = Form::all(gpu, unit);
+        let trusted = !forms.is_empty() && forms.iter().all(|&form| passes(gpu, form));
+        if !trusted {
+            tracing::warn!(unit.size, %unit.factors, "cooperative matrices failed their check and will not be used");
+        }
+        trusted
+    })
+}
+
+#[cfg(not(target_arch = "wasm32"))]
+fn passes(gpu: &Gpu, form: Form) -> bool {
+    let checking = super::known_answer::check(gpu, Method::Cooperative(form), form.factors, 0);
+    crate::Wait::wait(checking).inspect_err(|error| tracing::warn!(%error, "cooperative matrices")).is_ok()
+}
+
+/// Nothing may wait in a browser, and none offers the extension.
+#[cfg(target_arch = "wasm32")]
+fn passes(_: &Gpu, _: Form) -> bool {
+    false
+}
+
+impl Form {
+    pub(super) fn new(unit: &MatrixUnit, tile: SharedTile) -> Form {
+        Form { tile, size: unit.size, factors: unit.factors, subgroup_size: unit.subgroup_size }
+    }
+
+    /// The tiles of a unit that the device has room for, largest first.
+    pub(super) fn all(gpu: &Gpu, unit: &MatrixUnit) -> Vec<Form> {
+        let fits =
+            |form: &Form| form.invocations() <= gpu.caps.workgroup_size && form.bytes() <= gpu.caps.workgroup_bytes;
+        cooperative_tiles(unit.size).iter().map(|&tile| Form::new(unit, tile)).filter(fits).collect()
+    }
+
+    fn patches(self) -> u32 {
+        (self.tile.tile_rows / self.tile.rows) * (self.tile.tile_columns / self.tile.columns)
+    }
+
+    /// A subgroup for each patch, and enough invocations to stage a slab with four blocks each.
+    fn invocations(self) -> u32 {
+        let SharedTile { tile_rows, tile_columns, tile_depth, .. } = self.tile;
+        (self.patches() * self.subgroup_size).max((tile_rows + tile_columns) * tile_depth / 64)
+    }
+
+    fn bytes(self) -> u32 {
+        let SharedTile { tile_rows, tile_columns, tile_depth, .. } = self.tile;
+        (tile_rows + tile_columns + 16) * tile_depth * self.factors.size() as u32
+            + self.patches() * self.size.pow(2) * 4
+    }
+
+    pub(super) fn declare(self, shader: &mut Shader) {
+        let (size, stored) = (self.size, wgsl_type(self.factors));
+        shader.enable(Extension::CooperativeMatrix).enable(Extension::Subgroups);
+        shader.constant("SIZE", size).constant("WG_SIZE", self.invocations()).alias("Stored", stored);
+        for (role, element) in [('A', stored), ('B', stored), ('C', "f32")] {
+            shader.alias(&format!("Fragment{role}"), &format!("coop_mat{size}x{size}<{element}, {role}>"));
+        }
+        declare_staging(shader, self.tile);
+        shader.include(include_str!("../../../../shaders/gemm/cooperative.wgsl"));
+
+        let (down, across) = (self.tile.rows / size, self.tile.columns / size);
+        let sums: Vec<_> =
+            cells(down, across).map(|(row, column)| (format!("sum{row}_{column}"), row, column)).collect();
+        shader.line("fn multiply(part: Part, tile: Tile, round: Round, invocation: u32) {");
+        for (sum, ..) in &sums {
+            shader.line(format_args!("    var {sum} = FragmentC();"));
+        }
+        shader.line("    for (var depth = part.begin; depth < part.end; depth += TILE_DEPTH) {");
+        shader.line("        next_slab(part, tile, depth, invocation);");
+        for depth in (0..self.tile.tile_depth).step_by(size as usize) {
+            for (factor, count) in [('a', down), ('b', across)] {
+                for index in 0..count {
+                    shader.line(format_args!(
+                        "        let {factor}{index}_{depth} = kept_{factor}(round.own, {index}u, {depth}u);"
+                    ));
+                }
+            }
+            for (sum, row, column) in &sums {
+                shader.line(format_args!("        {sum} = coopMultiplyAdd(a{row}_{depth}, b{column}_{depth}, {sum});"));
+            }
+        }
+        shader.line("        workgroupBarrier();\n    }");
+        for (sum, row, column) in &sums {
+            shader.line(format_args!(
+                "    store_fragment(tile, round, invocation, {}u, {}u, {sum});",
+                row * size,
+                column * size
+            ));
+        }
+        shader.line("}");
+    }
+}

@@ -1,0 +1,6 @@
+//! Matrix products.
+
+mod case;
+mod errors;
+mod matmul;
+mod sweep;
