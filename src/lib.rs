@@ -31,8 +31,13 @@ pub use kernels::gemm::{Gemm, MatMulInput, MatMulOperand, MatMulOutput};
 pub use kernels::reduce::{ArgReduce, Reduce, ReductionOp};
 pub use kernels::segmented::{SegmentedStats, Segments, WeightedSummary};
 pub use kernels::stats::Stats;
+pub use kernels::histogram::{Bins, Histogram, HistogramRequest};
+pub use kernels::quantile::{
+    MedianRequest, Mode, ModeRequest, QuantileMethod, QuantileSearch, QuantileTally, QuantilesRequest,
+};
 pub use numeric::{DType, Element, Scalar, Summary};
 pub use selftest::{SelfTest, SelfTestCheck};
 pub use stream::StatsStream;
+pub use stream::{HistogramStream, QuantileStream, StatsStream};
 #[cfg(not(target_arch = "wasm32"))]
 pub use task::Wait;

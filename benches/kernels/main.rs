@@ -6,6 +6,8 @@ mod ceiling;
 mod gemm;
 mod harness;
 mod reduce;
+mod histogram;
+mod quantile;
 mod segmented;
 
 use harness::Bench;
@@ -18,6 +20,8 @@ const FAMILIES: &[(&str, Family)] = &[
     ("gemv", gemm::vectors),
     ("gemm-shapes", gemm::shapes),
     ("gemm-types", gemm::types),
+    ("histogram", histogram::run),
+    ("quantile", quantile::run),
     ("segmented", segmented::run),
     ("reduce", reduce::reduce),
     ("awkward", reduce::awkward),

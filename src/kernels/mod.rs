@@ -2,8 +2,10 @@
 
 mod fold;
 pub(crate) mod gemm;
+pub(crate) mod histogram;
 mod make;
 pub(crate) mod map;
+pub(crate) mod quantile;
 pub(crate) mod reduce;
 mod schedule;
 pub(crate) mod segmented;

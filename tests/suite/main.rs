@@ -6,6 +6,8 @@ mod runtime;
 mod selftest;
 mod reference;
 mod gemm;
+mod histogram;
+mod quantile;
 mod segmented;
 mod stats;
 mod support;

@@ -1,0 +1,28 @@
+// Keeps the keys themselves, in any order. The table's one slot counts them, and they follow it while there is room.
+
+fn begin() {}
+
+fn keep(position: u32, kept: u32, lo: u32, hi: u32) {
+    if kept == 1u && position < parameters.copies {
+        let word = 1u + position * select(1u, 2u, WIDE);
+        atomicStore(&table.slots[word], lo);
+        if WIDE {
+            atomicStore(&table.slots[word + 1u], hi);
+        }
+    }
+}
+
+fn tally(slots: vec4<u32>, keys: Quad64) {
+    let kept = vec4<u32>(slots < vec4(parameters.slots));
+    if lane_sum(kept) > 0u {
+        let first = atomicAdd(&table.slots[0], lane_sum(kept));
+        keep(first, kept.x, keys.lo.x, keys.hi.x);
+        keep(first + kept.x, kept.y, keys.lo.y, keys.hi.y);
+        keep(first + kept.x + kept.y, kept.z, keys.lo.z, keys.hi.z);
+        keep(first + kept.x + kept.y + kept.z, kept.w, keys.lo.w, keys.hi.w);
+    }
+}
+
+fn end_run() {}
+
+fn end() {}

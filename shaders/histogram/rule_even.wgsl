@@ -1,0 +1,35 @@
+// The slot of a key among even edges. `bounds` holds the first key of each slot.
+//
+// One multiply-add estimates the slot. The host has proved that its floor is right unless its fraction is below the
+// margin, and then at most 1 too high, however this device rounds; there an exact comparison of keys decides.
+
+// The floats that have these keys. An f64 is cut to an f32, whose range it does not exceed.
+fn approximate(keys: Quad64) -> vec4<f32> {
+    if !WIDE {
+        return bitcast<vec4<f32>>(keys.lo ^ (sign_mask(~keys.lo) | vec4(SIGN)));
+    }
+    let negative = sign_mask(~keys.hi);
+    let magnitude = (keys.hi ^ negative) & vec4(~SIGN);
+    let cut = ((magnitude - (896u << 20u)) << vec4(3u)) | ((keys.lo ^ negative) >> vec4(29u));
+    return bitcast<vec4<f32>>(select(cut, vec4(0u), magnitude < vec4(897u << 20u)) | (negative & vec4(SIGN)));
+}
+
+fn slots_of(keys: Quad64) -> vec4<u32> {
+    // Clamping the keys keeps infinities and NaNs out of the arithmetic.
+    let first = spread(parameters.ranges[0].xy);
+    let last = spread(parameters.ranges[0].zw);
+    let clamped = pick(pick(keys, first, precedes(keys, first)), last, precedes(last, keys));
+    var coordinate = vec4<f32>(bitcast<vec4<i32>>(digits_from(first, clamped)));
+    if BY_VALUE {
+        coordinate = approximate(clamped);
+    }
+    let top = f32(parameters.searched) - 0.5;
+    let position = clamp(coordinate * parameters.scale + parameters.offset, vec4(0.5), vec4(top));
+    let whole = floor(position);
+    var slots = bitcast<vec4<u32>>(vec4<i32>(whole));
+    let unsure = position - whole < vec4(parameters.margin);
+    if any(unsure) {
+        slots -= vec4<u32>(unsure & precedes(keys, bounds_at(slots)));
+    }
+    return slots;
+}

@@ -1,0 +1,70 @@
+//! A counting pass over any number of sources, each on either side.
+
+use std::sync::Mutex;
+
+use super::rule::{NO_KEYS, Rule, Tally};
+use super::{cpu, gpu};
+use crate::cpu::Cpu;
+use crate::gpu::Gpu;
+use crate::kernels::Fold;
+use crate::numeric::{KeyRange, Lane, Nodata};
+use crate::source::{CpuSource, Source};
+use crate::task::lock;
+use crate::{Context, DType, Result};
+
+/// Each side keeps its counters until the end, so many small sources cost no more than one large one.
+pub(crate) struct Counter {
+    rule: Rule,
+    lane: Lane,
+    nodata: KeyRange,
+    elements: u64,
+    /// One for each thread that has been at work at once.
+    cpu_tables: Mutex<Vec<cpu::Table>>,
+    gpu_table: Option<gpu::Table>,
+}
+
+impl Counter {
+    pub(crate) fn new(dtype: DType, rule: Rule, nodata: Nodata) -> Result<Counter> {
+        let nodata = nodata.keys(dtype)?.unwrap_or(NO_KEYS);
+        Ok(Counter { rule, lane: dtype.lane(), nodata, elements: 0, cpu_tables: Mutex::default(), gpu_table: None })
+    }
+
+    /// Collected keys come out sorted.
+    pub(crate) async fn finish(self, context: &Context) -> Result<Tally> {
+        let mut tally = Tally::empty(&self.rule);
+        for table in lock(&self.cpu_tables).drain(..) {
+            table.empty_into(&mut tally);
+        }
+        if let Some(table) = &self.gpu_table {
+            table.read_into(context.gpu()?, &mut tally).await?;
+        }
+        tally.nodata = self.elements - tally.values - tally.nans;
+        tally.keys.sort_unstable();
+        Ok(tally)
+    }
+}
+
+impl Fold for Counter {
+    const NAME: &'static str = "histogram";
+    const OPERATIONS: u64 = 32;
+
+    fn add_on_gpu(&mut self, gpu: &Gpu, source: &Source) -> Result<()> {
+        let table = match &mut self.gpu_table {
+            Some(table) => table,
+            absent => absent.insert(gpu::Table::new(gpu, &self.rule, self.lane, self.nodata)?),
+        };
+        self.elements += source.len() as u64;
+        table.count(gpu, source)
+    }
+
+    async fn add_on_cpu(&mut self, cpu: &Cpu, source: &CpuSource<'_>) {
+        self.elements += source.len() as u64;
+        let count_chunk = |range| {
+            let idle = lock(&self.cpu_tables).pop();
+            let mut table = idle.unwrap_or_else(|| cpu::Table::new(&self.rule));
+            table.count(source, range, &self.rule, self.nodata);
+            lock(&self.cpu_tables).push(table);
+        };
+        cpu.fold(source.len(), &count_chunk, |()| ()).await;
+    }
+}

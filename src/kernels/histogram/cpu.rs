@@ -1,0 +1,337 @@
+//! The counting pass on the CPU. A block goes through vector loops, from elements to keys to slots, and then through
+//! the only scalar one, which increments counters.
+
+use std::ops::Range;
+
+use bytemuck::Pod;
+
+use super::estimate::{Coordinate, Estimate};
+use super::rule::{Digits, Rule, Tally};
+use crate::cpu::simd;
+use crate::numeric::{DType, KeyRange, Lane};
+use crate::source::{BLOCK, CpuSource, Reader};
+
+/// The slot of an element that is not counted.
+const NO_SLOT: u32 = u32::MAX;
+/// Marks an estimated slot that a comparison must confirm.
+const UNSURE: u32 = 1 << 31;
+/// Elements that share one test for a shortcut.
+const STRETCH: usize = 32;
+/// Increments of one counter wait for each other, so a small table has this many copies of each.
+const COPIES: usize = 4;
+/// With its copies, a table of this many slots fills half of an L1 cache.
+const SMALL_TABLE: usize = 512;
+/// Up to this many ranges, a vector loop for each beats a search.
+const FEW_RANGES: usize = 12;
+
+/// A key of 32 or 64 bits.
+trait Key: Pod + Ord + Into<u64> {
+    fn narrow(key: u64) -> Self;
+    /// `(self - first) >> shift`, where that fits.
+    fn digit(self, first: Self, shift: u32) -> u32;
+    /// The key of the float with these bits.
+    fn of_float(bits: Self) -> Self;
+    /// The float that has this key.
+    fn approximate(self) -> f32;
+}
+
+macro_rules! keys {
+    ($($key:ty: $signed:ty, $float:ty;)*) => {$(
+        impl Key for $key {
+            #[inline(always)]
+            fn narrow(key: u64) -> Self {
+                key as $key
+            }
+
+            #[inline(always)]
+            fn digit(self, first: Self, shift: u32) -> u32 {
+                self.wrapping_sub(first).wrapping_shr(shift) as u32
+            }
+
+            #[inline(always)]
+            fn of_float(bits: Self) -> Self {
+                bits ^ ((bits.cast_signed() >> (Self::BITS - 1)) | <$signed>::MIN).cast_unsigned()
+            }
+
+            #[inline(always)]
+            fn approximate(self) -> f32 {
+                let flip = (!self.cast_signed() >> (Self::BITS - 1)) | <$signed>::MIN;
+                <$float>::from_bits(self ^ flip.cast_unsigned()) as f32
+            }
+        }
+    )*};
+}
+
+keys! {
+    u32: i32, f32;
+    u64: i64, f64;
+}
+
+/// One thread's counters.
+pub(super) struct Table {
+    /// `1 << copy_bits` for each slot, and then spares that take what is not counted.
+    counters: Vec<u64>,
+    copy_bits: u32,
+    keys: Vec<u64>,
+    values: u64,
+    nans: u64,
+}
+
+impl Table {
+    pub(super) fn new(rule: &Rule) -> Table {
+        let copy_bits = if rule.slots() <= SMALL_TABLE { COPIES.ilog2() } else { 0 };
+        let counters = vec![0; (rule.slots() << copy_bits) + STRETCH];
+        Table { counters, copy_bits, keys: Vec::new(), values: 0, nans: 0 }
+    }
+
+    pub(super) fn count(&mut self, source: &CpuSource<'_>, range: Range<usize>, rule: &Rule, nodata: KeyRange) {
+        let (dtype, reader) = (source.dtype(0), source.reader(range));
+        match dtype.lane().is_wide() {
+            true => self.count_blocks(reader, rule, nodata, dtype, wide_keys),
+            false => self.count_blocks(reader, rule, nodata, dtype, narrow_keys),
+        }
+    }
+
+    /// Adds the counts to `tally`, all but those of nodata.
+    pub(super) fn empty_into(mut self, tally: &mut Tally) {
+        let first = tally.values == 0 && self.copy_bits == 0;
+        if first {
+            // A large table is mostly pages that nothing has touched, and it is cheapest to leave them so.
+            self.counters.truncate(tally.counts.len());
+            tally.counts = self.counters;
+        } else {
+            let slots = tally.counts.iter_mut().zip(self.counters.chunks(1 << self.copy_bits));
+            slots.for_each(|(count, copies)| *count += copies.iter().sum::<u64>());
+        }
+        tally.keys.append(&mut self.keys);
+        tally.values += self.values;
+        tally.nans += self.nans;
+    }
+
+    fn count_blocks<K: Key>(
+        &mut self,
+        mut reader: Reader<'_>,
+        rule: &Rule,
+        nodata: KeyRange,
+        dtype: DType,
+        load_keys: fn(&Reader<'_>, DType, &mut [K]),
+    ) {
+        let (mut keys, mut slots) = ([K::zeroed(); BLOCK], [0; BLOCK]);
+        let numbers = numbers(dtype.lane());
+        while let Some(block) = reader.advance() {
+            let (keys, slots) = (&mut keys[..block.len()], &mut slots[..block.len()]);
+            load_keys(&reader, dtype, keys);
+            simd(
+                #[inline(always)]
+                || {
+                    find_slots(rule, keys, slots);
+                    self.leave_out(keys, slots, reader.mask(), numbers, nodata);
+                    match *rule {
+                        Rule::Collect { room, .. } => self.collect(keys, slots, room),
+                        _ => self.increment(slots),
+                    }
+                },
+            );
+        }
+    }
+
+    /// Takes the slot from the elements that are masked, NaN or nodata, and counts the kinds.
+    #[inline(always)]
+    fn leave_out<K: Key>(
+        &mut self,
+        keys: &[K],
+        slots: &mut [u32],
+        mask: Option<&[u8]>,
+        numbers: KeyRange,
+        nodata: KeyRange,
+    ) {
+        let (is_number, is_nodata) = (holds::<K>(numbers), holds::<K>(nodata));
+        let (mut values, mut nans) = (0u32, 0u32);
+        for ((&key, slot), &live) in keys.iter().zip(slots).zip(mask.unwrap_or(&[1; BLOCK])) {
+            let counts = (live != 0) & is_number(key) & !is_nodata(key);
+            values += u32::from(counts);
+            nans += u32::from((live != 0) & !is_number(key));
+            *slot |= if counts { 0 } else { NO_SLOT };
+        }
+        self.values += u64::from(values);
+        self.nans += u64::from(nans);
+    }
+
+    #[inline(always)]
+    fn increment(&mut self, slots: &[u32]) {
+        let (counters, copy_bits) = (&mut self.counters[..], self.copy_bits);
+        let spare = (counters.len() - STRETCH) as u32;
+        let counter_of = |slot: u32, lane: usize| {
+            let lane = lane as u32;
+            (slot.wrapping_shl(copy_bits) | (lane & ((1 << copy_bits) - 1))).min(spare + lane)
+        };
+        let (stretches, rest) = slots.as_chunks::<STRETCH>();
+        for stretch in stretches {
+            if stretch.iter().fold(0, |differences, slot| differences | (slot ^ stretch[0])) == 0 {
+                counters[counter_of(stretch[0], 0) as usize] += STRETCH as u64;
+                continue;
+            }
+            let mut chosen = [0; STRETCH];
+            for lane in 0..STRETCH {
+                chosen[lane] = counter_of(stretch[lane], lane);
+            }
+            // Left in vector registers, they would be taken out one by one, which is slower than loading them.
+            for &counter in std::hint::black_box(&chosen) {
+                counters[counter as usize] += 1;
+            }
+        }
+        for (lane, &slot) in rest.iter().enumerate() {
+            counters[counter_of(slot, lane) as usize] += 1;
+        }
+    }
+
+    #[inline(always)]
+    fn collect<K: Key>(&mut self, keys: &[K], slots: &[u32], room: usize) {
+        for (keys, slots) in keys.chunks(STRETCH).zip(slots.chunks(STRETCH)) {
+            if slots.iter().fold(NO_SLOT, |common, slot| common & slot) == NO_SLOT {
+                continue;
+            }
+            let (mut kept, mut count) = ([0; STRETCH], 0);
+            for (&key, &slot) in keys.iter().zip(slots) {
+                kept[count % STRETCH] = key.into();
+                count += usize::from(slot != NO_SLOT);
+            }
+            self.counters[0] += count as u64;
+            self.keys.extend(&kept[..count.min(room - self.keys.len())]);
+        }
+    }
+}
+
+/// The keys that are not NaN.
+pub(crate) fn numbers(lane: Lane) -> KeyRange {
+    match lane.is_float() {
+        true => KeyRange { first: lane.key(f64::NEG_INFINITY.into()), last: lane.key(f64::INFINITY.into()) },
+        false => KeyRange { first: 0, last: lane.all_ones() },
+    }
+}
+
+#[inline(always)]
+fn holds<K: Key>(range: KeyRange) -> impl Fn(K) -> bool {
+    let (first, last) = (K::narrow(range.first), K::narrow(range.last));
+    move |key| (first <= key) & (key <= last)
+}
+
+#[inline(always)]
+fn convert<T: Copy, K>(values: &[T], keys: &mut [K], key_of: impl Fn(T) -> K) {
+    for (key, &value) in keys.iter_mut().zip(values) {
+        *key = key_of(value);
+    }
+}
+
+fn narrow_keys(reader: &Reader<'_>, dtype: DType, keys: &mut [u32]) {
+    let signed = |value: i32| (value ^ i32::MIN).cast_unsigned();
+    simd(
+        #[inline(always)]
+        || match dtype {
+            DType::Bool | DType::U8 => convert(reader.values::<u8>(0), keys, u32::from),
+            DType::U16 => convert(reader.values::<u16>(0), keys, u32::from),
+            DType::U32 => keys.copy_from_slice(reader.values(0)),
+            DType::I8 => convert(reader.values::<i8>(0), keys, |value| signed(value.into())),
+            DType::I16 => convert(reader.values::<i16>(0), keys, |value| signed(value.into())),
+            DType::I32 => convert(reader.values(0), keys, signed),
+            _ => convert(reader.values(0), keys, u32::of_float),
+        },
+    );
+}
+
+fn wide_keys(reader: &Reader<'_>, dtype: DType, keys: &mut [u64]) {
+    simd(
+        #[inline(always)]
+        || match dtype {
+            DType::U64 => keys.copy_from_slice(reader.values(0)),
+            DType::I64 => convert(reader.values::<i64>(0), keys, |value| (value ^ i64::MIN).cast_unsigned()),
+            _ => convert(reader.values(0), keys, u64::of_float),
+        },
+    );
+}
+
+#[inline(always)]
+fn find_slots<K: Key>(rule: &Rule, keys: &[K], slots: &mut [u32]) {
+    match rule {
+        Rule::Edges { starts, estimate: Some(estimate) } => estimate_slots(estimate, starts, keys, slots),
+        Rule::Edges { starts, .. } => search(starts, |&start| start, keys, slots),
+        Rule::Digits(Digits { ranges, shift, slots_per_range }) => {
+            digits(ranges, *shift, *slots_per_range as u32, keys, slots)
+        }
+        // Only whether an element has a slot matters, and this shift keeps every digit far from `NO_SLOT`.
+        Rule::Collect { ranges, .. } => digits(ranges, 8 * size_of::<K>() as u32 - 1, 0, keys, slots),
+    }
+}
+
+/// The last of the bounds that does not exceed each key; 0 if all do. The keys take each step together, so that their
+/// loads overlap.
+#[inline(always)]
+fn search<B, K: Key>(bounds: &[B], key_of: impl Fn(&B) -> u64, keys: &[K], found: &mut [u32]) {
+    found.fill(0);
+    let mut left = bounds.len() as u32;
+    while left > 1 {
+        let half = left / 2;
+        for (found, &key) in found.iter_mut().zip(keys) {
+            let middle = *found + half;
+            *found = std::hint::select_unpredictable(key_of(&bounds[middle as usize]) <= key.into(), middle, *found);
+        }
+        left -= half;
+    }
+}
+
+#[inline(always)]
+fn digits<K: Key>(ranges: &[KeyRange], shift: u32, slots_per_range: u32, keys: &[K], slots: &mut [u32]) {
+    let slot_in = |range: KeyRange, index: u32, key: K, otherwise: u32| {
+        let slot = (index * slots_per_range).wrapping_add(key.digit(K::narrow(range.first), shift));
+        std::hint::select_unpredictable(holds(range)(key), slot, otherwise)
+    };
+    if ranges.len() > FEW_RANGES {
+        search(ranges, |range| range.first, keys, slots);
+        for (slot, &key) in slots.iter_mut().zip(keys) {
+            *slot = slot_in(ranges[*slot as usize], *slot, key, NO_SLOT);
+        }
+        return;
+    }
+    slots.fill(NO_SLOT);
+    for (index, &range) in (0..).zip(ranges) {
+        for (slot, &key) in slots.iter_mut().zip(keys) {
+            *slot = slot_in(range, index, key, *slot);
+        }
+    }
+}
+
+#[inline(always)]
+fn estimate_slots<K: Key>(estimate: &Estimate, starts: &[u64], keys: &[K], slots: &mut [u32]) {
+    /// Adding this to a smaller whole number leaves that number in the low bits.
+    const UNITS: f32 = (1 << 23) as f32;
+    let Estimate { scale, offset, margin, .. } = *estimate;
+    let (first, last) = (K::narrow(estimate.keys.first), K::narrow(estimate.keys.last));
+    let top = starts.len() as f32 - 0.5;
+    let slot_at = |coordinate: f32| {
+        let position = coordinate * scale + offset;
+        let position = if position > 0.5 { position } else { 0.5 };
+        let position = if position < top { position } else { top };
+        let whole = position.floor();
+        ((whole + UNITS).to_bits() - UNITS.to_bits()) | if position - whole < margin { UNSURE } else { 0 }
+    };
+    match estimate.coordinate {
+        Coordinate::Value => convert(keys, slots, |key| slot_at(key.max(first).min(last).approximate())),
+        Coordinate::Key { shift } => {
+            convert(keys, slots, |key| slot_at(key.max(first).min(last).digit(first, shift).cast_signed() as f32));
+        }
+    }
+    for (keys, slots) in keys.chunks_exact(STRETCH).zip(slots.chunks_exact_mut(STRETCH)) {
+        if slots.iter().fold(0, |marks, slot| marks | slot) & UNSURE != 0 {
+            confirm(starts, keys, slots);
+        }
+    }
+    let rest = keys.len() / STRETCH * STRETCH;
+    confirm(starts, &keys[rest..], &mut slots[rest..]);
+}
+
+fn confirm<K: Key>(starts: &[u64], keys: &[K], slots: &mut [u32]) {
+    for (slot, &key) in slots.iter_mut().zip(keys) {
+        let estimated = *slot & !UNSURE;
+        *slot = estimated - u32::from(key.into() < starts[estimated as usize]);
+    }
+}

@@ -1,0 +1,300 @@
+//! The counting pass on the GPU. Its table stays there from one source to the next.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::estimate::Coordinate;
+use super::rule::{Digits, NO_KEYS, Rule, Tally};
+use super::tuning::{Tuning, tuning};
+use crate::cpu::split;
+use crate::gpu::{Binding, Buffer, Gpu, Kernel, Shader};
+use crate::kernels::Sweep;
+use crate::numeric::{KeyRange, Lane};
+use crate::source::{Source, SourceKey, declare_lane};
+use crate::{Error, Result};
+
+/// Ranges that travel in the parameters. More are searched for.
+const FEW_RANGES: usize = 4;
+/// Words of the shader's `Table` before its slots.
+const HEADER: usize = 2;
+/// One copy of a counter for each bank of workgroup memory.
+const MAX_COPIES: u32 = 32;
+/// A search takes up to 24 turns for each of a group's four quads, and an invocation may take 65,535 in all.
+const MAX_SEARCHING_STEPS: u32 = 512;
+
+/// The file that gives `slots_of`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Finder {
+    Edges,
+    Even { by_value: bool },
+    FewRanges(u32),
+    ManyRanges,
+}
+
+/// The file that gives `tally`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Counters {
+    Columns,
+    Shared,
+    Cached,
+    Direct,
+    Collect,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Count {
+    source: SourceKey,
+    sweep: Sweep,
+    finder: Finder,
+    counters: Counters,
+    words: u32,
+}
+
+macro_rules! piece {
+    ($name:literal) => {
+        include_str!(concat!("../../../shaders/histogram/", $name, ".wgsl"))
+    };
+}
+
+impl Kernel for Count {
+    const NAME: &'static str = "histogram";
+
+    fn shader(&self) -> Shader {
+        let mut shader = Shader::default();
+        declare_lane(&mut shader, self.source.dtype(0).lane());
+        self.source.write(&mut shader);
+        self.sweep.declare(&mut shader);
+        shader.constant("WORDS", self.words).include(include_str!("../../../shaders/histogram.wgsl"));
+        match self.finder {
+            Finder::Edges => shader.include(piece!("rule_edges")),
+            Finder::Even { by_value } => shader.flag("BY_VALUE", by_value).include(piece!("rule_even")),
+            Finder::FewRanges(ranges) => shader.constant("RANGES", ranges).include(piece!("rule_few_ranges")),
+            Finder::ManyRanges => shader.include(piece!("rule_many_ranges")),
+        };
+        match self.counters {
+            Counters::Columns => shader.include(piece!("count_columns")),
+            Counters::Shared => shader.include(piece!("runs")).include(piece!("count_shared")),
+            Counters::Cached => shader.include(piece!("runs")).include(piece!("count_cached")),
+            Counters::Direct => shader.include(piece!("runs")).include(piece!("count_direct")),
+            Counters::Collect => shader.include(piece!("collect")),
+        };
+        shader
+    }
+}
+
+/// The shader's struct of this name.
+#[repr(C)]
+#[derive(Clone, Copy, Default, bytemuck::NoUninit)]
+struct Parameters {
+    nodata: [u64; 2],
+    ranges: [[u64; 2]; FEW_RANGES],
+    steps: u32,
+    first_slot: u32,
+    slots: u32,
+    copies: u32,
+    searched: u32,
+    shift: u32,
+    slots_per_range: u32,
+    scale: f32,
+    offset: f32,
+    margin: f32,
+}
+
+fn ends(range: KeyRange) -> [u64; 2] {
+    [range.first, range.last]
+}
+
+fn key_words(lane: Lane) -> usize {
+    if lane.is_wide() { 2 } else { 1 }
+}
+
+/// The keys in the shader's `bounds`.
+fn bounds_of(rule: &Rule) -> Cow<'_, [u64]> {
+    match rule {
+        Rule::Edges { starts, estimate } if estimate.is_none_or(|estimate| estimate.margin > 0.0) => starts.into(),
+        Rule::Digits(Digits { ranges, .. }) | Rule::Collect { ranges, .. } if ranges.len() > FEW_RANGES => {
+            ranges.iter().map(|range| range.first).chain(ranges.iter().map(|range| range.last)).collect()
+        }
+        _ => (&[0]).into(),
+    }
+}
+
+/// Why the GPU cannot count by this rule, if it cannot.
+pub(super) fn can_count(gpu: &Gpu, rule: &Rule, lane: Lane) -> Result<()> {
+    let (bounds, limit) = (bounds_of(rule).len(), gpu.caps.max_binding / 4 / key_words(lane) as u64);
+    match bounds as u64 <= limit {
+        true => Ok(()),
+        false => {
+            Err(Error::TooLarge(format!("{bounds} edges exceed the {limit} that one binding of this device holds")))
+        }
+    }
+}
+
+fn describe(rule: &Rule, lane: Lane) -> (Finder, Parameters) {
+    let mut parameters = Parameters { ranges: [ends(NO_KEYS); FEW_RANGES], ..Parameters::default() };
+    let (ranges, shift, slots_per_range) = match rule {
+        Rule::Edges { starts, estimate } => {
+            parameters.searched = starts.len() as u32;
+            let Some(estimate) = estimate else { return (Finder::Edges, parameters) };
+            parameters.ranges[0] = ends(estimate.keys);
+            (parameters.scale, parameters.offset, parameters.margin) =
+                (estimate.scale, estimate.offset, estimate.margin);
+            if let Coordinate::Key { shift } = estimate.coordinate {
+                parameters.shift = shift;
+            }
+            return (Finder::Even { by_value: estimate.coordinate == Coordinate::Value }, parameters);
+        }
+        Rule::Digits(digits) => (&digits.ranges, digits.shift, digits.slots_per_range),
+        // The shift leaves a digit of 0 or 1, for a key to keep.
+        Rule::Collect { ranges, .. } => (ranges, 32 * key_words(lane) as u32 - 1, 0),
+    };
+    (parameters.searched, parameters.shift, parameters.slots_per_range) =
+        (ranges.len() as u32, shift, slots_per_range as u32);
+    parameters.ranges.iter_mut().zip(ranges).for_each(|(known, &range)| *known = ends(range));
+    let finder = match ranges.len() {
+        0..=1 => Finder::FewRanges(1),
+        2..=FEW_RANGES => Finder::FewRanges(FEW_RANGES as u32),
+        _ => Finder::ManyRanges,
+    };
+    (finder, parameters)
+}
+
+/// The counters for a table of this many slots, their words of workgroup memory, and the copies of each.
+fn choose_counters(tuning: &Tuning, slots: u32) -> (Counters, u32, u32) {
+    if tuning.columns && slots < tuning.words / tuning.sweep.workgroup_size {
+        (Counters::Columns, tuning.words, 1)
+    } else if slots <= tuning.words {
+        let copies = (tuning.words / slots.max(1)).min(MAX_COPIES).min(tuning.sweep.workgroup_size);
+        (Counters::Shared, tuning.words, 1 << copies.ilog2())
+    } else if tuning.cache {
+        (Counters::Cached, 1 << tuning.words.ilog2(), 1)
+    } else {
+        (Counters::Direct, 0, 1)
+    }
+}
+
+/// The buffer that counts some of the rule's slots.
+struct Part {
+    slots: Range<usize>,
+    buffer: Buffer,
+}
+
+/// Counts on the GPU.
+pub(super) struct Table {
+    lane: Lane,
+    finder: Finder,
+    parameters: Parameters,
+    operations: u64,
+    bounds: Buffer,
+    slots: usize,
+    /// The keys that a part has room for, if the rule collects.
+    room: Option<usize>,
+    /// There are several only if the slots exceed a binding; each then takes its own dispatches.
+    open: Vec<Part>,
+    full: Vec<Part>,
+    /// The elements that a part can see before a counter may overflow or a key find no room.
+    capacity: u64,
+    /// Those that the open parts have seen.
+    seen: u64,
+}
+
+/// The words of one binding that are left for slots and keys.
+fn max_words(gpu: &Gpu) -> usize {
+    gpu.caps.max_binding as usize / 4 - HEADER
+}
+
+impl Table {
+    pub(super) fn new(gpu: &Gpu, rule: &Rule, lane: Lane, nodata: KeyRange) -> Result<Table> {
+        can_count(gpu, rule, lane)?;
+        let (finder, parameters) = describe(rule, lane);
+        let max_room = (max_words(gpu) - 1) / key_words(lane);
+        // Tying this to the size of a submit lets a device with tiny limits reach it.
+        let countable = gpu.caps.work_per_submit.min(u32::MAX.into());
+        let (room, capacity) = match *rule {
+            Rule::Collect { room, .. } if room > max_room => (Some(max_room), max_room as u64),
+            Rule::Collect { room, .. } => (Some(room), countable),
+            _ => (None, countable),
+        };
+        let words_of = |&key: &u64| [key as u32, (key >> 32) as u32].into_iter().take(key_words(lane));
+        let bounds: Vec<u32> = bounds_of(rule).iter().flat_map(words_of).collect();
+        Ok(Table {
+            lane,
+            finder,
+            parameters: Parameters { nodata: ends(nodata), ..parameters },
+            operations: rule.operations(),
+            bounds: gpu.upload(bytemuck::cast_slice(&bounds))?,
+            slots: rule.slots(),
+            room,
+            open: Vec::new(),
+            full: Vec::new(),
+            capacity,
+            seen: 0,
+        })
+    }
+
+    /// Records the counting of a source.
+    pub(super) fn count(&mut self, gpu: &Gpu, source: &Source) -> Result<()> {
+        let tuning = tuning(gpu);
+        let mut sweep = tuning.sweep;
+        if matches!(self.finder, Finder::Edges | Finder::ManyRanges) {
+            sweep.max_steps = sweep.max_steps.min(MAX_SEARCHING_STEPS);
+            sweep.min_steps = sweep.min_steps.min(sweep.max_steps);
+        }
+        let mut plan = sweep.plan(gpu.caps.workgroups, self.operations);
+        plan.max_groups = plan.max_groups.min((self.capacity / 4) as usize);
+        for window in source.windows(gpu, &plan)? {
+            self.make_room(gpu, window.indices.len() as u64)?;
+            let (workgroups, steps) = sweep.grid(&window, gpu.caps.workgroups);
+            for Part { slots, buffer } in &self.open {
+                let (first_slot, slots) = (slots.start as u32, slots.len() as u32);
+                let (counters, words, copies) = match self.room {
+                    Some(room) => (Counters::Collect, 0, room as u32),
+                    None => choose_counters(&tuning, slots),
+                };
+                // A key to collect has the slot 0 or 1.
+                let slots = if self.room.is_some() { 2 } else { slots };
+                let parameters = Parameters { steps, first_slot, slots, copies, ..self.parameters };
+                let launch =
+                    window.launch(workgroups, [Binding::uniform(&[parameters]), self.bounds.read(), buffer.write()]);
+                gpu.dispatch(
+                    &Count { source: window.key.clone(), sweep, finder: self.finder, counters, words },
+                    launch,
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Opens new parts unless the open ones can see `len` more elements.
+    fn make_room(&mut self, gpu: &Gpu, len: u64) -> Result<()> {
+        if self.open.is_empty() || self.seen + len > self.capacity {
+            self.full.append(&mut self.open);
+            for slots in split(0..self.slots, max_words(gpu)) {
+                self.open.push(Part { buffer: gpu.zeroed(4 * self.words(&slots) as u64)?, slots });
+            }
+            self.seen = 0;
+        }
+        self.seen += len;
+        Ok(())
+    }
+
+    fn words(&self, slots: &Range<usize>) -> usize {
+        HEADER + slots.len() + self.room.unwrap_or(0) * key_words(self.lane)
+    }
+
+    /// Adds the counts to `tally`, all but those of nodata.
+    pub(super) async fn read_into(&self, gpu: &Gpu, tally: &mut Tally) -> Result<()> {
+        for Part { slots, buffer } in self.full.iter().chain(&self.open) {
+            let words: Vec<u32> = gpu.read(buffer, self.words(slots)).await?;
+            let (counts, keys) = words[HEADER..].split_at(slots.len());
+            if slots.start == 0 {
+                tally.values += u64::from(words[0]);
+                tally.nans += u64::from(words[1]);
+            }
+            tally.counts[slots.clone()].iter_mut().zip(counts).for_each(|(count, &more)| *count += u64::from(more));
+            let key_of = |words: &[u32]| words.iter().rev().fold(0, |key, &word| key << 32 | u64::from(word));
+            tally.keys.extend(keys.chunks(key_words(self.lane)).take(counts[0] as usize).map(key_of));
+        }
+        Ok(())
+    }
+}

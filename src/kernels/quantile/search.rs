@@ -1,0 +1,255 @@
+//! Radix selection, pass by pass. Nothing here reads data.
+
+use super::method::{Position, QuantileMethod, interpolate};
+use super::radix::{self, FEW_KEYS, Piece};
+use crate::kernels::histogram::{Rule, Tally};
+use crate::numeric::KeyRange;
+use crate::{DType, Error, Result, Scalar};
+
+/// Keeping up to this many keys, 2 MiB, is cheaper than the further passes that it saves.
+const KEYS_WORTH_A_PASS: u64 = 1 << 18;
+
+/// A search for exact quantiles in data that can be read more than once: the plan of its next pass.
+///
+/// Each pass counts all the data, in any parts and order, with [`Context::quantile_stream`](crate::Context::quantile_stream), and
+/// hands the merged [`QuantileTally`] to [`QuantileSearch::advance`]. Types of 8 and 16 bits take one pass. For up to
+/// 32 quantiles, types of 32 bits take two and types of 64 bits two to four. With the `serde` feature the search and the
+/// tally serialise, with a format version, so that the parts can be on other machines.
+///
+/// ```
+/// use treefold::{Context, DType, Device, QuantileMethod, QuantileSearch, Wait};
+///
+/// let ctx = Context::new(Device::Auto).wait()?;
+/// let parts = [[5.0f32, 1.0, 4.0], [2.0, 3.0, f32::NAN]];
+/// let mut search = QuantileSearch::new(DType::F32, &[0.25, 0.5], QuantileMethod::Linear)?;
+/// while !search.is_done() {
+///     let mut stream = ctx.quantile_stream(&search);
+///     for part in &parts {
+///         stream.push(part).wait()?;
+///     }
+///     search.advance(&stream.finish().wait()?)?;
+/// }
+/// assert_eq!(search.quantiles()?, [2.0, 3.0]);
+/// # Ok::<(), treefold::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct QuantileSearch {
+    pub(super) dtype: DType,
+    pub(super) probabilities: Vec<f64>,
+    pub(super) method: QuantileMethod,
+    pub(super) progress: Progress,
+}
+
+/// What the passes so far have found.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(super) struct Progress {
+    /// The number of values, once the first pass has told it.
+    pub(super) count: Option<u64>,
+    /// The ranges that hold a wanted rank, in ascending order. One that is down to a single key is settled.
+    pub(super) buckets: Vec<Bucket>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Bucket {
+    pub(super) keys: KeyRange,
+    /// The values before the range, and those in it.
+    pub(super) below: u64,
+    pub(super) count: u64,
+}
+
+impl Bucket {
+    fn is_open(&self) -> bool {
+        self.keys.first < self.keys.last
+    }
+}
+
+impl Progress {
+    fn open_buckets(&self) -> impl Iterator<Item = &Bucket> {
+        self.buckets.iter().filter(|bucket| bucket.is_open())
+    }
+
+    /// The rule of the next pass.
+    pub(super) fn rule(&self, dtype: DType) -> Rule {
+        if self.count.is_none() {
+            return radix::first_rule(dtype, None);
+        }
+        let digits = radix::digits(dtype, self.open_buckets().map(|bucket| bucket.keys).collect());
+        let candidates: u64 = self.open_buckets().map(|bucket| bucket.count).sum();
+        match candidates <= if digits.shift == 0 { FEW_KEYS } else { KEYS_WORTH_A_PASS } {
+            true => Rule::Collect { ranges: digits.ranges, room: candidates as usize },
+            false => Rule::Digits(digits),
+        }
+    }
+
+    pub(super) fn bucket_of(&self, rank: u64) -> Option<&Bucket> {
+        let bucket = self.buckets.get(self.buckets.partition_point(|bucket| bucket.below + bucket.count <= rank));
+        bucket.filter(|bucket| bucket.below <= rank)
+    }
+}
+
+impl QuantileSearch {
+    /// A search for the quantiles at these probabilities, among elements of `dtype`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] unless every probability is from 0 to 1.
+    pub fn new(dtype: DType, probabilities: &[f64], method: QuantileMethod) -> Result<QuantileSearch> {
+        if let Some(&wrong) = probabilities.iter().find(|probability| !(0.0..=1.0).contains(*probability)) {
+            return Err(Error::Argument(format!("a probability is from 0 to 1, not {}", Scalar::Float(wrong))));
+        }
+        Ok(QuantileSearch { dtype, probabilities: probabilities.to_vec(), method, progress: Progress::default() })
+    }
+
+    /// The type of the elements.
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// How many values are not masked, nodata or NaN. It is known after the first pass.
+    pub fn count(&self) -> Option<u64> {
+        self.progress.count
+    }
+
+    /// Whether no more passes are needed.
+    pub fn is_done(&self) -> bool {
+        self.progress.count.is_some() && self.progress.open_buckets().next().is_none()
+    }
+
+    /// The most passes that the whole search takes on any data, for a scheduler that plans them in advance.
+    pub fn max_passes(&self) -> usize {
+        let first_shift = radix::digits(self.dtype, vec![radix::keys_of(self.dtype)]).shift;
+        let unsettled = if self.dtype.size() <= 2 { 0 } else { first_shift };
+        1 + unsettled.div_ceil(radix::digit_bits(2 * self.probabilities.len())) as usize
+    }
+
+    /// The tally of no data for the next pass, which merges with any other of that pass.
+    pub fn empty_tally(&self) -> QuantileTally {
+        self.tally_of(Tally::empty(&self.next_rule()))
+    }
+
+    pub(crate) fn next_rule(&self) -> Rule {
+        self.progress.rule(self.dtype)
+    }
+
+    /// Labels the outcome of the next pass.
+    pub(crate) fn tally_of(&self, tally: Tally) -> QuantileTally {
+        QuantileTally { dtype: self.dtype, progress: self.progress.clone(), tally }
+    }
+
+    /// Takes the merged tally of a pass over all the data, and plans the next. A search that is done stays as it is.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if the tally is of another pass, or contradicts an earlier one because the data has changed
+    /// or a part is missing. Nothing changes then.
+    pub fn advance(&mut self, tally: &QuantileTally) -> Result<()> {
+        if self.is_done() {
+            return Ok(());
+        }
+        tally.check_pass(self.dtype, &self.progress)?;
+        self.narrow(&self.next_rule(), &tally.tally)
+    }
+
+    /// The quantiles, in the order of their probabilities.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Empty`] if there were no values, and [`Error::Argument`] before the search [is done](Self::is_done).
+    pub fn quantiles(&self) -> Result<Vec<f64>> {
+        self.combine(interpolate)
+    }
+
+    /// Applies `combine` to the two values around each quantile and the weight of the second.
+    pub(super) fn combine(&self, combine: fn([f64; 2], f64) -> f64) -> Result<Vec<f64>> {
+        let unfinished = || Error::Argument("the search for quantiles needs another pass".into());
+        let count = self.progress.count.filter(|_| self.is_done()).ok_or_else(unfinished)?;
+        if count == 0 {
+            return Err(Error::Empty);
+        }
+        let value = |rank: u64| {
+            let bucket = self.progress.bucket_of(rank).ok_or_else(unfinished)?;
+            // This turns -0 into +0, which not every rule tells apart.
+            Ok(self.dtype.lane().value(bucket.keys.first).to_f64() + 0.0)
+        };
+        self.positions(count).map(|at| Ok(combine([value(at.ranks[0])?, value(at.ranks[1])?], at.weight))).collect()
+    }
+
+    pub(super) fn positions(&self, count: u64) -> impl Iterator<Item = Position> {
+        let probabilities = if count == 0 { &[] } else { &self.probabilities[..] };
+        probabilities.iter().map(move |&probability| self.method.position(probability, count))
+    }
+
+    /// Replaces each open bucket by those of its pieces that hold a wanted rank.
+    pub(super) fn narrow(&mut self, rule: &Rule, tally: &Tally) -> Result<()> {
+        let count = self.progress.count.unwrap_or(tally.values);
+        radix::check_unchanged(tally.values, count)?;
+        let everything = [Bucket { keys: radix::keys_of(self.dtype), below: 0, count }];
+        let parents = if self.progress.count.is_some() { &self.progress.buckets[..] } else { &everything };
+        let expected = parents.iter().filter(|parent| parent.is_open()).map(|parent| parent.count).sum();
+        radix::check_unchanged(tally.counts.iter().sum(), expected)?;
+
+        let mut ranks: Vec<u64> = self.positions(count).flat_map(|position| position.ranks).collect();
+        ranks.sort_unstable();
+        // For each parent, the values found in it so far and the pieces to keep.
+        let mut families = vec![(0, Vec::new()); parents.len()];
+        let mut parent = 0;
+        radix::for_each_piece(self.dtype, rule, tally, &mut |Piece { keys, count }| {
+            while parent + 1 < parents.len() && parents[parent].keys.last < keys.first {
+                parent += 1;
+            }
+            let (found, kept) = &mut families[parent];
+            let below = parents[parent].below.saturating_add(*found);
+            let next_rank = ranks.get(ranks.partition_point(|&rank| rank < below));
+            if next_rank.is_some_and(|rank| rank - below < count) {
+                kept.push(Bucket { keys, below, count });
+            }
+            *found += count;
+        });
+
+        let mut buckets = Vec::new();
+        for (parent, (found, kept)) in parents.iter().zip(families) {
+            if parent.is_open() {
+                radix::check_unchanged(found, parent.count)?;
+                buckets.extend(kept);
+            } else {
+                buckets.push(*parent);
+            }
+        }
+        self.progress = Progress { count: Some(count), buckets };
+        Ok(())
+    }
+}
+
+/// What one pass of a [`QuantileSearch`] found in a part of the data.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct QuantileTally {
+    pub(super) dtype: DType,
+    /// That of the search before the pass, which fixes the rule.
+    pub(super) progress: Progress,
+    pub(super) tally: Tally,
+}
+
+impl QuantileTally {
+    /// Adds what the same pass found in another part.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if `other` is of another pass, and [`Error::Overflow`] if a count passes 2^64. Nothing
+    /// changes then.
+    pub fn merge(&mut self, other: &QuantileTally) -> Result<()> {
+        other.check_pass(self.dtype, &self.progress)?;
+        self.tally.add_counts(&other.tally)?;
+        self.tally.keys.extend(&other.tally.keys);
+        self.tally.keys.sort_unstable();
+        Ok(())
+    }
+
+    fn check_pass(&self, dtype: DType, progress: &Progress) -> Result<()> {
+        match self.dtype == dtype && self.progress == *progress {
+            true => Ok(()),
+            false => {
+                Err(Error::Argument("the tally belongs to another search for quantiles, or to another pass".into()))
+            }
+        }
+    }
+}
