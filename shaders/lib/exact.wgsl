@@ -122,12 +122,18 @@ fn add_products(x: Limbs, y: Limbs) {
         dot(x.l0, y.l2) + dot(x.l2, y.l0) + dot(x.l1, y.l1),
         dot(x.l0, y.l3) + dot(x.l3, y.l0) + dot(x.l1, y.l2) + dot(x.l2, y.l1),
     ));
+    if LIMBS <= 2u {
+        return;
+    }
     products_4 = add_columns(products_4, vec4(
         dot(x.l0, y.l4) + dot(x.l4, y.l0) + dot(x.l1, y.l3) + dot(x.l3, y.l1) + dot(x.l2, y.l2),
         dot(x.l0, y.l5) + dot(x.l5, y.l0) + dot(x.l1, y.l4) + dot(x.l4, y.l1) + dot(x.l2, y.l3) + dot(x.l3, y.l2),
         dot(x.l1, y.l5) + dot(x.l5, y.l1) + dot(x.l2, y.l4) + dot(x.l4, y.l2) + dot(x.l3, y.l3),
         dot(x.l2, y.l5) + dot(x.l5, y.l2) + dot(x.l3, y.l4) + dot(x.l4, y.l3),
     ));
+    if LIMBS <= 4u {
+        return;
+    }
     products_8 = add_columns(products_8, vec4(
         dot(x.l3, y.l5) + dot(x.l5, y.l3) + dot(x.l4, y.l4),
         dot(x.l4, y.l5) + dot(x.l5, y.l4),
@@ -142,26 +148,27 @@ fn deposit_column(first_slot: u32, place: u32, wrapped: i32, coarse: i32) {
     deposit(first_slot, place, select(sum, vec2(0u - sum.x, ~sum.y + u32(sum.x == 0u)), negative), negative);
 }
 
-// Empties the registers into the counters. Columns rotate through a loop, which keeps the code small.
+// Empties the registers into the counters, by rotating their columns through the first until all are zero.
 fn flush() {
-    if SUMS {
-        var rest = sums;
-        for (var column = 0u; 2u * column < LIMBS; column++) {
-            deposit_column(SUM_SLOT, base.x + 26u * column, rest.wrapped.x, rest.coarse.x);
-            rest = Columns(rest.wrapped.yzwx, rest.coarse.yzwx);
-        }
-        sums = Columns();
+    for (var place = base.x; SUMS && any((sums.wrapped | sums.coarse) != vec4(0)); place += 26u) {
+        deposit_column(SUM_SLOT, place, sums.wrapped.x, sums.coarse.x);
+        sums = rotate_in(sums, Columns());
     }
-    if PRODUCTS {
-        var rest = array(products_0, products_4, products_8);
-        for (var column = 0u; column < 2u * LIMBS - 1u; column++) {
-            deposit_column(PRODUCT_SLOT, base.x + base.y + 13u * column, rest[0].wrapped.x, rest[0].coarse.x);
-            rest = array(rotate_in(rest[0], rest[1]), rotate_in(rest[1], rest[2]), rotate_in(rest[2], Columns()));
+    for (var place = base.x + base.y; PRODUCTS && has_products(); place += 13u) {
+        deposit_column(PRODUCT_SLOT, place, products_0.wrapped.x, products_0.coarse.x);
+        products_0 = rotate_in(products_0, products_4);
+        if LIMBS > 2u {
+            products_4 = rotate_in(products_4, products_8);
         }
-        products_0 = Columns();
-        products_4 = Columns();
-        products_8 = Columns();
+        if LIMBS > 4u {
+            products_8 = rotate_in(products_8, Columns());
+        }
     }
+}
+
+fn has_products() -> bool {
+    let wrapped = products_0.wrapped | products_4.wrapped | products_8.wrapped;
+    return any((wrapped | products_0.coarse | products_4.coarse | products_8.coarse) != vec4(0));
 }
 
 fn rotate_in(columns: Columns, next: Columns) -> Columns {
@@ -210,11 +217,10 @@ fn accumulate(a: Parts, b: Parts) {
             missed = misses(a, b);
         }
         misses_left--;
-        for (var lane = 0u; lane < 4u; lane++) {
-            if missed[lane] {
-                let first = vec3(a.lo[lane], a.hi[lane], a.place[lane]);
-                spill(first, vec3(b.lo[lane], b.hi[lane], b.place[lane]), a.sign[lane] < 0, product_sign[lane] < 0);
-            }
+        for (var lanes = lane_sum(select(vec4(0u), vec4(1u, 2u, 4u, 8u), missed)); lanes != 0u; lanes &= lanes - 1u) {
+            let lane = firstTrailingBit(lanes);
+            let first = vec3(a.lo[lane], a.hi[lane], a.place[lane]);
+            spill(first, vec3(b.lo[lane], b.hi[lane], b.place[lane]), a.sign[lane] < 0, product_sign[lane] < 0);
         }
     }
     let x = align(a, base.x, missed);

@@ -86,11 +86,11 @@ fn the_largest_terms_do_not_overflow_a_register() {
 #[test]
 fn scattered_exponents_stay_within_the_loop_budget_of_old_drivers() {
     fn check<T: Element + bytemuck::Pod>() {
-        let mut values: Vec<T> = random_bits(&mut rng(5), 4 << 20);
+        let mut values: Vec<T> = random_bits(&mut rng(5), (4 << 20) / size_of::<T>());
         values.retain(is_finite);
         assert_eq!(stats(gpu(), &values), stats(cpu(), &values));
     }
-    for_each_number!(check: f32);
+    for_each_number!(check: treefold::bf16, f32, f64);
 }
 
 #[test]

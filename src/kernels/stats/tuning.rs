@@ -11,5 +11,6 @@ pub(super) fn sweep(gpu: &Gpu) -> Sweep {
         DeviceClass::Nvidia | DeviceClass::Amd => (128, 16, 2048),
         _ => (128, 16, 512),
     };
-    Sweep { workgroup_size, unroll: 1, min_steps, max_steps: 2048, workgroups }.within_limits(gpu)
+    // A step whose elements all miss the window takes up to 75 loop turns.
+    Sweep { workgroup_size, unroll: 1, min_steps, max_steps: 512, workgroups }.within_limits(gpu)
 }
