@@ -7,6 +7,7 @@ mod failure;
 mod inputs;
 mod progress;
 mod report;
+mod stats;
 mod table;
 mod text;
 mod value;
@@ -27,6 +28,8 @@ Examples:
 #[derive(Parser)]
 #[command(name = "treefold", version, after_help = EXAMPLES)]
 enum Command {
+    /// Exact statistics of bands, or of an expression
+    Stats(stats::Args),
     /// Write an expression over bands to a GeoTIFF
     Calc(calc::Args),
     /// List the devices that the kernels can run on
@@ -40,6 +43,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
+        Command::Stats(args) => stats::run(args),
         Command::Calc(args) => calc::run(args),
         Command::Devices(args) => devices::run(args),
         Command::Completions { shell } => print_completions(shell),

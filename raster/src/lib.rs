@@ -3,6 +3,21 @@
 //! A [`Raster`] is a file, a URL or an array. A `Source` picks bands of it, or an expression over several rasters.
 //! A `Job` runs over a source block by block, on all cores and in bounded memory.
 //!
+//! ```
+//! # #[cfg(feature = "threads")] {
+//! use treefold::{Context, Device, Wait};
+//! use treefold_raster::{Job, Raster, Source, StatsOptions};
+//!
+//! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../data/sample.tif");
+//! let raster = Raster::open(path)?;
+//! let job = Job::new(&Context::new(Device::Auto).wait()?);
+//! for band in job.stats(&Source::bands(&raster, &[])?, &StatsOptions::default())? {
+//!     println!("{:?}", band.summary().mean());
+//! }
+//! # }
+//! # Ok::<(), treefold_raster::Error>(())
+//! ```
+//!
 //! # Features
 //!
 //! With none, the crate is pure Rust, decodes on the calling thread ([`BandReader`]) and builds for wasm32.
@@ -44,6 +59,8 @@ mod job;
 mod reader;
 #[cfg(feature = "threads")]
 mod source;
+#[cfg(feature = "threads")]
+mod stats;
 
 #[cfg(feature = "http")]
 pub use crate::storage::HttpOptions;
@@ -63,4 +80,5 @@ pub use crate::{
     expression::SyntaxError,
     job::{Job, Progress},
     source::{Input, Layer, Source},
+    stats::{Statistics, StatsOptions},
 };

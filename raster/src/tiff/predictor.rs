@@ -77,11 +77,6 @@ pub(super) fn unpack_bits(packed: &[u8], bits: usize, rows: Rows, block: &mut [u
         }
         return;
     }
-    if bits == 24 {
-        // Unlike all other packed sizes, these are stored as little-endian numbers.
-        let samples = packed.flat_map(|row| row.as_chunks().0).zip(cast_slice_mut::<u8, u32>(block));
-        return samples.for_each(|(&[low, middle, high], sample)| *sample = u32::from_le_bytes([low, middle, high, 0]));
-    }
     with_word!(rows.size, W => {
         for (packed, row) in packed.zip(cast_slice_mut::<u8, W>(block).chunks_exact_mut(rows.len)) {
             let (mut bytes, mut held, mut count) = (packed.iter(), 0u64, 0);
