@@ -37,7 +37,6 @@ pub use kernels::quantile::{
 };
 pub use numeric::{DType, Element, Scalar, Summary};
 pub use selftest::{SelfTest, SelfTestCheck};
-pub use stream::StatsStream;
 pub use stream::{HistogramStream, QuantileStream, StatsStream};
 #[cfg(not(target_arch = "wasm32"))]
 pub use task::Wait;
