@@ -3,7 +3,7 @@
 @group(0) @binding(0) var<uniform> steps: u32;
 
 fn visit(at: u32, live: vec4<bool>, value: Quad) {
-    store(at, live, value);
+    store(live, value);
 }
 
 @compute @workgroup_size(WG_SIZE)

@@ -17,7 +17,7 @@ mod source;
 
 mod kernels;
 
-pub use array::{Array, DynArray, DynViewMut, IntoArray, Slice, ViewMut};
+pub use array::{Array, BinaryOp, DynArray, DynViewMut, Float, IntoArray, Operand, OperandOf, Slice, UnaryOp, ViewMut};
 mod selftest;
 mod stream;
 

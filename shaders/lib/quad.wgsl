@@ -23,6 +23,12 @@ fn sign_mask(v: vec4<u32>) -> vec4<u32> {
     return bitcast<vec4<u32>>(bitcast<vec4<i32>>(v) >> vec4(31u));
 }
 
+// How many times `extent` goes into a coordinate that is at most 3 past its last.
+fn extents_in(coordinate: vec4<u32>, extent: u32) -> vec4<u32> {
+    let e = vec4(extent);
+    return vec4<u32>(coordinate >= e) + vec4<u32>(coordinate >= 2u * e) + vec4<u32>(coordinate >= 3u * e);
+}
+
 fn split_8(word: u32) -> vec4<u32> {
     return (vec4(word) >> (LANES * 8u)) & vec4(0xffu);
 }

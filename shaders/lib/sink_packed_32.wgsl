@@ -6,3 +6,8 @@ fn put(at: u32, live: vec4<bool>, value: vec4<u32>) {
         output[at / 4u] = select(output[at / 4u], value, live);
     }
 }
+
+// What `put` would replace.
+fn fetch_output(at: u32) -> vec4<u32> {
+    return output[at / 4u];
+}

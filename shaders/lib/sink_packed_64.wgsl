@@ -11,3 +11,8 @@ fn put_pair(at: u32, live: vec2<bool>, words: vec4<u32>) {
         output[at] = vec4(words.xy, output[at].zw);
     }
 }
+
+// What `put` would replace.
+fn fetch_output(at: u32) -> Quad64 {
+    return join_64(output[at / 2u], output[min(at / 2u + 1u, arrayLength(&output) - 1u)]);
+}

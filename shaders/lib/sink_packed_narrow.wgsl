@@ -19,3 +19,11 @@ fn put_word(at: u32, mask: u32, bits: u32) {
         output[at] = (output[at] & ~mask) | bits;
     }
 }
+
+// What `put` would replace.
+fn fetch_output(at: u32) -> vec4<u32> {
+    if OUTPUT_BITS == 8u {
+        return split_8(output[at / 4u]);
+    }
+    return split_16(vec2(output[at / 2u], output[at / 2u + 1u]));
+}

@@ -5,3 +5,8 @@ fn put(at: vec4<u32>, live: vec4<bool>, value: Quad64) {
     if live.z { output[at.z] = vec2(value.lo.z, value.hi.z); }
     if live.w { output[at.w] = vec2(value.lo.w, value.hi.w); }
 }
+
+// What `put` would replace.
+fn fetch_output(at: vec4<u32>) -> Quad64 {
+    return join_64(vec4(output[at.x], output[at.y]), vec4(output[at.z], output[at.w]));
+}

@@ -13,3 +13,11 @@ fn put_element(at: u32, value: u32) {
     atomicAnd(&output[at / per_word], ~mask);
     atomicOr(&output[at / per_word], (value << shift) & mask);
 }
+
+// What `put` would replace.
+fn fetch_output(at: vec4<u32>) -> vec4<u32> {
+    let word = at / (32u / OUTPUT_BITS);
+    let first = vec2(atomicLoad(&output[word.x]), atomicLoad(&output[word.y]));
+    let words = vec4(first, atomicLoad(&output[word.z]), atomicLoad(&output[word.w]));
+    return select(pick_16(words, at), pick_8(words, at), OUTPUT_BITS == 8u);
+}

@@ -76,11 +76,20 @@ impl Layout {
     /// Calls `run(index, position, stride, count)` for each stretch of `indices` along the last axis.
     pub(crate) fn runs(&self, indices: Range<usize>, mut run: impl FnMut(usize, usize, isize, usize)) {
         let (extent, stride) = self.axes().next_back().unwrap_or((1, 1));
+        let (rows, row_stride) = self.axes().nth_back(1).unwrap_or((1, 0));
         let mut index = indices.start;
         while index < indices.end {
-            let count = (extent - index % extent).min(indices.end - index);
-            run(index, self.position(index), stride, count);
-            index += count;
+            // Dividing once for each matrix, and not for each row, matters when rows are short.
+            let mut column = index % extent;
+            let mut row_start = self.position(index - column);
+            for _ in index / extent % rows..rows {
+                let count = (extent - column).min(indices.end - index);
+                run(index, row_start.wrapping_add_signed(column as isize * stride), stride, count);
+                (index, column, row_start) = (index + count, 0, row_start.wrapping_add_signed(row_stride));
+                if index == indices.end {
+                    return;
+                }
+            }
         }
     }
 
@@ -117,6 +126,15 @@ impl Layout {
             }
         }
         flipped.permuted(&order)
+    }
+
+    /// The axis along which neighbours lie closest in memory, if that is not the last and the last skips far.
+    pub(crate) fn crossing_axis(&self) -> Option<usize> {
+        const NEAR: usize = 8;
+        let pace = |axis: &usize| self.strides[*axis].unsigned_abs();
+        let mut axes = (0..self.shape.len()).filter(|&axis| self.shape[axis] > 1);
+        axes.next_back().filter(|last| pace(last) > NEAR)?;
+        axes.filter(|axis| (1..=NEAR).contains(&pace(axis))).min_by_key(pace)
     }
 
     /// Whether each element lies after the one before it.

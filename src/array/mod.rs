@@ -3,6 +3,8 @@
 mod create;
 mod host;
 mod layout;
+mod op;
+mod operand;
 mod program;
 mod slice;
 mod storage;
@@ -11,12 +13,15 @@ mod view;
 mod view_mut;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use create::IntoArray;
 pub(crate) use host::Host;
 pub(crate) use layout::{Layout, element_count};
-pub(crate) use program::{Input, Node, Program};
+pub use op::{BinaryOp, UnaryOp};
+pub(crate) use operand::Value;
+pub use operand::{Float, Operand, OperandOf};
+pub(crate) use program::{Input, Node, Op, Program};
 pub use slice::Slice;
 pub(crate) use storage::Storage;
 pub use typed::Array;
@@ -37,12 +42,14 @@ struct Inner {
     shape: Vec<usize>,
     /// An operator cannot return an error, so its result carries it.
     program: Result<Program>,
+    /// The same elements in storage, once they had to be evaluated to keep another expression small.
+    evaluated: OnceLock<Program>,
 }
 
 impl DynArray {
     /// `shape` has passed [`element_count`].
     pub(crate) fn new(context: &Context, dtype: DType, shape: Vec<usize>, program: Result<Program>) -> DynArray {
-        DynArray(Arc::new(Inner { context: context.clone(), dtype, shape, program }))
+        DynArray(Arc::new(Inner { context: context.clone(), dtype, shape, program, evaluated: OnceLock::new() }))
     }
 
     /// All of `storage`, in row-major order.
@@ -92,7 +99,20 @@ impl DynArray {
     }
 
     pub(crate) fn program(&self) -> Result<&Program> {
-        self.0.program.as_ref().map_err(Error::clone)
+        self.0.evaluated.get().map_or_else(|| self.0.program.as_ref().map_err(Error::clone), Ok)
+    }
+
+    /// Makes this array and its clones read `stored`, which has the same elements.
+    pub(crate) fn remember_as(&self, stored: &DynArray) -> Result<()> {
+        let program = stored.program()?;
+        self.0.evaluated.get_or_init(|| program.clone());
+        Ok(())
+    }
+
+    /// The array as an input of a running call, which must not start another. See [`Program::pinned`].
+    pub(crate) fn pinned(&self) -> DynArray {
+        let program = self.program().map(|program| Program { pinned: true, ..program.clone() });
+        DynArray::new(self.context(), self.dtype(), self.shape().to_vec(), program)
     }
 
     /// The storage and layout of an array that is no expression, as every result of `eval` is.
@@ -102,7 +122,11 @@ impl DynArray {
 
     /// The storage, if nothing else shares it and it holds exactly these elements from its start, in row-major order.
     pub(crate) fn exclusive_storage(&mut self) -> Option<&mut Storage> {
-        let program = Arc::get_mut(&mut self.0)?.program.as_mut().ok()?;
+        let inner = Arc::get_mut(&mut self.0)?;
+        if let Some(evaluated) = inner.evaluated.take() {
+            inner.program = Ok(evaluated);
+        }
+        let program = inner.program.as_mut().ok()?;
         program.as_load().filter(|input| input.layout.is_row_major() && input.layout.offset == 0)?;
         Arc::get_mut(&mut program.inputs[0].storage)
     }

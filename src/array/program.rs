@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Layout, Storage};
-use crate::DType;
+use super::{BinaryOp, Layout, Storage, UnaryOp};
+use crate::{DType, Scalar};
 
 /// Stored elements, seen in the shape of the program's array.
 #[derive(Clone)]
@@ -15,21 +15,70 @@ pub(crate) struct Input {
 
 impl Input {
     fn is(&self, other: &Input) -> bool {
-        Arc::ptr_eq(&self.storage, &other.storage) && self.layout == other.layout && self.dtype == other.dtype
+        let mut axes = self.layout.axes().zip(other.layout.axes());
+        Arc::ptr_eq(&self.storage, &other.storage)
+            && (self.dtype, self.layout.offset) == (other.dtype, other.layout.offset)
+            && self.layout.shape == other.layout.shape
+            && axes.all(|((extent, stride), (_, other_stride))| extent == 1 || stride == other_stride)
     }
+}
+
+/// What a node does with its operands, which have one type unless it says otherwise.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Op {
+    /// The elements of `inputs[_]`.
+    Load(usize),
+    /// `constants[_]`, for every element.
+    Constant(usize),
+    /// Each element's row-major index, as `u64`. No view can be taken of it, so its program is evaluated at once.
+    Index,
+    /// What the elements being written held before. Only a write in place has it.
+    Previous,
+    Cast,
+    /// Never `Not`; of floats only, apart from `Negate`, `Abs`, `Sign` and `Invert`.
+    Unary(UnaryOp),
+    /// Never `Greater`, `GreaterEqual` or a logical one; of `bool`, only comparisons and bit operations.
+    Binary(BinaryOp),
+    /// The second operand where the first, a `bool`, is true, and the third elsewhere.
+    Select,
+    /// Threefry-2x32-20 of a `u64` counter under a `u64` key.
+    Scramble,
 }
 
 /// One value for each element. Nodes hold no sizes or scalars, so they can be part of a pipeline's key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Node {
-    /// The elements of `inputs[input]`.
-    Load { input: usize, dtype: DType },
+pub(crate) struct Node {
+    pub(crate) op: Op,
+    pub(crate) dtype: DType,
+    operands: [usize; 3],
 }
 
 impl Node {
-    pub(crate) fn dtype(self) -> DType {
-        match self {
-            Node::Load { dtype, .. } => dtype,
+    pub(crate) fn new(op: Op, dtype: DType, positions: &[usize]) -> Node {
+        let mut operands = [0; 3];
+        operands[..positions.len()].copy_from_slice(positions);
+        Node { op, dtype, operands }
+    }
+
+    /// The positions of the nodes that it uses.
+    pub(crate) fn operands(&self) -> &[usize] {
+        let count = match self.op {
+            Op::Load(_) | Op::Constant(_) | Op::Index | Op::Previous => 0,
+            Op::Cast | Op::Unary(_) => 1,
+            Op::Binary(_) | Op::Scramble => 2,
+            Op::Select => 3,
+        };
+        &self.operands[..count]
+    }
+
+    /// Roughly its instructions for each element.
+    pub(crate) fn cost(&self) -> u64 {
+        match self.op {
+            Op::Load(_) | Op::Constant(_) | Op::Index | Op::Previous => 0,
+            Op::Cast | Op::Select => 2,
+            Op::Unary(op) => op.cost(),
+            Op::Binary(op) => op.cost(),
+            Op::Scramble => 80,
         }
     }
 }
@@ -38,29 +87,66 @@ impl Node {
 #[derive(Clone, Default)]
 pub(crate) struct Program {
     pub(crate) inputs: Vec<Input>,
+    /// Shared by identity. Were equal values shared, a change of one could change the nodes and cause a compile.
+    pub(crate) constants: Vec<Arc<Scalar>>,
     pub(crate) nodes: Vec<Node>,
+    /// Its inputs have been made ready for one side, so expressions on it must not evaluate anything to stay small.
+    pub(crate) pinned: bool,
 }
 
 impl Program {
     pub(crate) fn load(input: Input) -> Program {
-        Program { nodes: vec![Node::Load { input: 0, dtype: input.dtype }], inputs: vec![input] }
+        Program { nodes: vec![Node::new(Op::Load(0), input.dtype, &[])], inputs: vec![input], ..Program::default() }
+    }
+
+    /// `value` is one of `dtype`.
+    pub(crate) fn constant(dtype: DType, value: Scalar) -> Program {
+        let nodes = vec![Node::new(Op::Constant(0), dtype, &[])];
+        Program { nodes, constants: vec![Arc::new(value)], ..Program::default() }
     }
 
     /// The input, if the program does nothing but load it.
     pub(crate) fn as_load(&self) -> Option<&Input> {
-        matches!(self.nodes[..], [Node::Load { .. }]).then(|| &self.inputs[0])
+        matches!(self.nodes[..], [Node { op: Op::Load(_), .. }]).then(|| &self.inputs[0])
+    }
+
+    /// Roughly the arithmetic for each element.
+    pub(crate) fn cost(&self) -> u64 {
+        self.nodes.iter().map(Node::cost).sum()
+    }
+
+    /// Adds a node, unless the program has it already, and returns its position.
+    pub(crate) fn push(&mut self, node: Node) -> usize {
+        intern(&mut self.nodes, &node, Node::eq)
     }
 
     /// Adds another program of the same shape, sharing what both have, and returns the position of its result.
     pub(crate) fn append(&mut self, other: &Program) -> usize {
+        self.append_over(other, None)
+    }
+
+    /// The same program for a write to `written`, which it then reads through the write's own binding.
+    pub(crate) fn in_place_over(&self, written: &Input) -> Program {
+        let mut program = Program::default();
+        program.append_over(self, Some(written));
+        program
+    }
+
+    fn append_over(&mut self, other: &Program, written: Option<&Input>) -> usize {
+        self.pinned |= other.pinned;
         let mut positions = Vec::with_capacity(other.nodes.len());
-        for &node in &other.nodes {
-            let node = match node {
-                Node::Load { input, dtype } => {
-                    Node::Load { input: intern(&mut self.inputs, &other.inputs[input], Input::is), dtype }
-                }
+        for node in &other.nodes {
+            let op = match node.op {
+                Op::Load(input) if written.is_some_and(|written| written.is(&other.inputs[input])) => Op::Previous,
+                Op::Load(input) => Op::Load(intern(&mut self.inputs, &other.inputs[input], Input::is)),
+                Op::Constant(index) => Op::Constant(intern(&mut self.constants, &other.constants[index], Arc::ptr_eq)),
+                op => op,
             };
-            positions.push(intern(&mut self.nodes, &node, Node::eq));
+            let mut moved = Node { op, ..*node };
+            for (operand, &before) in moved.operands.iter_mut().zip(node.operands()) {
+                *operand = positions[before];
+            }
+            positions.push(self.push(moved));
         }
         positions.last().copied().unwrap_or_default()
     }

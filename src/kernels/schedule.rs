@@ -10,7 +10,7 @@ use crate::array::{Host, Layout, Program, Storage, element_count};
 use crate::context::Side;
 use crate::cpu::Cpu;
 use crate::gpu::{Buffer, Gpu};
-use crate::source::{Source, runs_on, work_of};
+use crate::source::{KERNEL_BINDINGS, Source, join, runs_on, work_of};
 use crate::{Context, DType, DynArray, Error, Result};
 
 /// The memory of a call's output: its elements in row-major order from the start. No input shares it.
@@ -27,17 +27,39 @@ pub(crate) struct Call<'a> {
     name: &'static str,
     inputs: Vec<DynArray>,
     operations: u64,
+    /// Whether one source may read all the inputs.
+    together: bool,
+    own_bindings: usize,
     gpu_can: &'a dyn Fn(&Gpu) -> Result<()>,
 }
 
 impl<'a> Call<'a> {
     pub(crate) fn new(name: &'static str, inputs: &[&DynArray]) -> Call<'a> {
-        Call { name, inputs: inputs.iter().copied().cloned().collect(), operations: 0, gpu_can: &|_| Ok(()) }
+        Call {
+            name,
+            inputs: inputs.iter().copied().cloned().collect(),
+            operations: 0,
+            together: true,
+            own_bindings: KERNEL_BINDINGS,
+            gpu_can: &|_| Ok(()),
+        }
     }
 
     /// The arithmetic of the whole call, where that and not its bytes may decide the time.
     pub(crate) fn operations(mut self, operations: u64) -> Self {
         self.operations = operations;
+        self
+    }
+
+    /// Says that each input has a source of its own, so that their number is not limited by the bindings.
+    pub(crate) fn read_apart(mut self) -> Self {
+        self.together = false;
+        self
+    }
+
+    /// The storage bindings that the kernel needs beside its source's, if they are more than two.
+    pub(crate) fn own_bindings(mut self, count: usize) -> Self {
+        self.own_bindings = count;
         self
     }
 
@@ -49,14 +71,15 @@ impl<'a> Call<'a> {
 
     /// A new array, every element of which `job` writes.
     pub(crate) fn create(
-        self,
+        mut self,
         context: &Context,
         dtype: DType,
         shape: &[usize],
         job: impl FnOnce(Target<'_>, &[DynArray]) -> Result<()> + Send + 'static,
     ) -> Result<DynArray> {
         let bytes = element_count(shape, dtype)? * dtype.size();
-        let side = self.choose(context, bytes)?;
+        self.pin_inputs(context)?;
+        let side = self.choose(context, bytes, bytes)?;
         self.produce(context, side, dtype, shape, Box::new(job))
     }
 
@@ -71,8 +94,11 @@ impl<'a> Call<'a> {
 
     fn update_boxed(mut self, array: &mut DynArray, job: Job) -> Result<()> {
         let context = array.context().clone();
-        self.inputs.push(array.clone());
-        let side = self.choose(&context, array.len() * array.dtype().size())?;
+        self.pin_inputs(&context)?;
+        self.inputs.push(array.pinned());
+        // A stored array counts as an input already.
+        let output_bytes = if array.stored().is_ok() { 0 } else { array.len() * array.dtype().size() };
+        let side = self.choose(&context, array.len() * array.dtype().size(), output_bytes)?;
         let ready = self.needs(side)?.is_empty();
         self.inputs.pop();
         if let Some(storage) = array.exclusive_storage().filter(|_| ready) {
@@ -88,7 +114,7 @@ impl<'a> Call<'a> {
                     .into(),
             ));
         }
-        self.inputs.push(array.clone());
+        self.inputs.push(array.pinned());
         let copy_first = move |mut target: Target<'_>, inputs: &[DynArray]| {
             let Some((before, inputs)) = inputs.split_last() else { return Ok(()) };
             map::write(target.reborrow(), &Layout::row_major(before.shape()), &Source::new(&[before], None)?)?;
@@ -102,14 +128,25 @@ impl<'a> Call<'a> {
         self.inputs.iter().map(DynArray::program).collect()
     }
 
-    fn choose(&self, context: &Context, output_bytes: usize) -> Result<Side> {
+    /// Makes the inputs few enough for one source, and keeps their programs as they then are.
+    fn pin_inputs(&mut self, context: &Context) -> Result<()> {
         if !self.inputs.iter().all(|input| input.context().is(context)) {
             return Err(Error::ContextMismatch);
         }
+        if self.together {
+            join(&self.inputs.iter().collect::<Vec<_>>(), self.own_bindings)?;
+        }
+        self.inputs.iter_mut().for_each(|input| *input = input.pinned());
+        Ok(())
+    }
+
+    /// `new_bytes` are those of the output that no input accounts for.
+    fn choose(&self, context: &Context, output_bytes: usize, new_bytes: usize) -> Result<Side> {
         let programs = self.programs()?;
         let mut work = work_of(&programs);
-        work.other_bytes = work.other_bytes.saturating_add(output_bytes as u64);
-        work.operations = self.operations;
+        work.other_bytes = work.other_bytes.saturating_add(new_bytes as u64);
+        let evaluating = |(input, program): (&DynArray, &&Program)| program.cost().saturating_mul(input.len() as u64);
+        work.operations = self.inputs.iter().zip(&programs).map(evaluating).fold(self.operations, u64::saturating_add);
         context.choose(self.name, work, &|gpu| {
             gpu.check_size(output_bytes as u64)?;
             programs.iter().try_for_each(|program| runs_on(program, gpu))?;

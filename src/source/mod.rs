@@ -5,10 +5,13 @@
 //! them. A CPU twin asks a [`Reader`] for one block after another instead.
 
 mod cpu;
+mod cut;
 mod wgsl;
+mod wgsl_op;
 mod window;
 
 pub(crate) use cpu::{BLOCK, CpuSource, Reader, copy_strided};
+pub(crate) use cut::{KERNEL_BINDINGS, evaluate_largest, join, max_inputs};
 pub(crate) use wgsl::{SourceKey, declare_lane, declare_sink};
 pub(crate) use window::{Fit, Indexing, Window, WindowPlan, middle_of};
 
@@ -35,15 +38,13 @@ impl Source {
         if let Some(mask) = mask.filter(|mask| !matches!(mask.dtype(), DType::Bool | DType::U8)) {
             return Err(Error::Type(format!("a mask holds bool or uint8, not {}", mask.dtype())));
         }
-        let mut program = Program::default();
-        let mut roots = Vec::new();
-        for array in arrays.iter().copied().chain(mask) {
-            first.check_context(&[array])?;
-            roots.push(program.append(array.program()?));
-            if array.shape() != first.shape() {
-                return Err(Error::Shape(format!("the shapes {:?} and {:?} differ", first.shape(), array.shape())));
-            }
+        let arrays: Vec<_> = arrays.iter().copied().chain(mask).collect();
+        first.check_context(&arrays)?;
+        arrays.iter().try_for_each(|array| array.check())?;
+        if let Some(other) = arrays.iter().find(|array| array.shape() != first.shape()) {
+            return Err(Error::Shape(format!("the shapes {:?} and {:?} differ", first.shape(), other.shape())));
         }
+        let (program, roots) = join(&arrays, KERNEL_BINDINGS)?;
         Ok(Source {
             context: first.context().clone(),
             shape: first.shape().to_vec(),
@@ -68,6 +69,11 @@ impl Source {
         self
     }
 
+    /// The layout of each input.
+    pub(crate) fn layouts(&self) -> impl Iterator<Item = &Layout> {
+        self.program.inputs.iter().map(|input| &input.layout)
+    }
+
     pub(crate) fn context(&self) -> &Context {
         &self.context
     }
@@ -78,7 +84,7 @@ impl Source {
 
     /// The type of the `root`th array.
     pub(crate) fn dtype(&self, root: usize) -> DType {
-        self.program.nodes[self.roots[root]].dtype()
+        self.program.nodes[self.roots[root]].dtype
     }
 
     /// Picks the side for one pass of about `operations` an element, and waits until the inputs are ready for it.
@@ -93,6 +99,7 @@ impl Source {
         operations: u64,
         gpu_can: &(dyn Fn(&Gpu) -> Result<()> + Sync),
     ) -> Result<Side> {
+        let operations = operations + self.program.cost();
         let work = Work { operations: operations.saturating_mul(self.len() as u64), ..work_of(&[&self.program]) };
         let side = self.context.choose(call, work, &|gpu| runs_on(&self.program, gpu).and_then(|()| gpu_can(gpu)))?;
         for input in &self.program.inputs {
@@ -118,5 +125,6 @@ pub(crate) fn work_of(programs: &[&Program]) -> Work {
 
 /// Why the GPU cannot evaluate a program, if it cannot.
 pub(crate) fn runs_on(program: &Program, gpu: &Gpu) -> Result<()> {
-    program.inputs.iter().try_for_each(|input| gpu.check_size(input.storage.bytes() as u64))
+    program.inputs.iter().try_for_each(|input| gpu.check_size(input.storage.bytes() as u64))?;
+    wgsl_op::check(&program.nodes, &gpu.caps)
 }

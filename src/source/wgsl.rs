@@ -4,8 +4,10 @@
 //! `fn visit(at: u32, live: vec4<bool>, a: Quad, …)`, with a quad for each array. `at` is the index in the window of
 //! the first of the four; lanes that are masked or past the end are not `live`, and hold any bits.
 
+use super::Indexing;
+use super::wgsl_op;
 use crate::DType;
-use crate::array::Node;
+use crate::array::{Node, Op};
 use crate::gpu::Shader;
 use crate::numeric::Lane;
 
@@ -16,28 +18,43 @@ const FIRST_BINDING: usize = 16;
 pub(super) enum Access {
     /// Consecutive from a 16-byte boundary: one load gives a group.
     Packed,
+    /// Each row is consecutive and aligned: one load gives a quad.
+    Rows,
+    /// Each row repeats one element.
+    Repeated,
+    /// There is only one element.
+    Single,
     /// One load for each element.
     Strided,
 }
 
+/// An input or the sink.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Operand {
+pub(super) struct Bound {
     pub(super) dtype: DType,
     pub(super) access: Access,
+}
+
+impl Bound {
+    fn moves_quads(self) -> bool {
+        matches!(self.access, Access::Packed | Access::Rows)
+    }
 }
 
 /// All that the generated text depends on.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct SourceKey {
-    nodes: Vec<Node>,
-    roots: Vec<usize>,
-    masked: bool,
-    inputs: Vec<Operand>,
-    sink: Option<Operand>,
-    /// Axes that strided operands need; 0 if there are none.
-    rank: usize,
-    /// Whether the skeleton calls `load` instead of `visit_group`.
-    indexed: bool,
+    pub(super) nodes: Vec<Node>,
+    pub(super) roots: Vec<usize>,
+    pub(super) masked: bool,
+    pub(super) inputs: Vec<Bound>,
+    pub(super) sink: Option<Bound>,
+    /// Axes that the operands need coordinates on; 0 if none does.
+    pub(super) rank: usize,
+    /// Whether no quad crosses the end of a row, so that the coordinates of its first element are enough.
+    pub(super) whole_quads: bool,
+    /// Makes the text declare `fn load(at: vec4<u32>) -> Quad`, for the first array, instead of `visit_group`.
+    pub(super) indexing: Option<Indexing>,
 }
 
 /// Declares `Quad` and the functions of `shaders/lib/lane_32.wgsl` for elements of this lane.
@@ -65,52 +82,30 @@ pub(crate) fn declare_sink(shader: &mut Shader, binding: usize, size: usize, pac
 }
 
 impl SourceKey {
-    pub(super) fn new(
-        nodes: &[Node],
-        roots: &[usize],
-        masked: bool,
-        inputs: Vec<Operand>,
-        sink: Option<Operand>,
-        rank: usize,
-    ) -> SourceKey {
-        let strided = inputs.iter().chain(&sink).any(|operand| operand.access == Access::Strided);
-        let rank = if strided { rank } else { 0 };
-        SourceKey { nodes: nodes.to_vec(), roots: roots.to_vec(), masked, inputs, sink, rank, indexed: false }
-    }
-
-    /// Makes the text declare `fn load(at: vec4<u32>) -> Quad`, which gives the first array's elements at any indices.
-    pub(super) fn indexed(self, indexed: bool) -> SourceKey {
-        SourceKey { indexed, ..self }
-    }
-
-    pub(super) fn rank(&self) -> usize {
-        self.rank
-    }
-
     /// The type of the `root`th array.
     pub(crate) fn dtype(&self, root: usize) -> DType {
-        self.nodes[self.roots[root]].dtype()
+        self.nodes[self.roots[root]].dtype
     }
 
     /// Elements in a group: as many as fill 16 bytes of the widest type, so that neighbours load neighbouring bytes.
     pub(crate) fn group(&self) -> usize {
-        let widest = self.nodes.iter().map(|node| node.dtype().size()).max().unwrap_or(4);
-        if self.rank > 0 || self.indexed { 4 } else { (16 / widest).max(4) }
+        let widest = self.nodes.iter().map(|node| node.dtype.size()).max().unwrap_or(4);
+        if self.rank > 0 || self.indexing.is_some() { 4 } else { (16 / widest).max(4) }
     }
 
     pub(crate) fn write(&self, shader: &mut Shader) {
         shader.include(include_str!("../../shaders/lib/quad.wgsl")).constant("GROUP", self.group() as u32);
         self.write_bindings(shader);
-        if self.indexed {
-            return self.write_indexed_load(shader);
+        wgsl_op::declare(shader, &self.nodes);
+        if self.indexing.is_some() {
+            shader.line("fn load(at: vec4<u32>) -> Quad {");
+            self.write_loads(shader, "at.x / 4u");
+            self.write_nodes(shader, 0);
+            shader.line(format_args!("    return v{};\n}}", self.roots[0]));
+            return;
         }
         shader.line("fn visit_group(index: u32) {");
-        // Loading a valid group regardless keeps branches out of the loop, so that loads can be in flight together.
-        shader.line("    let group = min(index, source.last_group);");
-        self.write_coordinates(shader, "group * 4u + LANES");
-        for (index, input) in self.inputs.iter().enumerate() {
-            self.write_load(shader, index, *input);
-        }
+        self.write_loads(shader, "index");
         for quad in 0..self.group() / 4 {
             self.write_visit(shader, quad);
         }
@@ -120,16 +115,6 @@ impl SourceKey {
         }
     }
 
-    fn write_indexed_load(&self, shader: &mut Shader) {
-        shader.line("fn load(at: vec4<u32>) -> Quad {\n    let group = min(at.x / 4u, source.last_group);");
-        self.write_coordinates(shader, "at");
-        for (index, input) in self.inputs.iter().enumerate() {
-            self.write_load(shader, index, *input);
-        }
-        self.write_nodes(shader, 0);
-        shader.line(format_args!("    return v{};\n}}", self.roots[0]));
-    }
-
     fn write_bindings(&self, shader: &mut Shader) {
         let mut fields = String::from("len: u32, last_group: u32");
         (0..self.rank).for_each(|axis| fields += &format!(", extent{axis}: u32"));
@@ -137,58 +122,97 @@ impl SourceKey {
             fields += &format!(", start{operand}: u32");
             (0..self.rank).for_each(|axis| fields += &format!(", stride{operand}_{axis}: u32"));
         }
+        for (position, node) in self.nodes.iter().enumerate() {
+            if matches!(node.op, Op::Constant(_) | Op::Index) {
+                fields += &format!(", lo{position}: u32, hi{position}: u32");
+            }
+        }
         shader.line(format_args!("struct Source {{ {fields} }}"));
         shader.line(format_args!("@group(0) @binding({FIRST_BINDING}) var<uniform> source: Source;"));
         for (index, input) in self.inputs.iter().enumerate() {
-            let element = match (input.access, input.dtype.size(), input.dtype.size() * self.group()) {
-                (Access::Strided, 8, _) | (Access::Packed, _, 8) => "vec2<u32>",
-                (Access::Strided, ..) | (Access::Packed, _, 4) => "u32",
-                (Access::Packed, ..) => "vec4<u32>",
+            let element = match input.dtype.size() * if input.moves_quads() { self.group() } else { 1 } {
+                ..=4 => "u32",
+                8 => "vec2<u32>",
+                _ => "vec4<u32>",
             };
             let binding = FIRST_BINDING + 1 + index;
             shader.line(format_args!("@group(0) @binding({binding}) var<storage> input{index}: array<{element}>;"));
         }
     }
 
-    /// Declares `c0`, `c1` …: the coordinates of the four elements at `indices`, clamped to the window.
-    fn write_coordinates(&self, shader: &mut Shader, indices: &str) {
+    fn write_loads(&self, shader: &mut Shader, group: &str) {
+        // Loading a valid group regardless keeps branches out of the loop, so that loads can be in flight together.
+        shader.line(format_args!("    let group = min({group}, source.last_group);"));
+        self.write_coordinates(shader);
+        for (index, input) in self.inputs.iter().enumerate() {
+            self.write_load(shader, index, *input);
+        }
+    }
+
+    /// Declares `c0`, `c1` …: the coordinates of the group's first element if `whole_quads`, and else of all four.
+    fn write_coordinates(&self, shader: &mut Shader) {
         let Some(last) = self.rank.checked_sub(1) else { return };
-        shader.line(format_args!("    let rest{last} = min({indices}, vec4(source.len - 1u));"));
+        let any = self.indexing == Some(Indexing::Any);
+        let (name, first) = match any {
+            true => ("c", "min(at, vec4(source.len - 1u))"),
+            false => (if self.whole_quads { "c" } else { "first" }, "group * 4u"),
+        };
+        shader.line(format_args!("    let rest{last} = {first};"));
         for axis in (1..self.rank).rev() {
             let outer = axis - 1;
             shader.line(format_args!("    let rest{outer} = rest{axis} / source.extent{axis};"));
-            shader.line(format_args!("    let c{axis} = rest{axis} - rest{outer} * source.extent{axis};"));
+            shader.line(format_args!("    let {name}{axis} = rest{axis} - rest{outer} * source.extent{axis};"));
         }
-        shader.line("    let c0 = rest0;");
+        shader.line(format_args!("    let {name}0 = rest0;"));
+        if any || self.whole_quads {
+            return;
+        }
+        // The other lanes count on from the first, which is cheaper than dividing for each.
+        shader.line(format_args!("    let carry{last} = min(LANES, vec4(source.len - 1u - rest{last}));"));
+        for axis in (1..self.rank).rev() {
+            let (outer, sum, extent) = (axis - 1, format!("first{axis} + carry{axis}"), format!("source.extent{axis}"));
+            shader.line(format_args!("    let carry{outer} = extents_in({sum}, {extent});"));
+            shader.line(format_args!("    let c{axis} = {sum} - carry{outer} * {extent};"));
+        }
+        shader.line("    let c0 = first0 + carry0;");
     }
 
-    /// The positions in an operand's binding of the elements at the coordinates.
-    fn positions(&self, operand: usize) -> String {
+    /// In an operand's binding, the positions of a strided quad's elements, or of any other quad's first.
+    fn position(&self, operand: usize, access: Access, quad: usize) -> String {
+        let start = format!("source.start{operand}");
         let terms = (0..self.rank).map(|axis| format!(" + c{axis} * source.stride{operand}_{axis}"));
-        terms.fold(format!("source.start{operand}"), |sum, term| sum + &term)
+        match access {
+            Access::Single => start,
+            Access::Packed => format!("{start} + group * GROUP + {}u", 4 * quad),
+            Access::Strided if self.whole_quads => {
+                format!("{start}{} + LANES * source.stride{operand}_{}", terms.collect::<String>(), self.rank - 1)
+            }
+            _ => format!("{start}{}", terms.collect::<String>()),
+        }
     }
 
-    /// Declares `raw{index}`: the words of a packed group, or the unwidened quad of a strided one.
-    fn write_load(&self, shader: &mut Shader, index: usize, input: Operand) {
-        let (name, size) = (format!("input{index}"), input.dtype.size());
+    /// Declares `raw{index}`: the words of a group that is loaded whole, or else its unwidened quad.
+    fn write_load(&self, shader: &mut Shader, index: usize, input: Bound) {
+        let (name, at, size) = (format!("input{index}"), format!("at{index}"), input.dtype.size());
+        shader.line(format_args!("    let {at} = {};", self.position(index, input.access, 0)));
+        let each = |divisor: usize| ["x", "y", "z", "w"].map(|lane| format!("{name}[{at}.{lane} / {divisor}u]"));
         let value = match (input.access, size) {
             (Access::Packed, 8) => {
-                let at = format!("source.start{index} / 2u + 2u * group");
                 // The binding ends with the last element's 16 bytes, which may be a group's first half.
-                format!("join_64({name}[{at}], {name}[min({at} + 1u, (source.start{index} + source.len - 1u) / 2u)])")
+                let second = format!("min({at} + 2u, source.start{index} + source.len - 1u)");
+                format!("join_64({name}[{at} / 2u], {name}[{second} / 2u])")
             }
             (Access::Packed, _) => format!("{name}[source.start{index} / GROUP + group]"),
-            (Access::Strided, _) => {
-                let at = format!("at{index}");
-                shader.line(format_args!("    let {at} = {};", self.positions(index)));
-                let each =
-                    |divisor: usize| ["x", "y", "z", "w"].map(|lane| format!("{name}[{at}.{lane} / {divisor}u]"));
-                match size {
-                    8 => format!("join_64(vec4({}), vec4({}))", each(1)[..2].join(", "), each(1)[2..].join(", ")),
-                    4 => format!("vec4({})", each(1).join(", ")),
-                    _ => format!("pick_{}(vec4({}), {at})", 8 * size, each(4 / size).join(", ")),
-                }
+            (Access::Rows, 8) => format!("join_64({name}[{at} / 2u], {name}[{at} / 2u + 1u])"),
+            (Access::Rows, _) => format!("{name}[{at} / 4u]"),
+            (Access::Strided, 8) => {
+                format!("join_64(vec4({}), vec4({}))", each(1)[..2].join(", "), each(1)[2..].join(", "))
             }
+            (Access::Strided, 4) => format!("vec4({})", each(1).join(", ")),
+            (Access::Strided, _) => format!("pick_{}(vec4({}), {at})", 8 * size, each(4 / size).join(", ")),
+            (_, 8) => format!("Quad64({name}[{at}].xxxx, {name}[{at}].yyyy)"),
+            (_, 4) => format!("vec4({name}[{at}])"),
+            _ => format!("pick_{}(vec4({name}[{at} / {}u]), vec4({at}))", 8 * size, 4 / size),
         };
         shader.line(format_args!("    let raw{index} = {value};"));
     }
@@ -196,8 +220,14 @@ impl SourceKey {
     /// Declares `v0`, `v1` …: each node's value for the `quad`th quad of a group.
     fn write_nodes(&self, shader: &mut Shader, quad: usize) {
         for (position, node) in self.nodes.iter().enumerate() {
-            let value = match *node {
-                Node::Load { input, .. } => self.loaded(input, quad),
+            let wide = format!("Quad64(vec4(source.lo{position}), vec4(source.hi{position}))");
+            let value = match node.op {
+                Op::Load(input) => widened(node.dtype, self.loaded(input, quad)),
+                Op::Previous => widened(node.dtype, "fetch_output(op_sink_at)".into()),
+                Op::Constant(_) if node.dtype.lane().is_wide() => wide,
+                Op::Constant(_) => format!("vec4(source.lo{position})"),
+                Op::Index => format!("op_add_64({wide}, op_widen_u32(group * 4u + LANES))"),
+                _ => wgsl_op::expression(&self.nodes, node),
             };
             shader.line(format_args!("        let v{position} = {value};"));
         }
@@ -205,6 +235,9 @@ impl SourceKey {
 
     fn write_visit(&self, shader: &mut Shader, quad: usize) {
         shader.line("    {");
+        if let Some(sink) = self.sink {
+            shader.line(format_args!("        op_sink_at = {};", self.position(self.inputs.len(), sink.access, quad)));
+        }
         self.write_nodes(shader, quad);
         let (arrays, mask) = self.roots.split_at(self.roots.len() - usize::from(self.masked));
         let mask: String = mask.iter().map(|root| format!(" & (v{root} != vec4(0u))")).collect();
@@ -213,39 +246,34 @@ impl SourceKey {
         shader.line(format_args!("        visit(at, (at + LANES < vec4(source.len)){mask}{quads});\n    }}"));
     }
 
-    /// The `quad`th quad of an input's group, widened to its lane.
+    /// The bits of the `quad`th quad of an input's group.
     fn loaded(&self, index: usize, quad: usize) -> String {
-        let Operand { dtype, access } = self.inputs[index];
-        let words = match dtype.size() * self.group() {
-            4 => String::new(),
-            _ => format!(".{}", "xyzw".get(quad * dtype.size()..(quad + 1) * dtype.size()).unwrap_or_default()),
-        };
-        let bits = match (access, dtype.size()) {
-            (Access::Packed, size @ (1 | 2)) => format!("split_{}(raw{index}{words})", 8 * size),
-            _ => format!("raw{index}"),
-        };
-        match dtype {
-            DType::I8 | DType::I16 | DType::F16 | DType::BF16 => format!("widen_{}({bits})", dtype.name()),
-            _ => bits,
+        let (input, size) = (self.inputs[index], self.inputs[index].dtype.size());
+        match size * self.group() {
+            _ if size >= 4 || !input.moves_quads() => format!("raw{index}"),
+            4 => format!("split_8(raw{index})"),
+            _ => format!("split_{}(raw{index}.{})", 8 * size, &"xyzw"[quad * size..(quad + 1) * size]),
         }
     }
 
-    fn write_store(&self, shader: &mut Shader, sink: Operand) {
-        let (operand, size) = (self.inputs.len(), sink.dtype.size());
-        declare_sink(shader, FIRST_BINDING + 1 + operand, size, sink.access == Access::Packed);
+    /// Declares `store`, which writes the quad that is being visited.
+    fn write_store(&self, shader: &mut Shader, sink: Bound) {
+        let size = sink.dtype.size();
+        declare_sink(shader, FIRST_BINDING + 1 + self.inputs.len(), size, sink.moves_quads());
+        shader.line(format_args!("var<private> op_sink_at: {};", if sink.moves_quads() { "u32" } else { "vec4<u32>" }));
         let quad = if size == 8 { "Quad64" } else { "vec4<u32>" };
-        shader.line(format_args!("fn store(at: u32, live: vec4<bool>, value: {quad}) {{"));
-        let positions = match sink.access {
-            Access::Packed => format!("source.start{operand} + at"),
-            Access::Strided => {
-                self.write_coordinates(shader, "at + LANES");
-                self.positions(operand)
-            }
-        };
         let bits = match sink.dtype {
             DType::F16 | DType::BF16 => format!("narrow_{}(value)", sink.dtype.name()),
             _ => "value".into(),
         };
-        shader.line(format_args!("    put({positions}, live, {bits});\n}}"));
+        shader.line(format_args!("fn store(live: vec4<bool>, value: {quad}) {{ put(op_sink_at, live, {bits}); }}"));
+    }
+}
+
+/// Stored bits, as their lane holds them.
+pub(super) fn widened(dtype: DType, bits: String) -> String {
+    match dtype {
+        DType::I8 | DType::I16 | DType::F16 | DType::BF16 => format!("widen_{}({bits})", dtype.name()),
+        _ => bits,
     }
 }

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::Source;
-use super::wgsl::{Access, Operand, SourceKey};
-use crate::array::Layout;
+use super::wgsl::{Access, Bound, SourceKey};
+use crate::array::{Layout, Op};
 use crate::gpu::{Binding, Buffer, Gpu};
 use crate::{DType, Result};
 
@@ -37,7 +37,7 @@ pub(crate) struct Window {
 }
 
 /// The indices that a skeleton gives to `fn load(at: vec4<u32>) -> Quad`, if it chooses them itself.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Indexing {
     /// Four in a row, from a multiple of 4.
     Aligned,
@@ -65,9 +65,19 @@ impl Part<'_> {
             ..(span.end as u64 * size).next_multiple_of(16).min(self.buffer.size())
     }
 
-    fn access(&self, layout: &Layout, bound: &Range<u64>) -> Access {
+    /// The widest loads that suit `layout`. `whole_quads` says that no aligned quad crosses the end of a row.
+    fn access(&self, layout: &Layout, bound: &Range<u64>, whole_quads: bool, indexing: Option<Indexing>) -> Access {
         let aligned = (layout.offset * self.dtype.size()).is_multiple_of(16) && bound.end.is_multiple_of(16);
-        if layout.is_row_major() && aligned { Access::Packed } else { Access::Strided }
+        let mut axes = layout.axes().rev().map(|(extent, stride)| if extent > 1 { stride } else { 0 });
+        match axes.next() {
+            _ if layout.is_row_major() && aligned && indexing != Some(Indexing::Any) => Access::Packed,
+            _ if !self.writes && layout.span().len() == 1 => Access::Single,
+            Some(0) if whole_quads && !self.writes => Access::Repeated,
+            Some(1) if whole_quads && layout.offset.is_multiple_of(4) && axes.all(|stride| stride % 4 == 0) => {
+                Access::Rows
+            }
+            _ => Access::Strided,
+        }
     }
 }
 
@@ -123,7 +133,7 @@ impl Source {
 
     /// The operations for each element, and the most elements in a window.
     fn budget(&self, gpu: &Gpu, plan: &WindowPlan<'_>) -> (u64, usize) {
-        let operations = plan.operations + 4 * self.program.nodes.len() as u64;
+        let operations = plan.operations + 4 * self.program.nodes.len() as u64 + self.program.cost();
         let by_work = usize::try_from(gpu.caps.work_per_submit / operations).unwrap_or(usize::MAX);
         (operations, by_work.clamp(CUT_ALIGNMENT, MAX_WINDOW).min(plan.max_groups.saturating_mul(4)))
     }
@@ -140,28 +150,44 @@ impl Source {
         let indices = layouts.pop().unwrap_or_else(|| Layout::row_major(&self.shape));
         let bound: Vec<_> =
             parts.iter().zip(&layouts).map(|(part, layout)| part.bytes(layout, gpu.caps.alignment)).collect();
-        let operand = |(index, part): (usize, &Part<'_>)| Operand {
+        let rank = indices.shape.len();
+        let whole_quads = rank > 1 && indices.shape[rank - 1].is_multiple_of(4) && indexing != Some(Indexing::Any);
+        let operand = |(index, part): (usize, &Part<'_>)| Bound {
             dtype: part.dtype,
-            access: match indexing {
-                Some(Indexing::Any) => Access::Strided,
-                _ => part.access(&layouts[index], &bound[index]),
-            },
+            access: part.access(&layouts[index], &bound[index], whole_quads, indexing),
         };
         let mut inputs: Vec<_> = parts.iter().enumerate().map(operand).collect();
+        let needs_coordinates = inputs.iter().any(|input| !matches!(input.access, Access::Packed | Access::Single));
         let sink = parts.last().filter(|part| part.writes).and_then(|_| inputs.pop());
-        let key = SourceKey::new(&self.program.nodes, &self.roots, self.masked, inputs, sink, indices.shape.len());
-        let key = key.indexed(indexing.is_some());
+        let key = SourceKey {
+            nodes: self.program.nodes.clone(),
+            roots: self.roots.clone(),
+            masked: self.masked,
+            inputs,
+            sink,
+            rank: if needs_coordinates { rank } else { 0 },
+            whole_quads: needs_coordinates && whole_quads,
+            indexing,
+        };
 
         // The fields of the shader's `Source` struct.
         let groups = indices.len().div_ceil(key.group()) as u32;
         let mut words = vec![indices.len() as u32, groups - 1];
-        words.extend(indices.shape[..key.rank()].iter().map(|&extent| extent as u32));
+        words.extend(indices.shape[..key.rank].iter().map(|&extent| extent as u32));
         let mut bindings = Vec::new();
         for ((part, layout), bytes) in parts.iter().zip(&layouts).zip(bound) {
             words.push((layout.offset as u64 - bytes.start / part.dtype.size() as u64) as u32);
             // A negative stride wraps, and so does the shader's arithmetic.
-            words.extend(layout.strides[..key.rank()].iter().map(|&stride| stride as u32));
+            words.extend(layout.strides[..key.rank].iter().map(|&stride| stride as u32));
             bindings.push(if part.writes { part.buffer.write_range(bytes) } else { part.buffer.read_range(bytes) });
+        }
+        for node in &self.program.nodes {
+            let bits = match node.op {
+                Op::Constant(index) => self.program.constants[index].lane_bits(node.dtype.lane()),
+                Op::Index => indices.offset as u64,
+                _ => continue,
+            };
+            words.extend([bits as u32, (bits >> 32) as u32]);
         }
         bindings.insert(0, Binding::uniform(&words));
         Window { key, bindings, groups, work: indices.len() as u64 * operations, indices }

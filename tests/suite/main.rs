@@ -1,6 +1,7 @@
 //! The integration tests, in one binary so that they link once.
 
 mod faults;
+mod arrays;
 mod reduce;
 mod runtime;
 mod selftest;

@@ -1,10 +1,15 @@
 //! The element-wise kernel on the GPU.
 
+use std::ops::Range;
+
 use crate::Result;
 use crate::array::Layout;
 use crate::gpu::{Binding, Buffer, Gpu, Kernel, Shader};
 use crate::kernels::Sweep;
 use crate::source::{Source, SourceKey, WindowPlan, declare_lane};
+
+/// Fewer elements stay in a cache in any order.
+const MIN_TILED: usize = 1 << 14;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Map {
@@ -27,11 +32,51 @@ impl Kernel for Map {
 
 pub(super) fn write(gpu: &Gpu, buffer: &Buffer, view: &Layout, source: &Source) -> Result<()> {
     let sweep = super::tuning::sweep(gpu);
-    let plan = WindowPlan { sink: Some((buffer, view)), ..sweep.plan(gpu.caps.workgroups, 4) };
-    for window in source.windows(gpu, &plan)? {
-        let (workgroups, steps) = sweep.grid(&window, gpu.caps.workgroups);
-        let launch = window.launch(workgroups, [Binding::uniform(&[steps])]);
-        gpu.dispatch(&Map { source: window.key, sweep }, launch)?;
+    for (view, source) in tiles(view, source, super::tuning::tile(gpu)) {
+        let plan = WindowPlan { sink: Some((buffer, &view)), ..sweep.plan(gpu.caps.workgroups, 4) };
+        for window in source.windows(gpu, &plan)? {
+            let (workgroups, steps) = sweep.grid(&window, gpu.caps.workgroups);
+            let launch = window.launch(workgroups, [Binding::uniform(&[steps])]);
+            gpu.dispatch(&Map { source: window.key, sweep }, launch)?;
+        }
     }
     Ok(())
+}
+
+/// The parts of a write. Where an input runs across the output's rows, most of it is visited in square tiles, so that
+/// neighbouring invocations use all of each cache line on both sides. The edges that tiles leave follow as they are.
+fn tiles(view: &Layout, source: &Source, side: usize) -> Vec<(Layout, Source)> {
+    let along = view.shape.iter().rposition(|&extent| extent > 1).filter(|&axis| view.shape[axis] >= side);
+    let across = source.layouts().filter_map(Layout::crossing_axis).find(|&axis| view.shape[axis] >= side);
+    let (Some(along), Some(across), true) = (along, across, view.len() >= MIN_TILED) else {
+        return vec![(view.clone(), source.clone())];
+    };
+    let (rows, columns) = (view.shape[across], view.shape[along]);
+    let (tiled_rows, tiled_columns) = (rows / side * side, columns / side * side);
+    let part = |rows: Range<usize>, columns: Range<usize>, tiled: bool| {
+        let arrange = |layout: &Layout| {
+            let mut layout = layout.clone();
+            layout.narrow(across, rows.clone());
+            layout.narrow(along, columns.clone());
+            if tiled { tiled_layout(layout, [across, along], side) } else { layout }
+        };
+        (arrange(view), source.clone().viewed(&arrange))
+    };
+    vec![
+        part(0..tiled_rows, 0..tiled_columns, true),
+        part(0..tiled_rows, tiled_columns..columns, false),
+        part(tiled_rows..rows, 0..columns, false),
+    ]
+}
+
+/// Each of `axes` counts tiles instead, and a new last axis counts within them.
+fn tiled_layout(mut layout: Layout, axes: [usize; 2], side: usize) -> Layout {
+    for axis in axes {
+        let stride = layout.strides[axis];
+        layout.shape[axis] /= side;
+        layout.strides[axis] = stride.wrapping_mul(side as isize);
+        layout.shape.push(side);
+        layout.strides.push(stride);
+    }
+    layout
 }

@@ -1,9 +1,15 @@
-//! Evaluating an array into memory, and reading it.
+//! Element-wise expressions: building them, evaluating them into memory, and reading the result.
 
+mod assign;
 mod cpu;
+mod expression;
 mod gpu;
+mod methods;
+mod operators;
 mod read;
 mod tuning;
+
+pub(crate) use expression::combine;
 
 use super::{Call, Target};
 use crate::array::{Layout, element_count};
@@ -12,9 +18,12 @@ use crate::{Array, DynArray, Element, Error, Result};
 
 /// Writes the elements of `source` to `view` of the target. They have one shape and one type.
 pub(crate) fn write(target: Target<'_>, view: &Layout, source: &Source) -> Result<()> {
+    // Elements may be written in any order, and the fastest is that of the target's memory.
+    let source = source.clone().viewed(&|layout| layout.in_memory_order_of(view));
+    let view = view.in_memory_order_of(view);
     match target {
-        Target::Gpu(gpu, buffer) => gpu::write(gpu, buffer, view, source),
-        Target::Cpu(cpu, bytes) => source.on_cpu().map(|source| cpu::write(cpu, bytes, view, &source)),
+        Target::Gpu(gpu, buffer) => gpu::write(gpu, buffer, &view, &source),
+        Target::Cpu(cpu, bytes) => source.on_cpu().map(|source| cpu::write(cpu, bytes, &view, &source)),
     }
 }
 
@@ -30,6 +39,11 @@ impl DynArray {
             Some(input) if input.layout.is_row_major() => Ok(self.clone()),
             _ => self.copy(),
         }
+    }
+
+    /// Evaluates an expression, so that it and its clones are stored arrays from now on.
+    pub(crate) fn remember(&self) -> Result<()> {
+        self.remember_as(&self.eval()?)
     }
 
     /// The same elements in new storage.

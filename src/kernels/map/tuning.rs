@@ -13,3 +13,12 @@ pub(super) fn sweep(gpu: &Gpu) -> Sweep {
     };
     sweep.within_limits(gpu)
 }
+
+/// The side of the tiles in which a transposed input is read.
+pub(super) fn tile(gpu: &Gpu) -> usize {
+    match gpu.info.class() {
+        DeviceClass::Software => 32,
+        // One workgroup's step: 256 invocations of 4 elements.
+        _ => 32,
+    }
+}

@@ -1,0 +1,285 @@
+//! A source on the CPU: an interpreter that takes each node in turn over a block that stays in the L1 cache.
+
+mod compute;
+mod functions;
+mod gather;
+
+use std::ops::Range;
+
+use half::slice::HalfFloatSliceExt;
+use half::{bf16, f16};
+
+use self::gather::Gather;
+pub(crate) use self::gather::copy_strided;
+use super::Source;
+use crate::array::{Layout, Node, Op};
+use crate::numeric::{FLOAT_BLOCK, Number, with_number};
+use crate::{DType, Result, Scalar};
+
+/// The most elements that a [`Reader`] holds at once.
+pub(crate) const BLOCK: usize = FLOAT_BLOCK;
+
+/// A source whose inputs are in host memory.
+pub(crate) struct CpuSource<'a> {
+    inputs: Vec<Gather<'a>>,
+    constants: Vec<Scalar>,
+    nodes: Vec<Node>,
+    /// The scratch block of each node.
+    slots: Vec<usize>,
+    roots: Vec<usize>,
+    masked: bool,
+    len: usize,
+}
+
+impl Source {
+    /// The inputs are ready for the CPU.
+    pub(crate) fn on_cpu(&self) -> Result<CpuSource<'_>> {
+        let inputs = self.program.inputs.iter();
+        let inputs = inputs.map(|input| Ok(Gather::new(input.storage.host()?, input.dtype.size(), &input.layout)));
+        Ok(CpuSource {
+            inputs: inputs.collect::<Result<_>>()?,
+            constants: self.program.constants.iter().map(|constant| **constant).collect(),
+            nodes: self.program.nodes.clone(),
+            slots: assign_slots(&self.program.nodes, &self.roots),
+            roots: self.roots.clone(),
+            masked: self.masked,
+            len: self.len(),
+        })
+    }
+}
+
+/// Reuses a node's block once its last user has run, which keeps a long program in the L1 cache too.
+fn assign_slots(nodes: &[Node], roots: &[usize]) -> Vec<usize> {
+    let is_constant = |position: usize| matches!(nodes[position].op, Op::Constant(_));
+    let mut last_users = vec![usize::MAX; nodes.len()];
+    for (position, node) in nodes.iter().enumerate() {
+        node.operands().iter().for_each(|&operand| last_users[operand] = position);
+    }
+    let (mut slots, mut free) = (Vec::<usize>::new(), Vec::new());
+    for (position, node) in nodes.iter().enumerate() {
+        // A constant is filled once, so its block is its own.
+        slots.push(if is_constant(position) { position } else { free.pop().unwrap_or(position) });
+        for &operand in node.operands().iter().filter(|operand| !roots.contains(operand) && !is_constant(**operand)) {
+            if last_users[operand] == position && !free.contains(&slots[operand]) {
+                free.push(slots[operand]);
+            }
+        }
+    }
+    slots
+}
+
+impl<'a> CpuSource<'a> {
+    /// Borrowed elements at any alignment, and a mask of as many bytes.
+    pub(crate) fn from_bytes(dtype: DType, bytes: &'a [u8], mask: Option<&'a [u8]>) -> CpuSource<'a> {
+        let len = bytes.len() / dtype.size();
+        let layout = Layout::row_major(&[len]);
+        let parts: Vec<_> = [(bytes, dtype)].into_iter().chain(mask.map(|mask| (mask, DType::U8))).collect();
+        CpuSource {
+            inputs: parts.iter().map(|&(bytes, dtype)| Gather::new(bytes, dtype.size(), &layout)).collect(),
+            constants: Vec::new(),
+            nodes: parts.iter().enumerate().map(|(input, part)| Node::new(Op::Load(input), part.1, &[])).collect(),
+            slots: (0..parts.len()).collect(),
+            roots: (0..parts.len()).collect(),
+            masked: mask.is_some(),
+            len,
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The type of the `root`th array.
+    pub(crate) fn dtype(&self, root: usize) -> DType {
+        self.nodes[self.roots[root]].dtype
+    }
+
+    /// The fewest consecutive elements that a reader should get, for it to use all of the cache lines that it loads.
+    pub(crate) fn grain(&self) -> usize {
+        self.inputs.iter().map(Gather::grain).max().unwrap_or(1)
+    }
+
+    /// Whether an element takes about as long as its loads do.
+    pub(crate) fn is_light(&self) -> bool {
+        self.nodes.iter().map(Node::cost).sum::<u64>() <= 16 && self.grain() <= BLOCK
+    }
+
+    /// Whether the elements depend on those that they replace.
+    pub(crate) fn reads_previous(&self) -> bool {
+        self.nodes.iter().any(|node| node.op == Op::Previous)
+    }
+
+    /// A reader of the elements in `range`, for one thread.
+    pub(crate) fn reader(&self, range: Range<usize>) -> Reader<'_> {
+        Reader {
+            source: self,
+            block: range.start..range.start,
+            end: range.end,
+            borrowed: vec![None; self.nodes.len()],
+            scratch: vec![Vec::new(); self.nodes.len()],
+            bands: vec![Default::default(); self.inputs.len()],
+            staged: Vec::new(),
+        }
+    }
+}
+
+fn scratch_bytes(scratch: &mut Vec<u64>, len: usize) -> &mut [u8] {
+    if scratch.len() * 8 < len {
+        scratch.resize(len.div_ceil(8), 0);
+    }
+    &mut bytemuck::cast_slice_mut(scratch)[..len]
+}
+
+fn is_half(dtype: DType) -> bool {
+    matches!(dtype, DType::F16 | DType::BF16)
+}
+
+/// Bytes in the type's [`Number`].
+fn number_size(dtype: DType) -> usize {
+    if is_half(dtype) { 4 } else { dtype.size() }
+}
+
+/// Turns stored elements into their [`Number`]s.
+fn widen(dtype: DType, stored: &[u8], numbers: &mut [u8]) {
+    match dtype {
+        DType::F16 => bytemuck::cast_slice::<_, f16>(stored).convert_to_f32_slice(bytemuck::cast_slice_mut(numbers)),
+        DType::BF16 => bytemuck::cast_slice::<_, bf16>(stored).convert_to_f32_slice(bytemuck::cast_slice_mut(numbers)),
+        _ => numbers.copy_from_slice(stored),
+    }
+}
+
+fn narrow(dtype: DType, numbers: &[u8], stored: &mut [u8]) {
+    match dtype {
+        DType::F16 => bytemuck::cast_slice_mut::<_, f16>(stored).convert_from_f32_slice(bytemuck::cast_slice(numbers)),
+        DType::BF16 => {
+            bytemuck::cast_slice_mut::<_, bf16>(stored).convert_from_f32_slice(bytemuck::cast_slice(numbers))
+        }
+        _ => stored.copy_from_slice(numbers),
+    }
+}
+
+/// Steps through a range block by block: `while let Some(block) = reader.advance() { reader.values::<T>(0) … }`.
+pub(crate) struct Reader<'a> {
+    source: &'a CpuSource<'a>,
+    block: Range<usize>,
+    end: usize,
+    /// For each node, the storage itself where that holds the block as it is.
+    borrowed: Vec<Option<&'a [u8]>>,
+    /// By slot.
+    scratch: Vec<Vec<u64>>,
+    /// By input.
+    bands: Vec<gather::Band>,
+    /// Half-precision elements on their way to being widened.
+    staged: Vec<u64>,
+}
+
+impl Reader<'_> {
+    /// Makes `range` the elements still to come.
+    pub(crate) fn seek(&mut self, range: Range<usize>) {
+        (self.block, self.end) = (range.start..range.start, range.end);
+    }
+
+    /// Computes the next block, of at most [`BLOCK`] elements, and returns their row-major indices.
+    pub(crate) fn advance(&mut self) -> Option<Range<usize>> {
+        if self.block.end >= self.end {
+            return None;
+        }
+        self.block = self.block.end..self.end.min(self.block.end + BLOCK);
+        (0..self.source.nodes.len()).for_each(|position| self.evaluate(position, &[]));
+        Some(self.block.clone())
+    }
+
+    /// Computes the only array's next elements straight into `out`, which is aligned and takes at most a block.
+    pub(crate) fn advance_into(&mut self, out: &mut [u8]) {
+        let root = self.source.roots[0];
+        let node = &self.source.nodes[root];
+        self.block = self.block.end..self.block.end + out.len() / node.dtype.size();
+        (0..root).for_each(|position| self.evaluate(position, out));
+        match node.op {
+            Op::Load(input) => self.source.inputs[input].copy(&self.block, self.end, &mut self.bands[input], out),
+            _ if is_half(node.dtype) || node.operands().is_empty() => {
+                self.evaluate(root, out);
+                self.store(out);
+            }
+            _ => self.compute(node, out),
+        }
+    }
+
+    /// The block of the `root`th array. `T` is its type's [`Number`].
+    #[inline(always)]
+    pub(crate) fn values<T: Number>(&self, root: usize) -> &[T] {
+        bytemuck::cast_slice(self.bytes(self.source.roots[root]))
+    }
+
+    /// The block of the mask: 0 for the elements to leave out.
+    #[inline(always)]
+    pub(crate) fn mask(&self) -> Option<&[u8]> {
+        self.source.masked.then(|| self.values(self.source.roots.len() - 1))
+    }
+
+    /// Writes the block of the first array as it is stored, into bytes that are aligned for it.
+    pub(crate) fn store(&self, out: &mut [u8]) {
+        narrow(self.source.dtype(0), self.bytes(self.source.roots[0]), out);
+    }
+
+    /// The [`Number`]s of a node that has been evaluated.
+    fn bytes(&self, position: usize) -> &[u8] {
+        let len = self.block.len() * number_size(self.source.nodes[position].dtype);
+        self.borrowed[position]
+            .unwrap_or_else(|| &bytemuck::cast_slice(&self.scratch[self.source.slots[position]])[..len])
+    }
+
+    /// `previous` are the stored elements that the block is to replace.
+    fn evaluate(&mut self, position: usize, previous: &[u8]) {
+        let source = self.source;
+        let (node, slot) = (&source.nodes[position], source.slots[position]);
+        let (dtype, len) = (node.dtype, self.block.len());
+        let stored = match node.op {
+            Op::Load(input) => source.inputs[input].borrow(&self.block),
+            Op::Constant(_) if self.scratch[slot].len() * 8 >= len * number_size(dtype) => return,
+            _ => None,
+        };
+        self.borrowed[position] = stored.filter(|_| !is_half(dtype));
+        if self.borrowed[position].is_some() {
+            return;
+        }
+        let mut scratch = std::mem::take(&mut self.scratch[slot]);
+        let out = scratch_bytes(&mut scratch, len * number_size(dtype));
+        match (node.op, stored) {
+            (_, Some(stored)) => widen(dtype, stored, out),
+            (Op::Load(input), _) if is_half(dtype) => {
+                let staged = scratch_bytes(&mut self.staged, len * dtype.size());
+                source.inputs[input].copy(&self.block, self.end, &mut self.bands[input], staged);
+                widen(dtype, staged, out);
+            }
+            (Op::Load(input), _) => source.inputs[input].copy(&self.block, self.end, &mut self.bands[input], out),
+            (Op::Previous, _) => widen(dtype, previous, out),
+            (Op::Constant(index), _) => {
+                with_number!(dtype, T => bytemuck::cast_slice_mut::<_, T>(&mut scratch).fill(source.constants[index].cast()));
+            }
+            (Op::Index, _) => scratch.iter_mut().zip(self.block.clone()).for_each(|(out, index)| *out = index as u64),
+            _ => {
+                self.compute(node, out);
+                if is_half(dtype) {
+                    // Rounding each step makes fusing change no result.
+                    let staged = scratch_bytes(&mut self.staged, len * dtype.size());
+                    narrow(dtype, out, staged);
+                    widen(dtype, staged, out);
+                }
+            }
+        }
+        self.scratch[slot] = scratch;
+    }
+
+    fn compute(&self, node: &Node, out: &mut [u8]) {
+        let operand = |which: usize| self.bytes(node.operands()[which]);
+        let dtype = self.source.nodes[node.operands()[0]].dtype;
+        match node.op {
+            Op::Cast => compute::cast(dtype, node.dtype, operand(0), out),
+            Op::Unary(op) => compute::unary(op, dtype, operand(0), out),
+            Op::Binary(op) => compute::binary(op, dtype, operand(0), operand(1), out),
+            Op::Select => compute::select(operand(0), operand(1), operand(2), out),
+            _ => compute::zip(operand(0), operand(1), out, functions::threefry),
+        }
+    }
+}
