@@ -2,6 +2,7 @@
 
 mod reduce;
 mod run;
+mod segmented;
 
 use futures_util::future::BoxFuture;
 use run::Run;
@@ -14,6 +15,7 @@ const FAMILIES: &[(&str, Family)] = &[
     // One line for each family.
     ("reduce", |run| Box::pin(reduce::reductions(run))),
     ("stats", |run| Box::pin(reduce::statistics(run))),
+    ("segmented", |run| Box::pin(segmented::segments(run))),
 ];
 
 /// The report of [`Context::selftest`].

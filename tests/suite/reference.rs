@@ -6,7 +6,7 @@ use num_traits::{Float, ToPrimitive, Zero};
 use treefold::{Element, Scalar, Summary};
 
 /// Every finite value is a whole number of these units, 2^-1074.
-const UNIT_BITS: usize = 1074;
+pub const UNIT_BITS: usize = 1074;
 
 pub fn units(value: Scalar) -> BigInt {
     if let Some(integer) = value.to_integer() {

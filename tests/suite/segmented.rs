@@ -8,18 +8,10 @@ use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use treefold::{Context, Element, Error, Scalar, Segments, Wait, WeightedSummary};
 
+use crate::reference::{UNIT_BITS, units};
 use crate::support::*;
 
 type Runs = Vec<(Range<usize>, f64)>;
-
-/// Every finite `f64` is a whole number of 2^-1074.
-const UNIT_BITS: usize = 1074;
-
-fn units(value: Scalar) -> BigInt {
-    let ratio = value.to_integer().map(|integer| BigInt::from(integer).into());
-    let ratio = ratio.unwrap_or_else(|| BigRational::from_float(value.to_f64()).unwrap());
-    (ratio.numer() << UNIT_BITS) / ratio.denom()
-}
 
 /// Compares with sums of big integers, for values that are finite or left out.
 fn check(summary: &WeightedSummary, runs: &Runs, value: impl Fn(usize) -> Option<Scalar>) {

@@ -1,15 +1,20 @@
 //! The segmented kernel on the CPU.
+//!
+//! The inside of a zone weighs 1. Such runs are gathered for the vector code of `stats`; the rest go one by one.
 
 use super::segments::{Piece, PieceLimits, Run};
 use super::{Segments, WeightedSummary};
-use crate::cpu::CHUNK;
-use crate::numeric::{Accumulator, KeyRange, Number, decompose, with_number};
+use crate::cpu::{CHUNK, Cpu};
+use crate::kernels::stats::{Tally, Terms};
+use crate::numeric::{Accumulator, Exact, KeyRange, Number, decompose, with_number};
 use crate::source::{CpuSource, Source};
 use crate::task::yield_now;
 use crate::{DType, Result, Summary};
 
 /// A weighted element costs some nanoseconds, so a piece is well under a millisecond of work.
 const LIMITS: PieceLimits = PieceLimits { run_elements: CHUNK / 4, runs: 4096, elements: CHUNK };
+/// Shorter runs are not worth gathering.
+const LEAST_GATHERED: usize = 8;
 /// Pieces for each thread between two yields to the executor.
 const PIECES_PER_STEP: usize = 64;
 /// Up to this many elements, waking other threads costs about as much as it saves.
@@ -34,7 +39,7 @@ pub(super) async fn summarise(
         let positions = 0..plan.pieces.len();
         let parts =
             if threads > 1 { cpu.map(positions.collect(), &summarise) } else { positions.map(summarise).collect() };
-        plan.pieces.iter().zip(parts).try_for_each(|(piece, part)| summaries[piece.segment].absorb(part))?;
+        plan.pieces.iter().zip(parts).try_for_each(|(piece, part)| summaries[piece.segment].absorb(part?))?;
     }
     Ok(())
 }
@@ -44,8 +49,9 @@ fn summarise_piece<T: Number>(
     piece: &Piece,
     runs: &[Run],
     nodata: Option<KeyRange>,
-) -> WeightedSummary {
+) -> Result<WeightedSummary> {
     let mut totals = Totals::<T>::new(source.dtype(0), nodata);
+    let (mut gathered, mut gathered_mask) = (Vec::with_capacity(piece.elements), Vec::new());
     let mut reader = source.reader(0..0);
     // A row of a zone is a few runs that follow one another, and is loaded as one.
     for adjacent in runs.chunk_by(|a, b| a.elements.end == b.elements.start) {
@@ -56,22 +62,29 @@ fn summarise_piece<T: Number>(
             while let Some(run) = runs.peek().filter(|run| run.elements.start < block.end) {
                 let part =
                     run.elements.start.saturating_sub(block.start)..run.elements.end.min(block.end) - block.start;
-                let weight = Weight { significand: run.significand, shift: run.exponent - 32 * piece.base };
-                totals.add(&values[part.clone()], mask.map(|mask| &mask[part]), weight);
+                let (values, mask) = (&values[part.clone()], mask.map(|mask| &mask[part]));
+                if run.weighs_one() && values.len() >= LEAST_GATHERED {
+                    gathered.extend_from_slice(values);
+                    gathered_mask.extend_from_slice(mask.unwrap_or_default());
+                } else {
+                    totals.add(values, mask, run.significand, run.exponent - 32 * piece.base);
+                }
                 if runs.next_if(|run| run.elements.end <= block.end).is_none() {
                     break;
                 }
             }
         }
     }
-    totals.finish(piece.base)
-}
-
-/// `significand × 2^shift`, in the unit of a piece.
-#[derive(Clone, Copy)]
-struct Weight {
-    significand: u64,
-    shift: i32,
+    let mut summary = totals.finish(piece.base);
+    if !gathered.is_empty() {
+        let mask = Some(&gathered_mask[..]).filter(|mask| !mask.is_empty());
+        let mut tally = Tally::new(source.dtype(0), Terms::Stats, nodata);
+        tally.add_now(&Cpu::Inline, &CpuSource::from_bytes(T::DTYPE, bytemuck::cast_slice(&gathered), mask));
+        let values = tally.host_summary();
+        let weight = Exact::from_integer(values.count.into());
+        summary.absorb(WeightedSummary::new(values, weight, 0))?;
+    }
+    Ok(summary)
 }
 
 struct Totals<T: Number> {
@@ -93,7 +106,9 @@ impl<T: Number> Totals<T> {
         Totals { dtype, nodata, count: 0, least: T::LAST, greatest: T::FIRST, weight, sum, squares }
     }
 
-    fn add(&mut self, values: &[T], mask: Option<&[u8]>, Weight { significand, shift }: Weight) {
+    /// Each value weighs `significand × 2^shift`, in the unit of the piece.
+    #[inline]
+    fn add(&mut self, values: &[T], mask: Option<&[u8]>, significand: u64, shift: i32) {
         let (weight, mut count) = (u128::from(significand), 0);
         for (at, &value) in values.iter().enumerate() {
             let order = value.order();
@@ -118,8 +133,11 @@ impl<T: Number> Totals<T> {
     }
 
     fn finish(self, base: i32) -> WeightedSummary {
+        if self.count == 0 {
+            return WeightedSummary::empty(self.dtype);
+        }
         let key = |order| self.dtype.lane().key(T::from_order(order).into());
-        let extremes = (self.count > 0).then(|| KeyRange { first: key(self.least), last: key(self.greatest) });
+        let extremes = Some(KeyRange { first: key(self.least), last: key(self.greatest) });
         let (sum, squares) = (self.sum.total(), self.squares.total());
         let values = Summary { count: self.count, extremes, sum, squares, ..Summary::empty(self.dtype) };
         WeightedSummary::new(values, self.weight.total(), base)
@@ -129,7 +147,8 @@ impl<T: Number> Totals<T> {
 /// The magnitude, sign and exponent of a value. An infinity passes for finite, as it voids the sums anyway.
 #[inline(always)]
 fn parts<T: Number>(value: T) -> (u64, bool, i32) {
-    if let Some(integer) = value.into().to_integer() {
+    if !T::DTYPE.is_float() {
+        let integer = value.to_i128();
         return (integer.unsigned_abs() as u64, integer < 0, 0);
     }
     let (significand, exponent) = decompose(value.to_f64());

@@ -108,6 +108,11 @@ impl Tally {
     /// The result of [`Terms::Stats`].
     pub(crate) async fn summary(mut self, context: &Context) -> Result<Summary> {
         self.join(context).await?;
+        Ok(self.host_summary())
+    }
+
+    /// As [`Tally::summary`], for a tally that only the CPU has added to.
+    pub(crate) fn host_summary(&self) -> Summary {
         let Totals { valid, nans, extremes, sum, products, .. } = &*self.host;
         let summary = Summary {
             dtype: self.dtype,
@@ -118,7 +123,7 @@ impl Tally {
             sum: sum.total(),
             squares: products.total(),
         };
-        Ok(summary.canonical())
+        summary.canonical()
     }
 
     /// The result of any other terms.
