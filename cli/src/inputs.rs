@@ -144,7 +144,7 @@ impl Skipped {
         Ok(())
     }
 
-    fn add(&mut self, failure: Failure) -> Outcome {
+    pub fn add(&mut self, failure: Failure) -> Outcome {
         if !(self.keep_going && failure.concerns_one_input()) {
             return Err(failure);
         }

@@ -11,6 +11,7 @@ mod stats;
 mod table;
 mod text;
 mod value;
+mod zonal;
 
 use std::process::ExitCode;
 
@@ -30,6 +31,8 @@ Examples:
 enum Command {
     /// Exact statistics of bands, or of an expression
     Stats(stats::Args),
+    /// Statistics within polygons, or within the zones of a raster of labels
+    Zonal(zonal::Args),
     /// Write an expression over bands to a GeoTIFF
     Calc(calc::Args),
     /// List the devices that the kernels can run on
@@ -44,6 +47,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Stats(args) => stats::run(args),
+        Command::Zonal(args) => zonal::run(args),
         Command::Calc(args) => calc::run(args),
         Command::Devices(args) => devices::run(args),
         Command::Completions { shell } => print_completions(shell),

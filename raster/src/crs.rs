@@ -103,8 +103,14 @@ impl GeoKeys {
 
     /// The first value of a key that holds real numbers.
     pub fn double(&self, key: u16) -> Option<f64> {
-        let [_, DOUBLES_TAG, _, at] = self.entry(key)? else { return None };
-        self.doubles.get(usize::from(at)).copied()
+        self.numbers(key)?.first().copied()
+    }
+
+    /// All values of a key that holds real numbers.
+    pub(crate) fn numbers(&self, key: u16) -> Option<&[f64]> {
+        let [_, DOUBLES_TAG, len, at] = self.entry(key)? else { return None };
+        let rest = self.doubles.get(usize::from(at)..)?;
+        Some(rest.get(..usize::from(len)).unwrap_or(rest))
     }
 
     /// The value of a key that holds text, without its terminator.

@@ -26,6 +26,10 @@ pub enum Error {
     /// An argument is out of range, or does not suit the raster.
     #[error("{0}")]
     Invalid(String),
+    /// Zones could not be read, or brought onto the raster.
+    #[error(transparent)]
+    #[cfg(feature = "zones")]
+    Zones(#[from] treefold_zones::Error),
     /// The progress callback stopped the job.
     #[error("the job was cancelled")]
     Cancelled,

@@ -27,7 +27,7 @@ const REPORT_INTERVAL: Duration = Duration::from_millis(100);
 pub struct Job {
     context: Context,
     threads: usize,
-    memory: usize,
+    pub(crate) memory: usize,
     on_progress: Option<Arc<dyn Fn(Progress) -> ControlFlow<()> + Send + Sync>>,
     /// The kernels' own parallel work runs in this pool too, so it stays within `threads`.
     pool: Arc<Mutex<Option<Arc<ThreadPool>>>>,
@@ -187,7 +187,7 @@ impl Job {
         Ok((((self.memory - cache) / per_thread).clamp(1, self.threads), cache))
     }
 
-    fn pool(&self) -> Result<Arc<ThreadPool>> {
+    pub(crate) fn pool(&self) -> Result<Arc<ThreadPool>> {
         let mut pool = lock(&self.pool);
         if let Some(pool) = &*pool {
             return Ok(pool.clone());

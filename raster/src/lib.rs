@@ -27,6 +27,7 @@
 //! | `c-codecs` | libdeflate and libzstd in place of the slower Rust decoders |
 //! | `threads` | `Source` and `Job`: statistics, expressions and writing |
 //! | `http` | rasters by URL |
+//! | `zones` | zonal statistics, with readers for GeoJSON, Shapefiles and GeoPackages |
 
 // Much of the reading machinery serves jobs alone.
 #![cfg_attr(not(feature = "threads"), allow(dead_code))]
@@ -61,9 +62,13 @@ mod reader;
 mod source;
 #[cfg(feature = "threads")]
 mod stats;
+#[cfg(feature = "zones")]
+mod zones;
 
 #[cfg(feature = "http")]
 pub use crate::storage::HttpOptions;
+#[cfg(feature = "zones")]
+pub use crate::zones::{PixelRule, Statistic, ZonalOptions, ZonalReport, ZoneRecord, ZoneValue, Zones};
 pub use crate::{
     band_reader::BandReader,
     crs::{Crs, GeoKeys},

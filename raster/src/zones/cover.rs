@@ -1,0 +1,162 @@
+//! Which pixels of a window belong to which zone.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use treefold_zones::{Outline, Placement, Rasterizer};
+
+use super::tally::key_of;
+use crate::sample::{Sample, with_sample};
+use crate::{Plane, Source, Tiling, Window};
+
+/// Adjacent pixels of a window, counted row by row, that weigh the same.
+#[derive(Clone, Debug)]
+pub(super) struct Run {
+    pub pixels: Range<usize>,
+    pub weight: f64,
+}
+
+/// The runs of some zones in one window. A zone is the position of a feature, or the key of a label.
+#[derive(Default)]
+pub(super) struct Batch {
+    runs: Vec<Run>,
+    /// Each zone, and where its runs are.
+    zones: Vec<(u64, Range<usize>)>,
+    pixels: usize,
+}
+
+impl Batch {
+    /// So many overlapping zones may share a window that they must be taken a part at a time.
+    const ENOUGH_PIXELS: usize = 1 << 19;
+    const ENOUGH_ZONES: usize = 1 << 12;
+
+    pub fn push(&mut self, zone: u64, runs: impl IntoIterator<Item = Run>) {
+        let start = self.runs.len();
+        self.runs.extend(runs);
+        self.pixels += self.runs[start..].iter().map(|run| run.pixels.len()).sum::<usize>();
+        self.zones.push((zone, start..self.runs.len()));
+    }
+
+    pub fn zones(&self) -> impl Iterator<Item = (u64, &[Run])> + Clone {
+        self.zones.iter().map(|(zone, runs)| (*zone, &self.runs[runs.clone()]))
+    }
+
+    pub fn has_pixels(&self) -> bool {
+        self.pixels > 0
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.pixels >= Self::ENOUGH_PIXELS || self.zones.len() >= Self::ENOUGH_ZONES
+    }
+
+    pub fn clear(&mut self) {
+        self.runs.clear();
+        self.zones.clear();
+        self.pixels = 0;
+    }
+}
+
+/// The zones, on the windows of a source.
+pub(super) enum Cover {
+    Polygons(Polygons),
+    /// The last layer of the source holds them.
+    Labels(Tiling),
+}
+
+pub(super) struct Polygons {
+    placement: Placement,
+    tiling: Tiling,
+    /// For each row of windows, the zones whose bounding boxes reach it.
+    by_row: Vec<Vec<usize>>,
+}
+
+impl Cover {
+    pub fn of_labels(source: &Source) -> Self {
+        Self::Labels(source.tiling())
+    }
+
+    pub fn of_polygons(source: &Source, placement: Placement) -> Self {
+        let tiling = source.tiling();
+        let mut by_row = vec![Vec::new(); tiling.rows()];
+        for (zone, outline) in placement.outlines().iter().enumerate().filter(|(_, outline)| !outline.is_empty()) {
+            let rows = tiling.row_of(outline.rows().start)..=tiling.row_of(outline.rows().end - 1);
+            by_row[rows].iter_mut().for_each(|zones| zones.push(zone));
+        }
+        Self::Polygons(Polygons { placement, tiling, by_row })
+    }
+
+    /// The windows in which the zones that are `wanted` may have pixels, each cut to those zones' bounding boxes.
+    pub fn windows(&self, wanted: impl Fn(u64) -> bool) -> Vec<Window> {
+        let polygons = match self {
+            Self::Labels(tiling) => return tiling.windows().collect(),
+            Self::Polygons(polygons) => polygons,
+        };
+        let mut windows = BTreeMap::new();
+        for (_, outline) in
+            (0..).zip(polygons.placement.outlines()).filter(|(zone, it)| !it.is_empty() && wanted(*zone))
+        {
+            for index in polygons.tiling.touching(bounds(outline)) {
+                let part = polygons.tiling.window(index).intersection(&bounds(outline));
+                windows.entry(index).and_modify(|window| *window = hull(window, &part)).or_insert(part);
+            }
+        }
+        windows.into_values().collect()
+    }
+
+    /// How many windows a zone's bounding box meets. A label may turn up in any.
+    pub fn window_count(&self, zone: u64) -> usize {
+        match self {
+            Self::Labels(_) => usize::MAX,
+            Self::Polygons(polygons) => {
+                polygons.tiling.touching(bounds(&polygons.placement.outlines()[zone as usize])).count()
+            }
+        }
+    }
+}
+
+impl Polygons {
+    /// The zones whose bounding boxes meet one of [`Cover::windows`].
+    pub fn near(&self, window: Window) -> impl Iterator<Item = u64> {
+        let meets = move |zone: &&usize| !bounds(&self.placement.outlines()[**zone]).intersection(&window).is_empty();
+        self.by_row[self.tiling.row_of(window.y)].iter().filter(meets).map(|&zone| zone as u64)
+    }
+
+    pub fn runs<'a>(
+        &self,
+        zone: u64,
+        window: Window,
+        rasterizer: &'a mut Rasterizer,
+    ) -> impl Iterator<Item = Run> + use<'a> {
+        let outline = &self.placement.outlines()[zone as usize];
+        rasterizer.cover(outline, window.x..window.right(), window.y..window.bottom()).iter().map(move |span| {
+            let start = (span.row - window.y) * window.width + span.columns.start - window.x;
+            Run { pixels: start..start + span.columns.len(), weight: span.fraction }
+        })
+    }
+}
+
+fn bounds(outline: &Outline) -> Window {
+    let (columns, rows) = (outline.columns(), outline.rows());
+    Window { x: columns.start, y: rows.start, width: columns.len(), height: rows.len() }
+}
+
+fn hull(a: &Window, b: &Window) -> Window {
+    let (x, y) = (a.x.min(b.x), a.y.min(b.y));
+    Window { x, y, width: a.right().max(b.right()) - x, height: a.bottom().max(b.bottom()) - y }
+}
+
+/// The stretches of equal labels among the `valid` pixels, by key and then by position.
+pub(super) fn label_runs(labels: &Plane, valid: &[u8]) -> Vec<(u64, Run)> {
+    let mut runs: Vec<(u64, Run)> = Vec::new();
+    with_sample!(labels.dtype(), T => {
+        for (pixel, label) in labels.values::<T>().iter().enumerate().filter(|(pixel, _)| valid[*pixel] != 0) {
+            let key = key_of(label.to_scalar());
+            match runs.last_mut() {
+                Some((last, run)) if *last == key && run.pixels.end == pixel => run.pixels.end += 1,
+                _ => runs.push((key, Run { pixels: pixel..pixel + 1, weight: 1.0 })),
+            }
+        }
+    });
+    runs.sort_by_key(|(key, _)| *key);
+    runs
+}

@@ -1,0 +1,212 @@
+//! Adds up what the windows find for each zone, and turns it into statistics.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::RangeInclusive;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use treefold::{DType, WeightedSummary};
+
+use super::ranks::Ranks;
+use super::tally::{ALL_KEYS, Tally, value_of};
+use super::{Statistic, ZonalOptions, ZoneValue};
+use crate::cache::lock;
+use crate::{Layer, Result};
+
+/// Zones are spread over this many locks, so that threads seldom wait for each other.
+const SHARDS: usize = 61;
+/// Tallies for percentiles take up to this part of the memory budget, and as much again while they grow.
+const TALLY_SHARE: usize = 16;
+
+/// What one window holds of one zone in one layer.
+#[derive(Default)]
+pub(super) struct Share {
+    pub summary: Option<WeightedSummary>,
+    pub weighted: Option<WeightedSummary>,
+    pub tally: Option<Tally>,
+}
+
+/// What is known of one zone in one layer.
+struct Account {
+    summary: WeightedSummary,
+    weighted: Option<Box<WeightedSummary>>,
+    ranks: Option<Ranks>,
+}
+
+struct OpenZone {
+    accounts: Vec<Account>,
+    windows_seen: usize,
+}
+
+#[derive(Default)]
+struct Shard {
+    open: HashMap<u64, OpenZone>,
+    /// The zones that need another pass.
+    waiting: HashMap<u64, OpenZone>,
+    closed: Vec<(u64, Vec<ZoneValue>)>,
+}
+
+pub(super) struct Ledger<'a> {
+    options: &'a ZonalOptions,
+    dtypes: Vec<DType>,
+    shards: Vec<Mutex<Shard>>,
+    /// For each layer, whether any zone has a pixel.
+    has_pixels: Vec<AtomicBool>,
+    tally_bytes: AtomicUsize,
+    tally_budget: usize,
+    /// After the first pass: for each zone that is still sought and each layer, the keys to tally.
+    sought: Option<HashMap<u64, Vec<Vec<RangeInclusive<u64>>>>>,
+}
+
+/// The statistics of one layer after another, for each zone.
+pub(super) struct Results {
+    pub zones: BTreeMap<u64, Vec<ZoneValue>>,
+    /// Those of a zone that no window met.
+    pub empty: Vec<ZoneValue>,
+    pub has_pixels: Vec<bool>,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(options: &'a ZonalOptions, layers: &[Layer], memory: usize) -> Self {
+        Self {
+            options,
+            dtypes: layers.iter().map(Layer::dtype).collect(),
+            shards: (0..SHARDS).map(|_| Mutex::default()).collect(),
+            has_pixels: layers.iter().map(|_| AtomicBool::new(false)).collect(),
+            tally_bytes: AtomicUsize::new(0),
+            // Classes cannot be joined into buckets.
+            tally_budget: if options.needs_classes() { usize::MAX } else { memory / TALLY_SHARE },
+            sought: None,
+        }
+    }
+
+    /// Later passes only tally.
+    pub fn is_first_pass(&self) -> bool {
+        self.sought.is_none()
+    }
+
+    pub fn wants(&self, zone: u64) -> bool {
+        self.sought.as_ref().is_none_or(|sought| sought.contains_key(&zone))
+    }
+
+    /// The keys to tally in a zone that is wanted.
+    pub fn wanted_keys(&self, zone: u64, layer: usize) -> &[RangeInclusive<u64>] {
+        self.sought.as_ref().map_or(const { &[ALL_KEYS] }, |sought| &sought[&zone][layer])
+    }
+
+    /// Enters a window's share of each layer, or none if it has no pixel of the zone. The last of a zone's
+    /// `windows` closes it.
+    pub fn enter(&self, zone: u64, windows: usize, shares: Vec<Share>) -> Result<()> {
+        let mut shard = lock(&self.shards[(zone % SHARDS as u64) as usize]);
+        let open = shard.open.entry(zone).or_insert_with(|| self.new_zone());
+        for (account, share) in open.accounts.iter_mut().zip(shares) {
+            share.summary.map_or(Ok(()), |summary| account.summary.merge(&summary))?;
+            if let Some((total, weighted)) = account.weighted.as_mut().zip(share.weighted) {
+                total.merge(&weighted)?;
+            }
+            if let Some((ranks, tally)) = account.ranks.as_mut().zip(share.tally) {
+                self.add_tally(ranks, &tally);
+            }
+        }
+        open.windows_seen += 1;
+        if open.windows_seen == windows
+            && let Some(open) = shard.open.remove(&zone)
+        {
+            self.close(zone, open, &mut shard);
+        }
+        Ok(())
+    }
+
+    /// Closes what is still open, and says whether any zone needs another pass.
+    pub fn next_pass(&mut self) -> bool {
+        let mut sought = HashMap::new();
+        for shard in &self.shards {
+            let mut shard = lock(shard);
+            for (zone, open) in std::mem::take(&mut shard.open) {
+                self.close(zone, open, &mut shard);
+            }
+            shard.open = std::mem::take(&mut shard.waiting);
+            let wanted = |account: &Account| account.ranks.as_ref().map(Ranks::wanted).unwrap_or_default();
+            sought.extend(shard.open.iter().map(|(zone, open)| (*zone, open.accounts.iter().map(wanted).collect())));
+        }
+        !self.sought.insert(sought).is_empty()
+    }
+
+    pub fn into_results(self) -> Results {
+        Results {
+            empty: self.statistics(&mut self.new_zone()).unwrap_or_default(),
+            zones: self.shards.iter().flat_map(|shard| std::mem::take(&mut lock(shard).closed)).collect(),
+            has_pixels: self.has_pixels.iter().map(|has_pixels| has_pixels.load(Relaxed)).collect(),
+        }
+    }
+
+    fn new_zone(&self) -> OpenZone {
+        let account = |&dtype| Account {
+            summary: WeightedSummary::empty(dtype),
+            weighted: self.options.weights.is_some().then(|| Box::new(WeightedSummary::empty(dtype))),
+            ranks: self.options.needs_tally().then(Ranks::default),
+        };
+        OpenZone { accounts: self.dtypes.iter().map(account).collect(), windows_seen: 0 }
+    }
+
+    fn add_tally(&self, ranks: &mut Ranks, tally: &Tally) {
+        let before = ranks.bytes();
+        ranks.add(tally);
+        if self.tally_bytes.load(Relaxed) - before + ranks.bytes() > self.tally_budget {
+            ranks.shrink();
+        }
+        self.tally_bytes.fetch_add(ranks.bytes().wrapping_sub(before), Relaxed);
+    }
+
+    fn close(&self, zone: u64, mut open: OpenZone, shard: &mut Shard) {
+        match self.statistics(&mut open) {
+            Some(values) => shard.closed.push((zone, values)),
+            None => drop(shard.waiting.insert(zone, OpenZone { windows_seen: 0, ..open })),
+        }
+    }
+
+    /// Ends a zone's pass. `None` if a percentile is still sought.
+    fn statistics(&self, open: &mut OpenZone) -> Option<Vec<ZoneValue>> {
+        let mut values = Vec::with_capacity(open.accounts.len() * self.options.chosen().len());
+        for (account, has_pixels) in open.accounts.iter_mut().zip(&self.has_pixels) {
+            has_pixels.fetch_or(account.summary.min().is_some(), Relaxed);
+            let tally = account.ranks.as_mut().map(|ranks| {
+                self.tally_bytes.fetch_sub(ranks.bytes(), Relaxed);
+                ranks.end_pass(self.options.percentages())
+            });
+            account.evaluate(self.options, &tally.unwrap_or_default(), &mut values);
+        }
+        open.accounts.iter().flat_map(|account| &account.ranks).all(Ranks::is_done).then_some(values)
+    }
+}
+
+impl Account {
+    fn evaluate(&self, options: &ZonalOptions, tally: &Tally, values: &mut Vec<ZoneValue>) {
+        let (summary, weighted) = (&self.summary, self.weighted.as_deref());
+        let value = |key| value_of(key, summary.dtype());
+        let classes = || tally.buckets().map(|(keys, area)| (value(*keys.start()), area));
+        let mut percentiles = self.ranks.iter().flat_map(Ranks::keys);
+        values.extend(options.chosen().iter().map(|statistic| match statistic {
+            Statistic::Count => Some(summary.weight()).into(),
+            Statistic::Sum => Some(summary.sum()).into(),
+            Statistic::Mean => summary.mean().into(),
+            Statistic::Std => summary.std(options.ddof).into(),
+            Statistic::Variance => summary.variance(options.ddof).into(),
+            Statistic::Min => summary.min().into(),
+            Statistic::Max => summary.max().into(),
+            Statistic::Median | Statistic::Percentile(_) => percentiles.next().flatten().map(value).into(),
+            Statistic::Majority => classes().min_by_key(|(_, area)| Reverse(*area)).map(|(class, _)| class).into(),
+            Statistic::Minority => classes().min_by_key(|(_, area)| *area).map(|(class, _)| class).into(),
+            Statistic::Variety => Some(tally.len() as u64).into(),
+            Statistic::Fractions => {
+                let total = tally.area() as f64;
+                ZoneValue::Fractions(classes().map(|(class, area)| (class, area as f64 / total)).collect())
+            }
+            Statistic::WeightedCount => weighted.map(WeightedSummary::weight).into(),
+            Statistic::WeightedSum => weighted.map(WeightedSummary::sum).into(),
+            Statistic::WeightedMean => weighted.and_then(WeightedSummary::mean).into(),
+            Statistic::WeightedStd => weighted.and_then(|weighted| weighted.std(options.ddof)).into(),
+        }));
+    }
+}

@@ -1,0 +1,143 @@
+//! The results of zonal statistics.
+
+use serde_json::{Map, Value};
+use treefold::Scalar;
+
+use super::ledger::Results;
+use super::tally::value_of;
+use super::zone_set::Kind;
+use super::{Statistic, ZonalOptions, Zones};
+use crate::Layer;
+
+/// What a statistic came to.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum ZoneValue {
+    /// It has no value, as the mean of no pixels has none.
+    None,
+    /// A number. Extremes, percentiles and classes are stored values, and keep their type.
+    Number(Scalar),
+    /// The values that occur, in ascending order, each with its share of the count.
+    Fractions(Vec<(Scalar, f64)>),
+}
+
+impl<T: Into<Scalar>> From<Option<T>> for ZoneValue {
+    fn from(number: Option<T>) -> Self {
+        number.map_or(Self::None, |number| Self::Number(number.into()))
+    }
+}
+
+/// The statistics of each layer in each zone.
+#[derive(Clone, Debug)]
+pub struct ZonalReport {
+    zones: Zones,
+    layers: Vec<Layer>,
+    statistics: Vec<Statistic>,
+    /// The properties of zones that are labels.
+    labels: Vec<Map<String, Value>>,
+    /// For each zone, the statistics of one layer after another.
+    values: Vec<Vec<ZoneValue>>,
+    warnings: Vec<String>,
+}
+
+/// The statistics of one layer in one zone.
+#[derive(Clone, Copy, Debug)]
+pub struct ZoneRecord<'a> {
+    report: &'a ZonalReport,
+    layer: usize,
+    zone: usize,
+}
+
+impl ZonalReport {
+    pub(super) fn new(
+        zones: &Zones,
+        layers: &[Layer],
+        options: &ZonalOptions,
+        mut results: Results,
+        mut warnings: Vec<String>,
+    ) -> Self {
+        // Zones that all miss the raster have had a warning of their own.
+        for (layer, _) in layers.iter().zip(&results.has_pixels).filter(|(_, has_pixels)| !**has_pixels) {
+            if !warnings.iter().any(|warning| warning.starts_with("no zone overlaps")) {
+                let band = layer.band().map(|band| format!("band {band} of ")).unwrap_or_default();
+                warnings.push(format!("no zone holds a pixel that counts in {band}{}", layer.name()));
+            }
+        }
+        let (labels, values) = match zones.kind() {
+            Kind::Polygons(layer) => {
+                let of_zone = |zone| results.zones.remove(&(zone as u64)).unwrap_or_else(|| results.empty.clone());
+                (Vec::new(), (0..layer.features().len()).map(of_zone).collect())
+            }
+            Kind::Labels(labels) => {
+                let properties =
+                    |key| Map::from_iter([("label".into(), to_json(value_of(key, labels.layers()[0].dtype())))]);
+                results.zones.into_iter().map(|(key, values)| (properties(key), values)).unzip()
+            }
+        };
+        let statistics = options.chosen().to_vec();
+        Self { zones: zones.clone(), layers: layers.to_vec(), statistics, labels, values, warnings }
+    }
+
+    /// Layer by layer, a record for each zone in order.
+    pub fn records(&self) -> impl ExactSizeIterator<Item = ZoneRecord<'_>> + Clone {
+        let zones = self.values.len();
+        (0..self.layers.len() * zones).map(move |at| ZoneRecord { report: self, layer: at / zones, zone: at % zones })
+    }
+
+    /// What was assumed, repaired or found empty. Show these to the user.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+/// Labels are often whole numbers stored as floats.
+fn to_json(label: Scalar) -> Value {
+    match (label, label.to_f64()) {
+        (Scalar::Int(label), _) => label.into(),
+        (Scalar::UInt(label), _) => label.into(),
+        (_, label) if label == (label as i64) as f64 => (label as i64).into(),
+        (_, label) if label.is_finite() => label.into(),
+        (_, label) => label.to_string().into(),
+    }
+}
+
+impl<'a> ZoneRecord<'a> {
+    /// The position of the feature in its file, or of the label among the labels, from 0.
+    pub fn zone(&self) -> usize {
+        self.zone
+    }
+
+    /// The band or expression.
+    pub fn layer(&self) -> &'a Layer {
+        &self.report.layers[self.layer]
+    }
+
+    /// The feature, unless the zone is a label.
+    pub fn feature(&self) -> Option<&'a treefold_zones::Feature> {
+        self.report.zones.polygons().map(|layer| &layer.features()[self.zone])
+    }
+
+    /// The feature's id, if its file gives one.
+    pub fn id(&self) -> Option<&'a Value> {
+        self.feature()?.id()
+    }
+
+    /// The feature's attributes, or `label`.
+    pub fn properties(&self) -> &'a Map<String, Value> {
+        self.feature().map_or_else(|| &self.report.labels[self.zone], |feature| feature.properties())
+    }
+
+    /// The statistics, in the order in which they were chosen.
+    pub fn values(&self) -> impl ExactSizeIterator<Item = (Statistic, &'a ZoneValue)> + use<'a> {
+        let statistics = &self.report.statistics;
+        statistics.iter().copied().zip(&self.report.values[self.zone][self.layer * statistics.len()..])
+    }
+
+    /// One statistic as an `f64`, if it was chosen and has a value.
+    pub fn number(&self, statistic: Statistic) -> Option<f64> {
+        match self.values().find(|(chosen, _)| *chosen == statistic)? {
+            (_, ZoneValue::Number(number)) => Some(number.to_f64()),
+            _ => None,
+        }
+    }
+}

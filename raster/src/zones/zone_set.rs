@@ -1,0 +1,97 @@
+//! Where zones come from.
+
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+use treefold_zones::{GeoKey, PixelGrid};
+
+use crate::{Crs, Error, Grid, Raster, Result, Source};
+
+/// The zones of [`Job::zonal`](crate::Job::zonal): polygons, or a raster of labels. Clones are cheap.
+#[derive(Clone, Debug)]
+pub struct Zones(Kind);
+
+#[derive(Clone, Debug)]
+pub(super) enum Kind {
+    Polygons(Arc<treefold_zones::Layer>),
+    Labels(Box<Source>),
+}
+
+impl Zones {
+    /// Reads GeoJSON, a Shapefile or a GeoPackage, or opens a GeoTIFF of labels. The content decides the format.
+    pub fn open(location: impl AsRef<Path>) -> Result<Self> {
+        match Self::is_raster(&location) {
+            true => Self::from_labels(&Raster::open(location)?),
+            false => Ok(treefold_zones::Layer::open(location)?.into()),
+        }
+    }
+
+    /// Whether [`Zones::open`] takes this for a raster of labels: it is a URL, or a file that starts as a TIFF does.
+    pub fn is_raster(location: impl AsRef<Path>) -> bool {
+        let location = location.as_ref();
+        let mut start = [0; 2];
+        // Looking into a pipe would take its first bytes away.
+        let has_start = location.is_file()
+            && std::fs::File::open(location).and_then(|mut file| file.read_exact(&mut start)).is_ok();
+        location.to_str().is_some_and(crate::storage::is_url) || (has_start && matches!(&start, b"II" | b"MM"))
+    }
+
+    /// Reads the layer `name` of a GeoPackage.
+    pub fn open_layer(path: impl AsRef<Path>, name: &str) -> Result<Self> {
+        Ok(treefold_zones::Layer::open_named(path, name)?.into())
+    }
+
+    /// Reads a GeoJSON feature collection, feature or geometry, or a list of them.
+    pub fn from_geojson(text: &str) -> Result<Self> {
+        Ok(treefold_zones::Layer::from_geojson(text)?.into())
+    }
+
+    /// A zone for each value in a raster of one band, in ascending order. Pixels that do not count are in no zone.
+    pub fn from_labels(labels: &Raster) -> Result<Self> {
+        match labels.band_count() {
+            1 => Ok(Self(Kind::Labels(Box::new(Source::bands(labels, &[1])?)))),
+            bands => Err(Error::Invalid(format!("{}: a raster of labels has 1 band, not {bands}", labels.name()))),
+        }
+    }
+
+    /// Takes the polygons to be in this system, whatever their file says: `EPSG:32633`, WKT or a PROJ string.
+    pub fn with_crs(self, crs: &str) -> Result<Self> {
+        match self.0 {
+            Kind::Polygons(layer) => Ok(Arc::unwrap_or_clone(layer).with_crs(crs.parse()?).into()),
+            Kind::Labels(labels) => {
+                Err(Error::Invalid(format!("{}: labels are not reprojected, so they take no CRS", labels.name())))
+            }
+        }
+    }
+
+    /// The polygons and their attributes, unless the zones are labels.
+    pub fn polygons(&self) -> Option<&treefold_zones::Layer> {
+        match &self.0 {
+            Kind::Polygons(layer) => Some(layer),
+            Kind::Labels(_) => None,
+        }
+    }
+
+    pub(super) fn kind(&self) -> &Kind {
+        &self.0
+    }
+}
+
+impl From<treefold_zones::Layer> for Zones {
+    fn from(layer: treefold_zones::Layer) -> Self {
+        Self(Kind::Polygons(Arc::new(layer)))
+    }
+}
+
+pub(super) fn pixel_grid(grid: &Grid) -> PixelGrid {
+    let pixels = PixelGrid::new(grid.width(), grid.height(), grid.placement().to_gdal());
+    match grid.crs() {
+        None => pixels,
+        Some(Crs::Text(text)) => pixels.with_crs(treefold_zones::Crs::as_named(text)),
+        Some(Crs::GeoKeys(keys)) => pixels.with_crs(treefold_zones::Crs::from_geo_keys(|key| {
+            let code = keys.short(key).map(GeoKey::Short);
+            code.or_else(|| keys.numbers(key).map(GeoKey::Doubles)).or_else(|| keys.text(key).map(GeoKey::Text))
+        })),
+    }
+}
