@@ -27,11 +27,13 @@ pub use error::{Error, Result};
 pub use gpu::wgpu;
 pub use gpu::{DeviceClass, DeviceInfo, Limits};
 pub use half::{bf16, f16};
+pub use kernels::axes::Along;
 pub use kernels::gemm::{Gemm, MatMulInput, MatMulOperand, MatMulOutput};
+pub use kernels::histogram::{Bins, Histogram, HistogramRequest};
+pub use kernels::level1::{MatrixNorm, Normalize, Total};
 pub use kernels::reduce::{ArgReduce, Reduce, ReductionOp};
 pub use kernels::segmented::{SegmentedStats, Segments, WeightedSummary};
 pub use kernels::stats::Stats;
-pub use kernels::histogram::{Bins, Histogram, HistogramRequest};
 pub use kernels::quantile::{
     MedianRequest, Mode, ModeRequest, QuantileMethod, QuantileSearch, QuantileTally, QuantilesRequest,
 };

@@ -2,6 +2,7 @@
 //!
 //! `cargo bench -- [--device gpu|cpu] [--size LOG2] [--json] [FAMILY]...`
 
+mod axes;
 mod ceiling;
 mod gemm;
 mod harness;
@@ -9,6 +10,7 @@ mod reduce;
 mod histogram;
 mod quantile;
 mod segmented;
+mod vectors;
 
 use harness::Bench;
 
@@ -22,6 +24,8 @@ const FAMILIES: &[(&str, Family)] = &[
     ("gemm-types", gemm::types),
     ("histogram", histogram::run),
     ("quantile", quantile::run),
+    ("axes", axes::run),
+    ("vectors", vectors::run),
     ("segmented", segmented::run),
     ("reduce", reduce::reduce),
     ("awkward", reduce::awkward),

@@ -81,6 +81,11 @@ impl<'a> DynViewMut<'a> {
         Ok(DynViewMut { array: self.array, layout })
     }
 
+    /// The whole array that this is a view of.
+    pub(crate) fn array(&self) -> &DynArray {
+        self.array
+    }
+
     /// The array, for `Call::update`, and where the view lies in that call's target.
     pub(crate) fn into_parts(self) -> (&'a mut DynArray, Layout) {
         (self.array, self.layout)

@@ -1,8 +1,10 @@
 //! The kernels, a folder for each family, and what they share.
 
+pub(crate) mod axes;
 mod fold;
 pub(crate) mod gemm;
 pub(crate) mod histogram;
+pub(crate) mod level1;
 mod make;
 pub(crate) mod map;
 pub(crate) mod quantile;

@@ -14,6 +14,10 @@ pub trait Element: Copy + Debug + PartialOrd + Into<Scalar> + Send + Sync + Unpi
     type Wide: Element;
     /// The type of a whole-array reduction left on the device: as `Wide`, but `f32` for floats of up to 32 bits.
     type Total: Element;
+    /// NumPy's type of a sum or product along axes: the type itself for floats, and `i64` or `u64` for the others.
+    type Sum: Element;
+    /// NumPy's type of a mean or norm along axes: the type itself for floats, and `f64` for the others.
+    type Real: Element;
 }
 
 mod sealed {
@@ -31,11 +35,13 @@ mod sealed {
 }
 
 macro_rules! elements {
-    ($($type:ty: $dtype:ident, $wide:ty, $total:ty, $from_scalar:expr;)*) => {$(
+    ($($type:ty: $dtype:ident, $wide:ty, $total:ty, $sum:ty, $real:ty, $from_scalar:expr;)*) => {$(
         impl Element for $type {
             const DTYPE: DType = DType::$dtype;
             type Wide = $wide;
             type Total = $total;
+            type Sum = $sum;
+            type Real = $real;
         }
 
         impl sealed::Stored for $type {
@@ -68,18 +74,18 @@ macro_rules! cast {
 }
 
 elements! {
-    u8: U8, u64, u64, cast!(u8);
-    i8: I8, i64, i64, cast!(i8);
-    u16: U16, u64, u64, cast!(u16);
-    i16: I16, i64, i64, cast!(i16);
-    u32: U32, u64, u64, cast!(u32);
-    i32: I32, i64, i64, cast!(i32);
-    u64: U64, u64, u64, cast!(u64);
-    i64: I64, i64, i64, cast!(i64);
-    f16: F16, f64, f32, |value: Scalar| f16::from_f32(round_to_odd(value.to_f64()));
-    bf16: BF16, f64, f32, |value: Scalar| bf16::from_f32(round_to_odd(value.to_f64()));
-    f32: F32, f64, f32, cast!(f32);
-    f64: F64, f64, f64, cast!(f64);
+    u8: U8, u64, u64, u64, f64, cast!(u8);
+    i8: I8, i64, i64, i64, f64, cast!(i8);
+    u16: U16, u64, u64, u64, f64, cast!(u16);
+    i16: I16, i64, i64, i64, f64, cast!(i16);
+    u32: U32, u64, u64, u64, f64, cast!(u32);
+    i32: I32, i64, i64, i64, f64, cast!(i32);
+    u64: U64, u64, u64, u64, f64, cast!(u64);
+    i64: I64, i64, i64, i64, f64, cast!(i64);
+    f16: F16, f64, f32, f16, f16, |value: Scalar| f16::from_f32(round_to_odd(value.to_f64()));
+    bf16: BF16, f64, f32, bf16, bf16, |value: Scalar| bf16::from_f32(round_to_odd(value.to_f64()));
+    f32: F32, f64, f32, f32, f32, cast!(f32);
+    f64: F64, f64, f64, f64, f64, cast!(f64);
 }
 
 /// Narrows so that a second rounding, to a still narrower type, gives what a single rounding would.
@@ -96,6 +102,8 @@ impl Element for bool {
     const DTYPE: DType = DType::Bool;
     type Wide = u64;
     type Total = u64;
+    type Sum = u64;
+    type Real = f64;
 }
 
 impl sealed::Stored for bool {

@@ -1,8 +1,10 @@
 //! Known answers for every kernel family, by which a user vets a driver.
 
+mod axes;
 mod reduce;
 mod run;
 mod segmented;
+mod vectors;
 
 use futures_util::future::BoxFuture;
 use run::Run;
@@ -16,6 +18,8 @@ const FAMILIES: &[(&str, Family)] = &[
     ("reduce", |run| Box::pin(reduce::reductions(run))),
     ("stats", |run| Box::pin(reduce::statistics(run))),
     ("segmented", |run| Box::pin(segmented::segments(run))),
+    ("axes", |run| Box::pin(axes::reductions(run))),
+    ("vectors", |run| Box::pin(vectors::vectors(run))),
 ];
 
 /// The report of [`Context::selftest`].

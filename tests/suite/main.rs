@@ -1,14 +1,18 @@
 //! The integration tests, in one binary so that they link once.
 
-mod faults;
 mod arrays;
-mod reduce;
-mod runtime;
-mod selftest;
-mod reference;
+mod axes;
+mod faults;
 mod gemm;
 mod histogram;
+mod normalize;
 mod quantile;
+mod reduce;
+mod reference;
+mod runtime;
 mod segmented;
+mod selftest;
 mod stats;
 mod support;
+mod untyped;
+mod vectors;

@@ -6,12 +6,12 @@ use crate::{Array, BinaryOp, DynArray, Element, Error, Float, Operand, OperandOf
 
 impl DynArray {
     /// The outcome, or an array like this one that carries its error.
-    fn carrying(&self, outcome: Result<DynArray>) -> DynArray {
+    pub(crate) fn carrying(&self, outcome: Result<DynArray>) -> DynArray {
         outcome.unwrap_or_else(|error| DynArray::new(self.context(), self.dtype(), self.shape().to_vec(), Err(error)))
     }
 
     /// As [`DynArray::carrying`], for an outcome that must have this array's type.
-    fn carrying_alike(&self, outcome: Result<DynArray>) -> DynArray {
+    pub(crate) fn carrying_alike(&self, outcome: Result<DynArray>) -> DynArray {
         self.carrying(outcome.and_then(|result| match result.dtype() == self.dtype() {
             true => Ok(result),
             false => Err(Error::Type(format!("this operator turns {} into {}", self.dtype(), result.dtype()))),

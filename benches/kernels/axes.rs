@@ -1,0 +1,47 @@
+//! Reductions along axes.
+
+use treefold::{Array, Result, Wait};
+
+use crate::harness::{Bench, Load, uniform};
+
+type Reduction = fn(&Array<f32>, isize) -> Result<treefold::DynArray>;
+
+const OTHERS: [(&str, Reduction); 5] = [
+    ("max", |x, axis| x.max_axis(axis).map(Into::into)),
+    ("argmax", |x, axis| x.argmax_axis(axis).map(Into::into)),
+    ("mean", |x, axis| x.mean_axis(axis).map(Into::into)),
+    ("std", |x, axis| x.std_axis(axis, 0).map(Into::into)),
+    ("norm", |x, axis| x.norm_axis(axis, 2.0).map(Into::into)),
+];
+
+pub fn run(bench: &Bench) -> Result<()> {
+    let (len, values) = (bench.len, bench.ctx.array(uniform(bench.len, 1))?);
+    let side = 1 << (len.ilog2() / 2);
+    let matrix = |rows: usize, columns: usize| values.slice_axis(0, ..rows * columns)?.reshape([rows, columns]);
+    let time = |name: String, x: &Array<f32>, axis: isize, reduce: Reduction| {
+        // The few results of a long axis are next to no traffic.
+        let results = x.len() / x.shape()[axis as usize];
+        let load = if results > x.len() / 16 { Load::Moves(4 * (x.len() + results)) } else { Load::Reads(4 * x.len()) };
+        bench.time(&name, load, || reduce(x, axis).and_then(|_| bench.ctx.synchronize().wait()))
+    };
+
+    let shapes = [
+        ("square", side, len / side),
+        ("odd square", side - 1, len / side - 1),
+        ("3 x n", 3, len / 3),
+        ("n x 3", len / 3, 3),
+        ("n x 64", len / 64, 64),
+    ];
+    for (name, rows, columns) in shapes {
+        for axis in [0, 1] {
+            let sum: Reduction = |x, axis| x.sum_axis(axis).map(Into::into);
+            time(format!("sum, {name}, axis {axis}"), &matrix(rows, columns)?, axis, sum)?;
+        }
+    }
+    for (name, reduce) in OTHERS {
+        for axis in [0, 1] {
+            time(format!("{name}, square, axis {axis}"), &matrix(side, len / side)?, axis, reduce)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,67 @@
+"""The peers' side of the `vectors` benchmarks. CuPy's are cuBLAS's own routines."""
+
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+from peers import Job, Peer, uniform
+
+
+def _cublas(routine: str, *arguments: Any) -> Any:
+    return getattr(importlib.import_module("cupy.cublas"), routine)(*arguments)
+
+
+def _nrm2(peer: Peer, x: Any, _: Any) -> object:
+    return float(_cublas("nrm2", x) if peer.name == "CuPy" else peer.xp.linalg.norm(x))
+
+
+def _asum(peer: Peer, x: Any, _: Any) -> object:
+    return float(
+        _cublas("asum", x) if peer.name == "CuPy" else peer.xp.linalg.norm(x, 1)
+    )
+
+
+def _dot(peer: Peer, x: Any, y: Any) -> object:
+    return float(_cublas("dot", x, y) if peer.name == "CuPy" else x.dot(y))
+
+
+def _axpy(peer: Peer, x: Any, y: Any) -> object:
+    if peer.name == "CuPy":
+        return _cublas("axpy", 1e-3, x, y)
+    return (
+        y.add_(x, alpha=1e-3)
+        if peer.name == "PyTorch"
+        else peer.xp.add(y, 1e-3 * x, out=y)
+    )
+
+
+def _pair(length: int, call: Callable[[Peer, Any, Any], object]) -> Job:
+    def prepare(peer: Peer) -> Callable[[], object]:
+        x, y = (peer.array(uniform(length, seed)) for seed in (1, 2))
+        return lambda: call(peer, x, y)
+
+    return prepare
+
+
+def _layer_norm(length: int, row: int) -> Job:
+    def prepare(peer: Peer) -> Callable[[], object]:
+        x = peer.array(uniform(length // row * row, 1).reshape(-1, row))
+        vector = peer.array(uniform(row, 2))
+        if peer.name == "PyTorch":
+            return lambda: peer.xp.nn.functional.layer_norm(x, (row,), vector, vector)
+        return lambda: (
+            (x - x.mean(1, keepdims=True))
+            / (x.var(1, keepdims=True) + 1e-5) ** 0.5
+            * vector
+            + vector
+        )
+
+    return prepare
+
+
+def jobs(length: int) -> dict[str, Job]:
+    calls = {"nrm2": _nrm2, "asum": _asum, "dot": _dot, "axpy": _axpy}
+    rows = {name: _pair(length, call) for name, call in calls.items()}
+    return rows | {
+        f"layer_norm, rows of {row}": _layer_norm(length, row) for row in (768, 4096)
+    }

@@ -1,0 +1,62 @@
+// Divides each row of a box of shape [outer, reduced, 1] by the root of its squares, on the tiles of axes/tile.wgsl.
+//
+// The operator is axes/squares.wgsl or axes/moments.wgsl. A tile reduces its rows and walks them again while they are in
+// the cache. Only rows too long for that have their states GIVEN by an earlier pass. `row_states`, `weighted` and
+// `shifted` are generated.
+
+struct Normalization {
+    // Epsilon as a `Squares`: the high and low word of its sum, and its exponent.
+    epsilon_high: u32,
+    epsilon_low: u32,
+    epsilon_exponent: i32,
+    // Of a whole row.
+    len: u32,
+    // The position of the box's first row in the given states.
+    first_state: u32,
+    weight_start: u32,
+    bias_start: u32,
+}
+
+@group(0) @binding(5) var<uniform> normalization: Normalization;
+
+// The state of each slot's whole row.
+fn reduce_rows(tile: Tile, slots: Slots, invocation: u32) -> State {
+    let own = accumulate(tile, slots);
+    if !FOLDED {
+        return own;
+    }
+    merge_folds(invocation, slots, own);
+    workgroupBarrier();
+    return read_shared(shared_position(4u * invocation + LANES - slots.fold));
+}
+
+// The square of a row's divisor.
+fn divisor_of(state: State) -> Squares {
+    let own = squares_of(state);
+    let epsilon_bits = with_high_word(splat(vec2(normalization.epsilon_low)), vec4(normalization.epsilon_high));
+    let epsilon = Squares(real(epsilon_bits), vec4(normalization.epsilon_exponent));
+    if AVERAGED {
+        return add_squares(Squares(own.sum / Real(vec4(normalization.len)), own.exponent), epsilon);
+    }
+    let exponent = max(own.exponent, epsilon.exponent);
+    let sum = sum_at(own, exponent);
+    let least = sum_at(epsilon, exponent);
+    return Squares(select(sum, least, is_finite(bits_of(sum)) & (sum < least)), exponent);
+}
+
+fn process(tile: Tile, slots: Slots, invocation: u32) {
+    let state = row_states(tile, slots, invocation);
+    let divisor = divisor_of(state);
+    // A row without spread gives zeros, even with no epsilon.
+    let factor = select(inverseSqrt(divisor.sum), Real(0), is_zero(bits_of(divisor.sum)));
+    let path = path_of(tile, slots);
+    let outputs = outputs_of(tile, slots) + slots.fold;
+    let end = end_row_of(tile);
+    for (var row = first_row_of(tile); row < end; row += grid.folds) {
+        let parts = deviation(load(path.start + row), state);
+        let unit = parts.significand * factor * power_of_two(min(parts.exponent - divisor.exponent, vec4(BIAS)));
+        let place = min(row + slots.fold, vec4(grid.reduced - 1u));
+        let result = shifted(weighted(unit, normalization.weight_start + place), normalization.bias_start + place);
+        emit_result(outputs + row, vec4(i32(row)) < path.end, bits_of(result));
+    }
+}

@@ -1,0 +1,11 @@
+//! Norms, BLAS's vector operations, and the normalisation of rows.
+
+mod normalize;
+mod nrm2;
+mod request;
+mod total;
+mod update;
+mod vector;
+
+pub use normalize::Normalize;
+pub use total::{MatrixNorm, Total};
