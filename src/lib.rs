@@ -37,6 +37,7 @@ pub use kernels::stats::Stats;
 pub use kernels::quantile::{
     MedianRequest, Mode, ModeRequest, QuantileMethod, QuantileSearch, QuantileTally, QuantilesRequest,
 };
+pub use kernels::sparse::{SparseData, SparseMatrix, SparsePlan, Spmm, Spmv, TransposeMode};
 pub use numeric::{DType, Element, Scalar, Summary};
 pub use selftest::{SelfTest, SelfTestCheck};
 pub use stream::{HistogramStream, QuantileStream, StatsStream};

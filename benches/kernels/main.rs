@@ -11,6 +11,7 @@ mod histogram;
 mod quantile;
 mod segmented;
 mod vectors;
+mod sparse;
 
 use harness::Bench;
 
@@ -30,6 +31,7 @@ const FAMILIES: &[(&str, Family)] = &[
     ("reduce", reduce::reduce),
     ("awkward", reduce::awkward),
     ("stream", reduce::stream),
+    ("sparse", sparse::run),
 ];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

@@ -11,6 +11,7 @@ pub(crate) mod quantile;
 pub(crate) mod reduce;
 mod schedule;
 pub(crate) mod segmented;
+pub(crate) mod sparse;
 pub(crate) mod stats;
 mod sweep;
 

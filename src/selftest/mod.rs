@@ -5,6 +5,7 @@ mod reduce;
 mod run;
 mod segmented;
 mod vectors;
+mod sparse;
 
 use futures_util::future::BoxFuture;
 use run::Run;
@@ -20,6 +21,7 @@ const FAMILIES: &[(&str, Family)] = &[
     ("segmented", |run| Box::pin(segmented::segments(run))),
     ("axes", |run| Box::pin(axes::reductions(run))),
     ("vectors", |run| Box::pin(vectors::vectors(run))),
+    ("sparse", |run| Box::pin(sparse::products(run))),
 ];
 
 /// The report of [`Context::selftest`].

@@ -13,6 +13,7 @@ mod runtime;
 mod segmented;
 mod selftest;
 mod stats;
+mod sparse;
 mod support;
 mod untyped;
 mod vectors;

@@ -1,0 +1,62 @@
+//! The shapes of the sparse kernels for each class of device.
+
+use crate::gpu::{DeviceClass, Gpu};
+
+/// Sizes of workgroups and teams are powers of two.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Tuning {
+    pub(crate) workgroup_size: u32,
+    /// The most invocations that share a row or a share. They spread over the columns of B first.
+    pub(crate) team_size: u32,
+    /// A row's entries are spread over more lanes for as long as each gets this many on average.
+    pub(crate) entries_per_lane: u32,
+    /// At most 128, which with `longest_even_row` keeps an invocation under Mesa 22.3's 65,535 loop turns.
+    pub(crate) rows_per_team: u32,
+    /// Rows are even if the longest is within this many times the mean. 0 always takes the merge path.
+    pub(crate) skew: u32,
+    /// Rows with more entries than this for each lane are too few or too long for a team each. At most 1,024.
+    pub(crate) longest_even_row: u32,
+    /// Enough invocations to fill the device. Beyond them, shares grow.
+    pub(crate) invocations: u32,
+    /// The steps in a team's share of the merge path lie between these.
+    pub(crate) min_share: u32,
+    pub(crate) max_share: u32,
+    /// Steps for each invocation of the scan that multiplies a vector: odd, and at most 15. 0 uses teams instead.
+    pub(crate) scan_items: u32,
+}
+
+/// Reasoned, not measured: a team is a warp, whose 16-byte loads cover 512 bytes of a row of B, and the scan has the
+/// tile of CUB's merge-based SpMV.
+const HARDWARE: Tuning = Tuning {
+    workgroup_size: 128,
+    team_size: 32,
+    entries_per_lane: 4,
+    rows_per_team: 1,
+    skew: 4,
+    longest_even_row: 256,
+    invocations: 1 << 18,
+    min_share: 32,
+    max_share: 256,
+    scan_items: 7,
+};
+
+/// A software driver runs one vector of 8 invocations to its end, and pays dearly for barriers.
+const SOFTWARE: Tuning = Tuning {
+    workgroup_size: 8,
+    team_size: 8,
+    entries_per_lane: 1024,
+    rows_per_team: 64,
+    skew: 2,
+    longest_even_row: 1024,
+    invocations: 2048,
+    min_share: 64,
+    max_share: 2048,
+    scan_items: 0,
+};
+
+pub(super) fn tuning(gpu: &Gpu) -> Tuning {
+    match gpu.info.class() {
+        DeviceClass::Software => SOFTWARE,
+        _ => HARDWARE,
+    }
+}
