@@ -60,3 +60,24 @@ pub(super) fn tuning(gpu: &Gpu) -> Tuning {
         _ => HARDWARE,
     }
 }
+
+/// What else is worth trying on a class of device.
+pub(super) fn candidates(class: DeviceClass) -> Vec<Tuning> {
+    match class {
+        DeviceClass::Software => vec![
+            Tuning { team_size: 4, rows_per_team: 8, max_share: 256, ..SOFTWARE },
+            Tuning { team_size: 2, rows_per_team: 4, max_share: 128, ..SOFTWARE },
+            Tuning { skew: 0, ..SOFTWARE },
+        ],
+        _ => vec![
+            Tuning { workgroup_size: 64, ..HARDWARE },
+            Tuning { workgroup_size: 256, ..HARDWARE },
+            Tuning { team_size: 16, ..HARDWARE },
+            Tuning { team_size: 64, ..HARDWARE },
+            Tuning { entries_per_lane: 16, ..HARDWARE },
+            Tuning { max_share: 64, scan_items: 5, ..HARDWARE },
+            Tuning { max_share: 1024, scan_items: 11, ..HARDWARE },
+            Tuning { skew: 0, ..HARDWARE },
+        ],
+    }
+}
