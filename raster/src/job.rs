@@ -155,6 +155,11 @@ impl Job {
         states.and_then(|states| report().map(|()| states))
     }
 
+    /// What each thread may use besides its blocks and windows.
+    pub(crate) fn memory_per_thread(&self) -> usize {
+        self.memory / 2 / self.threads
+    }
+
     fn report(&self, progress: Progress) -> Result<()> {
         match self.on_progress.as_ref().map(|report| report(progress)) {
             Some(ControlFlow::Break(())) => Err(Error::Cancelled),

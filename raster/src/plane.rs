@@ -79,6 +79,16 @@ impl Plane {
         }
     }
 
+    /// Whether each pixel is neither nodata nor masked. NaN is not told apart.
+    pub(crate) fn presence(&self) -> Vec<bool> {
+        let mut present = vec![true; self.len()];
+        with_sample!(self.dtype, T => self.classify::<T, bool>(&mut present, |value, counts| counts | Sample::is_nan(value)));
+        for (present, &shown) in present.iter_mut().zip(&self.mask) {
+            *present &= shown != 0;
+        }
+        present
+    }
+
     /// Maps each sample, and whether it is neither NaN nor nodata, into `out`.
     pub(crate) fn classify<T: Sample, U>(&self, out: &mut [U], map: impl Fn(T, bool) -> U) {
         let [least, greatest] = T::ALL;

@@ -13,6 +13,11 @@ pub(crate) trait Sample: Pod + PartialOrd {
     fn holding(scalar: Scalar) -> Option<Self>;
     fn to_scalar(self) -> Scalar;
     fn widen(self) -> f64;
+
+    #[inline(always)]
+    fn is_nan(self) -> bool {
+        self.partial_cmp(&self).is_none()
+    }
 }
 
 fn whole(scalar: Scalar) -> Option<i128> {

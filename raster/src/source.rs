@@ -289,12 +289,12 @@ impl Source {
 
     /// The layers in groups that are best read one after the other: bands that have blocks of their own need not
     /// all be held at once.
-    pub(crate) fn batches(&self) -> Vec<Self> {
+    pub(crate) fn batches(&self, most_layers: usize) -> Vec<Self> {
         let apart = |layer: &Layer| layer.taps.len() == 1 && layer.taps[0].raster.0.image.layout().planar;
         let window_bytes = self.tiling().max_pixels().saturating_mul(self.pixel_bytes());
         let count = if self.layers.iter().all(apart) { window_bytes.div_ceil(2 * WINDOW_BYTES) } else { 1 };
         let batch = |layers: &[Layer]| Self::new(&self.whole, layers.to_vec()).cropped(self.crop);
-        self.layers.chunks(self.layers.len().div_ceil(count)).map(batch).collect()
+        self.layers.chunks(self.layers.len().div_ceil(count).min(most_layers).max(1)).map(batch).collect()
     }
 }
 

@@ -1,6 +1,8 @@
 //! Statistics of each pixel across inputs, which skip those that have no value there.
 
-use super::graph::{Binary, Bounds, Graph, Kind, Value};
+use treefold::BinaryOp;
+
+use super::graph::{Bounds, Graph, Kind, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Composite {
@@ -18,7 +20,7 @@ impl Graph {
     /// `values` is not empty.
     pub fn composite(&mut self, statistic: Composite, values: &[Value]) -> Value {
         let present: Vec<_> = values.iter().map(|&value| self.has_value(value)).collect();
-        let count = self.combine(Binary::Add, &present);
+        let count = self.combine(BinaryOp::Add, &present);
         let bounds = values.iter().map(Value::bounds).reduce(|a, b| Some(a?.union(b?))).flatten();
         let [least, greatest] = match bounds {
             Some(Bounds { low, high }) => [low, high].map(|bound| self.integer(bound)),
@@ -39,13 +41,14 @@ impl Graph {
         } else {
             let filled = filled(self);
             match statistic {
-                Composite::Min => self.combine(Binary::Minimum, &filled),
-                Composite::Max => self.combine(Binary::Maximum, &filled),
+                Composite::Min => self.combine(BinaryOp::Minimum, &filled),
+                Composite::Max => self.combine(BinaryOp::Maximum, &filled),
                 Composite::Median => self.median(filled, count),
-                _ => self.combine(Binary::Add, &filled),
+                _ => self.combine(BinaryOp::Add, &filled),
             }
         };
-        let result = if statistic == Composite::Mean { self.arithmetic(Binary::Divide, result, count) } else { result };
+        let result =
+            if statistic == Composite::Mean { self.arithmetic(BinaryOp::Divide, result, count) } else { result };
         Value { valid: Some(self.truth(count).step), ..result }
     }
 
@@ -56,7 +59,7 @@ impl Graph {
     }
 
     /// Joins values in a balanced tree, which keeps the rounding of sums small.
-    fn combine(&mut self, op: Binary, values: &[Value]) -> Value {
+    fn combine(&mut self, op: BinaryOp, values: &[Value]) -> Value {
         match values {
             [value] if value.kind == Kind::Bool => Value { kind: Kind::Integer(Bounds::around([0, 1])), ..*value },
             [value] => *value,
@@ -72,21 +75,21 @@ impl Graph {
     fn median(&mut self, mut values: Vec<Value>, count: Value) -> Value {
         for (low, high) in sorting_network(values.len()) {
             let (a, b) = (values[low], values[high]);
-            values[low] = self.arithmetic(Binary::Minimum, a, b);
-            values[high] = self.arithmetic(Binary::Maximum, a, b);
+            values[low] = self.arithmetic(BinaryOp::Minimum, a, b);
+            values[high] = self.arithmetic(BinaryOp::Maximum, a, b);
         }
         let half = self.literal(0.5);
         // The lower middle is at (count - 1) / 2, and the upper at count / 2.
         let [lower, upper] = [1, 0].map(|extra| {
             let middle = (1..=values.len() / 2).fold(values[0], |earlier, index| {
                 let needed = self.integer(2 * index as i128 + extra);
-                let reached = self.compare(Binary::GreaterEqual, count, needed);
+                let reached = self.compare(BinaryOp::GreaterEqual, count, needed);
                 self.select(reached, values[index], earlier)
             });
             // Halving first cannot overflow.
-            self.arithmetic(Binary::Multiply, middle, half)
+            self.arithmetic(BinaryOp::Multiply, middle, half)
         });
-        self.arithmetic(Binary::Add, lower, upper)
+        self.arithmetic(BinaryOp::Add, lower, upper)
     }
 }
 

@@ -1,9 +1,9 @@
 //! From the result of an expression to the samples of a file.
 
-use treefold::{DType, Scalar};
+use treefold::{BinaryOp, DType, Scalar, UnaryOp};
 
 use super::Program;
-use super::graph::{Binary, Bounds, Graph, Id, Step, Unary, Value};
+use super::graph::{Bounds, Graph, Id, Step, Value};
 
 impl Program {
     /// Whether some pixel may have no value.
@@ -21,7 +21,7 @@ impl Program {
             let filler = graph.push(Step::Constant(nodata, dtype), dtype);
             let is_nan = matches!(nodata, Scalar::Float(nodata) if nodata.is_nan());
             if !is_nan {
-                let distinct = graph.push(Step::Binary(Binary::NotEqual, step, filler), DType::Bool);
+                let distinct = graph.push(Step::Binary(BinaryOp::NotEqual, step, filler), DType::Bool);
                 faithful = graph.both(faithful, Some(distinct));
             }
             if let Some(present) = if is_nan { value.valid } else { graph.present(value) } {
@@ -41,18 +41,18 @@ impl Graph {
         if dtype.is_float() || value.bounds().is_some_and(|bounds| Bounds::of(dtype).holds(bounds)) {
             return (self.cast(value, dtype), None);
         }
-        let (range, rounded) = (Bounds::of(dtype), self.unary(Unary::Round, value));
+        let (range, rounded) = (Bounds::of(dtype), self.unary(UnaryOp::Round, value));
         if let Some(bounds) = value.bounds() {
             let limits = [bounds.low, bounds.high].map(|bound| bound.clamp(range.low, range.high));
             let [low, high] = limits.map(|limit| self.integer(limit));
-            let raised = self.arithmetic(Binary::Maximum, value, low);
-            let clipped = self.arithmetic(Binary::Minimum, raised, high);
-            return (self.cast(clipped, dtype), Some(self.compare(Binary::Equal, clipped, value).step));
+            let raised = self.arithmetic(BinaryOp::Maximum, value, low);
+            let clipped = self.arithmetic(BinaryOp::Minimum, raised, high);
+            return (self.cast(clipped, dtype), Some(self.compare(BinaryOp::Equal, clipped, value).step));
         }
         // Casts from floats saturate. The integer past the range is a power of two, which floats hold.
         let [low, beyond] = [range.low, range.high + 1].map(|limit| self.integer(limit));
-        let above = self.compare(Binary::GreaterEqual, rounded, low);
-        let below = self.compare(Binary::Less, rounded, beyond);
+        let above = self.compare(BinaryOp::GreaterEqual, rounded, low);
+        let below = self.compare(BinaryOp::Less, rounded, beyond);
         (self.cast(rounded, dtype), self.both(Some(above.step), Some(below.step)))
     }
 }

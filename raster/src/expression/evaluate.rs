@@ -1,9 +1,9 @@
 //! From steps to the lazy arrays of the kernels.
 
-use treefold::{Context, DynArray, Wait};
+use treefold::{Context, DType, DynArray, Operand, Wait};
 
 use super::Program;
-use super::graph::Step;
+use super::graph::{Id, Step};
 use crate::{Plane, Result};
 
 /// The values of a window, not computed yet.
@@ -13,15 +13,61 @@ pub(crate) struct Lazy {
     pub valid: Option<DynArray>,
 }
 
+/// The arrays of the steps of one window.
+struct Evaluation<'a> {
+    context: &'a Context,
+    steps: &'a [Step],
+    /// Constants have none, nor have steps that are no longer needed.
+    arrays: Vec<Option<DynArray>>,
+}
+
 impl Program {
     /// `planes` has one of `len` pixels for each input that is read.
     pub fn evaluate(&self, context: &Context, len: usize, planes: &[Option<&Plane>]) -> Result<Lazy> {
-        match (self.graph.steps[self.result.step], self.result.valid) {
-            (Step::Samples(input), None) if let Some(plane) = planes[input] => {
-                Ok(Lazy { values: context.array_from_bytes(plane.dtype(), &[len], plane.bytes())?, valid: None })
+        let steps = &self.graph.steps;
+        let mut evaluation = Evaluation { context, steps, arrays: vec![None; steps.len()] };
+        for (id, &step) in steps.iter().enumerate().filter(|(id, _)| self.last_use[*id].is_some()) {
+            evaluation.arrays[id] = evaluation.run(step, planes)?;
+            // A long expression is computed in parts, whose results should not all be held at once.
+            for operand in step.operands().filter(|&operand| self.last_use[operand] == Some(id)) {
+                evaluation.arrays[operand] = None;
             }
-            _ => Err(treefold::Error::Unsupported("element-wise kernels".to_owned()).into()),
         }
+        let whole = |id| Ok::<_, crate::Error>(evaluation.array(id)?.broadcast_to([len])?);
+        Ok(Lazy { values: whole(self.result.step)?, valid: self.result.valid.map(whole).transpose()? })
+    }
+}
+
+impl Evaluation<'_> {
+    fn run(&self, step: Step, planes: &[Option<&Plane>]) -> Result<Option<DynArray>> {
+        let plane = |input: usize| planes[input].expect("the inputs that are read have planes");
+        let load =
+            |dtype: DType, bytes: &[u8]| self.context.array_from_bytes(dtype, &[bytes.len() / dtype.size()], bytes);
+        Ok(Some(match step {
+            Step::Constant(..) => return Ok(None),
+            Step::Samples(input) => load(plane(input).dtype(), plane(input).bytes())?,
+            Step::Present(input) => self.context.array(plane(input).presence())?.into_dyn(),
+            Step::Cast(value, dtype) => self.array(value)?.cast_to(dtype)?,
+            Step::Unary(op, value) => op.apply(&self.array(value)?)?,
+            Step::Binary(op, a, b) => self.pair(a, b).and_then(|[a, b]| op.apply(a, b))?,
+            Step::Select(condition, a, b) => self.pair(a, b).and_then(|[a, b]| self.array(condition)?.select(a, b))?,
+        }))
+    }
+
+    fn array(&self, id: Id) -> treefold::Result<DynArray> {
+        match self.steps[id] {
+            Step::Constant(value, dtype) => self.context.full_dyn(dtype, &[], value),
+            _ => Ok(self.arrays[id].clone().expect("an array is kept until its last use")),
+        }
+    }
+
+    /// Two operands of one type. A constant travels as a scalar, if the other gives it that type.
+    fn pair(&self, a: Id, b: Id) -> treefold::Result<[Operand; 2]> {
+        Ok(match (self.steps[a], self.steps[b]) {
+            (_, Step::Constant(value, _)) => [self.array(a)?.into(), value.into()],
+            (Step::Constant(value, _), _) => [value.into(), self.array(b)?.into()],
+            _ => [self.array(a)?.into(), self.array(b)?.into()],
+        })
     }
 }
 
@@ -31,7 +77,8 @@ impl Lazy {
     }
 
     pub fn count_invalid(&self) -> Result<u64> {
-        Ok(0)
+        let Some(valid) = &self.valid else { return Ok(0) };
+        Ok(valid.len() as u64 - valid.count_nonzero().wait()?)
     }
 
     /// Computes the values into `plane`.

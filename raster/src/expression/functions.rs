@@ -2,18 +2,18 @@
 
 use std::ops::RangeInclusive;
 
-use treefold::DType;
+use treefold::{BinaryOp, DType, UnaryOp};
 
 use super::composite::Composite;
-use super::graph::{Binary, Graph, Unary, Value};
+use super::graph::{Graph, Value};
 
 /// The most arguments of a call, and members of a list.
 pub(super) const MOST_ARGUMENTS: usize = 1024;
 
 #[derive(Clone, Copy)]
 pub(super) enum Function {
-    Unary(Unary),
-    Binary(Binary),
+    Unary(UnaryOp),
+    Binary(BinaryOp),
     Composite(Composite),
     Float(DType),
     Where,
@@ -63,34 +63,37 @@ pub(super) fn constant(graph: &mut Graph, name: &str) -> Option<Value> {
 impl Function {
     pub fn named(name: &str) -> Option<Self> {
         Some(match name.to_ascii_lowercase().as_str() {
-            "abs" | "absolute" => Self::Unary(Unary::Abs),
-            "sign" => Self::Unary(Unary::Sign),
-            "floor" => Self::Unary(Unary::Floor),
-            "ceil" => Self::Unary(Unary::Ceil),
-            "round" | "rint" => Self::Unary(Unary::Round),
-            "trunc" => Self::Unary(Unary::Trunc),
-            "sqrt" => Self::Unary(Unary::Sqrt),
-            "exp" => Self::Unary(Unary::Exp),
-            "log" => Self::Unary(Unary::Ln),
-            "log2" => Self::Unary(Unary::Log2),
-            "log10" => Self::Unary(Unary::Log10),
-            "sin" => Self::Unary(Unary::Sin),
-            "cos" => Self::Unary(Unary::Cos),
-            "tan" => Self::Unary(Unary::Tan),
-            "arcsin" | "asin" => Self::Unary(Unary::Asin),
-            "arccos" | "acos" => Self::Unary(Unary::Acos),
-            "arctan" | "atan" => Self::Unary(Unary::Atan),
-            "sinh" => Self::Unary(Unary::Sinh),
-            "cosh" => Self::Unary(Unary::Cosh),
-            "tanh" => Self::Unary(Unary::Tanh),
-            "arctan2" | "atan2" => Self::Binary(Binary::Atan2),
-            "power" | "pow" => Self::Binary(Binary::Power),
-            "mod" | "remainder" => Self::Binary(Binary::Remainder),
-            "minimum" => Self::Binary(Binary::Minimum),
-            "maximum" => Self::Binary(Binary::Maximum),
-            "bitwise_and" => Self::Binary(Binary::And),
-            "bitwise_or" => Self::Binary(Binary::Or),
-            "bitwise_xor" => Self::Binary(Binary::Xor),
+            "abs" | "absolute" => Self::Unary(UnaryOp::Abs),
+            "sign" => Self::Unary(UnaryOp::Sign),
+            "floor" => Self::Unary(UnaryOp::Floor),
+            "ceil" => Self::Unary(UnaryOp::Ceil),
+            "round" | "rint" => Self::Unary(UnaryOp::Round),
+            "trunc" => Self::Unary(UnaryOp::Trunc),
+            "sqrt" => Self::Unary(UnaryOp::Sqrt),
+            "exp" => Self::Unary(UnaryOp::Exp),
+            "log" => Self::Unary(UnaryOp::Ln),
+            "log1p" => Self::Unary(UnaryOp::Ln1p),
+            "expm1" => Self::Unary(UnaryOp::ExpM1),
+            "log2" => Self::Unary(UnaryOp::Log2),
+            "log10" => Self::Unary(UnaryOp::Log10),
+            "sin" => Self::Unary(UnaryOp::Sin),
+            "cos" => Self::Unary(UnaryOp::Cos),
+            "tan" => Self::Unary(UnaryOp::Tan),
+            "arcsin" | "asin" => Self::Unary(UnaryOp::Asin),
+            "arccos" | "acos" => Self::Unary(UnaryOp::Acos),
+            "arctan" | "atan" => Self::Unary(UnaryOp::Atan),
+            "sinh" => Self::Unary(UnaryOp::Sinh),
+            "cosh" => Self::Unary(UnaryOp::Cosh),
+            "tanh" => Self::Unary(UnaryOp::Tanh),
+            "arctan2" | "atan2" => Self::Binary(BinaryOp::Atan2),
+            "hypot" => Self::Binary(BinaryOp::Hypot),
+            "power" | "pow" => Self::Binary(BinaryOp::Power),
+            "mod" | "remainder" => Self::Binary(BinaryOp::Remainder),
+            "minimum" => Self::Binary(BinaryOp::Minimum),
+            "maximum" => Self::Binary(BinaryOp::Maximum),
+            "bitwise_and" => Self::Binary(BinaryOp::BitAnd),
+            "bitwise_or" => Self::Binary(BinaryOp::BitOr),
+            "bitwise_xor" => Self::Binary(BinaryOp::BitXor),
             "count" => Self::Composite(Composite::Count),
             "sum" | "nansum" => Self::Composite(Composite::Sum),
             "mean" | "nanmean" => Self::Composite(Composite::Mean),
@@ -107,7 +110,6 @@ impl Function {
             "isinf" => Self::Formula(&["x"], "abs(x) == inf"),
             "isfinite" => Self::Formula(&["x"], "first(abs(x) < inf, 0) != 0"),
             "square" => Self::Formula(&["x"], "x * x"),
-            "hypot" => Self::Formula(&["x", "y"], "sqrt(x * x + y * y)"),
             "clip" => Self::Formula(&["x", "low", "high"], "minimum(maximum(x, low), high)"),
             "degrees" | "rad2deg" => Self::Formula(&["x"], "x * (180 / pi)"),
             "radians" | "deg2rad" => Self::Formula(&["x"], "x * (pi / 180)"),

@@ -1,6 +1,6 @@
 //! Typed steps, each of which is one element-wise operation of the kernels.
 
-use treefold::{DType, Scalar};
+use treefold::{BinaryOp, DType, Scalar, UnaryOp};
 
 /// The position of a step. Steps refer only to earlier ones.
 pub(super) type Id = usize;
@@ -13,62 +13,22 @@ pub(super) enum Step {
     Present(usize),
     Constant(Scalar, DType),
     Cast(Id, DType),
-    Unary(Unary, Id),
+    Unary(UnaryOp, Id),
     /// Both operands have one type.
-    Binary(Binary, Id, Id),
+    Binary(BinaryOp, Id, Id),
     Select(Id, Id, Id),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Unary {
-    Not,
-    IsNan,
-    Negate,
-    Abs,
-    Sign,
-    Floor,
-    Ceil,
-    Round,
-    Trunc,
-    Sqrt,
-    Exp,
-    Ln,
-    Log2,
-    Log10,
-    Sin,
-    Cos,
-    Tan,
-    Asin,
-    Acos,
-    Atan,
-    Sinh,
-    Cosh,
-    Tanh,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Binary {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    FloorDivide,
-    Remainder,
-    Power,
-    Atan2,
-    Minimum,
-    Maximum,
-    And,
-    Or,
-    Xor,
-    ShiftLeft,
-    ShiftRight,
-    Equal,
-    NotEqual,
-    Less,
-    LessEqual,
-    Greater,
-    GreaterEqual,
+impl Step {
+    pub fn operands(self) -> impl Iterator<Item = Id> {
+        let operands = match self {
+            Self::Samples(_) | Self::Present(_) | Self::Constant(..) => [None; 3],
+            Self::Cast(a, _) | Self::Unary(_, a) => [Some(a), None, None],
+            Self::Binary(_, a, b) => [Some(a), Some(b), None],
+            Self::Select(a, b, c) => [Some(a), Some(b), Some(c)],
+        };
+        operands.into_iter().flatten()
+    }
 }
 
 /// What is known of a value before any pixel is read.
@@ -228,7 +188,7 @@ impl Graph {
         match (a, b) {
             (Some(a), Some(b)) if a == b || self.implies(a, b) => Some(a),
             (Some(a), Some(b)) if self.implies(b, a) => Some(b),
-            (Some(a), Some(b)) => Some(self.push(Step::Binary(Binary::And, a.min(b), a.max(b)), DType::Bool)),
+            (Some(a), Some(b)) => Some(self.push(Step::Binary(BinaryOp::BitAnd, a.min(b), a.max(b)), DType::Bool)),
             _ => a.or(b),
         }
     }
@@ -236,8 +196,8 @@ impl Graph {
     /// Sees the simple cases, which spare the usual indices most of their logic.
     fn implies(&self, a: Id, b: Id) -> bool {
         match (self.steps[a], self.steps[b]) {
-            (Step::Binary(Binary::And, left, right), _) if left == b || right == b => true,
-            (Step::Binary(Binary::And, a1, a2), Step::Binary(Binary::And, b1, b2)) => (a1, a2) == (b1, b2),
+            (Step::Binary(BinaryOp::BitAnd, left, right), _) if left == b || right == b => true,
+            (Step::Binary(BinaryOp::BitAnd, a1, a2), Step::Binary(BinaryOp::BitAnd, b1, b2)) => (a1, a2) == (b1, b2),
             _ => false,
         }
     }
@@ -248,8 +208,8 @@ impl Graph {
             return value.valid;
         }
         let float = self.cast(value, float_type(&[value]));
-        let is_nan = self.push(Step::Unary(Unary::IsNan, float), DType::Bool);
-        let is_number = self.push(Step::Unary(Unary::Not, is_nan), DType::Bool);
+        let is_nan = self.push(Step::Unary(UnaryOp::IsNan, float), DType::Bool);
+        let is_number = self.push(Step::Unary(UnaryOp::Not, is_nan), DType::Bool);
         self.both(value.valid, Some(is_number))
     }
 

@@ -10,12 +10,12 @@ mod operators;
 mod parser;
 mod token;
 
-use treefold::DType;
+use treefold::{BinaryOp, DType};
 
 use self::error::Fault;
 pub use self::error::SyntaxError;
 pub(crate) use self::evaluate::Lazy;
-use self::graph::{Binary, Bounds, Graph, Id, Kind, Step, Value, float_type};
+use self::graph::{Bounds, Graph, Id, Kind, Step, Value, float_type};
 use crate::raster::Scaling;
 
 /// What is known of an input before it is read.
@@ -32,8 +32,8 @@ pub(crate) struct Operand {
 pub(crate) struct Program {
     graph: Graph,
     result: Value,
-    /// For each step, whether the result depends on it.
-    live: Vec<bool>,
+    /// For each step, the last that needs it, unless the result does not depend on it.
+    last_use: Vec<Option<Id>>,
     /// For each input, whether the result depends on it.
     reads: Vec<bool>,
 }
@@ -79,19 +79,18 @@ impl Program {
             _ if graph.dtype(result.step) == DType::Bool => result.step = graph.cast(result, DType::U8),
             _ => {}
         }
-        let (mut live, mut reads) = (vec![false; graph.steps.len()], vec![false; inputs]);
-        let mut pending: Vec<Id> = [result.step].into_iter().chain(result.valid).collect();
-        while let Some(id) = pending.pop() {
-            match graph.steps[id] {
-                _ if std::mem::replace(&mut live[id], true) => {}
+        let (mut last_use, mut reads) = (vec![None; graph.steps.len()], vec![false; inputs]);
+        for output in [result.step].into_iter().chain(result.valid) {
+            last_use[output] = Some(Id::MAX);
+        }
+        for (id, &step) in graph.steps.iter().enumerate().rev() {
+            match step {
+                _ if last_use[id].is_none() => {}
                 Step::Samples(input) | Step::Present(input) => reads[input] = true,
-                Step::Constant(..) => {}
-                Step::Cast(a, _) | Step::Unary(_, a) => pending.push(a),
-                Step::Binary(_, a, b) => pending.extend([a, b]),
-                Step::Select(a, b, c) => pending.extend([a, b, c]),
+                _ => step.operands().for_each(|operand| last_use[operand] = last_use[operand].or(Some(id))),
             }
         }
-        Self { graph, result, live, reads }
+        Self { graph, result, last_use, reads }
     }
 
     /// The type of the result.
@@ -114,8 +113,8 @@ impl Graph {
         }
         let (wide, scale, offset) =
             (self.float(stored, DType::F64), self.literal(scaling.scale), self.literal(scaling.offset));
-        let scaled = self.arithmetic(Binary::Multiply, wide, scale);
-        self.arithmetic(Binary::Add, scaled, offset)
+        let scaled = self.arithmetic(BinaryOp::Multiply, wide, scale);
+        self.arithmetic(BinaryOp::Add, scaled, offset)
     }
 }
 

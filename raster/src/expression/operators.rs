@@ -1,8 +1,8 @@
 //! The types and the validity of what operators give.
 
-use treefold::DType;
+use treefold::{BinaryOp, DType, UnaryOp};
 
-use super::graph::{Binary, Bounds, Graph, Kind, Step, Unary, Value, float_type};
+use super::graph::{Bounds, Graph, Kind, Step, Value, float_type};
 
 /// Integer powers up to this are multiplied out, which is exact.
 const LARGEST_EXACT_POWER: i128 = 8;
@@ -11,10 +11,10 @@ const LARGEST_EXACT_POWER: i128 = 8;
 pub(super) type Typed = Result<Value, &'static str>;
 
 impl Graph {
-    pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Typed {
-        use Binary::*;
+    pub fn binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Typed {
+        use BinaryOp::*;
         Ok(match op {
-            And | Or | Xor => self.bitwise(op, a, b)?,
+            BitAnd | BitOr | BitXor => self.bitwise(op, a, b)?,
             ShiftLeft | ShiftRight => self.shift(op, a, b)?,
             Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual => self.compare(op, a, b),
             Power => self.power(a, b),
@@ -22,7 +22,7 @@ impl Graph {
         })
     }
 
-    pub fn arithmetic(&mut self, op: Binary, a: Value, b: Value) -> Value {
+    pub fn arithmetic(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
         if let Some((left, right)) = a.bounds().zip(b.bounds())
             && let Some(bounds) = result_bounds(op, left, right)
         {
@@ -38,7 +38,7 @@ impl Graph {
     }
 
     /// Computes in a type that holds the operands and the result, or in f64 if no integer type does.
-    fn on_integers(&mut self, op: Binary, a: Value, b: Value, bounds: Bounds) -> Value {
+    fn on_integers(&mut self, op: BinaryOp, a: Value, b: Value, bounds: Bounds) -> Value {
         if bounds.low == bounds.high && a.whole_constant().and(b.whole_constant()).is_some() {
             return self.integer(bounds.low);
         }
@@ -46,21 +46,23 @@ impl Graph {
             Some(dtype) => self.apply(op, a, b, dtype, Kind::Integer(bounds)),
             None => self.apply(op, a, b, DType::F64, Kind::Float(DType::F64)),
         };
-        if matches!(op, Binary::FloorDivide | Binary::Remainder) && b.constant().is_none_or(|divisor| divisor == 0.0) {
+        if matches!(op, BinaryOp::FloorDivide | BinaryOp::Remainder)
+            && b.constant().is_none_or(|divisor| divisor == 0.0)
+        {
             let divisible = self.truth(b.bare());
             value.valid = self.both(value.valid, Some(divisible.step));
         }
         value
     }
 
-    fn apply(&mut self, op: Binary, a: Value, b: Value, dtype: DType, kind: Kind) -> Value {
+    fn apply(&mut self, op: BinaryOp, a: Value, b: Value, dtype: DType, kind: Kind) -> Value {
         let step = Step::Binary(op, self.cast(a, dtype), self.cast(b, dtype));
         let step = self.push(step, if kind == Kind::Bool { DType::Bool } else { dtype });
         Value { step, kind, valid: self.both(a.valid, b.valid) }
     }
 
     /// A comparison with NaN has no value.
-    pub fn compare(&mut self, op: Binary, a: Value, b: Value) -> Value {
+    pub fn compare(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
         let (dtype, _) = common_type(a, b);
         let [a, b] = [a, b].map(|value| Value { valid: self.present(value), ..value });
         self.apply(op, a, b, dtype, Kind::Bool)
@@ -72,20 +74,20 @@ impl Graph {
             return value;
         }
         let zero = self.integer(0);
-        self.compare(Binary::NotEqual, value, zero)
+        self.compare(BinaryOp::NotEqual, value, zero)
     }
 
-    pub fn logic(&mut self, op: Binary, a: Value, b: Value) -> Value {
+    pub fn logic(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
         let (a, b) = (self.truth(a), self.truth(b));
         self.apply(op, a, b, DType::Bool, Kind::Bool)
     }
 
     pub fn not(&mut self, value: Value) -> Value {
         let value = self.truth(value);
-        Value { step: self.push(Step::Unary(Unary::Not, value.step), DType::Bool), ..value }
+        Value { step: self.push(Step::Unary(UnaryOp::Not, value.step), DType::Bool), ..value }
     }
 
-    fn bitwise(&mut self, op: Binary, a: Value, b: Value) -> Typed {
+    fn bitwise(&mut self, op: BinaryOp, a: Value, b: Value) -> Typed {
         if (a.kind, b.kind) == (Kind::Bool, Kind::Bool) {
             return Ok(self.logic(op, a, b));
         }
@@ -97,20 +99,20 @@ impl Graph {
         let all_bits = ((both.high.max(-1 - both.low) + 1) as u128).next_power_of_two() as i128 - 1;
         let least_unsigned = [left, right].iter().filter(|side| side.low >= 0).map(|side| side.high).min();
         let bounds = match least_unsigned {
-            Some(high) if op == Binary::And => [0, high],
+            Some(high) if op == BinaryOp::BitAnd => [0, high],
             _ if both.low >= 0 => [0, all_bits],
             _ => [-1 - all_bits, all_bits],
         };
         Ok(self.apply(op, a, b, dtype, Kind::Integer(Bounds::around(bounds))))
     }
 
-    fn shift(&mut self, op: Binary, value: Value, count: Value) -> Typed {
+    fn shift(&mut self, op: BinaryOp, value: Value, count: Value) -> Typed {
         let bounds = value.bounds().ok_or("only integers have bits")?;
         let bits = count.whole_constant().filter(|bits| (0..64).contains(bits));
         let bits = bits.ok_or("a bit position must be a whole number from 0 to 63")?;
-        if op == Binary::ShiftLeft {
+        if op == BinaryOp::ShiftLeft {
             let factor = self.integer(1 << bits);
-            return Ok(self.arithmetic(Binary::Multiply, value, factor));
+            return Ok(self.arithmetic(BinaryOp::Multiply, value, factor));
         }
         let dtype = bounds.dtype().ok_or("no integer type holds the operand")?;
         let dtype = if bits >= 32 && dtype.size() == 4 { DType::I64 } else { dtype };
@@ -130,12 +132,12 @@ impl Graph {
                 self.integer(power)
             }
             (_, Some(count)) if (1..=multiplied_out).contains(&count) => {
-                (1..count).fold(base, |power, _| self.arithmetic(Binary::Multiply, power, base))
+                (1..count).fold(base, |power, _| self.arithmetic(BinaryOp::Multiply, power, base))
             }
             _ => {
                 // NaN to the power of 0 is 1, but what has no value must not gain one.
                 let [base, exponent] = [base, exponent].map(|value| Value { valid: self.present(value), ..value });
-                self.arithmetic(Binary::Power, base, exponent)
+                self.arithmetic(BinaryOp::Power, base, exponent)
             }
         }
     }
@@ -146,27 +148,27 @@ impl Graph {
             Kind::Bool => Ok(self.not(value)),
             Kind::Integer(_) => {
                 let minus_one = self.integer(-1);
-                Ok(self.arithmetic(Binary::Subtract, minus_one, value))
+                Ok(self.arithmetic(BinaryOp::Subtract, minus_one, value))
             }
             _ => Err("~ needs an integer or a condition; put a comparison in parentheses"),
         }
     }
 
-    pub fn unary(&mut self, op: Unary, value: Value) -> Value {
+    pub fn unary(&mut self, op: UnaryOp, value: Value) -> Value {
         match (op, value.bounds(), value.constant()) {
-            (Unary::Floor | Unary::Ceil | Unary::Round | Unary::Trunc, Some(_), _) => value,
-            (Unary::Negate, Some(_), _) => {
+            (UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Round | UnaryOp::Trunc, Some(_), _) => value,
+            (UnaryOp::Negate, Some(_), _) => {
                 let zero = self.integer(0);
-                self.arithmetic(Binary::Subtract, zero, value)
+                self.arithmetic(BinaryOp::Subtract, zero, value)
             }
-            (Unary::Abs, Some(_), _) => {
-                let negated = self.unary(Unary::Negate, value);
-                self.arithmetic(Binary::Maximum, value, negated)
+            (UnaryOp::Abs, Some(_), _) => {
+                let negated = self.unary(UnaryOp::Negate, value);
+                self.arithmetic(BinaryOp::Maximum, value, negated)
             }
-            (Unary::Negate, None, Some(constant)) => self.literal(-constant),
-            (Unary::Sqrt, _, Some(constant)) => self.literal(constant.sqrt()),
-            (Unary::Ln, _, Some(constant)) => self.literal(constant.ln()),
-            (Unary::Exp, _, Some(constant)) => self.literal(constant.exp()),
+            (UnaryOp::Negate, None, Some(constant)) => self.literal(-constant),
+            (UnaryOp::Sqrt, _, Some(constant)) => self.literal(constant.sqrt()),
+            (UnaryOp::Ln, _, Some(constant)) => self.literal(constant.ln()),
+            (UnaryOp::Exp, _, Some(constant)) => self.literal(constant.exp()),
             _ => {
                 let value = self.float(value, float_type(&[value]));
                 Value { step: self.push(Step::Unary(op, value.step), self.dtype(value.step)), ..value }
@@ -192,8 +194,11 @@ impl Graph {
     }
 
     pub fn is_among(&mut self, value: Value, members: &[Value]) -> Value {
-        let tests: Vec<_> = members.iter().map(|&member| self.compare(Binary::Equal, value, member)).collect();
-        tests.into_iter().reduce(|any, test| self.logic(Binary::Or, any, test)).unwrap_or_else(|| self.boolean(false))
+        let tests: Vec<_> = members.iter().map(|&member| self.compare(BinaryOp::Equal, value, member)).collect();
+        tests
+            .into_iter()
+            .reduce(|any, test| self.logic(BinaryOp::BitOr, any, test))
+            .unwrap_or_else(|| self.boolean(false))
     }
 }
 
@@ -208,31 +213,31 @@ fn common_type(a: Value, b: Value) -> (DType, Kind) {
 }
 
 /// The bounds of an operation that gives integers for integers.
-fn result_bounds(op: Binary, a: Bounds, b: Bounds) -> Option<Bounds> {
+fn result_bounds(op: BinaryOp, a: Bounds, b: Bounds) -> Option<Bounds> {
     let corners = |op: fn(i128, i128) -> i128| {
         Bounds::around([op(a.low, b.low), op(a.low, b.high), op(a.high, b.low), op(a.high, b.high)])
     };
     Some(match op {
-        Binary::Add => corners(i128::saturating_add),
-        Binary::Subtract => corners(i128::saturating_sub),
-        Binary::Multiply => corners(i128::saturating_mul),
-        Binary::Minimum => corners(i128::min),
-        Binary::Maximum => corners(i128::max),
-        Binary::FloorDivide if b.low > 0 => corners(i128::div_euclid),
-        Binary::FloorDivide if b.low == 0 => a.union(Bounds::around([0, 1])),
-        Binary::FloorDivide => Bounds::around([-a.magnitude() - 1, a.magnitude()]),
-        Binary::Remainder => b.union(Bounds::around([0, 1])),
+        BinaryOp::Add => corners(i128::saturating_add),
+        BinaryOp::Subtract => corners(i128::saturating_sub),
+        BinaryOp::Multiply => corners(i128::saturating_mul),
+        BinaryOp::Minimum => corners(i128::min),
+        BinaryOp::Maximum => corners(i128::max),
+        BinaryOp::FloorDivide if b.low > 0 => corners(i128::div_euclid),
+        BinaryOp::FloorDivide if b.low == 0 => a.union(Bounds::around([0, 1])),
+        BinaryOp::FloorDivide => Bounds::around([-a.magnitude() - 1, a.magnitude()]),
+        BinaryOp::Remainder => b.union(Bounds::around([0, 1])),
         _ => return None,
     })
 }
 
-fn fold(op: Binary, a: f64, b: f64) -> Option<f64> {
+fn fold(op: BinaryOp, a: f64, b: f64) -> Option<f64> {
     Some(match op {
-        Binary::Add => a + b,
-        Binary::Subtract => a - b,
-        Binary::Multiply => a * b,
-        Binary::Divide => a / b,
-        Binary::Power => a.powf(b),
+        BinaryOp::Add => a + b,
+        BinaryOp::Subtract => a - b,
+        BinaryOp::Multiply => a * b,
+        BinaryOp::Divide => a / b,
+        BinaryOp::Power => a.powf(b),
         _ => return None,
     })
 }

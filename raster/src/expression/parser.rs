@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use treefold::{BinaryOp, UnaryOp};
+
 use super::error::{Fault, Parsed};
 use super::functions::{self, Function, MOST_ARGUMENTS};
-use super::graph::{Binary, Graph, Unary, Value};
+use super::graph::{Graph, Value};
 use super::operators::Typed;
 use super::token::{Kind, Token, tokenize};
 
@@ -33,29 +35,29 @@ enum Level {
     Power,
 }
 
-fn infix(kind: Kind) -> Option<(Level, Binary)> {
+fn infix(kind: Kind) -> Option<(Level, BinaryOp)> {
     let Kind::Symbol(symbol) = kind else { return None };
     Some(match symbol {
-        "or" => (Level::Or, Binary::Or),
-        "and" => (Level::And, Binary::And),
-        "==" | "in" => (Level::Comparison, Binary::Equal),
-        "!=" | "not" => (Level::Comparison, Binary::NotEqual),
-        "<" => (Level::Comparison, Binary::Less),
-        "<=" => (Level::Comparison, Binary::LessEqual),
-        ">" => (Level::Comparison, Binary::Greater),
-        ">=" => (Level::Comparison, Binary::GreaterEqual),
-        "|" => (Level::BitOr, Binary::Or),
-        "^" => (Level::BitXor, Binary::Xor),
-        "&" => (Level::BitAnd, Binary::And),
-        "<<" => (Level::Shift, Binary::ShiftLeft),
-        ">>" => (Level::Shift, Binary::ShiftRight),
-        "+" => (Level::Sum, Binary::Add),
-        "-" => (Level::Sum, Binary::Subtract),
-        "*" => (Level::Product, Binary::Multiply),
-        "/" => (Level::Product, Binary::Divide),
-        "//" => (Level::Product, Binary::FloorDivide),
-        "%" => (Level::Product, Binary::Remainder),
-        "**" => (Level::Power, Binary::Power),
+        "or" => (Level::Or, BinaryOp::BitOr),
+        "and" => (Level::And, BinaryOp::BitAnd),
+        "==" | "in" => (Level::Comparison, BinaryOp::Equal),
+        "!=" | "not" => (Level::Comparison, BinaryOp::NotEqual),
+        "<" => (Level::Comparison, BinaryOp::Less),
+        "<=" => (Level::Comparison, BinaryOp::LessEqual),
+        ">" => (Level::Comparison, BinaryOp::Greater),
+        ">=" => (Level::Comparison, BinaryOp::GreaterEqual),
+        "|" => (Level::BitOr, BinaryOp::BitOr),
+        "^" => (Level::BitXor, BinaryOp::BitXor),
+        "&" => (Level::BitAnd, BinaryOp::BitAnd),
+        "<<" => (Level::Shift, BinaryOp::ShiftLeft),
+        ">>" => (Level::Shift, BinaryOp::ShiftRight),
+        "+" => (Level::Sum, BinaryOp::Add),
+        "-" => (Level::Sum, BinaryOp::Subtract),
+        "*" => (Level::Product, BinaryOp::Multiply),
+        "/" => (Level::Product, BinaryOp::Divide),
+        "//" => (Level::Product, BinaryOp::FloorDivide),
+        "%" => (Level::Product, BinaryOp::Remainder),
+        "**" => (Level::Power, BinaryOp::Power),
         _ => return None,
     })
 }
@@ -132,7 +134,7 @@ impl<'a> Parser<'a> {
         Ok(left)
     }
 
-    fn operation(&mut self, left: Value, level: Level, op: Binary) -> Parsed<Value> {
+    fn operation(&mut self, left: Value, level: Level, op: BinaryOp) -> Parsed<Value> {
         let span = self.advance();
         // Powers group from the right.
         let right = self.expression(if level == Level::Power { Level::Sign } else { level })?;
@@ -156,7 +158,7 @@ impl<'a> Parser<'a> {
                 let right = self.expression(Level::Comparison)?;
                 self.graph.compare(op, std::mem::replace(&mut left, right), right)
             };
-            all = Some(all.map_or(test, |all| self.graph.logic(Binary::And, all, test)));
+            all = Some(all.map_or(test, |all| self.graph.logic(BinaryOp::BitAnd, all, test)));
         }
         Ok(all.unwrap_or(left))
     }
@@ -231,7 +233,7 @@ impl<'a> Parser<'a> {
                 if self.take(")") { Ok(value) } else { self.expected("an operator or )") }
             }
             Kind::Symbol("not") => self.expression(Level::Not).map(|value| self.graph.not(value)),
-            Kind::Symbol("-") => self.expression(Level::Sign).map(|value| self.graph.unary(Unary::Negate, value)),
+            Kind::Symbol("-") => self.expression(Level::Sign).map(|value| self.graph.unary(UnaryOp::Negate, value)),
             Kind::Symbol("~") => self.expression(Level::Sign).and_then(|value| blame(self.graph.invert(value), &span)),
             _ => self.expression(Level::Sign),
         }

@@ -64,6 +64,10 @@ impl TiffDecoder {
                 let room = self.spare.resized(largest_input(&image));
                 let len = self.decompressor.run(codec, &self.input, room)?;
                 picture::lerc(&room[..len], frame, out)?;
+                // libtiff hands LERC the samples in the byte order of the file.
+                if image.encoding.swapped_bytes {
+                    predictor::swap_bytes(out, image.layout.dtype.size());
+                }
             }
         }
         out.resize(frame.rows * image.layout.row_bytes());

@@ -55,6 +55,11 @@ impl Encoding {
         let is_jpeg = matches!(encoding.compression, Compression::Jpeg { .. });
         match encoding.compression {
             _ if ycbcr && (planar || !is_jpeg) => unsupported("YCbCr other than interleaved JPEG"),
+            _ if is_jpeg && !planar && directory.integer(tag::SAMPLES_PER_PIXEL)? == Some(2) => {
+                unsupported("JPEG with two interleaved bands")
+            }
+            // Its marks for missing floats would not survive the change of byte order.
+            Compression::Lerc(_) if big_endian && dtype.is_float() => unsupported("LERC of big-endian floats"),
             // Writers disagree on their byte order.
             _ if bits == 24 && big_endian => unsupported("a big-endian 24-bit sample"),
             Compression::Bytes(_, Predictor::Float) if !dtype.is_float() => {

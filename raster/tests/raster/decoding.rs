@@ -72,6 +72,14 @@ fn packed_bits_are_widened() {
 }
 
 #[test]
+fn wide_packed_samples_start_with_their_highest_bit() {
+    for bits in [17, 24, 31] {
+        let values: Vec<_> = random::<u32>(3, 5 * 19).iter().map(|value| value >> (32 - bits)).collect();
+        assert_decodes(&Tiff { bits, ..Tiff::new([1, 5, 19], &values) }, &values);
+    }
+}
+
+#[test]
 fn any_window_of_any_bands() {
     let values = random::<u16>(3, 3 * 50 * 60);
     for planar in [false, true] {

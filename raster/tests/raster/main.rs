@@ -1,7 +1,12 @@
 //! The crate as its users call it.
 
 mod decoding;
+mod expressions;
+mod grids;
 mod http;
 mod jobs;
+mod order;
+mod pixel_rule;
 mod refusals;
 mod support;
+mod writing;

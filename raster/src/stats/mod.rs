@@ -1,0 +1,148 @@
+//! Statistics of layers, in as few passes over the pixels as they allow.
+
+mod pass;
+
+use treefold::{Bins, Histogram, QuantileMethod, QuantileSearch, Summary};
+
+use self::pass::{Findings, Request};
+use crate::{Error, Job, Layer, Result, Source};
+
+/// What [`Job::stats`] computes besides the summary.
+#[derive(Clone, Debug, Default)]
+pub struct StatsOptions {
+    percentiles: Vec<f64>,
+    histogram: Option<usize>,
+    range: Option<[f64; 2]>,
+}
+
+impl StatsOptions {
+    /// Exact percentiles from 0 to 100, interpolated linearly as in NumPy. Samples of 8 or 16 bits need no further
+    /// pass over the pixels for them, those of 32 bits one, and those of 64 bits up to three.
+    pub fn percentiles(self, percentiles: &[f64]) -> Self {
+        Self { percentiles: percentiles.to_vec(), ..self }
+    }
+
+    /// A histogram of so many even bins. Without [`Self::range`] it spans the values, which takes a second pass.
+    pub fn histogram(self, bins: usize) -> Self {
+        Self { histogram: Some(bins), ..self }
+    }
+
+    /// The ends of the histogram. The other statistics still cover all values.
+    pub fn range(self, low: f64, high: f64) -> Self {
+        Self { range: Some([low, high]), ..self }
+    }
+
+    fn first_request(&self, layer: &Layer) -> Result<Request> {
+        if let Some(percent) = self.percentiles.iter().find(|percent| !(0.0..=100.0).contains(*percent)) {
+            return Err(
+                treefold::Error::Argument(format!("a percentile lies from 0 to 100, and {percent} does not")).into()
+            );
+        }
+        let fractions: Vec<_> = self.percentiles.iter().map(|percent| percent / 100.0).collect();
+        let search = || QuantileSearch::new(layer.dtype(), &fractions, QuantileMethod::Linear);
+        let bins = self.histogram.zip(self.range).map(|(count, [low, high])| Bins::even_in(count, low, high));
+        Ok(Request { summary: true, bins, search: (!fractions.is_empty()).then(search).transpose()? })
+    }
+}
+
+/// The statistics of one layer.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Statistics {
+    summary: Summary,
+    percentiles: Option<Vec<f64>>,
+    histogram: Option<Histogram>,
+}
+
+impl Statistics {
+    /// The counts, extremes, sum, mean and variance.
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    /// The percentiles in the order in which they were asked for, unless none were or no pixel counts.
+    pub fn percentiles(&self) -> Option<&[f64]> {
+        self.percentiles.as_deref()
+    }
+
+    /// The histogram, if one was asked for and it has a range: that of the options, or of some pixel that counts.
+    pub fn histogram(&self) -> Option<&Histogram> {
+        self.histogram.as_ref()
+    }
+
+    /// Takes in what a pass found, and turns its request into that of the next.
+    fn learn(&mut self, findings: Findings, request: &mut Request, options: &StatsOptions) -> Result<()> {
+        (request.summary, request.bins) = (false, None);
+        self.histogram = findings.histogram.or(self.histogram.take());
+        if let Some(summary) = findings.summary {
+            self.summary = summary;
+            let unfitted = options.histogram.filter(|_| self.histogram.is_none() && self.summary.count() > 0);
+            request.bins = unfitted.map(|count| Bins::even(count).fit(&self.summary)).transpose()?;
+        }
+        if let Some((search, tally)) = request.search.as_mut().zip(findings.tally) {
+            search.advance(&tally)?;
+            if search.is_done() {
+                self.percentiles = (self.summary.count() > 0).then(|| search.quantiles()).transpose()?;
+                request.search = None;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Job {
+    /// The exact statistics of each layer.
+    pub fn stats(&self, source: &Source, options: &StatsOptions) -> Result<Vec<Statistics>> {
+        self.pooled_stats(std::slice::from_ref(source), options, Err)
+    }
+
+    /// The statistics of the first layers of all sources taken together, then of the second layers, and so on.
+    ///
+    /// A source that cannot be read, or whose layers differ in number or type from those of the first, is left out
+    /// if `on_failure` accepts its error. Pass `Err` to stop at the first.
+    pub fn pooled_stats(
+        &self,
+        sources: &[Source],
+        options: &StatsOptions,
+        mut on_failure: impl FnMut(Error) -> Result<()>,
+    ) -> Result<Vec<Statistics>> {
+        let (mut pool, mut requests, mut totals) = (Vec::<&Source>::new(), Vec::new(), Vec::new());
+        for source in sources {
+            if pool.is_empty() {
+                requests = source.layers().iter().map(|layer| options.first_request(layer)).collect::<Result<_>>()?;
+            }
+            let alike = pool.first().map_or(Ok(()), |first| check_alike(first, source));
+            match alike.and_then(|()| self.pass(source, &requests)) {
+                Ok(findings) => {
+                    pass::merge_all(&mut totals, findings)?;
+                    pool.push(source);
+                }
+                Err(error @ (Error::File { .. } | Error::Invalid(_))) => on_failure(error)?,
+                Err(error) => return Err(error),
+            }
+        }
+
+        let blank =
+            |layer: &Layer| Statistics { summary: Summary::empty(layer.dtype()), percentiles: None, histogram: None };
+        let mut results: Vec<_> = pool.iter().take(1).flat_map(|first| first.layers()).map(blank).collect();
+        while !totals.is_empty() {
+            for ((result, findings), request) in results.iter_mut().zip(totals.drain(..)).zip(&mut requests) {
+                result
+                    .learn(findings, request, options)
+                    .map_err(|error| Error::Invalid(format!("{}: {error}", pool[0].name())))?;
+            }
+            if !requests.iter().all(Request::is_empty) {
+                pool.iter().try_for_each(|source| pass::merge_all(&mut totals, self.pass(source, &requests)?))?;
+            }
+        }
+        Ok(results)
+    }
+}
+
+fn check_alike(first: &Source, other: &Source) -> Result<()> {
+    if first.layers().iter().map(Layer::dtype).eq(other.layers().iter().map(Layer::dtype)) {
+        return Ok(());
+    }
+    let [ours, theirs] = [other, first]
+        .map(|source| format!("{} ({} of {})", source.name(), source.layers().len(), source.layers()[0].dtype()));
+    Err(Error::Invalid(format!("the bands of {ours} cannot be pooled with those of {theirs}")))
+}

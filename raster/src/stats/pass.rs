@@ -1,0 +1,131 @@
+//! One pass over the pixels of a source, which feeds a stream of the kernels for each thing that is asked.
+
+use treefold::{
+    Bins, Context, Histogram, HistogramStream, QuantileSearch, QuantileStream, QuantileTally, StatsStream, Summary,
+    Wait,
+};
+
+use crate::job::Windows;
+use crate::reader::Pixels;
+use crate::{Job, Layer, NodataRule, Result, Source};
+
+/// About what a thread holds for each layer while it looks for percentiles.
+const SEARCH_BYTES: usize = 1 << 20;
+
+/// What a pass is to find out about a layer.
+pub(super) struct Request {
+    pub summary: bool,
+    pub bins: Option<Bins>,
+    pub search: Option<QuantileSearch>,
+}
+
+/// The answer to a request, for some or all of the pixels.
+#[derive(Default)]
+pub(super) struct Findings {
+    pub summary: Option<Summary>,
+    pub histogram: Option<Histogram>,
+    pub tally: Option<QuantileTally>,
+}
+
+/// What one thread pushes one layer into.
+struct Streams {
+    summary: Option<StatsStream>,
+    histogram: Option<HistogramStream>,
+    tally: Option<QuantileStream>,
+}
+
+/// Runs `$body` for each of the streams, which have the same methods but no trait.
+macro_rules! for_each_stream {
+    ($stream:ident in $streams:expr => $body:expr) => {
+        for_each_stream!($stream, $streams, $body, summary histogram tally)
+    };
+    ($stream:ident, $streams:expr, $body:expr, $($field:ident)*) => {{$(
+        let $stream = &mut $streams.$field;
+        $body;
+    )*}};
+}
+
+impl Request {
+    pub fn is_empty(&self) -> bool {
+        !self.summary && self.bins.is_none() && self.search.is_none()
+    }
+
+    fn start(&self, context: &Context, layer: &Layer) -> Result<Streams> {
+        let mut streams = Streams {
+            summary: self.summary.then(|| context.stats_stream(layer.dtype())),
+            histogram: self.bins.clone().map(|bins| context.histogram_stream(layer.dtype(), bins)).transpose()?,
+            tally: self.search.as_ref().map(|search| context.quantile_stream(search)),
+        };
+        // What is computed has a mask in place of nodata.
+        let nodata = layer.taps[0].raster.matching().rule.filter(|_| layer.program.is_none());
+        for_each_stream!(slot in streams => *slot = slot.take().map(|stream| match nodata {
+            Some(NodataRule::Value(value)) => stream.nodata(value),
+            Some(NodataRule::Range(low, high)) => stream.nodata_range(low, high),
+            None => stream,
+        }));
+        Ok(streams)
+    }
+}
+
+impl Streams {
+    fn push(&mut self, pixels: Pixels) -> Result<()> {
+        for_each_stream!(slot in self => match (slot, &pixels) {
+            (Some(stream), Pixels::Stored(plane)) => stream.push_bytes(plane.bytes(), plane.mask()).wait()?,
+            (Some(stream), Pixels::Lazy(lazy)) => stream.push_array(&lazy.values, lazy.valid.as_ref()).wait()?,
+            (None, _) => {}
+        });
+        Ok(())
+    }
+
+    fn finish(self) -> Result<Findings> {
+        Ok(Findings {
+            summary: self.summary.map(|stream| stream.finish().wait()).transpose()?,
+            histogram: self.histogram.map(|stream| stream.finish().wait()).transpose()?,
+            tally: self.tally.map(|stream| stream.finish().wait()).transpose()?,
+        })
+    }
+}
+
+/// Adds the findings of more pixels, layer by layer. No totals stand for no pixels.
+pub(super) fn merge_all(totals: &mut Vec<Findings>, parts: Vec<Findings>) -> Result<()> {
+    totals.resize_with(parts.len(), Findings::default);
+    for (total, part) in totals.iter_mut().zip(parts) {
+        merge(&mut total.summary, part.summary, Summary::merge)?;
+        merge(&mut total.histogram, part.histogram, Histogram::merge)?;
+        merge(&mut total.tally, part.tally, QuantileTally::merge)?;
+    }
+    Ok(())
+}
+
+fn merge<T>(total: &mut Option<T>, part: Option<T>, add: fn(&mut T, &T) -> treefold::Result<()>) -> Result<()> {
+    match (total, part) {
+        (Some(total), Some(part)) => add(total, &part)?,
+        (total @ None, part) => *total = part,
+        (_, None) => {}
+    }
+    Ok(())
+}
+
+impl Job {
+    /// Answers a request for each layer.
+    pub(super) fn pass(&self, source: &Source, requests: &[Request]) -> Result<Vec<Findings>> {
+        let searching = requests.iter().any(|request| request.search.is_some());
+        let most_layers = if searching { self.memory_per_thread() / SEARCH_BYTES } else { usize::MAX };
+        let mut findings = Vec::new();
+        for batch in source.batches(most_layers) {
+            let layers = batch.layers().iter().zip(&requests[findings.len()..]);
+            let start = || layers.clone().map(|(layer, request)| request.start(self.context(), layer)).collect();
+            let windows = Windows::Tiled(batch.tiling());
+            let threads = self.scan(&batch, windows, start, |streams: &mut Vec<Streams>, _, window, reader| {
+                reader.load(window)?;
+                streams.iter_mut().enumerate().try_for_each(|(layer, streams)| streams.push(reader.pixels(layer)?))
+            })?;
+            let mut totals = Vec::new();
+            for streams in threads {
+                merge_all(&mut totals, streams.into_iter().map(Streams::finish).collect::<Result<_>>()?)?;
+            }
+            findings.extend(totals);
+        }
+        Ok(findings)
+    }
+}

@@ -1,0 +1,123 @@
+//! GeoTIFFs that are written, read back.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use bytemuck::{Pod, cast_slice};
+use treefold::{DType, Element, Scalar};
+use treefold_raster::{Crs, Error, Input, Raster, Source, Transform, WriteOptions};
+
+use crate::support::tiff::{DEFLATE, Tag, Tiff};
+use crate::support::{assert_says, band, cpu_job, jobs, message, random, samples};
+
+fn all_bands(raster: &Raster) -> Source {
+    Source::bands(raster, &[]).unwrap()
+}
+
+fn files_in(folder: &Path) -> Vec<String> {
+    folder.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
+}
+
+fn check_round_trip<T: Element + Pod>(values: &[T], bigtiff: bool) {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, raster) = (folder.path().join("out.tif"), Tiff::new([2, 530, 520], values).open());
+    let written = cpu_job().write(&all_bands(&raster), &path, WriteOptions::default().dtype(T::DTYPE).bigtiff(bigtiff));
+    assert_eq!(written.unwrap().altered, 0);
+    assert!(
+        cast_slice::<T, u8>(&samples(&Raster::open(&path).unwrap())) == cast_slice::<T, u8>(values),
+        "{}",
+        T::DTYPE
+    );
+    assert_eq!(std::fs::read(&path).unwrap()[2], if bigtiff { 43 } else { 42 });
+}
+
+#[test]
+fn samples_come_back_as_they_were() {
+    let len = 2 * 530 * 520;
+    check_round_trip(&random::<u8>(1, len), false);
+    check_round_trip(&random::<i16>(2, len), true);
+    check_round_trip(&random::<u64>(3, len), false);
+    check_round_trip(&random::<i32>(4, len).iter().map(|&value| value as f32 / 7.0).collect::<Vec<_>>(), false);
+    check_round_trip(&random::<i32>(5, len).iter().map(|&value| f64::from(value) / 7.0).collect::<Vec<_>>(), true);
+}
+
+#[test]
+fn the_place_on_the_map_is_kept() {
+    let folder = tempfile::tempdir().unwrap();
+    let rewrite = |source: &Source| {
+        let path = folder.path().join("out.tif");
+        cpu_job().write(source, &path, WriteOptions::default().overwrite(true)).unwrap();
+        Raster::open(&path).unwrap().grid().clone()
+    };
+    let keys = vec![1, 1, 0, 4, 1024, 0, 1, 1, 1025, 0, 1, 2, 3073, 34737, 6, 0, 3078, 34736, 1, 0];
+    let point = Tiff::new([1, 4, 4], &[1u8; 16]).tag(34735, Tag::Shorts(keys)).tag(34736, Tag::Doubles(vec![49.5]));
+    let point = point.tag(34737, Tag::Text("Local|".to_owned())).open();
+    for transform in [[8.0, 2.0, 0.0, 9.0, 0.0, -2.0], [8.0, 2.0, 0.0, 9.0, 0.0, 2.0], [8.0, 2.0, 0.5, 9.0, 0.25, -2.0]]
+    {
+        let source = all_bands(&point.clone().with_transform(Transform::from_gdal(transform)));
+        assert_eq!(&rewrite(&source), source.grid());
+    }
+    let array = band(4, &[1u8; 16]).with_transform(Transform::from_gdal([0.0, 1.0, 0.0, 4.0, 0.0, -1.0]));
+    let cut =
+        rewrite(&all_bands(&array.with_crs(Crs::Text("EPSG:4326".to_owned()))).within([1.0, 0.0, 4.0, 2.0]).unwrap());
+    assert_eq!(cut.to_string(), "3 x 2 pixels of 1 x -1 from (1, 2), EPSG:4326");
+}
+
+#[test]
+fn integers_are_rounded_and_clipped_and_losses_are_counted() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out.tif");
+    let floats = band(8, &[0.4f32, 1.5, 2.5, -3.0, 255.0, 1e9, f32::NAN, -1.0]).with_nodata(Scalar::Int(-1));
+    let integers = Source::expression(&[Input::new("a", &band(3, &[0u16, 200, 999]), 1)], "a - 100", None).unwrap();
+    let options = WriteOptions::default().overwrite(true).dtype(DType::U8);
+    for job in jobs() {
+        let write = |source: &Source, options| {
+            let written = job.write(source, &path, options).unwrap();
+            let raster = Raster::open(&path).unwrap();
+            (samples::<u8>(&raster), raster.nodata().map(Scalar::to_f64), written.altered)
+        };
+        assert_eq!(write(&all_bands(&floats), options), (vec![0, 2, 2, 0, 255, 255, 255, 255], Some(255.0), 3));
+        assert_eq!(
+            write(&all_bands(&floats), options.nodata(Scalar::Int(9))),
+            (vec![0, 2, 2, 0, 255, 255, 9, 9], Some(9.0), 2)
+        );
+        assert_eq!(write(&integers, options), (vec![0, 100, 255], None, 2));
+        assert_says(&message(job.write(&integers, &path, options.nodata(Scalar::Int(-1)))), &["uint8 cannot hold"]);
+    }
+}
+
+#[test]
+fn a_file_is_replaced_only_on_request_and_only_by_a_whole_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, good) = (folder.path().join("out.tif"), all_bands(&band(2, &[1u8, 2])));
+    let damaged = Tiff { compression: DEFLATE, ..Tiff::row(&[7u8; 9]) }.tag(279, Tag::Longs(vec![3])).open();
+    let cancelling = cpu_job()
+        .on_progress(|progress| if progress.done > 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) });
+    let overwrite = WriteOptions::default().overwrite(true);
+    std::fs::write(&path, "precious").unwrap();
+
+    assert_says(&message(cpu_job().write(&good, &path, WriteOptions::default())), &["out.tif", "exists"]);
+    assert_says(&message(cpu_job().write(&all_bands(&damaged), &path, overwrite)), &["damaged"]);
+    assert!(matches!(cancelling.write(&good, &path, overwrite), Err(Error::Cancelled)));
+    assert_says(&message(cpu_job().write(&good, folder.path(), overwrite)), &["not a regular file"]);
+    assert_says(&message(cpu_job().write(&good, folder.path().join("absent/out.tif"), overwrite)), &["absent"]);
+    assert_eq!(
+        (std::fs::read(&path).unwrap(), files_in(folder.path())),
+        (b"precious".to_vec(), vec!["out.tif".to_owned()])
+    );
+
+    std::fs::write(folder.path().join("out.tif.msk"), "of the old raster").unwrap();
+    cpu_job().write(&good, &path, overwrite).unwrap();
+    assert_eq!(samples::<f32>(&Raster::open(&path).unwrap()), [1.0, 2.0]);
+    assert_eq!(files_in(folder.path()), ["out.tif"]);
+}
+
+#[test]
+fn an_input_can_be_replaced_by_its_result() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.tif");
+    std::fs::write(&path, Tiff::row(&[1u8, 2]).bytes()).unwrap();
+    let doubled = Source::expression(&[Input::new("a", &Raster::open(&path).unwrap(), 1)], "2 * a", None).unwrap();
+    cpu_job().write(&doubled, &path, WriteOptions::default().overwrite(true)).unwrap();
+    assert_eq!(samples::<f32>(&Raster::open(&path).unwrap()), [2.0, 4.0]);
+}
