@@ -1,12 +1,14 @@
 //! The `treefold` command. It holds flags and printing; the work is done by `treefold-raster` and `treefold`.
 
 mod calc;
+mod chart;
 mod common;
 mod devices;
 mod failure;
 mod inputs;
 mod progress;
 mod report;
+mod selftest;
 mod stats;
 mod table;
 mod text;
@@ -37,6 +39,8 @@ enum Command {
     Calc(calc::Args),
     /// List the devices that the kernels can run on
     Devices(devices::Args),
+    /// Check the kernels on a device against known answers
+    Selftest(selftest::Args),
     /// Print a script that completes this command in a shell
     Completions {
         /// The shell
@@ -50,6 +54,7 @@ fn main() -> ExitCode {
         Command::Zonal(args) => zonal::run(args),
         Command::Calc(args) => calc::run(args),
         Command::Devices(args) => devices::run(args),
+        Command::Selftest(args) => selftest::run(args),
         Command::Completions { shell } => print_completions(shell),
     };
     outcome.map_or_else(Failure::exit, |()| ExitCode::SUCCESS)

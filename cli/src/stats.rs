@@ -1,15 +1,29 @@
 //! `treefold stats`.
 
+use std::io::{self, Write};
+
+use clap::value_parser;
 use treefold_raster::{Source, Statistics, StatsOptions};
 
-use crate::Outcome;
-use crate::common::{Common, Session};
+use crate::common::{Common, Session, parse_numbers};
 use crate::inputs::{Inputs, Skipped};
-use crate::report::{Output, Report};
+use crate::report::{self, Format, Output, Report};
 use crate::value::{Row, Value};
+use crate::{Outcome, chart, table};
+
+const MOST_BINS: i64 = 1 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Exact percentiles from 0 to 100, such as 2,50,98
+    #[arg(short, long, value_name = "P", value_delimiter = ',', value_parser = parse_percent)]
+    percentiles: Vec<f64>,
+    /// A histogram of so many even bins
+    #[arg(long, value_name = "BINS", value_parser = value_parser!(u32).range(1..=MOST_BINS))]
+    histogram: Option<u32>,
+    /// The ends of the histogram [default: the least and the greatest value]
+    #[arg(long, value_name = "LO,HI", allow_hyphen_values = true, value_parser = parse_range, requires = "histogram")]
+    range: Option<[f64; 2]>,
     /// What is taken from the count to divide the variance: 1 for a sample
     #[arg(long, value_name = "N", default_value_t = 0)]
     ddof: u64,
@@ -29,17 +43,51 @@ type Results = Vec<(Row, Statistics)>;
 
 pub fn run(args: Args) -> Outcome {
     let session = args.common.start()?;
-    let options = StatsOptions::default();
+    let options = args.options();
     let (results, skipped) = if args.pooled { args.pool(&session, &options)? } else { args.each(&session, &options)? };
     let mut report = Report::new(session.job().context());
     for (label, statistics) in &results {
         report.push(args.row(label.clone(), statistics));
     }
     report.print(args.output.format)?;
+    if args.output.format == Format::Table {
+        report::to_stdout(|out| results.iter().try_for_each(|(label, statistics)| draw(out, label, statistics)))?;
+    }
     skipped.finish()
 }
 
+fn draw(out: &mut dyn Write, label: &Row, statistics: &Statistics) -> io::Result<()> {
+    let Some(histogram) = statistics.histogram() else { return Ok(()) };
+    let title = label.flattened().into_iter().filter_map(|(name, value)| match (name.as_str(), value) {
+        (_, Value::Null) | ("dtype" | "files", _) => None,
+        ("band", _) => Some(format!("band {}", table::short_text(value))),
+        _ => Some(table::short_text(value)),
+    });
+    writeln!(out, "\n{}", title.collect::<Vec<_>>().join(", "))?;
+    chart::draw(out, histogram.edges(), histogram.counts())
+}
+
+fn parse_percent(text: &str) -> Result<f64, &'static str> {
+    text.trim().parse().ok().filter(|percent| (0.0..=100.0).contains(percent)).ok_or("expected a number from 0 to 100")
+}
+
+fn parse_range(text: &str) -> Result<[f64; 2], String> {
+    let [low, high] = parse_numbers(text)?;
+    if low < high { Ok([low, high]) } else { Err("LO must be less than HI".to_owned()) }
+}
+
 impl Args {
+    fn options(&self) -> StatsOptions {
+        let mut options = StatsOptions::default().percentiles(&self.percentiles);
+        if let Some(bins) = self.histogram {
+            options = options.histogram(bins as usize);
+        }
+        if let Some([low, high]) = self.range {
+            options = options.range(low, high);
+        }
+        options
+    }
+
     fn each(&self, session: &Session, options: &StatsOptions) -> Outcome<(Results, Skipped)> {
         let mut results = Vec::new();
         let skipped = self.inputs.for_each(session, |source| {
@@ -70,7 +118,7 @@ impl Args {
 
     fn row(&self, label: Row, statistics: &Statistics) -> Row {
         let summary = statistics.summary();
-        label
+        let mut row = label
             .with("count", summary.count())
             .with("nodata_count", summary.nodata_count())
             .with("nan_count", summary.nan_count())
@@ -78,6 +126,19 @@ impl Args {
             .with("max", summary.max())
             .with("sum", summary.integer_sum().map_or(Value::Float(summary.sum()), Value::Integer))
             .with("mean", summary.mean())
-            .with("std", summary.std(self.ddof))
+            .with("std", summary.std(self.ddof));
+        if !self.percentiles.is_empty() {
+            let add = |row: Row, (index, percent): (usize, &f64)| {
+                row.with(percent.to_string(), statistics.percentiles().map(|values| values[index]))
+            };
+            row = row.with("percentiles", self.percentiles.iter().enumerate().fold(Row::default(), add));
+        }
+        // The table is followed by a drawing instead.
+        if self.histogram.is_some() && self.output.format != Format::Table {
+            let edges = statistics.histogram().map(|histogram| histogram.edges().to_vec());
+            let counts = statistics.histogram().map(|histogram| histogram.counts().to_vec());
+            row = row.with("histogram", Row::default().with("edges", edges).with("counts", counts));
+        }
+        row
     }
 }

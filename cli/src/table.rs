@@ -91,7 +91,8 @@ fn json_text(value: &Value) -> String {
     serde_json::to_string(value).unwrap_or_default()
 }
 
-fn short_text(value: &Value) -> String {
+/// A value as the aligned table shows it.
+pub fn short_text(value: &Value) -> String {
     match value {
         Value::Null => "-".to_owned(),
         Value::Float(value) => rounded(*value),

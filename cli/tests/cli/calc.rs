@@ -1,0 +1,68 @@
+//! `treefold calc`.
+
+use serde_json::json;
+use treefold::DType;
+
+use crate::support::{Folder, Run};
+
+fn folder() -> Folder {
+    let folder = Folder::new();
+    folder.raster("a.tif", DType::U8, [1, 1, 4], &[1.0, 2.0, 200.0, f64::NAN]);
+    folder
+}
+
+#[test]
+fn writes_floats_by_default_and_replaces_only_on_request() {
+    let folder = folder();
+    assert_eq!(folder.run("calc -i a=a.tif --expr a/4 --where a<9 -o out.tif --device gpu").succeeded().stdout, "");
+    folder.run("calc -i a=a.tif --expr a -o out.tif").failed(1, &["out.tif", "exists", "--overwrite"]);
+    let result = &folder.results("stats out.tif")[0];
+    assert_eq!(json!([result["dtype"], result["nan_count"], result["sum"]]), json!(["float32", 2, 0.75]));
+    folder.run("calc -i a=a.tif --expr a -o out.tif --overwrite").succeeded();
+    assert_eq!(folder.results("stats out.tif")[0]["sum"], 203.0);
+}
+
+#[test]
+fn warns_of_clipped_values() {
+    let folder = folder();
+    let run =
+        folder.run("calc -i a=a.tif --expr a*2 -o out.tif --dtype uint8 --output-nodata 0 --format json").succeeded();
+    assert!(run.stderr.contains("warning: out.tif: 1 of its values"), "{}", run.stderr);
+    assert_eq!(run.json()["results"][0]["altered"], 1);
+    assert_eq!(folder.results("stats out.tif")[0]["sum"], 2 + 4 + 255);
+}
+
+/// A limit on the size of files fails a write as a full disk does.
+#[cfg(unix)]
+#[test]
+fn a_failed_write_keeps_the_old_file() {
+    let folder = Folder::new();
+    let values: Vec<_> = (0..100_000).map(|index| f64::from(index).sin()).collect();
+    folder.raster("a.tif", DType::F32, [1, 100, 1000], &values);
+    std::fs::write(folder.path("out.tif"), "precious").unwrap();
+    let script = r#"ulimit -f 20; exec "$0" calc -i a=a.tif --expr a -o out.tif --overwrite --device cpu"#;
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", script, env!("CARGO_BIN_EXE_treefold")]).current_dir(folder.path(""));
+    Run::from(shell.output().unwrap()).failed(1, &["out.tif", "too large"]);
+    assert_eq!(folder.files(), ["a.tif", "out.tif"]);
+    assert_eq!(std::fs::read(folder.path("out.tif")).unwrap(), b"precious");
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_leaves_no_file() {
+    use std::process::{Command, Stdio};
+
+    let folder = Folder::new();
+    folder.raster("a.tif", DType::U8, [1, 2048, 2048], &vec![1.0; 2048 * 2048]);
+    // Far more work than can be done before the signal arrives.
+    let slow = (0..200).map(|term| format!("sin(float64(a) + {term})")).collect::<Vec<_>>().join("+");
+    let mut command = folder.command(&["calc", "-i", "a=a.tif", "--expr", &slow, "-o", "out.tif", "--device", "cpu"]);
+    let mut child = command.args(["--threads", "1"]).stderr(Stdio::piped()).spawn().unwrap();
+    while folder.files().len() == 1 && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(std::time::Duration::from_millis(2));
+    }
+    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    Run::from(child.wait_with_output().unwrap()).failed(130, &["interrupted"]);
+    assert_eq!(folder.files(), ["a.tif"]);
+}

@@ -1,0 +1,6 @@
+//! The command as scripts call it.
+
+mod calc;
+mod stats;
+mod support;
+mod usage;
