@@ -8,6 +8,7 @@ mod gemm;
 mod harness;
 mod reduce;
 mod histogram;
+mod map;
 mod quantile;
 mod segmented;
 mod vectors;
@@ -23,6 +24,8 @@ const FAMILIES: &[(&str, Family)] = &[
     ("gemv", gemm::vectors),
     ("gemm-shapes", gemm::shapes),
     ("gemm-types", gemm::types),
+    ("map", map::expressions),
+    ("views", map::views),
     ("histogram", histogram::run),
     ("quantile", quantile::run),
     ("axes", axes::run),

@@ -1,5 +1,6 @@
 //! Known answers for every kernel family, by which a user vets a driver.
 
+mod arrays;
 mod axes;
 mod reduce;
 mod run;
@@ -16,6 +17,8 @@ type Family = fn(&mut Run) -> BoxFuture<'_, Result<()>>;
 
 const FAMILIES: &[(&str, Family)] = &[
     // One line for each family.
+    ("views", |run| Box::pin(arrays::views(run))),
+    ("elementwise", |run| Box::pin(arrays::operations(run))),
     ("reduce", |run| Box::pin(reduce::reductions(run))),
     ("stats", |run| Box::pin(reduce::statistics(run))),
     ("segmented", |run| Box::pin(segmented::segments(run))),

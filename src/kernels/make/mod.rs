@@ -1,6 +1,8 @@
 //! Making arrays. Each is an expression of constants and of the elements' indices, evaluated at once.
 
 mod join;
+#[cfg(feature = "ndarray-0-17")]
+mod ndarray;
 mod random;
 
 use super::{Target, map};

@@ -32,7 +32,7 @@ impl Kernel for Map {
 
 pub(super) fn write(gpu: &Gpu, buffer: &Buffer, view: &Layout, source: &Source) -> Result<()> {
     let sweep = super::tuning::sweep(gpu);
-    for (view, source) in tiles(view, source, super::tuning::tile(gpu)) {
+    for (view, source) in tiles(view, source, super::tuning::TILE) {
         let plan = WindowPlan { sink: Some((buffer, &view)), ..sweep.plan(gpu.caps.workgroups, 4) };
         for window in source.windows(gpu, &plan)? {
             let (workgroups, steps) = sweep.grid(&window, gpu.caps.workgroups);

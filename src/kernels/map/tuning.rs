@@ -14,11 +14,6 @@ pub(super) fn sweep(gpu: &Gpu) -> Sweep {
     sweep.within_limits(gpu)
 }
 
-/// The side of the tiles in which a transposed input is read.
-pub(super) fn tile(gpu: &Gpu) -> usize {
-    match gpu.info.class() {
-        DeviceClass::Software => 32,
-        // One workgroup's step: 256 invocations of 4 elements.
-        _ => 32,
-    }
-}
+/// The side of the tiles in which a transposed input is read. One tile is one step of a workgroup of 256; on Mesa,
+/// sides from 16 to 64 take the same time.
+pub(super) const TILE: usize = 32;
