@@ -250,13 +250,17 @@ impl Source {
 
     /// Windows that follow the stored blocks.
     pub fn tiling(&self) -> Tiling {
+        self.blocks_grouped(WINDOW_PIXELS.min(WINDOW_BYTES / self.pixel_bytes()))
+    }
+
+    /// The stored blocks, joined into windows of up to about `pixels`.
+    pub(crate) fn blocks_grouped(&self, pixels: usize) -> Tiling {
         let feeds = self.feeds();
         // Following the largest blocks of the finest raster leaves the least to the cache.
         let lead = feeds
             .iter()
             .max_by_key(|feed| (feed.factors == [1, 1], feed.raster.0.image.layout().tiling().max_pixels()));
         let block = lead.map_or([self.whole.width, 1], |feed| feed.raster.0.image.layout().block);
-        let pixels = WINDOW_PIXELS.min(WINDOW_BYTES / self.pixel_bytes());
         Tiling::new([self.whole.width, self.whole.height], block).grouped(pixels).crop(self.crop)
     }
 

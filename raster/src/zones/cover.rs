@@ -66,6 +66,7 @@ pub(super) enum Cover {
 pub(super) struct Polygons {
     placement: Placement,
     tiling: Tiling,
+    blocks: Tiling,
     /// For each row of windows, the zones whose bounding boxes reach it.
     by_row: Vec<Vec<usize>>,
 }
@@ -82,10 +83,10 @@ impl Cover {
             let rows = tiling.row_of(outline.rows().start)..=tiling.row_of(outline.rows().end - 1);
             by_row[rows].iter_mut().for_each(|zones| zones.push(zone));
         }
-        Self::Polygons(Polygons { placement, tiling, by_row })
+        Self::Polygons(Polygons { placement, tiling, blocks: source.blocks_grouped(1), by_row })
     }
 
-    /// The windows in which the zones that are `wanted` may have pixels, each cut to those zones' bounding boxes.
+    /// The windows in which the zones that are `wanted` may have pixels, each cut to the blocks that they may touch.
     pub fn windows(&self, wanted: impl Fn(u64) -> bool) -> Vec<Window> {
         let polygons = match self {
             Self::Labels(tiling) => return tiling.windows().collect(),
@@ -100,7 +101,14 @@ impl Cover {
                 windows.entry(index).and_modify(|window| *window = hull(window, &part)).or_insert(part);
             }
         }
-        windows.into_values().collect()
+        // Part of a block would be kept in the cache, for other parts that nobody reads.
+        let block_at = |x, y| {
+            polygons.blocks.window(polygons.blocks.row_of(y) * polygons.blocks.columns() + polygons.blocks.column_of(x))
+        };
+        windows
+            .into_values()
+            .map(|part| hull(&block_at(part.x, part.y), &block_at(part.right() - 1, part.bottom() - 1)))
+            .collect()
     }
 
     /// How many windows a zone's bounding box meets. A label may turn up in any.
