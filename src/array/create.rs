@@ -100,6 +100,22 @@ impl Context {
         let storage = Storage::on_gpu(self.gpu()?.adopt_buffer(buffer, bytes as u64)?, bytes);
         Ok(DynArray::from_storage(self, dtype, shape, Arc::new(storage)))
     }
+
+    /// An array on the GPU whose elements `write` puts into a buffer through the queue, from its start and in
+    /// row-major order. It is for data that Rust cannot borrow, such as a browser's typed array.
+    ///
+    /// `write` must not keep the buffer. For [`DType::Bool`] it writes only 0 and 1.
+    #[cfg(feature = "wgpu-31")]
+    pub fn array_from_queue(
+        &self,
+        dtype: DType,
+        shape: &[usize],
+        write: impl FnOnce(&crate::wgpu::Queue, &crate::wgpu::Buffer),
+    ) -> Result<DynArray> {
+        let bytes = element_count(shape, dtype)? * dtype.size();
+        let storage = Storage::on_gpu(self.gpu()?.upload_with(bytes as u64, write)?, bytes);
+        Ok(DynArray::from_storage(self, dtype, shape, Arc::new(storage)))
+    }
 }
 
 fn check_length(dtype: DType, shape: &[usize], given: usize) -> Result<()> {

@@ -45,7 +45,11 @@ impl DeviceClass {
             (DeviceClass::Amd, &[0x1002], &["amd", "radeon"]),
             (DeviceClass::Intel, &[0x8086], &["intel"]),
             (DeviceClass::Apple, &[0x106b], &["apple"]),
-            (DeviceClass::Mobile, &[0x5143, 0x13b5, 0x1010, 0x14e4], &["adreno", "qualcomm", "mali", "powervr"]),
+            (
+                DeviceClass::Mobile,
+                &[0x5143, 0x13b5, 0x1010, 0x14e4],
+                &["adreno", "qualcomm", "mali", "bifrost", "valhall", "powervr", "img-tec"],
+            ),
         ];
         if info.device_type == wgpu::DeviceType::Cpu {
             return DeviceClass::Software;
@@ -78,6 +82,16 @@ impl DeviceInfo {
             software: class == DeviceClass::Software,
             class,
         }
+    }
+
+    pub(super) fn of_device(device: &wgpu::Device) -> DeviceInfo {
+        // Browsers withhold the description that wgpu takes for the name, and tell the maker and the architecture.
+        #[cfg(all(target_arch = "wasm32", feature = "webgpu"))]
+        if let Some(told) = device.as_webgpu().map(|device| device.adapter_info()) {
+            let name = format!("{} {} {}", told.vendor(), told.architecture(), told.description()).trim().into();
+            return DeviceInfo::of_adapter(&wgpu::AdapterInfo { name, ..device.adapter_info() });
+        }
+        DeviceInfo::of_adapter(&device.adapter_info())
     }
 
     /// The description of this machine's CPU.
@@ -147,7 +161,7 @@ impl Capabilities {
         let alignment = u64::from(limits.min_storage_buffer_offset_alignment).max(256);
         // Byte offsets within a binding then fit an i32.
         let max_binding = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(i32::MAX as u64);
-        let software = DeviceClass::of_adapter(&device.adapter_info()) == DeviceClass::Software;
+        let software = DeviceInfo::of_device(device).software;
         Capabilities {
             max_binding: max_binding / alignment * alignment,
             max_buffer: limits.max_buffer_size / 16 * 16,

@@ -35,6 +35,14 @@ impl Gpu {
         Ok(Buffer::adopt(raw))
     }
 
+    /// A new storage buffer whose `bytes` bytes the caller writes.
+    pub(crate) fn upload_with(&self, bytes: u64, write: impl FnOnce(&wgpu::Queue, &wgpu::Buffer)) -> Result<Buffer> {
+        let buffer = self.allocate(bytes)?;
+        self.write_with(&buffer, write)?;
+        super::count(&self.counters.bytes_uploaded, bytes);
+        Ok(buffer)
+    }
+
     /// Hands a buffer to the caller, with every command that writes it submitted.
     pub(crate) fn export_buffer(&self, buffer: &Buffer) -> wgpu::Buffer {
         buffer.leave_pool();

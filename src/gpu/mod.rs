@@ -83,7 +83,7 @@ impl Gpu {
         caps: Capabilities,
         options: GpuOptions,
     ) -> crate::Result<Gpu> {
-        let mut info = DeviceInfo::of_adapter(&device.adapter_info());
+        let mut info = DeviceInfo::of_device(&device);
         info.class = options.class.unwrap_or(info.class);
         let verdicts = verdict::Verdicts::default();
         let (uniforms, verdict) = verdicts.watch(&device, Default::default(), Vec::new(), || {
