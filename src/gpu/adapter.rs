@@ -104,7 +104,8 @@ async fn adapters_of(tier: wgpu::Backends) -> Vec<wgpu::Adapter> {
     }
     #[cfg(target_arch = "wasm32")]
     let mut adapters: Vec<_> = {
-        if !wgpu::util::is_browser_webgpu_supported().await {
+        // This future is not `Send`, but it answers at once where there is no `navigator.gpu`, which `new` may panic on.
+        if futures_util::FutureExt::now_or_never(wgpu::util::is_browser_webgpu_supported()) == Some(false) {
             return Vec::new();
         }
         let options = wgpu::RequestAdapterOptions {
