@@ -172,6 +172,7 @@ impl Gpu {
             }
             let mut timestamps = Timestamps::for_submit(self, commands.len());
             let index = self.queue.submit((!commands.is_empty()).then(|| self.encode(&commands, &mut timestamps)));
+            self.pool.destroy_retired();
             if let Some(timestamps) = timestamps {
                 timestamps.report(self);
                 self.poller.drive(index.clone());

@@ -97,6 +97,18 @@ struct PoolState {
     idle: VecDeque<(wgpu::Buffer, Verdict)>,
     idle_bytes: u64,
     in_use: u64,
+    /// A browser frees a dropped buffer only at a garbage collection, so these wait for `destroy`.
+    retired: Vec<wgpu::Buffer>,
+}
+
+impl PoolState {
+    fn evict_oldest(&mut self) {
+        let Some((oldest, _)) = self.idle.pop_front() else { return };
+        self.idle_bytes -= oldest.size();
+        if cfg!(target_arch = "wasm32") {
+            self.retired.push(oldest);
+        }
+    }
 }
 
 impl Pool {
@@ -116,15 +128,20 @@ impl Pool {
         state.idle_bytes += raw.size();
         state.idle.push_back((raw, verdict));
         while state.idle_bytes > state.in_use.max(IDLE_BYTES) || state.idle.len() > IDLE_BUFFERS {
-            let Some((oldest, _)) = state.idle.pop_front() else { break };
-            state.idle_bytes -= oldest.size();
+            state.evict_oldest();
         }
     }
 
     fn clear(&self) {
         let mut state = lock(&self.0);
-        state.idle.clear();
-        state.idle_bytes = 0;
+        while !state.idle.is_empty() {
+            state.evict_oldest();
+        }
+    }
+
+    /// For after a submit, when no recorded command can name them.
+    pub(super) fn destroy_retired(&self) {
+        lock(&self.0).retired.drain(..).for_each(|buffer| buffer.destroy());
     }
 }
 
