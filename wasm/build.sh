@@ -1,0 +1,30 @@
+#!/bin/bash
+# Builds the npm package into dist/. With --dev it builds quickly, unoptimised and with function names.
+set -euo pipefail
+cd "$(dirname "$0")"
+PATH=$PWD/node_modules/.bin:$PATH
+target=${CARGO_TARGET_DIR:-target}
+
+case ${1:-} in
+  --dev) profile=dev folder=debug names=--keep-names ;;
+  "") profile=release folder=release names= ;;
+  *) echo "usage: $0 [--dev]" >&2 && exit 2 ;;
+esac
+
+[ -d node_modules ] || npm ci
+cargo build -p treefold-bindgen
+cargo build --profile "$profile" -p treefold-wasm -p treefold-raster-wasm --target wasm32-unknown-unknown
+
+rm -rf dist src/generated
+mkdir dist
+bind() {
+  "$target/debug/treefold-bindgen" "$target/wasm32-unknown-unknown/$folder/$1.wasm" src/generated "$2" ${names:+"$names"}
+  mv "src/generated/$2_bg.wasm" "dist/$2.wasm"
+}
+bind treefold_wasm core
+bind treefold_raster_wasm raster
+
+tsc -p src
+esbuild src/index.ts src/raster.ts --bundle --splitting --format=esm --target=es2022 --outdir=dist \
+  --chunk-names=shared --minify-syntax --minify-whitespace --sourcemap --log-level=warning --log-override:duplicate-object-key=silent
+cp ../LICENSE-APACHE ../LICENSE-MIT dist/

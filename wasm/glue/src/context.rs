@@ -1,0 +1,185 @@
+//! Contexts, and the arrays that they make.
+
+use js_sys::{Array, Promise, Uint8Array};
+use treefold::{Context, CostModel, DType, Device, DeviceClass, DeviceInfo, DynArray, Error, Limits, SelfTestCheck};
+use wasm_bindgen::prelude::*;
+
+use crate::array::ArrayHandle;
+use crate::convert::{Options, Result, from_count, object, scalar, set, unknown};
+use crate::promise::{promise, promise_of};
+
+/// Under `Device::Auto`, from this size an array goes straight to the GPU: a browser's one CPU thread reads it no
+/// faster than it uploads, and wasm memory never shrinks.
+const UPLOAD_BYTES: u32 = 4 << 20;
+
+#[wasm_bindgen]
+pub struct ContextHandle(pub(crate) Context);
+
+#[wasm_bindgen]
+impl ContextHandle {
+    #[wasm_bindgen(unchecked_return_type = "Promise<ContextHandle>")]
+    pub fn open(options: &Options) -> Result<Promise> {
+        let request = set!(
+            Context::new(options.parsed("device")?.unwrap_or_default()),
+            options.text("limits").map(|name| limits(&name)).transpose()? => limits,
+            options.text("deviceClass").map(|name| device_class(&name)).transpose()? => device_class,
+            options.get("optionalFeatures").map(|allowed| allowed.is_truthy()) => optional_features,
+            options.get("costModel").map(|model| cost_model(model.unchecked_ref())) => cost_model,
+        );
+        let request = request.timestamps(options.flag("timestamps")).poison(options.flag("poison"));
+        Ok(promise_of(request, |context| ContextHandle(context).into()))
+    }
+
+    pub fn adapters() -> Promise {
+        promise(async { Ok(Context::adapters().await.iter().map(describe).collect::<Array>().into()) })
+    }
+
+    pub fn info(&self) -> JsValue {
+        describe(self.0.device_info())
+    }
+
+    #[wasm_bindgen(js_name = gpuDevice, unchecked_return_type = "GPUDevice | undefined")]
+    pub fn gpu_device(&self) -> JsValue {
+        self.0.wgpu_device().and_then(|(device, _)| device.as_webgpu()).map_or(JsValue::UNDEFINED, JsValue::from)
+    }
+
+    pub fn counters(&self) -> JsValue {
+        let counters = self.0.counters();
+        object(&[
+            ("gpuCalls", from_count(counters.gpu_calls)),
+            ("cpuCalls", from_count(counters.cpu_calls)),
+            ("pipelineHits", from_count(counters.pipeline_hits)),
+            ("pipelineMisses", from_count(counters.pipeline_misses)),
+            ("pipelinesCached", from_count(counters.pipelines_cached)),
+            ("buffersCreated", from_count(counters.buffers_created)),
+            ("bytesRequested", from_count(counters.bytes_requested)),
+            ("bytesInUse", from_count(counters.bytes_in_use)),
+            ("bytesPooled", from_count(counters.bytes_pooled)),
+            ("bytesUploaded", from_count(counters.bytes_uploaded)),
+            ("bytesDownloaded", from_count(counters.bytes_downloaded)),
+            ("dispatches", from_count(counters.dispatches)),
+            ("submits", from_count(counters.submits)),
+            ("kernelMilliseconds", (counters.kernel_time.as_secs_f64() * 1e3).into()),
+            ("wasmBytes", from_count(core::arch::wasm32::memory_size::<0>() as u64 * (64 << 10))),
+        ])
+    }
+
+    pub fn flush(&self) {
+        self.0.flush();
+    }
+
+    pub fn synchronize(&self) -> Promise {
+        promise_of(self.0.synchronize(), |()| JsValue::UNDEFINED)
+    }
+
+    pub fn trim(&self) {
+        self.0.trim();
+    }
+
+    pub fn destroy(&self) {
+        self.0.destroy();
+    }
+
+    pub fn selftest(&self) -> Promise {
+        promise_of(self.0.selftest(), |report| {
+            let check = |check: &SelfTestCheck| {
+                let (family, name, failure) = (check.family().into(), check.name().into(), check.failure().into());
+                object(&[("family", family), ("name", name), ("failure", failure)])
+            };
+            let checks: Array = report.checks().iter().map(check).collect();
+            object(&[("passed", report.passed().into()), ("digest", report.digest().into()), ("checks", checks.into())])
+        })
+    }
+
+    pub fn array(&self, dtype: &str, shape: &[usize], bytes: &Uint8Array) -> Result<ArrayHandle> {
+        let (dtype, required) = (dtype.parse()?, self.0.device() == Device::Gpu);
+        if required || (self.0.wgpu_device().is_some() && bytes.length() >= UPLOAD_BYTES) {
+            match self.upload(dtype, shape, bytes) {
+                Err(Error::TooLarge(_)) if !required => {}
+                outcome => return Ok(ArrayHandle(outcome?)),
+            }
+        }
+        Ok(ArrayHandle(self.0.array_from_owner(dtype, shape, copy_in(bytes)?)?))
+    }
+
+    /// An array that is computed from a few numbers.
+    pub fn make(&self, name: &str, dtype: &str, shape: &[usize], values: &Array) -> Result<ArrayHandle> {
+        let (context, dtype) = (&self.0, dtype.parse()?);
+        let value = |index| scalar(&values.get(index));
+        let array = match name {
+            "full" => context.full_dyn(dtype, shape, value(0)),
+            "range" => context.range_dyn(dtype, value(0), value(1), value(2)),
+            "linspace" => context.linspace_dyn(dtype, value(0).to_f64(), value(1).to_f64(), shape[0]),
+            "identity" => context.identity_dyn(dtype, shape[0]),
+            "uniform" => context.uniform_dyn(dtype, shape, value(0).cast()),
+            "normal" => context.normal_dyn(dtype, shape, value(0).cast()),
+            _ => return Err(unknown(name)),
+        };
+        Ok(ArrayHandle(array?))
+    }
+}
+
+#[wasm_bindgen(raw_module = "../host.js")]
+extern "C" {
+    #[wasm_bindgen(js_name = writeBuffer)]
+    fn write_buffer(queue: JsValue, buffer: JsValue, bytes: &Uint8Array);
+}
+
+impl ContextHandle {
+    /// The bytes go from JavaScript to the GPU's queue, and never enter wasm memory.
+    fn upload(&self, dtype: DType, shape: &[usize], bytes: &Uint8Array) -> treefold::Result<DynArray> {
+        self.0.array_from_queue(dtype, shape, |queue, buffer| {
+            write_buffer(queue.as_webgpu().cloned().into(), buffer.as_webgpu().cloned().into(), bytes);
+        })
+    }
+}
+
+/// A copy in wasm memory, or an error where that has no room.
+pub fn copy_in(bytes: &Uint8Array) -> treefold::Result<Vec<u8>> {
+    let len = bytes.length() as usize;
+    let mut copy = bytemuck::try_zeroed_vec(len)
+        .map_err(|()| Error::OutOfMemory(format!("WebAssembly memory has no room for {len} bytes")))?;
+    bytes.copy_to(&mut copy);
+    Ok(copy)
+}
+
+fn describe(info: &DeviceInfo) -> JsValue {
+    object(&[
+        ("kind", info.kind().into()),
+        ("name", info.name().into()),
+        ("backend", info.backend().into()),
+        ("class", info.class().name().into()),
+        ("software", info.is_software().into()),
+    ])
+}
+
+fn limits(name: &str) -> Result<Limits> {
+    match name {
+        "adapter" => Ok(Limits::Adapter),
+        "webgpu" => Ok(Limits::WebGpu),
+        "tiny" => Ok(Limits::Tiny),
+        _ => Err(unknown(name)),
+    }
+}
+
+fn device_class(name: &str) -> Result<DeviceClass> {
+    use DeviceClass::{Amd, Apple, Intel, Mobile, Nvidia, Other, Software};
+    let classes = [Nvidia, Amd, Intel, Apple, Mobile, Other, Software];
+    classes.into_iter().find(|class| class.name() == name).ok_or_else(|| unknown(name))
+}
+
+fn cost_model(options: &Options) -> CostModel {
+    let mut model = CostModel::default();
+    let figures = [
+        ("roundTrip", &mut model.round_trip),
+        ("transferRate", &mut model.transfer_rate),
+        ("gpuBandwidth", &mut model.gpu_bandwidth),
+        ("cpuBandwidth", &mut model.cpu_bandwidth),
+        ("gpuThroughput", &mut model.gpu_throughput),
+        ("cpuThroughput", &mut model.cpu_throughput),
+    ];
+    for (name, figure) in figures {
+        *figure = options.number(name).unwrap_or(*figure);
+    }
+    model
+}

@@ -1,0 +1,293 @@
+// The array: making views and expressions, reading, reducing and multiplying.
+
+import { Along, type AlongOptions } from "./along.js";
+import * as check from "./check.js";
+import { allocate, bytesOf, type DType, dtype, type TypedArrayOf } from "./dtype.js";
+import { BINARY, type BinaryMethods, type BinaryName, type Operand, UNARY, type UnaryMethods } from "./elementwise.js";
+import { ArrayHandle, type SparseHandle } from "./generated/core.js";
+import { type BinOptions, BINS, binned, type FilterOptions, type QuantileMethod } from "./options.js";
+import { toValue, type Value, type ValueOptions, withNodata } from "./options.js";
+import type { Histogram, Summary, WeightedSummary } from "./records.js";
+import { Reductions } from "./reductions.js";
+import { Resource } from "./resource.js";
+import type { Session } from "./runtime.js";
+import { type Segments, segments } from "./segments.js";
+import { SparseMatrix } from "./sparse.js";
+import { ViewMut } from "./view-mut.js";
+import { Views } from "./views.js";
+
+export interface NormalizeOptions {
+  epsilon?: number;
+  /** A vector that multiplies each normalised row. */
+  weight?: NDArray;
+  /** A vector that is then added to it. */
+  bias?: NDArray;
+}
+
+/* oxlint-disable no-unsafe-declaration-merging -- the methods are installed at the end of this file */
+export interface NDArray<T extends DType = DType> extends Views<NDArray<T>>, Reductions, UnaryMethods, BinaryMethods {}
+
+/**
+ * An n-dimensional array. Views and element-wise operations are cheap, and run when something needs their result.
+ * Calls that give an array never wait; calls that give a value return a promise.
+ */
+export class NDArray<T extends DType = DType> extends Resource {
+  readonly dtype: T;
+  readonly shape: readonly number[];
+  /** @internal */
+  readonly session: Session;
+
+  /** @internal */
+  constructor(handle: ArrayHandle, session: Session) {
+    super(handle);
+    this.dtype = handle.dtype() as T;
+    this.shape = Object.freeze(Array.from(handle.shape()));
+    this.session = session;
+  }
+
+  /** @internal */
+  get handle(): ArrayHandle {
+    return this.held();
+  }
+
+  /** @internal */
+  wrap<R extends DType>(handle: ArrayHandle): NDArray<R> {
+    return new NDArray(handle, this.session);
+  }
+
+  /** @internal */
+  viewed(name: string, numbers: number[]): NDArray<T> {
+    return this.wrap(this.handle.view({ name, numbers }));
+  }
+
+  /** The number of elements. */
+  get length(): number {
+    return this.shape.reduce((product, extent) => product * extent, 1);
+  }
+
+  /** Whether all the data that the array reads is in GPU memory. */
+  get isOnGpu(): boolean {
+    return this.handle.isOnGpu();
+  }
+
+  /** Another array of the same elements, which shares their memory until one of the two is written. */
+  clone(): NDArray<T> {
+    return this.wrap(this.handle.share());
+  }
+
+  /** Computes an expression into memory, so that later uses do not repeat it. */
+  eval(): NDArray<T> {
+    return this.wrap(this.handle.unary("eval"));
+  }
+
+  /** The same elements, stored in row-major order. */
+  contiguous(): NDArray<T> {
+    return this.wrap(this.handle.unary("contiguous"));
+  }
+
+  broadcastTo(shape: number | readonly number[]): NDArray<T> {
+    return this.viewed("broadcastTo", check.shape(shape, "shape"));
+  }
+
+  /** Integers wrap, floats round, and a float saturates to an integer. */
+  cast<R extends DType>(type: R): NDArray<R> {
+    return this.wrap(this.handle.cast(dtype(type, "type")));
+  }
+
+  /** The logarithm, which is the natural one unless a base is given. */
+  log(base?: Operand): NDArray {
+    return this.wrap(base === undefined ? this.handle.unary("log") : this.handle.log(operand(base, "base")));
+  }
+
+  clamp(low: Operand, high: Operand): NDArray {
+    return this.wrap(this.handle.clamp(operand(low, "low"), operand(high, "high")));
+  }
+
+  /** `chosen` where this array is not zero, and `otherwise` elsewhere. */
+  select(chosen: Operand, otherwise: Operand): NDArray {
+    return this.wrap(this.handle.select(operand(chosen, "chosen"), operand(otherwise, "otherwise")));
+  }
+
+  /** The elements in row-major order. */
+  async toTypedArray(): Promise<TypedArrayOf<T>> {
+    const { handle } = this;
+    const values = allocate(this.dtype, this.length);
+    await this.session.wait(handle.read(bytesOf(values)));
+    return values;
+  }
+
+  /** One element. */
+  async get<const O extends ValueOptions = object>(index: number | readonly number[], options?: O): Promise<Value<O>> {
+    const { bigint } = check.options(options, { bigint: check.boolean });
+    const position = Int32Array.from(check.oneOrMore(check.index)(index, "index"));
+    return toValue<O>(await this.session.wait<number | bigint>(this.handle.get(position)), bigint);
+  }
+
+  /** Writes one element. */
+  set(index: number | readonly number[], value: check.Scalar): void {
+    const position = check.oneOrMore(check.index)(index, "index");
+    if (position.length !== this.shape.length) check.refuse("index", `a list of ${this.shape.length}`, position);
+    const element = this.viewMut().slice(...position);
+    element.assign(check.scalar(value, "value"));
+  }
+
+  /** The way to write this array: `a.viewMut().slice("::2").assign(0)`. */
+  viewMut(): ViewMut {
+    return new ViewMut(this, []);
+  }
+
+  /** Under the device `auto`, puts the data on the GPU, so that the calls to come find it there. */
+  async upload(): Promise<void> {
+    await this.session.wait(this.handle.upload());
+  }
+
+  /**
+   * The buffer on `Context.gpuDevice` that holds the elements in row-major order, with the work that writes it
+   * submitted. It needs the device `gpu`, and stays valid after `free()`.
+   */
+  toGpuBuffer(): GPUBuffer {
+    return this.handle.gpuBuffer();
+  }
+
+  /** Prepares a reduction over some axes: `a.along(0).mean()`. */
+  along(axes: number | readonly number[], options?: AlongOptions): Along {
+    return new Along(this, axes, options);
+  }
+
+  /** Counts, extremes, sum, mean and variance in one pass, exactly. NaNs are skipped and counted. */
+  async stats(options?: FilterOptions): Promise<Summary> {
+    return this.session.wait(this.handle.stats(filter(options, {})));
+  }
+
+  /** Exact weighted statistics for each segment of a one-dimensional array. */
+  async segmentedStats(parts: Segments, options?: FilterOptions): Promise<WeightedSummary[]> {
+    return this.session.wait(this.handle.segmentedStats(segments(parts, "segments"), filter(options, {})));
+  }
+
+  /** By default it has 10 bins over the range of the values. */
+  async histogram(options?: BinOptions & FilterOptions): Promise<Histogram> {
+    return this.session.wait(this.handle.histogram(binned(filter(options, BINS))));
+  }
+
+  /** A bin for each integer, as NumPy's `bincount`. */
+  async bincount(options?: FilterOptions): Promise<Histogram> {
+    return this.session.wait(this.handle.histogram(filter(options, {})));
+  }
+
+  /** Exact quantiles, for probabilities from 0 to 1. */
+  async quantiles(
+    probabilities: ArrayLike<number>,
+    options?: FilterOptions & { method?: QuantileMethod },
+  ): Promise<Float64Array> {
+    const wanted = Float64Array.from(check.listOf(check.number)(probabilities, "probabilities"));
+    return this.session.wait(this.handle.quantiles(wanted, filter(options, { method: check.text })));
+  }
+
+  async median(options?: FilterOptions): Promise<number> {
+    return this.session.wait(this.handle.median(filter(options, {})));
+  }
+
+  /** The most frequent value, or the least of them. */
+  async mode<const O extends FilterOptions & ValueOptions = object>(
+    options?: O,
+  ): Promise<{ value: Value<O>; count: number }> {
+    const checked = filter(options, { bigint: check.boolean });
+    const { value, count } = await this.session.wait<{ value: number; count: number }>(this.handle.mode(checked));
+    return { value: toValue(value, checked.bigint), count };
+  }
+
+  /** The matrix product, by NumPy's rules for vectors and batches. */
+  matmul(other: NDArray): NDArray {
+    return this.wrap(this.handle.matmul(array(other, "other").handle));
+  }
+
+  /** `x / max(‖x‖₂, epsilon)` along the last axis. */
+  l2Normalize(options?: NormalizeOptions): NDArray<T> {
+    return this.#normalize("l2", options);
+  }
+
+  /** `x / √(mean(x²) + epsilon)` along the last axis. */
+  rmsNorm(options?: NormalizeOptions): NDArray<T> {
+    return this.#normalize("rms", options);
+  }
+
+  /** `(x - mean(x)) / √(variance(x) + epsilon)` along the last axis. */
+  layerNorm(options?: NormalizeOptions): NDArray<T> {
+    return this.#normalize("layer", options);
+  }
+
+  #normalize(name: string, options: unknown): NDArray<T> {
+    const checked = check.options(options, { epsilon: check.number, weight: shared, bias: shared });
+    return this.wrap(this.handle.normalize(name, checked));
+  }
+
+  /** The elements of a matrix that are not zero. */
+  async toSparse(): Promise<SparseMatrix> {
+    return new SparseMatrix(await this.session.wait<SparseHandle>(this.handle.toSparse()), this.session);
+  }
+
+  override toString(): string {
+    return `NDArray<${this.dtype}>[${this.shape.join(", ")}]`;
+  }
+}
+
+export function array(value: unknown, name: string): NDArray {
+  return value instanceof NDArray ? value : check.refuse(name, "an NDArray", value);
+}
+
+/** A handle for the module to keep. */
+export function shared(value: unknown, name: string): ArrayHandle {
+  return array(value, name).handle.share();
+}
+
+export function operand(value: unknown, name: string): ArrayHandle | check.Scalar {
+  if (value instanceof NDArray) return value.handle.share();
+  return typeof value === "object" ? check.refuse(name, "an NDArray or a number", value) : check.scalar(value, name);
+}
+
+function filter<C extends Record<string, check.Check<unknown>>>(options: unknown, checks: C) {
+  return withNodata(options, { mask: shared, ...checks });
+}
+
+/** An element-wise operation whose left operand may be a number: `apply("sub", 1, x)` is `1 - x`. */
+export function apply(name: BinaryName, left: Operand, right: Operand): NDArray {
+  const known = Object.hasOwn(BINARY, name) ? BINARY[name] : check.refuse("name", "a method of two operands", name);
+  const some = left instanceof NDArray ? left : array(right, "one operand");
+  return some.wrap(ArrayHandle.binary(known, operand(left, "the left operand"), operand(right, "the operand")));
+}
+
+function join(arrays: readonly NDArray[], axis: number, onNewAxis: boolean): NDArray {
+  const first = check.listOf(array)(arrays, "arrays")[0] ?? check.refuse("arrays", "a list of one or more", arrays);
+  const position = check.index(axis, "axis");
+  return first.wrap(ArrayHandle.join(check.listOf(shared)(arrays, "arrays"), position, onNewAxis));
+}
+
+/** Joins arrays along an axis that they have. */
+export function concat(arrays: readonly NDArray[], axis = 0): NDArray {
+  return join(arrays, axis, false);
+}
+
+/** Joins arrays of one shape along a new axis. */
+export function stack(arrays: readonly NDArray[], axis = 0): NDArray {
+  return join(arrays, axis, true);
+}
+
+function install(name: string, value: unknown): void {
+  Object.defineProperty(NDArray.prototype, name, { value, writable: true, configurable: true });
+}
+
+for (const { prototype } of [Views, Reductions]) {
+  for (const name of Object.getOwnPropertyNames(prototype)) {
+    if (name !== "constructor") install(name, Reflect.get(prototype, name));
+  }
+}
+for (const [name, known] of Object.entries(UNARY)) {
+  install(name, function (this: NDArray) {
+    return this.wrap(this.handle.unary(known));
+  });
+}
+for (const name of Object.keys(BINARY) as BinaryName[]) {
+  install(name, function (this: NDArray, other: Operand) {
+    return apply(name, this, other);
+  });
+}

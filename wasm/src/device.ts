@@ -1,0 +1,96 @@
+// What a context is opened with, and what it tells about itself.
+
+import * as check from "./check.js";
+
+/**
+ * `auto` takes a hardware GPU if there is one, and the CPU for whatever is faster or only possible there. `gpu` takes
+ * any adapter, software ones included, and never falls back. `cpu` never asks for an adapter.
+ */
+export type Device = "auto" | "gpu" | "cpu";
+
+/** The family of a device, which selects its tunings. */
+export type DeviceClass = "nvidia" | "amd" | "intel" | "apple" | "mobile" | "other" | "software";
+
+/** The speeds from which `auto` estimates a call's time on each side: seconds, bytes a second, operations a second. */
+export interface CostModel {
+  roundTrip?: number;
+  transferRate?: number;
+  gpuBandwidth?: number;
+  cpuBandwidth?: number;
+  gpuThroughput?: number;
+  cpuThroughput?: number;
+}
+
+export interface ContextOptions {
+  /** `auto` by default. */
+  device?: Device;
+  /** All that the adapter offers, what every browser grants, or limits so small that tests reach the large paths. */
+  limits?: "adapter" | "webgpu" | "tiny";
+  /** Whether kernels may use subgroups and `f16` where the adapter has them. On by default. */
+  optionalFeatures?: boolean;
+  /** Uses the tunings of this class instead of the adapter's own. */
+  deviceClass?: DeviceClass;
+  /** Makes `auto` decide by this model. It then accepts a software adapter too. */
+  costModel?: CostModel;
+  /** Times every dispatch on the GPU's clock, for `Counters.kernelMilliseconds`. */
+  timestamps?: boolean;
+  /** Fills new memory with set bits, so that a test notices what a kernel fails to write. */
+  poison?: boolean;
+}
+
+const { number } = check;
+const COST_MODEL = {
+  roundTrip: number,
+  transferRate: number,
+  gpuBandwidth: number,
+  cpuBandwidth: number,
+  gpuThroughput: number,
+  cpuThroughput: number,
+};
+
+export const CONTEXT_OPTIONS = {
+  device: check.oneOf(["auto", "gpu", "cpu"]),
+  limits: check.oneOf(["adapter", "webgpu", "tiny"]),
+  optionalFeatures: check.boolean,
+  deviceClass: check.oneOf(["nvidia", "amd", "intel", "apple", "mobile", "other", "software"]),
+  costModel: (value: unknown, name: string) => check.options(value, COST_MODEL, name),
+  timestamps: check.boolean,
+  poison: check.boolean,
+};
+
+export interface DeviceInfo {
+  /** `gpu` for any adapter, and `cpu` where there is none and the work runs in WebAssembly. */
+  readonly kind: "gpu" | "cpu";
+  readonly name: string;
+  readonly backend: "webgpu" | "cpu";
+  readonly class: DeviceClass | "cpu";
+  /** Whether this is an adapter that runs shaders on the CPU. */
+  readonly software: boolean;
+}
+
+/** Running totals of a context, and the present size of its caches. */
+export interface Counters {
+  readonly gpuCalls: number;
+  readonly cpuCalls: number;
+  readonly pipelineHits: number;
+  readonly pipelineMisses: number;
+  readonly pipelinesCached: number;
+  readonly buffersCreated: number;
+  readonly bytesRequested: number;
+  readonly bytesInUse: number;
+  readonly bytesPooled: number;
+  readonly bytesUploaded: number;
+  readonly bytesDownloaded: number;
+  readonly dispatches: number;
+  readonly submits: number;
+  readonly kernelMilliseconds: number;
+  /** The size of the module's memory, which all contexts of a thread share and which never shrinks. */
+  readonly wasmBytes: number;
+}
+
+export interface SelfTestReport {
+  readonly passed: boolean;
+  /** A digest of the exact results, which is the same on every correct device. */
+  readonly digest: string;
+  readonly checks: readonly { readonly family: string; readonly name: string; readonly failure: string | undefined }[];
+}

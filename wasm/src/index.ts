@@ -1,0 +1,25 @@
+/// <reference types="@webgpu/types" preserve="true" />
+/// <reference lib="esnext.disposable" preserve="true" />
+
+// The array comes first: the modules that it imports use it only inside their functions.
+export { apply, concat, NDArray, type NormalizeOptions, stack } from "./array.js";
+
+export type { Along, AlongOptions } from "./along.js";
+export type { Scalar } from "./check.js";
+export { Context, type GemmOptions, type RandomOptions, type TypeOptions } from "./context.js";
+export type { ContextOptions, CostModel, Counters, Device, DeviceClass, DeviceInfo } from "./device.js";
+export type { SelfTestReport } from "./device.js";
+export type { DType, DTypeOf, TypedArray, TypedArrayOf } from "./dtype.js";
+export type { BinaryName, Operand } from "./elementwise.js";
+export { type ErrorCode, TreefoldError } from "./error.js";
+export type { WasmSource } from "./load.js";
+export type { BinOptions, FilterOptions, NodataOptions, QuantileMethod, Value, ValueOptions } from "./options.js";
+export { Histogram, type State, type Stated, type Statistics, Summary, type WeightedSummary } from "./records.js";
+export type { MatrixNorm, NaNOptions, Reduced, ReduceOptions, TotalOptions } from "./reductions.js";
+export { scope } from "./resource.js";
+export { init } from "./runtime.js";
+export type { Run, Segments } from "./segments.js";
+export { SparseMatrix, SparsePlan, type SpmmOptions, type SpmvOptions, type TransposeMode } from "./sparse.js";
+export { QuantileSearch, type QuantileTally, Stream } from "./stream.js";
+export { type Factor, type MatMulOperand, type Output, type ProductOutput, ViewMut } from "./view-mut.js";
+export type { Slice } from "./views.js";

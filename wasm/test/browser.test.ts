@@ -1,0 +1,99 @@
+// The package in Chromium, straight from its files.
+
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { launch, open } from "../tools/chromium.js";
+import { serve } from "../tools/server.js";
+import { CASES, type Side } from "./cases/index.js";
+import type { Entry } from "./cases/sparse.js";
+
+type Cases = typeof import("./cases/index.js");
+type Package = typeof import("treefold");
+
+const [server, browser] = await Promise.all([serve(), launch()]);
+const [page, problems] = await open(browser, server.url);
+const cases = await page.evaluateHandle((path) => import(path) as Promise<Cases>, "/build/test/cases/index.js");
+
+after(async () => {
+  await browser.close();
+  server.close();
+});
+
+for (const side of ["gpu", "cpu"] as Side[]) {
+  for (const name of Object.keys(CASES[side])) {
+    test(`${side}: ${name}`, async () => {
+      await cases.evaluate((module, [side, name]) => module.runCase(side, name), [side, name] as const);
+      assert.deepEqual(problems.splice(0), []);
+    });
+  }
+}
+
+test("the self-test passes, with one digest on the GPU, on the CPU and natively", async (t) => {
+  const onCpu = await cases.evaluate((module) => module.digestOf("cpu"));
+  t.diagnostic(`digest ${onCpu}`);
+  assert.equal(onCpu, process.env.TREEFOLD_DIGEST || onCpu);
+  assert.equal(await cases.evaluate((module) => module.digestOf("gpu")), onCpu);
+});
+
+test("a Worker's summary crosses postMessage and merges", async () => {
+  const { merged, whole, kind } = await page.evaluate(async (path) => {
+    const { Context, Summary } = (await import(path)) as Package;
+    const values = new Float32Array(100_000).map((_, index) => Math.sin(index) * 10 ** (index % 9));
+    const worker = new Worker("/build/test/worker.js", { type: "module" });
+    worker.postMessage(values.slice(333));
+    const { data } = await new Promise<MessageEvent>((resolve) => worker.addEventListener("message", resolve));
+    const x = (await Context.create({ device: "cpu" })).array(values);
+    return {
+      merged: await Summary.merge([data.summary, await x.slice(":333").stats()]),
+      whole: await x.stats(),
+      kind: data.kind,
+    };
+  }, "/dist/index.js");
+  assert.deepEqual([merged, kind], [whole, "gpu"]);
+});
+
+test("with no WebGPU, auto runs on the CPU and says so, and gpu fails", async () => {
+  const [bare] = await open(browser, server.url, () => Reflect.deleteProperty(Navigator.prototype, "gpu"));
+  const outcome = await bare.evaluate(async (path) => {
+    const { Context } = (await import(path)) as Package;
+    const ctx = await Context.create();
+    const refusal = await Context.create({ device: "gpu" }).catch((error) => error.code);
+    return [ctx.info.kind, ctx.gpuDevice, await ctx.array([1, 2]).sum(), await Context.adapters(), refusal];
+  }, "/dist/index.js");
+  assert.deepEqual(outcome, ["cpu", undefined, 3, [], "no_adapter"]);
+});
+
+test("a module that is missing is an error, and loading can be tried again", async () => {
+  const [fresh] = await open(browser, server.url);
+  const outcome = await fresh.evaluate(async (path) => {
+    const { Context, init } = (await import(path)) as Package;
+    const code = await init("/absent.wasm").catch((error) => error.code);
+    return [code, (await Context.create({ device: "cpu" })).info.kind];
+  }, "/dist/index.js");
+  assert.deepEqual(outcome, ["io", "cpu"]);
+});
+
+function readEntries(text: string): Entry[] {
+  const [banner = "", ...lines] = text.toLowerCase().split("\n");
+  const rows = lines.filter((line) => /^\s*\d/.test(line)).slice(1);
+  return rows.flatMap((line): Entry[] => {
+    const [row = 0, column = 0, value = 1] = line.trim().split(/\s+/).map(Number);
+    const mirror: Entry = [column - 1, row - 1, banner.includes("skew") ? -value : value];
+    return [[row - 1, column - 1, value], ...(banner.includes("general") || row === column ? [] : [mirror])];
+  });
+}
+
+const corpus = process.env.TREEFOLD_CORPUS;
+for (const name of corpus ? readdirSync(join(corpus, "mtx")) : []) {
+  test(`sparse products of ${name}`, async () => {
+    const text = readFileSync(join(corpus ?? "", "mtx", name), "utf8");
+    const input = { path: "/build/test/cases/sparse.js", text, entries: JSON.stringify(readEntries(text)) };
+    await cases.evaluate(async (module, { path, text, entries }) => {
+      const { checkProducts } = (await import(path)) as typeof import("./cases/sparse.js");
+      const ctx = await module.contextOf("gpu");
+      await checkProducts(ctx, ctx.readMatrixMarket(text), JSON.parse(entries));
+    }, input);
+  });
+}

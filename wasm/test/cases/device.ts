@@ -1,0 +1,74 @@
+// Cases that need a GPU.
+
+import { Context, scope } from "treefold";
+import { assert, type Cases, fails, holds, same } from "./support.js";
+
+export const cases: Cases = {
+  async "a large array goes up and comes back without filling wasm memory"(ctx) {
+    const values = new Uint8Array(2 ** 27 + 3).fill(1).fill(7, -2);
+    const before = ctx.counters().wasmBytes;
+    using x = ctx.array(values);
+    same(ctx.counters().wasmBytes - before < 2 ** 20, true);
+    same(await x.slice("-5:").sum(), 17);
+    const back = await x.toTypedArray();
+    same([back.length, back.indexOf(0), back.indexOf(7)], [values.length, -1, values.length - 2]);
+    assert(ctx.counters().wasmBytes - before < 2 ** 26, "reading held the whole array");
+  },
+
+  async "a result stays on the context's GPUDevice"(ctx) {
+    const device = ctx.gpuDevice!;
+    const copy = device.createBuffer({ size: 8, usage: GPUBufferUsage.MAP_READ | GPUBufferUsage.COPY_DST });
+    const encoder = device.createCommandEncoder();
+    encoder.copyBufferToBuffer(ctx.array([1, 2]).mul(3).toGpuBuffer(), 0, copy, 0, 8);
+    device.queue.submit([encoder.finish()]);
+    await copy.mapAsync(GPUMapMode.READ);
+    same(new Float32Array(copy.getMappedRange()), [3, 6]);
+  },
+
+  async "a lost device fails pending and later calls, and a new context works"() {
+    for (const lose of [(ctx: Context) => ctx.gpuDevice?.destroy(), (ctx: Context) => ctx.destroy()]) {
+      for (const isUnderWay of [false, true]) {
+        const ctx = await Context.create({ device: "gpu" });
+        const x = ctx.array(new Float32Array(1 << 16).fill(1));
+        const calls = [x.sum(), x.toTypedArray()].map((call) => fails("device_lost", () => call));
+        if (isUnderWay) await Promise.resolve();
+        lose(ctx);
+        await Promise.all(calls);
+        await fails("device_lost", () => x.stats());
+        await fails("device_lost", () => ctx.synchronize());
+      }
+    }
+    await holds((await Context.create({ device: "gpu" })).array([1]).add(1), [2]);
+  },
+
+  async "the device gpu never falls back, and auto does"(ctx) {
+    const values = Float64Array.of(1, 4);
+    await fails("unsupported", () => ctx.array(values).sqrt().toTypedArray());
+    const auto = await Context.create({ costModel: { roundTrip: 0, cpuBandwidth: 1, cpuThroughput: 1 } });
+    await holds(auto.array(values).sqrt(), [1, 2]);
+    same(await auto.array([1, 2]).sum(), 3);
+    const { gpuCalls, cpuCalls } = auto.counters();
+    same([auto.info.kind, gpuCalls > 0, cpuCalls > 0], ["gpu", true, true]);
+    same(auto.array(new Float32Array(1 << 20)).isOnGpu, true);
+  },
+
+  async "10,000 calls leave memory as it was"(ctx) {
+    const [values, x] = [new Float32Array(100).fill(1), ctx.array([1, 2, 3])];
+    const round = () => {
+      const sums = Array.from({ length: 50 }, () => scope(() => ctx.array(values).mul(2).sum()));
+      return Promise.all([...sums, ...Array.from({ length: 50 }, () => x.max())]);
+    };
+    const sizes = () => {
+      const { wasmBytes, buffersCreated, pipelinesCached, bytesInUse } = ctx.counters();
+      return { wasmBytes, buffersCreated, pipelinesCached, bytesInUse };
+    };
+    const first = await round();
+    await round();
+    const before = sizes();
+    for (let turn = 0; turn < 100; turn++) same(await round(), first);
+    const after = sizes();
+    // Garbage collection may meanwhile free the arrays of other cases.
+    assert(after.bytesInUse <= before.bytesInUse, `${before.bytesInUse} bytes in use became ${after.bytesInUse}`);
+    same({ ...after, bytesInUse: 0 }, { ...before, bytesInUse: 0 });
+  },
+};

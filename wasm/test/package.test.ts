@@ -1,0 +1,94 @@
+// The packed tarball, installed in an empty project.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { gzipSync } from "node:zlib";
+import { build, createServer } from "vite";
+import { launch, open } from "../tools/chromium.js";
+import { PACKAGE, serve } from "../tools/server.js";
+
+const project = mkdtempSync(join(tmpdir(), "treefold-"));
+const run = (command: string, ...words: string[]) => execFileSync(command, words, { cwd: project, encoding: "utf8" });
+const write = (name: string, text: string) => writeFileSync(join(project, name), text);
+
+const program = (device: string) => `
+  import { Context } from "treefold";
+  const ctx = await Context.create({ device: "${device}" });
+  const { mean } = await ctx.array(new Float32Array([1, -9999, 4])).stats({ nodata: -9999 });
+  const answer = ctx.info.kind + " " + mean;
+`;
+
+write("package.json", '{ "type": "module" }');
+write("main.js", `${program("gpu")} document.title = answer;`);
+write("index.html", '<link rel="icon" href="data:,"><script type="module" src="./main.js"></script>');
+write(
+  "plain.html",
+  `<script type="importmap">{ "imports": { "treefold": "/node_modules/treefold/dist/index.js" } }</script>
+  <link rel="icon" href="data:,"><script type="module" src="./main.js"></script>`,
+);
+run(
+  "npm",
+  "install",
+  "--prefer-offline",
+  "--no-audit",
+  "--silent",
+  `./${run("npm", "pack", "--silent", PACKAGE).trim()}`,
+);
+const browser = await launch();
+
+after(async () => {
+  await browser.close();
+  rmSync(project, { recursive: true });
+});
+
+async function checkPage(url: string): Promise<void> {
+  const [page, problems] = await open(browser, url);
+  await page.waitForFunction(() => document.title, undefined, { timeout: 120_000 }).catch(() => undefined);
+  assert.deepEqual([await page.title(), problems], ["gpu 2.5", []]);
+  await page.close();
+}
+
+test("the core is at most 300 KB gzipped", (t) => {
+  const gzipped = (name: string) => gzipSync(readFileSync(join(PACKAGE, "dist", name)), { level: 9 }).length;
+  const size = ["core.wasm", "index.js", "shared.js"].reduce((sum, name) => sum + gzipped(name), 0);
+  t.diagnostic(`core ${size} bytes, raster ${gzipped("raster.wasm") + gzipped("raster.js")} bytes`);
+  assert.ok(size <= 300_000, `${size} bytes`);
+});
+
+test("it runs in Node, on the CPU where npm's webgpu is not installed", () => {
+  write("node.js", `${program("auto")} console.log(answer);`);
+  assert.equal(run(process.execPath, "node.js"), "cpu 2.5\n");
+});
+
+test("its types check in a strict project", () => {
+  const typed = `
+    const values: Int32Array = await ctx.array(Int32Array.of(1)).transpose().toTypedArray();
+    const total: number = await ctx.zeros(3).add(1).sum();
+    // @ts-expect-error
+    await ctx.zeros(3).stats({ nodata: "none" });
+  `;
+  write("typed.ts", `import "treefold/raster"; ${program("cpu")} ${typed}`);
+  const flags = ["--strict", "--noEmit", "--module", "nodenext", "--target", "es2022"];
+  assert.equal(run(join(PACKAGE, "node_modules/.bin/tsc"), ...flags, "typed.ts"), "");
+});
+
+test("it runs with no bundler", async () => {
+  const server = await serve(project);
+  await checkPage(`${server.url}plain.html`).finally(server.close);
+});
+
+test("it runs in a build of Vite's", async () => {
+  await build({ root: project, logLevel: "error" });
+  const server = await serve(join(project, "dist"));
+  await checkPage(server.url).finally(server.close);
+});
+
+test("it runs in Vite's development server", async () => {
+  const server = await createServer({ root: project, logLevel: "error", server: { host: "127.0.0.1" } });
+  await server.listen();
+  await checkPage(server.resolvedUrls?.local[0] ?? "").finally(() => server.close());
+});
