@@ -111,9 +111,9 @@ fn mismatch(
         let arguments: Vec<_> = operands.iter().map(|operand| operand.values[at]).collect();
         let (found, expected) = (found.values[at], exact(&arguments).cast(dtype));
         let ulps = allowed_ulps(name, ctx, dtype, &arguments).filter(|_| dtype.is_float());
-        let is_tiny = |value: &Value| value.real().abs() < least_normal;
-        let flushed = arguments.iter().any(|value| is_tiny(value) && value.real() != 0.0)
-            || (is_tiny(&expected) && is_tiny(&found));
+        // A GPU may take a subnormal argument, intermediate value or result for zero.
+        let is_subnormal = |value: &Value| value.real() != 0.0 && value.real().abs() < least_normal;
+        let flushed = arguments.iter().any(is_subnormal) || (found.real() - expected.real()).abs() <= least_normal;
         let error = (found.real() - expected.real()).abs() / spacing(dtype, expected.real());
         let agrees =
             found == expected || ulps.is_some_and(|ulps| error <= ulps || (flushed && ctx.device() == Device::Gpu));
