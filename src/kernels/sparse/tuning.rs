@@ -40,17 +40,18 @@ const HARDWARE: Tuning = Tuning {
     scan_items: 7,
 };
 
-/// A software driver runs one vector of 8 invocations to its end, and pays dearly for barriers.
+/// A software driver runs one vector of 8 invocations to its end, and pays dearly for barriers. When each invocation
+/// has its own row, their cache misses overlap: 1.5 times as fast as teams of 8 on Mesa 26.2, at 32 columns.
 const SOFTWARE: Tuning = Tuning {
     workgroup_size: 8,
-    team_size: 8,
+    team_size: 1,
     entries_per_lane: 1024,
-    rows_per_team: 64,
+    rows_per_team: 8,
     skew: 2,
     longest_even_row: 1024,
     invocations: 2048,
     min_share: 64,
-    max_share: 2048,
+    max_share: 512,
     scan_items: 0,
 };
 
@@ -65,7 +66,7 @@ pub(super) fn tuning(gpu: &Gpu) -> Tuning {
 pub(super) fn candidates(class: DeviceClass) -> Vec<Tuning> {
     match class {
         DeviceClass::Software => vec![
-            Tuning { team_size: 4, rows_per_team: 8, max_share: 256, ..SOFTWARE },
+            Tuning { team_size: 8, rows_per_team: 64, max_share: 2048, ..SOFTWARE },
             Tuning { team_size: 2, rows_per_team: 4, max_share: 128, ..SOFTWARE },
             Tuning { skew: 0, ..SOFTWARE },
         ],
