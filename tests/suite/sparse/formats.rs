@@ -3,8 +3,9 @@
 use rand::Rng;
 use treefold::{DType, Result, SparseData, Wait};
 
-use super::reference::{Triplets, assert_refused, integers, read};
+use super::reference::{Triplets, assert_refused, integers};
 use crate::support::{both_sides, cpu, rng, tiny_gpu};
+use crate::untyped::floats;
 
 #[test]
 fn every_format_gives_the_same_matrix() -> Result<()> {
@@ -26,10 +27,10 @@ fn every_format_gives_the_same_matrix() -> Result<()> {
         for a in matrices {
             assert_eq!((a.shape(), a.nnz(), a.dtype()), ([2, 6], 4, DType::F32));
             assert_eq!(a.to_dense()?.typed::<f32>()?.to_vec().wait()?, dense);
-            assert_eq!(read(&a.transpose().to_dense()?.transpose()?)?, dense.map(f64::from));
+            assert_eq!(floats(&a.transpose().to_dense()?.transpose()?), dense.map(f64::from));
             let (offsets, columns, values) = a.to_csr()?;
             assert_eq!((offsets.to_vec().wait()?, columns.to_vec().wait()?), (vec![0, 2, 4], vec![0, 1, 1, 3]));
-            assert_eq!(read(&values)?, [1.0, 2.0, 3.0, 4.0]);
+            assert_eq!(floats(&values), [1.0, 2.0, 3.0, 4.0]);
         }
     }
     Ok(())
@@ -43,7 +44,7 @@ fn blocks_in_any_order_and_repeated() -> Result<()> {
         expected.push([0, 0, 0, 2][at / 6] * 2 + at % 6 / 3, columns[at / 6] * 3 + at % 3, value);
     }
     let a = cpu().sparse_bsr([6, 9], [2, 3], &offsets, &columns, &values)?;
-    assert_eq!((a.nnz(), read(&a.to_dense()?)?), (18, expected.dense()));
+    assert_eq!((a.nnz(), floats(&a.to_dense()?)), (18, expected.dense()));
     Ok(())
 }
 
@@ -55,8 +56,8 @@ fn random_triplets_with_duplicates() -> Result<()> {
     }
     for dtype in [DType::F16, DType::BF16, DType::F32, DType::F64] {
         let dense = matrix.on(cpu(), dtype)?.to_dense()?;
-        assert_eq!((dense.dtype(), read(&dense)?), (dtype, matrix.dense()));
-        assert_eq!(read(&dense.to_sparse().wait()?.to_dense()?)?, matrix.dense());
+        assert_eq!((dense.dtype(), floats(&dense)), (dtype, matrix.dense()));
+        assert_eq!(floats(&dense.to_sparse().wait()?.to_dense()?), matrix.dense());
     }
     Ok(())
 }
@@ -64,9 +65,9 @@ fn random_triplets_with_duplicates() -> Result<()> {
 #[test]
 fn values_are_not_lost() -> Result<()> {
     let wide = cpu().sparse_coo([1, 1], &[0], &[0], &[16_777_217])?;
-    assert_eq!((wide.dtype(), read(&wide.to_dense()?)?), (DType::F64, vec![16_777_217.0]));
+    assert_eq!((wide.dtype(), floats(&wide.to_dense()?)), (DType::F64, vec![16_777_217.0]));
     let cancelling = cpu().sparse_coo([1, 1], &[0; 3], &[0; 3], &[1e8f32, 1.5, -1e8])?;
-    assert_eq!(read(&cancelling.to_dense()?)?, [1.5]);
+    assert_eq!(floats(&cancelling.to_dense()?), [1.5]);
     assert_eq!(cpu().array(&[f32::NAN, -0.0, 1e-45, 0.0])?.reshape([2, 2])?.to_sparse().wait()?.nnz(), 2);
     Ok(())
 }

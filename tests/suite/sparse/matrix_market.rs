@@ -4,11 +4,12 @@ use std::io::Read;
 
 use treefold::{DType, Result, TransposeMode};
 
-use super::reference::{Triplets, assert_refused, contexts, has_float64, read};
+use super::reference::{Triplets, assert_refused, contexts, has_float64};
 use crate::support::{corpus, cpu};
+use crate::untyped::floats;
 
 fn dense(text: impl AsRef<[u8]>) -> Result<Vec<f64>> {
-    read(&cpu().read_matrix_market(text.as_ref(), DType::F32)?.to_dense()?)
+    Ok(floats(&cpu().read_matrix_market(text.as_ref(), DType::F32)?.to_dense()?))
 }
 
 fn file(kind: &str, body: &str) -> String {
@@ -64,7 +65,7 @@ fn files_as_people_save_them() -> Result<()> {
     ];
     for text in variants {
         assert_eq!(dense(&text)?, [0.0, 3.0, 4.0, 0.0], "{}", text.escape_ascii());
-        assert_eq!(read(&cpu().read_matrix_market(Trickle(&text), DType::F64)?.to_dense()?)?, [0.0, 3.0, 4.0, 0.0]);
+        assert_eq!(floats(&cpu().read_matrix_market(Trickle(&text), DType::F64)?.to_dense()?), [0.0, 3.0, 4.0, 0.0]);
     }
     Ok(())
 }

@@ -2,8 +2,9 @@
 
 use treefold::{CostModel, DType, Device, MatMulOperand, Result, Scalar, Slice, TransposeMode, Wait, s};
 
-use super::reference::{Triplets, array, assert_refused, assert_same, contexts, has_float64, integers, read};
+use super::reference::{Triplets, assert_refused, assert_same, contexts, has_float64, integers};
 use crate::support::{both_sides, cpu, discrete_gpu, gpu, request, rng, tiny_gpu};
+use crate::untyped::{array_of, floats};
 
 /// A matrix in BLAS's manner of describing memory.
 #[derive(Debug, Clone, Copy)]
@@ -44,13 +45,13 @@ fn offsets_leading_dimensions_and_orders() -> Result<()> {
     let (b, c) = (integers(&mut rng(1), 333 * width), integers(&mut rng(2), 150 * width));
     for ctx in both_sides() {
         let a = matrix.on(ctx, DType::F32)?;
-        let flat = |memory: Vec<f64>| array(ctx, DType::F32, &[memory.len()], &memory);
+        let flat = |memory: Vec<f64>| array_of(ctx, DType::F32, &[memory.len()], &memory);
         for (b_layout, c_layout) in layouts.into_iter().flat_map(|b| layouts.map(|c| (b, c))) {
-            let (b_array, mut c_array) = (flat(b_layout.store(b_shape, &b))?, flat(c_layout.store(c_shape, &c))?);
+            let (b_array, mut c_array) = (flat(b_layout.store(b_shape, &b)), flat(c_layout.store(c_shape, &c)));
             let product = ctx.spmm(&a, b_layout.operand(b_shape, &b_array)).columns(width).alpha(2).beta(-1);
             product.run(c_layout.operand(c_shape, &mut c_array))?;
             let expected = c_layout.store(c_shape, &matrix.product(2.0, &b, -1.0, &c, width));
-            assert_same(&read(&c_array)?, &expected, &format!("{b_layout:?}, {c_layout:?}, {ctx:?}"));
+            assert_same(&floats(&c_array), &expected, &format!("{b_layout:?}, {c_layout:?}, {ctx:?}"));
         }
     }
     Ok(())
@@ -67,12 +68,12 @@ fn all_modes_of_a_and_b() -> Result<()> {
         for (mode_a, mode_b) in modes.into_iter().flat_map(|a| modes.map(|b| (a, b))) {
             let a = if mode_a == TransposeMode::None { matrix.clone() } else { matrix.transposed() };
             let b = match mode_b {
-                TransposeMode::None => array(ctx, DType::F32, &[333, width], &b)?,
-                _ => array(ctx, DType::F32, &[width, 333], &b_transposed[..b.len()])?,
+                TransposeMode::None => array_of(ctx, DType::F32, &[333, width], &b),
+                _ => array_of(ctx, DType::F32, &[width, 333], &b_transposed[..b.len()]),
             };
             let mut c = ctx.full([150, width], f32::NAN)?;
             ctx.spmm(&a.on(ctx, DType::F32)?, &b).mode_a(mode_a).mode_b(mode_b).run(&mut c)?;
-            assert_same(&read(&c)?, &expected, &format!("{mode_a:?}, {mode_b:?}, {ctx:?}"));
+            assert_same(&floats(&c), &expected, &format!("{mode_a:?}, {mode_b:?}, {ctx:?}"));
         }
     }
     Ok(())
@@ -83,7 +84,7 @@ fn vectors_that_are_views() -> Result<()> {
     let matrix = Triplets::skewed([150, 333]);
     let (x, y) = (integers(&mut rng(4), 999), integers(&mut rng(5), 300));
     for ctx in contexts() {
-        let (a, x_array) = (matrix.on(ctx, DType::F32)?, array(ctx, DType::F32, &[999], &x)?);
+        let (a, x_array) = (matrix.on(ctx, DType::F32)?, array_of(ctx, DType::F32, &[999], &x));
         for step in [1, -1] {
             let visit = |len: usize, by: usize| -> Vec<usize> {
                 (0..len).step_by(by).map(|at| if step > 0 { at } else { len - 1 - at }).collect()
@@ -93,15 +94,15 @@ fn vectors_that_are_views() -> Result<()> {
             let product = matrix.product(1.0, &pick(&x, 3), 1.0, &pick(&y, 2), 1);
             visit(300, 2).into_iter().zip(product).for_each(|(at, value)| expected[at] = value);
 
-            let mut y_array = array(ctx, DType::F32, &[300], &y)?;
+            let mut y_array = array_of(ctx, DType::F32, &[300], &y);
             let before = y_array.clone();
             let y_view = y_array.view_mut().slice([Slice::range(None, None, 2 * step)])?;
             ctx.spmv(&a, &x_array.slice([Slice::range(None, None, 3 * step)])?).beta(1).run(y_view)?;
-            assert_same(&read(&y_array)?, &expected, &format!("step {step}, {ctx:?}"));
-            assert_same(&read(&before)?, &y, "a clone keeps its values");
+            assert_same(&floats(&y_array), &expected, &format!("step {step}, {ctx:?}"));
+            assert_same(&floats(&before), &y, "a clone keeps its values");
         }
         let twos = ctx.array(&[0.0f32, 2.0])?.slice(s![1..])?.broadcast_to([333])?;
-        assert_same(&read(&a.matmul(&twos)?)?, &matrix.product(1.0, &[2.0; 333], 0.0, &[0.0; 150], 1), "broadcast");
+        assert_same(&floats(&a.matmul(&twos)?), &matrix.product(1.0, &[2.0; 333], 0.0, &[0.0; 150], 1), "broadcast");
     }
     Ok(())
 }
@@ -121,12 +122,12 @@ fn narrow_types_accumulate_in_float32() -> Result<()> {
             [([F16; 3], 1), ([F16, F16, F32], 4), ([BF16; 3], 4), ([F32, BF16, F16], 3)]
         {
             let (b, c) = (integers(&mut rng(6), 20_001 * width), integers(&mut rng(7), 151 * width));
-            let (a, b_array) = (matrix.on(ctx, a_type)?, array(ctx, b_type, &[20_001, width], &b)?);
-            let mut c_array = array(ctx, c_type, &[151, width], &c)?;
+            let (a, b_array) = (matrix.on(ctx, a_type)?, array_of(ctx, b_type, &[20_001, width], &b));
+            let mut c_array = array_of(ctx, c_type, &[151, width], &c);
             ctx.spmm(&a, &b_array).alpha(0.25).beta(3).run(&mut c_array)?;
             let expected = matrix.product(0.25, &b, 3.0, &c, width).into_iter().map(|value| round(c_type, value));
             assert_same(
-                &read(&c_array)?,
+                &floats(&c_array),
                 &expected.collect::<Vec<_>>(),
                 &format!("{a:?} x {b_type} to {c_type}, {ctx:?}"),
             );
@@ -167,7 +168,7 @@ fn products_by_a_plan_chain_without_transfers_or_allocations() -> Result<()> {
     let moved =
         |counters: treefold::Counters| (counters.bytes_uploaded, counters.bytes_downloaded, counters.bytes_requested);
     assert_eq!(moved(ctx.counters()), moved(before));
-    assert_same(&read(&x)?, &expected, "the third power");
+    assert_same(&floats(&x), &expected, "the third power");
     Ok(())
 }
 
@@ -178,9 +179,9 @@ fn threads_share_a_plan() -> Result<()> {
     let plan = ctx.spmv(&a, &ctx.zeros::<f32>([333])?).plan()?;
     let work = |seed| -> Result<()> {
         let x = integers(&mut rng(seed), 333);
-        let (x_array, mut y) = (array(ctx, DType::F32, &[333], &x)?, ctx.zeros::<f32>([150])?);
+        let (x_array, mut y) = (array_of(ctx, DType::F32, &[333], &x), ctx.zeros::<f32>([150])?);
         (0..50).try_for_each(|_| ctx.spmv(&a, &x_array).with_plan(&plan).beta(1).run(&mut y))?;
-        assert_same(&read(&y)?, &matrix.product(50.0, &x, 0.0, &[0.0; 150], 1), "50 products");
+        assert_same(&floats(&y), &matrix.product(50.0, &x, 0.0, &[0.0; 150], 1), "50 products");
         Ok(())
     };
     std::thread::scope(|scope| {
@@ -198,7 +199,7 @@ fn auto_takes_float64_from_a_gpu_without_it_to_the_cpu() -> Result<()> {
     let first = a.matmul(&ctx.array(&[1.0f32, 10.0])?)?;
     let second = a.cast(DType::F64)?.matmul(&first)?;
     assert!(first.is_on_gpu() && !second.is_on_gpu());
-    assert_eq!(read(&second)?, [27.0, 63.0]);
+    assert_eq!(floats(&second), [27.0, 63.0]);
     Ok(())
 }
 
@@ -232,7 +233,7 @@ fn wrong_arguments_are_refused_before_anything_is_written() -> Result<()> {
         let plan = ctx.spmv(&a, &x).plan()?;
         assert_refused(ctx.spmm(&a, &b).with_plan(&plan).run(&mut c), "argument", "for 1 columns in float32, not 3");
         assert_refused(ctx.spmv(&a.cast(DType::F16)?, &x).with_plan(&plan).run(&mut y), "argument", "another matrix");
-        assert_eq!((read(&c)?, read(&y)?), (vec![7.0; 12], vec![7.0; 4]));
+        assert_eq!((floats(&c), floats(&y)), (vec![7.0; 12], vec![7.0; 4]));
     }
     Ok(())
 }

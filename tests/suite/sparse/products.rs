@@ -3,10 +3,9 @@
 use rand::Rng;
 use treefold::{DType, Device, Result, TransposeMode, Wait};
 
-use super::reference::{
-    Triplets, array, assert_refused, assert_same, contexts, fractions, has_float64, integers, read,
-};
+use super::reference::{Triplets, assert_refused, assert_same, contexts, fractions, has_float64, integers};
 use crate::support::{all_contexts, cpu, discrete_gpu, gpu, request, rng, tiny_gpu};
+use crate::untyped::{array_of, floats};
 
 const MODES: [TransposeMode; 2] = [TransposeMode::None, TransposeMode::Transpose];
 
@@ -25,9 +24,9 @@ fn shuffled_triangle_of_ones() -> Result<()> {
     for ctx in all_contexts() {
         let ones = ctx.full([3], 1.0f32)?;
         let triangle = ctx.sparse_coo([3, 3], &[2, 0, 1, 2, 1, 2], &[1, 0, 1, 2, 0, 0], &[1.0f32; 6])?;
-        assert_eq!(read(&triangle.matmul(&ones)?)?, [1.0, 2.0, 3.0]);
+        assert_eq!(floats(&triangle.matmul(&ones)?), [1.0, 2.0, 3.0]);
         let duplicates = ctx.sparse_coo([3, 3], &[2, 0, 2, 2], &[1, 0, 0, 1], &[1.0f32, 2.0, 4.0, 8.0])?;
-        assert_eq!(read(&duplicates.matmul(&ones)?)?, [2.0, 0.0, 13.0]);
+        assert_eq!(floats(&duplicates.matmul(&ones)?), [2.0, 0.0, 13.0]);
     }
     Ok(())
 }
@@ -109,7 +108,7 @@ fn every_run_and_thread_count_gives_the_same_bits() -> Result<()> {
     let x = fractions(&mut rng(10), 40_000);
     let product = |ctx| {
         let a = matrix.on(ctx, DType::F32)?.transpose();
-        a.matmul(&array(ctx, DType::F32, &[40_000], &x)?)?.to_bytes().wait()
+        a.matmul(&array_of(ctx, DType::F32, &[40_000], &x))?.to_bytes().wait()
     };
     for ctx in all_contexts() {
         assert!(product(ctx)? == product(ctx)?);
@@ -127,12 +126,12 @@ fn a_nan_reaches_only_the_rows_that_name_it() -> Result<()> {
         (x[0], x[100], x[332]) = (f64::NAN, f64::INFINITY, f64::NAN);
         let old = integers(&mut rng(12), 701);
         for ctx in contexts() {
-            let (a, x_array) = (matrix.on(ctx, DType::F32)?, array(ctx, DType::F32, &[333], &x)?);
-            assert_same(&read(&a.matmul(&x_array)?)?, &matrix.product(1.0, &x, 0.0, &old, 1), &format!("{ctx:?}"));
+            let (a, x_array) = (matrix.on(ctx, DType::F32)?, array_of(ctx, DType::F32, &[333], &x));
+            assert_same(&floats(&a.matmul(&x_array)?), &matrix.product(1.0, &x, 0.0, &old, 1), &format!("{ctx:?}"));
 
-            let mut y = array(ctx, DType::F32, &[701], &old)?;
+            let mut y = array_of(ctx, DType::F32, &[701], &old);
             ctx.spmv(&a, &x_array).alpha(0).beta(1).run(&mut y)?;
-            assert_same(&read(&y)?, &old, "an alpha of 0 hides them");
+            assert_same(&floats(&y), &old, "an alpha of 0 hides them");
         }
     }
     Ok(())

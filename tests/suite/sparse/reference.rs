@@ -4,12 +4,11 @@ use std::sync::LazyLock;
 
 use rand::Rng;
 use rand::rngs::StdRng;
-use treefold::{
-    Context, DType, Device, DeviceClass, DynArray, Limits, Result, Scalar, SparseMatrix, TransposeMode, Wait,
-};
-use treefold::{bf16, f16, wgpu::Features};
+use treefold::wgpu::Features;
+use treefold::{Context, DType, Device, DeviceClass, Limits, Result, SparseMatrix, TransposeMode, Wait};
 
 use crate::support::{all_contexts, request, rng};
+use crate::untyped::{array_of, floats};
 
 /// The shared contexts, and one in which the kernels for a discrete GPU meet small limits.
 pub fn contexts() -> Vec<&'static Context> {
@@ -106,14 +105,14 @@ impl Triplets {
         let op = if mode == TransposeMode::None { self } else { &self.transposed() };
         let [rows, depth] = op.shape;
         let b = integers(&mut rng, depth * width);
-        let b_array = array(ctx, a.dtype(), &[depth, width], &b)?;
+        let b_array = array_of(ctx, a.dtype(), &[depth, width], &b);
         for (alpha, beta, c) in
             [(1.0, 0.0, vec![f64::NAN; rows * width]), (-0.5, 2.0, integers(&mut rng, rows * width))]
         {
-            let mut c_array = array(ctx, a.dtype(), &[rows, width], &c)?;
+            let mut c_array = array_of(ctx, a.dtype(), &[rows, width], &c);
             ctx.spmm(a, &b_array).mode_a(mode).alpha(alpha).beta(beta).run(&mut c_array)?;
             let case = format!("{a:?}, {mode:?}, {width} columns, beta {beta}, {ctx:?}");
-            assert_same(&read(&c_array)?, &op.product(alpha, &b, beta, &c, width), &case);
+            assert_same(&floats(&c_array), &op.product(alpha, &b, beta, &c, width), &case);
         }
         Ok(())
     }
@@ -124,8 +123,8 @@ impl Triplets {
         let (ctx, [rows, depth]) = (a.context(), op.shape);
         let b = fractions(&mut rng(4), depth * width);
         let zeros = vec![0.0; rows * width];
-        let mut c = array(ctx, a.dtype(), &[rows, width], &vec![f64::NAN; rows * width])?;
-        ctx.spmm(a, &array(ctx, a.dtype(), &[depth, width], &b)?).mode_a(mode).run(&mut c)?;
+        let mut c = array_of(ctx, a.dtype(), &[rows, width], &vec![f64::NAN; rows * width]);
+        ctx.spmm(a, &array_of(ctx, a.dtype(), &[depth, width], &b)).mode_a(mode).run(&mut c)?;
 
         let absolute = |values: &[f64]| values.iter().map(|value| value.abs()).collect::<Vec<_>>();
         let scales =
@@ -133,36 +132,11 @@ impl Triplets {
         let mut terms = vec![0.0; rows];
         op.rows.iter().for_each(|&row| terms[row] += 1.0);
         let epsilon = if a.dtype() == DType::F64 { f64::EPSILON } else { f64::from(f32::EPSILON) / 2.0 };
-        for (at, (found, expected)) in read(&c)?.into_iter().zip(op.product(1.0, &b, 0.0, &zeros, width)).enumerate() {
+        for (at, (found, expected)) in floats(&c).into_iter().zip(op.product(1.0, &b, 0.0, &zeros, width)).enumerate() {
             let bound = (terms[at / width] + 4.0) * epsilon * scales[at];
             assert!((found - expected).abs() <= bound, "{found}, not {expected}, at {at}: {a:?}, {mode:?}, {ctx:?}");
         }
         Ok(())
-    }
-}
-
-pub fn array(ctx: &Context, dtype: DType, shape: &[usize], values: &[f64]) -> Result<DynArray> {
-    fn typed<T: treefold::Element>(ctx: &Context, values: &[f64]) -> Result<DynArray> {
-        Ok(ctx.array(values.iter().map(|&value| Scalar::from(value).cast::<T>()).collect::<Vec<_>>())?.into())
-    }
-    let flat = match dtype {
-        DType::F16 => typed::<f16>(ctx, values),
-        DType::BF16 => typed::<bf16>(ctx, values),
-        DType::F32 => typed::<f32>(ctx, values),
-        _ => typed::<f64>(ctx, values),
-    };
-    flat?.reshape(shape)
-}
-
-pub fn read(array: &DynArray) -> Result<Vec<f64>> {
-    fn typed<T: treefold::Element + Into<f64>>(array: &DynArray) -> Result<Vec<f64>> {
-        Ok(array.clone().typed::<T>()?.to_vec().wait()?.into_iter().map(Into::into).collect())
-    }
-    match array.dtype() {
-        DType::F16 => typed::<f16>(array),
-        DType::BF16 => typed::<bf16>(array),
-        DType::F32 => typed::<f32>(array),
-        _ => typed::<f64>(array),
     }
 }
 
