@@ -112,7 +112,9 @@ def make_scene(scene: Path) -> None:
         if (scene / name).exists():
             continue
         rng = np.random.default_rng(1)
-        with rasterio.open(scene / name, "w", driver="GTiff", width=size, height=size, **grid, **tiles, **profile) as out:
+        with rasterio.open(
+            scene / name, "w", driver="GTiff", width=size, height=size, **grid, **tiles, **profile
+        ) as out:
             noise = 14 if profile["dtype"] == "uint16" else 0.5
             for _, window in out.block_windows():
                 y, x = np.ogrid[window.toslices()]

@@ -49,6 +49,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    quiet_wayland();
     let outcome = match Command::parse() {
         Command::Stats(args) => stats::run(args),
         Command::Zonal(args) => zonal::run(args),
@@ -58,6 +60,16 @@ fn main() -> ExitCode {
         Command::Completions { shell } => print_completions(shell),
     };
     outcome.map_or_else(Failure::exit, |()| ExitCode::SUCCESS)
+}
+
+/// Mesa's Vulkan layer looks for a Wayland display, and on servers prints errors because this variable is not set.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn quiet_wayland() {
+    if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+        // SAFETY: `main` calls this first, so no other thread can be reading the environment.
+        unsafe { std::env::set_var("XDG_RUNTIME_DIR", "/nonexistent") };
+    }
 }
 
 fn print_completions(shell: clap_complete::Shell) -> Outcome {

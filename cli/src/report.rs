@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use treefold::{Context, DeviceInfo};
+use treefold::{Context, Device, DeviceInfo};
 
 use crate::table::Table;
 use crate::value::Row;
@@ -34,8 +34,11 @@ pub struct Report {
 }
 
 impl Report {
+    /// For work that `context` has done. Under `auto` it may have left its GPU unused.
     pub fn new(context: &Context) -> Self {
-        Self { device: describe(&context.device_info()), results: Vec::new() }
+        let unused = context.device() == Device::Auto && context.counters().gpu_calls == 0;
+        let device = if unused { describe(&DeviceInfo::cpu()) } else { describe(context.device_info()) };
+        Self { device, results: Vec::new() }
     }
 
     pub fn push(&mut self, row: Row) {

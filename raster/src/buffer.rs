@@ -10,12 +10,13 @@ pub(crate) struct Buffer {
 }
 
 impl Buffer {
-    /// Sets the length. The caller overwrites the contents, so stale bytes are not cleared.
+    /// Sets the length. The contents are kept if it shrinks, and are arbitrary if it grows.
     pub fn resize(&mut self, len: usize) {
         let words = len.div_ceil(size_of::<u64>());
         if words > self.words.len() {
-            self.words.reserve_exact(words - self.words.len());
-            self.words.resize(words, 0);
+            // Zeroed memory costs nothing until it is written, so a damaged block of a huge size fails quickly.
+            self.words = Vec::new();
+            self.words = vec![0; words];
         }
         self.len = len;
     }

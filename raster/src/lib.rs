@@ -87,3 +87,8 @@ pub use crate::{
     source::{Input, Layer, Source},
     stats::{Statistics, StatsOptions},
 };
+
+/// The guide's example must compile.
+#[cfg(all(doctest, feature = "threads"))]
+#[doc = include_str!("../../docs/raster.md")]
+struct Guide;

@@ -2,7 +2,7 @@
 
 use treefold::DType;
 
-use crate::support::Folder;
+use crate::support::{Folder, Run};
 
 #[test]
 fn wrong_usage_exits_with_2() {
@@ -58,4 +58,22 @@ fn selftest_passes() {
     assert!(
         report["results"].as_array().unwrap().iter().any(|family| family["family"] == "stats" && family["checks"] != 0)
     );
+}
+
+#[test]
+fn the_examples_of_the_manual_run() {
+    let (folder, manual) = (Folder::new(), include_str!("../../../docs/command.md"));
+    std::fs::create_dir(folder.path("data")).unwrap();
+    std::fs::write(folder.path("data/sample.tif"), include_bytes!("../../../data/sample.tif")).unwrap();
+    let examples =
+        manual.split("```").filter_map(|block| block.strip_prefix("sh\n").or(block.strip_prefix("console\n$ ")));
+    let examples: Vec<_> = examples.map(|example| example.split_once('\n').unwrap()).collect();
+    assert!(examples.len() >= 3);
+    for (line, shown) in examples {
+        // Every other part lies within quotes.
+        let parts = line.split('\'').zip([false, true].into_iter().cycle());
+        let args = parts.flat_map(|(part, quoted)| if quoted { vec![part] } else { part.split_whitespace().collect() });
+        let run = Run::from(folder.command(&args.skip(1).collect::<Vec<_>>()).output().unwrap()).succeeded();
+        assert!(shown.is_empty() || run.stdout == shown, "{line}\n{}", run.stdout);
+    }
 }
