@@ -12,7 +12,7 @@ use treefold::{Context, Device, Wait};
 use treefold_raster::{HttpOptions, Job, Raster};
 
 use crate::progress::Bar;
-use crate::{Outcome, text};
+use crate::{Outcome, text, warnings};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum DeviceChoice {
@@ -69,6 +69,9 @@ pub struct Session {
 
 impl Common {
     pub fn start(&self) -> Outcome<Session> {
+        if !self.quiet {
+            warnings::print_from_now();
+        }
         let mut job = Job::new(&self.device.open()?);
         if let Some(threads) = self.threads {
             job = job.threads(threads.into());
@@ -88,7 +91,9 @@ impl Common {
         let (stop, bar) = (signal.clone(), (!self.quiet && io::stderr().is_terminal()).then(|| Mutex::new(Bar::new())));
         let job = job.on_progress(move |progress| {
             if let Some(bar) = &bar {
-                bar.lock().unwrap_or_else(PoisonError::into_inner).update(progress);
+                let fraction =
+                    if progress.done < progress.total { progress.done as f64 / progress.total as f64 } else { 1.0 };
+                bar.lock().unwrap_or_else(PoisonError::into_inner).update(progress.name, fraction);
             }
             if stop.load(Ordering::Relaxed) == 0 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
@@ -134,7 +139,7 @@ fn parse_size(text: &str) -> Result<usize, String> {
     }
 }
 
-fn parse_seconds(text: &str) -> Result<Duration, String> {
+pub fn parse_seconds(text: &str) -> Result<Duration, String> {
     let seconds = text.parse().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or_else(|| "expected seconds from 0.001 to 86400".to_owned())
 }

@@ -64,7 +64,6 @@ impl From<Error> for Failure {
 impl From<treefold::Error> for Failure {
     fn from(error: treefold::Error) -> Self {
         match error {
-            treefold::Error::NoAdapter(_) => Self::input(format!("{error}; --device cpu needs none")),
             treefold::Error::DeviceLost(_) => Self { general: true, ..Self::input(error) },
             _ => Self::input(error),
         }

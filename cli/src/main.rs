@@ -13,6 +13,7 @@ mod stats;
 mod table;
 mod text;
 mod value;
+mod warnings;
 mod zonal;
 
 use std::process::ExitCode;

@@ -3,8 +3,6 @@
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
-use treefold_raster::Progress;
-
 use crate::text::{CLEAR_LINE, printable};
 
 /// Quicker work shows no bar.
@@ -23,16 +21,16 @@ impl Bar {
         Self { started: Instant::now(), pass_started: Instant::now(), visible: false }
     }
 
-    pub fn update(&mut self, progress: Progress) {
-        if progress.done == 0 {
+    /// `fraction` runs from 0 to 1 in each pass.
+    pub fn update(&mut self, name: &str, fraction: f64) {
+        if fraction == 0.0 {
             self.pass_started = Instant::now();
         }
-        if progress.done >= progress.total {
+        if fraction >= 1.0 {
             self.clear();
         } else if self.started.elapsed() >= DELAY {
             self.visible = true;
-            let fraction = progress.done as f64 / progress.total as f64;
-            draw(&line(progress.name, fraction, self.pass_started.elapsed()));
+            draw(&line(name, fraction, self.pass_started.elapsed()));
         }
     }
 
@@ -40,6 +38,12 @@ impl Bar {
         if std::mem::take(&mut self.visible) {
             draw("");
         }
+    }
+}
+
+impl Drop for Bar {
+    fn drop(&mut self) {
+        self.clear();
     }
 }
 

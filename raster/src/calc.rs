@@ -155,6 +155,6 @@ fn publish(file: NamedTempFile, target: &Path, overwrite: bool) -> Result<(), Pr
         Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => return Err(Problem::Exists),
         outcome => outcome.map_err(|failure| failure.error)?,
     };
-    let stale = SIDECARS.iter().map(|suffix| beside(target, suffix)).filter(|sidecar| replaces && sidecar.exists());
-    Ok(stale.map(std::fs::remove_file).collect::<io::Result<()>>()?)
+    let mut stale = SIDECARS.iter().map(|suffix| beside(target, suffix)).filter(|sidecar| replaces && sidecar.exists());
+    Ok(stale.try_for_each(std::fs::remove_file)?)
 }

@@ -20,6 +20,8 @@ const DEFAULT_MEMORY: usize = 512 << 20;
 const LARGEST_THREAD: usize = 800 << 20;
 const REPORT_INTERVAL: Duration = Duration::from_millis(100);
 
+type Observer = dyn Fn(Progress) -> ControlFlow<()> + Send + Sync;
+
 /// Runs work on rasters: where the kernels run, on how many threads and in how much memory.
 ///
 /// Results do not depend on the threads or the memory.
@@ -28,7 +30,7 @@ pub struct Job {
     context: Context,
     threads: usize,
     pub(crate) memory: usize,
-    on_progress: Option<Arc<dyn Fn(Progress) -> ControlFlow<()> + Send + Sync>>,
+    on_progress: Option<Arc<Observer>>,
     /// The kernels' own parallel work runs in this pool too, so it stays within `threads`.
     pool: Arc<Mutex<Option<Arc<ThreadPool>>>>,
 }

@@ -155,5 +155,5 @@ fn no_driver_is_needed() {
     };
     let report = run("auto").succeeded().json();
     assert_eq!((&report["device"]["kind"], report["results"].as_array().unwrap().len()), (&json!("cpu"), 3));
-    run("gpu").failed(1, &["no GPU adapter", "--device cpu"]);
+    run("gpu").failed(1, &["no GPU adapter"]);
 }

@@ -48,7 +48,10 @@ impl Folder {
 
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_treefold"));
-        command.args(args).current_dir(self.0.path()).env("XDG_RUNTIME_DIR", self.0.path());
+        command
+            .args(args)
+            .current_dir(self.0.path())
+            .envs(["XDG_RUNTIME_DIR", "TREEFOLD_TUNINGS"].map(|name| (name, self.0.path())));
         command
     }
 

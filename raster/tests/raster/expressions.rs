@@ -7,6 +7,9 @@ use crate::support::{assert_says, band, jobs, message, random, samples, summarie
 
 const NONE: f64 = f64::NAN;
 
+/// Expressions, each with the function that it must equal.
+type Cases<F, const N: usize> = [(&'static str, F); N];
+
 fn compile(inputs: &[(&str, &Raster)], expression: &str, condition: Option<&str>) -> treefold_raster::Result<Source> {
     let inputs: Vec<_> = inputs.iter().map(|(name, raster)| Input::new(name, raster, 1)).collect();
     Source::expression(&inputs, expression, condition)
@@ -67,7 +70,7 @@ fn integer_arithmetic_is_pythons_and_never_wraps() {
     a[..4].copy_from_slice(&[u16::MAX, u16::MAX, 0, 7]);
     b[..4].copy_from_slice(&[i8::MIN, i8::MAX, -1, 0]);
     let floor_div = |a: i128, b: i128| (b != 0).then(|| (a as f64 / b as f64).floor() as i128);
-    let cases: [(&str, &dyn Fn(i128, i128) -> Option<i128>); 12] = [
+    let cases: Cases<&dyn Fn(i128, i128) -> Option<i128>, 12> = [
         ("b - a * a", &|a, b| Some(b - a * a)),
         ("a * a + 1", &|a, _| Some(a * a + 1)),
         ("-a ** 3 + 2 ** 3 ** 2", &|a, _| Some(-a.pow(3) + 512)),
@@ -98,7 +101,7 @@ fn integer_arithmetic_is_pythons_and_never_wraps() {
 #[test]
 fn real_functions() {
     let values: Vec<_> = random::<u16>(3, 100).iter().map(|&value| f32::from(value) / 70_000.0 + 0.01).collect();
-    let cases: [(&str, fn(f64) -> f64); 6] = [
+    let cases: Cases<fn(f64) -> f64, 6> = [
         ("sqrt(x) + exp(x) + log(x) + log2(x) + 10 * log10(x)", |x| {
             x.sqrt() + x.exp() + x.ln() + x.log2() + 10.0 * x.log10()
         }),
@@ -171,7 +174,8 @@ fn composites_skip_what_has_no_value() {
     };
     let integers: Vec<_> = dates.iter().map(|date| band(400, date).with_nodata(Scalar::Int(0))).collect();
     let floats: Vec<_> = dates.iter().map(|date| band(400, &as_floats(date))).collect();
-    let cases: [(&str, fn(&mut [f64]) -> Option<f64>); 6] = [
+    type Reference = fn(&mut [f64]) -> Option<f64>;
+    let cases: Cases<Reference, 6> = [
         ("count", |values| Some(values.len() as f64)),
         ("first", |values| values.first().copied()),
         ("min", |values| values.iter().copied().reduce(f64::min)),

@@ -21,7 +21,9 @@ fn check_pooled<T: Element + Pod + Into<f64> + Into<Scalar>>(values: &[T]) {
     for part in values.chunks(600 * 500) {
         let raster = Tiff { tile: Some([512, 256]), ..Tiff::new([1, 500, 600], part) }.open();
         sources.push(Source::bands(&raster.with_nodata(Into::<Scalar>::into(part[0])), &[]).unwrap());
-        sorted.extend(part.iter().map(|&value| Into::<f64>::into(value)).filter(|&value| value != part[0].into()));
+        sorted.extend(
+            part.iter().map(|&value| Into::<f64>::into(value)).filter(|&value| value != Into::<f64>::into(part[0])),
+        );
     }
     sorted.sort_by(f64::total_cmp);
     for job in jobs() {
