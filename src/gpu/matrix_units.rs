@@ -14,8 +14,8 @@ pub(crate) struct MatrixUnit {
     pub(crate) factors: DType,
     /// The likely width of a subgroup.
     pub(crate) subgroup_size: u32,
-    /// Whether it has given a known answer on this device. The kernel that uses it fills this in.
-    pub(crate) trusted: OnceLock<bool>,
+    /// Whether its large and its small tile have given a known answer on this device. The kernel fills this in.
+    pub(crate) trusted: [OnceLock<bool>; 2],
 }
 
 /// Adds cooperative matrices to the request for a device, if it takes optional features and they are of use.
@@ -40,7 +40,7 @@ pub(super) fn request<'a>(
             let square = matches!(size, 8 | 16) && form.n_size == size && form.k_size == size;
             let subgroup_size = info.subgroup_max_size.min(32).max(info.subgroup_min_size);
             (square && form.cr_type == CooperativeScalarType::F32 && !form.saturating_accumulation)
-                .then(|| MatrixUnit { size, factors, subgroup_size, trusted: OnceLock::new() })
+                .then(|| MatrixUnit { size, factors, subgroup_size, trusted: Default::default() })
         };
     let mut units: Vec<_> = adapter.cooperative_matrix_properties().into_iter().filter_map(usable).collect();
     units.sort_by_key(|unit| std::cmp::Reverse(unit.size));

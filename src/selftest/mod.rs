@@ -2,6 +2,7 @@
 
 mod arrays;
 mod axes;
+mod gemm;
 mod reduce;
 mod run;
 mod segmented;
@@ -25,6 +26,7 @@ const FAMILIES: &[(&str, Family)] = &[
     ("axes", |run| Box::pin(axes::reductions(run))),
     ("vectors", |run| Box::pin(vectors::vectors(run))),
     ("sparse", |run| Box::pin(sparse::products(run))),
+    ("gemm", |run| Box::pin(gemm::products(run))),
 ];
 
 /// The report of [`Context::selftest`].

@@ -86,7 +86,7 @@ impl Gemm {
     /// - [`Error::ContextMismatch`];
     /// - [`Error::Unsupported`] under `Device::Gpu`, for a 64-bit type that the GPU lacks.
     pub fn run<'a>(&self, output: impl MatMulOutput<'a>) -> Result<()> {
-        self.run_into(output.into_output()?)
+        self.run_into(output.into_output())
     }
 
     fn run_into(&self, output: MatMulOperand<DynViewMut<'_>>) -> Result<()> {

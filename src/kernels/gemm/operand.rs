@@ -1,7 +1,7 @@
 //! The operands of a matrix product, as the caller describes them.
 
 use super::placement::Placement;
-use crate::array::Layout;
+use crate::array::{Layout, element_count};
 use crate::{DynArray, DynViewMut, Result};
 
 /// An array and where the matrices of a product lie in it. `P` is the handle: a reference to an array, or anything
@@ -90,7 +90,7 @@ pub(crate) mod sealed {
     }
 
     pub trait Output<'a> {
-        fn into_output(self) -> crate::Result<MatMulOperand<DynViewMut<'a>>>;
+        fn into_output(self) -> MatMulOperand<DynViewMut<'a>>;
     }
 }
 
@@ -113,7 +113,7 @@ impl<P: AsRef<DynArray>> sealed::Input for MatMulOperand<P> {
 impl<'a, V: Into<DynViewMut<'a>>> MatMulOutput<'a> for V {}
 
 impl<'a, V: Into<DynViewMut<'a>>> sealed::Output<'a> for V {
-    fn into_output(self) -> Result<MatMulOperand<DynViewMut<'a>>> {
+    fn into_output(self) -> MatMulOperand<DynViewMut<'a>> {
         MatMulOperand::new(self).into_output()
     }
 }
@@ -121,8 +121,8 @@ impl<'a, V: Into<DynViewMut<'a>>> sealed::Output<'a> for V {
 impl<'a, V: Into<DynViewMut<'a>>> MatMulOutput<'a> for MatMulOperand<V> {}
 
 impl<'a, V: Into<DynViewMut<'a>>> sealed::Output<'a> for MatMulOperand<V> {
-    fn into_output(self) -> Result<MatMulOperand<DynViewMut<'a>>> {
-        Ok(self.map(Into::into))
+    fn into_output(self) -> MatMulOperand<DynViewMut<'a>> {
+        self.map(Into::into)
     }
 }
 
@@ -139,6 +139,8 @@ impl MatMulOperand<DynArray> {
             array = array.contiguous()?;
         }
         let layout = self.placement.locate(name, &array.stored()?.layout, extents)?;
+        // Strides of 0, or an empty axis, let any extents pass so far.
+        element_count(&extents, array.dtype())?;
         Ok(array.with_layouts(extents.to_vec(), |_| layout.clone()))
     }
 }
@@ -149,6 +151,8 @@ impl<'a> MatMulOperand<DynViewMut<'a>> {
     pub(crate) fn resolve(self, name: &str, extents: [usize; 3]) -> Result<(&'a mut DynArray, Layout)> {
         let (array, view) = self.handle.into_parts();
         array.check()?;
-        Ok((array, self.placement.locate_output(name, &view, extents)?))
+        let layout = self.placement.locate_output(name, &view, extents)?;
+        element_count(&extents, array.dtype())?;
+        Ok((array, layout))
     }
 }

@@ -8,7 +8,7 @@ use crate::gpu::{DeviceClass, Gpu};
 /// The shape of `shaders/gemm/register.wgsl`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct RegisterTile {
-    /// The outputs of an invocation. `columns` is a multiple of 4, and so is `rows` unless it is 1.
+    /// The outputs of an invocation. Both are multiples of 4, except that `rows` is 1 for a product with one row.
     pub(crate) rows: u32,
     pub(crate) columns: u32,
     /// The depths in one turn of its loop, a multiple of 4.
@@ -111,21 +111,29 @@ const SOFTWARE: Tuning = Tuning {
     thin: register([4, 4, 4], [8, 1]),
     deep: register([4, 4, 4], [8, 1]),
     dots: strip([1, 4, 8]),
-    columns: strip([1, 16, 4]),
+    columns: strip([1, 8, 4]),
     workgroups: 32,
     cooperative: false,
 };
 
-/// Tiles for cooperative matrices, best first, by the side of a fragment.
+/// SwiftShader takes 91 ms for 512 cubed with this tile and 128 ms with Mesa's, and compiles it in a third of the time.
+const BROWSER_SOFTWARE: Tuning = Tuning { large: Tile::Register(strip([16, 8, 4])), ..SOFTWARE };
+
+/// A large and a small tile for cooperative matrices, by the side of a fragment.
 #[cfg(feature = "cooperative-matrix")]
-pub(super) fn cooperative_tiles(size: u32) -> &'static [SharedTile] {
-    const SIXTEEN: [SharedTile; 2] = [shared([128, 128, 32], [64, 32]), shared([64, 64, 16], [32, 32])];
-    if size == 16 { &SIXTEEN } else { &SIXTEEN[1..] }
+pub(super) fn cooperative_tiles(size: u32) -> [SharedTile; 2] {
+    match size {
+        16 => [shared([128, 128, 32], [64, 32]), shared([64, 64, 16], [32, 32])],
+        _ => [shared([64, 64, 16], [32, 32]), shared([32, 32, 16], [16, 16])],
+    }
 }
 
 impl Tuning {
     pub(crate) fn of(gpu: &Gpu) -> Tuning {
-        Tuning::of_class(gpu.info.class())
+        match gpu.info.class() {
+            DeviceClass::Software if cfg!(target_arch = "wasm32") => BROWSER_SOFTWARE,
+            class => Tuning::of_class(class),
+        }
     }
 
     pub(crate) fn of_class(class: DeviceClass) -> Tuning {
@@ -140,11 +148,10 @@ impl Tuning {
 
 /// Tiles worth trying as [`Tuning::large`] or [`Tuning::medium`]. One beyond a device's limits is passed over.
 pub(crate) fn candidates(class: DeviceClass) -> Vec<Tile> {
-    const GPU: [SharedTile; 8] = [
+    const GPU: [SharedTile; 7] = [
         shared([128, 128, 16], [8, 8]),
         shared([128, 128, 8], [8, 8]),
         shared([128, 64, 16], [8, 8]),
-        shared([64, 128, 16], [4, 8]),
         shared([64, 64, 16], [8, 8]),
         shared([64, 64, 16], [8, 4]),
         shared([64, 64, 16], [4, 4]),
@@ -152,7 +159,7 @@ pub(crate) fn candidates(class: DeviceClass) -> Vec<Tile> {
     ];
     match class {
         DeviceClass::Software => {
-            [[32, 8, 8], [32, 8, 4], [16, 8, 8], [32, 4, 4]].map(strip).map(Tile::Register).to_vec()
+            [[32, 8, 8], [32, 8, 4], [16, 8, 4], [8, 8, 4]].map(strip).map(Tile::Register).to_vec()
         }
         _ => GPU.map(Tile::Shared).to_vec(),
     }

@@ -157,7 +157,7 @@ impl Spmm {
         let (b, width) = self.input()?;
         let [rows, depth] = self.options.matrix().shape();
         let b = b.resolve("op(B)", [1, depth, width])?;
-        let (array, view) = c.into_output()?.resolve("C", [1, rows, width])?;
+        let (array, view) = c.into_output().resolve("C", [1, rows, width])?;
         let without_batch = |layout: &Layout| layout.permuted(&[1, 2]);
         self.options.update(&b.with_layouts(vec![depth, width], without_batch), array, without_batch(&view))
     }

@@ -49,6 +49,8 @@ fn operands_that_do_not_fit() {
             "shape",
             "C needs",
         );
+        let nothing = ctx.gemm(within(), within()).shape(huge, 0, 0).batch(huge);
+        assert_fails(nothing.run(&mut ones(&[9])), "too_large", "address space");
         assert_eq!(c.to_vec().wait().unwrap(), [1.0; 8]);
 
         assert_fails(a.matmul(&a), "shape", "3 columns meet 2 rows");

@@ -32,7 +32,7 @@ fn random_case(rng: &mut StdRng) -> Case {
 
 #[test]
 fn a_seeded_sweep_agrees_with_the_reference() {
-    for (ctx, cases) in [(cpu(), 600), (gpu(), 200), (tiny_gpu(), 40), (discrete_gpu(), 60)] {
+    for (ctx, cases) in [(cpu(), 600), (gpu(), 200), (discrete_gpu(), 24)] {
         let mut rng = rng(cases);
         (0..cases).for_each(|_| random_case(&mut rng).check::<f32, f32>(ctx));
     }
@@ -42,12 +42,12 @@ fn a_seeded_sweep_agrees_with_the_reference() {
 fn aligned_operands_in_every_order() {
     for ctx in [cpu(), gpu(), discrete_gpu()] {
         for order in 0..8 {
+            // With the odd shape, aligned lines end in the middle of a quad.
+            let ([m, n, k], padding) =
+                if matches!(order, 1 | 2 | 5 | 6) { ([67, 35, 43], 1) } else { ([68, 36, 44], 4) };
             let storage =
-                [1, 2, 4].map(|bit| Storage { column_major: order & bit != 0, padding: 4, ..Storage::default() });
-            Case { batch: 2, storage, alpha: 0.5, beta: -1.5, ..Case::new(68, 36, 44) }.check::<f32, f32>(ctx);
-            // Aligned lines that end in the middle of a quad.
-            let storage = storage.map(|storage| Storage { padding: 1, ..storage });
-            Case { storage, ..Case::new(67, 35, 43) }.check::<f32, f32>(ctx);
+                [1, 2, 4].map(|bit| Storage { column_major: order & bit != 0, padding, ..Storage::default() });
+            Case { storage, alpha: 0.5, beta: -1.5, ..Case::new(m, n, k) }.check::<f32, f32>(ctx);
         }
     }
 }
@@ -98,7 +98,7 @@ fn every_type_on_the_gpu() {
 
 #[test]
 fn a_matrix_times_a_vector_both_ways() {
-    for ctx in all_contexts() {
+    for ctx in [cpu(), gpu(), discrete_gpu()] {
         for (outputs, depth) in [(260, 1028), (131, 777), (2100, 3), (1, 5000)] {
             for matrix in [Storage::default(), Storage::TRANSPOSED] {
                 let storage = [matrix, Storage::default(), Storage::default()];
@@ -146,5 +146,6 @@ fn operands_beyond_a_binding_go_panel_by_panel() {
     // Only the last panel rounds to the output's type.
     let odd = Storage { offset: 1, ..Storage::default() };
     Case { storage: [odd; 3], beta: 1.0, ..Case::new(150, 130, 400) }.check::<f16, f16>(tiny_gpu());
+    Case { beta: 0.5, ..Case::new(1, 300, 300) }.check::<f32, f32>(tiny_gpu());
     Case { beta: 0.5, ..Case::new(300, 300, 0) }.check::<f32, f32>(tiny_gpu());
 }

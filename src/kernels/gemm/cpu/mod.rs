@@ -8,7 +8,7 @@ use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 
 use self::portable::Ring;
-use super::product::{BATCH, COLUMNS, DEPTH, Matrices, Product, ROWS};
+use super::product::{COLUMNS, DEPTH, Matrices, Product, ROWS};
 use crate::array::Host;
 use crate::cpu::{CHUNK, Cpu, split};
 use crate::{DType, Result};
@@ -101,6 +101,10 @@ fn in_parallel<T: Ring>(cpu: &Cpu, product: Product, factors: [&[T]; 2], c: &mut
     let most = product.operations() / MIN_TASK;
     // Asking for the number of threads starts the pool, which small products never need.
     let tasks = if most < 2 { 1 } else { most.min(cpu.threads() as u64) as usize };
+    #[cfg(not(target_arch = "wasm32"))]
+    if native::suits_shared(&product, tasks) {
+        return cpu.install(|| native::multiply(&product, factors, c, tasks));
+    }
     let mut pieces = Vec::new();
     part_output(product, c, tasks, &mut pieces);
     cpu.map(pieces, &|(piece, c): (Product, &mut [T])| on_one_thread(&piece, factors, c));
@@ -140,8 +144,7 @@ fn by_depth<T: Ring>(cpu: &Cpu, product: Product, factors: [&[T]; 2], c: &mut [T
 fn on_one_thread<T: Ring>(product: &Product, factors: [&[T]; 2], c: &mut [T]) {
     #[cfg(not(target_arch = "wasm32"))]
     if native::suits(product) {
-        return (0..product.extents[BATCH])
-            .for_each(|index| native::multiply(&product.narrowed(BATCH, index..index + 1), factors, c));
+        return native::multiply(product, factors, c, 1);
     }
     portable::multiply(product, factors, c);
 }

@@ -17,29 +17,27 @@ pub(super) struct Form {
     subgroup_size: u32,
 }
 
-/// The form with the largest fragments that passes its check, in the largest tile that fills the device.
+/// The form with the largest fragments that passes its check, in the large tile if that fills the device.
 pub(super) fn form(gpu: &Gpu, tuning: &Tuning, product: &Product) -> Option<Form> {
     let mut units = gpu.matrix_units.iter().filter(|unit| unit.factors == product.types.factors);
-    let forms = Form::all(gpu, units.find(|unit| is_trusted(gpu, unit))?);
-    forms.iter().find(|&&form| Method::Cooperative(form).fills(tuning, product)).or(forms.last()).copied()
-}
-
-/// Checks a unit at its first use. That waits for the GPU, as the compile before it does for the driver.
-fn is_trusted(gpu: &Gpu, unit: &MatrixUnit) -> bool {
-    *unit.trusted.get_or_init(|| {
-        let forms = Form::all(gpu, unit);
-        let trusted = !forms.is_empty() && forms.iter().all(|&form| passes(gpu, form));
-        if !trusted {
-            tracing::warn!(unit.size, %unit.factors, "cooperative matrices failed their check and will not be used");
+    units.find_map(|unit| {
+        let [large, small] = Form::of(unit);
+        let usable =
+            |form: Form, index: usize| form.fits(gpu) && *unit.trusted[index].get_or_init(|| passes(gpu, form));
+        if Method::Cooperative(large).fills(tuning, product) && usable(large, 0) {
+            return Some(large);
         }
-        trusted
+        usable(small, 1).then_some(small)
     })
 }
 
+/// Checks a form at its first use. That waits for the GPU, as the compile before it does for the driver.
 #[cfg(not(target_arch = "wasm32"))]
 fn passes(gpu: &Gpu, form: Form) -> bool {
     let checking = super::known_answer::check(gpu, Method::Cooperative(form), form.factors, 0);
-    crate::Wait::wait(checking).inspect_err(|error| tracing::warn!(%error, "cooperative matrices")).is_ok()
+    crate::Wait::wait(checking)
+        .inspect_err(|error| tracing::warn!(?form, %error, "not using cooperative matrices"))
+        .is_ok()
 }
 
 /// Nothing may wait in a browser, and none offers the extension.
@@ -49,15 +47,14 @@ fn passes(_: &Gpu, _: Form) -> bool {
 }
 
 impl Form {
-    pub(super) fn new(unit: &MatrixUnit, tile: SharedTile) -> Form {
-        Form { tile, size: unit.size, factors: unit.factors, subgroup_size: unit.subgroup_size }
+    /// A unit's large and small tile.
+    pub(super) fn of(unit: &MatrixUnit) -> [Form; 2] {
+        let MatrixUnit { size, factors, subgroup_size, .. } = *unit;
+        cooperative_tiles(size).map(|tile| Form { tile, size, factors, subgroup_size })
     }
 
-    /// The tiles of a unit that the device has room for, largest first.
-    pub(super) fn all(gpu: &Gpu, unit: &MatrixUnit) -> Vec<Form> {
-        let fits =
-            |form: &Form| form.invocations() <= gpu.caps.workgroup_size && form.bytes() <= gpu.caps.workgroup_bytes;
-        cooperative_tiles(unit.size).iter().map(|&tile| Form::new(unit, tile)).filter(fits).collect()
+    fn fits(self, gpu: &Gpu) -> bool {
+        self.invocations() <= gpu.caps.workgroup_size && self.bytes() <= gpu.caps.workgroup_bytes
     }
 
     fn patches(self) -> u32 {

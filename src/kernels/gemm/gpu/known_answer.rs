@@ -18,7 +18,8 @@ const DEPTH: usize = 300;
 /// Bits 0 and 1 of `variant` transpose A and B, and bit 2 makes every extent odd.
 pub(super) async fn check(gpu: &Gpu, method: Method, dtype: DType, variant: usize) -> Result<()> {
     let odd = variant >> 2 & 1;
-    let ([rows, columns], depth) = (method.tile().map(|extent| extent.next_multiple_of(4) + 4 + odd), DEPTH + odd);
+    let [rows, columns] = method.tile().map(|extent| if extent == 1 { 1 } else { extent + 4 + odd });
+    let depth = DEPTH + odd;
     let matrix = |shape: [usize; 2], transposed: bool| match transposed {
         true => Layout::row_major(&[1, shape[1], shape[0]]).permuted(&[0, 2, 1]),
         false => Layout::row_major(&[1, shape[0], shape[1]]),

@@ -41,16 +41,14 @@ mod cooperative {
     use super::*;
     use crate::gpu::{Kernel, MatrixUnit};
     use crate::kernels::gemm::product::Types;
-    use crate::kernels::gemm::tuning::cooperative_tiles;
 
     /// No software driver runs fragments of 16, so this is all that can be asked of them there.
     #[test]
     fn every_form_is_valid_and_those_on_offer_are_right_at_any_subgroup_size() {
         for (size, factors) in [(8, DType::F16), (8, DType::F32), (16, DType::F16), (16, DType::F32)] {
-            for &tile in cooperative_tiles(size) {
-                let unit = MatrixUnit { size, factors, subgroup_size: 32, trusted: Default::default() };
+            for form in Form::of(&MatrixUnit { size, factors, subgroup_size: 32, trusted: Default::default() }) {
                 let kernel = Multiply {
-                    method: Method::Cooperative(Form::new(&unit, tile)),
+                    method: Method::Cooperative(form),
                     types: Types { factors, output: factors },
                     native_f16: factors == DType::F16,
                     factors: [Access::PackedByDepth, Access::Strided],
@@ -63,12 +61,10 @@ mod cooperative {
         let context = context();
         let gpu = context.gpu().unwrap();
         for unit in &gpu.matrix_units {
-            let likely = unit.subgroup_size;
-            for (variant, subgroup_size) in [(7, likely), (1, 2 * likely), (2, likely / 2)] {
-                let guess = MatrixUnit { subgroup_size, trusted: Default::default(), ..*unit };
-                for form in Form::all(gpu, &guess) {
-                    assert_eq!(check(gpu, Method::Cooperative(form), unit.factors, variant).wait(), Ok(()), "{form:?}");
-                }
+            // Surplus subgroups, and then too few. Mesa takes half a minute to compile the large tile.
+            for (variant, subgroup_size) in [(7, 2 * unit.subgroup_size), (2, unit.subgroup_size / 2)] {
+                let [_, form] = Form::of(&MatrixUnit { subgroup_size, trusted: Default::default(), ..*unit });
+                assert_eq!(check(gpu, Method::Cooperative(form), unit.factors, variant).wait(), Ok(()), "{form:?}");
             }
         }
     }
