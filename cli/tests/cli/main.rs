@@ -4,3 +4,4 @@ mod calc;
 mod stats;
 mod support;
 mod usage;
+mod zonal;

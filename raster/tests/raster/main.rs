@@ -10,3 +10,4 @@ mod pixel_rule;
 mod refusals;
 mod support;
 mod writing;
+mod zonal;
