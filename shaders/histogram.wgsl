@@ -7,12 +7,14 @@ struct Parameters {
     // A range is its first key and its last, each as (lo, hi).
     nodata: vec4<u32>,
     ranges: array<vec4<u32>, 4>,
+    workgroups: u32,
     steps: u32,
     // This dispatch counts `slots` of the rule's slots, from `first_slot`.
     first_slot: u32,
     slots: u32,
-    // Copies of each counter in workgroup memory, or room for collected keys.
+    // Copies of each counter, and room for collected keys.
     copies: u32,
+    room: u32,
     // Entries of `bounds` to search.
     searched: u32,
     shift: u32,
@@ -28,12 +30,15 @@ struct Table {
     slots: array<atomic<u32>>,
 }
 
-@group(0) @binding(0) var<uniform> parameters: Parameters;
+@group(0) @binding(0) var<uniform> uniforms: Parameters;
 @group(0) @binding(1) var<storage> bounds: array<u32>;
 @group(0) @binding(2) var<storage, read_write> table: Table;
 
 var<workgroup> sh_values: atomic<u32>;
 var<workgroup> sh_nans: atomic<u32>;
+// A copy of the uniforms, which some drivers would load again after every store.
+var<private> parameters: Parameters;
+var<private> workgroup_index: u32;
 var<private> invocation: u32;
 var<private> values: vec4<u32>;
 var<private> nans: vec4<u32>;
@@ -97,6 +102,8 @@ fn visit(at: u32, live: vec4<bool>, elements: Quad) {
 
 @compute @workgroup_size(WG_SIZE)
 fn main(@builtin(workgroup_id) workgroup: vec3<u32>, @builtin(local_invocation_index) local_index: u32) {
+    parameters = uniforms;
+    workgroup_index = workgroup.x;
     invocation = local_index;
     if local_index == 0u {
         atomicStore(&sh_values, 0u);
@@ -105,7 +112,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3<u32>, @builtin(local_invocation_i
     begin();
     workgroupBarrier();
 
-    sweep(workgroup.x, local_index, parameters.steps);
+    sweep(workgroup_index, invocation, parameters.steps);
     end_run();
     atomicAdd(&sh_values, lane_sum(values));
     if lane_sum(nans) > 0u {

@@ -3,7 +3,7 @@
 fn begin() {}
 
 fn keep(position: u32, kept: u32, lo: u32, hi: u32) {
-    if kept == 1u && position < parameters.copies {
+    if kept == 1u && position < parameters.room {
         let word = 1u + position * select(1u, 2u, WIDE);
         atomicStore(&table.slots[word], lo);
         if WIDE {

@@ -1,9 +1,14 @@
-// Counts straight into the table.
+// Counts straight into the table, which has copies of all its slots. A software driver gives each core a run of
+// workgroups; with a copy for each run, the cores do not fight over cache lines.
 
-fn begin() {}
+var<private> copy_start: u32;
+
+fn begin() {
+    copy_start = workgroup_index * parameters.copies / parameters.workgroups * parameters.slots;
+}
 
 fn add(slot: u32, count: u32) {
-    atomicAdd(&table.slots[slot], count);
+    atomicAdd(&table.slots[copy_start + slot], count);
 }
 
 fn end() {}

@@ -14,11 +14,18 @@ fn approximate(keys: Quad64) -> vec4<f32> {
     return bitcast<vec4<f32>>(select(cut, vec4(0u), magnitude < vec4(897u << 20u)) | (negative & vec4(SIGN)));
 }
 
+fn clamp_keys(keys: Quad64, first: Quad64, last: Quad64) -> Quad64 {
+    if !WIDE {
+        return Quad64(min(max(keys.lo, first.lo), last.lo), keys.hi);
+    }
+    return pick(pick(keys, first, precedes(keys, first)), last, precedes(last, keys));
+}
+
 fn slots_of(keys: Quad64) -> vec4<u32> {
     // Clamping the keys keeps infinities and NaNs out of the arithmetic.
     let first = spread(parameters.ranges[0].xy);
     let last = spread(parameters.ranges[0].zw);
-    let clamped = pick(pick(keys, first, precedes(keys, first)), last, precedes(last, keys));
+    let clamped = clamp_keys(keys, first, last);
     var coordinate = vec4<f32>(bitcast<vec4<i32>>(digits_from(first, clamped)));
     if BY_VALUE {
         coordinate = approximate(clamped);
@@ -26,7 +33,8 @@ fn slots_of(keys: Quad64) -> vec4<u32> {
     let top = f32(parameters.searched) - 0.5;
     let position = clamp(coordinate * parameters.scale + parameters.offset, vec4(0.5), vec4(top));
     let whole = floor(position);
-    var slots = bitcast<vec4<u32>>(vec4<i32>(whole));
+    // Adding 2^23 leaves a whole number in the low bits. A conversion would saturate, which Mesa does lane by lane.
+    var slots = bitcast<vec4<u32>>(whole + 0x1p23f) & vec4(0x7fffffu);
     let unsure = position - whole < vec4(parameters.margin);
     if any(unsure) {
         slots -= vec4<u32>(unsure & precedes(keys, bounds_at(slots)));

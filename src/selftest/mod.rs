@@ -3,6 +3,7 @@
 mod arrays;
 mod axes;
 mod gemm;
+mod histogram;
 mod reduce;
 mod run;
 mod segmented;
@@ -27,6 +28,8 @@ const FAMILIES: &[(&str, Family)] = &[
     ("vectors", |run| Box::pin(vectors::vectors(run))),
     ("sparse", |run| Box::pin(sparse::products(run))),
     ("gemm", |run| Box::pin(gemm::products(run))),
+    ("histogram", |run| Box::pin(histogram::histograms(run))),
+    ("quantile", |run| Box::pin(histogram::quantiles(run))),
 ];
 
 /// The report of [`Context::selftest`].

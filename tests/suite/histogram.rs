@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 use rand::Rng;
 use rand::rngs::StdRng;
-use treefold::{Bins, Context, DType, DynArray, Element, Error, Histogram, Scalar, Wait};
+use treefold::{Bins, Context, DType, DynArray, Element, Error, Histogram, QuantileMethod, Scalar, Wait};
 
 use crate::support::{all_contexts, both_sides, cpu, discrete_gpu, for_each_number, gpu, random_bits, rng, tiny_gpu};
 
@@ -128,7 +128,7 @@ fn tables_of_every_size_count_runs_and_noise() {
     let mut values = spread::<f32>(&mut rng, 150_001, -1.1, 1.1);
     values[1003..40_000].fill(0.25);
     values[50_000..60_000].iter_mut().for_each(|value| *value = value.round());
-    for count in [1, 256, 509, 510, 1000, 4000, 9000, 16_000] {
+    for count in [1, 256, 261, 262, 4000, 9000, 16_000] {
         let bins = Bins::even_in(count, -1.0, 1.0);
         let values = [&values[..], &around_edges(&bins)].concat();
         all_contexts().iter().for_each(|ctx| check(ctx, &values, &bins));
@@ -192,6 +192,21 @@ fn nodata_and_masks_leave_values_out_of_the_counts_and_the_range() {
         let histogram = x.histogram(20).nodata_range(-60, -10).mask(&mask).wait().unwrap();
         assert_counts(&histogram, &kept, values.len() - kept.len());
         assert_eq!(histogram.edges()[0], kept.iter().copied().fold(f64::NAN, f64::min));
+    }
+}
+
+#[test]
+fn views_and_expressions_are_counted_where_they_are() {
+    let values = spread::<i16>(&mut rng(8), 60 * 500, -300.0, 300.0);
+    let columns: Vec<i16> = values.chunks(500).flat_map(|row| &row[3..403]).copied().collect();
+    let kept: Vec<i16> = columns.iter().filter(|&&value| value > -100).map(|value| value * 3).collect();
+    let middle = crate::quantile::lower(&kept, &[0.5]);
+    for ctx in all_contexts() {
+        let x = ctx.array(&values).unwrap().reshape([60, 500]).unwrap().into_dyn();
+        let view = x.slice_axis(1, 3..403).unwrap().transpose().unwrap();
+        let (tripled, mask) = (&view * 3, view.greater(-100).unwrap());
+        assert_counts(&tripled.histogram(17).mask(&mask).wait().unwrap(), &kept, columns.len() - kept.len());
+        assert_eq!(tripled.quantiles(&[0.5]).method(QuantileMethod::Lower).mask(&mask).wait().unwrap(), middle);
     }
 }
 

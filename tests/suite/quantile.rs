@@ -17,7 +17,7 @@ fn sorted<T: Element>(values: &[T]) -> Vec<T> {
 }
 
 /// The quantiles of the method `Lower`, which are elements.
-fn lower<T: Element>(values: &[T], probabilities: &[f64]) -> Vec<f64> {
+pub fn lower<T: Element>(values: &[T], probabilities: &[f64]) -> Vec<f64> {
     let sorted = sorted(values);
     probabilities.iter().map(|q| widen(sorted[((sorted.len() - 1) as f64 * q) as usize])).collect()
 }
@@ -121,6 +121,7 @@ fn crowded_and_constant_data_settle_on_every_path() {
     check(&all_contexts(), &crowded, &PROBABILITIES);
     check(&all_contexts(), &spread::<f64>(&mut rng, 100_000, 1.0, 1.1), &[0.3, 0.9]);
     check(&all_contexts(), &spread::<f32>(&mut rng, 100_000, -1.01, -1.0), &[0.3, 0.9]);
+    check(&[cpu(), gpu()], &spread::<f32>(&mut rng, 600_000, -1.01, -1.0), &[0.5]);
     check(&all_contexts(), &[u32::MAX; 10_000], &[0.5]);
     check(&both_sides(), &[i64::MAX; 300_000], &[0.5]);
     check(&both_sides(), &[f32::INFINITY; 10_000], &[0.5]);

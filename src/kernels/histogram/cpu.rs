@@ -1,12 +1,15 @@
 //! The counting pass on the CPU. A block goes through vector loops, from elements to keys to slots, and then through
 //! the only scalar one, which increments counters.
+//!
+//! No vector loop updates its output in place. That would compile to masked stores, which are very slow on AMD.
 
+use std::hint::{black_box, select_unpredictable};
 use std::ops::Range;
 
 use bytemuck::Pod;
 
 use super::estimate::{Coordinate, Estimate};
-use super::rule::{Digits, Rule, Tally};
+use super::rule::{Digits, NO_KEYS, Rule, Tally};
 use crate::cpu::simd;
 use crate::numeric::{DType, KeyRange, Lane};
 use crate::source::{BLOCK, CpuSource, Reader};
@@ -21,8 +24,10 @@ const STRETCH: usize = 32;
 const COPIES: usize = 4;
 /// With its copies, a table of this many slots fills half of an L1 cache.
 const SMALL_TABLE: usize = 512;
-/// Up to this many ranges, a vector loop for each beats a search.
-const FEW_RANGES: usize = 12;
+/// Up to this many ranges, trying each in a vector loop beats a search.
+const FEW_RANGES: usize = 8;
+/// Keys that take each step of a search together, so that their loads overlap.
+const SEARCHES: usize = 8;
 
 /// A key of 32 or 64 bits.
 trait Key: Pod + Ord + Into<u64> {
@@ -116,16 +121,23 @@ impl Table {
         dtype: DType,
         load_keys: fn(&Reader<'_>, DType, &mut [K]),
     ) {
-        let (mut keys, mut slots) = ([K::zeroed(); BLOCK], [0; BLOCK]);
-        let numbers = numbers(dtype.lane());
+        let (mut keys, mut found, mut slots) = ([K::zeroed(); BLOCK], [0; BLOCK], [0; BLOCK]);
+        let ranges = [numbers(dtype.lane()), nodata];
         while let Some(block) = reader.advance() {
-            let (keys, slots) = (&mut keys[..block.len()], &mut slots[..block.len()]);
-            load_keys(&reader, dtype, keys);
+            let (len, padded) = (block.len(), block.len().next_multiple_of(STRETCH));
+            let (keys, found, slots) = (&mut keys[..padded], &mut found[..padded], &mut slots[..padded]);
+            load_keys(&reader, dtype, &mut keys[..len]);
+            slots[len..].fill(NO_SLOT);
             simd(
                 #[inline(always)]
                 || {
-                    find_slots(rule, keys, slots);
-                    self.leave_out(keys, slots, reader.mask(), numbers, nodata);
+                    find_slots(rule, keys, found);
+                    match reader.mask() {
+                        Some(mask) => {
+                            self.leave_out(keys, found, &mut slots[..len], ranges, mask.iter().map(|&live| live != 0))
+                        }
+                        None => self.leave_out(keys, found, &mut slots[..len], ranges, (0..len).map(|_| true)),
+                    }
                     match *rule {
                         Rule::Collect { room, .. } => self.collect(keys, slots, room),
                         _ => self.increment(slots),
@@ -135,23 +147,23 @@ impl Table {
         }
     }
 
-    /// Takes the slot from the elements that are masked, NaN or nodata, and counts the kinds.
+    /// Copies the slots that were `found`, but for the elements that are masked, NaN or nodata, and counts the kinds.
     #[inline(always)]
     fn leave_out<K: Key>(
         &mut self,
         keys: &[K],
+        found: &[u32],
         slots: &mut [u32],
-        mask: Option<&[u8]>,
-        numbers: KeyRange,
-        nodata: KeyRange,
+        [numbers, nodata]: [KeyRange; 2],
+        mask: impl Iterator<Item = bool>,
     ) {
         let (is_number, is_nodata) = (holds::<K>(numbers), holds::<K>(nodata));
         let (mut values, mut nans) = (0u32, 0u32);
-        for ((&key, slot), &live) in keys.iter().zip(slots).zip(mask.unwrap_or(&[1; BLOCK])) {
-            let counts = (live != 0) & is_number(key) & !is_nodata(key);
+        for (((&key, &found), slot), live) in keys.iter().zip(found).zip(slots).zip(mask) {
+            let counts = live & is_number(key) & !is_nodata(key);
             values += u32::from(counts);
-            nans += u32::from((live != 0) & !is_number(key));
-            *slot |= if counts { 0 } else { NO_SLOT };
+            nans += u32::from(live & !is_number(key));
+            *slot = if counts { found } else { NO_SLOT };
         }
         self.values += u64::from(values);
         self.nans += u64::from(nans);
@@ -165,8 +177,7 @@ impl Table {
             let lane = lane as u32;
             (slot.wrapping_shl(copy_bits) | (lane & ((1 << copy_bits) - 1))).min(spare + lane)
         };
-        let (stretches, rest) = slots.as_chunks::<STRETCH>();
-        for stretch in stretches {
+        for stretch in slots.as_chunks::<STRETCH>().0 {
             if stretch.iter().fold(0, |differences, slot| differences | (slot ^ stretch[0])) == 0 {
                 counters[counter_of(stretch[0], 0) as usize] += STRETCH as u64;
                 continue;
@@ -176,18 +187,15 @@ impl Table {
                 chosen[lane] = counter_of(stretch[lane], lane);
             }
             // Left in vector registers, they would be taken out one by one, which is slower than loading them.
-            for &counter in std::hint::black_box(&chosen) {
+            for &counter in black_box(&chosen) {
                 counters[counter as usize] += 1;
             }
-        }
-        for (lane, &slot) in rest.iter().enumerate() {
-            counters[counter_of(slot, lane) as usize] += 1;
         }
     }
 
     #[inline(always)]
     fn collect<K: Key>(&mut self, keys: &[K], slots: &[u32], room: usize) {
-        for (keys, slots) in keys.chunks(STRETCH).zip(slots.chunks(STRETCH)) {
+        for (keys, slots) in keys.as_chunks::<STRETCH>().0.iter().zip(slots.as_chunks::<STRETCH>().0) {
             if slots.iter().fold(NO_SLOT, |common, slot| common & slot) == NO_SLOT {
                 continue;
             }
@@ -263,41 +271,59 @@ fn find_slots<K: Key>(rule: &Rule, keys: &[K], slots: &mut [u32]) {
     }
 }
 
-/// The last of the bounds that does not exceed each key; 0 if all do. The keys take each step together, so that their
-/// loads overlap.
+/// The last of the bounds that does not exceed each key; 0 if all do.
 #[inline(always)]
 fn search<B, K: Key>(bounds: &[B], key_of: impl Fn(&B) -> u64, keys: &[K], found: &mut [u32]) {
-    found.fill(0);
-    let mut left = bounds.len() as u32;
-    while left > 1 {
-        let half = left / 2;
-        for (found, &key) in found.iter_mut().zip(keys) {
-            let middle = *found + half;
-            *found = std::hint::select_unpredictable(key_of(&bounds[middle as usize]) <= key.into(), middle, *found);
+    for (keys, found) in keys.as_chunks::<SEARCHES>().0.iter().zip(found.as_chunks_mut::<SEARCHES>().0) {
+        let (mut at, mut left) = ([0; SEARCHES], bounds.len());
+        while left > 1 {
+            let half = left / 2;
+            for (at, &key) in at.iter_mut().zip(keys) {
+                *at = select_unpredictable(key_of(&bounds[*at + half]) <= key.into(), *at + half, *at);
+            }
+            left -= half;
         }
-        left -= half;
+        *found = at.map(|at| at as u32);
     }
 }
 
 #[inline(always)]
 fn digits<K: Key>(ranges: &[KeyRange], shift: u32, slots_per_range: u32, keys: &[K], slots: &mut [u32]) {
-    let slot_in = |range: KeyRange, index: u32, key: K, otherwise: u32| {
-        let slot = (index * slots_per_range).wrapping_add(key.digit(K::narrow(range.first), shift));
-        std::hint::select_unpredictable(holds(range)(key), slot, otherwise)
-    };
-    if ranges.len() > FEW_RANGES {
-        search(ranges, |range| range.first, keys, slots);
-        for (slot, &key) in slots.iter_mut().zip(keys) {
-            *slot = slot_in(ranges[*slot as usize], *slot, key, NO_SLOT);
-        }
-        return;
-    }
-    slots.fill(NO_SLOT);
-    for (index, &range) in (0..).zip(ranges) {
-        for (slot, &key) in slots.iter_mut().zip(keys) {
-            *slot = slot_in(range, index, key, *slot);
+    match ranges.len() {
+        0..=1 => digits_in_few::<K, 1>(ranges, shift, slots_per_range, keys, slots),
+        2..=4 => digits_in_few::<K, 4>(ranges, shift, slots_per_range, keys, slots),
+        5..=FEW_RANGES => digits_in_few::<K, FEW_RANGES>(ranges, shift, slots_per_range, keys, slots),
+        _ => {
+            search(ranges, |range| range.first, keys, slots);
+            for (slot, &key) in slots.iter_mut().zip(keys) {
+                *slot = slot_in(ranges[*slot as usize], *slot * slots_per_range, shift, key, NO_SLOT);
+            }
         }
     }
+}
+
+#[inline(always)]
+fn digits_in_few<K: Key, const N: usize>(
+    ranges: &[KeyRange],
+    shift: u32,
+    slots_per_range: u32,
+    keys: &[K],
+    slots: &mut [u32],
+) {
+    let ranges: [KeyRange; N] = std::array::from_fn(|index| ranges.get(index).copied().unwrap_or(NO_KEYS));
+    for (slot, &key) in slots.iter_mut().zip(keys) {
+        let mut found = NO_SLOT;
+        for (index, &range) in ranges.iter().enumerate() {
+            found = slot_in(range, index as u32 * slots_per_range, shift, key, found);
+        }
+        *slot = found;
+    }
+}
+
+#[inline(always)]
+fn slot_in<K: Key>(range: KeyRange, first_slot: u32, shift: u32, key: K, otherwise: u32) -> u32 {
+    let slot = first_slot.wrapping_add(key.digit(K::narrow(range.first), shift));
+    select_unpredictable(holds(range)(key), slot, otherwise)
 }
 
 #[inline(always)]
@@ -320,13 +346,11 @@ fn estimate_slots<K: Key>(estimate: &Estimate, starts: &[u64], keys: &[K], slots
             convert(keys, slots, |key| slot_at(key.max(first).min(last).digit(first, shift).cast_signed() as f32));
         }
     }
-    for (keys, slots) in keys.chunks_exact(STRETCH).zip(slots.chunks_exact_mut(STRETCH)) {
+    for (keys, slots) in keys.as_chunks::<STRETCH>().0.iter().zip(slots.as_chunks_mut::<STRETCH>().0) {
         if slots.iter().fold(0, |marks, slot| marks | slot) & UNSURE != 0 {
             confirm(starts, keys, slots);
         }
     }
-    let rest = keys.len() / STRETCH * STRETCH;
-    confirm(starts, &keys[rest..], &mut slots[rest..]);
 }
 
 fn confirm<K: Key>(starts: &[u64], keys: &[K], slots: &mut [u32]) {

@@ -19,6 +19,8 @@ const FEW_RANGES: usize = 4;
 const HEADER: usize = 2;
 /// One copy of a counter for each bank of workgroup memory.
 const MAX_COPIES: u32 = 32;
+/// Copies of a table fill at most 8 MiB.
+const MAX_COPIED_WORDS: usize = 1 << 21;
 /// A search takes up to 24 turns for each of a group's four quads, and an invocation may take 65,535 in all.
 const MAX_SEARCHING_STEPS: u32 = 512;
 
@@ -34,7 +36,7 @@ enum Finder {
 /// The file that gives `tally`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Counters {
-    Columns,
+    Private,
     Shared,
     Cached,
     Direct,
@@ -72,7 +74,7 @@ impl Kernel for Count {
             Finder::ManyRanges => shader.include(piece!("rule_many_ranges")),
         };
         match self.counters {
-            Counters::Columns => shader.include(piece!("count_columns")),
+            Counters::Private => shader.include(piece!("count_private")),
             Counters::Shared => shader.include(piece!("runs")).include(piece!("count_shared")),
             Counters::Cached => shader.include(piece!("runs")).include(piece!("count_cached")),
             Counters::Direct => shader.include(piece!("runs")).include(piece!("count_direct")),
@@ -88,10 +90,12 @@ impl Kernel for Count {
 struct Parameters {
     nodata: [u64; 2],
     ranges: [[u64; 2]; FEW_RANGES],
+    workgroups: u32,
     steps: u32,
     first_slot: u32,
     slots: u32,
     copies: u32,
+    room: u32,
     searched: u32,
     shift: u32,
     slots_per_range: u32,
@@ -159,24 +163,39 @@ fn describe(rule: &Rule, lane: Lane) -> (Finder, Parameters) {
     (finder, parameters)
 }
 
-/// The counters for a table of this many slots, their words of workgroup memory, and the copies of each.
-fn choose_counters(tuning: &Tuning, slots: u32) -> (Counters, u32, u32) {
-    if tuning.columns && slots < tuning.words / tuning.sweep.workgroup_size {
-        (Counters::Columns, tuning.words, 1)
-    } else if slots <= tuning.words {
-        let copies = (tuning.words / slots.max(1)).min(MAX_COPIES).min(tuning.sweep.workgroup_size);
-        (Counters::Shared, tuning.words, 1 << copies.ilog2())
-    } else if tuning.cache {
-        (Counters::Cached, 1 << tuning.words.ilog2(), 1)
+/// The buffer that counts some of the rule's slots, and how it is filled.
+struct Part {
+    slots: Range<usize>,
+    counters: Counters,
+    /// Of each counter, wherever the counters keep them.
+    copies: u32,
+    buffer: Buffer,
+}
+
+/// The counters for this many slots and about `len` elements, and the copies of each.
+fn choose_counters(gpu: &Gpu, tuning: &Tuning, slots: usize, len: usize) -> (Counters, u32) {
+    if slots < tuning.private_words as usize {
+        (Counters::Private, 1)
+    } else if slots <= tuning.shared_words as usize {
+        let copies = (tuning.shared_words / slots as u32).min(MAX_COPIES).min(tuning.sweep.workgroup_size);
+        (Counters::Shared, 1 << copies.ilog2())
+    } else if tuning.table_copies == 0 {
+        (Counters::Cached, 1)
     } else {
-        (Counters::Direct, 0, 1)
+        // The host reads every copy, which must stay little beside the counting.
+        let words = (len / 4).min(MAX_COPIED_WORDS).min(max_words(gpu));
+        (Counters::Direct, ((words / slots) as u32).clamp(1, tuning.table_copies))
     }
 }
 
-/// The buffer that counts some of the rule's slots.
-struct Part {
-    slots: Range<usize>,
-    buffer: Buffer,
+/// The words that the counters declare in private or workgroup memory.
+fn declared_words(tuning: &Tuning, counters: Counters) -> u32 {
+    match counters {
+        Counters::Private => tuning.private_words,
+        Counters::Shared => tuning.shared_words,
+        Counters::Cached => 1 << tuning.shared_words.ilog2(),
+        Counters::Direct | Counters::Collect => 0,
+    }
 }
 
 /// Counts on the GPU.
@@ -220,7 +239,7 @@ impl Table {
         Ok(Table {
             lane,
             finder,
-            parameters: Parameters { nodata: ends(nodata), ..parameters },
+            parameters: Parameters { nodata: ends(nodata), room: room.unwrap_or(0) as u32, ..parameters },
             operations: rule.operations(),
             bounds: gpu.upload(bytemuck::cast_slice(&bounds))?,
             slots: rule.slots(),
@@ -243,58 +262,65 @@ impl Table {
         let mut plan = sweep.plan(gpu.caps.workgroups, self.operations);
         plan.max_groups = plan.max_groups.min((self.capacity / 4) as usize);
         for window in source.windows(gpu, &plan)? {
-            self.make_room(gpu, window.indices.len() as u64)?;
+            self.make_room(gpu, &tuning, window.indices.len())?;
             let (workgroups, steps) = sweep.grid(&window, gpu.caps.workgroups);
-            for Part { slots, buffer } in &self.open {
-                let (first_slot, slots) = (slots.start as u32, slots.len() as u32);
-                let (counters, words, copies) = match self.room {
-                    Some(room) => (Counters::Collect, 0, room as u32),
-                    None => choose_counters(&tuning, slots),
-                };
+            for &Part { ref slots, counters, copies, ref buffer } in &self.open {
                 // A key to collect has the slot 0 or 1.
-                let slots = if self.room.is_some() { 2 } else { slots };
-                let parameters = Parameters { steps, first_slot, slots, copies, ..self.parameters };
-                let launch =
-                    window.launch(workgroups, [Binding::uniform(&[parameters]), self.bounds.read(), buffer.write()]);
-                gpu.dispatch(
-                    &Count { source: window.key.clone(), sweep, finder: self.finder, counters, words },
-                    launch,
-                )?;
+                let (first_slot, slots) = (slots.start as u32, slots.len() as u32 + u32::from(self.room.is_some()));
+                let parameters = Parameters { workgroups, steps, first_slot, slots, copies, ..self.parameters };
+                let own = [Binding::uniform(&[parameters]), self.bounds.read(), buffer.write()];
+                let words = declared_words(&tuning, counters);
+                let kernel = Count { source: window.key.clone(), sweep, finder: self.finder, counters, words };
+                gpu.dispatch(&kernel, window.launch(workgroups, own))?;
             }
         }
         Ok(())
     }
 
     /// Opens new parts unless the open ones can see `len` more elements.
-    fn make_room(&mut self, gpu: &Gpu, len: u64) -> Result<()> {
-        if self.open.is_empty() || self.seen + len > self.capacity {
+    fn make_room(&mut self, gpu: &Gpu, tuning: &Tuning, len: usize) -> Result<()> {
+        if self.open.is_empty() || self.seen + len as u64 > self.capacity {
             self.full.append(&mut self.open);
             for slots in split(0..self.slots, max_words(gpu)) {
-                self.open.push(Part { buffer: gpu.zeroed(4 * self.words(&slots) as u64)?, slots });
+                let (counters, copies) = match self.room {
+                    Some(_) => (Counters::Collect, 1),
+                    None => choose_counters(gpu, tuning, slots.len(), len),
+                };
+                let words = HEADER + stored_counts(&slots, counters, copies) + self.stored_keys();
+                self.open.push(Part { slots, counters, copies, buffer: gpu.zeroed(4 * words as u64)? });
             }
             self.seen = 0;
         }
-        self.seen += len;
+        self.seen += len as u64;
         Ok(())
     }
 
-    fn words(&self, slots: &Range<usize>) -> usize {
-        HEADER + slots.len() + self.room.unwrap_or(0) * key_words(self.lane)
+    /// The words of a part's buffer after its counts.
+    fn stored_keys(&self) -> usize {
+        self.room.unwrap_or(0) * key_words(self.lane)
     }
 
     /// Adds the counts to `tally`, all but those of nodata.
     pub(super) async fn read_into(&self, gpu: &Gpu, tally: &mut Tally) -> Result<()> {
-        for Part { slots, buffer } in self.full.iter().chain(&self.open) {
-            let words: Vec<u32> = gpu.read(buffer, self.words(slots)).await?;
-            let (counts, keys) = words[HEADER..].split_at(slots.len());
+        for Part { slots, counters, copies, buffer } in self.full.iter().chain(&self.open) {
+            let stored = stored_counts(slots, *counters, *copies);
+            let words: Vec<u32> = gpu.read(buffer, HEADER + stored + self.stored_keys()).await?;
+            let (counts, keys) = words[HEADER..].split_at(stored);
             if slots.start == 0 {
                 tally.values += u64::from(words[0]);
                 tally.nans += u64::from(words[1]);
             }
-            tally.counts[slots.clone()].iter_mut().zip(counts).for_each(|(count, &more)| *count += u64::from(more));
+            for copy in counts.chunks(slots.len()) {
+                tally.counts[slots.clone()].iter_mut().zip(copy).for_each(|(count, &more)| *count += u64::from(more));
+            }
             let key_of = |words: &[u32]| words.iter().rev().fold(0, |key, &word| key << 32 | u64::from(word));
             tally.keys.extend(keys.chunks(key_words(self.lane)).take(counts[0] as usize).map(key_of));
         }
         Ok(())
     }
+}
+
+/// The words of a part's buffer that hold counts.
+fn stored_counts(slots: &Range<usize>, counters: Counters, copies: u32) -> usize {
+    if counters == Counters::Direct { slots.len() * copies as usize } else { slots.len() }
 }

@@ -5,12 +5,12 @@ use crate::kernels::Sweep;
 
 pub(super) struct Tuning {
     pub(super) sweep: Sweep,
-    /// Words of workgroup memory for counters.
-    pub(super) words: u32,
-    /// Whether each invocation gets counters of its own when they fit.
-    pub(super) columns: bool,
-    /// Whether workgroup memory caches a table that does not fit it.
-    pub(super) cache: bool,
+    /// Counters that each invocation has to itself.
+    pub(super) private_words: u32,
+    /// Counters in workgroup memory.
+    pub(super) shared_words: u32,
+    /// The most copies of a table that fits neither. With none, workgroup memory caches the table instead.
+    pub(super) table_copies: u32,
 }
 
 /// Two totals share workgroup memory with the counters, and WebGPU rounds each variable up to 16 bytes.
@@ -18,21 +18,23 @@ const RESERVED_WORDS: u32 = 16;
 
 pub(super) fn tuning(gpu: &Gpu) -> Tuning {
     let tuning = match gpu.info.class() {
+        // On Mesa, 256 bins take half as long in private counters as in shared ones. Compiling takes about a millisecond
+        // for each private word, so there are no more than that.
         DeviceClass::Software => Tuning {
             sweep: Sweep { workgroup_size: 8, unroll: 1, min_steps: 512, max_steps: 8192, workgroups: 64 },
-            words: 8192,
-            columns: true,
-            cache: false,
+            private_words: 264,
+            shared_words: 8192,
+            table_copies: 8,
         },
-        // A workgroup clears and flushes up to 4,096 counters, so it takes at least four times as many elements. 16 KiB
-        // leave room for several workgroups on each core.
+        // Reasoned, not measured. A workgroup clears and flushes up to 4,096 counters, so it takes at least four times
+        // as many elements. 16 KiB leave room for several workgroups on each core.
         _ => Tuning {
             sweep: Sweep { workgroup_size: 256, unroll: 2, min_steps: 16, max_steps: 1024, workgroups: 1024 },
-            words: 4096,
-            columns: false,
-            cache: true,
+            private_words: 0,
+            shared_words: 4096,
+            table_copies: 0,
         },
     };
-    let words = tuning.words.min(gpu.caps.workgroup_bytes / 4 - RESERVED_WORDS);
-    Tuning { sweep: tuning.sweep.within_limits(gpu), words, ..tuning }
+    let shared_words = tuning.shared_words.min(gpu.caps.workgroup_bytes / 4 - RESERVED_WORDS);
+    Tuning { sweep: tuning.sweep.within_limits(gpu), shared_words, ..tuning }
 }
