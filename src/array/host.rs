@@ -39,6 +39,25 @@ impl<O: AsRef<[u8]> + Send + Sync> Memory for Lent<O> {
     }
 }
 
+#[cfg(target_os = "linux")]
+impl Memory for memmap2::MmapMut {
+    fn bytes(&self) -> &[u8] {
+        self
+    }
+
+    fn bytes_mut(&mut self) -> Option<&mut [u8]> {
+        Some(self)
+    }
+}
+
+/// Zeroed memory in huge pages, for a large array. Faulting it in 4 KiB at a time takes longer than most kernels do.
+#[cfg(target_os = "linux")]
+fn huge_pages(len: usize) -> Option<memmap2::MmapMut> {
+    const MIN_BYTES: usize = 4 << 20;
+    let pages = (len >= MIN_BYTES).then(|| memmap2::MmapMut::map_anon(len))?.ok()?;
+    pages.advise(memmap2::Advice::HugePage).is_ok().then_some(pages)
+}
+
 impl Host {
     pub(crate) fn from_vec<T: bytemuck::Pod + Send + Sync>(values: Vec<T>) -> Host {
         Host(Box::new(Owned { len: size_of_val(&values[..]), values }))
@@ -50,6 +69,11 @@ impl Host {
 
     /// `len` bytes, zero until `fill` has written them.
     pub(crate) fn filled(len: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Host> {
+        #[cfg(target_os = "linux")]
+        if let Some(mut pages) = huge_pages(len) {
+            fill(&mut pages)?;
+            return Ok(Host(Box::new(pages)));
+        }
         let mut values = Host::zeroed_vec::<u64>(len.div_ceil(8))?;
         fill(&mut bytemuck::cast_slice_mut(&mut values)[..len])?;
         Ok(Host::from_words(values, len))

@@ -10,7 +10,7 @@ use crate::array::{Host, Layout, Program, Storage, element_count};
 use crate::context::Side;
 use crate::cpu::Cpu;
 use crate::gpu::{Buffer, Gpu};
-use crate::source::{KERNEL_BINDINGS, Source, join, runs_on, work_of};
+use crate::source::{Source, join, runs_on, work_of};
 use crate::{Context, DType, DynArray, Error, Result};
 
 /// The memory of a call's output: its elements in row-major order from the start. No input shares it.
@@ -29,7 +29,6 @@ pub(crate) struct Call<'a> {
     operations: u64,
     /// Whether one source may read all the inputs.
     together: bool,
-    own_bindings: usize,
     gpu_can: &'a dyn Fn(&Gpu) -> Result<()>,
 }
 
@@ -40,7 +39,6 @@ impl<'a> Call<'a> {
             inputs: inputs.iter().copied().cloned().collect(),
             operations: 0,
             together: true,
-            own_bindings: KERNEL_BINDINGS,
             gpu_can: &|_| Ok(()),
         }
     }
@@ -54,12 +52,6 @@ impl<'a> Call<'a> {
     /// Says that each input has a source of its own, so that their number is not limited by the bindings.
     pub(crate) fn read_apart(mut self) -> Self {
         self.together = false;
-        self
-    }
-
-    /// The storage bindings that the kernel needs beside its source's, if they are more than two.
-    pub(crate) fn own_bindings(mut self, count: usize) -> Self {
-        self.own_bindings = count;
         self
     }
 
@@ -133,8 +125,8 @@ impl<'a> Call<'a> {
         if !self.inputs.iter().all(|input| input.context().is(context)) {
             return Err(Error::ContextMismatch);
         }
-        if self.together {
-            join(&self.inputs.iter().collect::<Vec<_>>(), self.own_bindings)?;
+        if self.together && self.inputs.len() > 1 {
+            join(&self.inputs.iter().collect::<Vec<_>>())?;
         }
         self.inputs.iter_mut().for_each(|input| *input = input.pinned());
         Ok(())

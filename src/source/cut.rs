@@ -24,11 +24,12 @@ pub(crate) fn evaluate_largest(arrays: &[&DynArray], size: fn(&Program) -> usize
 }
 
 /// One program for all the arrays, and the node of each. Expressions are evaluated until it has few enough inputs.
-pub(crate) fn join(arrays: &[&DynArray], own: usize) -> Result<(Program, Vec<usize>)> {
+pub(crate) fn join(arrays: &[&DynArray]) -> Result<(Program, Vec<usize>)> {
     loop {
         let mut program = Program::default();
         let roots = arrays.iter().map(|array| Ok(program.append(array.program()?))).collect::<Result<_>>()?;
-        let fits = arrays.first().is_none_or(|first| program.inputs.len() <= max_inputs(first.context(), own));
+        let fits =
+            arrays.first().is_none_or(|first| program.inputs.len() <= max_inputs(first.context(), KERNEL_BINDINGS));
         if fits || !evaluate_largest(arrays, |program| program.inputs.len())? {
             return Ok((program, roots));
         }

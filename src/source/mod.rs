@@ -44,7 +44,7 @@ impl Source {
         if let Some(other) = arrays.iter().find(|array| array.shape() != first.shape()) {
             return Err(Error::Shape(format!("the shapes {:?} and {:?} differ", first.shape(), other.shape())));
         }
-        let (program, roots) = join(&arrays, KERNEL_BINDINGS)?;
+        let (program, roots) = join(&arrays)?;
         Ok(Source {
             context: first.context().clone(),
             shape: first.shape().to_vec(),

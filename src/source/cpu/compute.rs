@@ -21,7 +21,7 @@ fn map<A: Pod, R: Pod>(a: &[u8], out: &mut [u8], function: impl Fn(A) -> R) {
 }
 
 #[inline(always)]
-pub(super) fn zip<A: Pod, R: Pod>(a: &[u8], b: &[u8], out: &mut [u8], function: impl Fn(A, A) -> R) {
+fn zip<A: Pod, R: Pod>(a: &[u8], b: &[u8], out: &mut [u8], function: impl Fn(A, A) -> R) {
     simd(
         #[inline(always)]
         || zip_scalar(a, b, out, function),
@@ -282,6 +282,17 @@ pub(super) fn binary(op: BinaryOp, dtype: DType, a: &[u8], b: &[u8], out: &mut [
 
 pub(super) fn select(condition: &[u8], a: &[u8], b: &[u8], out: &mut [u8]) {
     by_size!(out.len() / condition.len(), select(condition, a, b, out));
+}
+
+#[expect(clippy::redundant_closure, reason = "only a closure is sure to be inlined, and so vectorised")]
+pub(super) fn scramble(counters: &[u8], keys: &[u8], out: &mut [u8]) {
+    zip(
+        counters,
+        keys,
+        out,
+        #[inline(always)]
+        |counter, key| functions::threefry(counter, key),
+    );
 }
 
 /// A half-precision result is still to be rounded.

@@ -5,10 +5,10 @@ use std::ops::Range;
 use super::{BLOCK, scratch_bytes};
 use crate::array::Layout;
 
-/// Rows that are read together when the rows of a view lie across memory: a cache line of `f32`.
-const BAND_ROWS: usize = 16;
-/// A wider band would not stay in the L2 cache.
-const MAX_BAND_BYTES: usize = 4 << 20;
+/// Rows that are read together when the rows of a view lie across memory: two cache lines of `f32`.
+const BAND_ROWS: usize = 32;
+/// A wider band would not stay in any cache.
+const MAX_BAND_BYTES: usize = 8 << 20;
 /// Rows shorter than this are copied column by column.
 const SHORT_ROW: usize = 16;
 
@@ -105,7 +105,7 @@ impl<'a> Gather<'a> {
 /// Goes down the columns. Squares that lie transposed pass through registers, since rows whose stride is a power of
 /// two would evict each other from the cache.
 fn copy_matrix<const SIZE: usize>([height, width]: [usize; 2], from: Matrix<&[u8]>, to: Matrix<&mut [u8]>) {
-    const SIDE: usize = BAND_ROWS;
+    const SIDE: usize = 16;
     let at = |start: usize, strides: [isize; 2], row: usize, column: usize| {
         start.wrapping_add_signed(row as isize * strides[0] + column as isize * strides[1])
     };

@@ -279,7 +279,7 @@ impl Reader<'_> {
             Op::Unary(op) => compute::unary(op, dtype, operand(0), out),
             Op::Binary(op) => compute::binary(op, dtype, operand(0), operand(1), out),
             Op::Select => compute::select(operand(0), operand(1), operand(2), out),
-            _ => compute::zip(operand(0), operand(1), out, functions::threefry),
+            _ => compute::scramble(operand(0), operand(1), out),
         }
     }
 }

@@ -15,6 +15,10 @@ fn constants_and_identities() {
             let identity = Plain::from_fn(dtype, &[5, 5], |at| Value::Int((at[0] == at[1]).into()));
             identity.assert_is(&ctx.identity_dyn(dtype, 5).unwrap(), "identity");
         }
+        // Large enough for huge pages on the host.
+        let mut large = ctx.full([5_000_001], 3u8).unwrap();
+        large.set(&[-1], 4).unwrap();
+        assert_eq!(large.sum().wait(), Ok(15_000_004));
         assert_eq!(ctx.zeros::<u64>([]).unwrap().to_vec().wait().unwrap(), [0]);
         assert!(ctx.identity::<f32>(0).unwrap().to_vec().wait().unwrap().is_empty());
     }
