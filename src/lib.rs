@@ -2,6 +2,8 @@
 
 // In the order of the layers: a module imports only from those above it.
 mod error;
+#[cfg(not(target_arch = "wasm32"))]
+mod files;
 mod task;
 
 mod cpu;
@@ -20,6 +22,7 @@ mod kernels;
 pub use array::{Array, BinaryOp, DynArray, DynViewMut, Float, IntoArray, Operand, OperandOf, Slice, UnaryOp, ViewMut};
 mod selftest;
 mod stream;
+mod tune;
 
 pub use context::{Context, ContextRequest, CostModel, Counters, Device};
 pub use error::{Error, Result};
@@ -43,3 +46,4 @@ pub use selftest::{SelfTest, SelfTestCheck};
 pub use stream::{HistogramStream, QuantileStream, StatsStream};
 #[cfg(not(target_arch = "wasm32"))]
 pub use task::Wait;
+pub use tune::{Tune, TuneProgress, TuneReport, TunedKernel};

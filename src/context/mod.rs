@@ -5,19 +5,22 @@ mod counters;
 #[cfg(feature = "wgpu-31")]
 mod interop;
 mod request;
+mod tunings;
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
 pub use cost::CostModel;
 pub(crate) use cost::Work;
 pub use counters::Counters;
 pub use request::ContextRequest;
+pub(crate) use tunings::Tunings;
 
 use crate::cpu::Cpu;
 use crate::gpu::{DeviceInfo, Gpu};
+use crate::task::lock;
 use crate::{Error, Result};
 
 /// Where a context runs its work.
@@ -82,7 +85,10 @@ struct Inner {
     gpu: Option<Gpu>,
     cpu: Cpu,
     cpu_info: DeviceInfo,
-    cost: CostModel,
+    cost: Mutex<CostModel>,
+    /// Where the tuner's results are kept.
+    #[cfg(not(target_arch = "wasm32"))]
+    tunings_folder: Option<std::path::PathBuf>,
     poison: bool,
     cpu_calls: AtomicU64,
     gpu_calls: AtomicU64,
@@ -108,6 +114,11 @@ impl Context {
     /// This context's GPU, or the CPU if it has none. [`Context::counters`] tells where calls ran.
     pub fn device_info(&self) -> &DeviceInfo {
         self.0.gpu.as_ref().map_or(&self.0.cpu_info, |gpu| &gpu.info)
+    }
+
+    /// The speeds by which [`Device::Auto`] decides: given, tuned, or else typical of the device's class.
+    pub fn cost_model(&self) -> CostModel {
+        *lock(&self.0.cost)
     }
 
     /// Submits the work recorded so far, without waiting for it. Reading a result does this by itself.
@@ -165,7 +176,7 @@ impl Context {
     pub(crate) fn choose(&self, call: &'static str, work: Work, gpu_can: &dyn Fn(&Gpu) -> Result<()>) -> Result<Side> {
         let side = match (&self.0.gpu, self.0.device) {
             (Some(gpu), Device::Gpu) => gpu_can(gpu).map(|()| Side::Gpu)?,
-            (Some(gpu), _) if self.0.cost.favours_gpu(work) && gpu_can(gpu).is_ok() => Side::Gpu,
+            (Some(gpu), _) if lock(&self.0.cost).favours_gpu(work) && gpu_can(gpu).is_ok() => Side::Gpu,
             _ => Side::Cpu,
         };
         tracing::debug!(call, ?side, bytes = work.bytes(), "call");

@@ -7,7 +7,7 @@ use std::task::Poll;
 use super::{Context, CostModel, Device, Inner};
 use crate::cpu::Cpu;
 use crate::gpu::{AdapterChoice, DeviceClass, DeviceInfo, Gpu, GpuOptions, Limits};
-use crate::task::Task;
+use crate::task::{Task, lock};
 use crate::{Error, Result};
 
 /// The future of a [`Context`], whose methods set options.
@@ -32,6 +32,9 @@ pub(super) struct Options {
     pub(super) gpu: GpuOptions,
     threads: Option<usize>,
     cost: Option<CostModel>,
+    tunings: Option<String>,
+    #[cfg(not(target_arch = "wasm32"))]
+    tunings_folder: Option<std::path::PathBuf>,
 }
 
 impl ContextRequest {
@@ -73,6 +76,21 @@ impl ContextRequest {
     #[cfg(not(target_arch = "wasm32"))]
     pub fn pipeline_cache(mut self, folder: impl Into<std::path::PathBuf>) -> Self {
         self.options.gpu.cache_folder = Some(folder.into());
+        self
+    }
+
+    /// Reads and writes the [tuner's](Context::tune) files in this folder. By default it is `TREEFOLD_TUNINGS`, or else
+    /// `treefold` in the user's cache folder.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn tunings_folder(mut self, folder: impl Into<std::path::PathBuf>) -> Self {
+        self.options.tunings_folder = Some(folder.into());
+        self
+    }
+
+    /// Uses this text from [`TuneReport::tunings`](crate::TuneReport::tunings) instead of a file; an empty one means
+    /// the built-in tunings. Text that is damaged, or meant for another device, is ignored with a warning.
+    pub fn tunings(mut self, text: impl Into<String>) -> Self {
+        self.options.tunings = Some(text.into());
         self
     }
 
@@ -137,16 +155,23 @@ impl Options {
 
     pub(super) fn with_gpu(self, gpu: Option<Gpu>) -> Result<Context> {
         let class = gpu.as_ref().map_or(DeviceClass::Cpu, |gpu| gpu.info.class());
-        Ok(Context(Arc::new(Inner {
+        let context = Context(Arc::new(Inner {
             device: self.device,
             gpu,
             cpu: Cpu::new(self.threads)?,
             cpu_info: DeviceInfo::cpu(),
-            cost: self.cost.map_or(Ok(CostModel::of_class(class)), CostModel::checked)?,
+            cost: CostModel::of_class(class).into(),
+            #[cfg(not(target_arch = "wasm32"))]
+            tunings_folder: self.tunings_folder.or_else(super::tunings::default_folder),
             poison: self.gpu.poison,
             cpu_calls: Default::default(),
             gpu_calls: Default::default(),
-        })))
+        }));
+        context.load_tunings(self.tunings);
+        if let Some(model) = self.cost {
+            *lock(&context.0.cost) = model.checked()?;
+        }
+        Ok(context)
     }
 }
 
@@ -154,6 +179,7 @@ impl Context {
     /// A context that runs every call on this one's GPU, or on the CPU if it has none. See [`Gpu::sibling`].
     pub(crate) fn sibling(&self, plain: bool) -> Result<Context> {
         let Some(gpu) = &self.0.gpu else { return Ok(self.clone()) };
-        Options { device: Device::Gpu, ..Options::default() }.with_gpu(Some(gpu.sibling(plain)?))
+        let options = Options { device: Device::Gpu, tunings: Some(String::new()), ..Options::default() };
+        options.with_gpu(Some(gpu.sibling(plain)?))
     }
 }

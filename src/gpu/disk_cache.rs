@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::Gpu;
 use crate::numeric::checksum;
-use crate::{Error, Result};
+use crate::Result;
 
 /// Ends with the format's version.
 const MAGIC: &[u8] = b"treefold pipelines 1\n";
@@ -37,24 +37,13 @@ impl DiskCache {
         // SAFETY: the checksum shows that `data` is what `get_data` returned, and wgpu discards another driver's.
         Some(DiskCache { raw: unsafe { device.create_pipeline_cache(&descriptor) }, path })
     }
-
-    fn save(&self) -> std::io::Result<()> {
-        let Some(data) = self.raw.get_data() else { return Ok(()) };
-        if let Some(folder) = self.path.parent() {
-            std::fs::create_dir_all(folder)?;
-        }
-        // A rename, so that another process never reads half a file.
-        let temporary = self.path.with_extension(format!("{}-{:p}.tmp", std::process::id(), self));
-        std::fs::write(&temporary, [MAGIC, &checksum(&data).to_le_bytes(), &data].concat())
-            .and_then(|()| std::fs::rename(&temporary, &self.path))
-            .inspect_err(|_| drop(std::fs::remove_file(&temporary)))
-    }
 }
 
 impl Gpu {
     pub(crate) fn save_pipelines(&self) -> Result<()> {
         let Some(cache) = &self.disk_cache else { return Ok(()) };
-        cache.save().map_err(|error| Error::Io(format!("{}: {error}", cache.path.display())))
+        let Some(data) = cache.raw.get_data() else { return Ok(()) };
+        crate::files::replace(&cache.path, &[MAGIC, &checksum(&data).to_le_bytes(), &data].concat())
     }
 }
 

@@ -34,6 +34,8 @@ pub(crate) use pipeline::Kernel;
 pub(crate) use shader::{Extension, Shader};
 pub(crate) use transfer::Fence;
 
+use crate::task::lock;
+
 /// An open device. Its methods record work and return at once; only the `async` ones wait.
 pub(crate) struct Gpu {
     pub(crate) info: DeviceInfo,
@@ -43,6 +45,8 @@ pub(crate) struct Gpu {
     #[cfg(feature = "cooperative-matrix")]
     pub(crate) matrix_units: Vec<MatrixUnit>,
     options: GpuOptions,
+    /// What the tuner has found for this device: a record of integers by name, whose meaning is a kernel's.
+    tuned: Mutex<Vec<(String, Vec<u32>)>>,
     // Before the device, so that its thread has ended when the device goes.
     poller: poller::Poller,
     pool: std::sync::Arc<buffer::Pool>,
@@ -107,6 +111,7 @@ impl Gpu {
             #[cfg(not(target_arch = "wasm32"))]
             disk_cache: options.cache_folder.as_ref().and_then(|folder| disk_cache::DiskCache::open(&device, folder)),
             options,
+            tuned: Default::default(),
             batch: Default::default(),
             verdicts,
             uniforms,
@@ -124,7 +129,17 @@ impl Gpu {
         options.cache_folder.take();
         options.timestamps = false;
         let caps = if plain { self.caps.plain() } else { self.caps.clone() };
-        Gpu::new(self.device.clone(), self.queue.clone(), caps, options)
+        let sibling = Gpu::new(self.device.clone(), self.queue.clone(), caps, options)?;
+        sibling.set_tuned(lock(&self.tuned).clone());
+        Ok(sibling)
+    }
+
+    pub(crate) fn tuned(&self, name: &str) -> Option<Vec<u32>> {
+        lock(&self.tuned).iter().find(|(known, _)| known == name).map(|(_, record)| record.clone())
+    }
+
+    pub(crate) fn set_tuned(&self, records: Vec<(String, Vec<u32>)>) {
+        *lock(&self.tuned) = records;
     }
 
     /// Destroys the device. Whatever waits for it, or uses it later, fails with `Error::DeviceLost`.

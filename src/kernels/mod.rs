@@ -2,6 +2,7 @@
 
 pub(crate) mod axes;
 mod fold;
+mod knob;
 pub(crate) mod gemm;
 pub(crate) mod histogram;
 pub(crate) mod level1;
@@ -16,5 +17,6 @@ pub(crate) mod stats;
 mod sweep;
 
 pub(crate) use fold::Fold;
+pub(crate) use knob::{Knob, Tunable};
 pub(crate) use schedule::{Call, Target};
 pub(crate) use sweep::Sweep;

@@ -23,6 +23,17 @@ impl Sweep {
         Sweep { workgroup_size: self.workgroup_size.min(1 << gpu.caps.workgroup_size.ilog2()), ..self }
     }
 
+    /// This sweep with every combination of these workgroup sizes, unrolls and grids.
+    pub(crate) fn variations(self, gpu: &Gpu, sizes: [u32; 3], unrolls: &[u32], grids: [u32; 3]) -> Vec<Sweep> {
+        let mut sweeps = Vec::new();
+        for &unroll in unrolls {
+            for workgroup_size in sizes.into_iter().filter(|&size| size <= gpu.caps.workgroup_size) {
+                sweeps.extend(grids.map(|workgroups| Sweep { workgroup_size, unroll, workgroups, ..self }));
+            }
+        }
+        sweeps
+    }
+
     /// Declares `WG_SIZE` and `sweep`.
     pub(crate) fn declare(&self, shader: &mut Shader) {
         shader.constant("WG_SIZE", self.workgroup_size).constant("UNROLL", self.unroll);

@@ -17,3 +17,4 @@ mod sparse;
 mod support;
 mod untyped;
 mod vectors;
+mod tune;

@@ -4,6 +4,7 @@
 //! each family's registers and workgroup memory.
 
 use crate::gpu::{DeviceClass, Gpu};
+use crate::kernels::{Knob, Tunable};
 
 /// The shape of `shaders/gemm/register.wgsl`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -130,6 +131,10 @@ pub(super) fn cooperative_tiles(size: u32) -> [SharedTile; 2] {
 
 impl Tuning {
     pub(crate) fn of(gpu: &Gpu) -> Tuning {
+        Tuning { large: LARGE_TILE.get(gpu), ..Tuning::built_in(gpu) }
+    }
+
+    fn built_in(gpu: &Gpu) -> Tuning {
         match gpu.info.class() {
             DeviceClass::Software if cfg!(target_arch = "wasm32") => BROWSER_SOFTWARE,
             class => Tuning::of_class(class),
@@ -162,5 +167,20 @@ pub(crate) fn candidates(class: DeviceClass) -> Vec<Tile> {
             [[32, 8, 8], [32, 8, 4], [16, 8, 4], [8, 8, 4]].map(strip).map(Tile::Register).to_vec()
         }
         _ => GPU.map(Tile::Shared).to_vec(),
+    }
+}
+
+pub(crate) const LARGE_TILE: Knob<Tile> = Knob {
+    name: "gemm",
+    built_in: |gpu| Tuning::built_in(gpu).large,
+    alternatives: |gpu| candidates(gpu.info.class()),
+};
+
+impl Tunable for Tile {
+    fn record(&self) -> Vec<u32> {
+        match *self {
+            Tile::Register(tile) => vec![0, tile.rows, tile.columns, tile.depth, tile.tile_lanes, tile.depth_lanes],
+            Tile::Shared(tile) => vec![1, tile.tile_rows, tile.tile_columns, tile.tile_depth, tile.rows, tile.columns],
+        }
     }
 }

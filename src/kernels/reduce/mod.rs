@@ -6,7 +6,7 @@ mod op;
 mod partial;
 mod run;
 pub(crate) mod tree;
-mod tuning;
+pub(crate) mod tuning;
 
 use std::pin::Pin;
 use std::task::{Poll, ready};

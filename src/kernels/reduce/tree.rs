@@ -66,7 +66,7 @@ pub(crate) struct Partials<O> {
 impl<O: Operator> Partials<O> {
     /// Records the reduction of a source that is ready for the GPU.
     pub(crate) fn record(gpu: &Gpu, source: &Source, operator: O) -> Result<Partials<O>> {
-        let sweep = super::tuning::sweep(gpu);
+        let sweep = super::tuning::SWEEP.get(gpu);
         let max_workgroups = gpu.caps.workgroups.min((gpu.caps.max_binding / STATE_BYTES) as u32);
         let windows = source.windows(gpu, &sweep.plan(max_workgroups, 8))?;
         let alignment = (gpu.caps.alignment / STATE_BYTES) as usize;

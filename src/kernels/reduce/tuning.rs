@@ -1,9 +1,11 @@
 //! The shape of the reduction tree for each class of device.
 
 use crate::gpu::{DeviceClass, Gpu};
-use crate::kernels::Sweep;
+use crate::kernels::{Knob, Sweep};
 
-pub(super) fn sweep(gpu: &Gpu) -> Sweep {
+pub(crate) const SWEEP: Knob<Sweep> = Knob { name: "reduce", built_in, alternatives };
+
+fn built_in(gpu: &Gpu) -> Sweep {
     let (workgroup_size, unroll, min_steps, workgroups) = match gpu.info.class() {
         // A software driver runs one vector of invocations to its end, so only a narrow workgroup reads in order.
         DeviceClass::Software => (8, 1, 256, 64),
@@ -13,4 +15,17 @@ pub(super) fn sweep(gpu: &Gpu) -> Sweep {
         _ => (256, 4, 4, 512),
     };
     Sweep { workgroup_size, unroll, min_steps, max_steps: 1024, workgroups }.within_limits(gpu)
+}
+
+fn alternatives(gpu: &Gpu) -> Vec<Sweep> {
+    let (sizes, grids, min_steps) = match gpu.info.class() {
+        DeviceClass::Software => ([8, 4, 16], [64, 16, 512], 256),
+        _ => ([256, 128, 512], [2048, 512, 128], 4),
+    };
+    Sweep { workgroup_size: 0, unroll: 0, min_steps, max_steps: 1024, workgroups: 0 }.variations(
+        gpu,
+        sizes,
+        &[4, 1],
+        grids,
+    )
 }

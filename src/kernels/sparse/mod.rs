@@ -16,7 +16,7 @@ mod path;
 mod plan;
 mod product;
 mod shader;
-mod tuning;
+pub(crate) mod tuning;
 
 pub use data::SparseData;
 pub use matrix::SparseMatrix;

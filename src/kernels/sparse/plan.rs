@@ -87,7 +87,7 @@ impl SparsePlan {
     pub(super) fn on_gpu(&self, gpu: &Gpu) -> Result<&bands::Plan> {
         let Analysis { width, compute, gpu: slot, .. } = &*self.analysis;
         get_or_make(slot, || {
-            bands::Plan::new(gpu, tuning::tuning(gpu), self.form.csr.rows()?, (*width).max(1), *compute)
+            bands::Plan::new(gpu, tuning::SHAPES.get(gpu), self.form.csr.rows()?, (*width).max(1), *compute)
         })
     }
 }

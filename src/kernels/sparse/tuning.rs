@@ -1,6 +1,7 @@
 //! The shapes of the sparse kernels for each class of device.
 
 use crate::gpu::{DeviceClass, Gpu};
+use crate::kernels::{Knob, Tunable};
 
 /// Sizes of workgroups and teams are powers of two.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -55,7 +56,7 @@ const SOFTWARE: Tuning = Tuning {
     scan_items: 0,
 };
 
-pub(super) fn tuning(gpu: &Gpu) -> Tuning {
+fn built_in(gpu: &Gpu) -> Tuning {
     match gpu.info.class() {
         DeviceClass::Software => SOFTWARE,
         _ => HARDWARE,
@@ -80,5 +81,25 @@ pub(super) fn candidates(class: DeviceClass) -> Vec<Tuning> {
             Tuning { max_share: 1024, scan_items: 11, ..HARDWARE },
             Tuning { skew: 0, ..HARDWARE },
         ],
+    }
+}
+
+pub(crate) const SHAPES: Knob<Tuning> =
+    Knob { name: "spmm", built_in, alternatives: |gpu| candidates(gpu.info.class()) };
+
+impl Tunable for Tuning {
+    fn record(&self) -> Vec<u32> {
+        vec![
+            self.workgroup_size,
+            self.team_size,
+            self.entries_per_lane,
+            self.rows_per_team,
+            self.skew,
+            self.longest_even_row,
+            self.invocations,
+            self.min_share,
+            self.max_share,
+            self.scan_items,
+        ]
     }
 }

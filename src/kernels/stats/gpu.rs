@@ -105,7 +105,7 @@ impl DeviceTotals {
     }
 
     pub(super) fn add(&mut self, gpu: &Gpu, source: &Source, nodata: Option<KeyRange>) -> Result<()> {
-        let sweep = super::tuning::sweep(gpu);
+        let sweep = super::tuning::SWEEP.get(gpu);
         let max_workgroups = gpu.caps.workgroups.min(MAX_WORKGROUPS);
         let KeyRange { first, last } = nodata.unwrap_or(KeyRange { first: 1, last: 0 });
         for window in source.windows(gpu, &sweep.plan(max_workgroups, Tally::OPERATIONS))? {

@@ -3,7 +3,7 @@
 mod cpu;
 mod gpu;
 mod tally;
-mod tuning;
+pub(crate) mod tuning;
 
 use std::pin::Pin;
 use std::task::Poll;

@@ -1,10 +1,12 @@
 //! The shape of the exact kernels for each class of device.
 
 use crate::gpu::{DeviceClass, Gpu};
-use crate::kernels::Sweep;
+use crate::kernels::{Knob, Sweep};
+
+pub(crate) const SWEEP: Knob<Sweep> = Knob { name: "stats", built_in, alternatives };
 
 /// An invocation ends by emptying its registers through atomics, so it takes more steps than in a plain reduction.
-pub(super) fn sweep(gpu: &Gpu) -> Sweep {
+fn built_in(gpu: &Gpu) -> Sweep {
     let (workgroup_size, min_steps, workgroups) = match gpu.info.class() {
         DeviceClass::Software => (8, 256, 64),
         // Some 60 registers an invocation: small workgroups pack a core better.
@@ -13,4 +15,17 @@ pub(super) fn sweep(gpu: &Gpu) -> Sweep {
     };
     // A step whose elements all miss the window takes up to 75 loop turns.
     Sweep { workgroup_size, unroll: 1, min_steps, max_steps: 512, workgroups }.within_limits(gpu)
+}
+
+fn alternatives(gpu: &Gpu) -> Vec<Sweep> {
+    let (sizes, grids, min_steps) = match gpu.info.class() {
+        DeviceClass::Software => ([8, 4, 16], [64, 16, 512], 256),
+        _ => ([128, 256, 64], [2048, 512, 128], 16),
+    };
+    Sweep { workgroup_size: 0, unroll: 0, min_steps, max_steps: 512, workgroups: 0 }.variations(
+        gpu,
+        sizes,
+        &[1, 2],
+        grids,
+    )
 }

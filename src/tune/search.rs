@@ -1,0 +1,171 @@
+//! Trying the candidates within a budget.
+
+use std::time::Duration;
+#[cfg(not(target_arch = "wasm32"))]
+use std::time::Instant;
+
+#[cfg(target_arch = "wasm32")]
+use web_time::Instant;
+
+use super::workload::{Problem, Workload};
+use super::{TuneProgress, TunedKernel};
+use crate::context::Tunings;
+use crate::gpu::Gpu;
+use crate::kernels::{Knob, Tunable, gemm, reduce, sparse, stats};
+use crate::{Context, CostModel, Device, Error, Result};
+
+/// A candidate must be this much faster than the built-in choice, or noise would decide.
+const MARGIN: f64 = 1.03;
+/// Each candidate is run for about this long, and at least `MIN_RUNS` times.
+const TIMING: Duration = Duration::from_millis(150);
+const MIN_RUNS: usize = 3;
+
+/// A knob without its type. The first candidate is the built-in one.
+struct Contest {
+    name: &'static str,
+    problem: Problem,
+    /// The record and the Rust source of each.
+    candidates: Vec<(Vec<u32>, String)>,
+}
+
+impl Contest {
+    fn new<T: Tunable>(gpu: &Gpu, knob: &Knob<T>, problem: Problem) -> Contest {
+        let built_in = (knob.built_in)(gpu);
+        let others = (knob.alternatives)(gpu).into_iter().filter(|other| other.record() != built_in.record());
+        let candidates = [built_in].into_iter().chain(others).map(|choice| (choice.record(), format!("{choice:?}")));
+        Contest { name: knob.name, problem, candidates: candidates.collect() }
+    }
+}
+
+pub(super) async fn search(
+    context: &Context,
+    budget: Duration,
+    observer: &(dyn Fn(&TuneProgress) + Send + Sync),
+) -> Result<(Vec<TunedKernel>, Tunings)> {
+    let began = Instant::now();
+    context.gpu()?;
+    // The caller's context may be in use, so the candidates run in one of their own.
+    let trial = context.sibling(false)?;
+    let gpu = trial.gpu()?;
+    let contests = [
+        Contest::new(gpu, &reduce::tuning::SWEEP, Problem::Sum),
+        Contest::new(gpu, &stats::tuning::SWEEP, Problem::Stats),
+        Contest::new(gpu, &gemm::tuning::LARGE_TILE, Problem::Gemm),
+        Contest::new(gpu, &sparse::tuning::SHAPES, Problem::Spmm),
+    ];
+    let (mut kernels, mut records) = (Vec::new(), Vec::new());
+    for (index, contest) in contests.iter().enumerate() {
+        // An equal share of what is left, with one more kept for the cost model.
+        let share = budget.saturating_sub(began.elapsed()) / (contests.len() - index + 1) as u32;
+        let progress = |done: f64| {
+            observer(&TuneProgress { kernel: contest.name, fraction: (index as f64 + done) / contests.len() as f64 })
+        };
+        let (kernel, winner) = hold(&trial, contest, share, &progress).await?;
+        records.extend((winner > 0).then(|| (contest.name.into(), contest.candidates[winner].0.clone())));
+        kernels.push(kernel);
+    }
+    gpu.set_tuned(records.clone());
+    observer(&TuneProgress { kernel: "auto", fraction: 1.0 });
+    Ok((kernels, Tunings { records, cost: measure_costs(&trial).await? }))
+}
+
+/// Runs one contest, and gives the position of its winner too.
+async fn hold(
+    trial: &Context,
+    contest: &Contest,
+    share: Duration,
+    progress: &(dyn Fn(f64) + Sync),
+) -> Result<(TunedKernel, usize)> {
+    let began = Instant::now();
+    let workload = Workload::new(trial, contest.problem, Workload::scale(trial)?).await?;
+    let mut times = Vec::new();
+    for (record, _) in &contest.candidates {
+        if times.iter().any(Option::is_some) && began.elapsed() > share {
+            break;
+        }
+        progress(times.len() as f64 / contest.candidates.len() as f64);
+        trial.gpu()?.set_tuned(vec![(contest.name.into(), record.clone())]);
+        times.push(match checked_time(&workload).await {
+            Err(error @ Error::DeviceLost(_)) => return Err(error),
+            outcome => {
+                outcome.inspect_err(|error| tracing::warn!(kernel = contest.name, %error, "rejecting a candidate")).ok()
+            }
+        });
+    }
+    let (winner, best_time) = winner(&times)
+        .ok_or_else(|| Error::Driver(format!("no candidate of `{}` gave the right answer", contest.name)))?;
+    let kernel = TunedKernel {
+        kernel: contest.name,
+        choice: contest.candidates[winner].1.clone(),
+        built_in_time: times[0],
+        best_time,
+        tried: times.len(),
+        rejected: times.iter().filter(|time| time.is_none()).count(),
+    };
+    Ok((kernel, winner))
+}
+
+/// The fastest of the candidates that have a time, with the margin in favour of the first.
+fn winner(times: &[Option<Duration>]) -> Option<(usize, Duration)> {
+    let timed = times.iter().enumerate().filter_map(|(index, time)| Some((index, (*time)?)));
+    timed.min_by_key(|&(index, time)| if index == 0 { time } else { time.mul_f64(MARGIN) })
+}
+
+async fn checked_time(workload: &Workload) -> Result<Duration> {
+    let job = workload.job()?;
+    job.check().await?;
+    best_time(|| job.run()).await
+}
+
+async fn best_time<F: Future<Output = Result<()>>>(run: impl Fn() -> F) -> Result<Duration> {
+    let (began, mut best, mut runs) = (Instant::now(), Duration::MAX, 0);
+    while runs < MIN_RUNS || began.elapsed() < TIMING {
+        let start = Instant::now();
+        run().await?;
+        best = best.min(start.elapsed());
+        runs += 1;
+    }
+    // A browser's clock may be too coarse to tick at all.
+    Ok(best.max(began.elapsed() / runs as u32 / 4))
+}
+
+async fn measure_costs(trial: &Context) -> Result<CostModel> {
+    let (cpu, scale) = (Context::new(Device::Cpu).await?, Workload::scale(trial)?);
+    let round_trip = checked_time(&Workload::new(trial, Problem::Sum, 1024).await?).await?;
+    // What is left of a problem's time once the round trip is taken off, as a rate.
+    let rate = async |context: &Context, problem: Problem, scale: usize| {
+        let workload = Workload::new(context, problem, scale).await?;
+        let time = checked_time(&workload).await?;
+        let overhead = if context.device() == Device::Gpu { round_trip.min(time / 2) } else { Duration::ZERO };
+        Ok::<_, Error>(workload.amount / (time - overhead).as_secs_f64())
+    };
+    let bytes = vec![1u8; scale];
+    let upload = best_time(|| async {
+        trial.array(&bytes)?;
+        trial.synchronize().await
+    });
+    Ok(CostModel {
+        round_trip: round_trip.as_secs_f64(),
+        transfer_rate: scale as f64 / upload.await?.as_secs_f64(),
+        gpu_bandwidth: rate(trial, Problem::Sum, scale).await?,
+        gpu_throughput: rate(trial, Problem::Gemm, scale).await?,
+        cpu_bandwidth: rate(&cpu, Problem::Sum, scale.min(1 << 24)).await?,
+        cpu_throughput: rate(&cpu, Problem::Gemm, scale.min(1 << 22)).await?,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_winner_needs_a_right_answer_and_a_margin() {
+        let position = |millis: &[Option<u64>]| {
+            winner(&millis.iter().map(|time| time.map(Duration::from_millis)).collect::<Vec<_>>()).map(|best| best.0)
+        };
+        assert_eq!(position(&[Some(100), Some(99), None]), Some(0));
+        assert_eq!(position(&[Some(100), None, Some(90), Some(80)]), Some(3));
+        assert_eq!(position(&[None, Some(500)]), Some(1));
+        assert_eq!(position(&[None, None]), None);
+    }
+}
