@@ -41,9 +41,7 @@ def jobs(length: int) -> dict[str, Job]:
     rows: dict[str, Job] = {}
     for axis in (0, 1):
         for name, shape in shapes.items():
-            rows[f"sum, {name}, axis {axis}"] = _job(
-                shape, axis, lambda _, x, along: x.sum(along)
-            )
+            rows[f"sum, {name}, axis {axis}"] = _job(shape, axis, lambda _, x, along: x.sum(along))
         for name, reduce in OTHERS.items():
             rows[f"{name}, square, axis {axis}"] = _job(shapes["square"], axis, reduce)
     return rows

@@ -8,9 +8,7 @@ from peers import Job, Peer, uniform
 Shape = tuple[int, ...]
 
 
-def _product(
-    left: Shape, right: Shape, transposed: str = "", dtype: str = "float32"
-) -> Job:
+def _product(left: Shape, right: Shape, transposed: str = "", dtype: str = "float32") -> Job:
     """`transposed` names the factors, A and B, whose stored shapes are the transposes of those multiplied."""
 
     def prepare(peer: Peer) -> Callable[[], object]:
@@ -42,10 +40,5 @@ def jobs(length: int) -> dict[str, Job]:
         "gemv float32, matrix x vector": _product((wide, wide), (wide,)),
         "gemv float32, vector x matrix": _product((wide,), (wide, wide)),
         "gemm covariance of 12 planar bands": _product(planar, planar, "B"),
-        "gemm covariance of 12 interleaved bands": _product(
-            interleaved, interleaved, "A"
-        ),
-    } | {
-        f"gemm batch of {small} x {small}": _product(shape, shape)
-        for small, shape in batches.items()
-    }
+        "gemm covariance of 12 interleaved bands": _product(interleaved, interleaved, "A"),
+    } | {f"gemm batch of {small} x {small}": _product(shape, shape) for small, shape in batches.items()}

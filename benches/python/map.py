@@ -11,15 +11,10 @@ from peers import Job, Peer, uniform
 def _ndvi_sum(length: int) -> Job:
     def prepare(peer: Peer) -> Callable[[], object]:
         # Every peer has int16, and the values fit it.
-        nir, red = (
-            peer.array(((uniform(length, seed) + 1) * 5000).astype(np.int16))
-            for seed in (1, 2)
-        )
+        nir, red = (peer.array(((uniform(length, seed) + 1) * 5000).astype(np.int16)) for seed in (1, 2))
 
         def call() -> float:
-            wide_nir, wide_red = (
-                peer.xp.asarray(band, dtype=peer.xp.float32) for band in (nir, red)
-            )
+            wide_nir, wide_red = (peer.xp.asarray(band, dtype=peer.xp.float32) for band in (nir, red))
             return float(((wide_nir - wide_red) / (wide_nir + wide_red)).sum())
 
         return call
@@ -36,9 +31,7 @@ def jobs(length: int) -> dict[str, Job]:
         return prepare
 
     return {
-        "a*b+c": over(
-            lambda xp, a, b, c, out: xp.add(xp.multiply(a, b, out=out), c, out=out)
-        ),
+        "a*b+c": over(lambda xp, a, b, c, out: xp.add(xp.multiply(a, b, out=out), c, out=out)),
         "a*b+c, to a new array": over(lambda xp, a, b, c, out: a * b + c),
         "a/b": over(lambda xp, a, b, c, out: xp.divide(a, b, out=out)),
         "exp": over(lambda xp, a, b, c, out: xp.exp(a, out=out)),

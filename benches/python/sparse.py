@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import numpy.typing as npt
+
 from peers import Job, Peer, uniform
 
 ENTRIES = 10_000_000

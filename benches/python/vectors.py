@@ -16,9 +16,7 @@ def _nrm2(peer: Peer, x: Any, _: Any) -> object:
 
 
 def _asum(peer: Peer, x: Any, _: Any) -> object:
-    return float(
-        _cublas("asum", x) if peer.name == "CuPy" else peer.xp.linalg.norm(x, 1)
-    )
+    return float(_cublas("asum", x) if peer.name == "CuPy" else peer.xp.linalg.norm(x, 1))
 
 
 def _dot(peer: Peer, x: Any, y: Any) -> object:
@@ -28,11 +26,7 @@ def _dot(peer: Peer, x: Any, y: Any) -> object:
 def _axpy(peer: Peer, x: Any, y: Any) -> object:
     if peer.name == "CuPy":
         return _cublas("axpy", 1e-3, x, y)
-    return (
-        y.add_(x, alpha=1e-3)
-        if peer.name == "PyTorch"
-        else peer.xp.add(y, 1e-3 * x, out=y)
-    )
+    return y.add_(x, alpha=1e-3) if peer.name == "PyTorch" else peer.xp.add(y, 1e-3 * x, out=y)
 
 
 def _pair(length: int, call: Callable[[Peer, Any, Any], object]) -> Job:
@@ -49,12 +43,7 @@ def _layer_norm(length: int, row: int) -> Job:
         vector = peer.array(uniform(row, 2))
         if peer.name == "PyTorch":
             return lambda: peer.xp.nn.functional.layer_norm(x, (row,), vector, vector)
-        return lambda: (
-            (x - x.mean(1, keepdims=True))
-            / (x.var(1, keepdims=True) + 1e-5) ** 0.5
-            * vector
-            + vector
-        )
+        return lambda: (x - x.mean(1, keepdims=True)) / (x.var(1, keepdims=True) + 1e-5) ** 0.5 * vector + vector
 
     return prepare
 
@@ -62,6 +51,4 @@ def _layer_norm(length: int, row: int) -> Job:
 def jobs(length: int) -> dict[str, Job]:
     calls = {"nrm2": _nrm2, "asum": _asum, "dot": _dot, "axpy": _axpy}
     rows = {name: _pair(length, call) for name, call in calls.items()}
-    return rows | {
-        f"layer_norm, rows of {row}": _layer_norm(length, row) for row in (768, 4096)
-    }
+    return rows | {f"layer_norm, rows of {row}": _layer_norm(length, row) for row in (768, 4096)}

@@ -11,9 +11,7 @@ def jobs(length: int) -> dict[str, Job]:
     side, points = math.isqrt(length), length // 3
 
     def inputs(peer: Peer, *shapes: tuple[int, ...]) -> list[Any]:
-        return [
-            peer.array(uniform(math.prod(shape), 1).reshape(shape)) for shape in shapes
-        ]
+        return [peer.array(uniform(math.prod(shape), 1).reshape(shape)) for shape in shapes]
 
     def add(shape: tuple[int, ...], other: tuple[int, ...]) -> Job:
         def prepare(peer: Peer) -> Callable[[], object]:

@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Builds the wheel, installs it in a fresh virtual environment outside the checkout, and lints and tests the Python code.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+python3 -m venv "$work/venv"
+export PATH=$work/venv/bin:$PATH TREEFOLD_TUNINGS=$work/tunings
+pip install -q --no-compile -r python/requirements-dev.txt
+
+# The dev profile, whose dependencies the Rust tests have built already.
+maturin build -q --locked --profile dev --manifest-path python/Cargo.toml --compatibility linux --out "$work/wheels"
+pip install -q --no-deps "$work"/wheels/treefold-*-abi3-*.whl
+
+ruff check .
+ruff format --check .
+mypy python/treefold
+mypy benches/python scripts/*.py
+pytest -q -p no:cacheprovider python/tests

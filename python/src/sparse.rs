@@ -1,0 +1,93 @@
+//! Sparse matrices.
+
+use pyo3::prelude::*;
+use treefold::{SparseData, SparseMatrix};
+
+use crate::array::{Array, Handle};
+use crate::context::Context;
+use crate::convert::{Bytes, Number};
+use crate::error::{Result, invalid};
+use crate::fork::Local;
+use crate::wait::{run, wait};
+
+#[pyclass(frozen, module = "treefold._native")]
+pub struct Sparse(Local<SparseMatrix>);
+
+impl From<SparseMatrix> for Sparse {
+    fn from(matrix: SparseMatrix) -> Sparse {
+        Sparse(Local::new(matrix))
+    }
+}
+
+#[pymethods]
+impl Sparse {
+    /// `arrays` are the two of indices and that of values, each with its dtype's name.
+    #[new]
+    fn new(
+        py: Python<'_>,
+        context: &Context,
+        format: &str,
+        shape: [usize; 2],
+        block: [usize; 2],
+        arrays: [(String, Bytes); 3],
+    ) -> Result<Sparse> {
+        let context = context.0.get()?;
+        let data = |index: usize| SparseData::from_bytes(arrays[index].0.parse()?, arrays[index].1.as_ref());
+        let (outer, inner, values) = (data(0)?, data(1)?, data(2)?);
+        py.detach(|| {
+            Ok(Sparse::from(match format {
+                "csr" => context.sparse_csr(shape, outer, inner, values)?,
+                "csc" => context.sparse_csc(shape, outer, inner, values)?,
+                "coo" => context.sparse_coo(shape, outer, inner, values)?,
+                "bsr" => context.sparse_bsr(shape, block, outer, inner, values)?,
+                _ => return Err(invalid(format!("the sparse format `{format}` is not one of csr, csc, coo, bsr"))),
+            }))
+        })
+    }
+
+    #[staticmethod]
+    fn from_dense(py: Python<'_>, dense: Handle) -> Result<Sparse> {
+        wait(py, dense.0.to_sparse()).map(Into::into)
+    }
+
+    /// The shape, the number of entries and the dtype's name.
+    fn describe(&self) -> Result<([usize; 2], usize, &'static str)> {
+        let matrix = self.0.get()?;
+        Ok((matrix.shape(), matrix.nnz(), matrix.dtype().name()))
+    }
+
+    fn transpose(&self) -> Result<Sparse> {
+        Ok(self.0.get()?.transpose().into())
+    }
+
+    fn cast(&self, py: Python<'_>, dtype: &str) -> Result<Sparse> {
+        let matrix = self.0.get()?;
+        Ok(py.detach(|| matrix.cast(dtype.parse()?))?.into())
+    }
+
+    fn to_dense(&self, py: Python<'_>) -> Result<Array> {
+        let matrix = self.0.get()?;
+        Ok(py.detach(|| matrix.to_dense())?.into())
+    }
+
+    fn matmul(&self, py: Python<'_>, dense: Handle) -> Result<Array> {
+        let matrix = self.0.get()?.clone();
+        let work = matrix.nnz().saturating_mul(dense.0.shape().get(1).copied().unwrap_or(1));
+        run(py, work, move |_| matrix.matmul(&dense.0)).map(Into::into)
+    }
+
+    fn spmm(
+        &self,
+        py: Python<'_>,
+        dense: Handle,
+        mut out: PyRefMut<'_, Array>,
+        alpha: Number,
+        beta: Number,
+    ) -> Result<()> {
+        let (matrix, dense) = (self.0.get()?, dense.0);
+        out.write(py, |out| match dense.ndim() {
+            1 => matrix.context().spmv(matrix, &dense).alpha(alpha.0).beta(beta.0).run(out),
+            _ => matrix.context().spmm(matrix, &dense).alpha(alpha.0).beta(beta.0).run(out),
+        })
+    }
+}

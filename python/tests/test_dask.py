@@ -1,0 +1,91 @@
+import os
+from pathlib import Path
+
+import dask.array as da
+import numpy as np
+import pytest
+import rasterio
+import rioxarray
+from dask.distributed import Client, LocalCluster
+from numpy.testing import assert_array_equal
+
+import treefold
+import treefold.dask
+
+SAMPLE = Path(__file__).parents[2] / "data/sample.tif"
+Q = [0.02, 0.5, 0.98]
+X = np.exp(np.random.default_rng(1).uniform(-30, 30, (300, 400))).astype("f4") - 1
+X[5, :9] = np.nan
+
+
+@pytest.fixture(scope="module")
+def client():
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with cluster, Client(cluster, set_as_default=False) as client:
+        for worker, device in zip(client.nthreads(), ["gpu", "cpu"], strict=True):
+            client.run(lambda device: treefold.set_default_context(treefold.Context(device)), device, workers=[worker])
+        yield client
+
+
+def assert_same_bits(client, x):
+    summary, ranks = client.gather(client.compute([treefold.dask.stats(x), treefold.dask.quantiles(x, Q)]))
+    assert summary.to_json() == treefold.stats(X).to_json()
+    assert_array_equal(ranks, np.nanquantile(X.astype("f8"), Q))
+
+
+def test_a_gpu_worker_and_a_cpu_worker_give_the_bits_of_one_process(client):
+    for chunks in [(300, 400), (37, 400), (64, 50)]:
+        assert_same_bits(client, da.from_array(X, chunks) * 1)
+    assert_same_bits(client, client.persist(da.from_array(X, 100) * 1))
+    counters = client.run(lambda: treefold.default_context().counters()).values()
+    assert sorted((worker["gpu_calls"] > 0, worker["cpu_calls"] > 0) for worker in counters) == [
+        (False, True),
+        (True, False),
+    ]
+
+
+def test_a_worker_killed_mid_run_changes_nothing(client, tmp_path):
+    def die_once(block, block_id=None):
+        if block_id == (2, 1) and not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os._exit(1)
+        return block
+
+    assert_same_bits(client, da.from_array(X, 64).map_blocks(die_once, meta=X[:0, :0]))
+    assert (tmp_path / "died").exists()
+
+
+def test_nothing_runs_before_compute():
+    def fail(block):
+        raise RuntimeError("computed")
+
+    lazy = treefold.dask.quantiles(da.from_array(X).map_blocks(fail, meta=X[:0, :0]), Q)
+    with pytest.raises(RuntimeError, match="computed"):
+        lazy.compute()
+
+
+def test_files_and_data_arrays_agree_with_numpy():
+    with rasterio.open(SAMPLE) as file:
+        values = file.read(1, masked=True).compressed().astype("f8")
+    for source, copies in [([SAMPLE, SAMPLE], 2), (rioxarray.open_rasterio(SAMPLE, chunks=100)[0], 1)]:
+        assert treefold.dask.stats(source).compute().sum == copies * values.sum()
+        assert_array_equal(treefold.dask.histogram(source, 7).compute().counts, copies * np.histogram(values, 7)[0])
+        assert_array_equal(treefold.dask.quantiles(source, Q).compute(), np.quantile(np.tile(values, copies), Q))
+
+
+def test_zones_across_chunks_agree_with_one_piece():
+    with rasterio.open(SAMPLE) as file:
+        left, bottom, right, top = file.bounds
+        crs = file.crs
+    triangle = {
+        "type": "Polygon",
+        "coordinates": [[(left + 3, bottom), (right, bottom + 7), (left, top), (left + 3, bottom)]],
+    }
+    names = ["count", "mean", "std", "min", "max", "variety"]
+    [whole] = treefold.raster.zonal(SAMPLE, [triangle], names, band=2, zones_crs=crs)
+    assert treefold.dask.zonal([SAMPLE] * 2, [triangle], names, band=2, zones_crs=crs).compute() == [whole] * 2
+    lazy = rioxarray.open_rasterio(SAMPLE, chunks=(1, 90, 110))
+    [chunked] = treefold.dask.zonal(lazy, [triangle], names, band=2, zones_crs=crs).compute()
+    assert [chunked[name] for name in names] == pytest.approx([whole[name] for name in names], rel=1e-8)
+    with pytest.raises(ValueError, match="median"):
+        treefold.dask.zonal(lazy, [triangle], "median")

@@ -1,0 +1,10 @@
+"""Lazy, exact statistics of Dask arrays, Dask-backed DataArrays and lists of raster files.
+
+Each call gives a `Delayed`. Each worker process computes on its own default context, so `TREEFOLD_DEVICE` or
+`treefold.set_default_context` there picks its device. Only summaries travel, and they merge in a tree.
+"""
+
+from ._statistics import histogram, quantiles, stats
+from ._zonal import zonal
+
+__all__ = ["histogram", "quantiles", "stats", "zonal"]
