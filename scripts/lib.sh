@@ -1,0 +1,38 @@
+# Shared by the scripts of this folder and by CI. Source it from the repository's root.
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/treefold
+# Mesa complains without it.
+export XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-/tmp}
+
+say() { printf '\n== [%dm%02ds] %s\n' $((SECONDS / 60)) $((SECONDS % 60)) "$*" >&2; }
+
+as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
+
+# Installs those of the named Debian packages that are missing.
+need_packages() {
+  local package missing=()
+  for package; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  say "installing ${missing[*]}"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Runs a command on a current Mesa from conda-forge, which is installed into the cache folder first.
+on_current_mesa() {
+  local prefix=$cache/mesa
+  if [ ! -d "$prefix/share/vulkan/icd.d" ]; then
+    say "installing mesa-lavapipe into $prefix"
+    micromamba create -y -q -p "$prefix" -c conda-forge 'mesa-lavapipe=26.2'
+  fi
+  # A distribution's validation layer may be too old for this driver.
+  VK_DRIVER_FILES=$(echo "$prefix"/share/vulkan/icd.d/lvp_icd.*.json) WGPU_BACKEND=vulkan WGPU_VALIDATION=0 "$@"
+}
+
+# Runs a command on Mesa's software OpenGL.
+on_opengl() {
+  need_packages libegl1 libegl-mesa0 libgl1-mesa-dri libgles2
+  EGL_PLATFORM=surfaceless LIBGL_ALWAYS_SOFTWARE=1 WGPU_BACKEND=gl "$@"
+}
