@@ -12,6 +12,7 @@ mod selftest;
 mod stats;
 mod table;
 mod text;
+mod tune;
 mod value;
 mod warnings;
 mod zonal;
@@ -42,6 +43,8 @@ enum Command {
     Devices(devices::Args),
     /// Check the kernels on a device against known answers
     Selftest(selftest::Args),
+    /// Find the fastest kernel shapes for this machine's GPU, and store them
+    Tune(tune::Args),
     /// Print a script that completes this command in a shell
     Completions {
         /// The shell
@@ -58,6 +61,7 @@ fn main() -> ExitCode {
         Command::Calc(args) => calc::run(args),
         Command::Devices(args) => devices::run(args),
         Command::Selftest(args) => selftest::run(args),
+        Command::Tune(args) => tune::run(args),
         Command::Completions { shell } => print_completions(shell),
     };
     outcome.map_or_else(Failure::exit, |()| ExitCode::SUCCESS)

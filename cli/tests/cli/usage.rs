@@ -77,3 +77,13 @@ fn the_examples_of_the_manual_run() {
         assert!(shown.is_empty() || run.stdout == shown, "{line}\n{}", run.stdout);
     }
 }
+
+#[test]
+fn tunings_are_stored_and_damage_to_them_is_a_warning() {
+    let folder = Folder::new();
+    let report = folder.run("tune --budget 0.001 --format json").succeeded().json();
+    assert!(report["results"].as_array().unwrap().iter().any(|result| result["kernel"] == "stats"));
+    std::fs::write(report["path"].as_str().unwrap(), "damaged").unwrap();
+    folder.raster("a.tif", DType::U8, [1, 1, 1], &[1.0]);
+    assert!(folder.run("stats a.tif --device gpu").succeeded().stderr.contains("warning: ignoring the stored tunings"));
+}
