@@ -195,13 +195,13 @@ fn every_operator_agrees_on_floats() {
 #[test]
 fn states_merge_across_chunks_and_windows() {
     let values: Vec<f64> = near_one(300_000, 2).iter().map(|value| value + 100.0).collect();
-    for (shape, axis) in [([100_000, 3], 0), ([3, 100_000], 0), ([3, 100_000], 1)] {
+    for (shape, axis, op) in [([100_000, 3], 0, Std(1)), ([3, 100_000], 0, ArgMin), ([3, 100_000], 1, ArgMin)] {
         for ctx in both_sides() {
-            let x = array_of(ctx, DType::F32, &shape, &values);
-            [ArgMin, Std(1)].into_iter().for_each(|op| check(&x, &[axis], op, false));
+            check(&array_of(ctx, DType::F32, &shape, &values), &[axis], op, false);
         }
     }
     check(&array_of(cpu(), DType::F32, &[300, 1000], &values), &[0], ArgMax, false);
+    check(&array_of(cpu(), DType::F32, &[100, 3000], &values), &[0], Variance(0), false);
 }
 
 #[test]

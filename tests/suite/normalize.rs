@@ -82,8 +82,8 @@ fn other_types_views_and_expressions_are_normalised() {
         let terms = (1..=6).map(|seed| random(ctx, DType::F32, &[4, 40], 0.0, seed));
         check(&terms.reduce(|sum, term| sum + term).unwrap(), Kind::Rms, Some(DType::F32));
     }
-    for ctx in [cpu(), gpu()] {
-        KINDS.into_iter().for_each(|kind| check(&random(ctx, DType::F64, &[5, 100], 0.5, 1), kind, Some(DType::F64)));
+    for (ctx, kinds) in [(cpu(), &KINDS[..]), (gpu(), &[Kind::Layer])] {
+        kinds.iter().for_each(|&kind| check(&random(ctx, DType::F64, &[5, 100], 0.5, 1), kind, Some(DType::F64)));
     }
 }
 

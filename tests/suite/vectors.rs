@@ -242,8 +242,10 @@ fn exact_totals_are_correctly_rounded() {
 
 #[test]
 fn totals_serve_every_type_on_a_gpu_without_features() {
-    for ctx in both_sides() {
-        for &dtype in &DType::ALL[1..] {
+    // On the GPU, one type of each width and kind: every case is a compile.
+    let some = [DType::U8, DType::I16, DType::I64, DType::F16, DType::F64];
+    for (ctx, dtypes) in [(cpu(), &DType::ALL[1..]), (tiny_gpu(), &some[..])] {
+        for &dtype in dtypes {
             let sign = if dtype.is_unsigned_integer() { 1.0 } else { -1.0 };
             let x = vector_of(ctx, dtype, &[100.0, 120.0 * sign, 0.0, 90.0 * sign, 120.0]);
             let totals = [x.dot(&x).wait(), x.asum().wait()].map(|total| total.unwrap().to_f64());

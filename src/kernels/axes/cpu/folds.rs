@@ -242,6 +242,39 @@ impl Fold<5> for Moments {
     }
 }
 
+/// The same of narrower floats: count, pivot, and the sums of the distances from it and of their squares.
+///
+/// An `f64` has the range for those, and the precision for their cancellation, since the pivot is one of the values.
+pub(super) struct NarrowMoments(pub(super) Moments);
+
+impl Fold<4> for NarrowMoments {
+    #[inline(always)]
+    fn identity(&self) -> [u64; 4] {
+        [0; 4]
+    }
+
+    #[inline(always)]
+    fn lift(&self, value: u64, _: u64) -> [u64; 4] {
+        [ONE, value, 0, 0]
+    }
+
+    #[inline(always)]
+    fn merge(&self, a: [u64; 4], b: [u64; 4]) -> [u64; 4] {
+        let pivot = if a[0] == 0 { b[1] } else { a[1] };
+        let gap = real(b[1]) - real(pivot);
+        let moved = real(b[2]) + real(b[0]) * gap;
+        let squares = real(a[3]) + (real(b[3]) + gap * (real(b[2]) + moved));
+        [(real(a[0]) + real(b[0])).to_bits(), pivot, (real(a[2]) + moved).to_bits(), squares.to_bits()]
+    }
+
+    #[inline(always)]
+    fn finish(&self, [count, _, sum, squares]: [u64; 4], _: u64) -> u64 {
+        let scatter = real(squares) - real(sum) * real(sum) / real(count);
+        let scatter = if scatter < 0.0 { 0.0 } else { scatter };
+        self.0.finish([count, 0, 0, scatter.to_bits(), 0], 0)
+    }
+}
+
 /// The Euclidean norm of `f64`s.
 pub(super) struct Euclidean;
 

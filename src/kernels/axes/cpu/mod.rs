@@ -9,7 +9,9 @@ mod slots;
 use std::ops::Range;
 
 use bytemuck::cast_slice_mut;
-use folds::{Euclidean, Extreme, Integer, Mean, Moments, NarrowEuclidean, Position, Powers, Product, Sum};
+use folds::{
+    Euclidean, Extreme, Integer, Mean, Moments, NarrowEuclidean, NarrowMoments, Position, Powers, Product, Sum,
+};
 use slots::{Slots, States, Values, slots_of};
 
 use super::{Extents, Operator, Parameters, Reduction};
@@ -68,7 +70,8 @@ fn slots_for(Reduction { operator, dtype, skip_nan }: Reduction, Parameters { dd
         Operator::Min | Operator::Max => slots_of(extreme, skip_nan),
         Operator::ArgMin | Operator::ArgMax => slots_of(Position(extreme), skip_nan),
         Operator::Mean => slots_of(Mean, skip_nan),
-        Operator::Variance | Operator::Std => slots_of(moments, skip_nan),
+        Operator::Variance | Operator::Std if dtype == DType::F64 => slots_of(moments, skip_nan),
+        Operator::Variance | Operator::Std => slots_of(NarrowMoments(moments), skip_nan),
         Operator::Euclidean if dtype == DType::F64 => slots_of(Euclidean, skip_nan),
         Operator::Euclidean => slots_of(NarrowEuclidean, skip_nan),
         Operator::PNorm => slots_of(Powers(p), skip_nan),
