@@ -49,14 +49,17 @@ fn process(tile: Tile, slots: Slots, invocation: u32) {
     let divisor = divisor_of(state);
     // A row without spread gives zeros, even with no epsilon.
     let factor = select(inverseSqrt(divisor.sum), Real(0), is_zero(bits_of(divisor.sum)));
-    let path = path_of(tile, slots);
-    let outputs = outputs_of(tile, slots) + slots.fold;
-    let end = end_row_of(tile);
-    for (var row = first_row_of(tile); row < end; row += grid.folds) {
-        let parts = deviation(load(path.start + row), state);
+    let outputs = outputs_of(tile, slots);
+    let last = last_row_of(tile, slots);
+    let last_place = vec4(grid.reduced - 1u);
+    let weight_start = normalization.weight_start;
+    let bias_start = normalization.bias_start;
+    for (var path = path_of(tile, slots); path.row.x < last; path = advanced(path)) {
+        let row = vec4<u32>(path.row);
+        let parts = deviation(load(path.at), state);
         let unit = parts.significand * factor * power_of_two(min(parts.exponent - divisor.exponent, vec4(BIAS)));
-        let place = min(row + slots.fold, vec4(grid.reduced - 1u));
-        let result = shifted(weighted(unit, normalization.weight_start + place), normalization.bias_start + place);
-        emit_result(outputs + row, vec4(i32(row)) < path.end, bits_of(result));
+        let place = min(row, last_place);
+        let result = shifted(weighted(unit, weight_start + place), bias_start + place);
+        emit_result(outputs + row, path.row < path.end, bits_of(result));
     }
 }

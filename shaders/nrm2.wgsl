@@ -1,34 +1,47 @@
 // The sum of squares, as an operator of reduce.wgsl that neither overflows nor underflows.
 // State: xy are the bits of a `Squares`' sum, and z is its exponent plus EXPONENT_OFFSET.
 //
-// Every element is squared at three scales, with no test. The largest element then says which of the sums is sound.
-// The scaling is done on the bits, where no compiler can move it past the squaring.
+// This is Blue's method by quads: a quad's largest element decides which of three sums takes it. The scaling is done on
+// the bits, where no compiler can move it past the squaring.
 
-// The plain sum serves for a largest element between these exponents.
-const LOW = -5 * BIAS / 16;
-const HIGH = 7 * BIAS / 16;
+const EXPONENT_UNIT = 1u << FRACTION_BITS;
+// The plain sum takes the quads whose largest element has a high word between these, or is 0.
+const LOW = u32(11 * BIAS / 16) * EXPONENT_UNIT;
+const HIGH = u32(23 * BIAS / 16) * EXPONENT_UNIT;
 const SHRINK = 5 * BIAS / 8;
 const GROW = 3 * BIAS / 4;
 const EXPONENT_OFFSET = 2 * BIAS;
-const EXPONENT_UNIT = 1u << FRACTION_BITS;
 
-var<private> largest: Quad;
 var<private> plain: Real;
 var<private> shrunk: Real;
 var<private> grown: Real;
+// Of the elements in `shrunk`, among which are any infinities and NaNs.
+var<private> largest: Quad;
 
 fn visit(at: u32, live: vec4<bool>, value: Quad) {
     let q = choose(Quad(), magnitude_of(value), live);
     let high = high_word(q);
-    let small = real(with_high_word(q, max(high, vec4(u32(SHRINK) * EXPONENT_UNIT)) - u32(SHRINK) * EXPONENT_UNIT));
-    // A subnormal has the least normal exponent, and lacks the leading one.
-    let leading_one = select(vec4(0u), vec4(u32(GROW + 1) * EXPONENT_UNIT), high < vec4(EXPONENT_UNIT));
-    let raised = high + max(leading_one, vec4(u32(GROW) * EXPONENT_UNIT));
-    let large = real(with_high_word(q, raised)) - real(from_high_word(leading_one));
-    largest = key_max(largest, q);
-    plain += real(q) * real(q);
-    shrunk += small * small;
-    grown += large * large;
+    let top = lane_max(select(high, high | min(as_64(q).lo, vec4(1u)), WIDE));
+    if (top - LOW < HIGH - LOW) | (top == 0u) {
+        plain += real(q) * real(q);
+    } else if top >= HIGH {
+        let drop = u32(SHRINK) * EXPONENT_UNIT;
+        let scaled = real(with_high_word(q, max(high, vec4(drop)) - drop));
+        shrunk += scaled * scaled;
+        largest = key_max(largest, q);
+    } else {
+        // A subnormal has the least normal exponent, and lacks the leading one.
+        let leading_one = select(vec4(0u), vec4(u32(GROW + 1) * EXPONENT_UNIT), high < vec4(EXPONENT_UNIT));
+        let raised = high + max(leading_one, vec4(u32(GROW) * EXPONENT_UNIT));
+        let scaled = real(with_high_word(q, raised)) - real(from_high_word(leading_one));
+        grown += scaled * scaled;
+    }
+}
+
+// sum × 4^exponent, with the sum brought near 1.
+fn normalised(sum: Real, exponent: i32) -> Squares {
+    let own = split_magnitude(bits_of(sum)).exponent >> vec4(1u);
+    return Squares(sum * power_of_two(-2 * own), select(own + exponent, vec4(-EXPONENT_OFFSET), is_zero(bits_of(sum))));
 }
 
 fn state_of(squares: Squares, lane: u32) -> State {
@@ -41,12 +54,9 @@ fn squares_of(state: State) -> Squares {
 }
 
 fn partial() -> State {
-    let exponent = split_magnitude(largest).exponent;
-    let low = exponent < vec4(LOW);
-    let high = exponent > vec4(HIGH);
-    let shift = select(select(vec4(0), vec4(GROW), low), vec4(-SHRINK), high);
-    let sum = select(select(plain, grown, low), shrunk, high) * power_of_two(-2 * (exponent + shift));
-    let lanes = Squares(real(choose(largest, bits_of(sum), is_finite(largest))), exponent);
+    let sums = add_squares(normalised(plain, 0), add_squares(normalised(shrunk, SHRINK), normalised(grown, -GROW)));
+    let finite = is_finite(largest);
+    let lanes = Squares(select(real(largest), sums.sum, finite), select(vec4(2 * BIAS), sums.exponent, finite));
     return combine(combine(state_of(lanes, 0u), state_of(lanes, 1u)), combine(state_of(lanes, 2u), state_of(lanes, 3u)));
 }
 

@@ -92,39 +92,57 @@ fn outputs_of(tile: Tile, slots: Slots) -> vec4<u32> {
     return (grid.output_start + tile.slab * grid.slabs * grid.output_stride + tile.column * grid.columns) + slots.output;
 }
 
-// The slots' way down a tile. The step that starts at `row` is at `start + row × inner`, and live while `row < end`.
+// The slots' way down a tile. It counts for itself: Mesa reads a uniform anew in each turn of a loop, at twice the time.
 struct Path {
-    start: vec4<u32>,
+    // The elements of the next step, and their rows in the box.
+    at: vec4<u32>,
+    row: vec4<i32>,
+    // Just past each slot's rows; 0 if it has none.
     end: vec4<i32>,
-    first_row: vec4<u32>,
+    folds: i32,
+    pitch: u32,
 }
 
 fn path_of(tile: Tile, slots: Slots) -> Path {
-    let start = (tile.slab * grid.slabs * grid.reduced * grid.inner + tile.column * grid.columns) + slots.element;
-    let end = select(vec4(0), vec4<i32>(grid.reduced - slots.fold), are_inside(tile, slots));
-    return Path(start, end, grid.first_row + slots.fold);
+    let first = first_row_of(tile);
+    let start = (tile.slab * grid.slabs * grid.reduced + first) * grid.inner + tile.column * grid.columns;
+    let end = select(vec4(0), vec4(i32(end_row_of(tile))), are_inside(tile, slots));
+    return Path(start + slots.element, vec4<i32>(first + slots.fold), end, i32(grid.folds), grid.folds * grid.inner);
 }
 
-fn take_step(state: State, path: Path, row: u32) -> State {
-    return merge(state, state_at(path.start + row * grid.inner, path.first_row + row, vec4(i32(row)) < path.end));
+fn advanced(path: Path) -> Path {
+    return Path(path.at + path.pitch, path.row + path.folds, path.end, path.folds, path.pitch);
+}
+
+// The first slot's row once the tile has taken all its steps, or less than a step before that.
+fn last_row_of(tile: Tile, slots: Slots) -> i32 {
+    return i32(end_row_of(tile) + slots.fold.x);
+}
+
+fn take_step(state: State, path: Path, first_row: u32) -> State {
+    return merge(state, state_at(path.at, first_row + vec4<u32>(path.row), path.row < path.end));
 }
 
 // Each slot's state over its rows of a tile.
 fn accumulate(tile: Tile, slots: Slots) -> State {
-    let path = path_of(tile, slots);
-    let end = end_row_of(tile);
+    let first_row = grid.first_row;
+    let last = last_row_of(tile, slots);
+    var path = path_of(tile, slots);
     var state = identity();
-    var row = first_row_of(tile);
     if UNROLLED {
-        for (; row + 3u * grid.folds < end; row += 4u * grid.folds) {
-            state = take_step(state, path, row);
-            state = take_step(state, path, row + grid.folds);
-            state = take_step(state, path, row + 2u * grid.folds);
-            state = take_step(state, path, row + 3u * grid.folds);
+        while path.row.x + 3 * path.folds < last {
+            state = take_step(state, path, first_row);
+            path = advanced(path);
+            state = take_step(state, path, first_row);
+            path = advanced(path);
+            state = take_step(state, path, first_row);
+            path = advanced(path);
+            state = take_step(state, path, first_row);
+            path = advanced(path);
         }
     }
-    for (; row < end; row += grid.folds) {
-        state = take_step(state, path, row);
+    for (; path.row.x < last; path = advanced(path)) {
+        state = take_step(state, path, first_row);
     }
     return state;
 }

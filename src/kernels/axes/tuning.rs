@@ -28,14 +28,14 @@ pub(super) struct Tuning {
 pub(super) fn tuning(gpu: &Gpu) -> Tuning {
     match gpu.info.class() {
         // A software driver runs one vector of 8 invocations to its end, so only a narrow workgroup reads in order,
-        // and a processor's prefetcher follows a few dozen rows at most. Folding comes late because a loop after a
-        // barrier is slow on Mesa 26.2: normalising rows of 768 takes twice as long folded.
+        // and a processor's prefetcher follows a few dozen rows at most. Folding later would normalise rows of 768
+        // twice as fast on Mesa 26.2, but its longer serial sums cost accuracy.
         DeviceClass::Software => Tuning {
             workgroup_sizes: &[8, 24, 64],
             unrolled: false,
             min_columns: 32,
             min_run: 1,
-            steps_before_folding: 1024,
+            steps_before_folding: 256,
             min_steps: 64,
             max_steps: 1024,
             max_jumping_steps: 64,
