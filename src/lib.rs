@@ -1,4 +1,17 @@
 //! WebGPU compute kernels: tree reductions, exact statistics, norms, GEMM and sparse products.
+//!
+//! Open a [`Context`], make an [`Array`], and call its methods. Calls that give an array record work and return; calls
+//! that give a host value are futures. Without a GPU the same calls run on the CPU.
+//!
+//! ```
+//! use treefold::{Context, Device, Wait};
+//!
+//! let ctx = Context::new(Device::Auto).wait()?;
+//! let heights = ctx.array(&[120.5f32, -9999.0, 98.25, 131.0])?;
+//! let summary = heights.stats().nodata(-9999.0).wait()?;
+//! assert_eq!((summary.count(), summary.sum()), (3, 349.75));
+//! # Ok::<(), treefold::Error>(())
+//! ```
 
 // In the order of the layers: a module imports only from those above it.
 mod error;
@@ -19,11 +32,11 @@ mod source;
 
 mod kernels;
 
-pub use array::{Array, BinaryOp, DynArray, DynViewMut, Float, IntoArray, Operand, OperandOf, Slice, UnaryOp, ViewMut};
 mod selftest;
 mod stream;
 mod tune;
 
+pub use array::{Array, BinaryOp, DynArray, DynViewMut, Float, IntoArray, Operand, OperandOf, Slice, UnaryOp, ViewMut};
 pub use context::{Context, ContextRequest, CostModel, Counters, Device};
 pub use error::{Error, Result};
 #[cfg(feature = "wgpu-31")]
@@ -34,16 +47,39 @@ pub use kernels::axes::Along;
 pub use kernels::gemm::{Gemm, MatMulInput, MatMulOperand, MatMulOutput};
 pub use kernels::histogram::{Bins, Histogram, HistogramRequest};
 pub use kernels::level1::{MatrixNorm, Normalize, Total};
-pub use kernels::reduce::{ArgReduce, Reduce, ReductionOp};
-pub use kernels::segmented::{SegmentedStats, Segments, WeightedSummary};
-pub use kernels::stats::Stats;
 pub use kernels::quantile::{
     MedianRequest, Mode, ModeRequest, QuantileMethod, QuantileSearch, QuantileTally, QuantilesRequest,
 };
+pub use kernels::reduce::{ArgReduce, Reduce, ReductionOp};
+pub use kernels::segmented::{SegmentedStats, Segments, WeightedSummary};
 pub use kernels::sparse::{SparseData, SparseMatrix, SparsePlan, Spmm, Spmv, TransposeMode};
+pub use kernels::stats::Stats;
 pub use numeric::{DType, Element, Scalar, Summary};
 pub use selftest::{SelfTest, SelfTestCheck};
 pub use stream::{HistogramStream, QuantileStream, StatsStream};
 #[cfg(not(target_arch = "wasm32"))]
 pub use task::Wait;
 pub use tune::{Tune, TuneProgress, TuneReport, TunedKernel};
+
+/// The manual's examples, run as tests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    mod readme {}
+    #[doc = include_str!("../docs/guide.md")]
+    mod guide {}
+    #[doc = include_str!("../docs/arrays.md")]
+    mod arrays {}
+    #[doc = include_str!("../docs/axes.md")]
+    mod axes {}
+    #[doc = include_str!("../docs/histograms.md")]
+    mod histograms {}
+    #[doc = include_str!("../docs/vectors.md")]
+    mod vectors {}
+    #[doc = include_str!("../docs/gemm.md")]
+    mod gemm {}
+    #[doc = include_str!("../docs/sparse.md")]
+    mod sparse {}
+    #[doc = include_str!("../docs/tuning.md")]
+    mod tuning {}
+}

@@ -6,13 +6,13 @@ mod axes;
 mod ceiling;
 mod gemm;
 mod harness;
-mod reduce;
 mod histogram;
 mod map;
 mod quantile;
+mod reduce;
 mod segmented;
-mod vectors;
 mod sparse;
+mod vectors;
 
 use harness::Bench;
 

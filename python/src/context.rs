@@ -87,7 +87,8 @@ impl Context {
         save: bool,
         on_progress: Option<Py<PyAny>>,
     ) -> Result<Vec<(&'static str, String, Option<f64>, f64)>> {
-        let budget = Duration::try_from_secs_f64(budget).map_err(|_| invalid(format!("a budget of {budget} seconds")))?;
+        let budget =
+            Duration::try_from_secs_f64(budget).map_err(|_| invalid(format!("a budget of {budget} seconds")))?;
         let tuning = self.0.get()?.tune().budget(budget).save(save).on_progress(move |progress| {
             let Some(observer) = &on_progress else { return };
             Python::attach(|py| {

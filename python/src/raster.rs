@@ -50,7 +50,10 @@ impl Source {
     fn bands(py: Python<'_>, location: Location, nodata: Option<Number>, bands: Vec<usize>) -> Result<Source> {
         run(py, usize::MAX, move |_| {
             let raster = open(location, nodata)?;
-            Ok::<_, crate::error::Error>(Source { source: treefold_raster::Source::bands(&raster, &bands)?, warnings: raster.warnings() })
+            Ok::<_, crate::error::Error>(Source {
+                source: treefold_raster::Source::bands(&raster, &bands)?,
+                warnings: raster.warnings(),
+            })
         })
     }
 

@@ -5,8 +5,8 @@
 use std::path::{Path, PathBuf};
 
 use super::Gpu;
-use crate::numeric::checksum;
 use crate::Result;
+use crate::numeric::checksum;
 
 /// Ends with the format's version.
 const MAGIC: &[u8] = b"treefold pipelines 1\n";

@@ -2,9 +2,9 @@
 
 pub(crate) mod axes;
 mod fold;
-mod knob;
 pub(crate) mod gemm;
 pub(crate) mod histogram;
+mod knob;
 pub(crate) mod level1;
 mod make;
 pub(crate) mod map;

@@ -7,8 +7,8 @@ mod histogram;
 mod reduce;
 mod run;
 mod segmented;
-mod vectors;
 mod sparse;
+mod vectors;
 
 use futures_util::future::BoxFuture;
 use run::Run;

@@ -4,14 +4,13 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
-import dask
-from dask.delayed import Delayed
+from dask.delayed import Delayed, delayed
 
 FAN_IN = 16
 
 
 def task(function: Callable[..., Any], *arguments: Any) -> Delayed:
-    return cast(Delayed, dask.delayed(function)(*arguments))
+    return cast(Delayed, delayed(function)(*arguments))
 
 
 def _fold(merge: Callable[[Any, Any], Any], *parts: Any) -> Any:

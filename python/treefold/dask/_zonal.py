@@ -8,10 +8,9 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import dask
 import dask.array
 import numpy as np
-from dask.delayed import Delayed
+from dask.delayed import Delayed, delayed
 
 from .. import _native, raster
 from .._context import default_context
@@ -145,7 +144,7 @@ def zonal(
     An array is summarised chunk by chunk. Its zones are polygons, its figures are merged in float64, and it has no
     percentiles, which cannot be merged.
     """
-    names, shared_zones = raster._names(stats), dask.delayed(zone_set(zones, layer, zones_crs), traverse=False)
+    names, shared_zones = raster._names(stats), delayed(zone_set(zones, layer, zones_crs), traverse=False)
     if is_path(x) or isinstance(x, list | tuple):
         given = {"pixels": pixels, "ddof": ddof, "band": band, "nodata": nodata, "transform": transform, "crs": crs}
         options = {key: value for key, value in given.items() if value is not None}
