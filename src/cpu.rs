@@ -20,7 +20,8 @@ const INLINE_CHUNKS: usize = 4;
 /// Only inlined code benefits: mark the closure, and what it calls, `#[inline(always)]`.
 #[inline(always)]
 pub(crate) fn simd<R>(work: impl FnOnce() -> R) -> R {
-    pulp::Arch::new().dispatch(work)
+    // WebAssembly's vectors are chosen when it is compiled, so a dispatch would only multiply the code.
+    if cfg!(target_arch = "wasm32") { work() } else { pulp::Arch::new().dispatch(work) }
 }
 
 /// The threads that a context computes on.

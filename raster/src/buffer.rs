@@ -62,5 +62,6 @@ pub(crate) use with_word;
 /// Runs `work` compiled for the widest vector instructions of this processor. It must inline all that it calls.
 #[inline(always)]
 pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
-    pulp::Arch::new().dispatch(work)
+    // WebAssembly's vectors are chosen when it is compiled, so a dispatch would only multiply the code.
+    if cfg!(target_arch = "wasm32") { work() } else { pulp::Arch::new().dispatch(work) }
 }
