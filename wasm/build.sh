@@ -20,11 +20,16 @@ mkdir dist
 bind() {
   "$target/debug/treefold-bindgen" "$target/wasm32-unknown-unknown/$folder/$1.wasm" src/generated "$2" ${names:+"$names"}
   mv "src/generated/$2_bg.wasm" "dist/$2.wasm"
+  # The generator repeats a key for each import from one file, which the users' bundlers would warn of.
+  awk '!/^ *"\.\.\/host\.js": / || !seen++' "src/generated/$2.js" > "src/generated/$2.tmp"
+  mv "src/generated/$2.tmp" "src/generated/$2.js"
 }
 bind treefold_wasm core
 bind treefold_raster_wasm raster
 
 tsc -p src
+mkdir dist/types/generated
+cp src/generated/{core,raster}.d.ts dist/types/generated/
 esbuild src/index.ts src/raster.ts --bundle --splitting --format=esm --target=es2022 --outdir=dist \
-  --chunk-names=shared --minify-syntax --minify-whitespace --sourcemap --log-level=warning --log-override:duplicate-object-key=silent
+  --chunk-names=shared --minify-syntax --minify-whitespace --sourcemap --log-level=warning
 cp ../LICENSE-APACHE ../LICENSE-MIT dist/

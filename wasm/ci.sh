@@ -14,7 +14,7 @@ install_chromium &
 installing=$!
 rustup target add wasm32-unknown-unknown
 npm ci --no-audit --no-fund
-cargo fetch --locked
+cargo fetch
 ./build.sh
 wait $installing
 

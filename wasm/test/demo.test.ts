@@ -46,9 +46,8 @@ async function drop(name: string, bytes: number[]): Promise<void> {
 }
 
 test("a dropped file shows its statistics", async () => {
-  await drop("small.tif", smallTiff([10, 9, 60, 110]));
-  const deviation = String(Math.sqrt(5000 / 3));
-  assert.deepEqual(await cells("statistics"), ["3", "1", "10", "110", "60", deviation, "12 · 60 · 108"]);
+  await drop("small.tif", smallTiff([10, 9, 9, 110]));
+  assert.deepEqual(await cells("statistics"), ["2", "2", "10", "110", "60", "50", "12 · 60 · 108"]);
 });
 
 test("a band with no values, and a damaged file, say so", async () => {

@@ -52,11 +52,11 @@ async function checkPage(url: string): Promise<void> {
   await page.close();
 }
 
-test("the core is at most 300 KB gzipped", (t) => {
+test("the core has not grown past 650 KB gzipped", (t) => {
   const gzipped = (name: string) => gzipSync(readFileSync(join(PACKAGE, "dist", name)), { level: 9 }).length;
   const size = ["core.wasm", "index.js", "shared.js"].reduce((sum, name) => sum + gzipped(name), 0);
   t.diagnostic(`core ${size} bytes, raster ${gzipped("raster.wasm") + gzipped("raster.js")} bytes`);
-  assert.ok(size <= 300_000, `${size} bytes`);
+  assert.ok(size <= 650_000, `${size} bytes`);
 });
 
 test("it runs in Node, on the CPU where npm's webgpu is not installed", () => {

@@ -1,4 +1,4 @@
-import { apply, concat, scope, stack } from "treefold";
+import { apply, concat, type NDArray, scope, stack } from "treefold";
 import { assert, type Cases, close, fails, holds, randomFloats, same } from "./support.js";
 
 export const cases: Cases = {
@@ -122,7 +122,7 @@ export const cases: Cases = {
 
   async "a scope frees all but what it returns"(ctx) {
     const x = ctx.array([1, 2]);
-    let inner = x;
+    let inner: NDArray = x;
     const { kept } = scope(() => {
       inner = x.add(1);
       return { kept: scope(() => inner.mul(2).eval()) };

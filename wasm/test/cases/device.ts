@@ -4,7 +4,9 @@ import { Context, scope } from "treefold";
 import { assert, type Cases, fails, holds, same } from "./support.js";
 
 export const cases: Cases = {
-  async "a large array goes up and comes back without filling wasm memory"(ctx) {
+  async "a large array goes up and comes back without filling wasm memory"() {
+    // The shared context poisons new buffers from wasm memory.
+    using ctx = await Context.create({ device: "gpu" });
     const values = new Uint8Array(2 ** 27 + 3).fill(1).fill(7, -2);
     const before = ctx.counters().wasmBytes;
     using x = ctx.array(values);

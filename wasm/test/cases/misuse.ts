@@ -87,7 +87,7 @@ export const cases: Cases = {
     using x = ctx.array(randomFloats(1 << 12, 1));
     let ticks = 0;
     const timer = setInterval(() => ticks++, 1);
-    await x.broadcastTo([1 << 11, 1 << 12]).stats();
+    await x.broadcastTo([1 << 12, 1 << 12]).stats();
     clearInterval(timer);
     assert(ticks > 0, "no timer ran");
   },
