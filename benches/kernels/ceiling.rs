@@ -53,6 +53,14 @@ fn finish(device: &wgpu::Device, queue: &wgpu::Queue, encoder: wgpu::CommandEnco
     device.poll(wgpu::PollType::wait_indefinitely()).expect("the device works");
 }
 
+/// Without bounds checks, as the kernels under test are.
+#[allow(unsafe_code)]
+fn unchecked_module(device: &wgpu::Device, source: wgpu::ShaderSource<'_>) -> wgpu::ShaderModule {
+    let descriptor = wgpu::ShaderModuleDescriptor { label: None, source };
+    // SAFETY: the loop of ceiling.wgsl is bounded, and the grid covers no more than the buffers hold.
+    unsafe { device.create_shader_module_trusted(descriptor, wgpu::ShaderRuntimeChecks::unchecked()) }
+}
+
 fn plain_kernels(device: &wgpu::Device, queue: &wgpu::Queue, len: usize) -> (f64, f64) {
     let [input, output] = [(); 2].map(|()| buffer(device, 4 * len as u64, wgpu::BufferUsages::STORAGE));
     let time = |copy: bool, (size, steps): (usize, usize)| {
@@ -61,7 +69,7 @@ fn plain_kernels(device: &wgpu::Device, queue: &wgpu::Queue, len: usize) -> (f64
         let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: None,
             layout: None,
-            module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+            module: &unchecked_module(device, source),
             entry_point: None,
             compilation_options: Default::default(),
             cache: None,
@@ -76,13 +84,14 @@ fn plain_kernels(device: &wgpu::Device, queue: &wgpu::Queue, len: usize) -> (f64
             let mut pass = encoder.begin_compute_pass(&Default::default());
             pass.set_pipeline(&pipeline);
             pass.set_bind_group(0, &group, &[]);
-            pass.dispatch_workgroups((len / 4 / size / steps).max(1) as u32, 1, 1);
+            pass.dispatch_workgroups((len / 4 / size / steps) as u32, 1, 1);
             drop(pass);
             finish(device, queue, encoder);
         })
     };
-    let best =
-        |copy| [(8, 1024), (32, 256), (256, 16)].map(|shape| time(copy, shape)).into_iter().fold(f64::MAX, f64::min);
+    let best = |copy| {
+        [(8, 1024), (8, 8192), (32, 256), (256, 16)].map(|shape| time(copy, shape)).into_iter().fold(f64::MAX, f64::min)
+    };
     (best(false), best(true))
 }
 

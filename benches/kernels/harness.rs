@@ -60,7 +60,7 @@ pub struct Bench {
 impl Bench {
     pub fn open(device: Device, options: &Options) -> Result<Bench> {
         let ctx = Context::new(device).shader_checks(false).wait()?;
-        let len = 1 << options.size.unwrap_or(if is_hardware(&ctx) { 28 } else { 24 });
+        let len = 1 << options.size.unwrap_or(if is_hardware(&ctx) { 28 } else { 24 }).max(18);
         let bench = Bench { ceiling: Ceiling::measure(&ctx, len), ctx, len, json: options.json };
         if !bench.json {
             let (info, Ceiling { reading, moving }) = (bench.ctx.device_info(), bench.ceiling);
@@ -69,11 +69,6 @@ impl Bench {
             println!("ceiling: {:.1} GB/s reading, {:.1} GB/s reading and writing", reading / 1e9, moving / 1e9);
         }
         Ok(bench)
-    }
-
-    /// Whether this is a real GPU, which needs larger problems.
-    pub fn is_hardware(&self) -> bool {
-        is_hardware(&self.ctx)
     }
 
     /// Times `job`, which waits for its result, and prints a row. Returns the seconds of its best warm run.

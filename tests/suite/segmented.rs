@@ -112,7 +112,7 @@ fn order_division_and_device_do_not_change_a_bit() {
 #[test]
 fn the_largest_digits_do_not_overflow() {
     fn test<T: Element>(pair: [T; 2]) {
-        let runs = vec![(0..8192, 1f64.next_down()), (0..8192, 32767.999_999_999_996)];
+        let runs = vec![(0..8192, 1f64.next_down()), (0..8192, 32_767.999_999_999_996)];
         for ctx in both_sides() {
             check(&summarise(ctx, &pair.repeat(4096), std::slice::from_ref(&runs))[0], &runs, |at| {
                 Some(pair[at % 2].into())

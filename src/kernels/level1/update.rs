@@ -11,8 +11,13 @@ use crate::{Context, DType, DynArray, DynViewMut, Error, Operand, Result};
 /// Every argument is checked before anything is written.
 impl Context {
     /// `y ← alpha × x + y`. As in BLAS, an `alpha` of 0 leaves `y` as it is, whatever `x` holds.
-    pub fn axpy<'a>(&self, alpha: impl Into<Operand>, x: &DynArray, y: impl Into<DynViewMut<'a>>) -> Result<()> {
-        axpy(self, alpha.into(), x, y.into())
+    pub fn axpy<'a>(
+        &self,
+        alpha: impl Into<Operand>,
+        x: &impl AsRef<DynArray>,
+        y: impl Into<DynViewMut<'a>>,
+    ) -> Result<()> {
+        axpy(self, alpha.into(), x.as_ref(), y.into())
     }
 
     /// `x ← alpha × x`
@@ -21,8 +26,8 @@ impl Context {
     }
 
     /// `y ← x`, bit for bit.
-    pub fn copy<'a>(&self, x: &DynArray, y: impl Into<DynViewMut<'a>>) -> Result<()> {
-        let y = y.into();
+    pub fn copy<'a>(&self, x: &impl AsRef<DynArray>, y: impl Into<DynViewMut<'a>>) -> Result<()> {
+        let (x, y) = (x.as_ref(), y.into());
         check_operand(self, x, y.shape(), &y).and_then(|()| y.assign(x))
     }
 
@@ -46,11 +51,11 @@ impl Context {
     pub fn ger<'a>(
         &self,
         alpha: impl Into<Operand>,
-        x: &DynArray,
-        y: &DynArray,
+        x: &impl AsRef<DynArray>,
+        y: &impl AsRef<DynArray>,
         a: impl Into<DynViewMut<'a>>,
     ) -> Result<()> {
-        ger(self, alpha.into(), x, y, a.into())
+        ger(self, alpha.into(), x.as_ref(), y.as_ref(), a.into())
     }
 }
 
