@@ -15,5 +15,5 @@ pip install -q --no-deps "$work"/wheels/treefold-*-abi3-*.whl
 ruff check .
 ruff format --check .
 mypy python/treefold
-mypy benches/python scripts/*.py
+mypy benches/python scripts/*.py python/benches
 pytest -q -p no:cacheprovider python/tests

@@ -98,7 +98,7 @@ def typical(commands: list[list[str]], runs: int, threads: int) -> list[Usage]:
 def make_scene(scene: Path) -> None:
     """Smooth relief with noise on top, which compresses about as badly as real scenes do."""
     import numpy as np
-    import rasterio  # type: ignore[import-untyped]
+    import rasterio
 
     files = {
         "s2.tif": (10980, {"count": 2, "dtype": "uint16", "nodata": 0, "compress": "deflate", "predictor": 2}),

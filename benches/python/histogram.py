@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+
 from peers import Job, Peer, uniform
 
 

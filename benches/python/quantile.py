@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import numpy.typing as npt
+
 from peers import Job, Peer, uniform
 
 THREE = [2, 50, 98]

@@ -4,9 +4,9 @@ import pickle
 import time
 from collections.abc import Callable
 
-import dask
 import dask.array as da
 import numpy as np
+from dask.base import compute
 
 import treefold.dask
 from treefold import _native
@@ -27,7 +27,7 @@ def main() -> None:
     x = da.from_array(np.tile(chunk, CHUNKS), chunks=CHUNK, name=False).persist()
     theirs = [da.nanmin(x), da.nanmax(x), da.nanmean(x, dtype="f8"), da.nanstd(x, dtype="f8")]
     ours = min(seconds(treefold.dask.stats(x).compute) for _ in range(2))
-    dasks = seconds(lambda: dask.compute(*theirs))
+    dasks = seconds(lambda: compute(*theirs))
     print(f"treefold.dask.stats {ours:.2f} s, Dask {dasks:.2f} s: {dasks / ours:.1f} times")
 
     part = host_part(treefold.default_context()._native, chunk, None, None)

@@ -36,7 +36,9 @@ def assert_same_bits(client, x):
 def test_a_gpu_worker_and_a_cpu_worker_give_the_bits_of_one_process(client):
     for chunks in [(300, 400), (37, 400), (64, 50)]:
         assert_same_bits(client, da.from_array(X, chunks) * 1)
-    assert_same_bits(client, client.persist(da.from_array(X, 100) * 1))
+    held = client.persist(da.from_array(X, 100) * 1)
+    for x in (held, held * 1, held[::-1].rechunk(150)):
+        assert_same_bits(client, x)
     counters = client.run(lambda: treefold.default_context().counters()).values()
     assert sorted((worker["gpu_calls"] > 0, worker["cpu_calls"] > 0) for worker in counters) == [
         (False, True),
@@ -84,7 +86,7 @@ def test_zones_across_chunks_agree_with_one_piece():
     names = ["count", "mean", "std", "min", "max", "variety"]
     [whole] = treefold.raster.zonal(SAMPLE, [triangle], names, band=2, zones_crs=crs)
     assert treefold.dask.zonal([SAMPLE] * 2, [triangle], names, band=2, zones_crs=crs).compute() == [whole] * 2
-    lazy = rioxarray.open_rasterio(SAMPLE, chunks=(1, 90, 110))
+    lazy = rioxarray.open_rasterio(SAMPLE, chunks={"y": 90, "x": 110})
     [chunked] = treefold.dask.zonal(lazy, [triangle], names, band=2, zones_crs=crs).compute()
     assert [chunked[name] for name in names] == pytest.approx([whole[name] for name in names], rel=1e-8)
     with pytest.raises(ValueError, match="median"):

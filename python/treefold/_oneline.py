@@ -1,5 +1,7 @@
 """One-line forms, on the default context. The statistics stream from NumPy's memory, so they take data of any size."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

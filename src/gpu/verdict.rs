@@ -17,6 +17,7 @@ use crate::{Error, Result};
 pub(super) struct Verdict(Arc<OnceLock<Result<()>>>);
 
 impl Verdict {
+    #[cfg(feature = "wgpu-31")]
     pub(super) fn good() -> Verdict {
         Verdict(Arc::new(OnceLock::from(Ok(()))))
     }

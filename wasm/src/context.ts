@@ -2,7 +2,7 @@ import { NDArray, operand, shared } from "./array.js";
 import * as check from "./check.js";
 import type { Scalar } from "./check.js";
 import { CONTEXT_OPTIONS, type ContextOptions, type Counters, type Device, type DeviceInfo } from "./device.js";
-import type { SelfTestReport } from "./device.js";
+import type { SelfTestReport, TuneOptions, TuneReport } from "./device.js";
 import { type DType, dtype, type DTypeOf, elements, fileBytes, type TypedArray } from "./dtype.js";
 import type { Operand } from "./elementwise.js";
 import { TreefoldError } from "./error.js";
@@ -105,6 +105,12 @@ export class Context extends Resource {
   /** Checks every kernel family against known answers, to vet a browser and its driver. */
   async selftest(): Promise<SelfTestReport> {
     return this.#session.wait(this.#handle.selftest());
+  }
+
+  /** Finds the fastest shapes of the kernels on this GPU, and uses them from now on. */
+  async tune(options?: TuneOptions): Promise<TuneReport> {
+    const checked = check.options(options, { budgetSeconds: check.count, onProgress: check.callback });
+    return this.#session.wait(this.#handle.tune(checked));
   }
 
   /**

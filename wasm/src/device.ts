@@ -32,6 +32,8 @@ export interface ContextOptions {
   deviceClass?: DeviceClass;
   /** Makes `auto` decide by this model. It then accepts a software adapter too. */
   costModel?: CostModel;
+  /** What `tune()` has found before. Tunings for another adapter are ignored. */
+  tunings?: string | undefined;
   /** Times every dispatch on the GPU's clock, for `Counters.kernelMilliseconds`. */
   timestamps?: boolean;
   /** Fills new memory with set bits, so that a test notices what a kernel fails to write. */
@@ -54,6 +56,7 @@ export const CONTEXT_OPTIONS = {
   optionalFeatures: check.boolean,
   deviceClass: check.oneOf(["nvidia", "amd", "intel", "apple", "mobile", "other", "software"]),
   costModel: (value: unknown, name: string) => check.options(value, COST_MODEL, name),
+  tunings: check.text,
   timestamps: check.boolean,
   poison: check.boolean,
 };
@@ -93,4 +96,25 @@ export interface SelfTestReport {
   /** A digest of the exact results, which is the same on every correct device. */
   readonly digest: string;
   readonly checks: readonly { readonly family: string; readonly name: string; readonly failure: string | undefined }[];
+}
+
+export interface TuneOptions {
+  /** No candidate starts after this many seconds; 60 by default. */
+  budgetSeconds?: number;
+  /** Is called before each candidate, with the share of the search that is done. */
+  onProgress?: (kernel: string, fraction: number) => void;
+}
+
+export interface TuneReport {
+  readonly kernels: readonly {
+    readonly kernel: string;
+    readonly choice: string;
+    readonly builtInMilliseconds: number | undefined;
+    readonly bestMilliseconds: number;
+    readonly tried: number;
+    /** Candidates that failed or gave a wrong answer. */
+    readonly rejected: number;
+  }[];
+  /** Keep this, and pass it to `Context.create` next time. */
+  readonly tunings: string;
 }

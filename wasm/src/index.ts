@@ -8,7 +8,7 @@ export type { Along, AlongOptions } from "./along.js";
 export type { Scalar } from "./check.js";
 export { Context, type GemmOptions, type RandomOptions, type TypeOptions } from "./context.js";
 export type { ContextOptions, CostModel, Counters, Device, DeviceClass, DeviceInfo } from "./device.js";
-export type { SelfTestReport } from "./device.js";
+export type { SelfTestReport, TuneOptions, TuneReport } from "./device.js";
 export type { DType, DTypeOf, TypedArray, TypedArrayOf } from "./dtype.js";
 export type { BinaryName, Operand } from "./elementwise.js";
 export { type ErrorCode, TreefoldError } from "./error.js";

@@ -47,13 +47,16 @@ fn burn_reductions(device: &Device) {
     time("Burn: sum of 1,024 f32", || small.clone().sum().into_scalar::<f32>());
     // Reduced along one long axis its std is visibly off, so this takes two short ones.
     let square = large.reshape([1 << 12, 1 << 12]);
-    time("Burn: min, max, mean and std, reshaped to be accurate", || {
+    let statistics = || {
         let mean = square.clone().mean_dim(1).mean_dim(0);
         let deviations = square.clone() - mean.clone();
         let variance = (deviations.clone() * deviations).mean_dim(1).mean_dim(0);
         let (min, max) = (square.clone().min_dim(1).min_dim(0), square.clone().max_dim(1).max_dim(0));
-        Tensor::cat(vec![min, max, mean, variance.sqrt()], 0).into_data()
-    });
+        [min, max, mean, variance.sqrt()].map(|figure| figure.into_scalar::<f32>())
+    };
+    time("Burn: min, max, mean and std, reshaped to be accurate", statistics);
+    // A time counts only with the right answer: about -1, 1, 0 and 0.577.
+    println!("    its answers: {:?}", statistics());
 }
 
 fn burn_gemm(device: &Device) {

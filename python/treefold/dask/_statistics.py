@@ -40,15 +40,21 @@ class _Data(NamedTuple):
         """One pass. A later pass makes its chunks again, or Dask would hold all of them in memory in between."""
         chunks: Any = self.files
         if self.array is not None:
-            array = self.array if after is None or _is_held(self.array) else bind(self.array, after)
-            chunks = array.to_delayed().ravel()
+            chunks = (self.array if after is None else _made_again(self.array, after)).to_delayed().ravel()
         return merged([task(_summarise, call, chunk, self.band, self.nodata, *arguments) for chunk in chunks], _merge)
 
 
-def _is_held(array: dask.array.Array) -> bool:
-    """Whether the chunks are data or futures, as after `persist`, and so are not made by any task."""
-    graph = array.dask
-    return len(graph.layers) == 1 and graph.layers[array.name].is_materialized()
+def _made_again(array: dask.array.Array, after: Delayed) -> dask.array.Array:
+    """The array from tasks of its own, which wait for `after`; or itself, where Dask cannot copy its graph."""
+    if len(array.dask.layers) == 1 and array.dask.layers[array.name].is_materialized():
+        # Its chunks are data or futures already, as after `persist`.
+        return array
+    copy = bind(array, after)
+    try:
+        copy.dask.validate()
+    except ValueError:
+        return array
+    return copy
 
 
 def _data(x: Any, band: int, nodata: Nodata) -> _Data:

@@ -103,7 +103,7 @@ class _Job(NamedTuple):
 
     def records(self, totals: Partial, zones: ZoneSet, bands: list[int]) -> list[Record]:
         # One pixel is enough to learn the zones' attributes, and what was assumed about them.
-        rows, messages = self.rows(np.zeros((1, 1), np.uint8), zones, 0, 0)
+        rows, messages = self.rows(np.zeros((1, 1)), zones, 0, 0)
         messages = [message for message in messages if not message.startswith("no zone")]
         for message in messages if totals else [*messages, "no zone holds a pixel that counts"]:
             warnings.warn(message, RasterWarning, stacklevel=1)

@@ -25,6 +25,7 @@ impl ContextHandle {
             options.text("deviceClass").map(|name| device_class(&name)).transpose()? => device_class,
             options.get("optionalFeatures").map(|allowed| allowed.is_truthy()) => optional_features,
             options.get("costModel").map(|model| cost_model(model.unchecked_ref())) => cost_model,
+            options.text("tunings") => tunings,
         );
         let request = request.timestamps(options.flag("timestamps")).poison(options.flag("poison"));
         Ok(promise_of(request, |context| ContextHandle(context).into()))

@@ -13,6 +13,7 @@ mod records;
 mod reduce;
 mod sparse;
 mod stream;
+mod tune;
 mod view;
 
 use wasm_bindgen::prelude::*;

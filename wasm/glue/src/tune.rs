@@ -1,0 +1,45 @@
+//! The tuner.
+
+use std::time::Duration;
+
+use js_sys::{Array, Function, Promise};
+use treefold::{TuneProgress, TunedKernel};
+use wasm_bindgen::prelude::*;
+
+use crate::context::ContextHandle;
+use crate::convert::{Options, from_count, object, set};
+use crate::promise::promise_of;
+
+fn describe(tuned: &TunedKernel) -> JsValue {
+    let milliseconds = |time: Duration| time.as_secs_f64() * 1e3;
+    object(&[
+        ("kernel", tuned.kernel.into()),
+        ("choice", tuned.choice.as_str().into()),
+        ("builtInMilliseconds", tuned.built_in_time.map(milliseconds).into()),
+        ("bestMilliseconds", milliseconds(tuned.best_time).into()),
+        ("tried", from_count(tuned.tried as u64)),
+        ("rejected", from_count(tuned.rejected as u64)),
+    ])
+}
+
+#[wasm_bindgen]
+impl ContextHandle {
+    pub fn tune(&self, options: &Options) -> Promise {
+        let observer = |observer: JsValue| {
+            move |progress: &TuneProgress| {
+                let (kernel, fraction) = (progress.kernel.into(), progress.fraction.into());
+                // A failing observer does not stop the search.
+                let _ = observer.unchecked_ref::<Function>().call2(&JsValue::UNDEFINED, &kernel, &fraction);
+            }
+        };
+        let request = set!(
+            self.0.tune(),
+            options.count("budgetSeconds").map(|seconds| Duration::from_secs(seconds as u64)) => budget,
+            options.get("onProgress").map(observer) => on_progress,
+        );
+        promise_of(request, |report| {
+            let kernels: Array = report.kernels().iter().map(describe).collect();
+            object(&[("kernels", kernels.into()), ("tunings", report.tunings().into())])
+        })
+    }
+}
