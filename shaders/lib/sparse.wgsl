@@ -6,8 +6,11 @@
 // workgroups that gather the same rows of B follow each other, and find them in the cache.
 
 struct Product {
-    @size(8) alpha: Real,
-    @size(8) beta: Real,
+    // Each spacer's alignment pads the Real before it to 8 bytes. naga's GLSL would ignore a size attribute.
+    alpha: Real,
+    alpha_spacer: vec2<u32>,
+    beta: Real,
+    beta_spacer: vec2<u32>,
     // The rows, shares or split rows of this dispatch.
     count: u32,
     width: u32,

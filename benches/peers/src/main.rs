@@ -61,7 +61,10 @@ fn burn_reductions(device: &Device) {
 
 fn burn_gemm(device: &Device) {
     let (a, b) = (tensor([1024, 1024], device), tensor([1024, 1024], device));
-    time("Burn: GEMM f32 1024³", || a.clone().matmul(b.clone()).into_data());
+    time("Burn: GEMM f32 1024³", || {
+        let product = a.clone().matmul(b.clone());
+        device.sync().map(|()| product)
+    });
 }
 
 fn oxigdal() -> Result<(), Box<dyn std::error::Error>> {

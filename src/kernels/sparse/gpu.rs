@@ -23,8 +23,8 @@ pub(super) struct Dense<'a> {
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 struct Parameters {
-    alpha: [u32; 2],
-    beta: [u32; 2],
+    alpha: [u32; 4],
+    beta: [u32; 4],
     count: u32,
     width: u32,
     first_row: u32,
@@ -176,9 +176,9 @@ impl Pass<'_> {
         (bytes, start as u32, (dense.pitch.stride / vector) as u32)
     }
 
-    /// A factor as the shader's `Real`.
-    fn bits(&self, factor: f64) -> [u32; 2] {
-        bytemuck::cast(crate::Scalar::Float(factor).lane_bits(self.plan.shape.compute.lane()))
+    /// A factor as the shader's `Real`, with its spacer.
+    fn bits(&self, factor: f64) -> [u32; 4] {
+        bytemuck::cast([crate::Scalar::Float(factor).lane_bits(self.plan.shape.compute.lane()), 0])
     }
 }
 
