@@ -21,8 +21,13 @@ struct Language {
 const LANGUAGES: [Language; 3] = [
     Language { name: "SPIR-V", capabilities: spv::supported_capabilities, translate: to_spirv },
     Language { name: "MSL", capabilities: msl::supported_capabilities, translate: to_msl },
-    Language { name: "HLSL", capabilities: hlsl::supported_capabilities, translate: to_hlsl },
+    Language { name: "HLSL", capabilities: hlsl_capabilities, translate: to_hlsl },
 ];
+
+/// The crate uses `f64` on Vulkan alone, because naga cannot make one from its bits in HLSL.
+fn hlsl_capabilities() -> Capabilities {
+    hlsl::supported_capabilities() - Capabilities::FLOAT64
+}
 
 fn to_spirv(module: &Module, info: &ModuleInfo) -> Outcome<()> {
     spv::write_vec(module, info, &spv::Options { lang_version: (1, 6), ..Default::default() }, None)?;
