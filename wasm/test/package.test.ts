@@ -47,7 +47,7 @@ after(async () => {
 
 async function checkPage(url: string): Promise<void> {
   const [page, problems] = await open(browser, url);
-  await page.waitForFunction(() => document.title, undefined, { timeout: 120_000 }).catch(() => undefined);
+  await page.waitForFunction(() => document.title).catch(() => undefined);
   assert.deepEqual([await page.title(), problems], ["gpu 2.5", []]);
   await page.close();
 }

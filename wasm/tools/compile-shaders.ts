@@ -8,16 +8,21 @@ import { serve } from "./server.js";
 /** Natively only: WebGPU has no 64-bit types and no cooperative matrices. */
 const NATIVE_ONLY = /^enable wgpu_|^(?!\s*\/\/)[^/\n]*\b[iu]64\b/m;
 
+/** Shaders sent to the page at once. One message of many megabytes stalls it. */
+const BATCH = 40;
+
 async function compile(shaders: { name: string; code: string }[]) {
   const adapter = await navigator.gpu.requestAdapter();
   if (!adapter) throw new Error("Chromium has no WebGPU adapter");
   const device = await adapter.requestDevice({ requiredFeatures: [...adapter.features] as GPUFeatureName[] });
   const able = shaders.filter(({ code }) => device.features.has("shader-f16") || !code.includes("enable f16;"));
-  const failures = [];
-  for (const { name, code } of able) {
+  // All at once: each answer waits for the browser's next look at the device.
+  const reports = able.map(async ({ name, code }) => {
     const { messages } = await device.createShaderModule({ code }).getCompilationInfo();
-    failures.push(...messages.map(({ lineNum, type, message }) => `${name}:${lineNum}: ${type}: ${message}`));
-  }
+    return messages.map(({ lineNum, type, message }) => `${name}:${lineNum}: ${type}: ${message}`);
+  });
+  const failures = (await Promise.all(reports)).flat();
+  device.destroy();
   return { compiled: able.length, failures };
 }
 
@@ -29,7 +34,13 @@ const portable = all.filter(({ code }) => !NATIVE_ONLY.test(code));
 const [server, browser] = await Promise.all([serve(), launch()]);
 try {
   const [page] = await open(browser, server.url);
-  const { compiled, failures } = await page.evaluate(compile, portable);
+  let compiled = 0;
+  const failures = [];
+  for (let start = 0; start < portable.length; start += BATCH) {
+    const batch = await page.evaluate(compile, portable.slice(start, start + BATCH));
+    compiled += batch.compiled;
+    failures.push(...batch.failures);
+  }
   for (const failure of failures) console.error(failure);
   const left = `${all.length - portable.length} are native only, ${portable.length - compiled} need f16`;
   console.log(`Chromium: ${compiled} shaders compiled with ${failures.length} messages; ${left}`);
