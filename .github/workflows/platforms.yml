@@ -41,6 +41,6 @@ jobs:
           for device in gpu cpu; do
             cargo run --locked -p treefold-cli -- selftest --device $device | tee $device.txt
           done
-          diff <(grep -i digest gpu.txt) <(grep -i digest cpu.txt)
+          test "$(grep -o 'digest .*' gpu.txt)" = "$(grep -o 'digest .*' cpu.txt)"
       - name: Tests
         run: cargo test --locked --no-fail-fast -p treefold -p treefold-raster -p treefold-zones -p treefold-cli
