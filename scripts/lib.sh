@@ -36,3 +36,18 @@ on_opengl() {
   need_packages libegl1 libegl-mesa0 libgl1-mesa-dri libgles2
   EGL_PLATFORM=surfaceless LIBGL_ALWAYS_SOFTWARE=1 WGPU_BACKEND=gl "$@"
 }
+
+other_targets=(wasm32-unknown-unknown aarch64-apple-darwin x86_64-pc-windows-gnu)
+
+# Adds the other targets to Rust. Where rustup cannot, it installs conda-forge's Rust with them for `with_targets`.
+need_targets() {
+  targets_path=$PATH
+  rustup target add "${other_targets[@]}" && return
+  say "installing a Rust with other targets into $cache/rust"
+  local libraries=("${other_targets[@]/#/rust-std-}")
+  micromamba create -y -q -p "$cache/rust" -c conda-forge rust=1.96.0 "${libraries[@]:0:2}" rust-std-x86_64-pc-windows-msvc
+  other_targets[2]=x86_64-pc-windows-msvc
+  targets_path=$cache/rust/bin:$PATH
+}
+
+with_targets() { PATH=$targets_path "$@"; }

@@ -12,7 +12,7 @@ install_chromium() {
 
 install_chromium &
 installing=$!
-rustup target add wasm32-unknown-unknown
+[ -d "$(rustc --print target-libdir --target wasm32-unknown-unknown)" ] || rustup target add wasm32-unknown-unknown
 npm ci --no-audit --no-fund
 cargo fetch
 ./build.sh
