@@ -17,6 +17,7 @@
 mod error;
 #[cfg(not(target_arch = "wasm32"))]
 mod files;
+mod names;
 mod task;
 
 mod cpu;
@@ -32,8 +33,9 @@ mod source;
 
 mod kernels;
 
-mod selftest;
 mod stream;
+
+mod selftest;
 mod tune;
 
 pub use array::{Array, BinaryOp, DynArray, DynViewMut, Float, IntoArray, Operand, OperandOf, Slice, UnaryOp, ViewMut};
@@ -43,23 +45,29 @@ pub use error::{Error, Result};
 pub use gpu::wgpu;
 pub use gpu::{DeviceClass, DeviceInfo, Limits};
 pub use half::{bf16, f16};
-pub use kernels::axes::Along;
+pub use kernels::axes::{Along, AxisOp};
 pub use kernels::gemm::{Gemm, MatMulInput, MatMulOperand, MatMulOutput};
 pub use kernels::histogram::{Bins, Histogram, HistogramRequest};
-pub use kernels::level1::{MatrixNorm, Normalize, Total};
+pub use kernels::level1::{MatrixNorm, Normalize, TotalRequest};
 pub use kernels::quantile::{
     MedianRequest, Mode, ModeRequest, QuantileMethod, QuantileSearch, QuantileTally, QuantilesRequest,
 };
-pub use kernels::reduce::{ArgReduce, Reduce, ReductionOp};
-pub use kernels::segmented::{SegmentedStats, Segments, WeightedSummary};
+pub use kernels::reduce::{ArgReduceRequest, ReduceRequest, ReductionOp};
+pub use kernels::segmented::{SegmentedStatsRequest, Segments, WeightedSummary};
 pub use kernels::sparse::{SparseData, SparseMatrix, SparsePlan, Spmm, Spmv, TransposeMode};
-pub use kernels::stats::Stats;
+pub use kernels::stats::StatsRequest;
 pub use numeric::{DType, Element, Scalar, Summary};
 pub use selftest::{SelfTest, SelfTestCheck};
-pub use stream::{HistogramStream, QuantileStream, StatsStream};
+pub use stream::{HistogramStream, QuantileStream, Stream};
 #[cfg(not(target_arch = "wasm32"))]
 pub use task::Wait;
 pub use tune::{Tune, TuneProgress, TuneReport, TunedKernel};
+
+// Former names, until their last callers have moved on.
+#[doc(hidden)]
+pub use {ArgReduceRequest as ArgReduce, ReduceRequest as Reduce, StatsRequest as Stats, TotalRequest as Total};
+#[doc(hidden)]
+pub type StatsStream = Stream<Summary>;
 
 /// The manual's examples, run as tests.
 #[cfg(doctest)]

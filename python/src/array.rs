@@ -178,8 +178,9 @@ impl Array {
 
     fn reduce(&self, py: Python<'_>, name: &str, skip_nan: bool, exact: bool) -> Result<Number> {
         let array = self.0.get()?;
-        let index =
-            |search: treefold::ArgReduce| wait(py, if skip_nan { search.skip_nan() } else { search }).map(Scalar::UInt);
+        let index = |search: treefold::ArgReduceRequest| {
+            wait(py, if skip_nan { search.skip_nan() } else { search }).map(Scalar::UInt)
+        };
         let value = match name {
             "argmin" => index(array.argmin())?,
             "argmax" => index(array.argmax())?,
@@ -209,21 +210,7 @@ impl Array {
             let along = array.along(axes);
             let along = if keepdims { along.keepdims() } else { along };
             let along = if skip_nan { along.skip_nan() } else { along };
-            Ok(match name.as_str() {
-                "sum" => along.sum(),
-                "product" => along.product(),
-                "min" => along.min(),
-                "max" => along.max(),
-                "argmin" => along.argmin(),
-                "argmax" => along.argmax(),
-                "all" => along.all(),
-                "any" => along.any(),
-                "mean" => along.mean(),
-                "variance" => along.variance(parameter as u32),
-                "std" => along.std(parameter as u32),
-                "norm" => along.norm(parameter),
-                _ => return unknown(&name),
-            }?)
+            Ok(along.apply(name.parse()?, parameter)?)
         })
     }
 

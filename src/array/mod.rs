@@ -2,6 +2,8 @@
 
 mod create;
 mod host;
+#[cfg(feature = "wgpu-31")]
+mod interop;
 mod layout;
 mod op;
 mod operand;

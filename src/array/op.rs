@@ -1,9 +1,6 @@
 //! The element-wise operations, as values.
 
-use std::fmt;
-use std::str::FromStr;
-
-use crate::{Error, Result};
+use crate::names::names;
 
 /// Declares an enum of operations, each with NumPy's name and roughly its instructions on a GPU.
 macro_rules! operations {
@@ -15,45 +12,21 @@ macro_rules! operations {
             $($(#[$variant_doc])* $variant,)*
         }
 
+        names!($enum, Argument, "operation" { $($variant = $name),* });
+
         impl $enum {
-            /// Every operation.
-            pub const ALL: &'static [$enum] = &[$($enum::$variant),*];
-
-            /// The name of NumPy's function, which `parse` reads.
-            pub const fn name(self) -> &'static str {
-                match self {
-                    $($enum::$variant => $name,)*
-                }
-            }
-
             pub(super) const fn cost(self) -> u64 {
                 match self {
                     $($enum::$variant => $cost,)*
                 }
             }
         }
-
-        impl fmt::Display for $enum {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(self.name())
-            }
-        }
-
-        impl FromStr for $enum {
-            type Err = Error;
-
-            fn from_str(name: &str) -> Result<Self> {
-                Self::ALL.iter().copied().find(|op| op.name() == name).ok_or_else(|| {
-                    let known: Vec<_> = Self::ALL.iter().map(|op| op.name()).collect();
-                    Error::Argument(format!("`{name}` is not one of {}", known.join(", ")))
-                })
-            }
-        }
     };
 }
 
 operations! {
-    /// An element-wise function of one array, chosen at run time. Arrays also have a method or an operator for each.
+    /// An element-wise function of one array, chosen at run time by NumPy's name. Arrays also have a method or
+    /// an operator for each.
     UnaryOp {
         /// `-x`. Integers wrap.
         Negate = "negative", 1;
@@ -123,7 +96,8 @@ operations! {
 }
 
 operations! {
-    /// An element-wise function of two operands, chosen at run time. Arrays also have a method or an operator for each.
+    /// An element-wise function of two operands, chosen at run time by NumPy's name. Arrays also have a method or
+    /// an operator for each.
     BinaryOp {
         /// `a + b`. Integers wrap.
         Add = "add", 1;

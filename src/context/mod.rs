@@ -8,7 +8,6 @@ mod request;
 mod tunings;
 
 use std::fmt;
-use std::str::FromStr;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -20,6 +19,7 @@ pub(crate) use tunings::Tunings;
 
 use crate::cpu::Cpu;
 use crate::gpu::{DeviceInfo, Gpu};
+use crate::names::names;
 use crate::task::lock;
 use crate::{Error, Result};
 
@@ -37,28 +37,7 @@ pub enum Device {
     Cpu,
 }
 
-impl fmt::Display for Device {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Device::Auto => "auto",
-            Device::Gpu => "gpu",
-            Device::Cpu => "cpu",
-        })
-    }
-}
-
-impl FromStr for Device {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Device> {
-        match name.trim().to_ascii_lowercase().as_str() {
-            "auto" => Ok(Device::Auto),
-            "gpu" => Ok(Device::Gpu),
-            "cpu" => Ok(Device::Cpu),
-            _ => Err(Error::Argument(format!("the device `{name}` is not one of auto, gpu, cpu"))),
-        }
-    }
-}
+names!(Device, Argument, "device" { Auto = "auto", Gpu = "gpu", Cpu = "cpu" });
 
 /// Where one call runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -10,6 +10,7 @@ mod make;
 pub(crate) mod map;
 pub(crate) mod quantile;
 pub(crate) mod reduce;
+mod sample;
 mod schedule;
 pub(crate) mod segmented;
 pub(crate) mod sparse;
@@ -18,5 +19,6 @@ mod sweep;
 
 pub(crate) use fold::Fold;
 pub(crate) use knob::{Knob, Tunable};
+pub(crate) use sample::{Sample, sample_options};
 pub(crate) use schedule::{Call, Target};
 pub(crate) use sweep::Sweep;

@@ -1,12 +1,10 @@
 //! Element types, known at run time.
 
 use std::borrow::Cow;
-use std::fmt;
-use std::str::FromStr;
 
-use crate::Error;
+use crate::names::names;
 
-/// The type of an array's elements. Each is stored at its own width.
+/// The type of an array's elements. Each is stored at its own width, and has NumPy's [name](DType::name).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum DType {
@@ -38,13 +36,23 @@ pub enum DType {
     F64,
 }
 
-impl DType {
-    /// Every element type.
-    pub const ALL: &'static [DType] = {
-        use DType::*;
-        &[Bool, U8, I8, U16, I16, U32, I32, U64, I64, F16, BF16, F32, F64]
-    };
+names!(DType, Type, "type" {
+    Bool = "bool",
+    U8 = "uint8",
+    I8 = "int8",
+    U16 = "uint16",
+    I16 = "int16",
+    U32 = "uint32",
+    I32 = "int32",
+    U64 = "uint64",
+    I64 = "int64",
+    F16 = "float16",
+    BF16 = "bfloat16",
+    F32 = "float32",
+    F64 = "float64",
+});
 
+impl DType {
     /// Bytes in one element.
     pub const fn size(self) -> usize {
         match self {
@@ -52,25 +60,6 @@ impl DType {
             DType::U16 | DType::I16 | DType::F16 | DType::BF16 => 2,
             DType::U32 | DType::I32 | DType::F32 => 4,
             DType::U64 | DType::I64 | DType::F64 => 8,
-        }
-    }
-
-    /// NumPy's name for the type, such as `"float32"`.
-    pub const fn name(self) -> &'static str {
-        match self {
-            DType::Bool => "bool",
-            DType::U8 => "uint8",
-            DType::I8 => "int8",
-            DType::U16 => "uint16",
-            DType::I16 => "int16",
-            DType::U32 => "uint32",
-            DType::I32 => "int32",
-            DType::U64 => "uint64",
-            DType::I64 => "int64",
-            DType::F16 => "float16",
-            DType::BF16 => "bfloat16",
-            DType::F32 => "float32",
-            DType::F64 => "float64",
         }
     }
 
@@ -126,24 +115,6 @@ impl DType {
             _ if self.is_signed_integer() => (-(1 << (bits - 1)), (1 << (bits - 1)) - 1),
             _ => (0, (1 << bits) - 1),
         }
-    }
-}
-
-impl fmt::Display for DType {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for DType {
-    type Err = Error;
-
-    /// Reads NumPy's name for a type.
-    fn from_str(name: &str) -> Result<Self, Error> {
-        DType::ALL.iter().copied().find(|dtype| dtype.name() == name).ok_or_else(|| {
-            let known: Vec<_> = DType::ALL.iter().map(|dtype| dtype.name()).collect();
-            Error::Type(format!("`{name}` is not one of {}", known.join(", ")))
-        })
     }
 }
 

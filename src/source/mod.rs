@@ -5,13 +5,15 @@
 //! them. A CPU twin asks a [`Reader`] for one block after another instead.
 
 mod cpu;
-mod cut;
+mod inputs;
 mod wgsl;
 mod wgsl_op;
 mod window;
 
 pub(crate) use cpu::{BLOCK, CpuSource, Reader, copy_strided};
-pub(crate) use cut::{KERNEL_BINDINGS, evaluate_largest, join, max_inputs};
+pub(crate) use inputs::{KERNEL_BINDINGS, joint_program, max_inputs};
+
+pub(crate) use crate::kernels::map::fit_together as join;
 pub(crate) use wgsl::{SourceKey, declare_lane, declare_sink};
 pub(crate) use window::{Fit, Indexing, Window, WindowPlan, middle_of};
 
@@ -33,6 +35,8 @@ pub(crate) struct Source {
 
 impl Source {
     /// Elements where `mask` is 0 are not live. It has the arrays' shape and holds `bool` or `u8`.
+    ///
+    /// The caller sees to it that they read no more than [`max_inputs`] together, as any one array does.
     pub(crate) fn new(arrays: &[&DynArray], mask: Option<&DynArray>) -> Result<Source> {
         let first = arrays[0];
         if let Some(mask) = mask.filter(|mask| !matches!(mask.dtype(), DType::Bool | DType::U8)) {
@@ -44,7 +48,7 @@ impl Source {
         if let Some(other) = arrays.iter().find(|array| array.shape() != first.shape()) {
             return Err(Error::Shape(format!("the shapes {:?} and {:?} differ", first.shape(), other.shape())));
         }
-        let (program, roots) = join(&arrays)?;
+        let (program, roots) = joint_program(&arrays)?;
         Ok(Source {
             context: first.context().clone(),
             shape: first.shape().to_vec(),

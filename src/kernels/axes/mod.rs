@@ -2,11 +2,13 @@
 
 pub(crate) mod cpu;
 pub(crate) mod gpu;
+mod op;
 mod operator;
 mod piece;
 mod tuning;
 mod typed;
 
+pub use op::AxisOp;
 pub(crate) use operator::{Operator, Parameters, Reduction};
 pub(crate) use piece::{Extents, Group, Piece};
 
@@ -204,6 +206,10 @@ fn run(target: Target<'_>, piece: &Piece, reduction: Reduction, parameters: Para
             Ok(())
         }
     }
+}
+
+fn wrong_ddof(ddof: Scalar) -> Error {
+    Error::Argument(format!("along axes, ddof is a whole number from 0 to {}, not {ddof}", u32::MAX))
 }
 
 /// Checks the `p` of a vector norm.

@@ -20,7 +20,11 @@ impl DynArray {
     /// assert_eq!(a.matmul(&a)?.to_vec().wait()?, [7., 10., 15., 22.]);
     /// # Ok::<(), treefold::Error>(())
     /// ```
-    pub fn matmul(&self, other: &DynArray) -> Result<DynArray> {
+    pub fn matmul(&self, other: impl AsRef<DynArray>) -> Result<DynArray> {
+        self.times(other.as_ref())
+    }
+
+    fn times(&self, other: &DynArray) -> Result<DynArray> {
         self.check().and(other.check()).and(self.check_context(&[other]))?;
         let types = Types::checked(self.dtype(), other.dtype(), self.dtype())?;
         let (batch, [m, n, k]) = extents(self.shape(), other.shape())?;
@@ -50,7 +54,7 @@ impl DynArray {
 impl<T: Element> Array<T> {
     /// See [`DynArray::matmul`].
     pub fn matmul(&self, other: &Array<T>) -> Result<Array<T>> {
-        self.untyped.matmul(other).map(Array::wrap)
+        self.untyped.times(other).map(Array::wrap)
     }
 }
 

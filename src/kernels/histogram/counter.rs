@@ -25,8 +25,26 @@ pub(crate) struct Counter {
 
 impl Counter {
     pub(crate) fn new(dtype: DType, rule: Rule, nodata: Nodata) -> Result<Counter> {
-        let nodata = nodata.keys(dtype)?.unwrap_or(NO_KEYS);
-        Ok(Counter { rule, lane: dtype.lane(), nodata, elements: 0, cpu_tables: Mutex::default(), gpu_table: None })
+        let mut counter = Counter::of_all(dtype, rule);
+        counter.leave_out(dtype, nodata)?;
+        Ok(counter)
+    }
+
+    pub(crate) fn of_all(dtype: DType, rule: Rule) -> Counter {
+        Counter {
+            rule,
+            lane: dtype.lane(),
+            nodata: NO_KEYS,
+            elements: 0,
+            cpu_tables: Mutex::default(),
+            gpu_table: None,
+        }
+    }
+
+    /// It comes before any source.
+    pub(crate) fn leave_out(&mut self, dtype: DType, nodata: Nodata) -> Result<()> {
+        self.nodata = nodata.keys(dtype)?.unwrap_or(NO_KEYS);
+        Ok(())
     }
 
     /// Collected keys come out sorted.

@@ -8,8 +8,8 @@ mod estimate;
 #[cfg(feature = "serde")]
 pub(super) mod format;
 mod gpu;
+mod passes;
 mod rule;
-mod sample;
 mod tuning;
 
 use std::pin::Pin;
@@ -20,9 +20,11 @@ pub(crate) use bins::rule_for;
 pub(crate) use counter::Counter;
 pub use counts::Histogram;
 pub(super) use cpu::numbers;
+pub(super) use passes::Passes;
 pub(crate) use rule::{Digits, Rule, Tally};
-pub(super) use sample::{Sample, sample_options};
 
+use super::stats::summarise;
+use super::{Sample, sample_options};
 use crate::task::Task;
 use crate::{DynArray, Result};
 
@@ -84,13 +86,13 @@ impl Future for HistogramRequest {
     }
 }
 
-async fn histogram(mut sample: Sample, mut bins: Bins) -> Result<Histogram> {
+async fn histogram(sample: Sample, mut bins: Bins) -> Result<Histogram> {
     let dtype = sample.array.dtype();
     bins.check(dtype)?;
     if bins.needs_range() {
-        bins = bins.fit(&sample.summary().await?)?;
+        bins = bins.fit(&summarise(sample.clone()).await?)?;
     }
     let edges = bins.into_edges()?;
-    let tally = sample.count("histogram", rule_for(&edges, dtype.lane())).await?;
+    let tally = Passes::over(sample).count("histogram", rule_for(&edges, dtype.lane())).await?;
     Ok(Histogram::new(edges, tally))
 }

@@ -8,4 +8,4 @@ mod update;
 mod vector;
 
 pub use normalize::Normalize;
-pub use total::{MatrixNorm, Total};
+pub use total::{MatrixNorm, TotalRequest};

@@ -2,9 +2,9 @@
 
 use super::{MatrixNorm, nrm2};
 use crate::kernels::axes::check_order;
+use crate::kernels::map::fitted_source;
 use crate::kernels::stats::{Terms, exact_total};
 use crate::numeric::Lane;
-use crate::source::Source;
 use crate::{DType, DynArray, Error, Result, Scalar};
 
 #[derive(Debug, Clone)]
@@ -136,7 +136,7 @@ async fn sum(arrays: &[DynArray], exact: bool, as_float: bool) -> Result<Scalar>
             return Ok(total);
         }
     }
-    let source = Source::new(&arrays.iter().collect::<Vec<_>>(), None)?.unordered();
+    let source = fitted_source(&arrays.iter().collect::<Vec<_>>(), None)?.unordered();
     let total = exact_total(source, if arrays.len() == 2 { Terms::Products } else { Terms::Magnitudes }).await?;
     if dtype.is_float() || as_float {
         return Ok(total.round().into());

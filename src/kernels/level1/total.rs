@@ -4,8 +4,9 @@ use std::pin::Pin;
 use std::task::Poll;
 
 use super::request::{Kind, Request, magnitudes};
+use crate::names::names;
 use crate::task::Task;
-use crate::{ArgReduce, Array, DynArray, Element, Result, Scalar};
+use crate::{ArgReduceRequest, Array, DynArray, Element, Result, Scalar};
 
 /// A norm of a matrix.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -18,6 +19,8 @@ pub enum MatrixNorm {
     /// The greatest sum of magnitudes in a row.
     Infinity,
 }
+
+names!(MatrixNorm, Argument, "matrix norm" { Frobenius = "frobenius", One = "one", Infinity = "infinity" });
 
 /// The future of a dot product or a norm, which gives a `V`, or leaves an `A` on the device.
 ///
@@ -32,16 +35,21 @@ pub enum MatrixNorm {
 /// ```
 #[derive(Debug)]
 #[must_use = "a future does nothing until it is awaited"]
-pub struct Total<V, A> {
+pub struct TotalRequest<V, A> {
     request: Request,
     as_value: fn(Scalar) -> V,
     as_array: fn(DynArray) -> A,
     task: Task<Scalar>,
 }
 
-impl<V, A> Total<V, A> {
+impl<V, A> TotalRequest<V, A> {
     fn new(array: &DynArray, kind: Kind, as_value: fn(Scalar) -> V, as_array: fn(DynArray) -> A) -> Self {
-        Total { request: Request { array: array.clone(), kind, exact: false }, as_value, as_array, task: Task::new() }
+        TotalRequest {
+            request: Request { array: array.clone(), kind, exact: false },
+            as_value,
+            as_array,
+            task: Task::new(),
+        }
     }
 
     /// Gives the correctly rounded `f64`, which has the same bits on every device and in every order.
@@ -61,11 +69,11 @@ impl<V, A> Total<V, A> {
     }
 }
 
-impl<V, A> Future for Total<V, A> {
+impl<V, A> Future for TotalRequest<V, A> {
     type Output = Result<V>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<Result<V>> {
-        let Total { request, as_value, task, .. } = self.get_mut();
+        let TotalRequest { request, as_value, task, .. } = self.get_mut();
         task.poll(cx, || request.clone().value()).map_ok(*as_value)
     }
 }
@@ -73,13 +81,13 @@ impl<V, A> Future for Total<V, A> {
 macro_rules! totals {
     (other: $other:ty, sum: $sum:ty, norm: $norm:ty, $as_sum:expr, $as_array:expr) => {
         /// `Σ x[i] × y[i]` over all elements of two arrays of one shape. A total of integers is exact, or an error.
-        pub fn dot(&self, other: &$other) -> $sum {
-            Total::new(self, Kind::Dot(DynArray::clone(other)), $as_sum, $as_array)
+        pub fn dot(&self, other: $other) -> $sum {
+            TotalRequest::new(self, Kind::Dot(AsRef::<DynArray>::as_ref(&other).clone()), $as_sum, $as_array)
         }
 
         /// `Σ |x[i]|` over all elements. A total of integers is exact, or an error.
         pub fn asum(&self) -> $sum {
-            Total::new(self, Kind::Magnitudes, $as_sum, $as_array)
+            TotalRequest::new(self, Kind::Magnitudes, $as_sum, $as_array)
         }
 
         /// `√(Σ x[i]²)` over all elements, free of overflow and underflow, for every type on every GPU.
@@ -89,35 +97,35 @@ macro_rules! totals {
 
         /// The vector norm `(Σ |x[i]|^p)^(1/p)` of all elements. `p` is at least 1, and may be infinite.
         pub fn norm(&self, p: f64) -> $norm {
-            Total::new(self, Kind::Norm(p), Scalar::to_f64, $as_array)
+            TotalRequest::new(self, Kind::Norm(p), Scalar::to_f64, $as_array)
         }
 
         /// A norm of an array of two axes.
         pub fn matrix_norm(&self, norm: MatrixNorm) -> $norm {
-            Total::new(self, Kind::Matrix(norm), Scalar::to_f64, $as_array)
+            TotalRequest::new(self, Kind::Matrix(norm), Scalar::to_f64, $as_array)
         }
     };
 }
 
 impl DynArray {
-    totals!(other: DynArray, sum: Total<Scalar, DynArray>, norm: Total<f64, DynArray>, |value| value, |array| array);
+    totals!(other: impl AsRef<DynArray>, sum: TotalRequest<Scalar, DynArray>, norm: TotalRequest<f64, DynArray>, |value| value, |array| array);
 
     /// The row-major index, from 0, of the first element of greatest magnitude, or of the first NaN.
-    pub fn iamax(&self) -> ArgReduce {
+    pub fn iamax(&self) -> ArgReduceRequest {
         self.carrying(magnitudes(self)).argmax()
     }
 
     /// The row-major index, from 0, of the first element of least magnitude, or of the first NaN.
-    pub fn iamin(&self) -> ArgReduce {
+    pub fn iamin(&self) -> ArgReduceRequest {
         self.carrying(magnitudes(self)).argmin()
     }
 }
 
 impl<T: Element> Array<T> {
     totals!(
-        other: Array<T>,
-        sum: Total<T::Wide, Array<T::Total>>,
-        norm: Total<f64, Array<<T::Total as Element>::Real>>,
+        other: &Array<T>,
+        sum: TotalRequest<T::Wide, Array<T::Total>>,
+        norm: TotalRequest<f64, Array<<T::Total as Element>::Real>>,
         Scalar::cast,
         Array::wrap
     );

@@ -1,20 +1,20 @@
 //! BLAS's operations that write vectors and matrices, in place, on the element-wise kernel.
 
-use crate::array::{Layout, Value};
+use crate::array::Value;
 use crate::numeric::Lane;
 use crate::{Context, DType, DynArray, DynViewMut, Error, Operand, Result};
 
 /// An output is `&mut array` or a [mutable view](DynArray::view_mut), and is written in place unless something shares its
 /// storage. The operands of a call have one shape and one type; `f16` and `bf16` are computed in `f32`.
 ///
-/// A coefficient is a number, or an array of one element such as [`Total::to_array`](crate::Total::to_array) gives.
+/// A coefficient is a number, or an array of one element such as [`TotalRequest::to_array`](crate::TotalRequest::to_array) gives.
 /// Every argument is checked before anything is written.
 impl Context {
     /// `y ← alpha × x + y`. As in BLAS, an `alpha` of 0 leaves `y` as it is, whatever `x` holds.
     pub fn axpy<'a>(
         &self,
         alpha: impl Into<Operand>,
-        x: &impl AsRef<DynArray>,
+        x: impl AsRef<DynArray>,
         y: impl Into<DynViewMut<'a>>,
     ) -> Result<()> {
         axpy(self, alpha.into(), x.as_ref(), y.into())
@@ -26,7 +26,7 @@ impl Context {
     }
 
     /// `y ← x`, bit for bit.
-    pub fn copy<'a>(&self, x: &impl AsRef<DynArray>, y: impl Into<DynViewMut<'a>>) -> Result<()> {
+    pub fn copy<'a>(&self, x: impl AsRef<DynArray>, y: impl Into<DynViewMut<'a>>) -> Result<()> {
         let (x, y) = (x.as_ref(), y.into());
         check_operand(self, x, y.shape(), &y).and_then(|()| y.assign(x))
     }
@@ -51,8 +51,8 @@ impl Context {
     pub fn ger<'a>(
         &self,
         alpha: impl Into<Operand>,
-        x: &impl AsRef<DynArray>,
-        y: &impl AsRef<DynArray>,
+        x: impl AsRef<DynArray>,
+        y: impl AsRef<DynArray>,
         a: impl Into<DynViewMut<'a>>,
     ) -> Result<()> {
         ger(self, alpha.into(), x.as_ref(), y.as_ref(), a.into())
@@ -73,14 +73,14 @@ fn scal(context: &Context, alpha: Operand, x: DynViewMut<'_>) -> Result<()> {
 
 fn swap(context: &Context, mut x: DynViewMut<'_>, mut y: DynViewMut<'_>) -> Result<()> {
     let old_x = saved(context, &mut x, &y)?;
-    x.assign(elements(&mut y)?)?;
+    x.assign(y.elements()?)?;
     y.assign(old_x)
 }
 
 fn rot(context: &Context, mut x: DynViewMut<'_>, mut y: DynViewMut<'_>, c: Operand, s: Operand) -> Result<()> {
     let (c, s) = (coefficient(context, "c", c, x.dtype())?, coefficient(context, "s", s, x.dtype())?);
     let old_x = saved(context, &mut x, &y)?;
-    let old_y = elements(&mut y)?;
+    let old_y = y.elements()?;
     x.update(|x| Ok(times(&c, x)? + times(&s, &old_y)?))?;
     drop(old_y);
     y.update(|y| Ok(times(&c, y)? - times(&s, &old_x)?))
@@ -157,16 +157,8 @@ fn check_operand(context: &Context, operand: &DynArray, shape: &[usize], output:
     Ok(())
 }
 
-/// The elements of a view, for reading. They share its storage, so they must be gone before it is written.
-fn elements(view: &mut DynViewMut<'_>) -> Result<DynArray> {
-    let (array, view) = view.reborrow().into_parts();
-    *array = array.contiguous()?;
-    let offset = view.offset + array.stored()?.layout.offset;
-    Ok(array.with_layouts(view.shape.clone(), |_| Layout { offset, ..view.clone() }))
-}
-
 /// A copy of `x`, once it is certain to go with `y`.
 fn saved(context: &Context, x: &mut DynViewMut<'_>, y: &DynViewMut<'_>) -> Result<DynArray> {
-    let x = elements(x)?;
+    let x = x.elements()?;
     check_operand(context, &x, y.shape(), y).and_then(|()| x.copy())
 }

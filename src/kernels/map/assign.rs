@@ -44,12 +44,24 @@ impl DynViewMut<'_> {
     /// Replaces the view's elements by an expression of them, in one pass and in place.
     ///
     /// `expression` gets the elements as they are. Its result is written as by [`DynViewMut::assign`].
-    pub fn update(self, expression: impl FnOnce(&DynArray) -> Result<DynArray>) -> Result<()> {
-        let (array, view) = self.into_parts();
+    pub fn update(mut self, expression: impl FnOnce(&DynArray) -> Result<DynArray>) -> Result<()> {
+        let old = self.elements()?;
+        let new = expression(&old)?;
+        self.replace(old, new)
+    }
+
+    /// The elements, for reading. They share the view's storage, so they must be gone before it is written.
+    pub(crate) fn elements(&mut self) -> Result<DynArray> {
+        let (array, view) = self.reborrow().into_parts();
         *array = array.contiguous()?;
         let offset = view.offset + array.stored()?.layout.offset;
-        let old = array.with_layouts(view.shape.clone(), |_| Layout { offset, ..view.clone() });
-        let new = conform(expression(&old)?.into(), array, &view.shape)?;
+        Ok(array.with_layouts(view.shape.clone(), |_| Layout { offset, ..view.clone() }))
+    }
+
+    /// Writes `new`, an expression of the view's [elements](DynViewMut::elements) `old`.
+    fn replace(self, old: DynArray, new: DynArray) -> Result<()> {
+        let (array, view) = self.into_parts();
+        let new = conform(new.into(), array, &view.shape)?;
         let program = new.program()?.in_place_over(old.stored()?);
         // With these gone, nothing shares the storage that did not before.
         drop((old, new));

@@ -1,7 +1,8 @@
 //! Building expressions: types, broadcasting, and cutting what grows too large for one kernel.
 
+use super::cut::evaluate_largest;
 use crate::array::{Node, Op, Program, Value, broadcast_shapes, element_count};
-use crate::source::{KERNEL_BINDINGS, evaluate_largest, max_inputs};
+use crate::source::{KERNEL_BINDINGS, max_inputs};
 use crate::{BinaryOp, Context, DType, DynArray, Error, Operand, Result, Scalar, UnaryOp};
 
 /// These two bound the time that a shader takes to compile.
@@ -73,7 +74,11 @@ impl Context {
 
 impl UnaryOp {
     /// The expression that applies this to each element. Real functions turn integers into floats, as in NumPy.
-    pub fn apply(self, array: &DynArray) -> Result<DynArray> {
+    pub fn apply(self, array: impl AsRef<DynArray>) -> Result<DynArray> {
+        self.build(array.as_ref())
+    }
+
+    fn build(self, array: &DynArray) -> Result<DynArray> {
         use UnaryOp::*;
         array.check()?;
         let dtype = array.dtype();
@@ -81,7 +86,7 @@ impl UnaryOp {
         match self {
             _ if self.is_real_function() => node(dtype.real(), dtype.real()),
             Not => BinaryOp::Xor.apply(array, true),
-            Invert if dtype == DType::Bool => Not.apply(array),
+            Invert if dtype == DType::Bool => Not.build(array),
             Invert if dtype.is_float() => Err(undefined(self.name(), dtype)),
             Negate | Sign if dtype == DType::Bool => Err(undefined(self.name(), dtype)),
             IsNan | IsInf | IsFinite if dtype.is_float() => node(dtype, DType::Bool),

@@ -2,13 +2,17 @@
 
 mod assign;
 mod cpu;
+mod cut;
 mod expression;
 mod gpu;
+#[cfg(feature = "wgpu-31")]
+mod interop;
 mod methods;
 mod operators;
 mod read;
 mod tuning;
 
+pub(crate) use cut::{fit_together, fitted_source};
 pub(crate) use expression::combine;
 
 use super::{Call, Target};

@@ -109,7 +109,7 @@ macro_rules! unary_operators {
             type Output = DynArray;
 
             fn $method(self) -> DynArray {
-                self.carrying(UnaryOp::$op.apply(self.as_ref()))
+                self.carrying(UnaryOp::$op.apply(&self))
             }
         }
 

@@ -49,21 +49,6 @@ impl DynArray {
         }
         Ok(())
     }
-
-    /// The buffer that holds the elements from its start, in row-major order, with the work that writes it submitted.
-    ///
-    /// There is no copy if the array is stored so already; it is then as one from `Context::array_from_wgpu`.
-    #[cfg(feature = "wgpu-31")]
-    pub fn to_wgpu(&self) -> Result<crate::wgpu::Buffer> {
-        let context = self.context();
-        if context.device() != crate::Device::Gpu {
-            return Err(Error::Argument(format!("a buffer needs a context of device gpu, not {}", context.device())));
-        }
-        let array = self.contiguous()?;
-        let array = if array.stored()?.layout.offset == 0 { array } else { array.copy()? };
-        let gpu = context.gpu()?;
-        Ok(gpu.export_buffer(array.stored()?.storage.buffer(gpu)?))
-    }
 }
 
 impl<T: Element> Array<T> {

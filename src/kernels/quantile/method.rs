@@ -1,9 +1,6 @@
 //! NumPy's quantile methods: which ranks a probability needs, and how their values combine.
 
-use std::fmt;
-use std::str::FromStr;
-
-use crate::{Error, Result};
+use crate::names::names;
 
 /// How a quantile is read from the sorted values: the methods of `numpy.quantile`, under their names there.
 ///
@@ -41,6 +38,22 @@ pub enum QuantileMethod {
     Nearest,
 }
 
+names!(QuantileMethod, Argument, "quantile method" {
+    InvertedCdf = "inverted_cdf",
+    AveragedInvertedCdf = "averaged_inverted_cdf",
+    ClosestObservation = "closest_observation",
+    InterpolatedInvertedCdf = "interpolated_inverted_cdf",
+    Hazen = "hazen",
+    Weibull = "weibull",
+    Linear = "linear",
+    MedianUnbiased = "median_unbiased",
+    NormalUnbiased = "normal_unbiased",
+    Lower = "lower",
+    Higher = "higher",
+    Midpoint = "midpoint",
+    Nearest = "nearest",
+});
+
 /// A quantile lies `weight` of the way from the value of one rank to that of another. Ranks count from 0.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Position {
@@ -49,45 +62,6 @@ pub(super) struct Position {
 }
 
 impl QuantileMethod {
-    /// Every method.
-    pub const ALL: &'static [QuantileMethod] = {
-        use QuantileMethod::*;
-        &[
-            InvertedCdf,
-            AveragedInvertedCdf,
-            ClosestObservation,
-            InterpolatedInvertedCdf,
-            Hazen,
-            Weibull,
-            Linear,
-            MedianUnbiased,
-            NormalUnbiased,
-            Lower,
-            Higher,
-            Midpoint,
-            Nearest,
-        ]
-    };
-
-    /// NumPy's name for the method, such as `"median_unbiased"`.
-    pub const fn name(self) -> &'static str {
-        match self {
-            QuantileMethod::InvertedCdf => "inverted_cdf",
-            QuantileMethod::AveragedInvertedCdf => "averaged_inverted_cdf",
-            QuantileMethod::ClosestObservation => "closest_observation",
-            QuantileMethod::InterpolatedInvertedCdf => "interpolated_inverted_cdf",
-            QuantileMethod::Hazen => "hazen",
-            QuantileMethod::Weibull => "weibull",
-            QuantileMethod::Linear => "linear",
-            QuantileMethod::MedianUnbiased => "median_unbiased",
-            QuantileMethod::NormalUnbiased => "normal_unbiased",
-            QuantileMethod::Lower => "lower",
-            QuantileMethod::Higher => "higher",
-            QuantileMethod::Midpoint => "midpoint",
-            QuantileMethod::Nearest => "nearest",
-        }
-    }
-
     /// `count` is at least 1. The operations are NumPy's, in its order, so that they round alike.
     pub(super) fn position(self, probability: f64, count: u64) -> Position {
         let (n, q) = (count as f64, probability);
@@ -127,23 +101,5 @@ pub(super) fn interpolate([low, high]: [f64; 2], weight: f64) -> f64 {
         low + span * weight
     } else {
         high - span * (1.0 - weight)
-    }
-}
-
-impl fmt::Display for QuantileMethod {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for QuantileMethod {
-    type Err = Error;
-
-    /// Reads NumPy's name for a method.
-    fn from_str(name: &str) -> Result<QuantileMethod> {
-        QuantileMethod::ALL.iter().copied().find(|method| method.name() == name).ok_or_else(|| {
-            let known: Vec<_> = QuantileMethod::ALL.iter().map(|method| method.name()).collect();
-            Error::Argument(format!("the quantile method `{name}` is not one of {}", known.join(", ")))
-        })
     }
 }

@@ -16,7 +16,8 @@ pub use method::QuantileMethod;
 pub use mode::Mode;
 pub use search::{QuantileSearch, QuantileTally};
 
-use super::histogram::{Sample, sample_options};
+use super::histogram::Passes;
+use super::{Sample, sample_options};
 use crate::task::Task;
 use crate::{DynArray, Result};
 
@@ -147,10 +148,11 @@ async fn median(sample: Sample) -> Result<f64> {
 }
 
 /// Makes all the passes of a new search.
-async fn complete(mut search: QuantileSearch, mut sample: Sample) -> Result<QuantileSearch> {
+async fn complete(mut search: QuantileSearch, sample: Sample) -> Result<QuantileSearch> {
     let mut rule = radix::first_rule(search.dtype, Some(sample.array.len()));
+    let mut passes = Passes::over(sample);
     while !search.is_done() {
-        let tally = sample.count("quantiles", rule.clone()).await?;
+        let tally = passes.count("quantiles", rule.clone()).await?;
         search.narrow(&rule, &tally)?;
         rule = search.next_rule();
     }

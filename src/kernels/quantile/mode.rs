@@ -4,7 +4,8 @@
 //! and sorted in batches, and those that cannot beat the best value so far are dropped.
 
 use super::radix::{self, Piece};
-use crate::kernels::histogram::{Rule, Sample};
+use crate::kernels::Sample;
+use crate::kernels::histogram::{Passes, Rule};
 use crate::numeric::KeyRange;
 use crate::task::yield_now;
 use crate::{Error, Result, Scalar};
@@ -57,14 +58,15 @@ impl Best {
     }
 }
 
-pub(super) async fn find(mut sample: Sample) -> Result<Mode> {
+pub(super) async fn find(sample: Sample) -> Result<Mode> {
     let dtype = sample.array.dtype();
     let lane = dtype.lane();
     let (negative_zero, zero) = (lane.key((-0.0).into()), lane.key(0.0.into()));
     let mut rule = radix::first_rule(dtype, Some(sample.array.len()));
     let (mut best, mut candidates, mut expected) = (Best::default(), Vec::new(), None);
+    let mut passes = Passes::over(sample);
     loop {
-        let tally = sample.count("mode", rule.clone()).await?;
+        let tally = passes.count("mode", rule.clone()).await?;
         radix::check_unchanged(tally.counts.iter().sum(), expected.unwrap_or(tally.values))?;
         let ranges = match &rule {
             Rule::Digits(digits) => &digits.ranges[..],

@@ -34,21 +34,21 @@ use crate::{Array, DynArray, Element, Result, Scalar};
 /// ```
 #[derive(Debug)]
 #[must_use = "a future does nothing until it is awaited"]
-pub struct Reduce<V, A> {
+pub struct ReduceRequest<V, A> {
     request: Request,
     as_value: fn(Scalar) -> V,
     as_array: fn(DynArray) -> A,
     task: Task<Scalar>,
 }
 
-impl<V, A> Reduce<V, A> {
+impl<V, A> ReduceRequest<V, A> {
     fn new(array: &DynArray, op: ReductionOp, as_value: fn(Scalar) -> V, as_array: fn(DynArray) -> A) -> Self {
         let kind = match op {
             ReductionOp::Sum => Kind::Sum,
             ReductionOp::Product => Kind::Product,
             ReductionOp::Min | ReductionOp::Max => Kind::Extreme { minimum: op == ReductionOp::Min, indexed: false },
         };
-        Reduce { request: Request::new(array, kind), as_value, as_array, task: Task::new() }
+        ReduceRequest { request: Request::new(array, kind), as_value, as_array, task: Task::new() }
     }
 
     /// Leaves NaNs out, where otherwise one makes the result NaN.
@@ -73,11 +73,11 @@ impl<V, A> Reduce<V, A> {
     }
 }
 
-impl<V, A> Future for Reduce<V, A> {
+impl<V, A> Future for ReduceRequest<V, A> {
     type Output = Result<V>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<Result<V>> {
-        let Reduce { request, as_value, task, .. } = self.get_mut();
+        let ReduceRequest { request, as_value, task, .. } = self.get_mut();
         Poll::Ready(ready!(task.poll(cx, || request.clone().value())).map(*as_value))
     }
 }
@@ -85,12 +85,12 @@ impl<V, A> Future for Reduce<V, A> {
 /// The future of [`DynArray::argmin`] and [`DynArray::argmax`].
 #[derive(Debug)]
 #[must_use = "a future does nothing until it is awaited"]
-pub struct ArgReduce {
+pub struct ArgReduceRequest {
     request: Request,
     task: Task<Scalar>,
 }
 
-impl ArgReduce {
+impl ArgReduceRequest {
     /// Leaves NaNs out, where otherwise the first one is the result.
     pub fn skip_nan(mut self) -> Self {
         self.request.skip_nan = true;
@@ -98,18 +98,18 @@ impl ArgReduce {
     }
 }
 
-impl Future for ArgReduce {
+impl Future for ArgReduceRequest {
     type Output = Result<u64>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<Result<u64>> {
-        let ArgReduce { request, task } = self.get_mut();
+        let ArgReduceRequest { request, task } = self.get_mut();
         task.poll(cx, || request.clone().value()).map_ok(Scalar::cast)
     }
 }
 
 macro_rules! named_reductions {
     ($future:ty) => {
-        /// The sum, by a fixed tree: the same from run to run. See [`Reduce::exact`].
+        /// The sum, by a fixed tree: the same from run to run. See [`ReduceRequest::exact`].
         pub fn sum(&self) -> $future {
             self.reduce(ReductionOp::Sum)
         }
@@ -133,20 +133,26 @@ macro_rules! named_reductions {
 
 impl DynArray {
     /// Reduces all elements to one value. It works for every type on every GPU.
-    pub fn reduce(&self, op: ReductionOp) -> Reduce<Scalar, DynArray> {
-        Reduce::new(self, op, |value| value, |array| array)
+    pub fn reduce(&self, op: ReductionOp) -> ReduceRequest<Scalar, DynArray> {
+        ReduceRequest::new(self, op, |value| value, |array| array)
     }
 
-    named_reductions!(Reduce<Scalar, DynArray>);
+    named_reductions!(ReduceRequest<Scalar, DynArray>);
 
     /// The row-major index of the first least element, or [`Error::Empty`](crate::Error::Empty).
-    pub fn argmin(&self) -> ArgReduce {
-        ArgReduce { request: Request::new(self, Kind::Extreme { minimum: true, indexed: true }), task: Task::new() }
+    pub fn argmin(&self) -> ArgReduceRequest {
+        ArgReduceRequest {
+            request: Request::new(self, Kind::Extreme { minimum: true, indexed: true }),
+            task: Task::new(),
+        }
     }
 
     /// The row-major index of the first greatest element, or [`Error::Empty`](crate::Error::Empty).
-    pub fn argmax(&self) -> ArgReduce {
-        ArgReduce { request: Request::new(self, Kind::Extreme { minimum: false, indexed: true }), task: Task::new() }
+    pub fn argmax(&self) -> ArgReduceRequest {
+        ArgReduceRequest {
+            request: Request::new(self, Kind::Extreme { minimum: false, indexed: true }),
+            task: Task::new(),
+        }
     }
 
     /// How many elements are not zero. NaN is not zero.
@@ -168,9 +174,9 @@ impl DynArray {
 
 impl<T: Element> Array<T> {
     /// Reduces all elements to one value of the wide type. It works for every type on every GPU.
-    pub fn reduce(&self, op: ReductionOp) -> Reduce<T::Wide, Array<T::Total>> {
-        Reduce::new(self, op, Scalar::cast, Array::wrap)
+    pub fn reduce(&self, op: ReductionOp) -> ReduceRequest<T::Wide, Array<T::Total>> {
+        ReduceRequest::new(self, op, Scalar::cast, Array::wrap)
     }
 
-    named_reductions!(Reduce<T::Wide, Array<T::Total>>);
+    named_reductions!(ReduceRequest<T::Wide, Array<T::Total>>);
 }

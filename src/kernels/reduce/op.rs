@@ -1,9 +1,6 @@
 //! The reductions that can be named at run time.
 
-use std::fmt;
-use std::str::FromStr;
-
-use crate::Error;
+use crate::names::names;
 
 /// A whole-array reduction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -19,31 +16,4 @@ pub enum ReductionOp {
     Product,
 }
 
-impl ReductionOp {
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            ReductionOp::Sum => "sum",
-            ReductionOp::Min => "min",
-            ReductionOp::Max => "max",
-            ReductionOp::Product => "product",
-        }
-    }
-}
-
-impl fmt::Display for ReductionOp {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for ReductionOp {
-    type Err = Error;
-
-    /// Reads what `Display` writes, in any letter case.
-    fn from_str(name: &str) -> Result<Self, Error> {
-        [ReductionOp::Sum, ReductionOp::Min, ReductionOp::Max, ReductionOp::Product]
-            .into_iter()
-            .find(|op| op.name().eq_ignore_ascii_case(name))
-            .ok_or_else(|| Error::Argument(format!("the reduction `{name}` is not one of sum, min, max, product")))
-    }
-}
+names!(ReductionOp, Argument, "reduction" { Sum = "sum", Min = "min", Max = "max", Product = "product" });

@@ -72,8 +72,7 @@ impl Request {
             match target {
                 Target::Gpu(gpu, output) => Partials::record(gpu, &source, reduction)?.finish(gpu, output),
                 Target::Cpu(cpu, output) => {
-                    let bits = value_now(cpu, &source.on_cpu()?, reduction).lane_bits(dtype.lane());
-                    output.copy_from_slice(&bits.to_le_bytes()[..dtype.size()]);
+                    output.copy_from_slice(&value_now(cpu, &source.on_cpu()?, reduction).stored_bytes(dtype));
                     Ok(())
                 }
             }

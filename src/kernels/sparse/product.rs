@@ -1,6 +1,5 @@
 //! The public products and their argument checks.
 
-use std::str::FromStr;
 use std::sync::Arc;
 
 use super::job::Job;
@@ -8,6 +7,7 @@ use super::matrix::check_float;
 use super::{Factors, SparseMatrix, SparsePlan};
 use crate::array::Layout;
 use crate::kernels::Call;
+use crate::names::names;
 use crate::{Context, DType, DynArray, DynViewMut, Error, MatMulInput, MatMulOperand, MatMulOutput, Result, Scalar};
 
 /// A multiply-add that gathers its operand takes about as long as this many operations of a dense product.
@@ -26,19 +26,11 @@ pub enum TransposeMode {
     ConjugateTranspose,
 }
 
-impl FromStr for TransposeMode {
-    type Err = Error;
-
-    /// Reads `none`, `transpose` or `conjugate_transpose`.
-    fn from_str(name: &str) -> Result<TransposeMode> {
-        match name {
-            "none" => Ok(TransposeMode::None),
-            "transpose" => Ok(TransposeMode::Transpose),
-            "conjugate_transpose" => Ok(TransposeMode::ConjugateTranspose),
-            _ => Err(Error::Argument(format!("the mode `{name}` is not one of none, transpose, conjugate_transpose"))),
-        }
-    }
-}
+names!(TransposeMode, Argument, "mode" {
+    None = "none",
+    Transpose = "transpose",
+    ConjugateTranspose = "conjugate_transpose",
+});
 
 /// `C = alpha × op(A) × op(B) + beta × C` for a sparse A, from [`Context::spmm`].
 #[derive(Debug, Clone)]
@@ -87,7 +79,7 @@ impl Context {
     }
 
     /// Describes the product of a sparse matrix and a vector. Views give `x` and `y` an offset or an increment.
-    pub fn spmv(&self, a: &SparseMatrix, x: &impl AsRef<DynArray>) -> Spmv {
+    pub fn spmv(&self, a: &SparseMatrix, x: impl AsRef<DynArray>) -> Spmv {
         Spmv { options: Options::new(self, a), x: x.as_ref().clone() }
     }
 }
@@ -153,7 +145,7 @@ impl Spmm {
     }
 
     /// Records the product into `c`, without waiting for it.
-    pub fn run<'a>(self, c: impl MatMulOutput<'a>) -> Result<()> {
+    pub fn run<'a>(&self, c: impl MatMulOutput<'a>) -> Result<()> {
         let (b, width) = self.input()?;
         let [rows, depth] = self.options.matrix().shape();
         let b = b.resolve("op(B)", [1, depth, width])?;
@@ -180,7 +172,7 @@ impl Spmv {
     }
 
     /// Records the product into `y`, without waiting for it.
-    pub fn run<'a>(self, y: impl Into<DynViewMut<'a>>) -> Result<()> {
+    pub fn run<'a>(&self, y: impl Into<DynViewMut<'a>>) -> Result<()> {
         let [rows, depth] = self.options.matrix().shape();
         let (array, view) = y.into().into_parts();
         for (name, shape, needed) in [("x", self.x.shape(), depth), ("y", &view.shape, rows)] {
@@ -197,8 +189,12 @@ impl SparseMatrix {
     /// The product with a dense matrix or a vector, as a new array.
     ///
     /// It has the operands' type if they have the same, and otherwise `f32`, or `f64` if either holds that.
-    pub fn matmul(&self, b: &impl AsRef<DynArray>) -> Result<DynArray> {
-        let ([rows, depth], b) = (self.shape(), b.as_ref().eval()?);
+    pub fn matmul(&self, b: impl AsRef<DynArray>) -> Result<DynArray> {
+        self.times(b.as_ref())
+    }
+
+    fn times(&self, b: &DynArray) -> Result<DynArray> {
+        let ([rows, depth], b) = (self.shape(), b.eval()?);
         let (b, shape) = match *b.shape() {
             [length] if length == depth => (b.with_layouts(vec![depth, 1], as_column), vec![rows]),
             [length, width] if length == depth => (b, vec![rows, width]),

@@ -10,11 +10,10 @@ use std::task::Poll;
 
 pub(crate) use tally::{ExactTotal, Tally, Terms};
 
-use super::Fold;
-use crate::numeric::Nodata;
+use super::{Fold, Sample, sample_options};
 use crate::source::Source;
 use crate::task::Task;
-use crate::{DynArray, Result, Scalar, Summary};
+use crate::{DynArray, Result, Summary};
 
 impl DynArray {
     /// Counts, extremes, sum, mean and variance in one pass, exactly: the same bits on every device.
@@ -30,56 +29,37 @@ impl DynArray {
     /// assert_eq!((summary.mean(), summary.std(1)), (Some(10_000_002.0), Some(1.0)));
     /// # Ok::<(), treefold::Error>(())
     /// ```
-    pub fn stats(&self) -> Stats {
-        Stats { array: self.clone(), mask: None, nodata: Nodata::None, task: Task::new() }
+    pub fn stats(&self) -> StatsRequest {
+        StatsRequest { sample: Sample::of(self), task: Task::new() }
     }
 }
 
 /// The future of [`DynArray::stats`], whose methods say which elements to leave out.
 #[derive(Debug)]
 #[must_use = "a future does nothing until it is awaited"]
-pub struct Stats {
-    array: DynArray,
-    mask: Option<DynArray>,
-    nodata: Nodata,
+pub struct StatsRequest {
+    sample: Sample,
     task: Task<Summary>,
 }
 
-impl Stats {
-    /// Leaves out the elements equal to `value`, which for an array of floats is first rounded to their type.
-    /// A value that the type cannot hold matches nothing.
-    pub fn nodata(mut self, value: impl Into<Scalar>) -> Self {
-        self.nodata = Nodata::Value(value.into());
-        self
-    }
-
-    /// Leaves out the elements from `low` to `high`, both included, instead of a single value.
-    pub fn nodata_range(mut self, low: impl Into<Scalar>, high: impl Into<Scalar>) -> Self {
-        self.nodata = Nodata::Range(low.into(), high.into());
-        self
-    }
-
-    /// Keeps only the elements where `mask`, an array of `bool` or `u8` of the same shape, is not zero.
-    /// The others count as nodata.
-    pub fn mask(mut self, mask: impl AsRef<DynArray>) -> Self {
-        self.mask = Some(mask.as_ref().clone());
-        self
-    }
+impl StatsRequest {
+    sample_options!();
 }
 
-impl Future for Stats {
+impl Future for StatsRequest {
     type Output = Result<Summary>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<Self::Output> {
-        let Stats { array, mask, nodata, task } = self.get_mut();
-        task.poll(cx, || summarise(array.clone(), mask.clone(), *nodata))
+        let StatsRequest { sample, task } = self.get_mut();
+        task.poll(cx, || summarise(sample.clone()))
     }
 }
 
-async fn summarise(array: DynArray, mask: Option<DynArray>, nodata: Nodata) -> Result<Summary> {
-    let mut tally = Tally::new(array.dtype(), Terms::Stats, nodata.keys(array.dtype())?);
-    tally.add(Source::new(&[&array], mask.as_ref())?).await?;
-    tally.summary(array.context()).await
+pub(super) async fn summarise(sample: Sample) -> Result<Summary> {
+    let dtype = sample.array.dtype();
+    let mut tally = Tally::new(dtype, Terms::Stats, sample.nodata.keys(dtype)?);
+    tally.add(sample.source()?).await?;
+    tally.summary(sample.array.context()).await
 }
 
 /// The exact sum of `terms` over a source of one array, or of two arrays of one type for [`Terms::Products`].

@@ -73,12 +73,12 @@ impl<A: AsRef<DynArray>> Normalize<A> {
     }
 
     /// Multiplies each normalised row by this vector.
-    pub fn weight(self, weight: &impl AsRef<DynArray>) -> Self {
+    pub fn weight(self, weight: impl AsRef<DynArray>) -> Self {
         Normalize { weight: Some(weight.as_ref().clone()), ..self }
     }
 
     /// Adds this vector to each normalised and weighted row.
-    pub fn bias(self, bias: &impl AsRef<DynArray>) -> Self {
+    pub fn bias(self, bias: impl AsRef<DynArray>) -> Self {
         Normalize { bias: Some(bias.as_ref().clone()), ..self }
     }
 
