@@ -58,7 +58,7 @@ pub use kernels::sparse::{SparseData, SparseMatrix, SparsePlan, Spmm, Spmv, Tran
 pub use kernels::stats::StatsRequest;
 pub use numeric::{DType, Element, Scalar, Summary};
 pub use selftest::{SelfTest, SelfTestCheck};
-pub use stream::{HistogramStream, QuantileStream, Stream};
+pub use stream::Stream;
 #[cfg(not(target_arch = "wasm32"))]
 pub use task::Wait;
 pub use tune::{Tune, TuneProgress, TuneReport, TunedKernel};
@@ -68,6 +68,10 @@ pub use tune::{Tune, TuneProgress, TuneReport, TunedKernel};
 pub use {ArgReduceRequest as ArgReduce, ReduceRequest as Reduce, StatsRequest as Stats, TotalRequest as Total};
 #[doc(hidden)]
 pub type StatsStream = Stream<Summary>;
+#[doc(hidden)]
+pub type HistogramStream = Stream<Histogram>;
+#[doc(hidden)]
+pub type QuantileStream = Stream<QuantileTally>;
 
 /// The manual's examples, run as tests.
 #[cfg(doctest)]

@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use clap::ValueHint;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+#[cfg(unix)]
+use signal_hook::consts::{SIGHUP, SIGXFSZ};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use treefold::{DType, Scalar};
 use treefold_raster::WriteOptions;
@@ -49,13 +51,13 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let session = args.common.start()?;
-    let source = args.pixels.expression(&session)?;
-    let options = WriteOptions::default().dtype(args.dtype).nodata(args.output_nodata);
+    let runner = args.common.start()?;
+    let source = args.pixels.expression(&runner)?;
+    let options = WriteOptions::new().dtype(args.dtype).nodata(args.output_nodata);
     let options = options.overwrite(args.overwrite).bigtiff(args.bigtiff);
-    catch_signals(&session.signal)?;
-    let written = session.job().write(&source, &args.output, options).map_err(|error| {
-        match session.signal.load(Ordering::Relaxed) {
+    catch_signals(&runner.signal)?;
+    let written = runner.job().write(&source, &args.output, &options).map_err(|error| {
+        match runner.signal.load(Ordering::Relaxed) {
             0 => error.into(),
             signal => Failure::interrupted(signal),
         }
@@ -64,7 +66,7 @@ pub fn run(args: Args) -> Outcome {
     let path = args.output.to_string_lossy();
     if written.altered > 0 {
         let (count, dtype) = (written.altered, args.dtype);
-        session.warn(format!(
+        runner.warn(format!(
             "{path}: {count} of its values did not fit {dtype} and were clipped, or came out as nodata; \
              another --dtype or --output-nodata keeps them"
         ));
@@ -72,7 +74,7 @@ pub fn run(args: Args) -> Outcome {
     let Some(format) = args.format else { return Ok(()) };
     let row = Row::default().with("path", &*path).with("dtype", args.dtype.name());
     let row = row.with("width", source.grid().width()).with("height", source.grid().height());
-    let mut report = Report::new(session.job().context());
+    let mut report = Report::new(runner.job().context());
     report.push(row.with("nodata", written.nodata).with("altered", written.altered));
     report.print(format)
 }
@@ -85,8 +87,10 @@ fn catch_signals(caught: &Arc<AtomicUsize>) -> io::Result<()> {
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register_usize(signal, caught.clone(), signal as usize)?;
     }
+    #[cfg(unix)]
+    signal_hook::flag::register_usize(SIGHUP, caught.clone(), SIGHUP as usize)?;
     // With this caught, passing a limit on file size is an ordinary failure to write.
     #[cfg(unix)]
-    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
+    signal_hook::flag::register(SIGXFSZ, Arc::default())?;
     Ok(())
 }

@@ -2,17 +2,17 @@
 
 use std::io::{self, IsTerminal};
 use std::ops::ControlFlow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use clap::value_parser;
+use clap::{ValueHint, value_parser};
 use treefold::{Context, Device, Wait};
 use treefold_raster::{HttpOptions, Job, Raster};
 
 use crate::progress::Bar;
-use crate::{Outcome, text, warnings};
+use crate::{Failure, Outcome, text, warnings};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum DeviceChoice {
@@ -53,13 +53,16 @@ pub struct Common {
     /// How often a failed request is repeated [default: 3]
     #[arg(long, value_name = "N")]
     retries: Option<u32>,
+    /// Trust the certificate authorities in this PEM file, in place of the built-in ones
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    cacert: Option<PathBuf>,
     /// Show no progress and no warnings
     #[arg(short, long)]
     quiet: bool,
 }
 
-/// A device, threads and a terminal to work with.
-pub struct Session {
+/// Opens rasters and runs jobs as the flags say, with progress and warnings on the terminal.
+pub struct Runner {
     job: Job,
     http: HttpOptions,
     quiet: bool,
@@ -68,7 +71,7 @@ pub struct Session {
 }
 
 impl Common {
-    pub fn start(&self) -> Outcome<Session> {
+    pub fn start(&self) -> Outcome<Runner> {
         if !self.quiet {
             warnings::print_from_now();
         }
@@ -78,13 +81,6 @@ impl Common {
         }
         if let Some(bytes) = self.memory {
             job = job.memory(bytes);
-        }
-        let mut http = HttpOptions::default();
-        if let Some(timeout) = self.timeout {
-            http = http.timeout(timeout);
-        }
-        if let Some(retries) = self.retries {
-            http = http.retries(retries);
         }
 
         let signal = Arc::new(AtomicUsize::new(0));
@@ -97,11 +93,25 @@ impl Common {
             }
             if stop.load(Ordering::Relaxed) == 0 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
-        Ok(Session { job, http, quiet: self.quiet, signal })
+        Ok(Runner { job, http: self.http_options()?, quiet: self.quiet, signal })
+    }
+
+    fn http_options(&self) -> Outcome<HttpOptions> {
+        let mut http = HttpOptions::new();
+        if let Some(timeout) = self.timeout {
+            http = http.timeout(timeout);
+        }
+        if let Some(retries) = self.retries {
+            http = http.retries(retries);
+        }
+        let Some(path) = &self.cacert else { return Ok(http) };
+        let failed = |cause: String| Failure::input(format!("{}: {cause}", path.display()));
+        let pem = std::fs::read(path).map_err(|error| failed(error.to_string()))?;
+        http.certificates(&pem).map_err(|error| failed(error.to_string()))
     }
 }
 
-impl Session {
+impl Runner {
     pub fn job(&self) -> &Job {
         &self.job
     }
@@ -119,7 +129,7 @@ impl Session {
 
     /// As [`Self::open`], with a change that comes before the warnings.
     pub fn open_as(&self, location: &Path, change: impl FnOnce(Raster) -> Raster) -> treefold_raster::Result<Raster> {
-        let raster = change(Raster::open_with(location, self.http)?);
+        let raster = change(Raster::open_with(location, &self.http)?);
         raster.warnings().iter().for_each(|warning| self.warn(warning));
         Ok(raster)
     }

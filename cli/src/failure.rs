@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io;
 use std::process::ExitCode;
 
-use treefold_raster::{Error, Problem};
+use treefold_raster::{Error, Problem, ZonesError};
 
 use crate::text;
 
@@ -56,6 +56,8 @@ impl From<Error> for Failure {
             Error::Expression(_) => Self::usage(error),
             Error::Compute(error) => error.into(),
             Error::File { problem: Problem::Exists, .. } => Self::input(format!("{error}; --overwrite replaces it")),
+            Error::Zones(ZonesError::Reprojection { .. }) => Self::input(format!("{error} with --zones-crs")),
+            Error::Zones(ZonesError::LayerChoice { .. }) => Self::input(format!("{error} with --layer")),
             _ => Self::input(error),
         }
     }

@@ -7,7 +7,7 @@ use clap::{ValueHint, value_parser};
 use treefold::Scalar;
 use treefold_raster::{Input, Raster, Source, parse_nodata};
 
-use crate::common::{Session, parse_numbers};
+use crate::common::{Runner, parse_numbers};
 use crate::{Failure, Outcome};
 
 /// Files and their bands, or an expression.
@@ -73,14 +73,14 @@ pub struct Skipped {
 
 impl Inputs {
     /// Calls `work` on the source of each file, or of the expression.
-    pub fn for_each(&self, session: &Session, mut work: impl FnMut(Source) -> Outcome) -> Outcome<Skipped> {
+    pub fn for_each(&self, runner: &Runner, mut work: impl FnMut(Source) -> Outcome) -> Outcome<Skipped> {
         let mut skipped = Skipped { keep_going: self.keep_going, count: 0, total: self.files.len() };
         if self.files.is_empty() {
-            work(self.pixels.expression(session)?)?;
+            work(self.pixels.expression(runner)?)?;
         }
         let bands: Vec<_> = self.bands.iter().map(|&band| band.into()).collect();
         for file in &self.files {
-            let source = self.pixels.open(session, file).and_then(|raster| Source::bands(&raster, &bands));
+            let source = self.pixels.open(runner, file).and_then(|raster| Source::bands(&raster, &bands));
             let source = source.and_then(|source| self.pixels.refine(source));
             source.map_err(Failure::from).and_then(&mut work).or_else(|failure| skipped.add(failure))?;
         }
@@ -94,18 +94,18 @@ impl Inputs {
 }
 
 impl Pixels {
-    pub fn expression(&self, session: &Session) -> Outcome<Source> {
+    pub fn expression(&self, runner: &Runner) -> Outcome<Source> {
         let expr = self.expr.as_deref().ok_or_else(|| Failure::usage("-i and --expr are required"))?;
         // Bands of one file are decoded together if they share its raster.
         let mut rasters = HashMap::new();
         let mut inputs = Vec::new();
         for Named { name, file, band } in &self.named {
             if !rasters.contains_key(file) {
-                rasters.insert(file, self.open(session, Path::new(file))?);
+                rasters.insert(file, self.open(runner, Path::new(file))?);
             }
             let raster = &rasters[file];
             if band.is_none() && raster.band_count() > 1 {
-                session.warn(format!(
+                runner.warn(format!(
                     "{file} has {} bands, and {name} is the first; {name}={file}:1 says so",
                     raster.band_count()
                 ));
@@ -115,8 +115,8 @@ impl Pixels {
         Ok(self.refine(Source::expression(&inputs, expr, self.condition.as_deref())?)?)
     }
 
-    fn open(&self, session: &Session, location: &Path) -> treefold_raster::Result<Raster> {
-        session.open_as(location, |raster| match self.nodata {
+    fn open(&self, runner: &Runner, location: &Path) -> treefold_raster::Result<Raster> {
+        runner.open_as(location, |raster| match self.nodata {
             Some(Nodata(nodata)) => raster.with_nodata(nodata),
             None => raster,
         })

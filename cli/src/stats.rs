@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use clap::value_parser;
 use treefold_raster::{Source, Statistics, StatsOptions};
 
-use crate::common::{Common, Session, parse_numbers};
+use crate::common::{Common, Runner, parse_numbers};
 use crate::inputs::{Inputs, Skipped};
 use crate::report::{self, Format, Output, Report};
 use crate::value::{Row, Value};
@@ -42,10 +42,10 @@ pub struct Args {
 type Results = Vec<(Row, Statistics)>;
 
 pub fn run(args: Args) -> Outcome {
-    let session = args.common.start()?;
+    let runner = args.common.start()?;
     let options = args.options();
-    let (results, skipped) = if args.pooled { args.pool(&session, &options)? } else { args.each(&session, &options)? };
-    let mut report = Report::new(session.job().context());
+    let (results, skipped) = if args.pooled { args.pool(&runner, &options)? } else { args.each(&runner, &options)? };
+    let mut report = Report::new(runner.job().context());
     for (label, statistics) in &results {
         report.push(args.row(label.clone(), statistics));
     }
@@ -78,7 +78,7 @@ fn parse_range(text: &str) -> Result<[f64; 2], String> {
 
 impl Args {
     fn options(&self) -> StatsOptions {
-        let mut options = StatsOptions::default().percentiles(&self.percentiles);
+        let mut options = StatsOptions::new().percentiles(&self.percentiles);
         if let Some(bins) = self.histogram {
             options = options.histogram(bins as usize);
         }
@@ -88,23 +88,23 @@ impl Args {
         options
     }
 
-    fn each(&self, session: &Session, options: &StatsOptions) -> Outcome<(Results, Skipped)> {
+    fn each(&self, runner: &Runner, options: &StatsOptions) -> Outcome<(Results, Skipped)> {
         let mut results = Vec::new();
-        let skipped = self.inputs.for_each(session, |source| {
-            results.extend(source.layers().iter().map(Row::of_layer).zip(session.job().stats(&source, options)?));
+        let skipped = self.inputs.for_each(runner, |source| {
+            results.extend(source.layers().iter().map(Row::of_layer).zip(runner.job().stats(&source, options)?));
             Ok(())
         })?;
         Ok((results, skipped))
     }
 
-    fn pool(&self, session: &Session, options: &StatsOptions) -> Outcome<(Results, Skipped)> {
+    fn pool(&self, runner: &Runner, options: &StatsOptions) -> Outcome<(Results, Skipped)> {
         let mut sources = Vec::<Source>::new();
-        let mut skipped = self.inputs.for_each(session, |source| {
+        let mut skipped = self.inputs.for_each(runner, |source| {
             sources.push(source);
             Ok(())
         })?;
         let mut files = sources.len();
-        let pooled = session.job().pooled_stats(&sources, options, |error| {
+        let pooled = runner.job().pooled_stats(&sources, options, |error| {
             files -= 1;
             skipped.tolerate(error)
         })?;

@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 use treefold::Scalar;
-use treefold_raster::Layer;
+use treefold_raster::{Attribute, Layer};
 
 /// Unlike a JSON value, it keeps integers past 64 bits and floats that are not finite.
 #[derive(Clone, Debug, PartialEq)]
@@ -87,22 +87,28 @@ impl<T: Into<Value>> From<Option<T>> for Value {
     }
 }
 
+impl From<[f64; 2]> for Value {
+    fn from(point: [f64; 2]) -> Self {
+        point.to_vec().into()
+    }
+}
+
 impl<T: Into<Value>> From<Vec<T>> for Value {
     fn from(values: Vec<T>) -> Self {
         Self::List(values.into_iter().map(Into::into).collect())
     }
 }
 
-impl From<serde_json::Value> for Value {
-    fn from(value: serde_json::Value) -> Self {
-        use serde_json::Value as Json;
-        match value {
-            Json::Null => Self::Null,
-            Json::Bool(value) => value.into(),
-            Json::Number(number) => number.as_i128().map_or_else(|| number.as_f64().into(), Self::Integer),
-            Json::String(text) => text.into(),
-            Json::Array(values) => values.into(),
-            Json::Object(members) => Self::Row(members.into_iter().collect()),
+impl From<&Attribute> for Value {
+    fn from(attribute: &Attribute) -> Self {
+        match attribute {
+            Attribute::Bool(value) => Self::Bool(*value),
+            Attribute::Integer(value) => Self::Integer(*value),
+            Attribute::Real(value) => Self::Float(*value),
+            Attribute::Text(text) => text.as_str().into(),
+            Attribute::List(items) => Self::List(items.iter().map(Self::from).collect()),
+            Attribute::Object(members) => Self::Row(members.iter().collect()),
+            _ => Self::Null,
         }
     }
 }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use clap::ValueHint;
 use treefold_raster::{PixelRule, Source, Statistic, ZonalOptions, ZonalReport, Zones};
 
-use crate::common::{Common, Session};
+use crate::common::{Common, Runner};
 use crate::inputs::Inputs;
 use crate::report::{self, Report};
 use crate::{Failure, Outcome};
@@ -80,11 +80,11 @@ fn parse_percentile(text: &str) -> Result<Statistic, String> {
 }
 
 pub fn run(args: Args) -> Outcome {
-    let session = args.common.start()?;
-    let options = args.options(&session)?;
-    let zones = args.zones(&session)?;
-    let mut queue = Queue::new(&session, &zones, &options);
-    let mut skipped = args.inputs.for_each(&session, |source| {
+    let runner = args.common.start()?;
+    let options = args.options(&runner)?;
+    let zones = args.zones(&runner)?;
+    let mut queue = Queue::new(&runner, &zones, &options);
+    let mut skipped = args.inputs.for_each(&runner, |source| {
         queue.push(source);
         queue.failures.pop_front().map_or(Ok(()), Err)
     })?;
@@ -94,7 +94,7 @@ pub fn run(args: Args) -> Outcome {
     let records = || queue.reports.iter().flat_map(ZonalReport::records);
     let print = |format| {
         let classes = if format == report::Format::Json { Vec::new() } else { rows::classes(records())? };
-        let mut report = Report::new(session.job().context());
+        let mut report = Report::new(runner.job().context());
         records().for_each(|record| report.push(rows::row(record, &classes)));
         report.print(format)
     };
@@ -102,13 +102,13 @@ pub fn run(args: Args) -> Outcome {
         Format::Table => print(report::Format::Table)?,
         Format::Json => print(report::Format::Json)?,
         Format::Csv => print(report::Format::Csv)?,
-        Format::Geojson => rows::print_geojson(&session, &zones, records())?,
+        Format::Geojson => rows::print_geojson(&runner, &zones, records())?,
     }
     skipped.finish()
 }
 
 impl Args {
-    fn options(&self, session: &Session) -> Outcome<ZonalOptions> {
+    fn options(&self, runner: &Runner) -> Outcome<ZonalOptions> {
         let mut options =
             ZonalOptions::new().statistics(self.stats.clone()).ddof(self.ddof).pixels(match self.pixels {
                 Pixels::Fraction => PixelRule::Fraction,
@@ -116,7 +116,7 @@ impl Args {
                 Pixels::Touched => PixelRule::Touched,
             });
         if let Some(weights) = &self.weights {
-            options = options.weights(&Source::bands(&session.open(weights)?, &[])?);
+            options = options.weights(&Source::bands(&runner.open(weights)?, &[])?);
         }
         let statistics = [options.chosen(), &self.percentiles].concat();
         let options = options.statistics(statistics);
@@ -124,10 +124,10 @@ impl Args {
         Ok(options)
     }
 
-    fn zones(&self, session: &Session) -> Outcome<Zones> {
+    fn zones(&self, runner: &Runner) -> Outcome<Zones> {
         let zones = match &self.layer {
             Some(name) => Zones::open_layer(&self.zones, name)?,
-            None if Zones::is_raster(&self.zones) => Zones::from_labels(&session.open(&self.zones)?)?,
+            None if Zones::is_raster(&self.zones) => Zones::from_labels(&runner.open(&self.zones)?)?,
             None => Zones::open(&self.zones)?,
         };
         match &self.zones_crs {
@@ -139,7 +139,7 @@ impl Args {
 
 /// Gathers sources that follow one another on one grid, and runs them together.
 struct Queue<'a> {
-    session: &'a Session,
+    runner: &'a Runner,
     zones: &'a Zones,
     options: &'a ZonalOptions,
     waiting: Vec<Source>,
@@ -149,9 +149,9 @@ struct Queue<'a> {
 }
 
 impl<'a> Queue<'a> {
-    fn new(session: &'a Session, zones: &'a Zones, options: &'a ZonalOptions) -> Self {
+    fn new(runner: &'a Runner, zones: &'a Zones, options: &'a ZonalOptions) -> Self {
         let (waiting, reports, failures, warned) = Default::default();
-        Self { session, zones, options, waiting, reports, failures, warned }
+        Self { runner, zones, options, waiting, reports, failures, warned }
     }
 
     fn push(&mut self, source: Source) {
@@ -181,9 +181,9 @@ impl<'a> Queue<'a> {
     }
 
     fn summarise(&mut self, source: &Source) -> Outcome {
-        let report = self.session.job().zonal(source, self.zones, self.options)?;
+        let report = self.runner.job().zonal(source, self.zones, self.options)?;
         let new_warnings = report.warnings().iter().filter(|&warning| self.warned.insert(warning.clone()));
-        new_warnings.for_each(|warning| self.session.warn(warning));
+        new_warnings.for_each(|warning| self.runner.warn(warning));
         self.reports.push(report);
         Ok(())
     }

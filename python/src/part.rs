@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use treefold::{Bins, Context, DType, DynArray, Scalar};
-use treefold_raster::{NodataRule, Raster};
+use treefold::{Bins, Context, DType, DynArray};
+use treefold_raster::Raster;
 
 use crate::array::Handle;
 use crate::convert::{Bytes, Number};
@@ -65,14 +65,7 @@ impl Part {
                     Some(Nodata::Value(value)) => Raster::open(path)?.with_nodata(value.0),
                     _ => Raster::open(path)?,
                 };
-                // The rule is the same in every window.
-                let rule = raster.reader(&[*band])?.read(raster.tiling().window(0))?[0].nodata();
-                let of_file = rule.map(|rule| match rule {
-                    NodataRule::Value(value) => Nodata::Value(Number(value)),
-                    NodataRule::Range(low, high) => {
-                        Nodata::Range(Number(Scalar::Float(low)), Number(Scalar::Float(high)))
-                    }
-                });
+                let of_file = raster.nodata_range().map(|[low, high]| Nodata::Range(Number(low), Number(high)));
                 let (dtype, given_range) =
                     (raster.dtype(), nodata.filter(|nodata| matches!(nodata, Nodata::Range(..))));
                 (Opened::Band(raster, *band), dtype, given_range.or(of_file))

@@ -168,12 +168,7 @@ pub fn raster_zonal<'py>(
 ) -> Result<(Vec<ZoneRow<'py>>, Vec<String>)> {
     let (names, pixels, ddof, threads) = choices;
     let parse = |name: &String| name.parse::<Statistic>().map_err(|error| invalid(error.to_string()));
-    let rule = match pixels.as_str() {
-        "fraction" => PixelRule::Fraction,
-        "center" | "centre" => PixelRule::Center,
-        "touched" => PixelRule::Touched,
-        _ => return Err(invalid(format!("pixels is `{pixels}`, not one of fraction, center, touched"))),
-    };
+    let rule = pixels.parse::<PixelRule>().map_err(|error| invalid(error.to_string()))?;
     let options =
         ZonalOptions::new().statistics(names.iter().map(parse).collect::<Result<Vec<_>>>()?).pixels(rule).ddof(ddof);
     let options = weights.into_iter().fold(options, |options, weights| options.weights(&weights.source));

@@ -40,6 +40,6 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .with_crs(Crs::Text("EPSG:32626".to_owned()))
         .with_nodata(Scalar::from(NODATA));
     let job = Job::new(&Context::new(Device::Cpu).wait()?);
-    job.write(&Source::bands(&raster, &[])?, path, WriteOptions::default().dtype(DType::U16).overwrite(true))?;
+    job.write(&Source::bands(&raster, &[])?, path, &WriteOptions::new().dtype(DType::U16).overwrite(true))?;
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! Windows of a raster's bands, with the rule for which pixels count.
 
+use std::fmt;
 use std::sync::Arc;
 
 use treefold::DType;
@@ -44,7 +45,7 @@ impl Raster {
     /// let mut reader = raster.reader(&[1])?;
     /// for window in raster.tiling().windows() {
     ///     let planes = reader.read(window)?;
-    ///     assert_eq!(planes[0].values::<u8>().len(), window.len());
+    ///     assert_eq!(planes[0].bytes(), [0, 1, 2, 3, 4, 5]);
     /// }
     /// # Ok::<(), treefold_raster::Error>(())
     /// ```
@@ -64,6 +65,12 @@ impl Raster {
     }
 }
 
+impl fmt::Debug for BandReader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("BandReader").field("raster", &self.raster).finish_non_exhaustive()
+    }
+}
+
 impl BandReader {
     /// `bands` count from 0.
     pub(crate) fn new(raster: &Raster, bands: &[usize], cache: &BlockCache) -> Self {
@@ -73,7 +80,7 @@ impl BandReader {
         let mut masks: Vec<_> = images
             .map(|((image, indices), nodata)| Bands {
                 assembler: Assembler::new(image, cache, nodata.fill),
-                planes: vec![Plane::new(image.layout().dtype, nodata.rule); indices.len()],
+                planes: vec![Plane::new(image.layout().dtype, nodata.range); indices.len()],
                 indices,
             })
             .collect();

@@ -21,7 +21,7 @@ const MOST_TILES: usize = 1 << 24;
 const SIDECARS: [&str; 3] = [".msk", ".ovr", ".aux.xml"];
 
 /// How [`Job::write`] stores a source.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct WriteOptions {
     dtype: DType,
     nodata: Option<Scalar>,
@@ -36,6 +36,11 @@ impl Default for WriteOptions {
 }
 
 impl WriteOptions {
+    /// A new file of f32, with NaN as its nodata value.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
     /// The type of the samples, f32 by default. For an integer type, values are rounded to the nearest and clipped.
     pub fn dtype(self, dtype: DType) -> Self {
         Self { dtype, ..self }
@@ -88,7 +93,7 @@ impl WriteOptions {
 }
 
 /// What [`Job::write`] did.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Written {
     /// The nodata value of the file.
@@ -102,7 +107,24 @@ impl Job {
     ///
     /// The file is written under a temporary name and renamed when it is whole, so a failure or a cancellation
     /// leaves what was at `path` as it was.
-    pub fn write(&self, source: &Source, path: impl AsRef<Path>, options: WriteOptions) -> Result<Written> {
+    ///
+    /// ```
+    /// # use treefold::{Context, DType, Device, Wait};
+    /// # use treefold_raster::{Input, Job, Raster, Source, WriteOptions};
+    /// # let job = Job::new(&Context::new(Device::Cpu).wait()?);
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("doubled.tif");
+    /// let raster = Raster::from_array("ramp", DType::U8, [1, 1, 3], vec![1, 2, 200])?;
+    /// let doubled = Source::expression(&[Input::new("a", &raster, 1)], "2 * a", None)?;
+    /// let written = job.write(&doubled, &path, &WriteOptions::new().dtype(DType::U8))?;
+    /// assert_eq!(written.altered, 1); // 400 was clipped
+    /// # Ok::<(), treefold_raster::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::File`] with [`Problem::Exists`] unless the options allow overwriting, and with [`Problem::Io`] for a
+    /// full disk and the like.
+    pub fn write(&self, source: &Source, path: impl AsRef<Path>, options: &WriteOptions) -> Result<Written> {
         let path = path.as_ref();
         let failed = |problem: Problem| problem.of(&path.to_string_lossy());
         let description = options.describe(source)?;

@@ -63,7 +63,8 @@ impl fmt::Display for Crs {
     }
 }
 
-/// The three GeoTIFF tags that define a coordinate reference system, as stored.
+/// The three GeoTIFF tags that define a coordinate reference system, as stored. They pass unchanged to the files that
+/// are written.
 #[derive(Clone, Debug, PartialEq)]
 pub struct GeoKeys {
     directory: Vec<u16>,
@@ -73,27 +74,27 @@ pub struct GeoKeys {
 
 impl GeoKeys {
     /// Keys from the contents of `GeoKeyDirectoryTag`, `GeoDoubleParamsTag` and `GeoAsciiParamsTag`.
-    pub fn new(directory: Vec<u16>, doubles: Vec<f64>, ascii: String) -> Self {
+    pub(crate) fn new(directory: Vec<u16>, doubles: Vec<f64>, ascii: String) -> Self {
         Self { directory, doubles, ascii }
     }
 
     /// `GeoKeyDirectoryTag`: a header of four numbers, then four for each key.
-    pub fn directory(&self) -> &[u16] {
+    pub(crate) fn directory(&self) -> &[u16] {
         &self.directory
     }
 
     /// `GeoDoubleParamsTag`.
-    pub fn doubles(&self) -> &[f64] {
+    pub(crate) fn doubles(&self) -> &[f64] {
         &self.doubles
     }
 
     /// `GeoAsciiParamsTag`.
-    pub fn ascii(&self) -> &str {
+    pub(crate) fn ascii(&self) -> &str {
         &self.ascii
     }
 
     /// The value of a key that holds a code.
-    pub fn short(&self, key: u16) -> Option<u16> {
+    pub(crate) fn short(&self, key: u16) -> Option<u16> {
         match self.entry(key)? {
             [_, 0, _, value] => Some(value),
             [_, DIRECTORY_TAG, _, at] => self.directory.get(usize::from(at)).copied(),
@@ -102,7 +103,7 @@ impl GeoKeys {
     }
 
     /// The first value of a key that holds real numbers.
-    pub fn double(&self, key: u16) -> Option<f64> {
+    pub(crate) fn double(&self, key: u16) -> Option<f64> {
         self.numbers(key)?.first().copied()
     }
 
@@ -114,14 +115,14 @@ impl GeoKeys {
     }
 
     /// The value of a key that holds text, without its terminator.
-    pub fn text(&self, key: u16) -> Option<&str> {
+    pub(crate) fn text(&self, key: u16) -> Option<&str> {
         let [_, ASCII_TAG, len, at] = self.entry(key)? else { return None };
         let rest = self.ascii.get(usize::from(at)..)?;
         Some(rest.get(..usize::from(len)).unwrap_or(rest).trim_end_matches(['|', '\0']))
     }
 
     /// The EPSG code of the whole system, where it has one.
-    pub fn epsg(&self) -> Option<u32> {
+    fn epsg(&self) -> Option<u32> {
         let code = match (self.short(MODEL_TYPE), self.short(PROJECTED_CRS)) {
             (Some(MODEL_GEOGRAPHIC), _) | (None, None) => self.short(GEOGRAPHIC_CRS),
             (_, projected) => projected,

@@ -6,12 +6,18 @@ use crate::{Crs, Window};
 const ALIGNMENT_TOLERANCE: f64 = 1e-3;
 
 /// The affine map from pixel positions to map coordinates. Position (0, 0) is the outer corner of the first pixel.
+///
+/// ```
+/// let transform = treefold_raster::Transform::from_gdal([500.0, 10.0, 0.0, 900.0, 0.0, -10.0]);
+/// assert_eq!(transform.apply(0.5, 0.5), [505.0, 895.0]);
+/// assert_eq!(transform.locate(520.0, 890.0), [2.0, 1.0]);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Transform([f64; 6]);
 
 impl Transform {
     /// Map coordinates equal pixel positions. It stands in for a raster that has no georeferencing.
-    pub const IDENTITY: Self = Self([0.0, 1.0, 0.0, 0.0, 0.0, 1.0]);
+    const IDENTITY: Self = Self([0.0, 1.0, 0.0, 0.0, 0.0, 1.0]);
 
     /// From GDAL's coefficients `t`: x = t₀ + column·t₁ + row·t₂ and y = t₃ + column·t₄ + row·t₅.
     pub fn from_gdal(coefficients: [f64; 6]) -> Self {

@@ -11,7 +11,7 @@
 //! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../data/sample.tif");
 //! let raster = Raster::open(path)?;
 //! let job = Job::new(&Context::new(Device::Auto).wait()?);
-//! for band in job.stats(&Source::bands(&raster, &[])?, &StatsOptions::default())? {
+//! for band in job.stats(&Source::bands(&raster, &[])?, &StatsOptions::new())? {
 //!     println!("{:?}", band.summary().mean());
 //! }
 //! # }
@@ -67,8 +67,6 @@ mod zones;
 
 #[cfg(feature = "http")]
 pub use crate::storage::HttpOptions;
-#[cfg(feature = "zones")]
-pub use crate::zones::{PixelRule, Statistic, ZonalOptions, ZonalReport, ZoneRecord, ZoneValue, Zones};
 pub use crate::{
     band_reader::BandReader,
     crs::{Crs, GeoKeys},
@@ -87,8 +85,17 @@ pub use crate::{
     source::{Input, Layer, Source},
     stats::{Statistics, StatsOptions},
 };
+#[cfg(feature = "zones")]
+pub use {
+    crate::zones::{Statistic, ZonalOptions, ZonalReport, ZoneRecord, ZoneValue, Zones},
+    treefold_zones::{Attribute, Error as ZonesError, PixelRule, Properties},
+};
 
-/// The guide's example must compile.
-#[cfg(all(doctest, feature = "threads"))]
-#[doc = include_str!("../../docs/raster.md")]
-struct Guide;
+/// The manual's examples, run as tests.
+#[cfg(all(doctest, feature = "zones"))]
+mod manual {
+    #[doc = include_str!("../../docs/raster.md")]
+    mod raster {}
+    #[doc = include_str!("../../docs/zonal.md")]
+    mod zonal {}
+}

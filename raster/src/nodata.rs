@@ -5,6 +5,7 @@ use treefold::{DType, Scalar};
 use crate::sample::{Sample, with_sample};
 
 /// The values of a band that mean "no data".
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum NodataRule {
     /// Exactly this integer.
@@ -13,17 +14,11 @@ pub enum NodataRule {
     Range(f64, f64),
 }
 
-impl NodataRule {
-    /// The least and greatest matching values of a band's type.
-    pub(crate) fn bounds<T: Sample>(self) -> Option<[T; 2]> {
-        match self {
-            Self::Value(value) => T::holding(value).map(|value| [value; 2]),
-            Self::Range(low, high) => Some([T::holding(Scalar::Float(low))?, T::holding(Scalar::Float(high))?]),
-        }
-    }
-}
-
 /// Reads a number as GDAL writes nodata tags, keeping all digits of a 64-bit integer. `nan` and `inf` are numbers.
+///
+/// ```
+/// assert_eq!(treefold_raster::parse_nodata("-9999"), Some(treefold::Scalar::Int(-9999)));
+/// ```
 pub fn parse_nodata(text: &str) -> Option<Scalar> {
     let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\0');
     if let Ok(value) = text.parse() {
@@ -45,10 +40,11 @@ pub fn parse_nodata(text: &str) -> Option<Scalar> {
 /// A nodata tag, applied to one sample type.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Nodata {
-    pub rule: Option<NodataRule>,
+    /// The least and the greatest value that match.
+    pub range: Option<[Scalar; 2]>,
     /// One sample of the tag's value, which fills sparse blocks. Zero without a tag.
     pub fill: [u8; 8],
-    /// f32 values that match the tag too, but lie apart from `rule`.
+    /// f32 values that match the tag too, but lie apart from `range`.
     stray: Option<[f32; 2]>,
 }
 
@@ -61,16 +57,15 @@ impl Nodata {
             nodata.fill[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
             value.to_scalar()
         });
-        nodata.rule = match held {
+        nodata.range = match held {
             Scalar::Float(value) if value.is_nan() => None,
-            Scalar::Float(0.0) => Some(NodataRule::Range(-0.0, 0.0)),
+            Scalar::Float(0.0) => Some([-0.0, 0.0].map(Scalar::Float)),
             Scalar::Float(value) if dtype == DType::F32 && value.is_finite() => {
-                let ([low, high], stray) = tolerated(value as f32);
+                let (near, stray) = tolerated(value as f32);
                 nodata.stray = stray;
-                Some(NodataRule::Range(low.into(), high.into()))
+                Some(near.map(Scalar::from))
             }
-            Scalar::Float(value) => Some(NodataRule::Range(value, value)),
-            integer => Some(NodataRule::Value(integer)),
+            exact => Some([exact; 2]),
         };
         Some(nodata)
     }

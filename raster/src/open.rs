@@ -21,14 +21,14 @@ impl Raster {
     /// [`Error::File`](crate::Error::File) if it is missing, truncated, damaged or of an unsupported kind.
     pub fn open(location: impl AsRef<Path>) -> Result<Self> {
         #[cfg(feature = "http")]
-        return Self::open_with(location, HttpOptions::default());
+        return Self::open_with(location, &HttpOptions::new());
         #[cfg(not(feature = "http"))]
         Self::open_file(location.as_ref())
     }
 
     /// As [`Self::open`], with options for a URL. Its server must answer range requests.
     #[cfg(feature = "http")]
-    pub fn open_with(location: impl AsRef<Path>, options: HttpOptions) -> Result<Self> {
+    pub fn open_with(location: impl AsRef<Path>, options: &HttpOptions) -> Result<Self> {
         let is_http =
             |url: &&str| ["http://", "https://"].iter().any(|scheme| url.to_ascii_lowercase().starts_with(scheme));
         match location.as_ref().to_str().filter(is_http) {
@@ -58,7 +58,7 @@ impl Raster {
     }
 
     #[cfg(feature = "http")]
-    fn open_url(url: &str, options: HttpOptions) -> Result<Self> {
+    fn open_url(url: &str, options: &HttpOptions) -> Result<Self> {
         let opened = RemoteFile::open(url, options).and_then(|file| tiff::open(url, Arc::new(file)));
         let mut contents = opened.map_err(|problem| problem.of(url))?;
         let (path, query) = url.split_at(url.find(['?', '#']).unwrap_or(url.len()));

@@ -1,22 +1,25 @@
 use bytemuck::Pod;
-use treefold::DType;
+use treefold::{DType, Scalar};
 
 use crate::NodataRule;
 use crate::buffer::{Buffer, vectorized};
 use crate::sample::{Sample, with_sample};
 
 /// The pixels of one band in one window, row by row, with all that says which of them count.
+///
+/// Its [bytes](Self::bytes) and [mask](Self::mask) go into a stream of the kernels as they are, with
+/// [`Raster::nodata_range`](crate::Raster::nodata_range) as the stream's nodata.
 #[derive(Clone, Debug)]
 pub struct Plane {
     pub(crate) dtype: DType,
     pub(crate) samples: Buffer,
     /// Empty where nothing is masked.
     pub(crate) mask: Vec<u8>,
-    pub(crate) nodata: Option<NodataRule>,
+    pub(crate) nodata: Option<[Scalar; 2]>,
 }
 
 impl Plane {
-    pub(crate) fn new(dtype: DType, nodata: Option<NodataRule>) -> Self {
+    pub(crate) fn new(dtype: DType, nodata: Option<[Scalar; 2]>) -> Self {
         Self { dtype, samples: Buffer::default(), mask: Vec::new(), nodata }
     }
 
@@ -40,12 +43,8 @@ impl Plane {
         &self.samples
     }
 
-    /// The samples as `T`.
-    ///
-    /// # Panics
-    /// If `T` has another size than [`Self::dtype`].
-    pub fn values<T: Pod>(&self) -> &[T] {
-        assert_eq!(size_of::<T>(), self.dtype.size(), "the samples are {}", self.dtype);
+    pub(crate) fn values<T: Pod>(&self) -> &[T] {
+        debug_assert_eq!(size_of::<T>(), self.dtype.size());
         bytemuck::cast_slice(&self.samples)
     }
 
@@ -54,29 +53,34 @@ impl Plane {
         (!self.mask.is_empty()).then_some(&self.mask)
     }
 
-    /// The values that mean "no data".
+    #[doc(hidden)]
     pub fn nodata(&self) -> Option<NodataRule> {
-        self.nodata
+        self.nodata.map(|[low, high]| match low {
+            Scalar::Float(low) => NodataRule::Range(low, high.to_f64()),
+            _ => NodataRule::Value(low),
+        })
     }
 
-    /// Fills `valid` with a byte for each pixel: 0 where it is NaN, nodata or masked, else 1.
-    pub fn validity(&self, valid: &mut Vec<u8>) {
-        valid.resize(self.len(), 0);
-        with_sample!(self.dtype, T => self.classify::<T, u8>(valid, |_, counts| counts.into()));
+    /// A byte for each pixel: 0 where it is NaN, nodata or masked, else 1.
+    pub fn validity(&self) -> Vec<u8> {
+        let mut valid = vec![0; self.len()];
+        with_sample!(self.dtype, T => self.classify::<T, u8>(&mut valid, |_, counts| counts.into()));
         for (valid, shown) in valid.iter_mut().zip(&self.mask) {
             *valid &= shown;
         }
+        valid
     }
 
-    /// Fills `values` with the pixels as f64, and NaN for those that do not count.
-    pub fn to_f64(&self, values: &mut Vec<f64>) {
-        values.resize(self.len(), 0.0);
+    /// The pixels as f64, and NaN for those that do not count.
+    pub fn to_f64(&self) -> Vec<f64> {
+        let mut values = vec![0.0; self.len()];
         with_sample!(self.dtype, T => {
-            self.classify::<T, f64>(values, |value, counts| if counts { value.widen() } else { f64::NAN })
+            self.classify::<T, f64>(&mut values, |value, counts| if counts { value.widen() } else { f64::NAN })
         });
         for (value, &shown) in values.iter_mut().zip(&self.mask) {
             *value = if shown == 0 { f64::NAN } else { *value };
         }
+        values
     }
 
     /// Whether each pixel is neither nodata nor masked. NaN is not told apart.
@@ -92,7 +96,8 @@ impl Plane {
     /// Maps each sample, and whether it is neither NaN nor nodata, into `out`.
     pub(crate) fn classify<T: Sample, U>(&self, out: &mut [U], map: impl Fn(T, bool) -> U) {
         let [least, greatest] = T::ALL;
-        let [low, high] = self.nodata.and_then(NodataRule::bounds).unwrap_or([greatest, least]);
+        let bounds = self.nodata.and_then(|[low, high]| T::holding(low).zip(T::holding(high)));
+        let (low, high) = bounds.unwrap_or((greatest, least));
         vectorized(
             #[inline(always)]
             || {

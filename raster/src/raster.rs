@@ -139,6 +139,12 @@ impl Raster {
         self.0.nodata
     }
 
+    /// The least and the greatest sample that stand for nodata in the planes of a [reader](Self::reader). They differ
+    /// where GDAL's tolerance for f32 applies.
+    pub fn nodata_range(&self) -> Option<[Scalar; 2]> {
+        self.matching().range
+    }
+
     /// Oddities that do not stop the raster from being read, as sentences that start with its name.
     pub fn warnings(&self) -> Vec<String> {
         let unheld = self.nodata().filter(|&tag| Nodata::new(tag, self.dtype()).is_none());
@@ -159,7 +165,7 @@ impl Raster {
 
     /// Whether anything but NaN can leave a pixel out.
     pub(crate) fn has_gaps(&self) -> bool {
-        self.matching().rule.is_some() || self.0.has_alpha || !self.0.masks.is_empty()
+        self.nodata_range().is_some() || self.0.has_alpha || !self.0.masks.is_empty()
     }
 
     /// Band numbers from 1 as indices from 0. No numbers stand for all bands.

@@ -162,6 +162,16 @@ impl Source {
     /// It lies on the finest grid of the inputs. The others must be aligned with that, with pixels that are a whole
     /// multiple in size.
     ///
+    /// ```
+    /// # use treefold::DType;
+    /// # use treefold_raster::{Input, Raster, Source};
+    /// let scene = Raster::from_array("scene", DType::U8, [2, 1, 2], vec![10, 20, 30, 80])?;
+    /// let inputs = [Input::new("red", &scene, 1), Input::new("nir", &scene, 2)];
+    /// let ndvi = Source::expression(&inputs, "(nir - red) / (nir + red)", Some("nir > 50"))?;
+    /// assert_eq!(ndvi.layers()[0].dtype(), DType::F32);
+    /// # Ok::<(), treefold_raster::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// [`Error::Expression`] points at a mistake; [`Error::GridMismatch`] shows two grids that do not fit.
     pub fn expression(inputs: &[Input], expression: &str, condition: Option<&str>) -> Result<Self> {

@@ -78,12 +78,12 @@ impl Tiling {
     }
 
     /// The number of windows across.
-    pub fn columns(&self) -> usize {
+    pub(crate) fn columns(&self) -> usize {
         self.x.count()
     }
 
     /// The number of windows down.
-    pub fn rows(&self) -> usize {
+    pub(crate) fn rows(&self) -> usize {
         self.y.count()
     }
 
@@ -97,7 +97,7 @@ impl Tiling {
         self.len() == 0
     }
 
-    /// The window number `row * columns + column`.
+    /// The window of this number, counted row by row. It is empty if there are not so many.
     pub fn window(&self, index: usize) -> Window {
         let (x, width) = self.x.span(index % self.columns());
         let (y, height) = self.y.span(index / self.columns());
@@ -110,17 +110,17 @@ impl Tiling {
     }
 
     /// The column of windows that holds the pixel column `x`.
-    pub fn column_of(&self, x: usize) -> usize {
+    pub(crate) fn column_of(&self, x: usize) -> usize {
         self.x.index_of(x)
     }
 
     /// The row of windows that holds the pixel row `y`.
-    pub fn row_of(&self, y: usize) -> usize {
+    pub(crate) fn row_of(&self, y: usize) -> usize {
         self.y.index_of(y)
     }
 
     /// The numbers of the windows that a non-empty `window` touches.
-    pub fn touching(&self, window: Window) -> impl Iterator<Item = usize> + use<> {
+    pub(crate) fn touching(&self, window: Window) -> impl Iterator<Item = usize> + use<> {
         let across = self.column_of(window.x)..=self.column_of(window.right() - 1);
         let columns = self.columns();
         (self.row_of(window.y)..=self.row_of(window.bottom() - 1))

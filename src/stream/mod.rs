@@ -6,7 +6,6 @@ mod stats;
 
 use std::fmt;
 
-pub use counting::{HistogramStream, QuantileStream};
 use feed::Feed;
 use futures_util::future::BoxFuture;
 

@@ -4,9 +4,11 @@
 //! all later pixels of the row. Both are integers, so they add up exactly: a pixel inside is 1, a pixel outside is 0,
 //! and no fraction depends on the window that it is asked for in. The work follows the perimeter, not the area.
 
+use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 
+use crate::Error;
 use crate::outline::{Edge, Outline};
 
 /// A whole pixel.
@@ -25,16 +27,34 @@ pub enum PixelRule {
     Touched,
 }
 
-impl FromStr for PixelRule {
-    type Err = String;
+impl PixelRule {
+    /// Every rule.
+    pub const ALL: &'static [Self] = &[Self::Fraction, Self::Center, Self::Touched];
 
-    fn from_str(name: &str) -> Result<Self, String> {
-        match name {
-            "fraction" => Ok(Self::Fraction),
-            "center" | "centre" => Ok(Self::Center),
-            "touched" => Ok(Self::Touched),
-            _ => Err(format!("{name:?} is not a pixel rule: use fraction, center or touched")),
+    /// `fraction`, `center` or `touched`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Fraction => "fraction",
+            Self::Center => "center",
+            Self::Touched => "touched",
         }
+    }
+}
+
+impl fmt::Display for PixelRule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for PixelRule {
+    type Err = Error;
+
+    /// Reads a [name](Self::name) in any letter case, or `centre`.
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let name = text.to_ascii_lowercase().replace("centre", "center");
+        let rule = Self::ALL.iter().copied().find(|rule| rule.name() == name);
+        rule.ok_or_else(|| Error::Invalid(format!("the pixel rule {text:?} is not one of fraction, center, touched")))
     }
 }
 

@@ -25,6 +25,20 @@ pub enum Error {
         /// What is wrong.
         reason: String,
     },
+    /// A GeoPackage has several layers and none was named, or it lacks the one that was.
+    #[error("{}: {}; name one of {layers:?}", path.display(), match wanted {
+        Some(wanted) => format!("there is no layer {wanted:?}"),
+        None => format!("it has {} layers", layers.len()),
+    })]
+    #[non_exhaustive]
+    LayerChoice {
+        /// The file.
+        path: PathBuf,
+        /// The name that was given.
+        wanted: Option<String>,
+        /// The names of its layers of features.
+        layers: Vec<String>,
+    },
     /// Text that should name a coordinate reference system does not.
     #[error("cannot read the CRS {text:?}: {reason}")]
     #[non_exhaustive]
@@ -37,7 +51,7 @@ pub enum Error {
     /// The zones cannot be brought into the raster's coordinate reference system faithfully.
     #[error(
         "cannot bring zones in {zones} onto a raster in {raster}: {reason}. \
-         If the zones are in another system, name it with --zones-crs; otherwise reproject them with ogr2ogr -t_srs"
+         Reproject them with ogr2ogr -t_srs, or if they are in another system, name it"
     )]
     #[non_exhaustive]
     Reprojection {
@@ -48,9 +62,16 @@ pub enum Error {
         /// What stands in the way.
         reason: String,
     },
+    /// An argument is not one of those that the call takes.
+    #[error("{0}")]
+    Invalid(String),
     /// The raster's transform cannot be inverted.
-    #[error("the raster's transform {0:?} gives its pixels no area")]
-    DegenerateGrid([f64; 6]),
+    #[error("the raster's transform {transform:?} gives its pixels no area")]
+    #[non_exhaustive]
+    DegenerateGrid {
+        /// Its coefficients, in GDAL's order.
+        transform: [f64; 6],
+    },
 }
 
 /// The start of a text from a user's file, short enough for a message.

@@ -1,37 +1,32 @@
 use std::path::Path;
 
-use serde_json::{Map, Value, json};
-
 use crate::error::about_features;
 use crate::geometry::{Polygon, points};
-use crate::{Crs, Error, Result, read};
+use crate::{Attribute, Crs, Error, Properties, Result, read};
 
 /// One zone: its polygons, id and attributes.
 #[derive(Clone, Debug, Default)]
 pub struct Feature {
-    pub(crate) id: Option<Value>,
-    pub(crate) properties: Map<String, Value>,
+    pub(crate) id: Option<Attribute>,
+    pub(crate) properties: Properties,
     pub(crate) polygons: Vec<Polygon>,
 }
 
 impl Feature {
     /// The GeoJSON `id` or the GeoPackage's primary key.
-    pub fn id(&self) -> Option<&Value> {
+    pub fn id(&self) -> Option<&Attribute> {
         self.id.as_ref()
     }
 
     /// The attributes, in the file's order.
-    pub fn properties(&self) -> &Map<String, Value> {
+    pub fn properties(&self) -> &Properties {
         &self.properties
     }
 
-    /// The polygons as a GeoJSON geometry, in the layer's own coordinates; null if there are none.
-    pub fn geometry(&self) -> Value {
-        match self.polygons.as_slice() {
-            [] => Value::Null,
-            [polygon] => json!({"type": "Polygon", "coordinates": polygon}),
-            polygons => json!({"type": "MultiPolygon", "coordinates": polygons}),
-        }
+    /// The polygons, in the layer's own coordinates. Each is a shell and then its holes, and each of those a ring of
+    /// `[x, y]`, as in a GeoJSON `MultiPolygon`.
+    pub fn polygons(&self) -> &[Vec<Vec<[f64; 2]>>] {
+        &self.polygons
     }
 }
 

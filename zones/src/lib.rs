@@ -16,6 +16,7 @@
 //! # Ok::<(), treefold_zones::Error>(())
 //! ```
 
+mod attribute;
 mod coverage;
 mod crs;
 mod error;
@@ -26,6 +27,7 @@ mod place;
 mod read;
 mod sweep;
 
+pub use attribute::{Attribute, Properties};
 pub use coverage::{PixelRule, Rasterizer, Span};
 pub use crs::{Crs, GeoKey};
 pub use error::{Error, Result};

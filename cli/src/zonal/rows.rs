@@ -6,7 +6,7 @@ use serde_json::json;
 use treefold::Scalar;
 use treefold_raster::{Statistic, ZoneRecord, ZoneValue, Zones};
 
-use crate::common::Session;
+use crate::common::Runner;
 use crate::report::to_stdout;
 use crate::value::{Row, Value};
 use crate::{Failure, Outcome};
@@ -18,9 +18,9 @@ const MAX_CLASS_COLUMNS: usize = 1024;
 pub fn row(record: ZoneRecord, classes: &[String]) -> Row {
     let mut row = Row::of_layer(record.layer()).with("zone", record.zone());
     if let Some(id) = record.id() {
-        row = row.with("id", id.clone());
+        row = row.with("id", id);
     }
-    with_statistics(row.with("properties", Row::from_iter(record.properties().clone())), record, classes)
+    with_statistics(row.with("properties", Row::from_iter(record.properties().iter())), record, classes)
 }
 
 fn with_statistics(mut row: Row, record: ZoneRecord, classes: &[String]) -> Row {
@@ -75,19 +75,20 @@ pub fn classes<'a>(records: impl Iterator<Item = ZoneRecord<'a>>) -> Outcome<Vec
 
 /// A feature for each record, in the zones' own coordinates. Its properties are flat, as GIS programs want them.
 pub fn print_geojson<'a>(
-    session: &Session,
+    runner: &Runner,
     zones: &Zones,
     records: impl Iterator<Item = ZoneRecord<'a>> + Clone,
 ) -> Outcome {
     let classes = classes(records.clone())?;
-    let attributes: HashSet<_> = records.clone().flat_map(|record| record.properties().keys()).collect();
+    let attributes: HashSet<_> =
+        records.clone().flat_map(|record| record.properties().iter().map(|(name, _)| name)).collect();
     let mut header = r#"{"type":"FeatureCollection","#.to_owned();
-    match zones.polygons().and_then(|layer| layer.crs()).map(|crs| (crs, crs.epsg())) {
-        Some((_, Some(code))) if code != 4326 => {
+    match (zones.crs_name(), zones.epsg()) {
+        (_, Some(code)) if code != 4326 => {
             let crs = json!({"type": "name", "properties": {"name": format!("urn:ogc:def:crs:EPSG::{code}")}});
             header += &format!(r#""crs":{crs},"#);
         }
-        Some((crs, None)) => session.warn(format!("the GeoJSON is in {crs}, and cannot name it without an EPSG code")),
+        (Some(crs), None) => runner.warn(format!("the GeoJSON is in {crs}, and cannot name it without an EPSG code")),
         _ => {}
     }
     to_stdout(|out| {
@@ -100,20 +101,24 @@ pub fn print_geojson<'a>(
     })
 }
 
-fn feature(record: ZoneRecord, classes: &[String], attributes: &HashSet<&String>) -> Row {
+fn feature(record: ZoneRecord, classes: &[String], attributes: &HashSet<&str>) -> Row {
     let results = with_statistics(Row::of_layer(record.layer()).with("zone", record.zone()), record, classes);
     let results = results.flattened().into_iter().map(|(mut name, value)| {
         // An attribute keeps its name.
-        while attributes.contains(&name) {
+        while attributes.contains(name.as_str()) {
             name.insert_str(0, "zonal_");
         }
         (name, value.clone())
     });
-    let own = record.properties().iter().map(|(name, value)| (name.clone(), value.clone().into()));
+    let own = record.properties().iter().map(|(name, value)| (name.to_owned(), value.into()));
     let mut feature = Row::default().with("type", "Feature");
     if let Some(id) = record.id() {
-        feature = feature.with("id", id.clone());
+        feature = feature.with("id", id);
     }
-    let geometry = record.feature().map(|feature| feature.geometry());
+    let geometry = match record.polygons() {
+        [] => None,
+        [polygon] => Some(Row::default().with("type", "Polygon").with("coordinates", polygon.clone())),
+        polygons => Some(Row::default().with("type", "MultiPolygon").with("coordinates", polygons.to_vec())),
+    };
     feature.with("properties", own.chain(results).collect::<Row>()).with("geometry", geometry)
 }

@@ -43,7 +43,7 @@ impl Folder {
         let raster = raster.with_transform(Transform::from_gdal([0.0, 1.0, 0.0, shape[1] as f64, 0.0, -1.0]));
         let options = WriteOptions::default().dtype(dtype).nodata((!dtype.is_float()).then_some(Scalar::Int(99)));
         let job = Job::new(&Context::new(Device::Cpu).wait().unwrap());
-        job.write(&Source::bands(&raster, &[]).unwrap(), self.path(name), options).unwrap();
+        job.write(&Source::bands(&raster, &[]).unwrap(), self.path(name), &options).unwrap();
     }
 
     pub fn command(&self, args: &[&str]) -> Command {

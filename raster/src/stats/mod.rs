@@ -16,6 +16,11 @@ pub struct StatsOptions {
 }
 
 impl StatsOptions {
+    /// The summary alone.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
     /// Exact percentiles from 0 to 100, interpolated linearly as in NumPy. Samples of 8 or 16 bits need no further
     /// pass over the pixels for them, those of 32 bits one, and those of 64 bits up to three.
     pub fn percentiles(self, percentiles: &[f64]) -> Self {
@@ -91,6 +96,17 @@ impl Statistics {
 
 impl Job {
     /// The exact statistics of each layer.
+    ///
+    /// ```
+    /// # use treefold::{Context, DType, Device, Wait};
+    /// # use treefold_raster::{Job, Raster, Source, StatsOptions};
+    /// # let job = Job::new(&Context::new(Device::Cpu).wait()?);
+    /// let raster = Raster::from_array("ramp", DType::U8, [1, 2, 2], vec![1, 2, 3, 10])?;
+    /// let bands = job.stats(&Source::bands(&raster, &[])?, &StatsOptions::new().percentiles(&[50.0]))?;
+    /// assert_eq!(bands[0].summary().mean(), Some(4.0));
+    /// assert_eq!(bands[0].percentiles(), Some(&[2.5][..]));
+    /// # Ok::<(), treefold_raster::Error>(())
+    /// ```
     pub fn stats(&self, source: &Source, options: &StatsOptions) -> Result<Vec<Statistics>> {
         self.pooled_stats(std::slice::from_ref(source), options, Err)
     }

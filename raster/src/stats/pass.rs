@@ -1,13 +1,10 @@
 //! One pass over the pixels of a source, which feeds a stream of the kernels for each thing that is asked.
 
-use treefold::{
-    Bins, Context, Histogram, HistogramStream, QuantileSearch, QuantileStream, QuantileTally, StatsStream, Summary,
-    Wait,
-};
+use treefold::{Bins, Context, Histogram, QuantileSearch, QuantileTally, Stream, Summary, Wait};
 
 use crate::job::Windows;
 use crate::reader::Pixels;
-use crate::{Job, Layer, NodataRule, Result, Source};
+use crate::{Job, Layer, Result, Source};
 
 /// About what a thread holds for each layer while it looks for percentiles.
 const SEARCH_BYTES: usize = 1 << 20;
@@ -29,20 +26,9 @@ pub(super) struct Findings {
 
 /// What one thread pushes one layer into.
 struct Streams {
-    summary: Option<StatsStream>,
-    histogram: Option<HistogramStream>,
-    tally: Option<QuantileStream>,
-}
-
-/// Runs `$body` for each of the streams, which have the same methods but no trait.
-macro_rules! for_each_stream {
-    ($stream:ident in $streams:expr => $body:expr) => {
-        for_each_stream!($stream, $streams, $body, summary histogram tally)
-    };
-    ($stream:ident, $streams:expr, $body:expr, $($field:ident)*) => {{$(
-        let $stream = &mut $streams.$field;
-        $body;
-    )*}};
+    summary: Option<Stream<Summary>>,
+    histogram: Option<Stream<Histogram>>,
+    tally: Option<Stream<QuantileTally>>,
 }
 
 impl Request {
@@ -51,30 +37,36 @@ impl Request {
     }
 
     fn start(&self, context: &Context, layer: &Layer) -> Result<Streams> {
-        let mut streams = Streams {
-            summary: self.summary.then(|| context.stats_stream(layer.dtype())),
-            histogram: self.bins.clone().map(|bins| context.histogram_stream(layer.dtype(), bins)).transpose()?,
-            tally: self.search.as_ref().map(|search| context.quantile_stream(search)),
-        };
-        // What is computed has a mask in place of nodata.
-        let nodata = layer.taps[0].raster.matching().rule.filter(|_| layer.program.is_none());
-        for_each_stream!(slot in streams => *slot = slot.take().map(|stream| match nodata {
-            Some(NodataRule::Value(value)) => stream.nodata(value),
-            Some(NodataRule::Range(low, high)) => stream.nodata_range(low, high),
-            None => stream,
-        }));
-        Ok(streams)
+        let histogram = self.bins.clone().map(|bins| context.histogram_stream(layer.dtype(), bins)).transpose()?;
+        Ok(Streams {
+            summary: self.summary.then(|| without_nodata(context.stats_stream(layer.dtype()), layer)),
+            histogram: histogram.map(|stream| without_nodata(stream, layer)),
+            tally: self.search.as_ref().map(|search| without_nodata(context.quantile_stream(search), layer)),
+        })
+    }
+}
+
+fn without_nodata<R>(stream: Stream<R>, layer: &Layer) -> Stream<R> {
+    // What is computed has a mask in place of nodata.
+    match layer.taps[0].raster.nodata_range().filter(|_| layer.program.is_none()) {
+        Some([low, high]) => stream.nodata_range(low, high),
+        None => stream,
+    }
+}
+
+fn push<R>(stream: &mut Option<Stream<R>>, pixels: &Pixels) -> treefold::Result<()> {
+    match (stream, pixels) {
+        (Some(stream), Pixels::Stored(plane)) => stream.push_bytes(plane.bytes(), plane.mask()).wait(),
+        (Some(stream), Pixels::Lazy(lazy)) => stream.push_array(&lazy.values, lazy.valid.as_ref()).wait(),
+        (None, _) => Ok(()),
     }
 }
 
 impl Streams {
     fn push(&mut self, pixels: Pixels) -> Result<()> {
-        for_each_stream!(slot in self => match (slot, &pixels) {
-            (Some(stream), Pixels::Stored(plane)) => stream.push_bytes(plane.bytes(), plane.mask()).wait()?,
-            (Some(stream), Pixels::Lazy(lazy)) => stream.push_array(&lazy.values, lazy.valid.as_ref()).wait()?,
-            (None, _) => {}
-        });
-        Ok(())
+        push(&mut self.summary, &pixels)?;
+        push(&mut self.histogram, &pixels)?;
+        Ok(push(&mut self.tally, &pixels)?)
     }
 
     fn finish(self) -> Result<Findings> {

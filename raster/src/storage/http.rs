@@ -7,27 +7,37 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use ureq::http::{StatusCode, Uri};
-use ureq::tls::TlsConfig;
+use ureq::tls::{PemItem, RootCerts, TlsConfig};
 
-use crate::Problem;
+use crate::{Error, Problem};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
-/// How patiently a raster is read from a server.
-#[derive(Clone, Copy, Debug)]
+/// How a raster is read from a server.
+///
+/// ```
+/// let patient = treefold_raster::HttpOptions::new().timeout(std::time::Duration::from_secs(120)).retries(8);
+/// ```
+#[derive(Clone, Debug)]
 pub struct HttpOptions {
     timeout: Duration,
     retries: u32,
+    roots: RootCerts,
 }
 
 impl Default for HttpOptions {
     fn default() -> Self {
-        Self { timeout: Duration::from_secs(30), retries: 3 }
+        Self { timeout: Duration::from_secs(30), retries: 3, roots: RootCerts::WebPki }
     }
 }
 
 impl HttpOptions {
+    /// The defaults, which each method states.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
     /// How long the server may stay silent before a request fails. The default is 30 seconds.
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
@@ -36,6 +46,24 @@ impl HttpOptions {
     /// How often a request is repeated after a failure that may pass. The default is 3.
     pub fn retries(self, retries: u32) -> Self {
         Self { retries, ..self }
+    }
+
+    /// Trusts the certificate authorities in this PEM text, in place of the built-in list, which is Mozilla's.
+    ///
+    /// # Errors
+    /// [`Error::Invalid`] if the text is damaged or holds no certificate.
+    pub fn certificates(self, pem: &[u8]) -> Result<Self, Error> {
+        let mut certificates = Vec::new();
+        for item in ureq::tls::parse_pem(pem) {
+            let item = item.map_err(|error| Error::Invalid(format!("the certificates cannot be read: {error}")))?;
+            if let PemItem::Certificate(certificate) = item {
+                certificates.push(certificate);
+            }
+        }
+        if certificates.is_empty() {
+            return Err(Error::Invalid("there is no certificate in PEM form".to_owned()));
+        }
+        Ok(Self { roots: certificates.into(), ..self })
     }
 }
 
@@ -59,13 +87,16 @@ fn lasting(message: impl Into<String>) -> Failure {
 }
 
 impl Client {
-    pub fn new(url: &str, options: HttpOptions) -> Self {
+    pub fn new(url: &str, options: &HttpOptions) -> Self {
         // It lacks post-quantum key exchange, but the provider that has it is a far larger C library.
         #[allow(deprecated)]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let timeout = Some(options.timeout);
+        let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(provider).root_certs(options.roots.clone());
         let mut config = ureq::Agent::config_builder()
-            .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(provider).build())
+            .tls_config(tls.build())
+            // A redirect must not take the encryption away.
+            .https_only(url.to_ascii_lowercase().starts_with("https:"))
             .user_agent(concat!("treefold/", env!("CARGO_PKG_VERSION")))
             .http_status_as_error(false)
             .max_idle_connections_per_host(8)
@@ -76,7 +107,7 @@ impl Client {
         if is_loopback(url) {
             config = config.proxy(None);
         }
-        Self { agent: config.build().into(), url: url.to_owned(), options, identity: OnceLock::new() }
+        Self { agent: config.build().into(), url: url.to_owned(), options: options.clone(), identity: OnceLock::new() }
     }
 
     /// The size of the file, once a request has succeeded.

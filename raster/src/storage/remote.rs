@@ -89,7 +89,7 @@ impl Plan {
 }
 
 impl RemoteFile {
-    pub fn open(url: &str, options: HttpOptions) -> Result<Self, Problem> {
+    pub fn open(url: &str, options: &HttpOptions) -> Result<Self, Problem> {
         let downloads = Downloads { client: Client::new(url, options), cache: Cache::new(CACHE_BYTES) };
         downloads.get(&(0..PAGE))?;
         Ok(Self { downloads: Arc::new(downloads), plan: Mutex::default() })

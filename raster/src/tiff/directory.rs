@@ -9,6 +9,8 @@ use crate::storage::SharedStorage;
 
 /// Masks follow their image closely, so the pages of a long stack need not be walked.
 const MOST_DIRECTORIES: usize = 64;
+/// As in libtiff. Real images have a few dozen.
+const MOST_TAGS: u64 = 4096;
 /// The most values that a tag may have, and so the most blocks of an image.
 const MOST_VALUES: u64 = 1 << 24;
 
@@ -38,7 +40,7 @@ impl Container {
     fn directory(&self, offset: u64) -> Result<(Directory, u64), Problem> {
         let (count_len, entry_len) = if self.word == 8 { (8, 20) } else { (2, 12) };
         let count = self.number(&self.bytes(offset, count_len)?);
-        if count > u16::MAX.into() {
+        if count > MOST_TAGS {
             return Err(Problem::damaged(format!("a directory claims {count} tags")));
         }
         let table = self.bytes(offset + count_len, count * entry_len as u64 + self.word as u64)?;

@@ -188,25 +188,27 @@ impl Account {
         let classes = || tally.buckets().map(|(keys, area)| (value(*keys.start()), area));
         let mut percentiles = self.ranks.iter().flat_map(Ranks::keys);
         values.extend(options.chosen().iter().map(|statistic| match statistic {
-            Statistic::Count => Some(summary.weight()).into(),
-            Statistic::Sum => Some(summary.sum()).into(),
-            Statistic::Mean => summary.mean().into(),
-            Statistic::Std => summary.std(options.ddof).into(),
-            Statistic::Variance => summary.variance(options.ddof).into(),
-            Statistic::Min => summary.min().into(),
-            Statistic::Max => summary.max().into(),
-            Statistic::Median | Statistic::Percentile(_) => percentiles.next().flatten().map(value).into(),
-            Statistic::Majority => classes().min_by_key(|(_, area)| Reverse(*area)).map(|(class, _)| class).into(),
-            Statistic::Minority => classes().min_by_key(|(_, area)| *area).map(|(class, _)| class).into(),
-            Statistic::Variety => Some(tally.len() as u64).into(),
+            Statistic::Count => ZoneValue::of(Some(summary.weight())),
+            Statistic::Sum => ZoneValue::of(Some(summary.sum())),
+            Statistic::Mean => ZoneValue::of(summary.mean()),
+            Statistic::Std => ZoneValue::of(summary.std(options.ddof)),
+            Statistic::Variance => ZoneValue::of(summary.variance(options.ddof)),
+            Statistic::Min => ZoneValue::of(summary.min()),
+            Statistic::Max => ZoneValue::of(summary.max()),
+            Statistic::Median | Statistic::Percentile(_) => ZoneValue::of(percentiles.next().flatten().map(value)),
+            Statistic::Majority => {
+                ZoneValue::of(classes().min_by_key(|(_, area)| Reverse(*area)).map(|(class, _)| class))
+            }
+            Statistic::Minority => ZoneValue::of(classes().min_by_key(|(_, area)| *area).map(|(class, _)| class)),
+            Statistic::Variety => ZoneValue::of(Some(tally.len() as u64)),
             Statistic::Fractions => {
                 let total = tally.area() as f64;
                 ZoneValue::Fractions(classes().map(|(class, area)| (class, area as f64 / total)).collect())
             }
-            Statistic::WeightedCount => weighted.map(WeightedSummary::weight).into(),
-            Statistic::WeightedSum => weighted.map(WeightedSummary::sum).into(),
-            Statistic::WeightedMean => weighted.and_then(WeightedSummary::mean).into(),
-            Statistic::WeightedStd => weighted.and_then(|weighted| weighted.std(options.ddof)).into(),
+            Statistic::WeightedCount => ZoneValue::of(weighted.map(WeightedSummary::weight)),
+            Statistic::WeightedSum => ZoneValue::of(weighted.map(WeightedSummary::sum)),
+            Statistic::WeightedMean => ZoneValue::of(weighted.and_then(WeightedSummary::mean)),
+            Statistic::WeightedStd => ZoneValue::of(weighted.and_then(|weighted| weighted.std(options.ddof))),
         }));
     }
 }

@@ -15,7 +15,6 @@ mod zone_set;
 
 pub use options::{Statistic, ZonalOptions};
 pub use report::{ZonalReport, ZoneRecord, ZoneValue};
-pub use treefold_zones::PixelRule;
 pub use zone_set::Zones;
 
 use crate::{Job, Result, Source};

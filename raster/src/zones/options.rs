@@ -3,8 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::PixelRule;
-use crate::{Error, Result, Source};
+use crate::{Error, PixelRule, Result, Source};
 
 /// A figure of a zone. Each pixel counts by the fraction of it that the zone covers.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -119,6 +118,14 @@ impl fmt::Display for Statistic {
 }
 
 /// The choices of [`Job::zonal`](crate::Job::zonal).
+///
+/// ```
+/// use treefold_raster::{PixelRule, Statistic, ZonalOptions};
+///
+/// let options = ZonalOptions::new().statistics([Statistic::Mean, "p90".parse()?]).pixels(PixelRule::Center);
+/// assert_eq!(options.chosen(), [Statistic::Mean, Statistic::Percentile(90.0)]);
+/// # Ok::<(), treefold_raster::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct ZonalOptions {
     statistics: Vec<Statistic>,

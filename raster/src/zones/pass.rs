@@ -9,7 +9,7 @@ use super::ledger::{Ledger, Share};
 use super::tally::Tally;
 use crate::job::Windows;
 use crate::reader::Reader;
-use crate::{Error, Job, NodataRule, Plane, Result, Source, Window};
+use crate::{Error, Job, Plane, Result, Source, Window};
 
 pub(super) struct Pass<'a> {
     pub job: &'a Job,
@@ -64,7 +64,7 @@ impl Pass<'_> {
 
     fn visit_labels(&self, batch: &mut Batch, planes: &[Plane]) -> Result<()> {
         let labels = &planes[planes.len() - 1];
-        let runs = label_runs(labels, &validity(labels));
+        let runs = label_runs(labels, &labels.validity());
         for runs in runs.chunk_by(|a, b| a.0 == b.0).filter(|runs| self.ledger.wants(runs[0].0)) {
             batch.push(runs[0].0, runs.iter().map(|(_, run)| run.clone()));
             if batch.is_full() {
@@ -85,7 +85,7 @@ impl Pass<'_> {
             let weighted = weighs.then(|| self.weighted_segments(batch, &planes[self.layers])).transpose()?;
             for (layer, plane) in planes[..self.layers].iter().enumerate() {
                 let [mut summaries, mut weighted] = self.summarise(plane, [&covered, &weighted])?.map(Vec::into_iter);
-                let valid = self.options.needs_tally().then(|| validity(plane));
+                let valid = self.options.needs_tally().then(|| plane.validity());
                 for ((zone, runs), shares) in batch.zones().zip(&mut shares) {
                     let wanted = self.ledger.wanted_keys(zone, layer);
                     let tally = valid.as_ref().map(|valid| Tally::of_runs(plane, valid, runs, wanted));
@@ -115,10 +115,9 @@ impl Pass<'_> {
             if let Some(mask) = &mask {
                 call = call.mask(mask);
             }
-            *summaries = match plane.nodata() {
+            *summaries = match plane.nodata {
                 None => call.wait()?,
-                Some(NodataRule::Value(value)) => call.nodata(value).wait()?,
-                Some(NodataRule::Range(low, high)) => call.nodata_range(low, high).wait()?,
+                Some([low, high]) => call.nodata_range(low, high).wait()?,
             };
         }
         Ok(summaries)
@@ -126,8 +125,7 @@ impl Pass<'_> {
 
     /// Each pixel weighs its fraction times its weight, and nothing if it has no weight.
     fn weighted_segments(&self, batch: &Batch, plane: &Plane) -> Result<Segments> {
-        let mut weights = Vec::new();
-        plane.to_f64(&mut weights);
+        let weights = plane.to_f64();
         let mut covered = batch.zones().flat_map(|(_, runs)| runs).flat_map(|run| &weights[run.pixels.clone()]);
         if let Some(weight) = covered.find(|weight| **weight < 0.0 || weight.is_infinite()) {
             let name = self.source.layers()[self.layers].name();
@@ -150,10 +148,4 @@ impl Pass<'_> {
 
 fn segments(zones: impl Iterator<Item = impl Iterator<Item = Run>>) -> Result<Segments> {
     Ok(Segments::from_runs(zones.map(|runs| runs.map(|run| (run.pixels, run.weight))))?)
-}
-
-fn validity(plane: &Plane) -> Vec<u8> {
-    let mut valid = Vec::new();
-    plane.validity(&mut valid);
-    valid
 }

@@ -1,13 +1,12 @@
 //! The results of zonal statistics.
 
-use serde_json::{Map, Value};
 use treefold::Scalar;
 
 use super::ledger::Results;
 use super::tally::value_of;
 use super::zone_set::Kind;
 use super::{Statistic, ZonalOptions, Zones};
-use crate::Layer;
+use crate::{Attribute, Layer, Properties};
 
 /// What a statistic came to.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,8 +20,8 @@ pub enum ZoneValue {
     Fractions(Vec<(Scalar, f64)>),
 }
 
-impl<T: Into<Scalar>> From<Option<T>> for ZoneValue {
-    fn from(number: Option<T>) -> Self {
+impl ZoneValue {
+    pub(super) fn of(number: Option<impl Into<Scalar>>) -> Self {
         number.map_or(Self::None, |number| Self::Number(number.into()))
     }
 }
@@ -34,7 +33,7 @@ pub struct ZonalReport {
     layers: Vec<Layer>,
     statistics: Vec<Statistic>,
     /// The properties of zones that are labels.
-    labels: Vec<Map<String, Value>>,
+    labels: Vec<Properties>,
     /// For each zone, the statistics of one layer after another.
     values: Vec<Vec<ZoneValue>>,
     warnings: Vec<String>,
@@ -69,8 +68,9 @@ impl ZonalReport {
                 (Vec::new(), (0..layer.features().len()).map(of_zone).collect())
             }
             Kind::Labels(labels) => {
-                let properties =
-                    |key| Map::from_iter([("label".into(), to_json(value_of(key, labels.layers()[0].dtype())))]);
+                let properties = |key| {
+                    Properties::from_iter([("label".into(), to_attribute(value_of(key, labels.layers()[0].dtype())))])
+                };
                 results.zones.into_iter().map(|(key, values)| (properties(key), values)).unzip()
             }
         };
@@ -91,13 +91,12 @@ impl ZonalReport {
 }
 
 /// Labels are often whole numbers stored as floats.
-fn to_json(label: Scalar) -> Value {
-    match (label, label.to_f64()) {
-        (Scalar::Int(label), _) => label.into(),
-        (Scalar::UInt(label), _) => label.into(),
-        (_, label) if label == (label as i64) as f64 => (label as i64).into(),
-        (_, label) if label.is_finite() => label.into(),
-        (_, label) => label.to_string().into(),
+fn to_attribute(label: Scalar) -> Attribute {
+    match (label.to_integer(), label.to_f64()) {
+        (Some(label), _) => Attribute::Integer(label),
+        (None, label) if label == (label as i64) as f64 => Attribute::Integer(label as i128),
+        (None, label) if label.is_finite() => Attribute::Real(label),
+        (None, label) => Attribute::Text(label.to_string()),
     }
 }
 
@@ -112,18 +111,22 @@ impl<'a> ZoneRecord<'a> {
         &self.report.layers[self.layer]
     }
 
-    /// The feature, unless the zone is a label.
-    pub fn feature(&self) -> Option<&'a treefold_zones::Feature> {
-        self.report.zones.polygons().map(|layer| &layer.features()[self.zone])
+    fn feature(&self) -> Option<&'a treefold_zones::Feature> {
+        self.report.zones.layer().map(|layer| &layer.features()[self.zone])
+    }
+
+    /// The feature's polygons in the zones' own coordinates, nested as in a GeoJSON `MultiPolygon`. A label has none.
+    pub fn polygons(&self) -> &'a [Vec<Vec<[f64; 2]>>] {
+        self.feature().map_or(&[], |feature| feature.polygons())
     }
 
     /// The feature's id, if its file gives one.
-    pub fn id(&self) -> Option<&'a Value> {
+    pub fn id(&self) -> Option<&'a Attribute> {
         self.feature()?.id()
     }
 
     /// The feature's attributes, or `label`.
-    pub fn properties(&self) -> &'a Map<String, Value> {
+    pub fn properties(&self) -> &'a Properties {
         self.feature().map_or_else(|| &self.report.labels[self.zone], |feature| feature.properties())
     }
 

@@ -9,6 +9,14 @@ use treefold_zones::{GeoKey, PixelGrid};
 use crate::{Crs, Error, Grid, Raster, Result, Source};
 
 /// The zones of [`Job::zonal`](crate::Job::zonal): polygons, or a raster of labels. Clones are cheap.
+///
+/// ```
+/// use treefold_raster::Zones;
+///
+/// let zones = Zones::from_geojson(r#"{"type": "Polygon", "coordinates": [[[0, 0], [20, 0], [0, 20]]]}"#)?;
+/// assert_eq!(zones.with_crs("EPSG:32633")?.epsg(), Some(32633));
+/// # Ok::<(), treefold_raster::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Zones(Kind);
 
@@ -23,7 +31,7 @@ impl Zones {
     pub fn open(location: impl AsRef<Path>) -> Result<Self> {
         match Self::is_raster(&location) {
             true => Self::from_labels(&Raster::open(location)?),
-            false => Ok(treefold_zones::Layer::open(location)?.into()),
+            false => Ok(Self::of(treefold_zones::Layer::open(location)?)),
         }
     }
 
@@ -39,12 +47,12 @@ impl Zones {
 
     /// Reads the layer `name` of a GeoPackage.
     pub fn open_layer(path: impl AsRef<Path>, name: &str) -> Result<Self> {
-        Ok(treefold_zones::Layer::open_named(path, name)?.into())
+        Ok(Self::of(treefold_zones::Layer::open_named(path, name)?))
     }
 
     /// Reads a GeoJSON feature collection, feature or geometry, or a list of them.
     pub fn from_geojson(text: &str) -> Result<Self> {
-        Ok(treefold_zones::Layer::from_geojson(text)?.into())
+        Ok(Self::of(treefold_zones::Layer::from_geojson(text)?))
     }
 
     /// A zone for each value in a raster of one band, in ascending order. Pixels that do not count are in no zone.
@@ -58,15 +66,24 @@ impl Zones {
     /// Takes the polygons to be in this system, whatever their file says: `EPSG:32633`, WKT or a PROJ string.
     pub fn with_crs(self, crs: &str) -> Result<Self> {
         match self.0 {
-            Kind::Polygons(layer) => Ok(Arc::unwrap_or_clone(layer).with_crs(crs.parse()?).into()),
+            Kind::Polygons(layer) => Ok(Self::of(Arc::unwrap_or_clone(layer).with_crs(crs.parse()?))),
             Kind::Labels(labels) => {
                 Err(Error::Invalid(format!("{}: labels are not reprojected, so they take no CRS", labels.name())))
             }
         }
     }
 
-    /// The polygons and their attributes, unless the zones are labels.
-    pub fn polygons(&self) -> Option<&treefold_zones::Layer> {
+    /// What messages call the system of the polygons, if one is named.
+    pub fn crs_name(&self) -> Option<String> {
+        self.layer()?.crs().map(ToString::to_string)
+    }
+
+    /// The EPSG code of that system, if it has one.
+    pub fn epsg(&self) -> Option<u32> {
+        self.layer()?.crs()?.epsg()
+    }
+
+    pub(super) fn layer(&self) -> Option<&treefold_zones::Layer> {
         match &self.0 {
             Kind::Polygons(layer) => Some(layer),
             Kind::Labels(_) => None,
@@ -76,10 +93,8 @@ impl Zones {
     pub(super) fn kind(&self) -> &Kind {
         &self.0
     }
-}
 
-impl From<treefold_zones::Layer> for Zones {
-    fn from(layer: treefold_zones::Layer) -> Self {
+    fn of(layer: treefold_zones::Layer) -> Self {
         Self(Kind::Polygons(Arc::new(layer)))
     }
 }

@@ -90,7 +90,7 @@ fn any_window_of_any_bands() {
             let planes = reader.read(Window { x, y, width, height }).unwrap();
             for (plane, band) in planes.iter().zip([2, 0]) {
                 let rows = (y..y + height).flat_map(|y| &values[(band * 50 + y) * 60 + x..][..width]);
-                assert!(plane.values::<u16>().iter().eq(rows));
+                assert!(cast_slice::<u8, u16>(plane.bytes()).iter().eq(rows));
             }
         }
         assert_says(&message(reader.read(Window { x: 59, y: 0, width: 2, height: 1 })), &["not within 60 x 50"]);
@@ -110,7 +110,7 @@ fn one_strip_of_more_than_16_mib() {
         let mut reader = raster.reader(&[1]).unwrap();
         for y in [1499, 2] {
             let planes = reader.read(Window { x: 0, y, width, height: 1 }).unwrap();
-            assert_eq!(planes[0].values::<u64>(), &values[y * width..][..width]);
+            assert_eq!(cast_slice::<u8, u64>(planes[0].bytes()), &values[y * width..][..width]);
         }
     }
 }

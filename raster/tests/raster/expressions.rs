@@ -17,7 +17,7 @@ fn compile(inputs: &[(&str, &Raster)], expression: &str, condition: Option<&str>
 
 fn pixels(job: &Job, source: &Source) -> Vec<f64> {
     let folder = tempfile::tempdir().unwrap();
-    job.write(source, folder.path().join("out.tif"), WriteOptions::default().dtype(DType::F64)).unwrap();
+    job.write(source, folder.path().join("out.tif"), &WriteOptions::new().dtype(DType::F64)).unwrap();
     samples(&Raster::open(folder.path().join("out.tif")).unwrap())
 }
 

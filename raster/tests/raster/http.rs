@@ -23,7 +23,7 @@ fn summarise(raster: Result<Raster>) -> Result<Vec<Summary>> {
 }
 
 fn fetch(server: &Server, retries: u32) -> Result<Vec<Summary>> {
-    summarise(Raster::open_with(server.url("a.tif"), HttpOptions::default().retries(retries)))
+    summarise(Raster::open_with(server.url("a.tif"), &HttpOptions::new().retries(retries)))
 }
 
 #[test]
@@ -82,5 +82,5 @@ fn lasting_failures_are_named() {
 #[test]
 fn a_silent_server_times_out() {
     let options = HttpOptions::default().timeout(Duration::from_millis(50)).retries(0);
-    assert_says(&message(Raster::open_with(serve(|_| Reply::Silence).url("a.tif"), options)), &["timed out"]);
+    assert_says(&message(Raster::open_with(serve(|_| Reply::Silence).url("a.tif"), &options)), &["timed out"]);
 }

@@ -131,7 +131,8 @@ fn alpha_hides_the_other_bands_if_it_is_marked() {
 #[test]
 fn planes_say_which_pixels_count() {
     let raster = Tiff::row(&[1.0f32, f32::NAN, -1.0, f32::INFINITY]).nodata("-1").open();
-    let (mut reader, mut valid) = (raster.reader(&[1]).unwrap(), vec![9; 7]);
-    reader.read(raster.grid().extent()).unwrap()[0].validity(&mut valid);
-    assert_eq!(valid, [1, 0, 0, 1]);
+    let mut reader = raster.reader(&[1]).unwrap();
+    assert_eq!(reader.read(raster.grid().extent()).unwrap()[0].validity(), [1, 0, 0, 1]);
+    let [low, high] = raster.nodata_range().unwrap().map(Scalar::to_f64);
+    assert!(-1.000001 < low && low < -1.0 && -1.0 < high && high < -0.999999);
 }

@@ -21,7 +21,7 @@ fn files_in(folder: &Path) -> Vec<String> {
 fn check_round_trip<T: Element + Pod>(values: &[T], bigtiff: bool) {
     let folder = tempfile::tempdir().unwrap();
     let (path, raster) = (folder.path().join("out.tif"), Tiff::new([2, 530, 520], values).open());
-    let written = cpu_job().write(&all_bands(&raster), &path, WriteOptions::default().dtype(T::DTYPE).bigtiff(bigtiff));
+    let written = cpu_job().write(&all_bands(&raster), &path, &WriteOptions::new().dtype(T::DTYPE).bigtiff(bigtiff));
     assert_eq!(written.unwrap().altered, 0);
     assert!(
         cast_slice::<T, u8>(&samples(&Raster::open(&path).unwrap())) == cast_slice::<T, u8>(values),
@@ -46,7 +46,7 @@ fn the_place_on_the_map_is_kept() {
     let folder = tempfile::tempdir().unwrap();
     let rewrite = |source: &Source| {
         let path = folder.path().join("out.tif");
-        cpu_job().write(source, &path, WriteOptions::default().overwrite(true)).unwrap();
+        cpu_job().write(source, &path, &WriteOptions::new().overwrite(true)).unwrap();
         Raster::open(&path).unwrap().grid().clone()
     };
     let keys = vec![1, 1, 0, 4, 1024, 0, 1, 1, 1025, 0, 1, 2, 3073, 34737, 6, 0, 3078, 34736, 1, 0];
@@ -69,20 +69,23 @@ fn integers_are_rounded_and_clipped_and_losses_are_counted() {
     let path = folder.path().join("out.tif");
     let floats = band(8, &[0.4f32, 1.5, 2.5, -3.0, 255.0, 1e9, f32::NAN, -1.0]).with_nodata(Scalar::Int(-1));
     let integers = Source::expression(&[Input::new("a", &band(3, &[0u16, 200, 999]), 1)], "a - 100", None).unwrap();
-    let options = WriteOptions::default().overwrite(true).dtype(DType::U8);
+    let options = &WriteOptions::new().overwrite(true).dtype(DType::U8);
     for job in jobs() {
-        let write = |source: &Source, options| {
+        let write = |source: &Source, options: &WriteOptions| {
             let written = job.write(source, &path, options).unwrap();
             let raster = Raster::open(&path).unwrap();
             (samples::<u8>(&raster), raster.nodata().map(Scalar::to_f64), written.altered)
         };
         assert_eq!(write(&all_bands(&floats), options), (vec![0, 2, 2, 0, 255, 255, 255, 255], Some(255.0), 3));
         assert_eq!(
-            write(&all_bands(&floats), options.nodata(Scalar::Int(9))),
+            write(&all_bands(&floats), &options.clone().nodata(Scalar::Int(9))),
             (vec![0, 2, 2, 0, 255, 255, 9, 9], Some(9.0), 2)
         );
         assert_eq!(write(&integers, options), (vec![0, 100, 255], None, 2));
-        assert_says(&message(job.write(&integers, &path, options.nodata(Scalar::Int(-1)))), &["uint8 cannot hold"]);
+        assert_says(
+            &message(job.write(&integers, &path, &options.clone().nodata(Scalar::Int(-1)))),
+            &["uint8 cannot hold"],
+        );
     }
 }
 
@@ -93,10 +96,10 @@ fn a_file_is_replaced_only_on_request_and_only_by_a_whole_one() {
     let damaged = Tiff { compression: DEFLATE, ..Tiff::row(&[7u8; 9]) }.tag(279, Tag::Longs(vec![3])).open();
     let cancelling = cpu_job()
         .on_progress(|progress| if progress.done > 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) });
-    let overwrite = WriteOptions::default().overwrite(true);
+    let overwrite = &WriteOptions::new().overwrite(true);
     std::fs::write(&path, "precious").unwrap();
 
-    assert_says(&message(cpu_job().write(&good, &path, WriteOptions::default())), &["out.tif", "exists"]);
+    assert_says(&message(cpu_job().write(&good, &path, &WriteOptions::new())), &["out.tif", "exists"]);
     assert_says(&message(cpu_job().write(&all_bands(&damaged), &path, overwrite)), &["damaged"]);
     assert!(matches!(cancelling.write(&good, &path, overwrite), Err(Error::Cancelled)));
     assert_says(&message(cpu_job().write(&good, folder.path(), overwrite)), &["not a regular file"]);
@@ -118,6 +121,6 @@ fn an_input_can_be_replaced_by_its_result() {
     let path = folder.path().join("a.tif");
     std::fs::write(&path, Tiff::row(&[1u8, 2]).bytes()).unwrap();
     let doubled = Source::expression(&[Input::new("a", &Raster::open(&path).unwrap(), 1)], "2 * a", None).unwrap();
-    cpu_job().write(&doubled, &path, WriteOptions::default().overwrite(true)).unwrap();
+    cpu_job().write(&doubled, &path, &WriteOptions::new().overwrite(true)).unwrap();
     assert_eq!(samples::<f32>(&Raster::open(&path).unwrap()), [2.0, 4.0]);
 }

@@ -48,6 +48,10 @@ fn of(statistics: &[Statistic]) -> ZonalOptions {
     ZonalOptions::new().statistics(statistics.to_vec())
 }
 
+fn number(value: impl Into<Scalar>) -> ZoneValue {
+    ZoneValue::Number(value.into())
+}
+
 fn all_values(report: &ZonalReport) -> Vec<ZoneValue> {
     report.records().flat_map(|record| record.values()).map(|(_, value)| value.clone()).collect()
 }
@@ -123,7 +127,7 @@ fn percentiles_and_classes_are_stored_values() {
     let options = of(&[Median, Percentile(75.0), Percentile(75.1), Majority, Minority, Variety, Fractions]);
     let expected = |integers: [i64; 5], fractions: [(i64, f64); 2]| {
         let fractions = ZoneValue::Fractions(fractions.map(|(class, share)| (class.into(), share)).into());
-        integers.map(|integer| Some(integer).into()).into_iter().chain([Some(2u64).into(), fractions])
+        integers.map(number).into_iter().chain([number(2u64), fractions])
     };
     let first = expected([0, 0, 10, 0, 10], [(0, 0.75), (10, 0.25)]);
     let second = expected([-3, large, large, -3, -3], [(-3, 0.5), (large, 0.5)]);
@@ -213,7 +217,7 @@ fn blocks_threads_and_memory_do_not_change_a_bit() {
 
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("tiled.tif");
-    job.write(&in_rows, &path, WriteOptions::default().dtype(f64::DTYPE)).unwrap();
+    job.write(&in_rows, &path, &WriteOptions::new().dtype(f64::DTYPE)).unwrap();
     let in_tiles = bands(&Raster::open(path).unwrap());
     assert_ne!(in_tiles.tiling(), in_rows.tiling());
     // So little memory takes several passes to find the percentiles.
@@ -230,7 +234,7 @@ fn seventy_thousand_labels_each_get_their_own_row() {
     let report = zonal(&bands(&raster([1, 400, 700], &values)), &labels, &of(&[Count, Median]));
     assert_eq!(report.records().len(), 70_000);
     for (label, record) in report.records().enumerate() {
-        assert_eq!(record.properties()["label"], label);
+        assert_eq!(json!(record.properties())["label"], label);
         assert_eq!(
             [Count, Median].map(|statistic| record.number(statistic)),
             [3.0, 209_999.0 - label as f64].map(Some)
@@ -243,7 +247,7 @@ fn expressions_and_boxes_apply_before_zones() {
     let source = Source::expression(&[Input::new("g", &sixteen(), 1)], "g / 2", Some("g != 6")).unwrap();
     let report =
         zonal(&source.within([1.0, 0.0, 4.0, 3.0]).unwrap(), &boxes(&[[0.0, 2.0, 3.5, 4.0]]), &of(&[Count, Sum]));
-    assert_eq!(all_values(&report), [Some(1.5).into(), Some(3.5 + 2.0).into()]);
+    assert_eq!(all_values(&report), [1.5, 3.5 + 2.0].map(number));
 }
 
 #[test]
@@ -254,7 +258,7 @@ fn blocks_that_no_zone_touches_are_not_decoded() {
     let values: Vec<u8> = (0..1024 * 1024).map(pixel).collect();
     let (folder, job) = (tempfile::tempdir().unwrap(), Job::new(&contexts()[1]));
     let path = folder.path().join("tiled.tif");
-    job.write(&bands(&raster([1, 1024, 1024], &values)), &path, WriteOptions::default()).unwrap();
+    job.write(&bands(&raster([1, 1024, 1024], &values)), &path, &WriteOptions::new()).unwrap();
     let mut bytes = std::fs::read(path).unwrap();
     let middle = bytes.len() / 2;
     bytes[middle..middle + 64].fill(0xff);

@@ -25,6 +25,12 @@ const MISLISTED: [u32; 9] = [3167, 3973, 3974, 3975, 6200, 6996, 6997, 26591, 26
 /// A coordinate reference system. Coordinates are always easting or longitude first, as the vector formats store them.
 ///
 /// Parse one from `EPSG:32633`, an OGC URN or URL, WKT (1, 2 or ESRI's) or a PROJ string.
+///
+/// ```
+/// let crs: treefold_zones::Crs = "urn:ogc:def:crs:EPSG::32633".parse()?;
+/// assert_eq!(crs.to_string(), "EPSG:32633 (WGS 84 / UTM zone 33N)");
+/// # Ok::<(), treefold_zones::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Crs {
     /// What messages call it.

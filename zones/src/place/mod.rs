@@ -59,7 +59,7 @@ impl Layer {
     /// in the system that the layer names.
     pub fn place(&self, grid: &PixelGrid) -> Result<Placement> {
         if grid.is_degenerate() {
-            return Err(Error::DegenerateGrid(grid.transform));
+            return Err(Error::DegenerateGrid { transform: grid.transform });
         }
         let bounds = Bounds::of(self.features.iter().flat_map(|feature| points(&feature.polygons)));
         let as_they_are = |warning: Option<String>| self.place_with(grid, None).with_warning(warning);

@@ -1,10 +1,10 @@
 //! The dBASE table that holds a Shapefile's attributes.
 
 use encoding_rs::Encoding;
-use serde_json::{Map, Value};
 
 use super::bytes::Bytes;
 use super::decode;
+use crate::{Attribute, Properties};
 
 const HEADER_BYTES: usize = 32;
 const FIELD_BYTES: usize = 32;
@@ -20,11 +20,7 @@ struct Field {
 }
 
 /// The attributes of each of `shapes` shapes; `None` for those marked as deleted.
-pub(super) fn read(
-    dbf: &[u8],
-    code_page: Option<&str>,
-    shapes: usize,
-) -> Result<Vec<Option<Map<String, Value>>>, String> {
+pub(super) fn read(dbf: &[u8], code_page: Option<&str>, shapes: usize) -> Result<Vec<Option<Properties>>, String> {
     let mut header = Bytes::little_endian(Bytes::little_endian(dbf).take(HEADER_BYTES)?);
     header.take(4)?;
     let (rows, header_len, row_len) = (header.u32()? as usize, usize::from(header.u16()?), usize::from(header.u16()?));
@@ -62,23 +58,25 @@ pub(super) fn read(
     Ok(bytes.take(rows.saturating_mul(row_len))?.chunks_exact(row_len).map(row).collect())
 }
 
-fn value(field: &Field, bytes: &[u8], encoding: Option<&'static Encoding>) -> Value {
+fn value(field: &Field, bytes: &[u8], encoding: Option<&'static Encoding>) -> Attribute {
     let text = text(bytes, encoding);
     let trimmed = text.trim_start();
     match field.kind {
-        _ if trimmed.is_empty() => Value::Null,
-        b'N' | b'F' if trimmed.starts_with('*') => Value::Null,
+        _ if trimmed.is_empty() => Attribute::Null,
+        b'N' | b'F' if trimmed.starts_with('*') => Attribute::Null,
         b'N' | b'F' => match (trimmed.parse::<i64>(), trimmed.replace(',', ".").parse::<f64>()) {
-            (Ok(integer), _) if !field.has_decimals => integer.into(),
-            (_, Ok(real)) => real.into(),
-            _ => trimmed.into(),
+            (Ok(integer), _) if !field.has_decimals => Attribute::Integer(integer.into()),
+            (_, Ok(real)) => Attribute::Real(real),
+            _ => Attribute::Text(trimmed.into()),
         },
-        b'L' if trimmed.starts_with(['T', 't', 'Y', 'y']) => true.into(),
-        b'L' if trimmed.starts_with(['F', 'f', 'N', 'n']) => false.into(),
-        b'L' => Value::Null,
-        b'D' if trimmed == "00000000" => Value::Null,
-        b'D' if text.len() == 8 && text.is_ascii() => format!("{}-{}-{}", &text[..4], &text[4..6], &text[6..]).into(),
-        _ => text.into(),
+        b'L' if trimmed.starts_with(['T', 't', 'Y', 'y']) => Attribute::Bool(true),
+        b'L' if trimmed.starts_with(['F', 'f', 'N', 'n']) => Attribute::Bool(false),
+        b'L' => Attribute::Null,
+        b'D' if trimmed == "00000000" => Attribute::Null,
+        b'D' if text.len() == 8 && text.is_ascii() => {
+            Attribute::Text(format!("{}-{}-{}", &text[..4], &text[4..6], &text[6..]))
+        }
+        _ => Attribute::Text(text),
     }
 }
 

@@ -6,12 +6,12 @@ use std::fmt;
 use serde::Deserialize;
 use serde::de::{self, DeserializeOwned, IgnoredAny};
 use serde_json::value::RawValue;
-use serde_json::{Map, Value};
+use serde_json::{Value, json};
 
 use crate::error::excerpt;
 use crate::geometry::{Point, Polygon};
 use crate::layer::LayerCrs;
-use crate::{Crs, Feature, Layer};
+use crate::{Attribute, Crs, Feature, Layer, Properties};
 
 /// Comes before each text of an RFC 8142 sequence.
 const RECORD_SEPARATOR: char = '\u{1e}';
@@ -93,14 +93,14 @@ fn feature(object: Object) -> Result<Feature, String> {
     } else if let Some(geometry) = &object.geometry {
         collect_polygons(geometry, &mut polygons)?;
     }
-    let properties = match object.properties.map(|properties| *properties) {
-        Some(Value::Object(properties)) => properties,
+    let properties = match object.properties.map(|properties| Attribute::from_json(*properties)) {
+        Some(Attribute::Object(properties)) => properties,
         // PHP writes an empty object so.
-        Some(Value::Array(items)) if items.is_empty() => Map::new(),
-        None => Map::new(),
-        Some(other) => return Err(format!("\"properties\" is not an object: {}", excerpt(&other.to_string()))),
+        Some(Attribute::List(items)) if items.is_empty() => Properties::default(),
+        None => Properties::default(),
+        Some(other) => return Err(format!("\"properties\" is not an object: {}", excerpt(&json!(other).to_string()))),
     };
-    Ok(Feature { id: object.id.map(|id| *id), properties, polygons })
+    Ok(Feature { id: object.id.map(|id| Attribute::from_json(*id)), properties, polygons })
 }
 
 fn collect_polygons(geometry: &Object, polygons: &mut Vec<Polygon>) -> Result<(), String> {

@@ -5,13 +5,12 @@ use std::path::Path;
 use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Row};
-use serde_json::Value;
 
 use super::bytes::Bytes;
-use super::{decode, wkb};
+use super::{decode, malformed, wkb};
 use crate::geometry::Polygon;
 use crate::layer::LayerCrs;
-use crate::{Crs, Feature, Layer};
+use crate::{Attribute, Crs, Error, Feature, Layer};
 
 type Failure = Box<dyn std::error::Error>;
 
@@ -34,13 +33,23 @@ enum Role {
     Attribute,
 }
 
-pub(super) fn read(path: &Path, layer_name: Option<&str>) -> Result<Layer, String> {
-    let read = || -> Result<Layer, Failure> {
-        let database = connect(path)?;
-        let table = choose_table(&database, layer_name)?;
-        Ok(Layer::new(features(&database, &table)?, crs(&database, table.srs_id)?)?)
+pub(super) fn read(path: &Path, layer_name: Option<&str>) -> Result<Layer, Error> {
+    let damaged = |failure: Failure| malformed(path)(failure.to_string());
+    let database = connect(path).map_err(damaged)?;
+    let tables = tables(&database).map_err(damaged)?;
+    let table = match (&tables[..], layer_name) {
+        ([], _) => return Err(damaged("it has no layer of features".into())),
+        ([only], None) => Some(only),
+        (_, None) => None,
+        (_, Some(wanted)) => tables.iter().find(|table| table.name.eq_ignore_ascii_case(wanted)),
     };
-    read().map_err(|failure| failure.to_string())
+    let table = table.ok_or_else(|| Error::LayerChoice {
+        path: path.to_owned(),
+        wanted: layer_name.map(str::to_owned),
+        layers: tables.iter().map(|table| table.name.clone()).collect(),
+    })?;
+    let read = || Ok(Layer::new(features(&database, table)?, crs(&database, table.srs_id)?)?);
+    read().map_err(damaged)
 }
 
 fn connect(path: &Path) -> Result<Connection, Failure> {
@@ -61,20 +70,12 @@ fn connect(path: &Path) -> Result<Connection, Failure> {
     Ok(database)
 }
 
-fn choose_table(database: &Connection, wanted: Option<&str>) -> Result<Table, Failure> {
+fn tables(database: &Connection) -> Result<Vec<Table>, Failure> {
     let mut statement = database
         .prepare("SELECT table_name, column_name, srs_id FROM gpkg_geometry_columns ORDER BY table_name")
         .map_err(|error| format!("not a GeoPackage of features: {error}"))?;
     let table = |row: &Row| Ok(Table { name: row.get(0)?, geometry_column: row.get(1)?, srs_id: row.get(2)? });
-    let mut tables = statement.query_map([], table)?.collect::<Result<Vec<_>, _>>()?;
-    let names = tables.iter().map(|table| format!("{:?}", table.name)).collect::<Vec<_>>().join(", ");
-    tables.retain(|table| wanted.is_none_or(|wanted| table.name.eq_ignore_ascii_case(wanted)));
-    match (tables.len(), wanted) {
-        (1, _) => Ok(tables.remove(0)),
-        _ if names.is_empty() => Err("it has no layer of features".into()),
-        (_, Some(wanted)) => Err(format!("there is no layer {wanted:?}, only {names}").into()),
-        (count, None) => Err(format!("it has {count} layers: choose one of {names} with --layer").into()),
-    }
+    Ok(statement.query_map([], table)?.collect::<Result<_, _>>()?)
 }
 
 fn crs(database: &Connection, srs_id: i64) -> Result<LayerCrs, Failure> {
@@ -136,23 +137,21 @@ fn feature(row: &Row, columns: &[Column]) -> Result<Feature, Failure> {
             (Role::Geometry, ValueRef::Null) => {}
             (Role::Geometry, value) => feature.polygons = geometry(value.as_blob().unwrap_or_default())?,
             (Role::Boolean, ValueRef::Integer(flag)) => {
-                feature.properties.insert(column.name.clone(), (flag != 0).into());
+                feature.properties.0.push((column.name.clone(), Attribute::Bool(flag != 0)));
             }
-            (_, value) => {
-                feature.properties.insert(column.name.clone(), attribute(value));
-            }
+            (_, value) => feature.properties.0.push((column.name.clone(), attribute(value))),
         }
     }
     Ok(feature)
 }
 
-fn attribute(value: ValueRef) -> Value {
+fn attribute(value: ValueRef) -> Attribute {
     match value {
-        ValueRef::Null => Value::Null,
-        ValueRef::Integer(integer) => integer.into(),
-        ValueRef::Real(real) => real.into(),
-        ValueRef::Text(text) => decode(text).into(),
-        ValueRef::Blob(bytes) => bytes.iter().map(|byte| format!("{byte:02X}")).collect::<String>().into(),
+        ValueRef::Null => Attribute::Null,
+        ValueRef::Integer(integer) => Attribute::Integer(integer.into()),
+        ValueRef::Real(real) => Attribute::Real(real),
+        ValueRef::Text(text) => Attribute::Text(decode(text).into()),
+        ValueRef::Blob(bytes) => Attribute::Text(bytes.iter().map(|byte| format!("{byte:02X}")).collect()),
     }
 }
 

@@ -24,7 +24,7 @@ pub(crate) fn open(path: &Path, layer_name: Option<&str>) -> Result<Layer> {
     let mut bytes = Vec::new();
     file.by_ref().take(HEAD_BYTES).read_to_end(&mut bytes).map_err(unreadable(path))?;
     if bytes.starts_with(SQLITE_MAGIC) {
-        return geopackage::read(path, layer_name).map_err(malformed(path));
+        return geopackage::read(path, layer_name);
     }
     if let Some(name) = layer_name {
         return Err(malformed(path)(format!("there is no layer {name:?}: only a GeoPackage has named layers")));

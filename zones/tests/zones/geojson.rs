@@ -37,7 +37,7 @@ fn files_are_read_in_the_encodings_that_editors_save() {
         let layer = Layer::open(&path).unwrap();
         let feature = &layer.features()[0];
         assert_eq!(json!(feature.properties()).to_string(), r#"{"z":9007199254740993,"name":"São"}"#);
-        assert_eq!(feature.id(), Some(&json!("a")));
+        assert_eq!(json!(feature.id()), "a");
     }
 }
 

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use rusqlite::Connection;
 use serde_json::json;
 use tempfile::TempDir;
-use treefold_zones::Layer;
+use treefold_zones::{Attribute, Layer};
 
 use crate::support::*;
 
@@ -51,7 +51,7 @@ fn geometries_ids_and_attributes_are_read() {
     let layer = Layer::open(path).unwrap();
     assert_eq!(areas(&layer), [2.0, 0.0, 11.0]);
     assert_eq!(layer.crs().unwrap().epsg(), Some(32633));
-    assert_eq!(layer.features()[2].id(), Some(&json!(3)));
+    assert_eq!(layer.features()[2].id(), Some(&Attribute::Integer(3)));
     assert_eq!(json!(layer.features()[0].properties()), json!({"crop": "rye", "wet": true, "yield": null}));
     assert_eq!(folder.path().read_dir().unwrap().count(), 1, "reading leaves no files behind");
 }

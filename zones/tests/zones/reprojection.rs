@@ -104,7 +104,7 @@ fn datums_are_assumed_with_a_warning_or_refused_by_name() {
     assert!(warning("EPSG:4326", ESRI_BRITISH_GRID).contains("without a grid"));
 
     let refused = |from, to| place_mark(from, [-117.0, 33.0], crs(to), [5e5, 3.6e6]);
-    assert_fails(refused("EPSG:4326", "EPSG:26711"), &["EPSG:4326", "EPSG:26711", "no shift", "--zones-crs"]);
+    assert_fails(refused("EPSG:4326", "EPSG:26711"), &["EPSG:4326", "EPSG:26711", "no shift", "name it"]);
     assert_fails(refused("EPSG:4326", "+proj=eqc +R=1560800"), &["no shift"]);
     assert_fails(refused("EPSG:4272", "EPSG:27200"), &["New_Zealand_Map_Grid"]);
     assert_fails(refused("EPSG:4326", "EPSG:4087"), &["equirectangular"]);
@@ -123,7 +123,7 @@ fn text_that_is_no_system_is_refused() {
 fn projected_coordinates_under_a_geographic_name_are_refused() {
     let zones = zone("EPSG:4326", rectangle([439_000.0, 5_216_000.0, 439_010.0, 5_216_010.0]));
     let grid = grid_around([439_000.0, 5_216_000.0], 1.0, crs("EPSG:32633"));
-    assert_fails(zones.place(&grid), &["not longitude and latitude", "--zones-crs"]);
+    assert_fails(zones.place(&grid), &["not longitude and latitude", "name it"]);
     assert_eq!(area(&zones.with_crs(crs("EPSG:32633")).place(&grid).unwrap().outlines()[0]), 100.0);
 }
 

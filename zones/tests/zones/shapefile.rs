@@ -74,7 +74,7 @@ fn rings_are_nested_whatever_their_order() {
     let [shp, shx] = files(&[nested, vec![0; 4], wound_backwards]);
     for layer in [open(&[("shp", &shp), ("shx", &shx)]).unwrap(), open(&[("shp", &shp)]).unwrap()] {
         assert_eq!(areas(&layer), [100.0 - 64.0 + 36.0 - 1.0, 0.0, 3.0]);
-        assert_eq!(layer.features()[0].geometry()["coordinates"][0][1], json!(rectangle(pond)));
+        assert_eq!(layer.features()[0].polygons()[0][1], rectangle(pond));
     }
 }
 
@@ -99,7 +99,7 @@ fn the_code_page_decides_the_encoding() {
     {
         let dbf = table(&[("name", b'C', 2, 0)], &[record]);
         let layer = open(&[("shp", &shp), ("dbf", &dbf), ("cpg", cpg.as_bytes())]).unwrap();
-        assert_eq!(layer.features()[0].properties()["name"], expected);
+        assert_eq!(json!(layer.features()[0].properties())["name"], expected);
     }
 }
 

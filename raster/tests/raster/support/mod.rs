@@ -53,7 +53,13 @@ pub fn summaries(raster: &Raster) -> Vec<Summary> {
 /// The samples of all bands, one band after the other.
 pub fn samples<T: Pod>(raster: &Raster) -> Vec<T> {
     let mut reader = raster.reader(&[]).unwrap();
-    reader.read(raster.grid().extent()).unwrap().iter().flat_map(|plane| plane.values::<T>()).copied().collect()
+    reader
+        .read(raster.grid().extent())
+        .unwrap()
+        .iter()
+        .flat_map(|plane| bytemuck::cast_slice::<u8, T>(plane.bytes()))
+        .copied()
+        .collect()
 }
 
 /// The message of a call that must fail.
