@@ -42,10 +42,17 @@ other_targets=(wasm32-unknown-unknown aarch64-apple-darwin x86_64-pc-windows-gnu
 # Adds the other targets to Rust. Where rustup cannot, it installs conda-forge's Rust with them for `with_targets`.
 need_targets() {
   targets_path=$PATH
-  rustup target add "${other_targets[@]}" && return
-  say "installing a Rust with other targets into $cache/rust"
-  local libraries=("${other_targets[@]/#/rust-std-}")
-  micromamba create -y -q -p "$cache/rust" -c conda-forge rust=1.96.0 "${libraries[@]:0:2}" rust-std-x86_64-pc-windows-msvc
+  local target missing=()
+  for target in "${other_targets[@]}"; do
+    [ -d "$(rustc --print target-libdir --target "$target")" ] || missing+=("$target")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  rustup target add "${missing[@]}" && return
+  if [ ! -x "$cache/rust/bin/cargo" ]; then
+    say "installing a Rust with other targets into $cache/rust"
+    local libraries=("${other_targets[@]/#/rust-std-}")
+    micromamba create -y -q -p "$cache/rust" -c conda-forge rust=1.96.0 "${libraries[@]:0:2}" rust-std-x86_64-pc-windows-msvc
+  fi
   other_targets[2]=x86_64-pc-windows-msvc
   targets_path=$cache/rust/bin:$PATH
 }
