@@ -2,7 +2,28 @@
 
 use crate::array::Host;
 use crate::context::Side;
-use crate::{Array, DynArray, Element, Error, Result};
+use crate::task::yield_now;
+use crate::{Array, DynArray, Element, Error, Result, Slice};
+
+/// Elements that the CPU computes or copies between two yields to the executor.
+const STEP: usize = 1 << 22;
+
+/// Slicings that cut an array of more than [`STEP`] elements into parts of at most as many, in row-major order.
+fn slabs(shape: &[usize]) -> impl Iterator<Item = Vec<Slice>> {
+    let inner = |axis: usize| shape[axis + 1..].iter().product::<usize>();
+    let cut = (0..shape.len()).find(|&axis| inner(axis) <= STEP).unwrap_or_default();
+    let rows = STEP / inner(cut);
+    let per_line = shape[cut].div_ceil(rows);
+    (0..shape[..cut].iter().product::<usize>() * per_line).map(move |slab| {
+        let (mut line, start) = (slab / per_line, slab % per_line * rows);
+        let mut slices = vec![Slice::from(start..start + rows); cut + 1];
+        for axis in (0..cut).rev() {
+            slices[axis] = Slice::from(line % shape[axis]);
+            line /= shape[axis];
+        }
+        slices
+    })
+}
 
 impl DynArray {
     /// The elements' bytes, in row-major order and native byte order.
@@ -12,17 +33,33 @@ impl DynArray {
 
     /// Writes what [`DynArray::to_bytes`] gives into `out`, which has exactly that length.
     pub async fn read_into(&self, out: &mut [u8]) -> Result<()> {
-        let (size, len) = (self.dtype().size(), self.len());
-        let array = self.contiguous()?;
-        if out.len() != len * size {
-            return Err(Error::Shape(format!("the array has {} bytes and the output {}", len * size, out.len())));
+        self.check()?;
+        let bytes = self.len() * self.dtype().size();
+        if out.len() != bytes {
+            return Err(Error::Shape(format!("the array has {bytes} bytes and the output {}", out.len())));
         }
+        if self.len() <= STEP || self.context().gpu().is_ok() {
+            return self.read_whole(out).await;
+        }
+        let mut rest = out;
+        for slices in slabs(self.shape()) {
+            let slab = self.slice(slices)?;
+            let part;
+            (part, rest) = rest.split_at_mut(slab.len() * slab.dtype().size());
+            slab.read_whole(part).await?;
+            yield_now().await;
+        }
+        Ok(())
+    }
+
+    async fn read_whole(&self, out: &mut [u8]) -> Result<()> {
+        let array = self.contiguous()?;
         let input = array.stored()?;
         // Either side will do, and that is what being ready for the GPU asks.
         input.storage.make_ready(self.context(), Side::Gpu).await?;
-        let start = input.layout.span().start * size;
+        let start = input.layout.span().start * self.dtype().size();
         if input.storage.has_host() {
-            out.copy_from_slice(&input.storage.host()?[start..][..len * size]);
+            out.copy_from_slice(&input.storage.host()?[start..][..out.len()]);
             return Ok(());
         }
         let gpu = self.context().gpu()?;

@@ -138,3 +138,20 @@ fn rows_columns_and_single_elements_broadcast_at_every_width() {
         }
     }
 }
+
+#[test]
+fn a_large_view_is_read_in_row_major_order_across_the_steps_of_the_cpu() {
+    for shape in [[2, 3, (1 << 22) + 5], [3, 2100, 2100], [5, 1, 1 << 20]] {
+        let ramp = |extent: usize, step: usize| (0..extent).map(|at| (at % 251 * step) as u8).collect::<Vec<_>>();
+        let ramps = [ramp(shape[0], 64), ramp(shape[1], 7), ramp(shape[2], 1)];
+        let along = |axis: usize| {
+            let line = cpu().array(&ramps[axis]).unwrap();
+            line.reshape([&shape[axis..=axis], &[1, 1][axis..]].concat()).unwrap()
+        };
+        let read = (along(0) + along(1) + along(2)).to_vec().wait().unwrap();
+        for (line, values) in read.chunks(shape[2]).enumerate() {
+            let base = ramps[0][line / shape[1]].wrapping_add(ramps[1][line % shape[1]]);
+            assert!(values.iter().zip(&ramps[2]).all(|(value, step)| *value == base.wrapping_add(*step)), "{shape:?}");
+        }
+    }
+}
