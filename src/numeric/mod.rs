@@ -2,6 +2,7 @@
 
 mod accumulator;
 mod checksum;
+mod decimal;
 mod dtype;
 mod element;
 mod exact;
@@ -14,6 +15,7 @@ mod summary_format;
 
 pub(crate) use accumulator::{Accumulator, FLOAT_BLOCK, decompose};
 pub(crate) use checksum::checksum;
+pub(crate) use decimal::parse_f64;
 pub use dtype::DType;
 pub(crate) use dtype::Lane;
 pub use element::Element;
