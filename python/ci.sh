@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the wheel, installs it in a fresh virtual environment outside the checkout, and lints and tests the Python code.
+# Installs the package in a fresh virtual environment outside the checkout, and lints and tests the Python code.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 work=$(mktemp -d)
@@ -9,8 +9,7 @@ export PATH=$work/venv/bin:$PATH TREEFOLD_TUNINGS=$work/tunings
 pip install -q --no-compile -r python/requirements-dev.txt
 
 # The dev profile, whose dependencies the Rust tests have built already.
-maturin build -q --locked --profile dev --manifest-path python/Cargo.toml --compatibility linux --out "$work/wheels"
-pip install -q --no-deps "$work"/wheels/treefold-*-abi3-*.whl
+MATURIN_PEP517_ARGS="--locked --profile dev" pip install -q --no-build-isolation ./python
 
 ruff check .
 ruff format --check .

@@ -2,12 +2,15 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyEllipsis;
-use treefold::{BinaryOp, DynArray, MatrixNorm, Operand, Scalar, Slice, UnaryOp};
+use treefold::{BinaryOp, DynArray, Operand, Scalar, Slice, UnaryOp};
 
 use crate::convert::{Bytes, Number};
 use crate::error::{Result, invalid};
 use crate::fork::Local;
-use crate::part::Nodata;
+use crate::operand::{Factor, Placement};
+use crate::part::{Nodata, leaving_out};
+use crate::segments::{Segments, WeightedSummary};
+use crate::summaries::Histogram;
 use crate::wait::{run, wait};
 
 #[pyclass(module = "treefold._native")]
@@ -73,8 +76,11 @@ pub fn operations() -> (Vec<&'static str>, Vec<&'static str>) {
     (UnaryOp::ALL.iter().map(|op| op.name()).collect(), BinaryOp::ALL.iter().map(|op| op.name()).collect())
 }
 
-fn unknown<T>(name: &str) -> Result<T> {
-    Err(invalid(format!("there is no operation `{name}`")))
+/// Sets the mask and the nodata of a request.
+macro_rules! filtered {
+    ($request:expr, $mask:expr, $nodata:expr) => {
+        $mask.into_iter().fold(leaving_out!($request, $nodata), |request, mask| request.mask(mask.0))
+    };
 }
 
 impl Array {
@@ -215,13 +221,23 @@ impl Array {
     }
 
     fn mode(&self, py: Python<'_>, mask: Option<Handle>, nodata: Option<Nodata>) -> Result<(Number, u64)> {
-        let request = match (self.0.get()?.mode(), nodata) {
-            (request, None) => request,
-            (request, Some(Nodata::Value(value))) => request.nodata(value.0),
-            (request, Some(Nodata::Range(low, high))) => request.nodata_range(low.0, high.0),
-        };
-        let mode = wait(py, mask.into_iter().fold(request, |request, mask| request.mask(mask.0)))?;
+        let mode = wait(py, filtered!(self.0.get()?.mode(), mask, nodata))?;
         Ok((Number(mode.value()), mode.count()))
+    }
+
+    fn bincount(&self, py: Python<'_>, mask: Option<Handle>, nodata: Option<Nodata>) -> Result<Histogram> {
+        wait(py, filtered!(self.0.get()?.bincount(), mask, nodata)).map(Histogram)
+    }
+
+    fn segmented_stats(
+        &self,
+        py: Python<'_>,
+        segments: &Segments,
+        mask: Option<Handle>,
+        nodata: Option<Nodata>,
+    ) -> Result<Vec<WeightedSummary>> {
+        let summaries = wait(py, filtered!(self.0.get()?.segmented_stats(&segments.0), mask, nodata))?;
+        Ok(summaries.into_iter().map(WeightedSummary).collect())
     }
 
     fn dot(&self, py: Python<'_>, other: Handle, exact: bool) -> Result<Number> {
@@ -234,15 +250,14 @@ impl Array {
         wait(py, if exact { total.exact() } else { total }).map(Number)
     }
 
-    fn norm(&self, py: Python<'_>, order: f64, of_matrix: bool, exact: bool) -> Result<Number> {
-        let array = self.0.get()?;
-        let total = match order {
-            _ if !of_matrix => array.norm(order),
-            1.0 => array.matrix_norm(MatrixNorm::One),
-            f64::INFINITY => array.matrix_norm(MatrixNorm::Infinity),
-            _ => array.matrix_norm(MatrixNorm::Frobenius),
-        };
-        wait(py, if exact { total.exact() } else { total }).map(|norm| Number(norm.into()))
+    fn norm(&self, py: Python<'_>, p: f64, exact: bool) -> Result<f64> {
+        let total = self.0.get()?.norm(p);
+        wait(py, if exact { total.exact() } else { total })
+    }
+
+    fn matrix_norm(&self, py: Python<'_>, name: &str, exact: bool) -> Result<f64> {
+        let total = self.0.get()?.matrix_norm(name.parse()?);
+        wait(py, if exact { total.exact() } else { total })
     }
 
     fn normalize(
@@ -258,7 +273,7 @@ impl Array {
                 "l2" => array.l2_normalize(),
                 "rms" => array.rms_norm(),
                 "layer" => array.layer_norm(),
-                _ => return unknown(&name),
+                _ => return Err(invalid(format!("there is no normalisation `{name}`"))),
             };
             let request = epsilon.into_iter().fold(request, |request, epsilon| request.epsilon(epsilon));
             let request = weight.iter().fold(request, |request, weight| request.weight(&weight.0));
@@ -270,8 +285,24 @@ impl Array {
         self.compute(py, other.0.shape().last().copied().unwrap_or(1), move |array| Ok(array.matmul(&other.0)?))
     }
 
-    fn gemm(&mut self, py: Python<'_>, a: Handle, b: Handle, alpha: Number, beta: Number) -> Result<()> {
-        self.write(py, |out| a.0.context().gemm(&a.0, &b.0).alpha(alpha.0).beta(beta.0).run(out))
+    /// `extents` are m, n and k, and the batch.
+    fn gemm(
+        &mut self,
+        py: Python<'_>,
+        factors: (Factor, Factor),
+        placement: Placement,
+        extents: (Option<[usize; 3]>, Option<usize>),
+        alpha: Number,
+        beta: Number,
+    ) -> Result<()> {
+        let gemm = self.0.get()?.context().gemm(factors.0.placed(), factors.1.placed()).alpha(alpha.0).beta(beta.0);
+        let gemm = extents.0.into_iter().fold(gemm, |gemm, [m, n, k]| gemm.shape(m, n, k));
+        let gemm = extents.1.into_iter().fold(gemm, treefold::Gemm::batch);
+        self.write(py, |out| gemm.run(placement.of(out)))
+    }
+
+    fn copy_from(&mut self, py: Python<'_>, x: Handle) -> Result<()> {
+        self.write(py, |y| x.0.context().copy(&x.0, y))
     }
 
     fn axpy(&mut self, py: Python<'_>, alpha: Argument, x: Handle) -> Result<()> {

@@ -5,18 +5,33 @@ use std::time::Duration;
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use treefold::{Bins, DynArray};
+use treefold::{Bins, Device, DeviceInfo, DynArray, SelfTestCheck};
 
 use crate::array::{Array, Handle, handles};
 use crate::convert::{Bytes, Number};
 use crate::error::{Result, invalid};
 use crate::fork::{self, Local};
-use crate::part::{self, BinsArgument, Nodata, Part};
+use crate::part::{BinsArgument, Nodata, Part};
 use crate::summaries::{Histogram, QuantileSearch, QuantileTally, Summary};
 use crate::wait::{run, wait};
 
 #[pyclass(frozen, module = "treefold._native")]
 pub struct Context(pub Local<treefold::Context>);
+
+/// These three have the fields of the classes of the same names in `_reports.py`, in order.
+type DeviceInfoFields = (&'static str, String, &'static str, String, &'static str, bool);
+type SelfTestCheckFields = (String, String, Option<String>);
+type TunedKernelFields = (&'static str, String, Option<f64>, f64, usize, usize);
+
+fn describe(info: &DeviceInfo) -> DeviceInfoFields {
+    (info.kind(), info.name().into(), info.backend(), info.driver().into(), info.class().name(), info.is_software())
+}
+
+#[pyfunction]
+pub fn adapters(py: Python<'_>) -> Result<Vec<DeviceInfoFields>> {
+    fork::usable(Device::Gpu)?;
+    wait(py, async { Ok::<_, treefold::Error>(treefold::Context::adapters().await.iter().map(describe).collect()) })
+}
 
 impl Context {
     fn make(
@@ -51,9 +66,12 @@ impl Context {
         Ok(Context(Local::new(wait(py, request)?)))
     }
 
-    fn device_info(&self) -> Result<(&'static str, &str, &'static str, &str, bool)> {
-        let info = self.0.get()?.device_info();
-        Ok((info.kind(), info.name(), info.backend(), info.driver(), info.is_software()))
+    fn device(&self) -> Result<&'static str> {
+        Ok(self.0.get()?.device().name())
+    }
+
+    fn device_info(&self) -> Result<DeviceInfoFields> {
+        Ok(describe(self.0.get()?.device_info()))
     }
 
     fn counters<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyDict>> {
@@ -70,23 +88,29 @@ impl Context {
         wait(py, self.0.get()?.synchronize())
     }
 
-    /// The digest, and a line for each check that failed.
-    fn selftest(&self, py: Python<'_>) -> Result<(String, Vec<String>)> {
-        let report = wait(py, self.0.get()?.selftest())?;
-        let failures =
-            report.checks().iter().filter_map(|check| Some(format!("{}: {}", check.name(), check.failure()?)));
-        Ok((report.digest(), failures.collect()))
+    fn flush(&self, py: Python<'_>) -> Result<()> {
+        self.0.get().map(|context| py.detach(|| context.flush()))
     }
 
-    /// For each kernel its name, its choice and the seconds before and after.
-    #[expect(clippy::type_complexity, reason = "the Python side names the fields")]
+    fn trim(&self, py: Python<'_>) -> Result<()> {
+        self.0.get().map(|context| py.detach(|| context.trim()))
+    }
+
+    /// The digest and the checks.
+    fn selftest(&self, py: Python<'_>) -> Result<(String, Vec<SelfTestCheckFields>)> {
+        let report = wait(py, self.0.get()?.selftest())?;
+        let row = |check: &SelfTestCheck| (check.family().into(), check.name().into(), check.failure().map(Into::into));
+        Ok((report.digest(), report.checks().iter().map(row).collect()))
+    }
+
+    /// The outcome for each kernel, and the file that it went to.
     fn tune(
         &self,
         py: Python<'_>,
         budget: f64,
         save: bool,
         on_progress: Option<Py<PyAny>>,
-    ) -> Result<Vec<(&'static str, String, Option<f64>, f64)>> {
+    ) -> Result<(Vec<TunedKernelFields>, Option<PathBuf>)> {
         let budget =
             Duration::try_from_secs_f64(budget).map_err(|_| invalid(format!("a budget of {budget} seconds")))?;
         let tuning = self.0.get()?.tune().budget(budget).save(save).on_progress(move |progress| {
@@ -100,9 +124,16 @@ impl Context {
         let report = wait(py, tuning)?;
         let row = |kernel: &treefold::TunedKernel| {
             let before = kernel.built_in_time.as_ref().map(Duration::as_secs_f64);
-            (kernel.kernel, kernel.choice.clone(), before, kernel.best_time.as_secs_f64())
+            (
+                kernel.kernel,
+                kernel.choice.clone(),
+                before,
+                kernel.best_time.as_secs_f64(),
+                kernel.tried,
+                kernel.rejected,
+            )
         };
-        Ok(report.kernels().iter().map(row).collect())
+        Ok((report.kernels().iter().map(row).collect(), report.path().map(Into::into)))
     }
 
     fn array(&self, py: Python<'_>, dtype: &str, shape: Vec<usize>, bytes: Bytes, copy: bool) -> Result<Array> {
@@ -145,7 +176,8 @@ impl Context {
     }
 
     fn stats(&self, py: Python<'_>, part: Part, nodata: Option<Nodata>) -> Result<Summary> {
-        wait(py, part::stats(self.0.get()?, part, nodata)).map(Summary)
+        let context = self.0.get()?;
+        wait(py, part.summarise(nodata, |dtype| Ok(context.stats_stream(dtype)))).map(Summary)
     }
 
     /// `summary` gives bins without a range that of the data.
@@ -159,7 +191,8 @@ impl Context {
     ) -> Result<Histogram> {
         let bins = Bins::from(bins);
         let bins = summary.map_or(Ok(bins.clone()), |summary| bins.fit(&summary.0))?;
-        wait(py, part::histogram(self.0.get()?, part, nodata, bins)).map(Histogram)
+        let context = self.0.get()?;
+        wait(py, part.summarise(nodata, |dtype| context.histogram_stream(dtype, bins))).map(Histogram)
     }
 
     fn tally(
@@ -169,6 +202,11 @@ impl Context {
         nodata: Option<Nodata>,
         search: &QuantileSearch,
     ) -> Result<QuantileTally> {
-        wait(py, part::tally(self.0.get()?, part, nodata, &search.0)).map(QuantileTally)
+        let (context, search) = (self.0.get()?, &search.0);
+        let start = |dtype| match dtype == search.dtype() {
+            true => Ok(context.quantile_stream(search)),
+            false => Err(treefold::Error::Type(format!("the parts hold both {} and {dtype}", search.dtype()))),
+        };
+        wait(py, part.summarise(nodata, start)).map(QuantileTally)
     }
 }

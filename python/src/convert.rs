@@ -41,6 +41,11 @@ impl<'py> IntoPyObject<'py> for Number {
     }
 }
 
+/// A figure as a `repr` shows it.
+pub fn describe(figure: Option<impl Into<Scalar>>) -> String {
+    figure.map_or("None".into(), |figure| figure.into().to_string())
+}
+
 /// The memory of a contiguous array of bytes, which Python can neither free nor resize while this lives.
 pub struct Bytes(PyBuffer<u8>);
 

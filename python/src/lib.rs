@@ -5,8 +5,10 @@ mod context;
 mod convert;
 mod error;
 mod fork;
+mod operand;
 mod part;
 mod raster;
+mod segments;
 mod sparse;
 mod summaries;
 mod wait;
@@ -16,8 +18,9 @@ mod native {
     #[pymodule_export]
     use crate::{
         array::{Array, operations},
-        context::Context,
+        context::{Context, adapters},
         raster::{Source, Zones, raster_stats, raster_zonal},
+        segments::{Segments, WeightedSummary},
         sparse::Sparse,
         summaries::{Histogram, QuantileSearch, QuantileTally, Summary},
     };

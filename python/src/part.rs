@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use treefold::{Bins, Context, DType, DynArray};
+use treefold::{Bins, DType, DynArray, Stream};
 use treefold_raster::Raster;
 
 use crate::array::Handle;
@@ -74,15 +74,27 @@ impl Part {
     }
 }
 
-/// Pushes a part into the stream that `$start` makes for its type. The three kinds of stream share no trait.
-macro_rules! summarise {
-    ($part:expr, $nodata:expr, $start:expr) => {{
-        let (opened, dtype, nodata) = $part.open($nodata)?;
-        let mut stream = match (nodata, $start(dtype)?) {
-            (None, stream) => stream,
-            (Some(Nodata::Value(value)), stream) => stream.nodata(value.0),
-            (Some(Nodata::Range(low, high)), stream) => stream.nodata_range(low.0, high.0),
-        };
+/// Sets the nodata of a request or a stream.
+macro_rules! leaving_out {
+    ($builder:expr, $nodata:expr) => {
+        match ($builder, $nodata) {
+            (builder, None) => builder,
+            (builder, Some(Nodata::Value(value))) => builder.nodata(value.0),
+            (builder, Some(Nodata::Range(low, high))) => builder.nodata_range(low.0, high.0),
+        }
+    };
+}
+pub(crate) use leaving_out;
+
+impl Part {
+    /// Pushes the part into the stream that `start` makes for its type.
+    pub async fn summarise<R>(
+        self,
+        nodata: Option<Nodata>,
+        start: impl FnOnce(DType) -> treefold::Result<Stream<R>>,
+    ) -> Result<R> {
+        let (opened, dtype, nodata) = self.open(nodata)?;
+        let mut stream = leaving_out!(start(dtype)?, nodata);
         match opened {
             Opened::Array(values, mask) => stream.push_array(values, mask).await?,
             Opened::Memory(values, mask) => stream.push_bytes(values, mask).await?,
@@ -95,31 +107,5 @@ macro_rules! summarise {
             }
         }
         Ok(stream.finish().await?)
-    }};
-}
-
-pub async fn stats(context: &Context, part: Part, nodata: Option<Nodata>) -> Result<treefold::Summary> {
-    summarise!(part, nodata, |dtype| Ok::<_, treefold::Error>(context.stats_stream(dtype)))
-}
-
-pub async fn histogram(
-    context: &Context,
-    part: Part,
-    nodata: Option<Nodata>,
-    bins: Bins,
-) -> Result<treefold::Histogram> {
-    summarise!(part, nodata, |dtype| context.histogram_stream(dtype, &bins))
-}
-
-pub async fn tally(
-    context: &Context,
-    part: Part,
-    nodata: Option<Nodata>,
-    search: &treefold::QuantileSearch,
-) -> Result<treefold::QuantileTally> {
-    let start = |dtype| match dtype == search.dtype() {
-        true => Ok(context.quantile_stream(search)),
-        false => Err(treefold::Error::Type(format!("the parts hold both {} and {dtype}", search.dtype()))),
-    };
-    summarise!(part, nodata, start)
+    }
 }

@@ -8,6 +8,7 @@ use crate::context::Context;
 use crate::convert::{Bytes, Number};
 use crate::error::{Result, invalid};
 use crate::fork::Local;
+use crate::operand::{Factor, Placement};
 use crate::wait::{run, wait};
 
 #[pyclass(frozen, module = "treefold._native")]
@@ -17,6 +18,20 @@ impl From<SparseMatrix> for Sparse {
     fn from(matrix: SparseMatrix) -> Sparse {
         Sparse(Local::new(matrix))
     }
+}
+
+/// Alpha, beta, the mode of A and the compute type.
+type Options = (Number, Number, String, Option<String>);
+
+macro_rules! configured {
+    ($product:expr, $options:expr) => {{
+        let (alpha, beta, mode_a, compute_type) = $options;
+        let product = $product.alpha(alpha.0).beta(beta.0).mode_a(mode_a.parse()?);
+        match compute_type {
+            Some(dtype) => product.compute_type(dtype.parse()?),
+            None => product,
+        }
+    }};
 }
 
 #[pymethods]
@@ -76,18 +91,30 @@ impl Sparse {
         run(py, work, move |_| matrix.matmul(&dense.0)).map(Into::into)
     }
 
+    fn to_csr(&self, py: Python<'_>) -> Result<(Array, Array, Array)> {
+        let matrix = self.0.get()?;
+        let (offsets, columns, values) = py.detach(|| matrix.to_csr())?;
+        Ok((offsets.into_dyn().into(), columns.into_dyn().into(), values.into()))
+    }
+
     fn spmm(
         &self,
         py: Python<'_>,
-        dense: Handle,
-        mut out: PyRefMut<'_, Array>,
-        alpha: Number,
-        beta: Number,
+        dense: Factor,
+        out: (PyRefMut<'_, Array>, Placement),
+        mode_b: &str,
+        columns: Option<usize>,
+        options: Options,
     ) -> Result<()> {
-        let (matrix, dense) = (self.0.get()?, dense.0);
-        out.write(py, |out| match dense.ndim() {
-            1 => matrix.context().spmv(matrix, &dense).alpha(alpha.0).beta(beta.0).run(out),
-            _ => matrix.context().spmm(matrix, &dense).alpha(alpha.0).beta(beta.0).run(out),
-        })
+        let (matrix, (mut out, placement)) = (self.0.get()?, out);
+        let product = configured!(matrix.context().spmm(matrix, dense.placed()), options).mode_b(mode_b.parse()?);
+        let product = columns.into_iter().fold(product, treefold::Spmm::columns);
+        out.write(py, |out| product.run(placement.of(out)))
+    }
+
+    fn spmv(&self, py: Python<'_>, x: Handle, mut y: PyRefMut<'_, Array>, options: Options) -> Result<()> {
+        let matrix = self.0.get()?;
+        let product = configured!(matrix.context().spmv(matrix, x.0), options);
+        y.write(py, |y| product.run(y))
     }
 }

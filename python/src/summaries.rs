@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
-use crate::convert::Number;
+use crate::convert::{Number, describe};
 use crate::error::Result;
 
 /// The methods that every stored result has, with those of its own.
@@ -99,9 +99,8 @@ stored!(Summary {
     }
 
     fn __repr__(&self) -> String {
-        let text = |value: Option<treefold::Scalar>| value.map_or("None".into(), |value| value.to_string());
-        let [min, max, mean, std] =
-            [self.0.min(), self.0.max(), self.0.mean().map(Into::into), self.0.std(0).map(Into::into)].map(text);
+        let (min, max) = (describe(self.0.min()), describe(self.0.max()));
+        let (mean, std) = (describe(self.0.mean()), describe(self.0.std(0)));
         format!("Summary(count={}, min={min}, max={max}, mean={mean}, std={std})", self.0.count())
     }
 });
@@ -136,6 +135,12 @@ stored!(Histogram {
     #[getter]
     fn above(&self) -> u64 {
         self.0.above()
+    }
+
+    /// The values that were not masked, nodata or NaN: those in the bins, below them and above them.
+    #[getter]
+    fn count(&self) -> u64 {
+        self.0.count()
     }
 
     #[getter]

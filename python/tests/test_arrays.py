@@ -64,7 +64,7 @@ def test_histograms_and_quantiles_are_numpys(ctx, x, bins):
     assert treefold.histogram(x, edges) == histogram
     q = [0, 0.02, 0.5, 1]
     assert_array_equal(ctx.array(x).quantiles(q), np.quantile(x.astype("f8"), q))
-    assert treefold.median(x) == np.quantile(x.astype("f8"), 0.5)
+    assert treefold.median(x) == np.median(x.astype("f8"))
 
 
 @given(
@@ -117,6 +117,87 @@ def test_norms_and_vector_operations(ctx):
     y[0, ::-1] = [1, 2]
     assert_array_equal(y.numpy(), [[2, 1], [24, 0]])
     assert_array_equal(x.numpy(), a)
+
+
+@pytest.mark.parametrize("length", [1, 2, 3, 6, 1001, 2**16])
+def test_the_median_is_rounded_once(ctx, length):
+    for x in np.random.default_rng(length).standard_normal((4 if length > 6 else 30, length)):
+        assert ctx.array(x).median() == treefold.median(x) == np.median(x)
+    assert treefold.median([1e308, 1.5e308]) == 1.25e308
+
+
+def test_counting_calls_are_numpys(ctx):
+    x = np.random.default_rng(1).integers(0, 9, 500, "u1")
+    counts = ctx.array(x).bincount(nodata=3)
+    assert_array_equal(counts.counts, np.bincount(x[x != 3]))
+    assert (counts.count, counts.nodata_count) == ((x != 3).sum(), (x == 3).sum())
+    assert ctx.array(x).mode() == (np.bincount(x).argmax(), np.bincount(x).max())
+
+
+def test_segments_are_weighted_as_numpy_does(ctx):
+    x = np.random.default_rng(2).integers(1, 99, 40).astype("f4")
+    x[[3, 20]] = -1, np.nan
+    first, empty, rest = ctx.array(x).segmented_stats(
+        treefold.Segments.from_offsets(np.array([0, 9, 9, 40])), nodata=-1
+    )
+    assert (first.count, first.mean, empty.mean) == (8, x[:9][x[:9] > 0].mean(dtype="f8"), None)
+    assert first.merge(rest).sum == x[x > 0].sum()
+    runs = treefold.Segments.from_runs([[(4, 8, 0.25), (10, 14)]])
+    (both,) = ctx.array(x).segmented_stats(runs, mask=np.arange(40) != 4)
+    values, weights = x[[5, 6, 7, 10, 11, 12, 13]].astype("f8"), [0.25] * 3 + [1] * 4
+    assert (both.weight, both.mean, both.max) == (4.75, np.average(values, weights=weights), values.max())
+    assert_allclose(both.variance(), np.cov(values, aweights=weights, ddof=0), rtol=1e-14)
+    with pytest.raises(ValueError, match="14 or more"):
+        ctx.array(x[:9]).segmented_stats(runs)
+
+
+def test_gemm_takes_blas_operands(ctx):
+    rng = np.random.default_rng(3)
+    a, b, c = (rng.integers(-9, 9, shape).astype("f4") for shape in [(2, 6, 5), (25,), (2, 4, 3)])
+    out = ctx.array(c.ravel())
+    ctx.gemm(
+        treefold.MatMulOperand(a.ravel(), transposed=True, ld=5, stride=30),
+        treefold.MatMulOperand(b, column_major=True, offset=1, ld=6, stride=0),
+        treefold.MatMulOperand(out, ld=3, stride=12),
+        shape=(3, 2, 4),
+        batch=2,
+        alpha=2,
+        beta=-1,
+    )
+    c[:, :3, :2] = 2 * a[:, :4, :3].transpose(0, 2, 1) @ b[1:].reshape(4, 6)[:2, :4].T - c[:, :3, :2]
+    assert_array_equal(out.numpy(), c.ravel())
+    with pytest.raises(TypeError, match="writes to a treefold.Array"):
+        ctx.gemm(a[0].T, a[0], np.zeros((5, 5), "f4"))
+
+
+def test_sparse_products_take_modes_and_factors(ctx):
+    rng = np.random.default_rng(4)
+    dense, b = rng.integers(-1, 2, (4, 3)).astype("f4"), rng.integers(-9, 9, (2, 4)).astype("f4")
+    a, out, y = ctx.sparse(dense), ctx.full((3, 2), 1), ctx.full(4, math.nan)
+    ctx.spmm(a, b, out, alpha=2, beta=3, mode_a="transpose", mode_b="transpose", compute_type="float32")
+    assert_array_equal(out.numpy(), 2 * dense.T @ b.T + 3)
+    ctx.spmv(a, b[0, :3], y)
+    assert_array_equal(y.numpy(), dense @ b[0, :3])
+    offsets, columns, values = (part.numpy() for part in a.transpose().to_csr())
+    assert_array_equal(scipy.sparse.csr_array((values, columns, offsets), (3, 4)).toarray(), dense.T)
+    ctx.copy(b[1], y)
+    assert_array_equal(y.numpy(), b[1])
+
+
+def test_a_context_describes_its_device(ctx):
+    assert ctx.device == ctx.device_info.kind
+    assert (ctx.device_info in treefold.Context.adapters()) == (ctx.device == "gpu")
+    ctx.zeros(1000).sum()
+    ctx.flush()
+    ctx.trim()
+    assert ctx.counters()["bytes_pooled"] == 0
+
+
+def test_the_self_test_and_the_tuner_report():
+    report = treefold.Context("cpu").selftest()
+    assert report.passed and len(report.digest) == 16 and "gemm" in {check.family for check in report.checks}
+    tuned = treefold.Context("gpu").tune(0, save=False)
+    assert tuned.path is None and ("gemm", 0) in {(kernel.kernel, kernel.rejected) for kernel in tuned.kernels}
 
 
 def test_masks_follow_views_and_expressions(ctx):

@@ -2,21 +2,31 @@
 
 from . import raster
 from ._array import Array
-from ._context import Context, DeviceInfo, SelfTest, TunedKernel, default_context, set_default_context
-from ._native import VERSION, Histogram, Summary
+from ._context import Context, default_context, set_default_context
+from ._native import VERSION as _VERSION
+from ._native import Histogram, Segments, Summary, WeightedSummary
 from ._oneline import array, histogram, median, nrm2, quantiles, stats, sum
+from ._operand import MatMulOperand
+from ._reductions import Mode
+from ._reports import DeviceInfo, SelfTestCheck, SelfTestReport, TunedKernel, TuneReport
 from ._sparse import SparseMatrix
 
-__version__ = VERSION
+__version__ = _VERSION
 __all__ = [
     "Array",
     "Context",
     "DeviceInfo",
     "Histogram",
-    "SelfTest",
+    "MatMulOperand",
+    "Mode",
+    "Segments",
+    "SelfTestCheck",
+    "SelfTestReport",
     "SparseMatrix",
     "Summary",
+    "TuneReport",
     "TunedKernel",
+    "WeightedSummary",
     "array",
     "default_context",
     "histogram",

@@ -6,7 +6,7 @@ import operator
 import os
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
@@ -14,32 +14,12 @@ import numpy.typing as npt
 from . import _native
 from ._array import Array, Operand
 from ._host import Number, as_bytes, dtype_name, plain, split_mask
+from ._operand import MatMulOperand, TransposeMode, placed
+from ._reports import DeviceInfo, SelfTestCheck, SelfTestReport, TunedKernel, TuneReport
 from ._sparse import SparseMatrix, from_scipy
 
 Shape: TypeAlias = int | Sequence[int]
 Path: TypeAlias = str | os.PathLike[str]
-
-
-class DeviceInfo(NamedTuple):
-    kind: str
-    """`gpu` for any adapter, software ones included, or `cpu`."""
-    name: str
-    backend: str
-    driver: str
-    is_software: bool
-
-
-class SelfTest(NamedTuple):
-    digest: str
-    """A hash of the exact results. One release gives the same on every device."""
-    failures: list[str]
-
-
-class TunedKernel(NamedTuple):
-    kernel: str
-    choice: str
-    built_in_seconds: float | None
-    best_seconds: float
 
 
 def _shape(shape: Shape) -> list[int]:
@@ -47,6 +27,10 @@ def _shape(shape: Shape) -> list[int]:
     if any(length < 0 for length in lengths):
         raise ValueError(f"the shape {shape} has a negative length")
     return lengths
+
+
+def _sparse_options(alpha: Number, beta: Number, mode: str, dtype: npt.DTypeLike | None) -> _native.SparseOptions:
+    return plain(alpha), plain(beta), mode, None if dtype is None else dtype_name(dtype)
 
 
 class Context:
@@ -72,27 +56,48 @@ class Context:
     def __reduce__(self) -> Any:
         raise TypeError("a Context cannot be pickled; each process makes its own")
 
+    @staticmethod
+    def adapters() -> list[DeviceInfo]:
+        """The GPU adapters of this machine."""
+        return [DeviceInfo(*adapter) for adapter in _native.adapters()]
+
+    @property
+    def device(self) -> str:
+        """The device that was asked for, after `TREEFOLD_DEVICE`."""
+        return self._native.device()
+
     @property
     def device_info(self) -> DeviceInfo:
+        """This context's GPU, or the CPU if it has none."""
         return DeviceInfo(*self._native.device_info())
 
     def counters(self) -> dict[str, int]:
         """How many calls ran on each side, the pipeline cache's hits and misses, and the bytes moved."""
         return self._native.counters()
 
+    def flush(self) -> None:
+        """Submits the work recorded so far, without waiting for it. Reading a result does this by itself."""
+        self._native.flush()
+
+    def trim(self) -> None:
+        """Releases the GPU buffers that the context keeps for reuse."""
+        self._native.trim()
+
     def synchronize(self) -> None:
         """Waits until the GPU has done all the work recorded so far."""
         self._native.synchronize()
 
-    def selftest(self) -> SelfTest:
+    def selftest(self) -> SelfTestReport:
         """Checks known answers for every kernel family on this device."""
-        return SelfTest(*self._native.selftest())
+        digest, checks = self._native.selftest()
+        return SelfTestReport(digest, tuple(SelfTestCheck(*check) for check in checks))
 
     def tune(
         self, budget: float = 60, *, save: bool = True, on_progress: Callable[[str, float], object] | None = None
-    ) -> list[TunedKernel]:
+    ) -> TuneReport:
         """Finds the fastest kernels for this GPU within `budget` seconds, and stores them for later contexts."""
-        return [TunedKernel(*kernel) for kernel in self._native.tune(budget, save, on_progress)]
+        kernels, path = self._native.tune(budget, save, on_progress)
+        return TuneReport(tuple(TunedKernel(*kernel) for kernel in kernels), path)
 
     def array(self, data: Operand, dtype: npt.DTypeLike | None = None, *, copy: bool = True) -> Array:
         """An array of any NumPy array, masked ones included, or of whatever `numpy.asarray` takes.
@@ -114,25 +119,30 @@ class Context:
         return array if dtype is None else array.astype(dtype)
 
     def full(self, shape: Shape, value: Number, dtype: npt.DTypeLike = "float32") -> Array:
+        """An array whose every element is `value`."""
         return Array(self, self._native.full(dtype_name(dtype), _shape(shape), plain(value)))
 
     def zeros(self, shape: Shape, dtype: npt.DTypeLike = "float32") -> Array:
+        """An array of zeros."""
         return self.full(shape, 0, dtype)
 
     def identity(self, order: int, dtype: npt.DTypeLike = "float32") -> Array:
+        """The square matrix with ones on its diagonal."""
         return Array(self, self._native.identity(dtype_name(dtype), order))
 
     def range(self, start: Number, stop: Number, step: Number = 1, dtype: npt.DTypeLike = "float32") -> Array:
+        """As `numpy.arange`."""
         return Array(self, self._native.range(dtype_name(dtype), *plain((start, stop, step))))
 
     def linspace(self, first: float, last: float, count: int, dtype: npt.DTypeLike = "float32") -> Array:
+        """`count` evenly spaced values, both ends included."""
         return Array(self, self._native.linspace(dtype_name(dtype), first, last, count))
 
-    def uniform(self, shape: Shape, seed: int, dtype: npt.DTypeLike = "float32") -> Array:
+    def uniform(self, shape: Shape, seed: int = 0, dtype: npt.DTypeLike = "float32") -> Array:
         """Random values in [0, 1), with the same bits on every device."""
         return Array(self, self._native.random(False, dtype_name(dtype), _shape(shape), seed))
 
-    def normal(self, shape: Shape, seed: int, dtype: npt.DTypeLike = "float32") -> Array:
+    def normal(self, shape: Shape, seed: int = 0, dtype: npt.DTypeLike = "float32") -> Array:
         """Random values with a mean of 0 and a variance of 1."""
         return Array(self, self._native.random(True, dtype_name(dtype), _shape(shape), seed))
 
@@ -140,9 +150,11 @@ class Context:
         return self.array(value)._unmasked(call)
 
     def concat(self, arrays: Sequence[Operand], axis: int = 0) -> Array:
+        """The arrays one after another along an axis."""
         return Array(self, self._native.join([self._input(array, "concat") for array in arrays], axis, False))
 
     def stack(self, arrays: Sequence[Operand], axis: int = 0) -> Array:
+        """The arrays, which have one shape, along a new axis."""
         return Array(self, self._native.join([self._input(array, "stack") for array in arrays], axis, True))
 
     def select(self, condition: Operand, chosen: Operand, otherwise: Operand) -> Array:
@@ -155,21 +167,75 @@ class Context:
     def sparse(self, matrix: Any) -> SparseMatrix:
         """A sparse matrix of one of SciPy's, in any format, or of the non-zeros of a dense one."""
         if isinstance(matrix, SparseMatrix):
+            if matrix.context is not self:
+                raise ValueError("the matrix belongs to another context")
             return matrix
         if hasattr(matrix, "tocsr"):
             return SparseMatrix(self, from_scipy(self._native, matrix))
         return SparseMatrix(self, _native.Sparse.from_dense(self._input(matrix, "sparse")))
 
     def read_matrix_market(self, path: Path, dtype: npt.DTypeLike = "float32") -> SparseMatrix:
+        """Reads a Matrix Market file."""
         return SparseMatrix(self, self._native.read_matrix_market(path, dtype_name(dtype)))
 
-    def gemm(self, a: Operand, b: Operand, out: Array, *, alpha: Number = 1, beta: Number = 0) -> None:
-        """out = alpha · a @ b + beta · out. Transposes and slices of `a` and `b` are read without a copy."""
-        out._unmasked("gemm").gemm(self._input(a, "gemm"), self._input(b, "gemm"), plain(alpha), plain(beta))
+    def _factor(self, operand: Operand | MatMulOperand, call: str) -> _native.Placed:
+        return self._input(placed(operand).array, call), placed(operand)
 
-    def spmm(self, a: SparseMatrix, b: Operand, out: Array, *, alpha: Number = 1, beta: Number = 0) -> None:
-        """out = alpha · a @ b + beta · out, for a matrix or a vector `b`."""
-        a._native.spmm(self._input(b, "spmm"), out._unmasked("spmm"), plain(alpha), plain(beta))
+    def _output(self, out: Array | MatMulOperand, call: str) -> _native.Placed:
+        array = placed(out).array
+        if not isinstance(array, Array):
+            raise TypeError(f"{call} writes to a treefold.Array, not to {type(array).__name__}")
+        return array._unmasked(call), placed(out)
+
+    def gemm(
+        self,
+        a: Operand | MatMulOperand,
+        b: Operand | MatMulOperand,
+        out: Array | MatMulOperand,
+        *,
+        shape: tuple[int, int, int] | None = None,
+        batch: int | None = None,
+        alpha: Number = 1,
+        beta: Number = 0,
+    ) -> None:
+        """out = alpha · a @ b + beta · out, strided and batched as in BLAS. Views are read without a copy.
+
+        `shape` is `(m, n, k)`. By default the factors' last two axes tell it, and their other axes the `batch`.
+        """
+        factors, (array, placement) = (self._factor(a, "gemm"), self._factor(b, "gemm")), self._output(out, "gemm")
+        array.gemm(factors, placement, (shape, batch), plain(alpha), plain(beta))
+
+    def spmm(
+        self,
+        a: SparseMatrix,
+        b: Operand | MatMulOperand,
+        out: Array | MatMulOperand,
+        *,
+        alpha: Number = 1,
+        beta: Number = 0,
+        mode_a: TransposeMode = "none",
+        mode_b: TransposeMode = "none",
+        columns: int | None = None,
+        compute_type: npt.DTypeLike | None = None,
+    ) -> None:
+        """out = alpha · op(a) @ op(b) + beta · out. `columns` are those of `out`, where the axes of `b` do not tell."""
+        options = _sparse_options(alpha, beta, mode_a, compute_type)
+        self.sparse(a)._native.spmm(self._factor(b, "spmm"), self._output(out, "spmm"), mode_b, columns, options)
+
+    def spmv(
+        self,
+        a: SparseMatrix,
+        x: Operand,
+        y: Array,
+        *,
+        alpha: Number = 1,
+        beta: Number = 0,
+        mode_a: TransposeMode = "none",
+        compute_type: npt.DTypeLike | None = None,
+    ) -> None:
+        """y = alpha · op(a) @ x + beta · y, for vectors."""
+        options = _sparse_options(alpha, beta, mode_a, compute_type)
+        self.sparse(a)._native.spmv(self._input(x, "spmv"), self._output(y, "spmv")[0], options)
 
     def axpy(self, alpha: Operand, x: Operand, y: Array) -> None:
         """y += alpha · x. As in the calls below, `alpha` may be an array with no axes, so that nothing is read back."""
@@ -183,7 +249,12 @@ class Context:
         """a += alpha · outer(x, y)"""
         a._unmasked("ger").ger(a._argument(plain(alpha), "ger"), self._input(x, "ger"), self._input(y, "ger"))
 
+    def copy(self, x: Operand, y: Array) -> None:
+        """y = x, bit for bit."""
+        y._unmasked("copy").copy_from(self._input(x, "copy"))
+
     def swap(self, x: Array, y: Array) -> None:
+        """Exchanges the elements of two arrays."""
         x._unmasked("swap").swap(y._unmasked("swap"))
 
     def rot(self, x: Array, y: Array, c: Operand, s: Operand) -> None:
@@ -213,4 +284,5 @@ def default_context() -> Context:
 
 
 def set_default_context(context: Context | None) -> None:
+    """Replaces the default context. After None, the next use opens a new one."""
     _Default.context = context

@@ -51,7 +51,10 @@ def quantiles(
 
 def median(x: Operand, *, nodata: Nodata = None, mask: Operand | None = None) -> float:
     """See `Array.median`."""
-    return float(quantiles(x, 0.5, nodata=nodata, mask=mask))
+    if isinstance(x, Array):
+        return x.median(nodata=nodata, mask=mask)
+    values = np.asanyarray(x)
+    return _part(values, nodata, mask).median(values.dtype.name)
 
 
 def sum(x: Operand, *, skip_nan: bool = False, exact: bool = False) -> Any:

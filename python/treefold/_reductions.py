@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
@@ -18,6 +18,16 @@ if TYPE_CHECKING:
     from ._context import Context
 
 Axis: TypeAlias = int | Sequence[int] | None
+MatrixNorm: TypeAlias = Literal["frobenius", "one", "infinity"]
+
+NUMPYS_MATRIX_NORMS = {"fro": "frobenius", 1: "one", math.inf: "infinity"}
+
+
+class Mode(NamedTuple):
+    """The least of the most frequent values, and how often it occurs."""
+
+    value: Number
+    count: int  # type: ignore[assignment]
 
 
 class Reductions:
@@ -167,11 +177,22 @@ class Reductions:
         return self._part(nodata, mask).quantiles(self._values.dtype, q, method)
 
     def median(self, *, nodata: Nodata = None, mask: Operand | None = None) -> float:
-        return float(self.quantiles(0.5, nodata=nodata, mask=mask))
+        """The middle value, or the correctly rounded mean of the middle two. NaNs are skipped."""
+        return self._part(nodata, mask).median(self._values.dtype)
 
-    def mode(self, *, nodata: Nodata = None, mask: Operand | None = None) -> tuple[Number, int]:
-        """The least of the most frequent values, and its count."""
-        return self._values.mode(self._counted(mask), plain(nodata))
+    def mode(self, *, nodata: Nodata = None, mask: Operand | None = None) -> Mode:
+        """The most frequent value. NaNs are skipped."""
+        return Mode(*self._values.mode(self._counted(mask), plain(nodata)))
+
+    def bincount(self, *, nodata: Nodata = None, mask: Operand | None = None) -> _native.Histogram:
+        """Counts each integer from 0 to the greatest value, as `numpy.bincount`."""
+        return self._values.bincount(self._counted(mask), plain(nodata))
+
+    def segmented_stats(
+        self, segments: _native.Segments, *, nodata: Nodata = None, mask: Operand | None = None
+    ) -> list[_native.WeightedSummary]:
+        """The exact, weighted statistics of each segment of an array of one axis. NaNs are skipped."""
+        return self._values.segmented_stats(segments, self._counted(mask), plain(nodata))
 
     def dot(self, other: Operand, *, exact: bool = False) -> Number:
         """The sum of the products of the elements of two arrays of one shape."""
@@ -184,20 +205,25 @@ class Reductions:
 
     def nrm2(self, *, exact: bool = False) -> float:
         """The Euclidean norm of all elements, free of overflow and underflow."""
-        return self._neutral(0).norm(2, False, exact)
+        return self._neutral(0).norm(2, exact)
 
-    def norm(self, p: float = 2, axis: Axis = None, *, keepdims: bool = False, skip_nan: bool = False) -> Any:
+    def norm(
+        self, p: float = 2, axis: Axis = None, *, keepdims: bool = False, skip_nan: bool = False, exact: bool = False
+    ) -> Any:
         """The Lp norm of all elements, or along axes. `p` may be `math.inf`."""
         if axis is None and not keepdims and not skip_nan:
-            return self._neutral(0).norm(p, False, False)
+            return self._neutral(0).norm(p, exact)
+        if exact:
+            raise ValueError("only the norm of a whole array, without skip_nan, can be exact")
         norms = self._along(self._neutral(0), "norm", axis, keepdims, skip_nan, p)
         return norms.item() if axis is None and not keepdims else norms
 
-    def matrix_norm(self, ord: Literal["fro"] | float = "fro") -> float:
-        """The Frobenius norm, or the greatest sum of magnitudes in a column (1) or a row (`math.inf`)."""
-        if ord not in ("fro", 1, math.inf):
-            raise ValueError(f"a matrix norm is 'fro', 1 or inf, not {ord!r}")
-        return self._neutral(0).norm(2 if ord == "fro" else ord, True, False)
+    def matrix_norm(self, norm: MatrixNorm | Literal["fro"] | float = "frobenius", *, exact: bool = False) -> float:
+        """The root of all squares, or the greatest sum of magnitudes in a column ("one") or a row ("infinity").
+
+        NumPy's names for them, "fro", 1 and `math.inf`, work too.
+        """
+        return self._neutral(0).matrix_norm(NUMPYS_MATRIX_NORMS.get(norm, str(norm)), exact)
 
     def iamax(self) -> int:
         """The index of the first element of the greatest magnitude."""

@@ -30,12 +30,12 @@ class SparseMatrix:
 
     # NumPy then leaves `ndarray @ matrix` to __rmatmul__.
     __array_ufunc__ = None
+    context: Context
 
     def __init__(self, context: Context, native: _native.Sparse) -> None:
         self.context = context
         self._native = native
-        (rows, columns), self.nnz, self._dtype = native.describe()
-        self.shape = (rows, columns)
+        self._shape, self._nnz, self._dtype = native.describe()
 
     def __repr__(self) -> str:
         return f"treefold.SparseMatrix(shape={self.shape}, nnz={self.nnz}, dtype={self._dtype})"
@@ -45,14 +45,31 @@ class SparseMatrix:
         return numpy_dtype(self._dtype)
 
     @property
-    def T(self) -> SparseMatrix:
+    def shape(self) -> tuple[int, int]:
+        return self._shape[0], self._shape[1]
+
+    @property
+    def nnz(self) -> int:
+        """The number of stored entries, after duplicates were added."""
+        return self._nnz
+
+    def transpose(self) -> SparseMatrix:
         return SparseMatrix(self.context, self._native.transpose())
+
+    @property
+    def T(self) -> SparseMatrix:
+        return self.transpose()
 
     def astype(self, dtype: npt.DTypeLike) -> SparseMatrix:
         return SparseMatrix(self.context, self._native.cast(dtype_name(dtype)))
 
     def to_dense(self) -> Array:
         return Array(self.context, self._native.to_dense())
+
+    def to_csr(self) -> tuple[Array, Array, Array]:
+        """The offsets, columns and values of the compressed rows. Columns ascend within a row."""
+        offsets, columns, values = (Array(self.context, part) for part in self._native.to_csr())
+        return offsets, columns, values
 
     def __matmul__(self, other: Operand) -> Array:
         dense = self.context._input(other, "a sparse product")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple, SupportsIndex, TypeAlias
@@ -41,6 +42,11 @@ class Part(NamedTuple):
         while not search.is_done:
             search = search.advanced(self.tally(search))
         return found(search, q)
+
+    def median(self, dtype: str) -> float:
+        """The linear quantile at 0.5 rounds twice, so the two middle values are found and their mean is taken."""
+        low, high = map(float, self.quantiles(dtype, [0.5, math.nextafter(0.5, 1)], "inverted_cdf"))
+        return (low + high) / 2 if math.isfinite(low + high) else low / 2 + high / 2
 
 
 def host_part(context: _native.Context, data: npt.ArrayLike, nodata: Nodata, mask: npt.ArrayLike | None) -> Part:
