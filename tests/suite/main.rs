@@ -3,8 +3,10 @@
 mod arrays;
 mod axes;
 mod faults;
+mod formats;
 mod gemm;
 mod histogram;
+mod names;
 mod normalize;
 mod quantile;
 mod reduce;

@@ -1,0 +1,159 @@
+//! A device lost at any moment. The moments are the crate's `tracing` spans and events, and its waits.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::pin::pin;
+use std::rc::Rc;
+use std::sync::Once;
+
+use tracing::{Event, Metadata, Subscriber, span, subscriber::Interest};
+use treefold::{Context, CostModel, DType, Device, Error, Result, Wait};
+
+use crate::support::request;
+
+type Watcher = Box<dyn FnMut(String)>;
+
+thread_local! {
+    /// Hears of each moment on this thread.
+    static WATCHER: RefCell<Option<Watcher>> = const { RefCell::new(None) };
+    /// The names of this thread's spans, by their ids from 1.
+    static SPANS: RefCell<Vec<&'static str>> = const { RefCell::new(Vec::new()) };
+}
+
+fn reach(moment: String) {
+    WATCHER.with_borrow_mut(|watcher| watcher.as_mut().map(|watcher| watcher(moment)));
+}
+
+fn span_name(id: &span::Id) -> &'static str {
+    SPANS.with_borrow(|names| names[id.into_u64() as usize - 1])
+}
+
+struct Moments;
+
+impl Subscriber for Moments {
+    fn register_callsite(&self, _: &Metadata<'_>) -> Interest {
+        Interest::sometimes()
+    }
+
+    fn enabled(&self, _: &Metadata<'_>) -> bool {
+        WATCHER.try_with(|watcher| watcher.try_borrow().is_ok_and(|watcher| watcher.is_some())).unwrap_or(false)
+    }
+
+    fn new_span(&self, span: &span::Attributes<'_>) -> span::Id {
+        SPANS.with_borrow_mut(|names| {
+            names.push(span.metadata().name());
+            span::Id::from_u64(names.len() as u64)
+        })
+    }
+
+    fn enter(&self, id: &span::Id) {
+        reach(format!("before {}", span_name(id)));
+    }
+
+    fn exit(&self, id: &span::Id) {
+        reach(format!("after {}", span_name(id)));
+    }
+
+    fn event(&self, event: &Event<'_>) {
+        let is_dispatch = event.fields().any(|field| field.name() == "workgroups");
+        reach(if is_dispatch { "dispatch" } else { "event" }.into());
+    }
+
+    fn record(&self, _: &span::Id, _: &span::Record<'_>) {}
+
+    fn record_follows_from(&self, _: &span::Id, _: &span::Id) {}
+}
+
+fn wait<F: Future>(future: F) -> F::Output {
+    let mut future = pin!(future);
+    std::future::poll_fn(|cx| {
+        let outcome = future.as_mut().poll(cx);
+        if outcome.is_pending() {
+            reach("waiting".into());
+        }
+        outcome
+    })
+    .wait()
+}
+
+/// Uploads and reads back in more than one piece, with kernels between. Whatever result comes must be right.
+fn job(ctx: &Context, values: &[u32]) -> Result<()> {
+    let x = ctx.array(values)?;
+    let next = wait((&x + 1).to_vec())?;
+    assert!(next.iter().zip(values).all(|(next, value)| *next == value + 1));
+    let mut stream = ctx.stats_stream(DType::U32);
+    wait(stream.push(&values[..40_000]))?;
+    assert_eq!(wait(stream.finish())?.mean(), Some(19_999.5));
+    wait(ctx.synchronize())
+}
+
+/// Runs the job on one new context after another, and loses the device a moment later each time.
+fn lose_at_every_moment(open: fn() -> Context, lose: fn(&Context)) {
+    static SUBSCRIBE: Once = Once::new();
+    SUBSCRIBE.call_once(|| tracing::subscriber::set_global_default(Moments).unwrap());
+    let values: Vec<u32> = (0..(2 << 20) + 1000).collect();
+    let mut tried = BTreeSet::new();
+    for fatal in 0.. {
+        let ctx = open();
+        let lost_at = Rc::new(RefCell::new(None));
+        let (victim, witness, mut passed) = (ctx.clone(), lost_at.clone(), 0);
+        WATCHER.set(Some(Box::new(move |moment| {
+            if passed == fatal {
+                lose(&victim);
+                witness.replace(Some(moment));
+            }
+            passed += 1;
+        })));
+        let outcome = job(&ctx, &values);
+        WATCHER.set(None);
+        let Some(moment) = lost_at.take() else {
+            assert_eq!(outcome, Ok(()), "a new context after {fatal} losses");
+            break;
+        };
+        assert!(matches!(outcome, Ok(()) | Err(Error::DeviceLost(_))), "moment {fatal}, {moment}: {outcome:?}");
+        let later = ctx.array(&[1u8]).and_then(|x| x.to_vec().wait());
+        assert!(matches!(later, Err(Error::DeviceLost(_))), "after moment {fatal}, {moment}: {later:?}");
+        tried.insert(moment);
+    }
+    for stage in ["upload", "compile", "submit", "read back"] {
+        assert!(["before", "after"].iter().all(|edge| tried.contains(&format!("{edge} {stage}"))), "{tried:?}");
+    }
+    assert!(tried.contains("dispatch") && tried.contains("waiting"), "{tried:?}");
+}
+
+fn own() -> Context {
+    Context::new(Device::Gpu).wait().unwrap()
+}
+
+fn behind_its_back(ctx: &Context) {
+    ctx.wgpu_device().unwrap().0.destroy();
+}
+
+#[test]
+fn a_context_destroyed_at_any_moment_says_so_and_a_new_one_works() {
+    lose_at_every_moment(own, Context::destroy);
+}
+
+#[test]
+fn a_device_lost_at_any_moment_says_so_and_a_new_context_works() {
+    lose_at_every_moment(own, behind_its_back);
+}
+
+#[test]
+fn the_callers_device_lost_at_any_moment_says_so_without_a_callback() {
+    let adopted = || {
+        let (device, queue) = own().wgpu_device().map(|(device, queue)| (device.clone(), queue.clone())).unwrap();
+        Context::from_wgpu(device, queue).unwrap()
+    };
+    lose_at_every_moment(adopted, behind_its_back);
+}
+
+#[test]
+fn under_auto_the_data_that_the_host_holds_outlives_the_device() {
+    let ctx = request(Device::Auto).cost_model(CostModel::default()).wait().unwrap();
+    let x = ctx.array(vec![7u16; 1000]).unwrap();
+    x.upload().wait().unwrap();
+    assert!(x.is_on_gpu());
+    ctx.destroy();
+    assert_eq!(x.to_vec().wait(), Ok(vec![7; 1000]));
+}
