@@ -4,6 +4,17 @@
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. The message names the cause and the numbers involved.
+///
+/// ```
+/// use treefold::{Context, Device, Error, Wait};
+///
+/// let ctx = Context::new(Device::Auto).wait()?;
+/// let wrong = ctx.array(&[1, 2])? + ctx.array(&[1, 2, 3])?; // an operator's result carries its error
+/// let error = wrong.sum().wait().unwrap_err();
+/// assert!(matches!(error, Error::Shape(_)));
+/// assert_eq!(error.to_string(), "wrong shape: the shapes [2] and [3] do not broadcast together");
+/// # Ok::<(), treefold::Error>(())
+/// ```
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

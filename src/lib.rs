@@ -12,6 +12,20 @@
 //! assert_eq!((summary.count(), summary.sum()), (3, 349.75));
 //! # Ok::<(), treefold::Error>(())
 //! ```
+//!
+//! | For | See |
+//! | --- | --- |
+//! | Devices | [`Context`], [`ContextRequest`], [`Device`] |
+//! | Arrays, views and fused expressions | [`Array`], and [`DynArray`] for all that does not depend on the type; [`ViewMut`], [`s!`] |
+//! | Reductions | [`DynArray::reduce`], [`DynArray::along`] |
+//! | Exact statistics | [`DynArray::stats`], [`DynArray::histogram`], [`DynArray::quantiles`], [`DynArray::segmented_stats`] |
+//! | Data of any size | [`Stream`], [`Summary::merge`], [`QuantileSearch`] |
+//! | Norms and vectors | [`DynArray::nrm2`], [`DynArray::dot`], [`Context::axpy`], [`Normalize`] |
+//! | Products | [`DynArray::matmul`], [`Context::gemm`], [`SparseMatrix`], [`Context::spmm`] |
+//! | A driver's health and speed | [`Context::selftest`], [`Context::tune`] |
+//!
+//! A type whose name ends in `Request` is a future, and its methods set options. The package's `docs` folder is the
+//! manual; `guide.md` there lists the cargo features.
 
 // In the order of the layers: a module imports only from those above it.
 mod error;
@@ -80,6 +94,8 @@ mod manual {
     mod readme {}
     #[doc = include_str!("../docs/guide.md")]
     mod guide {}
+    #[doc = include_str!("../docs/accuracy.md")]
+    mod accuracy {}
     #[doc = include_str!("../docs/arrays.md")]
     mod arrays {}
     #[doc = include_str!("../docs/axes.md")]

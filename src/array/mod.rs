@@ -35,6 +35,18 @@ use crate::{Context, DType, Error, Result};
 /// An n-dimensional array whose element type is known at run time. [`Array<T>`] is the typed form.
 ///
 /// An array is a value: clones and views are cheap and share storage, and a write copies shared storage first.
+///
+/// ```
+/// use treefold::{Context, DType, Device, Scalar, Wait};
+///
+/// let ctx = Context::new(Device::Auto).wait()?;
+/// let dtype: DType = "uint8".parse()?;
+/// let x = ctx.array_from_bytes(dtype, &[2, 2], &[1, 2, 3, 250])?;
+/// assert_eq!(x.sum().wait()?, Scalar::UInt(256));
+/// assert_eq!((&x / 2).dtype(), DType::F64); // NumPy's promotion
+/// assert_eq!(x.typed::<u8>()?.get(&[1, 0]).wait()?, 3);
+/// # Ok::<(), treefold::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct DynArray(Arc<Inner>);
 

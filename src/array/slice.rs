@@ -23,6 +23,15 @@ enum Kind {
 /// A list of [`Slice`]s: each a range, a range with `; step`, an index, or any `Slice`.
 ///
 /// `s![1..-1, ..;-2, 0]` is NumPy's `[1:-1, ::-2, 0]`. With a negative step a range starts at its higher position.
+///
+/// ```
+/// use treefold::{Context, Device, Wait, s};
+///
+/// let ctx = Context::new(Device::Auto).wait()?;
+/// let x = ctx.range(0, 12, 1)?.reshape([3, 4])?;
+/// assert_eq!(x.slice(s![-1, ..;-2])?.to_vec().wait()?, [11, 9]);
+/// # Ok::<(), treefold::Error>(())
+/// ```
 #[macro_export]
 macro_rules! s {
     ($($entry:expr $(; $step:expr)?),* $(,)?) => {{

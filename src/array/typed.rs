@@ -10,6 +10,17 @@ use crate::{Element, Error, Result};
 /// An n-dimensional array of `T`.
 ///
 /// It dereferences to a [`DynArray`], which has the methods that do not depend on `T`, such as `shape` and `stats`.
+///
+/// ```
+/// use treefold::{Context, Device, Wait};
+///
+/// let ctx = Context::new(Device::Auto).wait()?;
+/// let x = ctx.array(&[3.0f32, 5.0, 8.0, 7.0])?.reshape([2, 2])?;
+/// let distances = (&x * &x).sum_axis(1)?.sqrt()?; // recorded, and not waited for
+/// assert_eq!(distances.shape(), [2]);
+/// assert_eq!(distances.argmax().wait()?, 1);
+/// # Ok::<(), treefold::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Array<T> {
     pub(crate) untyped: DynArray,

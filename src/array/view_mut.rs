@@ -16,6 +16,18 @@ pub struct DynViewMut<'a> {
 }
 
 /// Some elements of a borrowed [`Array<T>`], to be written. It converts into a [`DynViewMut`].
+///
+/// ```
+/// use treefold::{Context, Device, Wait, s};
+///
+/// let ctx = Context::new(Device::Auto).wait()?;
+/// let mut x = ctx.array(&[1, 2, 3, 4])?;
+/// let before = x.clone();
+/// x.view_mut().slice(s![..;2])?.update(|old| Ok(old * 10))?;
+/// assert_eq!(x.to_vec().wait()?, [10, 2, 30, 4]);
+/// assert_eq!(before.to_vec().wait()?, [1, 2, 3, 4]);
+/// # Ok::<(), treefold::Error>(())
+/// ```
 pub struct ViewMut<'a, T> {
     pub(crate) untyped: DynViewMut<'a>,
     element: PhantomData<T>,

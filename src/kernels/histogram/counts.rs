@@ -7,6 +7,17 @@ use crate::{Error, Result, Scalar};
 ///
 /// Histograms with the same edges [merge](Histogram::merge). With the `serde` feature a histogram serialises, with a
 /// format version.
+///
+/// ```
+/// use treefold::{Bins, Context, Device, Wait};
+///
+/// let ctx = Context::new(Device::Auto).wait()?;
+/// let bins = Bins::even_in(2, 0.0, 10.0);
+/// let mut histogram = ctx.array(&[1u8, 7, 12])?.histogram(&bins).wait()?;
+/// histogram.merge(&ctx.array(&[9.5f32])?.histogram(&bins).wait()?)?;
+/// assert_eq!((histogram.counts(), histogram.above()), (&[1, 2][..], 1));
+/// # Ok::<(), treefold::Error>(())
+/// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct Histogram {
     pub(super) edges: Vec<f64>,

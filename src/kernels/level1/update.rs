@@ -11,6 +11,17 @@ use crate::{Context, DType, DynArray, DynViewMut, Error, Operand, Result};
 /// Every argument is checked before anything is written.
 impl Context {
     /// `y ← alpha × x + y`. As in BLAS, an `alpha` of 0 leaves `y` as it is, whatever `x` holds.
+    ///
+    /// ```
+    /// use treefold::{Context, Device, Wait};
+    ///
+    /// let ctx = Context::new(Device::Auto).wait()?;
+    /// let x = ctx.array(&[1.0f32, 2.0])?;
+    /// let mut y = ctx.full([4], 1.0f32)?;
+    /// ctx.axpy(10.0, &x, y.view_mut().vector(2, 0, 2)?)?;
+    /// assert_eq!(y.to_vec().wait()?, [11.0, 1.0, 21.0, 1.0]);
+    /// # Ok::<(), treefold::Error>(())
+    /// ```
     pub fn axpy<'a>(
         &self,
         alpha: impl Into<Operand>,

@@ -104,6 +104,16 @@ impl BinaryOp {
     /// # Errors
     /// Shapes that do not broadcast, types that the operation lacks, two scalars, or an integer scalar that the
     /// array's type cannot hold.
+    ///
+    /// ```
+    /// use treefold::{BinaryOp, Context, Device, Wait};
+    ///
+    /// let ctx = Context::new(Device::Auto).wait()?;
+    /// let op: BinaryOp = "maximum".parse()?;
+    /// let raised = op.apply(ctx.array(&[-1i8, 5])?, 0)?;
+    /// assert_eq!(raised.typed::<i8>()?.to_vec().wait()?, [0, 5]);
+    /// # Ok::<(), treefold::Error>(())
+    /// ```
     pub fn apply(self, left: impl Into<Operand>, right: impl Into<Operand>) -> Result<DynArray> {
         self.build(&left.into(), &right.into())
     }
