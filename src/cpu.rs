@@ -5,8 +5,8 @@ use std::ops::Range;
 #[cfg(not(target_arch = "wasm32"))]
 use rayon::prelude::*;
 
-use crate::Result;
 use crate::task::yield_now;
+use crate::{DType, Result};
 
 /// Elements in one thread's unit of work. It is fixed, so results do not depend on the number of threads.
 pub(crate) const CHUNK: usize = 1 << 16;
@@ -21,7 +21,36 @@ const INLINE_CHUNKS: usize = 4;
 #[inline(always)]
 pub(crate) fn simd<R>(work: impl FnOnce() -> R) -> R {
     // WebAssembly's vectors are chosen when it is compiled, so a dispatch would only multiply the code.
-    if cfg!(target_arch = "wasm32") { work() } else { pulp::Arch::new().dispatch(work) }
+    if cfg!(target_arch = "wasm32") { hot(work) } else { pulp::Arch::new().dispatch(work) }
+}
+
+/// As [`simd`], for work on elements of `dtype`. WebAssembly keeps that of rare types small instead.
+#[inline(always)]
+pub(crate) fn simd_on<R>(dtype: DType, work: impl FnOnce() -> R) -> R {
+    let is_rare = matches!(dtype, DType::I8 | DType::U64 | DType::I64);
+    if cfg!(target_arch = "wasm32") && is_rare { work() } else { simd(work) }
+}
+
+/// Evaluates an expression through [`simd_on`], for elements of the type given.
+macro_rules! vectorised {
+    ($type:ty, $work:expr) => {
+        $crate::cpu::simd_on(
+            <$type as $crate::Element>::DTYPE,
+            #[inline(always)]
+            || $work,
+        )
+    };
+}
+pub(crate) use vectorised;
+
+/// Runs `work`, a loop over elements that needs no copy for each instruction set.
+///
+/// The npm package is compiled for size, but for the instances of this function, which `wasm/rustc-wrapper` finds by
+/// name. As with [`simd`], only inlined code benefits.
+#[cfg_attr(target_arch = "wasm32", inline(never))]
+#[cfg_attr(not(target_arch = "wasm32"), inline(always))]
+pub(crate) fn hot<R>(work: impl FnOnce() -> R) -> R {
+    work()
 }
 
 /// The threads that a context computes on.

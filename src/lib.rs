@@ -71,7 +71,7 @@ pub use kernels::segmented::{SegmentedStatsRequest, Segments, WeightedSummary};
 pub use kernels::sparse::{SparseData, SparseMatrix, SparsePlan, Spmm, Spmv, TransposeMode};
 pub use kernels::stats::StatsRequest;
 pub use numeric::{DType, Element, Scalar, Summary};
-pub use selftest::{SelfTest, SelfTestCheck};
+pub use selftest::{SelfTestCheck, SelfTestReport};
 pub use stream::Stream;
 #[cfg(not(target_arch = "wasm32"))]
 pub use task::Wait;

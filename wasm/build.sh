@@ -17,12 +17,14 @@ cargo build --profile "$profile" -p treefold-wasm -p treefold-raster-wasm --targ
 
 rm -rf dist src/generated
 mkdir dist
+esbuild tools/shrink.ts --bundle --platform=node --format=esm --outdir=build --log-level=warning
 bind() {
   "$target/debug/treefold-bindgen" "$target/wasm32-unknown-unknown/$folder/$1.wasm" src/generated "$2" ${names:+"$names"}
   mv "src/generated/$2_bg.wasm" "dist/$2.wasm"
   # The generator repeats a key for each import from one file, which the users' bundlers would warn of.
   awk '!/^ *"\.\.\/host\.js": / || !seen++' "src/generated/$2.js" > "src/generated/$2.tmp"
   mv "src/generated/$2.tmp" "src/generated/$2.js"
+  [ "$profile" = dev ] || node build/shrink.js "dist/$2.wasm" "src/generated/$2.js"
 }
 bind treefold_wasm core
 bind treefold_raster_wasm raster
@@ -31,5 +33,5 @@ tsc -p src
 mkdir dist/types/generated
 cp src/generated/{core,raster}.d.ts dist/types/generated/
 esbuild src/index.ts src/raster.ts --bundle --splitting --format=esm --target=es2022 --outdir=dist \
-  --chunk-names=shared --minify-syntax --minify-whitespace --sourcemap --log-level=warning
+  --chunk-names=shared --minify --keep-names --sourcemap --log-level=warning
 cp ../LICENSE-APACHE ../LICENSE-MIT dist/

@@ -34,12 +34,12 @@ const FAMILIES: &[(&str, Family)] = &[
 
 /// The report of [`Context::selftest`].
 #[derive(Debug, Clone)]
-pub struct SelfTest {
+pub struct SelfTestReport {
     checks: Vec<SelfTestCheck>,
     digest: u64,
 }
 
-impl SelfTest {
+impl SelfTestReport {
     /// Whether every check passed.
     pub fn passed(&self) -> bool {
         self.checks.iter().all(|check| check.failure.is_none())
@@ -86,7 +86,7 @@ impl Context {
     ///
     /// A GPU is tested as it is, and again with small limits and no optional features, which takes the other paths.
     /// Most of the seconds that it takes go to compiling.
-    pub fn selftest(&self) -> impl Future<Output = Result<SelfTest>> + Send + use<> {
+    pub fn selftest(&self) -> impl Future<Output = Result<SelfTestReport>> + Send + use<> {
         let context = self.clone();
         async move {
             let mut report = Run::all(context.sibling(false)?, false).await;

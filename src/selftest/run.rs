@@ -1,6 +1,6 @@
 //! One pass of the self-test: making inputs, and comparing results.
 
-use super::{FAMILIES, SelfTest, SelfTestCheck};
+use super::{FAMILIES, SelfTestCheck, SelfTestReport};
 use crate::numeric::checksum;
 use crate::{Context, DType, DynArray, Error, Result, Scalar};
 
@@ -14,7 +14,7 @@ pub(super) struct Run {
 }
 
 impl Run {
-    pub(super) async fn all(ctx: Context, plain: bool) -> SelfTest {
+    pub(super) async fn all(ctx: Context, plain: bool) -> SelfTestReport {
         let mut run = Run { ctx, plain, family: "", checks: Vec::new(), exact_bits: Vec::new() };
         for (name, family) in FAMILIES {
             run.family = name;
@@ -22,7 +22,7 @@ impl Run {
                 run.record("setting up", Some(error.to_string()));
             }
         }
-        SelfTest { checks: run.checks, digest: checksum(&run.exact_bits) }
+        SelfTestReport { checks: run.checks, digest: checksum(&run.exact_bits) }
     }
 
     /// The types to try. The second pass is about code paths, so it takes only the first.

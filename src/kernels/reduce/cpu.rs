@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::partial::{Best, Kind, Partial, Reduction, Scaled};
-use crate::cpu::simd;
+use crate::cpu::vectorised;
 use crate::numeric::{Number, with_number};
 use crate::source::CpuSource;
 
@@ -21,31 +21,31 @@ fn partial_of<T: Number>(source: &CpuSource<'_>, range: Range<usize>, reduction:
     let mut reader = source.reader(range);
     while let Some(block) = reader.advance() {
         let values = reader.values::<T>(0);
-        simd(
-            #[inline(always)]
-            || match reduction.kind {
-                // Sums of f64 are exact, and do not come here.
-                Kind::Sum if float => total.float_sum += f32_sum(reader.values(0), skip_nan),
-                Kind::Sum => total.integer_sum += integer_sum(values),
-                Kind::NonZero => total.integer_sum += i128::from(non_zeros(values)),
-                Kind::Product if float => {
-                    total.float_product = total.float_product.times(float_product(values, skip_nan))
+        match reduction.kind {
+            // Sums of f64 are exact, and do not come here.
+            Kind::Sum if float => {
+                let values = reader.values(0);
+                total.float_sum += vectorised!(f32, f32_sum(values, skip_nan));
+            }
+            Kind::Sum => total.integer_sum += vectorised!(T, integer_sum(values)),
+            Kind::NonZero => total.integer_sum += i128::from(vectorised!(T, non_zeros(values))),
+            Kind::Product if float => {
+                total.float_product = total.float_product.times(vectorised!(T, float_product(values, skip_nan)))
+            }
+            Kind::Product => {
+                let times = |product: u64, value: &T| product.wrapping_mul(value.to_i128() as u64);
+                total.integer_product = vectorised!(T, values.iter().fold(total.integer_product, times));
+            }
+            Kind::Extreme { minimum, indexed } => {
+                let Some(extreme) = vectorised!(T, extreme(values, minimum, skip_nan)) else { continue };
+                let rank = reduction.rank(extreme.into());
+                if total.best.is_none_or(|best| rank > best.rank) {
+                    let matches = |&value: &T| value == extreme || (value.is_nan() && extreme.is_nan());
+                    let offset = if indexed { values.iter().position(matches).unwrap_or(0) } else { 0 };
+                    total.best = Some(Best { rank, index: Reverse((block.start + offset) as u64) });
                 }
-                Kind::Product => {
-                    let times = |product: u64, value: &T| product.wrapping_mul(value.to_i128() as u64);
-                    total.integer_product = values.iter().fold(total.integer_product, times);
-                }
-                Kind::Extreme { minimum, indexed } => {
-                    let Some(extreme) = extreme(values, minimum, skip_nan) else { return };
-                    let rank = reduction.rank(extreme.into());
-                    if total.best.is_none_or(|best| rank > best.rank) {
-                        let matches = |&value: &T| value == extreme || (value.is_nan() && extreme.is_nan());
-                        let offset = if indexed { values.iter().position(matches).unwrap_or(0) } else { 0 };
-                        total.best = Some(Best { rank, index: Reverse((block.start + offset) as u64) });
-                    }
-                }
-            },
-        );
+            }
+        }
     }
     total
 }

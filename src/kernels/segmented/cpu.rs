@@ -4,7 +4,7 @@
 
 use super::segments::{Piece, PieceLimits, Run};
 use super::{Segments, WeightedSummary};
-use crate::cpu::{CHUNK, Cpu};
+use crate::cpu::{CHUNK, Cpu, hot};
 use crate::kernels::stats::{Tally, Terms};
 use crate::numeric::{Accumulator, Exact, KeyRange, Number, decompose, with_number};
 use crate::source::{CpuSource, Source};
@@ -94,22 +94,21 @@ struct Totals<T: Number> {
     least: T::Order,
     greatest: T::Order,
     weight: Accumulator,
-    sum: Accumulator,
-    squares: Accumulator,
+    sums: Sums,
 }
 
 impl<T: Number> Totals<T> {
     fn new(dtype: DType, nodata: Option<KeyRange>) -> Self {
         let order = |key| dtype.lane().value(key).cast::<T>().order();
         let nodata = nodata.map_or([T::LAST, T::FIRST], |keys| [order(keys.first), order(keys.last)]);
-        let (weight, sum, squares) = Default::default();
-        Totals { dtype, nodata, count: 0, least: T::LAST, greatest: T::FIRST, weight, sum, squares }
+        let (weight, sums) = Default::default();
+        Totals { dtype, nodata, count: 0, least: T::LAST, greatest: T::FIRST, weight, sums }
     }
 
     /// Each value weighs `significand × 2^shift`, in the unit of the piece.
     #[inline]
     fn add(&mut self, values: &[T], mask: Option<&[u8]>, significand: u64, shift: i32) {
-        let (weight, mut count) = (u128::from(significand), 0);
+        let mut count = 0;
         for (at, &value) in values.iter().enumerate() {
             let order = value.order();
             if value.is_nan()
@@ -120,16 +119,10 @@ impl<T: Number> Totals<T> {
             }
             count += 1;
             (self.least, self.greatest) = (self.least.min(order), self.greatest.max(order));
-            let (magnitude, negative, exponent) = parts(value);
-            self.sum.add_magnitude(weight * u128::from(magnitude), negative, shift + exponent);
-            let square = u128::from(magnitude).pow(2);
-            self.squares.add_magnitude(weight * u128::from(square as u64), false, shift + 2 * exponent);
-            if square >> 64 != 0 {
-                self.squares.add_magnitude(weight * (square >> 64), false, shift + 2 * exponent + 64);
-            }
+            self.sums.add(parts(value), significand, shift);
         }
         self.count += count;
-        self.weight.add_magnitude(weight * u128::from(count), false, shift);
+        self.weight.add_magnitude(u128::from(significand) * u128::from(count), false, shift);
     }
 
     fn finish(self, base: i32) -> WeightedSummary {
@@ -138,9 +131,33 @@ impl<T: Number> Totals<T> {
         }
         let key = |order| self.dtype.lane().key(T::from_order(order).into());
         let extremes = Some(KeyRange { first: key(self.least), last: key(self.greatest) });
-        let (sum, squares) = (self.sum.total(), self.squares.total());
+        let (sum, squares) = (self.sums.values.total(), self.sums.squares.total());
         let values = Summary { count: self.count, extremes, sum, squares, ..Summary::empty(self.dtype) };
         WeightedSummary::new(values, self.weight.total(), base)
+    }
+}
+
+#[derive(Default)]
+struct Sums {
+    values: Accumulator,
+    squares: Accumulator,
+}
+
+impl Sums {
+    /// Adds a value, by its [`parts`], that weighs `significand × 2^shift`.
+    #[inline(always)]
+    fn add(&mut self, (magnitude, negative, exponent): (u64, bool, i32), significand: u64, shift: i32) {
+        hot(
+            #[inline(always)]
+            move || {
+                let (weight, square) = (u128::from(significand), u128::from(magnitude) * u128::from(magnitude));
+                self.values.add_magnitude(weight * u128::from(magnitude), negative, shift + exponent);
+                self.squares.add_magnitude(weight * u128::from(square as u64), false, shift + 2 * exponent);
+                if square >> 64 != 0 {
+                    self.squares.add_magnitude(weight * (square >> 64), false, shift + 2 * exponent + 64);
+                }
+            },
+        );
     }
 }
 

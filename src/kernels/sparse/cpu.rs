@@ -95,19 +95,13 @@ impl<'a, T: Real> Product<'a, T> {
             let len = ((ends[1].row - ends[0].row) as usize * pitch.stride).min(rest.len());
             (ends[0]..ends[1], rest.split_off_mut(..len).unwrap_or_default())
         });
-        let carries = cpu.map_chunks(shares.collect(), &|(share, rows)| {
-            simd(
-                #[inline(always)]
-                || self.share(share, rows, pitch.stride),
-            )
-        });
+        let carries = cpu.map_chunks(shares.collect(), &|(share, rows)| self.share(share, rows, pitch.stride));
         for (end, carry) in cuts[1..].iter().zip(carries).filter(|(_, carry)| !carry.is_empty()) {
             c[end.row as usize * pitch.stride..].iter_mut().zip(carry).for_each(|(sum, carry)| *sum += carry);
         }
     }
 
     /// Stores the rows that end in a share, and returns its carry, which is empty if it has none.
-    #[inline(always)]
     fn share(self, Range { start, end }: Range<Cut>, rows: &mut [T], stride: usize) -> Vec<T> {
         let ends = &self.offsets[start.row as usize + 1..=end.row as usize];
         let entry = self.rows(start.entry, ends, rows, stride);
@@ -119,8 +113,15 @@ impl<'a, T: Real> Product<'a, T> {
     }
 
     /// Stores a row for each of `ends`, and returns the entry after them.
+    fn rows(self, entry: u32, ends: &[u32], rows: &mut [T], stride: usize) -> u32 {
+        simd(
+            #[inline(always)]
+            || self.store_rows(entry, ends, rows, stride),
+        )
+    }
+
     #[inline(always)]
-    fn rows(self, mut entry: u32, ends: &[u32], rows: &mut [T], stride: usize) -> u32 {
+    fn store_rows(self, mut entry: u32, ends: &[u32], rows: &mut [T], stride: usize) -> u32 {
         for (&end, row) in ends.iter().zip(rows.chunks_mut(stride)) {
             let entries = std::mem::replace(&mut entry, end) as usize..end as usize;
             if self.width == 1 {
@@ -128,7 +129,8 @@ impl<'a, T: Real> Product<'a, T> {
                 continue;
             }
             // The widest block fills half of AVX2's registers.
-            let mut done = if size_of::<T>() == 4 { self.blocks::<64>(&entries, row, 0) } else { 0 };
+            let has_room = size_of::<T>() == 4 && !cfg!(target_arch = "wasm32");
+            let mut done = if has_room { self.blocks::<64>(&entries, row, 0) } else { 0 };
             done = self.blocks::<32>(&entries, row, done);
             done = self.blocks::<8>(&entries, row, done);
             done = self.blocks::<4>(&entries, row, done);

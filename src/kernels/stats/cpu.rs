@@ -1,9 +1,10 @@
 //! The exact kernels on the CPU. Each block is screened, and then summed from the L1 cache.
 
+use std::hint::black_box;
 use std::ops::Range;
 
 use super::tally::{Terms, Totals};
-use crate::cpu::simd;
+use crate::cpu::vectorised;
 use crate::numeric::{Accumulator, KeyRange, Number, with_number};
 use crate::source::{BLOCK, CpuSource};
 
@@ -38,18 +39,12 @@ fn totals_of<T: Number>(
             continue;
         }
         let kept = &mut kept[..block.len()];
-        let Some((least, greatest)) = simd(
-            #[inline(always)]
-            || screen(&mut totals, values, mask, nodata, kept),
-        ) else {
+        let Some((least, greatest)) = vectorised!(T, screen(&mut totals, values, mask, nodata, kept)) else {
             continue;
         };
         totals.widen(KeyRange { first: lane.key(least.into()), last: lane.key(greatest.into()) });
         if !T::DTYPE.is_float() {
-            simd(
-                #[inline(always)]
-                || add_integers(&mut totals, kept, terms),
-            );
+            vectorised!(T, add_integers(&mut totals, kept, terms));
             continue;
         }
         let (least, greatest) = (least.to_f64(), greatest.to_f64());
@@ -58,10 +53,7 @@ fn totals_of<T: Number>(
         let bound = least.abs().max(greatest.abs());
         // With an infinity among the terms, the finite ones no longer matter.
         if bound.is_finite() {
-            simd(
-                #[inline(always)]
-                || floats.add(&mut totals, kept, bound, terms),
-            );
+            vectorised!(T, floats.add(&mut totals, kept, bound, terms));
         }
     }
     totals
@@ -77,14 +69,16 @@ fn screen<T: Number>(
     kept: &mut [T],
 ) -> Option<(T, T)> {
     let (mut valid, mut nans) = (0u32, 0u32);
-    let (mut least, mut greatest) = (T::LAST, T::FIRST);
+    // Knowing these, the compiler may turn the selections below into a form that it cannot vectorise.
+    let (last, first) = black_box((T::LAST, T::FIRST));
+    let (mut least, mut greatest) = (last, first);
     for ((&value, &mask), kept) in values.iter().zip(mask).zip(kept) {
         let (order, live) = (value.order(), mask != 0);
         let counts = live & !value.is_nan() & ((order < nodata.0) | (order > nodata.1));
         valid = valid.wrapping_add(counts.into());
         nans = nans.wrapping_add((live & value.is_nan()).into());
-        least = least.min(if counts { order } else { T::LAST });
-        greatest = greatest.max(if counts { order } else { T::FIRST });
+        least = least.min(if counts { order } else { last });
+        greatest = greatest.max(if counts { order } else { first });
         *kept = if counts { value } else { T::default() };
     }
     totals.valid += u64::from(valid);
@@ -119,6 +113,10 @@ fn add_integers<T: Number>(totals: &mut Totals, values: &[T], terms: Terms) {
 
 fn add_products<T: Number>(totals: &mut Totals, floats: &mut Floats, first: &[T], second: &[T], mask: &[u8]) {
     let pairs = first.iter().zip(second).zip(mask).filter(|(_, live)| **live != 0).map(|((a, b), _)| (*a, *b));
+    if !T::DTYPE.is_float() && size_of::<T>() <= 4 {
+        let total = vectorised!(T, narrow_products(first, second, mask));
+        return totals.products.add(total, 0);
+    }
     if !T::DTYPE.is_float() {
         for (a, b) in pairs.map(|(a, b)| (a.to_i128(), b.to_i128())) {
             totals.products.add_magnitude(a.unsigned_abs() * b.unsigned_abs(), (a < 0) != (b < 0), 0);
@@ -126,12 +124,7 @@ fn add_products<T: Number>(totals: &mut Totals, floats: &mut Floats, first: &[T]
         return;
     }
     let unmasked = mask.iter().fold(true, |all, &live| all & (live != 0));
-    if unmasked
-        && simd(
-            #[inline(always)]
-            || floats.add_products(&mut totals.products, first, second),
-        )
-    {
+    if unmasked && vectorised!(T, floats.add_products(&mut totals.products, first, second)) {
         return;
     }
     for (a, b) in pairs.map(|(a, b)| (a.to_f64(), b.to_f64())) {
@@ -141,6 +134,18 @@ fn add_products<T: Number>(totals: &mut Totals, floats: &mut Floats, first: &[T]
             product => totals.infinities[usize::from(product < 0.0)] = true,
         }
     }
+}
+
+/// The sum of the products of integers of up to 32 bits, whose halves are summed apart so that nothing overflows.
+#[inline(always)]
+fn narrow_products<T: Number>(first: &[T], second: &[T], mask: &[u8]) -> i128 {
+    let (mut low, mut high) = (0i64, 0i64);
+    for ((a, b), &live) in first.iter().zip(second).zip(mask) {
+        let product = if live != 0 { (a.to_i128() as i64).wrapping_mul(b.to_i128() as i64) } else { 0 };
+        low += product & 0xffff_ffff;
+        high += if T::DTYPE.is_signed_integer() { product >> 32 } else { (product.cast_unsigned() >> 32) as i64 };
+    }
+    (i128::from(high) << 32) + i128::from(low)
 }
 
 /// Room for a block's terms as `f64`, and for the rounding errors of its products.

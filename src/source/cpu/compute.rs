@@ -3,36 +3,48 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::functions::{self, real_function};
-use crate::cpu::simd;
+use crate::cpu::{simd, simd_on};
 use crate::numeric::{Number, with_number};
 use crate::{BinaryOp, DType, Element, Scalar, UnaryOp, bf16, f16};
 
 #[inline(always)]
-fn map<A: Pod, R: Pod>(a: &[u8], out: &mut [u8], function: impl Fn(A) -> R) {
-    let (a, out): (&[A], &mut [R]) = (cast_slice(a), cast_slice_mut(out));
-    simd(
+fn map<A: Number, R: Pod>(a: &[u8], out: &mut [u8], function: impl Fn(A) -> R) {
+    zip(
+        a,
+        a,
+        out,
         #[inline(always)]
-        || {
-            for (out, &a) in out.iter_mut().zip(a) {
-                *out = function(a);
-            }
-        },
+        |a, _| function(a),
     );
 }
 
 #[inline(always)]
-fn zip<A: Pod, R: Pod>(a: &[u8], b: &[u8], out: &mut [u8], function: impl Fn(A, A) -> R) {
-    simd(
+fn zip<A: Number, R: Pod>(a: &[u8], b: &[u8], out: &mut [u8], function: impl Fn(A, A) -> R) {
+    let (a, b, out) = typed(a, b, out);
+    simd_on(
+        A::DTYPE,
         #[inline(always)]
-        || zip_scalar(a, b, out, function),
+        move || zip_slices(a, b, out, function),
     );
 }
 
 /// For what no vector instruction does, and so needs no copy for each instruction set.
 #[inline(always)]
 fn zip_scalar<A: Pod, R: Pod>(a: &[u8], b: &[u8], out: &mut [u8], function: impl Fn(A, A) -> R) {
-    for ((out, &a), &b) in cast_slice_mut(out).iter_mut().zip(cast_slice(a)).zip(cast_slice(b)) {
-        *out = function(a, b);
+    let (a, b, out) = typed(a, b, out);
+    zip_slices(a, b, out, function);
+}
+
+/// Hundreds of operations share this.
+fn typed<'a, A: Pod, R: Pod>(a: &'a [u8], b: &'a [u8], out: &'a mut [u8]) -> (&'a [A], &'a [A], &'a mut [R]) {
+    (cast_slice(a), cast_slice(b), cast_slice_mut(out))
+}
+
+#[inline(always)]
+fn zip_slices<A: Copy, R>(a: &[A], b: &[A], out: &mut [R], function: impl Fn(A, A) -> R) {
+    let (a, b) = (&a[..out.len()], &b[..out.len()]);
+    for at in 0..out.len() {
+        out[at] = function(a[at], b[at]);
     }
 }
 
@@ -65,7 +77,7 @@ macro_rules! words {
 
             pub(super) fn select(condition: &[u8], a: &[u8], b: &[u8], out: &mut [u8]) {
                 let (a, b, out): (&[$T], &[$T], &mut [$T]) = (cast_slice(a), cast_slice(b), cast_slice_mut(out));
-                simd(#[inline(always)] || {
+                simd_on(<$T>::DTYPE, #[inline(always)] || {
                     for (((out, &condition), &a), &b) in out.iter_mut().zip(condition).zip(a).zip(b) {
                         *out = std::hint::select_unpredictable(condition != 0, a, b);
                     }
@@ -286,12 +298,18 @@ pub(super) fn select(condition: &[u8], a: &[u8], b: &[u8], out: &mut [u8]) {
 
 #[expect(clippy::redundant_closure, reason = "only a closure is sure to be inlined, and so vectorised")]
 pub(super) fn scramble(counters: &[u8], keys: &[u8], out: &mut [u8]) {
-    zip(
-        counters,
-        keys,
-        out,
+    let (counters, keys, out) = typed(counters, keys, out);
+    simd(
         #[inline(always)]
-        |counter, key| functions::threefry(counter, key),
+        || {
+            zip_slices(
+                counters,
+                keys,
+                out,
+                #[inline(always)]
+                |counter, key| functions::threefry(counter, key),
+            )
+        },
     );
 }
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::{BLOCK, scratch_bytes};
 use crate::array::Layout;
+use crate::cpu::hot;
 
 /// Rows that are read together when the rows of a view lie across memory: two cache lines of `f32`.
 const BAND_ROWS: usize = 32;
@@ -11,6 +12,8 @@ const BAND_ROWS: usize = 32;
 const MAX_BAND_BYTES: usize = 8 << 20;
 /// Rows shorter than this are copied column by column.
 const SHORT_ROW: usize = 16;
+/// Of a square that is transposed in registers.
+const SIDE: usize = 16;
 
 /// One input.
 pub(super) struct Gather<'a> {
@@ -105,7 +108,6 @@ impl<'a> Gather<'a> {
 /// Goes down the columns. Squares that lie transposed pass through registers, since rows whose stride is a power of
 /// two would evict each other from the cache.
 fn copy_matrix<const SIZE: usize>([height, width]: [usize; 2], from: Matrix<&[u8]>, to: Matrix<&mut [u8]>) {
-    const SIDE: usize = 16;
     let at = |start: usize, strides: [isize; 2], row: usize, column: usize| {
         start.wrapping_add_signed(row as isize * strides[0] + column as isize * strides[1])
     };
@@ -114,14 +116,11 @@ fn copy_matrix<const SIZE: usize>([height, width]: [usize; 2], from: Matrix<&[u8
         if from.2[0] == 1 { (height / SIDE * SIDE, width / SIDE * SIDE) } else { (0, 0) };
     for left in (0..squared_columns).step_by(SIDE) {
         for top in (0..squared_rows).step_by(SIDE) {
-            let mut square = [[[0; SIZE]; SIDE]; SIDE];
-            for (column, values) in square.iter_mut().enumerate() {
-                values.copy_from_slice(&source[at(from.1, from.2, top, left + column)..][..SIDE]);
-            }
-            for row in 0..SIDE {
-                let values = &mut target[at(to.1, to.2, top + row, left)..][..SIDE];
-                values.iter_mut().zip(&square).for_each(|(value, column)| *value = column[row]);
-            }
+            let (from_start, to_start) = (at(from.1, from.2, top, left), at(to.1, to.2, top, left));
+            hot(
+                #[inline(always)]
+                || turn_square((source, from_start, from.2[1]), (target, to_start, to.2[0])),
+            );
         }
     }
     for column in 0..width {
@@ -133,8 +132,21 @@ fn copy_matrix<const SIZE: usize>([height, width]: [usize; 2], from: Matrix<&[u8
     }
 }
 
+/// Each side is its elements, the position of the square's first, and the step from one line of it to the next.
+#[inline(always)]
+fn turn_square<const SIZE: usize>(from: (&[[u8; SIZE]], usize, isize), to: (&mut [[u8; SIZE]], usize, isize)) {
+    let mut square = [[[0; SIZE]; SIDE]; SIDE];
+    for (column, values) in square.iter_mut().enumerate() {
+        values.copy_from_slice(&from.0[from.1.wrapping_add_signed(column as isize * from.2)..][..SIDE]);
+    }
+    for row in 0..SIDE {
+        let values = &mut to.0[to.1.wrapping_add_signed(row as isize * to.2)..][..SIDE];
+        values.iter_mut().zip(&square).for_each(|(value, column)| *value = column[row]);
+    }
+}
+
 fn copy_run<T: Copy>(count: usize, from: (&[T], usize, isize), to: (&mut [T], usize, isize)) {
-    match (from.2, to.2) {
+    hot(move || match (from.2, to.2) {
         (1, 1) => to.0[to.1..][..count].copy_from_slice(&from.0[from.1..][..count]),
         (0, 1) => to.0[to.1..][..count].fill(from.0[from.1]),
         (-1, 1) => {
@@ -144,7 +156,7 @@ fn copy_run<T: Copy>(count: usize, from: (&[T], usize, isize), to: (&mut [T], us
         _ => (0..count as isize).for_each(|step| {
             to.0[to.1.wrapping_add_signed(step * to.2)] = from.0[from.1.wrapping_add_signed(step * from.2)];
         }),
-    }
+    })
 }
 
 /// Copies `count` elements of `size` bytes. Each side is its bytes, its first element's position and its stride.

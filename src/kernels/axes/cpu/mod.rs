@@ -164,9 +164,12 @@ impl<'a> Walk<'a> {
         let width = (BLOCK / (reduced * inner) / 8 * 8 * inner).min(results.len());
         let element = |row: usize, slot: usize| ((slot / inner * reduced + row) * inner + slot % inner) as u16;
         let order: Vec<_> = (0..reduced).flat_map(|row| (0..width).map(move |slot| element(row, slot))).collect();
-        let (mut states, mut floats, mut words) = (States::default(), Vec::new(), Vec::new());
+        let (mut states, mut words) = (States::default(), Vec::new());
+        #[cfg(not(target_arch = "wasm32"))]
+        let mut floats = Vec::new();
         for (results, out) in split(results, width).zip(out.chunks_mut(width * result.size())) {
             let turned = match self.read(results.start * reduced, results.len() * reduced) {
+                #[cfg(not(target_arch = "wasm32"))]
                 Values::F32(values) => Values::F32(gather(values, &order, &mut floats)),
                 Values::Words(values) => Values::Words(gather(values, &order, &mut words)),
             };
@@ -183,11 +186,15 @@ impl<'a> Walk<'a> {
         self.reader.advance();
         let dtype = self.plan.source.dtype(0);
         match dtype.lane() {
+            #[cfg(not(target_arch = "wasm32"))]
             Lane::F32 => Values::F32(self.reader.values(0)),
             Lane::F64 | Lane::U64 | Lane::I64 => Values::Words(self.reader.values(0)),
-            Lane::U32 | Lane::I32 => {
+            lane => {
                 self.widened.resize(len, 0);
                 match dtype {
+                    _ if lane == Lane::F32 => {
+                        convert(self.reader.values::<f32>(0), &mut self.widened, |value| f64::from(value).to_bits())
+                    }
                     DType::I8 => widen::<i8>(&self.reader, &mut self.widened),
                     DType::U16 => widen::<u16>(&self.reader, &mut self.widened),
                     DType::I16 => widen::<i16>(&self.reader, &mut self.widened),

@@ -1,7 +1,7 @@
 //! Rows of states that take rows of elements, in vector arithmetic.
 
 use super::folds::Fold;
-use crate::cpu::simd;
+use crate::cpu::{hot, simd};
 use crate::source::BLOCK;
 
 /// One word of up to [`BLOCK`] states. The padding keeps the words of one state in different sets of the cache.
@@ -17,6 +17,8 @@ pub(super) struct States {
 /// Consecutive elements.
 #[derive(Clone, Copy)]
 pub(super) enum Values<'a> {
+    /// WebAssembly widens them first, which halves the code of the folds.
+    #[cfg(not(target_arch = "wasm32"))]
     F32(&'a [f32]),
     /// The bits of `f64`s, or integers.
     Words(&'a [u64]),
@@ -115,6 +117,7 @@ impl<F: Fold<N>, const N: usize> Slots for SlotsOf<F, N> {
         simd(
             #[inline(always)]
             || match values {
+                #[cfg(not(target_arch = "wasm32"))]
                 Values::F32(values) => self.add_rows(states, values, first, |value| f64::from(value).to_bits()),
                 Values::Words(values) => self.add_rows(states, values, first, |value| value),
             },
@@ -129,7 +132,7 @@ impl<F: Fold<N>, const N: usize> Slots for SlotsOf<F, N> {
     fn halve(&self, states: &mut States) {
         states.count /= 2;
         let (half, planes) = (states.count.min(BLOCK / 2), states.planes_mut());
-        (0..half).for_each(|slot| self.merge_into(planes, slot, get(planes, slot + half)));
+        hot(|| (0..half).for_each(|slot| self.merge_into(planes, slot, get(planes, slot + half))));
     }
 
     fn finish(&self, states: &States, pitch: u64, results: &mut Vec<u64>) {

@@ -3,7 +3,7 @@
 use std::ops::{Add, Mul, Range};
 
 use crate::Element;
-use crate::cpu::{simd, split};
+use crate::cpu::{simd_on, split};
 use crate::kernels::gemm::product::{BATCH, COLUMNS, DEPTH, Matrices, Product, ROWS};
 
 /// The sums that stay in registers: eight vectors of 32-bit elements.
@@ -62,7 +62,8 @@ pub(super) fn multiply<T: Ring>(product: &Product, [a, b]: [&[T]; 2], c: &mut [T
     let tiny = (rows * columns).saturating_mul(depth) < MIN_PACKED_VOLUME;
     let in_runs = |factor: &Matrices| factor.strides[DEPTH] == 1;
     let mut scratch = Vec::new();
-    simd(
+    simd_on(
+        T::DTYPE,
         #[inline(always)]
         || {
             for index in 0..batch {

@@ -1,0 +1,88 @@
+// Usage: shrink MODULE.wasm BINDINGS.js. Makes both smaller once compressed, in place.
+
+import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { orderByLikeness } from "./likeness.js";
+
+const FEATURES = ["simd", "bulk-memory", "sign-ext", "nontrapping-float-to-int", "reference-types", "multivalue"];
+const HEADER_BYTES = 8;
+const [CUSTOM, IMPORTS, CODE] = [0, 2, 10];
+const FUNCTION_NAMES = 1;
+
+class Reader {
+  #at = 0;
+  constructor(readonly bytes: Buffer) {}
+
+  get isDone(): boolean {
+    return this.#at >= this.bytes.length;
+  }
+
+  number(): number {
+    const byte = this.bytes.readUInt8(this.#at++);
+    return byte < 128 ? byte : byte - 128 + 128 * this.number();
+  }
+
+  /** Bytes that follow their length. */
+  sized(): Buffer {
+    const length = this.number();
+    return this.bytes.subarray(this.#at, (this.#at += length));
+  }
+
+  list<T>(item: (reader: Reader) => T): T[] {
+    return Array.from({ length: this.number() }, () => item(this));
+  }
+}
+
+const join = (...parts: Buffer[]) => Buffer.concat(parts);
+const number = (value: number): Buffer =>
+  value < 128 ? Buffer.of(value) : join(Buffer.of(128 + (value % 128)), number(value >>> 7));
+const sized = (bytes: Buffer) => join(number(bytes.length), bytes);
+const text = (words: string) => sized(Buffer.from(words));
+const list = (items: Buffer[]) => join(number(items.length), ...items);
+const section = (id: number, content: Buffer) => join(number(id), sized(content));
+
+function sectionsOf(module: Buffer): Map<number, Buffer> {
+  const [reader, sections] = [new Reader(module.subarray(HEADER_BYTES)), new Map<number, Buffer>()];
+  while (!reader.isDone) sections.set(reader.number(), reader.sized());
+  return sections;
+}
+
+function readImport(reader: Reader) {
+  const [from, name] = [reader.sized().toString(), reader.sized().toString()];
+  if (reader.number() !== 0) throw new Error(`the import ${name} is not a function`);
+  return { from, name, type: reader.number() };
+}
+
+function wasmOpt(path: string, ...passes: string[]): void {
+  execFileSync("wasm-opt", [path, "-o", path, ...FEATURES.map((name) => `--enable-${name}`), ...passes]);
+}
+
+const [modulePath, bindingsPath] = process.argv.slice(2);
+if (!modulePath || !bindingsPath) throw new Error("usage: shrink MODULE.wasm BINDINGS.js");
+
+// Inlining saves a few bytes, but a function that stands alone compresses better.
+wasmOpt(modulePath, "-Oz", "--skip-pass=inlining-optimizing", "--zero-filled-memory");
+const module = readFileSync(modulePath);
+const sections = sectionsOf(module);
+const read = (id: number) => new Reader(sections.get(id) ?? Buffer.of(0));
+
+// The generated names end in a hash, which does not compress.
+const imports = read(IMPORTS).list(readImport);
+const hashed = imports.filter(({ name }) => name.startsWith("__wbg_"));
+const shortNames = new Map(hashed.map(({ name }, position) => [name, `_${position}`]));
+const shorten = (name: string) => shortNames.get(name) ?? name;
+writeFileSync(bindingsPath, readFileSync(bindingsPath, "utf8").replaceAll(/\b__wbg_\w+/g, shorten));
+const entries = imports.map(({ from, name, type }) => join(text(from), text(shorten(name)), number(0), number(type)));
+sections.set(IMPORTS, list(entries));
+
+// wasm-opt can sort functions by name, so each is named by its place.
+const bodies = read(CODE).list((reader) => reader.sized());
+const places = new Map(orderByLikeness(bodies).map((body, place) => [body, String(place).padStart(6, "0")]));
+const names = bodies.map((_, body) => join(number(imports.length + body), text(places.get(body) ?? "")));
+sections.delete(CUSTOM);
+sections.set(CUSTOM, join(text("name"), section(FUNCTION_NAMES, list(names))));
+writeFileSync(
+  modulePath,
+  join(module.subarray(0, HEADER_BYTES), ...Array.from(sections, (entry) => section(...entry))),
+);
+wasmOpt(modulePath, "--reorder-functions-by-name", "--strip-debug");
