@@ -2,7 +2,7 @@ import { type Context, scope } from "treefold";
 
 /** Times each job, once its pipelines are compiled. A software adapter and the CPU get smaller data. */
 export async function* benchmarks(ctx: Context) {
-  const isHardware = ctx.info.kind === "gpu" && !ctx.info.software;
+  const isHardware = ctx.deviceInfo.kind === "gpu" && !ctx.deviceInfo.isSoftware;
   const [power, side] = isHardware ? [24, 2048] : [20, 256];
   using x = scope(() => ctx.uniform(2 ** power).eval());
   using a = scope(() => ctx.uniform([side, side]).eval());

@@ -15,11 +15,11 @@ function reply(message: Reply): void {
 
 /** Names the device, and says so if `auto` has given work to the CPU since `before`. */
 function describe(ctx: Context, before?: Counters): string {
-  const { kind, name, software } = ctx.info;
+  const { kind, name, isSoftware } = ctx.deviceInfo;
   if (kind === "cpu") return ctx.device === "cpu" ? "CPU, WebAssembly" : "CPU, WebAssembly (no hardware WebGPU)";
   const { gpuCalls, cpuCalls } = ctx.counters();
   if (before?.gpuCalls === gpuCalls) return "CPU, WebAssembly (faster at this size)";
-  return `WebGPU, ${name}${software ? " (software)" : ""}${before && cpuCalls > before.cpuCalls ? ", and CPU" : ""}`;
+  return `WebGPU, ${name}${isSoftware ? " (software)" : ""}${before && cpuCalls > before.cpuCalls ? ", and CPU" : ""}`;
 }
 
 async function run(request: Request): Promise<string> {

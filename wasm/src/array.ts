@@ -2,8 +2,9 @@
 
 import { Along, type AlongOptions } from "./along.js";
 import * as check from "./check.js";
-import { allocate, bytesOf, type DType, dtype, type TypedArrayOf } from "./dtype.js";
+import { allocate, bytesOf, type DType, dtype, holds, type TypedArrayOf } from "./dtype.js";
 import { BINARY, type BinaryMethods, type BinaryName, type Operand, UNARY, type UnaryMethods } from "./elementwise.js";
+import { TreefoldError } from "./error.js";
 import { ArrayHandle, type SparseHandle } from "./generated/core.js";
 import { type BinOptions, BINS, binned, type FilterOptions, type QuantileMethod } from "./options.js";
 import { toValue, type Value, type ValueOptions, withNodata } from "./options.js";
@@ -110,10 +111,19 @@ export class NDArray<T extends DType = DType> extends Resource {
 
   /** The elements in row-major order. */
   async toTypedArray(): Promise<TypedArrayOf<T>> {
-    const { handle } = this;
+    this.held();
     const values = allocate(this.dtype, this.length);
-    await this.session.wait(handle.read(bytesOf(values)));
+    await this.readInto(values);
     return values;
+  }
+
+  /** As `toTypedArray`, into one of the same type and length. */
+  async readInto(out: TypedArrayOf<T>): Promise<void> {
+    if (!holds(out, this.dtype)) check.refuse("out", `a typed array that holds ${this.dtype}`, out);
+    if (out.length !== this.length) {
+      throw new TreefoldError("shape", `wrong shape: out has ${out.length} elements, and the array ${this.length}`);
+    }
+    await this.session.wait(this.handle.read(bytesOf(out)));
   }
 
   /** One element. */

@@ -38,6 +38,9 @@ export function integerIn(low: number, high: number): Check<number> {
       : refuse(name, `an integer from ${low} to ${high}`, value);
 }
 
+export const seconds: Check<number> = (value, name) =>
+  typeof value === "number" && value >= 0 ? value : refuse(name, "a number from 0", value);
+
 export const count = integerIn(0, 2 ** 31 - 1);
 export const index = integerIn(-(2 ** 31), 2 ** 31 - 1);
 

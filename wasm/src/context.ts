@@ -3,7 +3,7 @@ import * as check from "./check.js";
 import type { Scalar } from "./check.js";
 import { CONTEXT_OPTIONS, type ContextOptions, type Counters, type Device, type DeviceInfo } from "./device.js";
 import type { SelfTestReport, TuneOptions, TuneReport } from "./device.js";
-import { type DType, dtype, type DTypeOf, elements, fileBytes, type TypedArray } from "./dtype.js";
+import { type DType, dtype, type DTypeOf, elements, fileBytes, sizeOf, type TypedArray } from "./dtype.js";
 import type { Operand } from "./elementwise.js";
 import { TreefoldError } from "./error.js";
 import { ContextHandle } from "./generated/core.js";
@@ -45,14 +45,14 @@ export class Context extends Resource {
   /** The device that was asked for. */
   readonly device: Device;
   /** The context's GPU, or the CPU if it has none. `counters()` tells where calls ran. */
-  readonly info: DeviceInfo;
+  readonly deviceInfo: DeviceInfo;
   readonly #session: Session;
 
   /** @internal */
   constructor(handle: ContextHandle, device: Device) {
     super(handle);
     this.device = device;
-    this.info = Object.freeze(handle.info() as DeviceInfo);
+    this.deviceInfo = Object.freeze(handle.info() as DeviceInfo);
     this.#session = new Session(handle, handle.gpuDevice());
   }
 
@@ -109,7 +109,7 @@ export class Context extends Resource {
 
   /** Finds the fastest shapes of the kernels on this GPU, and uses them from now on. */
   async tune(options?: TuneOptions): Promise<TuneReport> {
-    const checked = check.options(options, { budgetSeconds: check.count, onProgress: check.callback });
+    const checked = check.options(options, { budgetSeconds: check.seconds, onProgress: check.callback });
     return this.#session.wait(this.#handle.tune(checked));
   }
 
@@ -125,6 +125,34 @@ export class Context extends Resource {
       throw new TreefoldError("shape", `wrong shape: ${length} values cannot take the shape [${shape.join(", ")}]`);
     }
     return new NDArray(this.#handle.array(type, Uint32Array.from(shape), bytes), this.#session);
+  }
+
+  /**
+   * An array of a copy of the elements at the start of a buffer, as the work submitted so far leaves them. The buffer
+   * belongs to `gpuDevice` and has the usage `COPY_SRC`.
+   */
+  arrayFromGpuBuffer<T extends Exclude<DType, "bool"> = "float32">(
+    buffer: GPUBuffer,
+    shape: Shape,
+    options?: TypeOptions<T>,
+  ): NDArray<T> {
+    const { dtype: type = "float32" } = check.options(options, { dtype });
+    if (type === "bool") check.refuse("dtype", "a type of numbers", type);
+    const [extents, device] = [check.shape(shape, "shape"), this.gpuDevice];
+    if (!device) throw new TreefoldError("no_adapter", "no GPU adapter: this context runs on the CPU");
+    if (!(buffer instanceof GPUBuffer && buffer.usage & GPUBufferUsage.COPY_SRC)) {
+      check.refuse("buffer", "a GPUBuffer with the usage COPY_SRC", buffer);
+    }
+    const bytes = 4 * Math.ceil(extents.reduce((product, extent) => product * extent, sizeOf(type)) / 4);
+    if (bytes > buffer.size) {
+      throw new TreefoldError("shape", `wrong shape: the copy takes ${bytes} bytes, and the buffer has ${buffer.size}`);
+    }
+    const copy = (target: GPUBuffer) => {
+      const encoder = device.createCommandEncoder();
+      encoder.copyBufferToBuffer(buffer, 0, target, 0, bytes);
+      device.queue.submit([encoder.finish()]);
+    };
+    return new NDArray(this.#handle.arrayFromQueue(type, Uint32Array.from(extents), copy), this.#session);
   }
 
   #make<T extends DType>(name: string, shape: unknown, values: Scalar[], options: unknown): NDArray<T> {

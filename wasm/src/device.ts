@@ -68,7 +68,7 @@ export interface DeviceInfo {
   readonly backend: "webgpu" | "cpu";
   readonly class: DeviceClass | "cpu";
   /** Whether this is an adapter that runs shaders on the CPU. */
-  readonly software: boolean;
+  readonly isSoftware: boolean;
 }
 
 /** Running totals of a context, and the present size of its caches. */

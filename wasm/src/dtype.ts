@@ -82,8 +82,14 @@ function ownType(values: unknown): DType | undefined {
   return type !== undefined && type in HOLDERS ? (type as DType) : undefined;
 }
 
+/** Whether this is a typed array of the type, or of its bits. */
+export function holds(values: unknown, type: DType): boolean {
+  const own = ownType(values);
+  return own === type || (own !== undefined && HOLDERS[type].name === (values as Uint8Array)[Symbol.toStringTag]);
+}
+
 function typedElements(values: TypedArray, own: DType, type: DType): Elements {
-  if (own !== type && HOLDERS[type].name !== (values as Uint8Array)[Symbol.toStringTag]) {
+  if (!holds(values, type)) {
     throw new TreefoldError("type", `wrong element type: the values are ${own}, not ${type}; use cast()`);
   }
   const bytes = values.byteLength === 0 ? new Uint8Array() : bytesOf(values);

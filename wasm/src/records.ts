@@ -10,6 +10,7 @@ export type State = Readonly<Record<string, unknown>>;
 
 /** Statistics that are computed exactly and rounded once. Those that need more values than there are, are undefined. */
 export interface Statistics {
+  readonly dtype: DType;
   /** The values that count: those that are not masked, nodata or NaN. */
   readonly count: number;
   readonly min: number | undefined;
@@ -26,7 +27,6 @@ export interface Statistics {
 
 /** The statistics of an array or a stream. They have the same bits on every device. */
 export interface Summary extends Statistics {
-  readonly dtype: DType;
   readonly nodataCount: number;
   readonly nanCount: number;
   /** For a type of integers, the figures that a `number` may have rounded. */
@@ -44,6 +44,8 @@ export interface WeightedSummary extends Statistics {
 export interface Histogram {
   readonly edges: Float64Array;
   readonly counts: Float64Array;
+  /** The values in the bins, below them and above. */
+  readonly count: number;
   /** Values under the first edge. */
   readonly below: number;
   /** Values over the last edge. */

@@ -60,7 +60,7 @@ test("with no WebGPU, auto runs on the CPU and says so, and gpu fails", async ()
     const { Context } = (await import(path)) as Package;
     const ctx = await Context.create();
     const refusal = await Context.create({ device: "gpu" }).catch((error) => error.code);
-    return [ctx.info.kind, ctx.gpuDevice, await ctx.array([1, 2]).sum(), await Context.adapters(), refusal];
+    return [ctx.deviceInfo.kind, ctx.gpuDevice, await ctx.array([1, 2]).sum(), await Context.adapters(), refusal];
   }, "/dist/index.js");
   assert.deepEqual(outcome, ["cpu", undefined, 3, [], "no_adapter"]);
 });
@@ -70,7 +70,7 @@ test("a module that is missing is an error, and loading can be tried again", asy
   const outcome = await fresh.evaluate(async (path) => {
     const { Context, init } = (await import(path)) as Package;
     const code = await init("/absent.wasm").catch((error) => error.code);
-    return [code, (await Context.create({ device: "cpu" })).info.kind];
+    return [code, (await Context.create({ device: "cpu" })).deviceInfo.kind];
   }, "/dist/index.js");
   assert.deepEqual(outcome, ["io", "cpu"]);
 });

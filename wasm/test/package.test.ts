@@ -19,7 +19,7 @@ const program = (device: string) => `
   import { Context } from "treefold";
   const ctx = await Context.create({ device: "${device}" });
   const { mean } = await ctx.array(new Float32Array([1, -9999, 4])).stats({ nodata: -9999 });
-  const answer = ctx.info.kind + " " + mean;
+  const answer = ctx.deviceInfo.kind + " " + mean;
 `;
 
 write("package.json", '{ "type": "module" }');
@@ -52,11 +52,22 @@ async function checkPage(url: string): Promise<void> {
   await page.close();
 }
 
-test("the core has not grown past 650 KB gzipped", (t) => {
+// The goal is 300 KB, and docs/javascript.md says why it is not met. This only keeps the core from growing unnoticed.
+test("the core has not grown", (t) => {
   const gzipped = (name: string) => gzipSync(readFileSync(join(PACKAGE, "dist", name)), { level: 9 }).length;
   const size = ["core.wasm", "index.js", "shared.js"].reduce((sum, name) => sum + gzipped(name), 0);
   t.diagnostic(`core ${size} bytes, raster ${gzipped("raster.wasm") + gzipped("raster.js")} bytes`);
-  assert.ok(size <= 650_000, `${size} bytes`);
+  assert.ok(size <= 470_000, `${size} bytes`);
+});
+
+test("the CPU twins are vectorised", () => {
+  const path = join(PACKAGE, "dist/core.wasm");
+  const text = execFileSync(join(PACKAGE, "node_modules/.bin/wasm-dis"), [path], { maxBuffer: Infinity });
+  const instructions = ["f32x4.mul", "f32x4.div", "f64x2.add", "i8x16.min_u", "i16x8.max_u"];
+  assert.deepEqual(
+    instructions.filter((name) => !text.includes(name)),
+    [],
+  );
 });
 
 test("it runs in Node, on the CPU where npm's webgpu is not installed", () => {

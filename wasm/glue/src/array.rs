@@ -1,7 +1,7 @@
 //! Arrays: element-wise operations, reading and writing.
 
 use js_sys::{Array, Promise, Uint8Array};
-use treefold::{BinaryOp, DynArray, UnaryOp};
+use treefold::{BinaryOp, DynArray, Error, UnaryOp};
 use wasm_bindgen::prelude::*;
 
 use crate::convert::{Result, from_scalar, operand, take_array};
@@ -86,6 +86,10 @@ impl ArrayHandle {
             for start in (0..len).step_by(PIECE_BYTES / size) {
                 let end = len.min(start + PIECE_BYTES / size);
                 let bytes = elements.slice_axis(0, start..end)?.to_bytes().await?;
+                // Its buffer may have been transferred meanwhile.
+                if out.length() as usize != len * size {
+                    return Err(Error::Argument("the typed array changed its length while it was filled".into()).into());
+                }
                 out.subarray((start * size) as u32, (end * size) as u32).copy_from(&bytes);
             }
             Ok(JsValue::UNDEFINED)

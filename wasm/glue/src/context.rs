@@ -1,6 +1,6 @@
 //! Contexts, and the arrays that they make.
 
-use js_sys::{Array, Promise, Uint8Array};
+use js_sys::{Array, Function, Promise, Uint8Array};
 use treefold::{Context, CostModel, DType, Device, DeviceClass, DeviceInfo, DynArray, Error, Limits, SelfTestCheck};
 use wasm_bindgen::prelude::*;
 
@@ -103,6 +103,17 @@ impl ContextHandle {
         Ok(ArrayHandle(self.0.array_from_owner(dtype, shape, copy_in(bytes)?)?))
     }
 
+    /// `fill` writes the elements into the GPU buffer that it is given.
+    #[wasm_bindgen(js_name = arrayFromQueue)]
+    pub fn array_from_queue(&self, dtype: &str, shape: &[usize], fill: &Function) -> Result<ArrayHandle> {
+        let mut outcome = Ok(JsValue::UNDEFINED);
+        let array = self.0.array_from_queue(dtype.parse()?, shape, |_, buffer| {
+            outcome = fill.call1(&JsValue::UNDEFINED, &buffer.as_webgpu().cloned().into());
+        })?;
+        outcome.map_err(|_| Error::Argument("WebGPU refused the buffer".into()))?;
+        Ok(ArrayHandle(array))
+    }
+
     /// An array that is computed from a few numbers.
     pub fn make(&self, name: &str, dtype: &str, shape: &[usize], values: &Array) -> Result<ArrayHandle> {
         let (context, dtype) = (&self.0, dtype.parse()?);
@@ -150,7 +161,7 @@ fn describe(info: &DeviceInfo) -> JsValue {
         ("name", info.name().into()),
         ("backend", info.backend().into()),
         ("class", info.class().name().into()),
-        ("software", info.is_software().into()),
+        ("isSoftware", info.is_software().into()),
     ])
 }
 

@@ -23,42 +23,41 @@ fn malformed(error: serde_wasm_bindgen::Error) -> crate::convert::Failure {
     Error::Format(message.trim_start_matches("malformed data: ").into()).into()
 }
 
+/// The fields that both kinds of summary have, and then those given.
+macro_rules! statistics {
+    ($summary:expr, $($name:literal => $value:expr,)*) => {
+        object(&[
+            ("dtype", $summary.dtype().name().into()),
+            ("count", from_count($summary.count())),
+            ("min", $summary.min().map(Scalar::to_f64).into()),
+            ("max", $summary.max().map(Scalar::to_f64).into()),
+            ("sum", $summary.sum().into()),
+            ("mean", $summary.mean().into()),
+            ("variance", $summary.variance(0).into()),
+            ("std", $summary.std(0).into()),
+            ("sampleVariance", $summary.variance(1).into()),
+            ("sampleStd", $summary.std(1).into()),
+            $(($name, $value),)*
+        ])
+    };
+}
+
 pub fn summary(summary: &Summary) -> JsValue {
     let integers = summary.integer_sum().map(|sum| {
         let (min, max) = (summary.min().map(from_scalar), summary.max().map(from_scalar));
         object(&[("min", min.unwrap_or_default()), ("max", max.unwrap_or_default()), ("sum", sum.into())])
     });
-    object(&[
-        ("dtype", summary.dtype().name().into()),
-        ("count", from_count(summary.count())),
-        ("nodataCount", from_count(summary.nodata_count())),
-        ("nanCount", from_count(summary.nan_count())),
-        ("min", summary.min().map(Scalar::to_f64).into()),
-        ("max", summary.max().map(Scalar::to_f64).into()),
-        ("sum", summary.sum().into()),
-        ("mean", summary.mean().into()),
-        ("variance", summary.variance(0).into()),
-        ("std", summary.std(0).into()),
-        ("sampleVariance", summary.variance(1).into()),
-        ("sampleStd", summary.std(1).into()),
-        ("integers", integers.unwrap_or_default()),
-        ("state", store(summary)),
-    ])
+    statistics!(
+        summary,
+        "nodataCount" => from_count(summary.nodata_count()),
+        "nanCount" => from_count(summary.nan_count()),
+        "integers" => integers.unwrap_or_default(),
+        "state" => store(summary),
+    )
 }
 
 pub fn weighted(summary: &WeightedSummary) -> JsValue {
-    object(&[
-        ("count", from_count(summary.count())),
-        ("weight", summary.weight().into()),
-        ("min", summary.min().map(Scalar::to_f64).into()),
-        ("max", summary.max().map(Scalar::to_f64).into()),
-        ("sum", summary.sum().into()),
-        ("mean", summary.mean().into()),
-        ("variance", summary.variance(0).into()),
-        ("std", summary.std(0).into()),
-        ("sampleVariance", summary.variance(1).into()),
-        ("sampleStd", summary.std(1).into()),
-    ])
+    statistics!(summary, "weight" => summary.weight().into(),)
 }
 
 pub fn histogram(histogram: &Histogram) -> JsValue {
@@ -66,6 +65,7 @@ pub fn histogram(histogram: &Histogram) -> JsValue {
     object(&[
         ("edges", floats(histogram.edges())),
         ("counts", floats(&counts)),
+        ("count", from_count(histogram.count())),
         ("below", from_count(histogram.below())),
         ("above", from_count(histogram.above())),
         ("nodataCount", from_count(histogram.nodata_count())),

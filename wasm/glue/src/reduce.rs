@@ -1,7 +1,7 @@
 //! Reductions of whole arrays and along axes, and statistics.
 
 use js_sys::{Array, Promise};
-use treefold::{ArgReduce, DynArray, MatrixNorm, Reduce, Scalar, Segments, Total};
+use treefold::{ArgReduceRequest, DynArray, ReduceRequest, Scalar, Segments, TotalRequest};
 use wasm_bindgen::prelude::*;
 
 use crate::array::ArrayHandle;
@@ -20,27 +20,19 @@ macro_rules! finish {
     }};
 }
 
-fn reduction(request: Reduce<Scalar, DynArray>, options: &Options) -> Result<JsValue> {
+fn reduction(request: ReduceRequest<Scalar, DynArray>, options: &Options) -> Result<JsValue> {
     finish!(switch!(request, options, "skipNaN" => skip_nan), options)
 }
 
-fn total<V: Unpin + 'static>(request: Total<V, DynArray>, options: &Options) -> Result<JsValue>
+fn total<V: Unpin + 'static>(request: TotalRequest<V, DynArray>, options: &Options) -> Result<JsValue>
 where
     Scalar: From<V>,
 {
     finish!(request, options)
 }
 
-fn position(request: ArgReduce, options: &Options) -> Result<JsValue> {
+fn position(request: ArgReduceRequest, options: &Options) -> Result<JsValue> {
     Ok(promise_of(switch!(request, options, "skipNaN" => skip_nan), from_count).into())
-}
-
-fn matrix_norm(options: &Options) -> MatrixNorm {
-    match options.text("norm").as_deref() {
-        Some("one") => MatrixNorm::One,
-        Some("infinity") => MatrixNorm::Infinity,
-        _ => MatrixNorm::Frobenius,
-    }
 }
 
 #[wasm_bindgen]
@@ -57,7 +49,7 @@ impl ArrayHandle {
             "asum" => total(array.asum(), options),
             "nrm2" => total(array.nrm2(), options),
             "norm" => total(array.norm(options.number("p").unwrap_or(2.0)), options),
-            "matrixNorm" => total(array.matrix_norm(matrix_norm(options)), options),
+            "matrixNorm" => total(array.matrix_norm(options.text("norm").unwrap_or_default().parse()?), options),
             _ => reduction(array.reduce(name.parse()?), options),
         }
     }
@@ -65,22 +57,7 @@ impl ArrayHandle {
     /// `parameter` is the `ddof` of a variance or the `p` of a norm.
     pub fn along(&self, name: &str, axes: &[isize], parameter: f64, options: &Options) -> Result<ArrayHandle> {
         let along = switch!(self.0.along(axes), options, "keepdims" => keepdims, "skipNaN" => skip_nan);
-        let array = match name {
-            "sum" => along.sum(),
-            "product" => along.product(),
-            "min" => along.min(),
-            "max" => along.max(),
-            "argmin" => along.argmin(),
-            "argmax" => along.argmax(),
-            "all" => along.all(),
-            "any" => along.any(),
-            "mean" => along.mean(),
-            "variance" => along.variance(parameter as _),
-            "std" => along.std(parameter as _),
-            "norm" => along.norm(parameter),
-            _ => return Err(unknown(name)),
-        };
-        Ok(ArrayHandle(array?))
+        Ok(ArrayHandle(along.apply(name.parse()?, parameter)?))
     }
 
     pub fn stats(&self, options: &Options) -> Promise {

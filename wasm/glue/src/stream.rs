@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use js_sys::{Promise, Uint8Array};
-use treefold::{Bins, DynArray, Error, HistogramStream, QuantileStream, StatsStream};
+use treefold::{Bins, DynArray, Error, Histogram, QuantileTally, Summary};
 use wasm_bindgen::prelude::*;
 
 use crate::array::ArrayHandle;
@@ -14,9 +14,9 @@ use crate::promise::promise;
 use crate::{order, records};
 
 enum Stream {
-    Stats(StatsStream),
-    Histogram(HistogramStream),
-    Quantiles(QuantileStream),
+    Stats(treefold::Stream<Summary>),
+    Histogram(treefold::Stream<Histogram>),
+    Quantiles(treefold::Stream<QuantileTally>),
 }
 
 enum Piece {

@@ -34,7 +34,7 @@ impl ContextHandle {
         };
         let request = set!(
             self.0.tune(),
-            options.count("budgetSeconds").map(|seconds| Duration::from_secs(seconds as u64)) => budget,
+            options.number("budgetSeconds").map(|seconds| Duration::from_millis((seconds * 1e3) as u64)) => budget,
             options.get("onProgress").map(observer) => on_progress,
         );
         promise_of(request, |report| {

@@ -1,7 +1,7 @@
 //! GeoTIFF decoding for the npm package: a module of its own, so that the core stays small.
 
 use js_sys::{Array, Object, Reflect, Uint8Array};
-use treefold_raster::{BandReader, Error, NodataRule, Raster, Window};
+use treefold_raster::{BandReader, Error, Raster, Window};
 use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen(raw_module = "../host.js")]
@@ -75,16 +75,13 @@ impl RasterHandle {
     }
 
     pub fn read(&mut self, band: usize, x: usize, y: usize, width: usize, height: usize) -> Result<JsValue, JsValue> {
+        let ends = self.raster.nodata_range();
+        let nodata = ends.map(|ends| list(ends.map(|end| end.to_integer().map_or(end.to_f64().into(), JsValue::from))));
         let (_, reader) = match self.last.take().filter(|(last, _)| *last == band) {
             Some(last) => self.last.insert(last),
             None => self.last.insert((band, self.raster.reader(&[band]).map_err(failure)?)),
         };
         let plane = &reader.read(Window { x, y, width, height }).map_err(failure)?[0];
-        let nodata = match plane.nodata() {
-            Some(NodataRule::Value(value)) => value.to_integer().map(|value| list([value; 2])),
-            Some(NodataRule::Range(low, high)) => Some(list([low, high])),
-            None => None,
-        };
         Ok(object(&[
             ("bytes", Uint8Array::from(plane.bytes()).into()),
             ("mask", plane.mask().map(Uint8Array::from).into()),

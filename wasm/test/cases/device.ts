@@ -27,6 +27,37 @@ export const cases: Cases = {
     same(new Float32Array(copy.getMappedRange()), [3, 6]);
   },
 
+  async "a GPUBuffer is copied into an array"(ctx) {
+    const device = ctx.gpuDevice!;
+    const buffer = device.createBuffer({ size: 16, usage: GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST });
+    device.queue.writeBuffer(buffer, 0, Int16Array.of(1, -2, 3, 4, 5, 6, 7, 8));
+    const x = ctx.arrayFromGpuBuffer(buffer, [1, 3], { dtype: "int16" });
+    device.queue.writeBuffer(buffer, 0, new Int16Array(8));
+    await holds(x.mul(2), [2, -4, 6]);
+    await fails("shape", () => ctx.arrayFromGpuBuffer(buffer, 5), /20 bytes.*16/);
+    await fails("argument", () => ctx.arrayFromGpuBuffer({} as never, 1));
+    buffer.destroy();
+    await fails("driver", () => ctx.arrayFromGpuBuffer(buffer, 4).sum());
+  },
+
+  async "tune() reports its search, and its tunings serve a later context"() {
+    using ctx = await Context.create({ device: "gpu" });
+    const fractions: number[] = [];
+    const { kernels, tunings } = await ctx.tune({ budgetSeconds: 0, onProgress: (_, done) => fractions.push(done) });
+    assert(kernels.length > 0 && kernels.every((kernel) => kernel.tried >= 1), "a kernel was not timed");
+    assert(
+      kernels.every(({ rejected, bestMilliseconds }) => rejected === 0 && bestMilliseconds > 0),
+      JSON.stringify(kernels),
+    );
+    const ascends = fractions.every((done, at) => done >= (fractions[at - 1] ?? 0) && done <= 1);
+    assert(fractions.length >= kernels.length && ascends, `the progress was ${fractions}`);
+    using later = await Context.create({ device: "gpu", tunings });
+    for (const each of [ctx, later]) await holds(each.full([2, 3], 2).matmul(each.full([3, 1], 5)), [30, 30]);
+    same((await Context.create({ device: "gpu", tunings: "damaged" })).deviceInfo.kind, "gpu");
+    await fails("argument", () => ctx.tune({ budgetSeconds: -1 }));
+    await fails("no_adapter", async () => (await Context.create({ device: "cpu" })).tune());
+  },
+
   async "a lost device fails pending and later calls, and a new context works"() {
     for (const lose of [(ctx: Context) => ctx.gpuDevice?.destroy(), (ctx: Context) => ctx.destroy()]) {
       for (const isUnderWay of [false, true]) {
@@ -50,7 +81,7 @@ export const cases: Cases = {
     await holds(auto.array(values).sqrt(), [1, 2]);
     same(await auto.array([1, 2]).sum(), 3);
     const { gpuCalls, cpuCalls } = auto.counters();
-    same([auto.info.kind, gpuCalls > 0, cpuCalls > 0], ["gpu", true, true]);
+    same([auto.deviceInfo.kind, gpuCalls > 0, cpuCalls > 0], ["gpu", true, true]);
     same(auto.array(new Float32Array(1 << 20)).isOnGpu, true);
   },
 

@@ -42,7 +42,7 @@ export interface Report {
 
 /** Everything on the GPU, for a host that is not driven case by case. */
 export async function runAll(): Promise<Report> {
-  const report: Report = { adapter: (await contextOf("gpu")).info.name, passed: 0, failures: [] };
+  const report: Report = { adapter: (await contextOf("gpu")).deviceInfo.name, passed: 0, failures: [] };
   const fail = (name: string) => (error: unknown) => void report.failures.push(`${name}: ${error}`);
   for (const name of Object.keys(CASES.gpu)) await runCase("gpu", name).then(() => report.passed++, fail(name));
   report.digest = await digestOf("gpu").catch(fail("the self-test"));

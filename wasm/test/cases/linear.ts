@@ -1,6 +1,15 @@
+import type { TypedArray } from "treefold";
 import { type Cases, close, holds, randomFloats, same } from "./support.js";
 
 export const cases: Cases = {
+  async "a dot product of integers is exact at the ends of their range"(ctx) {
+    const dot = (x: TypedArray, y: TypedArray) => ctx.array(x).dot(ctx.array(y), { bigint: true });
+    same(await dot(Uint32Array.of(2 ** 32 - 1, 3), Uint32Array.of(2 ** 32 - 1, 5)), (2n ** 32n - 1n) ** 2n + 15n);
+    const [least, greatest] = [-(2 ** 31), 2 ** 31 - 1];
+    same(await dot(Int32Array.of(least, least, -1), Int32Array.of(least, greatest, 7)), 2n ** 31n - 7n);
+    same(await dot(new Int16Array(3001).fill(-32768), new Int16Array(3001).fill(32767)), -3001n * 32768n * 32767n);
+  },
+
   async "a matrix product agrees with an f64 reference"(ctx) {
     const [m, n, k] = [67, 45, 131];
     const [a, b] = [randomFloats(m * k, 1), randomFloats(k * n, 2)];

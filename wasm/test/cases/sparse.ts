@@ -87,6 +87,16 @@ export const cases: Cases = {
     await fails("format", () => ctx.readMatrixMarket("%%MatrixMarket matrix coordinate real general\n2 4 3\n1 1 1\n"));
   },
 
+  async "numbers in text are read as the crate reads them natively"(ctx) {
+    const read = (word: string) =>
+      ctx.readMatrixMarket(`%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 ${word}\n`, { dtype: "float64" });
+    const numbers = { "+.5": 0.5, "-2.": -2, "1D-3": 0.001, "5e-324": 5e-324, "0.30000000000000004": 0.1 + 0.2 };
+    for (const [word, value] of Object.entries({ ...numbers, "-Inf": -Infinity, nan: NaN })) {
+      await holds(read(word).toCsr().values, [value]);
+    }
+    for (const word of ["0x10", "1e", "1.2.3", "-", "1_0", "--inf"]) await fails("format", () => read(word));
+  },
+
   async "a sparse plan is reused"(ctx) {
     const a = ctx.sparseCsr([2, 2], [0, 2, 3], [0, 1, 1], [1, 2, 3]);
     const [x, y, b, c] = [ctx.array([1, 10]), ctx.zeros(2), ctx.identity(2), ctx.zeros([2, 2])];
