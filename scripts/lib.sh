@@ -6,6 +6,20 @@ export XDG_RUNTIME_DIR=${XDG_RUNTIME_DIR:-/tmp}
 
 say() { printf '\n== [%dm%02ds] %s\n' $((SECONDS / 60)) $((SECONDS % 60)) "$*" >&2; }
 
+fail() { echo "$*" >&2 && exit 1; }
+
+# The first text that a manifest gives to a key.
+manifest_value() { sed -n "s/^$1 = \"\(.*\)\"$/\1/p" "$2" | head -1; }
+
+# Makes the oldest Rust that the crates support the one in use, and installs it if need be.
+use_minimum_rust() {
+  local minimum
+  minimum=$(manifest_value rust-version Cargo.toml)
+  [[ $(rustc -V) != "rustc $minimum."* ]] || return 0
+  export RUSTUP_TOOLCHAIN=$minimum.0
+  rustc -V &>/dev/null || rustup toolchain install --profile minimal "$RUSTUP_TOOLCHAIN"
+}
+
 as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
 
 # Installs those of the named Debian packages that are missing.
