@@ -77,16 +77,6 @@ pub use stream::Stream;
 pub use task::Wait;
 pub use tune::{Tune, TuneProgress, TuneReport, TunedKernel};
 
-// Former names, until their last callers have moved on.
-#[doc(hidden)]
-pub use {ArgReduceRequest as ArgReduce, ReduceRequest as Reduce, StatsRequest as Stats, TotalRequest as Total};
-#[doc(hidden)]
-pub type StatsStream = Stream<Summary>;
-#[doc(hidden)]
-pub type HistogramStream = Stream<Histogram>;
-#[doc(hidden)]
-pub type QuantileStream = Stream<QuantileTally>;
-
 /// The manual's examples, run as tests.
 #[cfg(doctest)]
 mod manual {

@@ -186,8 +186,7 @@ impl Product {
     }
 
     /// The same product in the form that kernels expect: C ascends in memory, by the least from column to column,
-    /// and a
-    /// vector is a row. Matrices of a batch that share a factor become one where their layout allows.
+    /// and a vector is a row. Matrices of a batch that share a factor become one where their layout allows.
     pub(super) fn normalised(mut self) -> Product {
         for axis in [BATCH, ROWS, COLUMNS] {
             if self.c.strides[axis] < 0 {

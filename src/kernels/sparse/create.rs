@@ -3,7 +3,11 @@
 use super::SparseMatrix;
 use super::csr::{Csr, Entries, check_count, check_shape, each_entry, runs};
 use super::data::{self, SparseData};
+use crate::task::yield_now;
 use crate::{Context, DynArray, Error, Result};
+
+/// Elements of a dense matrix that are looked at between two yields to the executor.
+const STEP: usize = 1 << 19;
 
 impl Context {
     /// A matrix of `[rows, columns]` from compressed rows: row `i` has the entries `offsets[i]..offsets[i + 1]`.
@@ -87,6 +91,9 @@ impl DynArray {
             }
             check_count("entries", kept_columns.len())?;
             offsets.push(kept_columns.len() as u32);
+            if (row + 1) * columns / STEP > row * columns / STEP {
+                yield_now().await;
+            }
         }
         let dtype = dense.float_type();
         let values = data::convert(SparseData { bytes: &kept, ..dense }, dtype)?;

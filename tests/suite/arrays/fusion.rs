@@ -1,7 +1,7 @@
 //! What fusion promises, by a context's counters: one pass, no temporaries, no needless compiles, any size.
 
 use rand::Rng;
-use treefold::{Array, Context, Counters, Device, Limits, Wait};
+use treefold::{Array, Context, Counters, Device, Limits, Segments, Wait};
 
 use crate::support::{both_sides, request, rng};
 
@@ -81,6 +81,19 @@ fn more_inputs_than_bindings() {
         assert_eq!(values.stats().mask(&mask).wait().unwrap().sum(), 15_000.0);
         let mask = sum(&arrays[18..24]).less(0).unwrap();
         assert_eq!(mask.select(sum(&arrays[24..30]), others).unwrap().to_vec().wait().unwrap(), [51; 1000]);
+
+        // Each call gets new expressions, since evaluating one changes it for good.
+        let pair = || (sum(&arrays[..6]), sum(&arrays[6..12]).greater(0).unwrap());
+        assert_eq!(sum(&arrays[..6]).dot(&sum(&arrays[6..12])).wait().unwrap() as f64, 15.0 * 51.0 * 1000.0);
+        let (values, mask) = pair();
+        assert_eq!(values.median().mask(mask).wait(), Ok(15.0));
+        let (values, mask) = pair();
+        let whole = Segments::from_offsets(&[0, 1000]).unwrap();
+        assert_eq!(values.segmented_stats(&whole).mask(mask).wait().unwrap()[0].sum(), 15_000.0);
+        let (values, mask) = pair();
+        let mut stream = values.context().stats_stream(values.dtype());
+        stream.push_array(values, Some(&mask)).wait().unwrap();
+        assert_eq!(stream.finish().wait().unwrap().sum(), 15_000.0);
     }
 }
 
