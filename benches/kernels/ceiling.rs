@@ -3,45 +3,61 @@
 //! On a hardware GPU it is the bandwidth of a buffer copy, reads plus writes, by GPU timestamps. On a software driver it
 //! is the best of several plain kernels, and on the CPU a plain loop on all threads.
 
+use std::cell::RefCell;
 use std::hint::black_box;
+use std::rc::Rc;
 
 use rayon::prelude::*;
 use treefold::{Context, Wait, wgpu};
 
-use crate::harness::{best_time, is_hardware};
+use crate::harness::{best_time, best_times, is_hardware, seconds_of};
 
-/// Bytes a second.
-#[derive(Clone, Copy)]
+/// A plain pass over some bytes, which gives its seconds. It runs in turn with each job, so that both meet the same
+/// state of the machine.
+pub struct Probe {
+    pub bytes: f64,
+    pub run: Box<dyn Fn() -> f64>,
+}
+
+impl Probe {
+    fn timing(bytes: usize, pass: impl Fn() + 'static) -> Probe {
+        Probe { bytes: bytes as f64, run: Box::new(move || seconds_of(&pass)) }
+    }
+}
+
 pub struct Ceiling {
-    pub reading: f64,
-    pub moving: f64,
+    pub reading: Probe,
+    pub moving: Probe,
 }
 
 impl Ceiling {
     /// For buffers of `len` 32-bit elements.
-    pub fn measure(ctx: &Context, len: usize) -> Ceiling {
-        let bytes = 4.0 * len as f64;
-        let (read, copy) = match ctx.wgpu_device() {
+    pub fn new(ctx: &Context, len: usize) -> Ceiling {
+        match ctx.wgpu_device() {
             Some((device, _)) if is_hardware(ctx) => {
                 let copy = timed_copy(&device.adapter_info(), 4 * len as u64);
-                (copy / 2.0, copy)
+                let probe = || Probe { bytes: 8.0 * len as f64, run: Box::new(move || copy) };
+                Ceiling { reading: probe(), moving: probe() }
             }
             Some((device, queue)) => plain_kernels(device, queue, len),
             None => plain_loops(len),
-        };
-        Ceiling { reading: bytes / read, moving: 2.0 * bytes / copy }
+        }
     }
 }
 
-fn plain_loops(len: usize) -> (f64, f64) {
+fn plain_loops(len: usize) -> Ceiling {
     const PIECE: usize = 1 << 16;
-    let (input, mut output) = (vec![1u32; len], vec![2u32; len]);
+    let (input, output) = (Rc::new(vec![1u32; len]), RefCell::new(vec![2u32; len]));
     let xor = |piece: &[u32]| piece.iter().fold(0, |bits, value| bits ^ value);
-    let read = best_time(|| _ = black_box(input.par_chunks(PIECE).map(xor).max()));
-    let copy = best_time(|| {
-        output.par_chunks_mut(PIECE).zip(input.par_chunks(PIECE)).for_each(|(to, from)| to.copy_from_slice(from));
-    });
-    (read, copy)
+    let source = input.clone();
+    let copy = move || {
+        let mut output = output.borrow_mut();
+        output.par_chunks_mut(PIECE).zip(source.par_chunks(PIECE)).for_each(|(to, from)| to.copy_from_slice(from));
+    };
+    Ceiling {
+        reading: Probe::timing(4 * len, move || _ = black_box(input.par_chunks(PIECE).map(xor).max())),
+        moving: Probe::timing(8 * len, copy),
+    }
 }
 
 fn buffer(device: &wgpu::Device, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
@@ -61,9 +77,9 @@ fn unchecked_module(device: &wgpu::Device, source: wgpu::ShaderSource<'_>) -> wg
     unsafe { device.create_shader_module_trusted(descriptor, wgpu::ShaderRuntimeChecks::unchecked()) }
 }
 
-fn plain_kernels(device: &wgpu::Device, queue: &wgpu::Queue, len: usize) -> (f64, f64) {
+fn plain_kernels(device: &wgpu::Device, queue: &wgpu::Queue, len: usize) -> Ceiling {
     let [input, output] = [(); 2].map(|()| buffer(device, 4 * len as u64, wgpu::BufferUsages::STORAGE));
-    let time = |copy: bool, (size, steps): (usize, usize)| {
+    let probe = |copy: bool, (size, steps): (usize, usize)| {
         let prelude = format!("const WG_SIZE = {size}u; const STEPS = {steps}u; const COPY = {copy};\n");
         let source = wgpu::ShaderSource::Wgsl((prelude + include_str!("ceiling.wgsl")).into());
         let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
@@ -79,20 +95,23 @@ fn plain_kernels(device: &wgpu::Device, queue: &wgpu::Queue, len: usize) -> (f64
         let layout = pipeline.get_bind_group_layout(0);
         let group =
             device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &layout, entries: &entries });
-        best_time(|| {
+        let (device, queue) = (device.clone(), queue.clone());
+        Probe::timing(if copy { 8 * len } else { 4 * len }, move || {
             let mut encoder = device.create_command_encoder(&Default::default());
             let mut pass = encoder.begin_compute_pass(&Default::default());
             pass.set_pipeline(&pipeline);
             pass.set_bind_group(0, &group, &[]);
             pass.dispatch_workgroups((len / 4 / size / steps) as u32, 1, 1);
             drop(pass);
-            finish(device, queue, encoder);
+            finish(&device, &queue, encoder);
         })
     };
     let best = |copy| {
-        [(8, 1024), (8, 8192), (32, 256), (256, 16)].map(|shape| time(copy, shape)).into_iter().fold(f64::MAX, f64::min)
+        let probes = [(8, 1024), (8, 8192), (32, 256), (256, 16)].map(|shape| probe(copy, shape));
+        let times = best_times(|| probes.each_ref().map(|probe| (probe.run)()));
+        times.into_iter().zip(probes).min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are several").1
     };
-    (best(false), best(true))
+    Ceiling { reading: best(false), moving: best(true) }
 }
 
 /// The seconds of a copy, on a device of its own so that the context under test runs without timestamps.

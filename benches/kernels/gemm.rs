@@ -10,7 +10,7 @@ fn matrices<T: Element>(bench: &Bench, shape: &[usize], seed: u64) -> Result<Arr
 }
 
 /// With the operands resident, and the result left on the device.
-fn time<T: Element>(bench: &Bench, name: &str, load: Load, a: &Array<T>, b: &Array<T>) -> Result<f64> {
+fn time<T: Element>(bench: &Bench, name: &str, load: Load, a: &Array<T>, b: &Array<T>) -> Result<()> {
     bench.ctx.synchronize().wait()?;
     bench.time(name, load, || a.matmul(b).and_then(|_| bench.ctx.synchronize().wait()))
 }
@@ -23,7 +23,7 @@ fn cubed(side: usize) -> Load {
     Load::Flops(2.0 * (side as f64).powi(3))
 }
 
-fn square<T: Element>(bench: &Bench, side: usize) -> Result<f64> {
+fn square<T: Element>(bench: &Bench, side: usize) -> Result<()> {
     let (a, b) = (matrices::<T>(bench, &[side, side], 1)?, matrices(bench, &[side, side], 2)?);
     time(bench, &format!("gemm {} {side}", T::DTYPE), cubed(side), &a, &b)
 }
@@ -68,6 +68,6 @@ pub fn types(bench: &Bench) -> Result<()> {
     square::<i32>(bench, side(bench))?;
     match square::<f64>(bench, side(bench)) {
         Err(treefold::Error::Unsupported(_)) => Ok(()),
-        outcome => outcome.map(drop),
+        outcome => outcome,
     }
 }

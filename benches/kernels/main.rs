@@ -1,7 +1,8 @@
 //! Times each kernel beside its ceiling, measured in the same run.
 //!
-//! `cargo bench -- [--device gpu|cpu] [--size LOG2] [--json] [FAMILY]...`
+//! `cargo bench -- [--device gpu|cpu] [--size LOG2] [--class NAME] [--only TEXT] [--json] [FAMILY]...`
 
+mod auto;
 mod axes;
 mod ceiling;
 mod gemm;
@@ -35,6 +36,7 @@ const FAMILIES: &[(&str, Family)] = &[
     ("awkward", reduce::awkward),
     ("stream", reduce::stream),
     ("sparse", sparse::run),
+    ("auto", auto::run),
 ];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

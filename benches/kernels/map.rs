@@ -5,7 +5,7 @@ use treefold::{Array, DynArray, Result, Wait, s};
 use crate::harness::{Bench, Load, uniform};
 
 /// Times writing `expression` to an array that is there already. `inputs` are the full-size arrays that it reads.
-fn time_write(bench: &Bench, name: &str, inputs: usize, expression: &DynArray) -> Result<f64> {
+fn time_write(bench: &Bench, name: &str, inputs: usize, expression: &DynArray) -> Result<()> {
     let mut out = bench.ctx.full_dyn(expression.dtype(), expression.shape(), 0)?;
     bench.time(name, Load::Moves((inputs + 1) * 4 * expression.len()), || {
         out.view_mut().assign(expression)?;
