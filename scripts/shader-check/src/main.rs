@@ -1,5 +1,6 @@
 //! Usage: `treefold-shader-check FOLDER`. Validates the folder's WGSL in naga's dialect, and translates it.
 
+use std::collections::HashSet;
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -42,7 +43,15 @@ fn to_msl(module: &Module, info: &ModuleInfo) -> Outcome<()> {
 
 fn to_hlsl(module: &Module, info: &ModuleInfo) -> Outcome<()> {
     let options = hlsl::Options { shader_model: hlsl::ShaderModel::V6_2, ..Default::default() };
-    let reflection = hlsl::Writer::new(String::new(), &options, &Default::default()).write(module, info, None)?;
+    let mut text = String::new();
+    let reflection = hlsl::Writer::new(&mut text, &options, &Default::default()).write(module, info, None)?;
+    // naga can write a helper twice, which Microsoft's compilers refuse.
+    let mut helpers = HashSet::new();
+    let is_helper = |line: &&str| line.ends_with('{') && (line.contains(" ZeroValue") || line.contains(" Construct"));
+    let mut definitions = text.lines().filter(|line| !line.starts_with(' ')).filter(is_helper);
+    if let Some(twice) = definitions.find(|line| !helpers.insert(*line)) {
+        return Err(format!("defined twice: {twice}").into());
+    }
     reflection.entry_point_names.into_iter().try_for_each(|name| Ok(name.map(drop)?))
 }
 
