@@ -6,9 +6,10 @@ use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 use treefold::{Context, ContextRequest, Device, DeviceClass, Element, Limits, Wait};
 
-/// A request for a context whose new memory is poisoned.
+/// A request for a context whose new memory is poisoned. With `TREEFOLD_TEST_AS_SHIPPED` set, its shaders lack the
+/// checks that release builds leave out.
 pub fn request(device: Device) -> ContextRequest {
-    Context::new(device).poison(true)
+    Context::new(device).poison(true).shader_checks(std::env::var_os("TREEFOLD_TEST_AS_SHIPPED").is_none())
 }
 
 macro_rules! shared_contexts {
