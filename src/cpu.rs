@@ -13,7 +13,7 @@ pub(crate) const CHUNK: usize = 1 << 16;
 /// Chunks for each thread between two yields to the executor: a few milliseconds of work.
 const CHUNKS_PER_STEP: usize = 64;
 /// Up to this many chunks, waking other threads costs about as much as it saves.
-const INLINE_CHUNKS: usize = 4;
+pub(crate) const INLINE_CHUNKS: usize = 4;
 
 /// Runs `work` compiled for the widest vectors of this processor.
 ///

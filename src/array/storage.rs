@@ -1,5 +1,6 @@
 //! The memory behind arrays: on the host, on the GPU, on both, or still to be computed.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::Host;
@@ -15,6 +16,8 @@ pub(crate) struct Storage {
     buffer: OnceLock<Buffer>,
     failure: OnceLock<Error>,
     deferred: Mutex<Option<Deferred>>,
+    /// Bytes that calls have read since the last write, while the GPU had no copy.
+    read_on_host: AtomicU64,
 }
 
 /// A call that could not run when it was made, because the CPU was to run it on data from the GPU, and only reading
@@ -34,6 +37,7 @@ impl Storage {
             buffer: OnceLock::new(),
             failure: OnceLock::new(),
             deferred: Mutex::new(None),
+            read_on_host: AtomicU64::new(0),
         }
     }
 
@@ -72,6 +76,13 @@ impl Storage {
         self.buffer.get().is_some()
     }
 
+    /// The part of an upload that a call which reads `bytes` must pay for. It shares that with as many calls to come as
+    /// there have been, so data that is read again and again moves once the CPU has cost as much as moving it.
+    pub(crate) fn upload_share(&self, bytes: u64) -> u64 {
+        let earlier = self.read_on_host.fetch_add(bytes, Ordering::Relaxed);
+        self.bytes as u64 / (earlier / bytes.max(1)).saturating_add(1)
+    }
+
     /// Whether the caller holds the buffer too.
     pub(crate) fn is_external(&self) -> bool {
         self.buffer.get().is_some_and(Buffer::is_external)
@@ -103,6 +114,7 @@ impl Storage {
             self.host = Host::copy_of(self.host()?)?.into();
         }
         self.buffer.take();
+        *self.read_on_host.get_mut() = 0;
         Ok(self.host.get_mut().and_then(Host::bytes_mut).unwrap_or_default())
     }
 

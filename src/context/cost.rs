@@ -1,30 +1,28 @@
 //! The estimate by which `Device::Auto` picks a side for each call.
 
+use crate::cpu::{CHUNK, INLINE_CHUNKS};
 use crate::{DeviceClass, Error, Result};
 
 /// What a call reads and does.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Work {
-    /// Input that is only in host memory.
-    pub(crate) host_bytes: u64,
-    /// Input that is only on the GPU.
-    pub(crate) gpu_bytes: u64,
-    /// Input that is on both sides, and output.
-    pub(crate) other_bytes: u64,
+    /// Read and written, on whichever side it runs.
+    pub(crate) bytes: u64,
+    /// What it must move to run on the GPU, and to run on the CPU.
+    pub(crate) upload_bytes: u64,
+    pub(crate) download_bytes: u64,
     /// Arithmetic operations, where they and not the bytes may decide the time.
     pub(crate) operations: u64,
 }
 
-impl Work {
-    pub(crate) fn bytes(self) -> u64 {
-        self.host_bytes.saturating_add(self.gpu_bytes).saturating_add(self.other_bytes)
-    }
-}
+/// One core reaches about this share of the memory bandwidth of all.
+const BANDWIDTH_OF_A_CORE: f64 = 0.25;
 
 /// The speeds from which [`Device::Auto`](crate::Device::Auto) estimates a call's time on each side.
 ///
 /// A side takes the longer of its memory and its arithmetic time, plus the transfer of the inputs that it lacks. The
-/// GPU also takes one round trip, and so does the CPU when it needs data from the GPU.
+/// GPU also takes one round trip, and so does the CPU when it needs data from the GPU. The CPU's rates are those of all
+/// its threads, of which a small call uses few. An upload is shared among as many calls as have read the array so far.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct CostModel {
@@ -78,13 +76,35 @@ impl CostModel {
         }
     }
 
-    pub(super) fn favours_gpu(&self, work: Work) -> bool {
-        let running = |bandwidth: f64, throughput: f64| {
-            (work.bytes() as f64 / bandwidth).max(work.operations as f64 / throughput)
-        };
+    pub(super) fn favours_gpu(&self, work: Work, threads: usize) -> bool {
+        let running =
+            |bandwidth: f64, throughput: f64| (work.bytes as f64 / bandwidth).max(work.operations as f64 / throughput);
         let moving = |bytes: u64| self.round_trip + bytes as f64 / self.transfer_rate;
-        let gpu = moving(work.host_bytes) + running(self.gpu_bandwidth, self.gpu_throughput);
-        let fetch = if work.gpu_bytes > 0 { moving(work.gpu_bytes) } else { 0.0 };
-        gpu < fetch + running(self.cpu_bandwidth, self.cpu_throughput)
+        let gpu = moving(work.upload_bytes) + running(self.gpu_bandwidth, self.gpu_throughput);
+        let fetch = if work.download_bytes > 0 { moving(work.download_bytes) } else { 0.0 };
+        let busy = busy_threads(work.bytes / 4, threads) as f64;
+        let share = busy / threads as f64;
+        let bandwidth = self.cpu_bandwidth * share.max(busy * BANDWIDTH_OF_A_CORE).min(1.0);
+        gpu < fetch + running(bandwidth, self.cpu_throughput * share)
+    }
+}
+
+/// The threads that a CPU twin keeps busy with so many elements.
+fn busy_threads(elements: u64, threads: usize) -> u64 {
+    let chunks = elements.div_ceil(CHUNK as u64);
+    if chunks <= INLINE_CHUNKS as u64 { 1 } else { chunks.min(threads as u64) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_small_call_is_held_against_one_thread_of_many() {
+        let model = CostModel { round_trip: 3e-5, cpu_throughput: 1e12, ..CostModel::default() };
+        // 4.8 million operations take all 32 threads 5 microseconds, and the one that would run them 150.
+        let work = Work { bytes: 400_000, operations: 4_800_000, ..Work::default() };
+        assert!(model.favours_gpu(work, 32));
+        assert!(!model.favours_gpu(work, 1));
     }
 }

@@ -155,10 +155,12 @@ impl Context {
     pub(crate) fn choose(&self, call: &'static str, work: Work, gpu_can: &dyn Fn(&Gpu) -> Result<()>) -> Result<Side> {
         let side = match (&self.0.gpu, self.0.device) {
             (Some(gpu), Device::Gpu) => gpu_can(gpu).map(|()| Side::Gpu)?,
-            (Some(gpu), _) if lock(&self.0.cost).favours_gpu(work) && gpu_can(gpu).is_ok() => Side::Gpu,
+            (Some(gpu), _) if lock(&self.0.cost).favours_gpu(work, self.cpu().threads()) && gpu_can(gpu).is_ok() => {
+                Side::Gpu
+            }
             _ => Side::Cpu,
         };
-        tracing::debug!(call, ?side, bytes = work.bytes(), "call");
+        tracing::debug!(call, ?side, bytes = work.bytes, "call");
         let calls = if side == Side::Gpu { &self.0.gpu_calls } else { &self.0.cpu_calls };
         calls.fetch_add(1, Ordering::Relaxed);
         Ok(side)

@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use super::map;
 use crate::array::{Host, Layout, Program, Storage, element_count};
-use crate::context::Side;
+use crate::context::{Side, Work};
 use crate::cpu::Cpu;
 use crate::gpu::{Buffer, Gpu};
-use crate::source::{Source, join, runs_on, work_of};
+use crate::source::{Source, choose_side};
 use crate::{Context, DType, DynArray, Error, Result};
 
 /// The memory of a call's output: its elements in row-major order from the start. No input shares it.
@@ -126,7 +126,7 @@ impl<'a> Call<'a> {
             return Err(Error::ContextMismatch);
         }
         if self.together && self.inputs.len() > 1 {
-            join(&self.inputs.iter().collect::<Vec<_>>())?;
+            super::map::fit_together(&self.inputs.iter().collect::<Vec<_>>())?;
         }
         self.inputs.iter_mut().for_each(|input| *input = input.pinned());
         Ok(())
@@ -135,14 +135,11 @@ impl<'a> Call<'a> {
     /// `new_bytes` are those of the output that no input accounts for.
     fn choose(&self, context: &Context, output_bytes: usize, new_bytes: usize) -> Result<Side> {
         let programs = self.programs()?;
-        let mut work = work_of(&programs);
-        work.other_bytes = work.other_bytes.saturating_add(new_bytes as u64);
         let evaluating = |(input, program): (&DynArray, &&Program)| program.cost().saturating_mul(input.len() as u64);
-        work.operations = self.inputs.iter().zip(&programs).map(evaluating).fold(self.operations, u64::saturating_add);
-        context.choose(self.name, work, &|gpu| {
-            gpu.check_size(output_bytes as u64)?;
-            programs.iter().try_for_each(|program| runs_on(program, gpu))?;
-            (self.gpu_can)(gpu)
+        let operations = self.inputs.iter().zip(&programs).map(evaluating).fold(self.operations, u64::saturating_add);
+        let work = Work { bytes: new_bytes as u64, operations, ..Work::default() };
+        choose_side(context, self.name, &programs, work, &|gpu| {
+            gpu.check_size(output_bytes as u64).and_then(|()| (self.gpu_can)(gpu))
         })
     }
 

@@ -1,19 +1,19 @@
 //! Sources: how a kernel gets its elements, whatever views and expressions stand between it and the storage.
 //!
-//! A shader's skeleton calls `visit_group(index)`, which is generated here. That loads a group of elements with the
+//! A shader's skeleton calls `visit_group`, which is generated here. That loads a group of elements with the
 //! widest loads that their layouts allow, evaluates the program, and calls the skeleton's `visit` for each four of
 //! them. A CPU twin asks a [`Reader`] for one block after another instead.
 
 mod cpu;
 mod inputs;
+mod side;
 mod wgsl;
 mod wgsl_op;
 mod window;
 
 pub(crate) use cpu::{BLOCK, CpuSource, Reader, copy_strided};
 pub(crate) use inputs::{KERNEL_BINDINGS, joint_program, max_inputs};
-
-pub(crate) use crate::kernels::map::fit_together as join;
+pub(crate) use side::choose_side;
 pub(crate) use wgsl::{SourceKey, declare_lane, declare_sink};
 pub(crate) use window::{Fit, Indexing, Window, WindowPlan, middle_of};
 
@@ -103,32 +103,11 @@ impl Source {
         operations: u64,
         gpu_can: &(dyn Fn(&Gpu) -> Result<()> + Sync),
     ) -> Result<Side> {
-        let operations = operations + self.program.cost();
-        let work = Work { operations: operations.saturating_mul(self.len() as u64), ..work_of(&[&self.program]) };
-        let side = self.context.choose(call, work, &|gpu| runs_on(&self.program, gpu).and_then(|()| gpu_can(gpu)))?;
+        let operations = (operations + self.program.cost()).saturating_mul(self.len() as u64);
+        let side = choose_side(&self.context, call, &[&self.program], Work { operations, ..Work::default() }, gpu_can)?;
         for input in &self.program.inputs {
             input.storage.make_ready(&self.context, side).await?;
         }
         Ok(side)
     }
-}
-
-/// The bytes that programs read, by where they are. A storage moves whole, however little of it a view reads.
-pub(crate) fn work_of(programs: &[&Program]) -> Work {
-    let mut work = Work::default();
-    for input in programs.iter().flat_map(|program| &program.inputs) {
-        let (bytes, amount) = match (input.storage.has_host(), input.storage.has_buffer()) {
-            (true, true) => (&mut work.other_bytes, input.layout.len() * input.dtype.size()),
-            (false, true) => (&mut work.gpu_bytes, input.storage.bytes()),
-            (_, false) => (&mut work.host_bytes, input.storage.bytes()),
-        };
-        *bytes = bytes.saturating_add(amount as u64);
-    }
-    work
-}
-
-/// Why the GPU cannot evaluate a program, if it cannot.
-pub(crate) fn runs_on(program: &Program, gpu: &Gpu) -> Result<()> {
-    program.inputs.iter().try_for_each(|input| gpu.check_size(input.storage.bytes() as u64))?;
-    wgsl_op::check(&program.nodes, &gpu.caps)
 }

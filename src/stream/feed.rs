@@ -8,6 +8,7 @@ use crate::context::{Side, Work};
 use crate::cpu::split;
 use crate::gpu::Fence;
 use crate::kernels::Fold;
+use crate::kernels::map::fitted_source;
 use crate::source::{CpuSource, Source};
 use crate::{Context, DType, DynArray, Error, Result};
 
@@ -65,7 +66,8 @@ impl Feed {
         if let Some(mask) = mask.filter(|mask| mask.len() != len) {
             return Err(Error::Shape(format!("the mask has {} entries for {len} elements", mask.len())));
         }
-        let work = Work { host_bytes: bytes.len() as u64, operations: F::OPERATIONS * len as u64, ..Work::default() };
+        let (size, operations) = (bytes.len() as u64, F::OPERATIONS * len as u64);
+        let work = Work { bytes: size, upload_bytes: size, download_bytes: 0, operations };
         let side = self.context.choose(F::NAME, work, &|_| Ok(()))?;
         let bytes = &*dtype.normalised(bytes);
         self.begin()?;
@@ -91,7 +93,7 @@ impl Feed {
         if !array.context().is(&self.context) {
             return Err(Error::ContextMismatch);
         }
-        let source = Source::new(&[array], mask)?;
+        let source = fitted_source(&[array], mask)?;
         self.begin()?;
         let outcome = match fold.add(source).await {
             Ok(Side::Gpu) => self.pace(array.len() * self.dtype.size()).await,

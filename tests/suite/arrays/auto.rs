@@ -16,7 +16,9 @@ fn auto_with(change: impl FnOnce(&mut CostModel)) -> Context {
     let mut model = CostModel::default();
     (model.round_trip, model.transfer_rate, model.gpu_bandwidth, model.cpu_bandwidth) = (1e-4, 2e9, 1e12, 1e9);
     change(&mut model);
-    let ctx = request(Device::Auto).cost_model(model).limits(Limits::Tiny).optional_features(false).wait().unwrap();
+    // With one thread, the choices do not depend on the machine.
+    let request = request(Device::Auto).cost_model(model).threads(1);
+    let ctx = request.limits(Limits::Tiny).optional_features(false).wait().unwrap();
     assert_eq!(
         (ctx.device(), ctx.device_info().kind()),
         (Device::Auto, "gpu"),
@@ -69,6 +71,19 @@ fn over_a_slow_bus_only_resident_data_or_heavy_arithmetic_goes_to_the_gpu() {
     assert_eq!(calls(&ctx, || (&x + 1.0).eval().unwrap().get(&[5]).wait()), (Ok(1.0), [1, 0]));
     assert_eq!(calls(&ctx, || x.cos().unwrap().eval().unwrap().get(&[5]).wait()), (Ok(1.0), [0, 1]));
     assert_eq!(calls(&ctx, || (&x + 1.0).eval().unwrap().get(&[5]).wait()), (Ok(1.0), [0, 1]));
+}
+
+#[test]
+fn an_array_that_is_read_again_and_again_moves_to_the_gpu() {
+    // The upload costs five passes on the CPU.
+    let ctx = auto_with(|model| model.transfer_rate = 2e8);
+    let mut x = ctx.array(vec![1f32; 4 * LARGE]).unwrap();
+    let sums = |x: &Array<f32>, count| calls(&ctx, || (0..count).map(|_| x.sum().wait().unwrap()).sum::<f64>());
+    assert_eq!(sums(&x, 3), (12.0 * LARGE as f64, [3, 0]));
+    // A write makes earlier reads count for nothing.
+    x += 1.0;
+    assert_eq!(sums(&x, 10), (80.0 * LARGE as f64, [5, 5]));
+    assert_eq!(ctx.counters().bytes_uploaded, 16 * LARGE as u64);
 }
 
 #[test]

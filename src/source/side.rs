@@ -1,0 +1,36 @@
+//! Choosing where a call reads its programs.
+
+use super::wgsl_op;
+use crate::array::Program;
+use crate::context::{Side, Work};
+use crate::gpu::Gpu;
+use crate::{Context, Error, Result};
+
+/// `work` is what the call does besides reading, and `gpu_can` says why its kernel cannot run on the GPU, if so.
+pub(crate) fn choose_side(
+    context: &Context,
+    call: &'static str,
+    programs: &[&Program],
+    mut work: Work,
+    gpu_can: &dyn Fn(&Gpu) -> Result<()>,
+) -> Result<Side> {
+    let inputs = || programs.iter().flat_map(|program| &program.inputs);
+    for input in inputs() {
+        // A storage moves whole, however little of it a view reads.
+        let (storage, read) = (&input.storage, (input.layout.len() as u64).saturating_mul(input.dtype.size() as u64));
+        work.bytes = work.bytes.saturating_add(read.min(storage.bytes() as u64));
+        match (storage.has_host(), storage.has_buffer()) {
+            (true, true) => {}
+            (false, true) => work.download_bytes = work.download_bytes.saturating_add(storage.bytes() as u64),
+            (_, false) => work.upload_bytes = work.upload_bytes.saturating_add(storage.upload_share(read)),
+        }
+    }
+    context.choose(call, work, &|gpu| {
+        inputs().try_for_each(|input| gpu.check_size(input.storage.bytes() as u64))?;
+        programs.iter().try_for_each(|program| wgsl_op::check(&program.nodes, &gpu.caps))?;
+        gpu_can(gpu)?;
+        // Uploading now leaves the CPU a call whose inputs find no room. Other failures come again when it runs.
+        let uploads = inputs().filter(|input| input.storage.has_host()).map(|input| input.storage.buffer(gpu));
+        uploads.filter_map(Result::err).find(|error| matches!(error, Error::OutOfMemory(_))).map_or(Ok(()), Err)
+    })
+}
