@@ -50,16 +50,16 @@ fn process(tile: Tile, slots: Slots, invocation: u32) {
     // A row without spread gives zeros, even with no epsilon.
     let factor = select(inverseSqrt(divisor.sum), Real(0), is_zero(bits_of(divisor.sum)));
     let outputs = outputs_of(tile, slots);
-    let last = last_row_of(tile, slots);
+    let inside = are_inside(tile, slots);
     let last_place = vec4(grid.reduced - 1u);
     let weight_start = normalization.weight_start;
     let bias_start = normalization.bias_start;
-    for (var path = path_of(tile, slots); path.row.x < last; path = advanced(path)) {
-        let row = vec4<u32>(path.row);
-        let parts = deviation(load(path.at), state);
+    for (var path = path_of(tile); path.row < path.end; path = advanced(path, 1u)) {
+        let row = path.row + slots.fold;
+        let parts = deviation(load(path.at + slots.element), state);
         let unit = parts.significand * factor * power_of_two(min(parts.exponent - divisor.exponent, vec4(BIAS)));
         let place = min(row, last_place);
         let result = shifted(weighted(unit, weight_start + place), bias_start + place);
-        emit_result(outputs + row, path.row < path.end, bits_of(result));
+        emit_result(outputs + row, inside & (row < vec4(path.end)), bits_of(result));
     }
 }

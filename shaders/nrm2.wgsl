@@ -22,9 +22,17 @@ fn visit(at: u32, live: vec4<bool>, value: Quad) {
     let q = choose(Quad(), magnitude_of(value), live);
     let high = high_word(q);
     let top = lane_max(select(high, high | min(as_64(q).lo, vec4(1u)), WIDE));
-    if (top - LOW < HIGH - LOW) | (top == 0u) {
-        plain += real(q) * real(q);
-    } else if top >= HIGH {
+    let is_plain = (top - LOW < HIGH - LOW) | (top == 0u);
+    let ordinary = select(Real(0), real(q), is_plain);
+    plain += ordinary * ordinary;
+    if !is_plain {
+        add_scaled(q, top >= HIGH);
+    }
+}
+
+fn add_scaled(q: Quad, is_large: bool) {
+    let high = high_word(q);
+    if is_large {
         let drop = u32(SHRINK) * EXPONENT_UNIT;
         let scaled = real(with_high_word(q, max(high, vec4(drop)) - drop));
         shrunk += scaled * scaled;

@@ -134,7 +134,7 @@ fn add_run(run: vec4<u32>) {
     weight_place = shift / 16u;
     count = 0;
     for (var group = run_start / GROUP; group * GROUP < run_start + run_len; group++) {
-        visit_group(group);
+        visit_group(group, false);
     }
     flush_sums();
     add_weighted(WEIGHT_AT, count);

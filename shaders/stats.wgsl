@@ -6,12 +6,13 @@ struct Params {
     nodata_first: vec2<u32>,
     nodata_last: vec2<u32>,
     steps: u32,
+    slots: u32,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;
 
-var<private> valid_counts: vec4<u32>;
-var<private> nan_counts: vec4<u32>;
+var<private> valid_count: u32;
+var<private> nan_count: u32;
 // Inverted, so that for both extremes the greater key wins and zero stands for none.
 var<private> least: Quad;
 var<private> greatest: Quad;
@@ -19,14 +20,19 @@ var<private> greatest: Quad;
 // The words of the two keys: least lo, least hi, greatest lo, greatest hi.
 var<workgroup> sh_extremes: array<atomic<u32>, 4>;
 
+// Narrow keys meet in one lane, which spares registers. For wide ones that would take longer than it saves.
+fn narrowed(keys: Quad) -> Quad {
+    return choose(choose(Quad(), splat(greatest_key(keys)), LANES == vec4(0u)), keys, vec4(WIDE));
+}
+
 fn visit(at: u32, live: vec4<bool>, q: Quad) {
     let k = key(q);
     let is_data = key_less(k, splat(params.nodata_first)) | key_less(splat(params.nodata_last), k);
     let valid = live & is_data & !is_nan(q);
-    valid_counts += select(vec4(0u), vec4(1u), valid);
-    nan_counts += select(vec4(0u), vec4(1u), live & is_nan(q));
-    least = key_max(least, choose(Quad(), invert(k), valid));
-    greatest = key_max(greatest, choose(Quad(), k, valid));
+    valid_count += lane_sum(vec4<u32>(valid));
+    nan_count += lane_sum(vec4<u32>(live & is_nan(q)));
+    least = key_max(least, narrowed(choose(Quad(), invert(k), valid)));
+    greatest = key_max(greatest, narrowed(choose(Quad(), k, valid)));
     let a = parts(q, valid);
     accumulate(a, a);
 }
@@ -53,8 +59,8 @@ fn main(@builtin(workgroup_id) workgroup: vec3<u32>, @builtin(local_invocation_i
 
     sweep(workgroup.x, invocation, params.steps);
     flush();
-    count(VALID_SLOT, lane_sum(valid_counts), false);
-    count(NAN_SLOT, lane_sum(nan_counts), false);
+    count(VALID_SLOT, valid_count);
+    count(NAN_SLOT, nan_count);
 
     // The high words first, and then the low words of those who hold the winning high word.
     let keys = vec4(greatest_key(least), greatest_key(greatest));
@@ -67,7 +73,7 @@ fn main(@builtin(workgroup_id) workgroup: vec3<u32>, @builtin(local_invocation_i
     atomicMax(&sh_extremes[2], select(0u, keys.z, keys.w == atomicLoad(&sh_extremes[3])));
     workgroupBarrier();
 
-    publish_counters(invocation);
+    publish_counters(invocation, params.slots);
     if invocation < 2u {
         publish_extreme(workgroup.x, 2u * invocation);
     }

@@ -75,7 +75,7 @@ pub use selftest::{SelfTestCheck, SelfTestReport};
 pub use stream::Stream;
 #[cfg(not(target_arch = "wasm32"))]
 pub use task::Wait;
-pub use tune::{Tune, TuneProgress, TuneReport, TunedKernel};
+pub use tune::{TuneProgress, TuneReport, TuneRequest, TunedKernel};
 
 /// The manual's examples, run as tests.
 #[cfg(doctest)]

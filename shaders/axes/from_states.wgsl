@@ -3,5 +3,5 @@
 @group(0) @binding(2) var<storage> earlier_states: array<u32>;
 
 fn state_at(at: vec4<u32>, row: vec4<u32>, live: vec4<bool>) -> State {
-    return choose_state(identity(), read_states(select(vec4(0u), at, live)), live);
+    return choose_state(identity(), read_states(min(at, vec4(grid.outer * grid.reduced * grid.inner - 1u))), live);
 }

@@ -76,11 +76,6 @@ fn first_row_of(tile: Tile) -> u32 {
     return tile.chunk * grid.steps * grid.folds;
 }
 
-// Just past the rows of a tile.
-fn end_row_of(tile: Tile) -> u32 {
-    return min(first_row_of(tile) + grid.steps * grid.folds, grid.reduced);
-}
-
 // Whether the slots' slabs and columns are in the box.
 fn are_inside(tile: Tile, slots: Slots) -> vec4<bool> {
     let slabs = min(grid.slabs, grid.outer - tile.slab * grid.slabs);
@@ -94,57 +89,59 @@ fn outputs_of(tile: Tile, slots: Slots) -> vec4<u32> {
 
 // The slots' way down a tile. It counts for itself: Mesa reads a uniform anew in each turn of a loop, at twice the time.
 struct Path {
-    // The elements of the next step, and their rows in the box.
-    at: vec4<u32>,
-    row: vec4<i32>,
-    // Just past each slot's rows; 0 if it has none.
-    end: vec4<i32>,
-    folds: i32,
+    // The tile's first element at the next step, and its row in the box.
+    at: u32,
+    row: u32,
+    // Just past the tile's rows.
+    end: u32,
+    folds: u32,
     pitch: u32,
 }
 
-fn path_of(tile: Tile, slots: Slots) -> Path {
+fn path_of(tile: Tile) -> Path {
     let first = first_row_of(tile);
     let start = (tile.slab * grid.slabs * grid.reduced + first) * grid.inner + tile.column * grid.columns;
-    let end = select(vec4(0), vec4(i32(end_row_of(tile))), are_inside(tile, slots));
-    return Path(start + slots.element, vec4<i32>(first + slots.fold), end, i32(grid.folds), grid.folds * grid.inner);
+    return Path(start, first, min(first + grid.steps * grid.folds, grid.reduced), grid.folds, grid.folds * grid.inner);
 }
 
-fn advanced(path: Path) -> Path {
-    return Path(path.at + path.pitch, path.row + path.folds, path.end, path.folds, path.pitch);
+fn advanced(path: Path, steps: u32) -> Path {
+    return Path(path.at + steps * path.pitch, path.row + steps * path.folds, path.end, path.folds, path.pitch);
 }
 
-// The first slot's row once the tile has taken all its steps, or less than a step before that.
-fn last_row_of(tile: Tile, slots: Slots) -> i32 {
-    return i32(end_row_of(tile) + slots.fold.x);
+fn has_four_steps(path: Path) -> bool {
+    return path.row + 4u * path.folds <= path.end;
 }
 
-fn take_step(state: State, path: Path, first_row: u32) -> State {
-    return merge(state, state_at(path.at, first_row + vec4<u32>(path.row), path.row < path.end));
+// `whole` says that no fold is past the tile's rows. `rows` are the slots' first on the whole reduced axis.
+fn take_step(state: State, path: Path, slots: Slots, rows: vec4<u32>, whole: bool) -> State {
+    let live = vec4(whole || !FOLDED) | (path.row + slots.fold < vec4(path.end));
+    return merge(state, state_at(path.at + slots.element, path.row + rows, live));
 }
 
-// Each slot's state over its rows of a tile.
+// Each slot's state over its rows of a tile. Slots outside the box read any elements, and are put right at the end.
 fn accumulate(tile: Tile, slots: Slots) -> State {
-    let first_row = grid.first_row;
-    let last = last_row_of(tile, slots);
-    var path = path_of(tile, slots);
+    let rows = grid.first_row + slots.fold;
+    var path = path_of(tile);
     var state = identity();
-    if UNROLLED {
-        while path.row.x + 3 * path.folds < last {
-            state = take_step(state, path, first_row);
-            path = advanced(path);
-            state = take_step(state, path, first_row);
-            path = advanced(path);
-            state = take_step(state, path, first_row);
-            path = advanced(path);
-            state = take_step(state, path, first_row);
-            path = advanced(path);
+    // These loops test at their ends. Mesa would run a body once more, masked, to get past a test at its start.
+    if UNROLLED && has_four_steps(path) {
+        loop {
+            state = take_step(state, path, slots, rows, true);
+            state = take_step(state, advanced(path, 1u), slots, rows, true);
+            state = take_step(state, advanced(path, 2u), slots, rows, true);
+            state = take_step(state, advanced(path, 3u), slots, rows, true);
+            path = advanced(path, 4u);
+            continuing { break if !has_four_steps(path); }
         }
     }
-    for (; path.row.x < last; path = advanced(path)) {
-        state = take_step(state, path, first_row);
+    if !UNROLLED || path.row < path.end {
+        loop {
+            state = take_step(state, path, slots, rows, false);
+            path = advanced(path, 1u);
+            continuing { break if path.row >= path.end; }
+        }
     }
-    return state;
+    return choose_state(identity(), state, are_inside(tile, slots));
 }
 
 // Lane by lane, so that neighbouring invocations use neighbouring banks.

@@ -1,52 +1,51 @@
-// SLOTS signed 64-bit counters, in workgroup memory and in the result. Integer additions commute, so the order of the
-// atomics does not matter. As digits of a long number the counters are 32 bits apart, and the host carries.
+// SLOTS counters, of 32 bits in workgroup memory and of 64 in the result. Integer additions commute, so the order of
+// the atomics does not matter.
 //
-// Loops around these atomics end on their data, not on a count, so that no driver unrolls them: they are off the hot
-// path, and each copy adds to the time of a compile.
+// As digits of a long unsigned number, the counters are SPACING bits apart and so overlap; the host joins them. A term
+// then needs next to no shift, and takes as few atomics as it has words.
 
 // The counters as (lo, hi) pairs. Whatever follows them is the kernel's.
 @group(0) @binding(1) var<storage, read_write> totals: array<atomic<u32>>;
 
-var<workgroup> sh_counters: array<atomic<u32>, 2u * SLOTS>;
+var<workgroup> sh_counters: array<atomic<u32>, SLOTS>;
 
 fn clear_counters(invocation: u32) {
-    for (var word = invocation; word < 2u * SLOTS; word += WG_SIZE) {
-        atomicStore(&sh_counters[word], 0u);
+    for (var slot = invocation; slot < SLOTS; slot += WG_SIZE) {
+        atomicStore(&sh_counters[slot], 0u);
     }
 }
 
-fn count(slot: u32, amount: u32, negative: bool) {
+// A workgroup has far fewer than 2^32 elements.
+fn count(slot: u32, amount: u32) {
     if amount != 0u {
-        let lo = select(amount, 0u - amount, negative);
-        let hi = u32(atomicAdd(&sh_counters[2u * slot], lo) > ~lo) - u32(negative);
-        if hi != 0u {
-            atomicAdd(&sh_counters[2u * slot + 1u], hi);
-        }
+        atomicAdd(&sh_counters[slot], amount);
     }
 }
 
-// Adds ±magnitude × 2^place to the number whose digits start at `first_slot`.
-fn deposit(first_slot: u32, place: u32, magnitude: vec2<u32>, negative: bool) {
-    var slot = first_slot + place / 32u;
-    let spilt = (magnitude >> vec2(1u)) >> vec2(31u - place % 32u);
-    var words = vec3(magnitude << vec2(place % 32u), 0u) | vec3(0u, spilt);
-    while any(words != vec3(0u)) {
-        count(slot, words.x, negative);
-        words = vec3(words.yz, 0u);
-        slot++;
+// Adds magnitude × 2^place to the number whose digits start at `first_slot`. The magnitude is below 2^(128 - SPACING).
+// Like the loop of `spill`, this one tests at its end; Mesa would run it once more, masked, to get past a first test.
+fn deposit(first_slot: u32, place: u32, magnitude: vec4<u32>) {
+    let shift = vec4(place % SPACING);
+    var words = (magnitude << shift) | vec4(0u, ((magnitude >> vec4(1u)) >> (31u - shift)).xyz);
+    var carry = 0u;
+    var slot = first_slot + place / SPACING;
+    loop {
+        let addend = words.x + carry;
+        let before = atomicAdd(&sh_counters[slot], addend);
+        carry = u32((addend < carry) | (before > ~addend));
+        words = vec4(words.yzw, 0u);
+        slot += 32u / SPACING;
+        continuing { break if (words.x | words.y | words.z | carry) == 0u; }
     }
 }
 
-// Comes after a barrier. A counter's high word goes to the next digit, so a total overflows only after 2^30 workgroups.
-fn publish_counters(invocation: u32) {
-    for (var word = invocation; word < 2u * SLOTS; word += WG_SIZE) {
-        let lo = atomicLoad(&sh_counters[word]);
-        if lo != 0u {
-            let slot = (word + 1u) / 2u;
-            let hi = u32(atomicAdd(&totals[2u * slot], lo) > ~lo) - u32(word % 2u == 1u && lo >= SIGN);
-            if hi != 0u {
-                atomicAdd(&totals[2u * slot + 1u], hi);
-            }
+// Comes after a barrier. A total overflows only after 2^32 workgroups. `slots` is SLOTS from a uniform: Mesa would
+// unroll a loop of constant length, and take four times as long to compile.
+fn publish_counters(invocation: u32, slots: u32) {
+    for (var slot = invocation; slot < slots; slot += WG_SIZE) {
+        let amount = atomicLoad(&sh_counters[slot]);
+        if amount != 0u && atomicAdd(&totals[2u * slot], amount) > ~amount {
+            atomicAdd(&totals[2u * slot + 1u], 1u);
         }
     }
 }

@@ -2,7 +2,8 @@
 //
 // An element is ±significand × 2^place. Each invocation keeps a window of places, into which nearly all real data
 // falls. Such elements are shifted to the window's base, cut into 13-bit limbs and added in registers, column by
-// column, with no carries. The few outside it go straight to the counters of counters.wgsl.
+// column, with no carries. A quad with an element outside it goes straight to the counters of counters.wgsl, where
+// positive and negative terms have a number each.
 
 const FRACTION_BITS = select(23u, 20u, WIDE);
 // The place of infinities and NaNs.
@@ -17,8 +18,8 @@ struct Parts {
     lo: vec4<u32>,
     hi: vec4<u32>,
     place: vec4<u32>,
-    // 1 or -1.
-    sign: vec4<i32>,
+    // All ones or zero.
+    negative: vec4<u32>,
 }
 
 // Two limbs each.
@@ -58,16 +59,15 @@ fn parts(q: Quad, live: vec4<bool>) -> Parts {
     let words = as_64(choose(Quad(), q, live));
     let top = select(words.lo, words.hi, WIDE);
     let negative = select(vec4(0u), sign_mask(top), FLOAT || SIGNED_INTEGER);
-    let sign = bitcast<vec4<i32>>(negative | vec4(1u));
     if FLOAT {
         let magnitude = top & vec4(~SIGN);
         let place = max(magnitude >> vec4(FRACTION_BITS), vec4(1u)) - 1u;
         // What is left of the exponent field is the leading bit.
         let leading = magnitude - (place << vec4(FRACTION_BITS));
-        return Parts(select(leading, words.lo, WIDE), select(vec4(0u), leading, WIDE), place, sign);
+        return Parts(select(leading, words.lo, WIDE), select(vec4(0u), leading, WIDE), place, negative);
     }
     let hi = (words.hi ^ negative) - select(vec4(0u), negative, words.lo == vec4(0u));
-    return Parts((words.lo ^ negative) - negative, select(vec4(0u), hi, WIDE), vec4(0u), sign);
+    return Parts((words.lo ^ negative) - negative, select(vec4(0u), hi, WIDE), vec4(0u), negative);
 }
 
 fn is_outside(a: Parts, window: u32) -> vec4<bool> {
@@ -79,16 +79,17 @@ fn window_for(a: Parts) -> u32 {
     return clamp(top + HEADROOM + 1u, WINDOW, NON_FINITE) - WINDOW;
 }
 
-fn align(a: Parts, window: u32, dropped: vec4<bool>) -> Digits {
+fn align(a: Parts, window: u32, dropped: bool) -> Digits {
     let lo = select(a.lo, vec4(0u), dropped);
     let hi = select(a.hi, vec4(0u), dropped);
     let beyond_one_digit = LIMBS > 2u && (WIDE || !FLOAT);
     let d1 = select(vec4(0u), ((lo >> vec4(26u)) | (hi << vec4(6u))) & vec4(DIGIT), beyond_one_digit);
-    let digits = Digits(lo & vec4(DIGIT), d1, hi >> vec4(20u));
+    let digits = Digits(select(lo, lo & vec4(DIGIT), beyond_one_digit), d1, hi >> vec4(20u));
     if !FLOAT {
         return digits;
     }
-    let up = min(a.place - window, vec4(WINDOW - 1u));
+    // Outside the window the digits are zero, whatever the shift.
+    let up = a.place - window;
     let down = 26u - up;
     return Digits(
         (digits.d0 << up) & vec4(DIGIT),
@@ -98,16 +99,21 @@ fn align(a: Parts, window: u32, dropped: vec4<bool>) -> Digits {
 }
 
 // Limbs that the type cannot reach are constant zeros, so that their products cost nothing.
-fn limb(digit: vec4<u32>, index: u32, sign: vec4<i32>) -> vec4<i32> {
+fn limb(digit: vec4<u32>, index: u32, negative: vec4<u32>) -> vec4<i32> {
     let bits = select(digit & vec4(LIMB), digit >> vec4(13u), index % 2u == 1u);
-    return select(vec4(0), bitcast<vec4<i32>>(bits) * sign, index < LIMBS);
+    return select(vec4(0), bitcast<vec4<i32>>((bits ^ negative) - negative), index < LIMBS);
 }
 
-fn limbs(d: Digits, sign: vec4<i32>) -> Limbs {
+fn limbs(d: Digits, negative: vec4<u32>) -> Limbs {
     return Limbs(
-        limb(d.d0, 0u, sign), limb(d.d0, 1u, sign), limb(d.d1, 2u, sign),
-        limb(d.d1, 3u, sign), limb(d.d2, 4u, sign), limb(d.d2, 5u, sign),
+        limb(d.d0, 0u, negative), limb(d.d0, 1u, negative), limb(d.d1, 2u, negative),
+        limb(d.d1, 3u, negative), limb(d.d2, 4u, negative), limb(d.d2, 5u, negative),
     );
+}
+
+// Without a multiplication by the sign, which takes four times as long as an addition on most GPUs.
+fn signed_sum(digits: vec4<u32>, negative: vec4<u32>, first_limb: u32) -> i32 {
+    return select(0, bitcast<i32>(lane_sum(digits ^ negative) - lane_sum(negative)), first_limb < LIMBS);
 }
 
 fn add_columns(columns: Columns, terms: vec4<i32>) -> Columns {
@@ -142,20 +148,31 @@ fn add_products(x: Limbs, y: Limbs) {
     ));
 }
 
-fn deposit_column(first_slot: u32, place: u32, wrapped: i32, coarse: i32) {
+// The first slots of the numbers for positive and for negative terms.
+const SUM_SLOTS = vec2(SUM_SLOT, NEGATIVE_SUM_SLOT);
+const PRODUCT_SLOTS = vec2(PRODUCT_SLOT, NEGATIVE_PRODUCT_SLOT);
+
+fn deposit_signed(first_slots: vec2<u32>, place: u32, magnitude: vec4<u32>, negative: bool) {
+    deposit(select(first_slots.x, first_slots.y, negative), place, magnitude);
+}
+
+fn deposit_column(first_slots: vec2<u32>, place: u32, wrapped: i32, coarse: i32) {
     let sum = recover_sum(bitcast<u32>(wrapped), coarse);
     let negative = sum.y >= SIGN;
-    deposit(first_slot, place, select(sum, vec2(0u - sum.x, ~sum.y + u32(sum.x == 0u)), negative), negative);
+    let magnitude = select(sum, vec2(0u - sum.x, ~sum.y + u32(sum.x == 0u)), negative);
+    if (sum.x | sum.y) != 0u {
+        deposit_signed(first_slots, place, vec4(magnitude, 0u, 0u), negative);
+    }
 }
 
 // Empties the registers into the counters, by rotating their columns through the first until all are zero.
 fn flush() {
     for (var place = base.x; SUMS && any((sums.wrapped | sums.coarse) != vec4(0)); place += 26u) {
-        deposit_column(SUM_SLOT, place, sums.wrapped.x, sums.coarse.x);
+        deposit_column(SUM_SLOTS, place, sums.wrapped.x, sums.coarse.x);
         sums = rotate_in(sums, Columns());
     }
     for (var place = base.x + base.y; PRODUCTS && has_products(); place += 13u) {
-        deposit_column(PRODUCT_SLOT, place, products_0.wrapped.x, products_0.coarse.x);
+        deposit_column(PRODUCT_SLOTS, place, products_0.wrapped.x, products_0.coarse.x);
         products_0 = rotate_in(products_0, products_4);
         if LIMBS > 2u {
             products_4 = rotate_in(products_4, products_8);
@@ -175,40 +192,66 @@ fn rotate_in(columns: Columns, next: Columns) -> Columns {
     return Columns(vec4(columns.wrapped.yzw, next.wrapped.x), vec4(columns.coarse.yzw, next.coarse.x));
 }
 
-// Adds one element, or pair, directly to the counters. Each is (lo, hi, place).
-fn spill(a: vec3<u32>, b: vec3<u32>, negative: bool, product_negative: bool) {
-    if a.z == NON_FINITE || b.z == NON_FINITE {
+// The whole product of two significands, each (lo, hi).
+fn significand_product(a: vec2<u32>, b: vec2<u32>) -> vec4<u32> {
+    let p = mul_wide(a.xxyy, b.xyxy);
+    if !WIDE {
+        return vec4(p.lo.x, p.hi.x, 0u, 0u);
+    }
+    // The middle products have 53 bits each, so their sum fits.
+    let middle = add_64(p, Quad64(p.lo.zzzz, p.hi.zzzz));
+    return add_128(vec4(p.lo.x, p.hi.x, p.lo.w, p.hi.w), vec4(0u, middle.lo.y, middle.hi.y, 0u));
+}
+
+// Adds the element, or pair, of the first lane directly to the counters.
+fn spill_first(a: Parts, b: Parts) {
+    let x = vec3(a.lo.x, a.hi.x, a.place.x);
+    let y = vec3(b.lo.x, b.hi.x, b.place.x);
+    let negative = a.negative.x != 0u;
+    let product_negative = PAIRED && a.negative.x != b.negative.x;
+    if x.z == NON_FINITE || y.z == NON_FINITE {
         let infinity = vec3(select(vec2(1u << 23u, 0u), vec2(0u, 1u << 20u), WIDE), NON_FINITE);
-        let a_is_undefined = (a.z == NON_FINITE && any(a != infinity)) || (a.x | a.y) == 0u;
-        let b_is_undefined = (b.z == NON_FINITE && any(b != infinity)) || (b.x | b.y) == 0u;
+        let x_is_undefined = (x.z == NON_FINITE && any(x != infinity)) || (x.x | x.y) == 0u;
+        let y_is_undefined = (y.z == NON_FINITE && any(y != infinity)) || (y.x | y.y) == 0u;
         let infinity_slot = INFINITY_SLOT + u32(select(product_negative, negative, SUMS));
-        count(select(infinity_slot, NAN_SLOT, a_is_undefined || b_is_undefined), 1u, false);
+        count(select(infinity_slot, NAN_SLOT, x_is_undefined || y_is_undefined), 1u);
         return;
     }
     if SUMS {
-        deposit(SUM_SLOT, a.z, a.xy, negative);
+        deposit_signed(SUM_SLOTS, x.z, vec4(x.xy, 0u, 0u), negative);
     }
     if PRODUCTS {
-        let product = mul_wide(a.xxyy, b.xyxy);
-        deposit(PRODUCT_SLOT, a.z + b.z, vec2(product.lo.x, product.hi.x), product_negative);
-        if WIDE {
-            // The middle products have 53 bits each, so their sum fits.
-            let middle = add_64(product, Quad64(product.lo.zzzz, product.hi.zzzz));
-            deposit(PRODUCT_SLOT, a.z + b.z + 32u, vec2(middle.lo.y, middle.hi.y), product_negative);
-            deposit(PRODUCT_SLOT, a.z + b.z + 64u, vec2(product.lo.w, product.hi.w), product_negative);
-        }
+        deposit_signed(PRODUCT_SLOTS, x.z + y.z, significand_product(x.xy, y.xy), product_negative);
     }
 }
 
-fn misses(a: Parts, b: Parts) -> vec4<bool> {
-    return vec4(FLOAT) & (is_outside(a, base.x) | (vec4(PAIRED) & is_outside(b, base.y)));
+fn rotated(a: Parts) -> Parts {
+    return Parts(a.lo.yzwx, a.hi.yzwx, a.place.yzwx, a.negative.yzwx);
+}
+
+// Every lane, missed or not, so that invocations that spill together do not diverge. The count of lanes is not
+// a constant, so that no driver unrolls the loop.
+fn spill(first: Parts, second: Parts) {
+    var a = first;
+    var b = second;
+    var left = lane_max(select(LANES + 1u, vec4(1u), (a.lo | a.hi | b.lo | b.hi) == vec4(0u)));
+    loop {
+        spill_first(a, b);
+        a = rotated(a);
+        b = rotated(b);
+        left--;
+        continuing { break if left == 0u; }
+    }
+}
+
+fn misses(a: Parts, b: Parts) -> bool {
+    return FLOAT && any(is_outside(a, base.x) | (vec4(PAIRED) & is_outside(b, base.y)));
 }
 
 // Adds the elements `a`, and the products `a × b`. Unless PAIRED, `b` is `a`.
 fn accumulate(a: Parts, b: Parts) {
-    let product_sign = select(vec4(1), a.sign * b.sign, PAIRED);
     var missed = misses(a, b);
-    if any(missed) {
+    if missed {
         if misses_left == 0u {
             flush();
             base = vec2(window_for(a), window_for(b));
@@ -217,21 +260,19 @@ fn accumulate(a: Parts, b: Parts) {
             missed = misses(a, b);
         }
         misses_left--;
-        for (var lanes = lane_sum(select(vec4(0u), vec4(1u, 2u, 4u, 8u), missed)); lanes != 0u; lanes &= lanes - 1u) {
-            let lane = firstTrailingBit(lanes);
-            let first = vec3(a.lo[lane], a.hi[lane], a.place[lane]);
-            spill(first, vec3(b.lo[lane], b.hi[lane], b.place[lane]), a.sign[lane] < 0, product_sign[lane] < 0);
+        if missed {
+            spill(a, b);
         }
     }
     let x = align(a, base.x, missed);
     if SUMS {
-        let d0 = dot(bitcast<vec4<i32>>(x.d0), a.sign);
-        sums = add_columns(sums, vec4(d0, dot(bitcast<vec4<i32>>(x.d1), a.sign), dot(bitcast<vec4<i32>>(x.d2), a.sign), 0));
+        let n = a.negative;
+        sums = add_columns(sums, vec4(signed_sum(x.d0, n, 0u), signed_sum(x.d1, n, 2u), signed_sum(x.d2, n, 4u), 0));
     }
     if PRODUCTS && PAIRED {
-        add_products(limbs(x, product_sign), limbs(align(b, base.y, missed), vec4(1)));
+        add_products(limbs(x, a.negative ^ b.negative), limbs(align(b, base.y, missed), vec4(0u)));
     } else if PRODUCTS {
-        let factor = limbs(x, vec4(1));
+        let factor = limbs(x, vec4(0u));
         add_products(factor, factor);
     }
 }

@@ -1,6 +1,7 @@
 //! Choosing an adapter and opening a device on it.
 
 use super::{Capabilities, DeviceClass, DeviceInfo, Gpu};
+use crate::names::names;
 use crate::{Error, Result};
 
 /// The limits that a context keeps to.
@@ -15,6 +16,8 @@ pub enum Limits {
     /// 64 KiB a binding, 16 MiB a buffer and 64 workgroups a dimension: small data takes the paths meant for large data.
     Tiny,
 }
+
+names!(Limits, Argument, "set of limits" { Adapter = "adapter", WebGpu = "webgpu", Tiny = "tiny" });
 
 pub(super) const TINY_BINDING: u64 = 64 << 10;
 pub(super) const TINY_WORKGROUPS: u32 = 64;

@@ -1,5 +1,7 @@
 //! What a device is and what it can do, as plain data.
 
+use crate::names::names;
+
 /// The family of a device, which selects its tunings.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -22,21 +24,18 @@ pub enum DeviceClass {
     Cpu,
 }
 
-impl DeviceClass {
-    /// The class in lower case, such as `"nvidia"`.
-    pub fn name(self) -> &'static str {
-        match self {
-            DeviceClass::Nvidia => "nvidia",
-            DeviceClass::Amd => "amd",
-            DeviceClass::Intel => "intel",
-            DeviceClass::Apple => "apple",
-            DeviceClass::Mobile => "mobile",
-            DeviceClass::Other => "other",
-            DeviceClass::Software => "software",
-            DeviceClass::Cpu => "cpu",
-        }
-    }
+names!(DeviceClass, Argument, "device class" {
+    Nvidia = "nvidia",
+    Amd = "amd",
+    Intel = "intel",
+    Apple = "apple",
+    Mobile = "mobile",
+    Other = "other",
+    Software = "software",
+    Cpu = "cpu",
+});
 
+impl DeviceClass {
     fn of_adapter(info: &wgpu::AdapterInfo) -> DeviceClass {
         // Browsers, Metal and OpenGL give a name where the others give a PCI vendor.
         const MAKERS: [(DeviceClass, &[u32], &[&str]); 6] = [

@@ -1,6 +1,7 @@
 //! The GPU runtime: the only module that names wgpu. It knows no kernel.
 
 mod adapter;
+mod aliases;
 mod batch;
 mod buffer;
 #[cfg(not(target_arch = "wasm32"))]
@@ -31,7 +32,7 @@ pub use interop::wgpu;
 #[cfg(feature = "cooperative-matrix")]
 pub(crate) use matrix_units::MatrixUnit;
 pub(crate) use pipeline::Kernel;
-pub(crate) use shader::{Extension, Shader};
+pub(crate) use shader::{Extension, Shader, include_wgsl};
 pub(crate) use transfer::Fence;
 
 use crate::task::lock;

@@ -76,10 +76,15 @@ impl Gpu {
         (K::NAME, key).hash(&mut hasher);
         let is_key = |other: &dyn Any| other.downcast_ref() == Some(key);
         let slot = self.pipelines.slot(hasher.finish(), &is_key, &|| Box::new(key.clone()));
+        self.filled(&slot, K::NAME, &|| key.shader(), K::INDEXES_BY_DATA)
+    }
+
+    /// Apart from [`Gpu::pipeline`], so that it is not compiled again for each kernel.
+    fn filled(&self, slot: &Slot, name: &'static str, shader: &dyn Fn() -> Shader, by_data: bool) -> Arc<Pipeline> {
         let mut counter = &self.counters.pipeline_hits;
         let pipeline = slot.get_or_init(|| {
             counter = &self.counters.pipeline_misses;
-            Arc::new(self.compile(K::NAME, &key.shader(), K::INDEXES_BY_DATA))
+            Arc::new(self.compile(name, &shader(), by_data))
         });
         count(counter, 1);
         pipeline.clone()

@@ -2,6 +2,17 @@
 
 use std::fmt::Write;
 
+/// The text of a file of `shaders/`, named without its extension. For WebAssembly, `build.rs` has compacted it.
+macro_rules! include_wgsl {
+    ($name:expr) => {
+        cfg_select! {
+            target_arch = "wasm32" => include_str!(concat!(env!("OUT_DIR"), "/shaders/", $name, ".wgsl")),
+            _ => include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $name, ".wgsl")),
+        }
+    };
+}
+pub(crate) use include_wgsl;
+
 /// An optional feature that a shader uses. `Capabilities` says whether the device has it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Extension {
@@ -70,7 +81,8 @@ impl Shader {
             Extension::CooperativeMatrix => "enable wgpu_cooperative_matrix;\n",
             Extension::F64 => "enable wgpu_f64;\n",
         };
-        self.extensions.iter().map(directive).chain([self.body.as_str()]).collect()
+        let text: String = self.extensions.iter().map(directive).chain([self.body.as_str()]).collect();
+        super::aliases::expand(&text)
     }
 
     /// The bindings that the text declares, by ascending number. Unlike wgpu's own layouts, it keeps unused ones.

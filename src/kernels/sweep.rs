@@ -1,14 +1,15 @@
 //! The shape of a kernel that passes once over a source, and its grid. The shader's side is `shaders/lib/sweep.wgsl`.
 
-use crate::gpu::{Binding, Gpu, Launch, Shader};
-use crate::source::{Window, WindowPlan};
+use crate::gpu::{Binding, Gpu, Launch, Shader, include_wgsl};
+use crate::source::{SourceKey, Window, WindowPlan};
 
 /// A tuning. A step is one group of elements, 16 bytes or more, for each invocation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Sweep {
     /// A power of two.
     pub(crate) workgroup_size: u32,
-    /// Steps in one turn of the loop: 1, 2 or 4.
+    /// Steps in one turn of the loop over whole groups: 1, 2 or 4. With 0 there is no such loop, and every step is
+    /// masked as the last must be; that leaves a single copy of a long body to compile.
     pub(crate) unroll: u32,
     /// Fewer steps would not pay for an invocation's start and end.
     pub(crate) min_steps: u32,
@@ -34,10 +35,14 @@ impl Sweep {
         sweeps
     }
 
-    /// Declares `WG_SIZE` and `sweep`.
-    pub(crate) fn declare(&self, shader: &mut Shader) {
-        shader.constant("WG_SIZE", self.workgroup_size).constant("UNROLL", self.unroll);
-        shader.include(include_str!("../../shaders/lib/sweep.wgsl"));
+    /// Declares `WG_SIZE`, `sweep` and the source.
+    pub(crate) fn declare(&self, shader: &mut Shader, source: &SourceKey) {
+        // Beside much work for each group, masks and loop turns cost little, and copies of it would slow the compile.
+        let unroll = if source.is_light() { self.unroll } else { 0 };
+        source.write(shader);
+        shader.constant("WG_SIZE", self.workgroup_size).constant("UNROLL", unroll.max(1));
+        shader.flag("UNMASKED_LOOP", unroll > 0);
+        shader.include(include_wgsl!("lib/sweep"));
     }
 
     /// Windows that a grid of at most `max_workgroups` can cover.
@@ -50,7 +55,7 @@ impl Sweep {
     pub(crate) fn grid(&self, window: &Window, max_workgroups: u32) -> (u32, u32) {
         let rounds = window.groups.div_ceil(self.workgroup_size);
         let steps = rounds.div_ceil(self.workgroups.min(max_workgroups)).clamp(self.min_steps, self.max_steps);
-        let steps = steps.next_multiple_of(self.unroll);
+        let steps = steps.next_multiple_of(self.unroll.max(1));
         (rounds.div_ceil(steps), steps)
     }
 }

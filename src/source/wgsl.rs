@@ -2,13 +2,14 @@
 //!
 //! Values travel as `Quad`s of four elements' bits: a `vec4<u32>`, or a `Quad64` for 64-bit types. The skeleton gives
 //! `fn visit(at: u32, live: vec4<bool>, a: Quad, …)`, with a quad for each array. `at` is the index in the window of
-//! the first of the four; lanes that are masked or past the end are not `live`, and hold any bits.
+//! the first of the four; lanes that are masked or past the end are not `live`, and hold any bits. The skeleton calls
+//! `visit_group(index, whole)` only for groups that exist; a constant `whole` promises that none of it is past the end.
 
 use super::Indexing;
 use super::wgsl_op;
 use crate::DType;
 use crate::array::{Node, Op};
-use crate::gpu::Shader;
+use crate::gpu::{Shader, include_wgsl};
 use crate::numeric::Lane;
 
 /// The source's bindings start here; the kernel's own come before.
@@ -60,22 +61,22 @@ pub(crate) struct SourceKey {
 /// Declares `Quad` and the functions of `shaders/lib/lane_32.wgsl` for elements of this lane.
 pub(crate) fn declare_lane(shader: &mut Shader, lane: Lane) {
     let functions = match lane.is_wide() {
-        true => include_str!("../../shaders/lib/lane_64.wgsl"),
-        false => include_str!("../../shaders/lib/lane_32.wgsl"),
+        true => include_wgsl!("lib/lane_64"),
+        false => include_wgsl!("lib/lane_32"),
     };
     shader.flag("FLOAT", lane.is_float()).flag("SIGNED_INTEGER", lane.is_signed_integer()).flag("WIDE", lane.is_wide());
-    shader.include(include_str!("../../shaders/lib/quad.wgsl")).include(functions);
+    shader.include(include_wgsl!("lib/quad")).include(functions);
 }
 
 /// Declares `output`, of elements of `size` bytes, and the `put` of `shaders/lib/sink_*.wgsl`.
 pub(crate) fn declare_sink(shader: &mut Shader, binding: usize, size: usize, packed: bool) {
     let (element, sink_file) = match (packed, size) {
-        (true, 8) => ("vec4<u32>", include_str!("../../shaders/lib/sink_packed_64.wgsl")),
-        (true, 4) => ("vec4<u32>", include_str!("../../shaders/lib/sink_packed_32.wgsl")),
-        (true, _) => ("u32", include_str!("../../shaders/lib/sink_packed_narrow.wgsl")),
-        (false, 8) => ("vec2<u32>", include_str!("../../shaders/lib/sink_strided_64.wgsl")),
-        (false, 4) => ("u32", include_str!("../../shaders/lib/sink_strided_32.wgsl")),
-        (false, _) => ("atomic<u32>", include_str!("../../shaders/lib/sink_strided_narrow.wgsl")),
+        (true, 8) => ("vec4<u32>", include_wgsl!("lib/sink_packed_64")),
+        (true, 4) => ("vec4<u32>", include_wgsl!("lib/sink_packed_32")),
+        (true, _) => ("u32", include_wgsl!("lib/sink_packed_narrow")),
+        (false, 8) => ("vec2<u32>", include_wgsl!("lib/sink_strided_64")),
+        (false, 4) => ("u32", include_wgsl!("lib/sink_strided_32")),
+        (false, _) => ("atomic<u32>", include_wgsl!("lib/sink_strided_narrow")),
     };
     shader.line(format_args!("@group(0) @binding({binding}) var<storage, read_write> output: array<{element}>;"));
     shader.constant("OUTPUT_BITS", 8 * size as u32).include(sink_file);
@@ -93,18 +94,24 @@ impl SourceKey {
         if self.rank > 0 || self.indexing.is_some() { 4 } else { (16 / widest).max(4) }
     }
 
+    /// Whether `visit_group` is little more than its loads.
+    pub(crate) fn is_light(&self) -> bool {
+        self.rank <= 1 && self.nodes.iter().map(|node| 1 + node.cost()).sum::<u64>() <= 12
+    }
+
     pub(crate) fn write(&self, shader: &mut Shader) {
-        shader.include(include_str!("../../shaders/lib/quad.wgsl")).constant("GROUP", self.group() as u32);
+        shader.include(include_wgsl!("lib/quad")).constant("GROUP", self.group() as u32);
         self.write_bindings(shader);
         wgsl_op::declare(shader, &self.nodes);
         if self.indexing.is_some() {
             shader.line("fn load(at: vec4<u32>) -> Quad {");
-            self.write_loads(shader, "at.x / 4u");
+            // Loading a valid group regardless keeps branches out of the loop, so that loads can be in flight together.
+            self.write_loads(shader, "min(at.x / 4u, source.last_group)");
             self.write_nodes(shader, 0);
             shader.line(format_args!("    return v{};\n}}", self.roots[0]));
             return;
         }
-        shader.line("fn visit_group(index: u32) {");
+        shader.line("fn visit_group(index: u32, whole: bool) {");
         self.write_loads(shader, "index");
         for quad in 0..self.group() / 4 {
             self.write_visit(shader, quad);
@@ -141,8 +148,7 @@ impl SourceKey {
     }
 
     fn write_loads(&self, shader: &mut Shader, group: &str) {
-        // Loading a valid group regardless keeps branches out of the loop, so that loads can be in flight together.
-        shader.line(format_args!("    let group = min({group}, source.last_group);"));
+        shader.line(format_args!("    let group = {group};"));
         self.write_coordinates(shader);
         for (index, input) in self.inputs.iter().enumerate() {
             self.write_load(shader, index, *input);
@@ -243,7 +249,9 @@ impl SourceKey {
         let mask: String = mask.iter().map(|root| format!(" & (v{root} != vec4(0u))")).collect();
         let quads: String = arrays.iter().map(|root| format!(", v{root}")).collect();
         shader.line(format_args!("        let at = index * GROUP + {}u;", 4 * quad));
-        shader.line(format_args!("        visit(at, (at + LANES < vec4(source.len)){mask}{quads});\n    }}"));
+        shader.line(format_args!(
+            "        visit(at, (vec4(whole) | (at + LANES < vec4(source.len))){mask}{quads});\n    }}"
+        ));
     }
 
     /// The bits of the `quad`th quad of an input's group.

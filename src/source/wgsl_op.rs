@@ -2,7 +2,7 @@
 
 use super::wgsl::widened;
 use crate::array::{Node, Op};
-use crate::gpu::{Capabilities, Extension, Shader};
+use crate::gpu::{Capabilities, Extension, Shader, include_wgsl};
 use crate::numeric::Lane;
 use crate::{BinaryOp, DType, Error, Result, UnaryOp};
 
@@ -60,21 +60,19 @@ pub(super) fn declare(shader: &mut Shader, nodes: &[Node]) {
     if nodes.iter().all(|node| node.operands().is_empty() && node.op != Op::Index) {
         return;
     }
-    shader.include(include_str!("../../shaders/op/int32.wgsl")).include(include_str!("../../shaders/op/f32.wgsl"));
+    shader.include(include_wgsl!("op/int32")).include(include_wgsl!("op/f32"));
     if nodes.iter().any(|node| node.dtype.size() == 8 || node.op == Op::Cast || is_function(node)) {
-        shader.include(include_str!("../../shaders/op/int64.wgsl")).include(include_str!("../../shaders/op/f64.wgsl"));
+        shader.include(include_wgsl!("op/int64")).include(include_wgsl!("op/f64"));
     }
     for node in nodes {
         if matches!(need(node), Need::Int64 | Need::F64) {
-            shader.include(include_str!("../../shaders/op/native_int64.wgsl"));
+            shader.include(include_wgsl!("op/native_int64"));
         }
         match node.op {
-            Op::Cast => shader.include(include_str!("../../shaders/op/cast.wgsl")),
-            Op::Scramble => shader.include(include_str!("../../shaders/op/random.wgsl")),
-            _ if need(node) == Need::F64 => {
-                shader.enable(Extension::F64).include(include_str!("../../shaders/op/native_f64.wgsl"))
-            }
-            _ if is_function(node) => shader.include(include_str!("../../shaders/op/functions.wgsl")),
+            Op::Cast => shader.include(include_wgsl!("op/cast")),
+            Op::Scramble => shader.include(include_wgsl!("op/random")),
+            _ if need(node) == Need::F64 => shader.enable(Extension::F64).include(include_wgsl!("op/native_f64")),
+            _ if is_function(node) => shader.include(include_wgsl!("op/functions")),
             _ => continue,
         };
     }

@@ -28,7 +28,7 @@ pub(crate) struct Window {
     pub(crate) key: SourceKey,
     /// To follow the kernel's own.
     pub(crate) bindings: Vec<Binding>,
-    /// The indices that `visit_group` needs to see. It ignores larger ones.
+    /// The indices that `visit_group` takes.
     pub(crate) groups: u32,
     /// For `Launch::work`.
     pub(crate) work: u64,

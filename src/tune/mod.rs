@@ -23,8 +23,8 @@ impl Context {
     /// This context uses the results at once. Natively they are also stored, by adapter and driver, for later contexts;
     /// in a browser, keep [`TuneReport::tunings`] and pass it to [`ContextRequest::tunings`](crate::ContextRequest::tunings).
     /// A context without a GPU gives [`Error::NoAdapter`](crate::Error::NoAdapter).
-    pub fn tune(&self) -> Tune {
-        Tune {
+    pub fn tune(&self) -> TuneRequest {
+        TuneRequest {
             context: self.clone(),
             budget: Duration::from_secs(60),
             save: true,
@@ -36,7 +36,7 @@ impl Context {
 
 /// The future of [`Context::tune`], whose methods set options.
 #[must_use = "a future does nothing until it is awaited"]
-pub struct Tune {
+pub struct TuneRequest {
     context: Context,
     budget: Duration,
     save: bool,
@@ -44,7 +44,7 @@ pub struct Tune {
     task: Task<TuneReport>,
 }
 
-impl Tune {
+impl TuneRequest {
     /// Starts no candidate after this time; 60 seconds by default. The built-in choices are timed in any case.
     pub fn budget(mut self, budget: Duration) -> Self {
         self.budget = budget;
@@ -64,18 +64,18 @@ impl Tune {
     }
 }
 
-impl Future for Tune {
+impl Future for TuneRequest {
     type Output = Result<TuneReport>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<Self::Output> {
-        let Tune { context, budget, save, observer, task } = self.get_mut();
+        let TuneRequest { context, budget, save, observer, task } = self.get_mut();
         task.poll(cx, || tune(context.clone(), *budget, *save, observer.clone()))
     }
 }
 
-impl std::fmt::Debug for Tune {
+impl std::fmt::Debug for TuneRequest {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Tune").field("budget", &self.budget).field("save", &self.save).finish_non_exhaustive()
+        f.debug_struct("TuneRequest").field("budget", &self.budget).field("save", &self.save).finish_non_exhaustive()
     }
 }
 

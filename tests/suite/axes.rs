@@ -57,8 +57,8 @@ impl Op {
             All => along.all(),
             Any => along.any(),
             Mean => along.mean(),
-            Variance(ddof) => along.variance(ddof),
-            Std(ddof) => along.std(ddof),
+            Variance(ddof) => along.variance(ddof.into()),
+            Std(ddof) => along.std(ddof.into()),
             Norm(p) => along.norm(p),
         }
     }

@@ -94,6 +94,14 @@ fn scattered_exponents_stay_within_the_loop_budget_of_old_drivers() {
 }
 
 #[test]
+fn carries_pass_through_words_of_all_ones() {
+    // Scattered, so that they go straight to the counters; and with all bits set, as are some words of their squares.
+    let mut rng = rng(6);
+    let all_ones = |_| f64::from_bits(rng.random_range(1..60u64) << 57 | (u64::MAX >> 12));
+    check_on(&all_contexts()[1..], &(0..20_000).map(all_ones).collect::<Vec<_>>());
+}
+
+#[test]
 fn large_offsets_and_magnitudes_lose_nothing() {
     for ctx in both_sides() {
         let close = stats(ctx, &[10_000_001f32, 10_000_003.0, 10_000_002.0]);

@@ -5,8 +5,6 @@ use crate::gpu::{DeviceClass, Gpu};
 pub(super) struct Tuning {
     /// The first of these whose slots a tile fills well is taken.
     pub(super) workgroup_sizes: &'static [usize],
-    /// Whether four steps' loads are in flight together.
-    pub(super) unrolled: bool,
     /// A wide box is cut into tiles of at least this many columns.
     pub(super) min_columns: usize,
     /// Neighbouring slots read at least this many neighbouring elements, where a slab has them.
@@ -32,7 +30,6 @@ pub(super) fn tuning(gpu: &Gpu) -> Tuning {
         // twice as fast on Mesa 26.2, but its longer serial sums cost accuracy.
         DeviceClass::Software => Tuning {
             workgroup_sizes: &[8, 24, 64],
-            unrolled: false,
             min_columns: 32,
             min_run: 1,
             steps_before_folding: 256,
@@ -45,7 +42,6 @@ pub(super) fn tuning(gpu: &Gpu) -> Tuning {
         // Reasoned: 128 columns are one subgroup's 16-byte loads, and 8 elements one 32-byte sector.
         _ => Tuning {
             workgroup_sizes: &[256],
-            unrolled: true,
             min_columns: 128,
             min_run: 8,
             steps_before_folding: 16,

@@ -7,7 +7,7 @@ use super::estimate::Coordinate;
 use super::rule::{Digits, NO_KEYS, Rule, Tally};
 use super::tuning::{Tuning, tuning};
 use crate::cpu::split;
-use crate::gpu::{Binding, Buffer, Gpu, Kernel, Shader};
+use crate::gpu::{Binding, Buffer, Gpu, Kernel, Shader, include_wgsl};
 use crate::kernels::Sweep;
 use crate::numeric::{KeyRange, Lane};
 use crate::source::{Source, SourceKey, declare_lane};
@@ -54,7 +54,7 @@ struct Count {
 
 macro_rules! piece {
     ($name:literal) => {
-        include_str!(concat!("../../../shaders/histogram/", $name, ".wgsl"))
+        include_wgsl!(concat!("histogram/", $name))
     };
 }
 
@@ -64,9 +64,8 @@ impl Kernel for Count {
     fn shader(&self) -> Shader {
         let mut shader = Shader::default();
         declare_lane(&mut shader, self.source.dtype(0).lane());
-        self.source.write(&mut shader);
-        self.sweep.declare(&mut shader);
-        shader.constant("WORDS", self.words).include(include_str!("../../../shaders/histogram.wgsl"));
+        self.sweep.declare(&mut shader, &self.source);
+        shader.constant("WORDS", self.words).include(include_wgsl!("histogram"));
         match self.finder {
             Finder::Edges => shader.include(piece!("rule_edges")),
             Finder::Even { by_value } => shader.flag("BY_VALUE", by_value).include(piece!("rule_even")),

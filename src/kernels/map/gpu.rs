@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::Result;
 use crate::array::Layout;
-use crate::gpu::{Binding, Buffer, Gpu, Kernel, Shader};
+use crate::gpu::{Binding, Buffer, Gpu, Kernel, Shader, include_wgsl};
 use crate::kernels::Sweep;
 use crate::source::{Source, SourceKey, WindowPlan, declare_lane};
 
@@ -23,9 +23,8 @@ impl Kernel for Map {
     fn shader(&self) -> Shader {
         let mut shader = Shader::default();
         declare_lane(&mut shader, self.source.dtype(0).lane());
-        self.source.write(&mut shader);
-        self.sweep.declare(&mut shader);
-        shader.include(include_str!("../../../shaders/map.wgsl"));
+        self.sweep.declare(&mut shader, &self.source);
+        shader.include(include_wgsl!("map"));
         shader
     }
 }

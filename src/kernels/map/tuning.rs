@@ -7,9 +7,9 @@ pub(super) fn sweep(gpu: &Gpu) -> Sweep {
     let sweep = match gpu.info.class() {
         // A software driver runs one vector of invocations to its end, so only a narrow workgroup reads in order.
         DeviceClass::Software => {
-            Sweep { workgroup_size: 8, unroll: 1, min_steps: 64, max_steps: 4096, workgroups: 256 }
+            Sweep { workgroup_size: 8, unroll: 0, min_steps: 64, max_steps: 4096, workgroups: 256 }
         }
-        _ => Sweep { workgroup_size: 256, unroll: 1, min_steps: 1, max_steps: 64, workgroups: 16_384 },
+        _ => Sweep { workgroup_size: 256, unroll: 0, min_steps: 1, max_steps: 64, workgroups: 16_384 },
     };
     sweep.within_limits(gpu)
 }

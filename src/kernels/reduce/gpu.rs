@@ -6,7 +6,7 @@ use super::partial::{Best, Kind, Partial, Reduction, Scaled};
 use super::tree::{Operator, Partials, State};
 use crate::Result;
 use crate::array::Layout;
-use crate::gpu::{Extension, Gpu, Shader};
+use crate::gpu::{Extension, Gpu, Shader, include_wgsl};
 use crate::numeric::Lane;
 use crate::source::{Source, declare_lane};
 
@@ -14,19 +14,19 @@ impl Operator for Reduction {
     fn declare(&self, shader: &mut Shader) {
         declare_lane(shader, self.lane);
         shader.flag("SKIP_NAN", self.skip_nan).flag("NON_ZERO", self.kind == Kind::NonZero);
-        shader.include(include_str!("../../../shaders/lib/wide.wgsl"));
+        shader.include(include_wgsl!("lib/wide"));
         let operator = match (self.kind, self.lane) {
-            (Kind::Sum, Lane::F32) => include_str!("../../../shaders/reduce/sum_f32.wgsl"),
+            (Kind::Sum, Lane::F32) => include_wgsl!("reduce/sum_f32"),
             (Kind::Sum, Lane::F64) => {
                 shader.enable(Extension::F64);
-                include_str!("../../../shaders/reduce/sum_f64.wgsl")
+                include_wgsl!("reduce/sum_f64")
             }
-            (Kind::Sum | Kind::NonZero, _) => include_str!("../../../shaders/reduce/sum_integer.wgsl"),
-            (Kind::Product, Lane::F32 | Lane::F64) => include_str!("../../../shaders/reduce/product_float.wgsl"),
-            (Kind::Product, _) => include_str!("../../../shaders/reduce/product_integer.wgsl"),
+            (Kind::Sum | Kind::NonZero, _) => include_wgsl!("reduce/sum_integer"),
+            (Kind::Product, Lane::F32 | Lane::F64) => include_wgsl!("reduce/product_float"),
+            (Kind::Product, _) => include_wgsl!("reduce/product_integer"),
             (Kind::Extreme { minimum, indexed }, _) => {
                 shader.flag("MINIMUM", minimum).flag("INDEXED", indexed);
-                include_str!("../../../shaders/reduce/extreme.wgsl")
+                include_wgsl!("reduce/extreme")
             }
         };
         shader.include(operator);

@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::Result;
 use crate::array::Layout;
 use crate::cpu::split;
-use crate::gpu::{Binding, Buffer, Extension, Gpu, Kernel, Launch, Shader};
+use crate::gpu::{Binding, Buffer, Extension, Gpu, Kernel, Launch, Shader, include_wgsl};
 use crate::kernels::Sweep;
 use crate::source::{Source, SourceKey};
 
@@ -39,17 +39,16 @@ impl<O: Operator> Kernel for Tree<O> {
         let mut shader = Shader::default();
         self.operator.declare(&mut shader);
         if let Some(source) = &self.source {
-            source.write(&mut shader);
-            self.sweep.declare(&mut shader);
-            shader.include(include_str!("../../../shaders/reduce.wgsl"));
+            self.sweep.declare(&mut shader, source);
+            shader.include(include_wgsl!("reduce"));
         } else {
             shader.constant("WG_SIZE", self.sweep.workgroup_size);
-            shader.include(include_str!("../../../shaders/reduce_finish.wgsl"));
+            shader.include(include_wgsl!("reduce_finish"));
         }
         if self.subgroups {
-            shader.enable(Extension::Subgroups).include(include_str!("../../../shaders/lib/workgroup_subgroups.wgsl"));
+            shader.enable(Extension::Subgroups).include(include_wgsl!("lib/workgroup_subgroups"));
         } else {
-            shader.include(include_str!("../../../shaders/lib/workgroup_tree.wgsl"));
+            shader.include(include_wgsl!("lib/workgroup_tree"));
         }
         shader
     }

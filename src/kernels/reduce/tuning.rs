@@ -8,7 +8,7 @@ pub(crate) const SWEEP: Knob<Sweep> = Knob { name: "reduce", built_in, alternati
 fn built_in(gpu: &Gpu) -> Sweep {
     let (workgroup_size, unroll, min_steps, workgroups) = match gpu.info.class() {
         // A software driver runs one vector of invocations to its end, so only a narrow workgroup reads in order.
-        DeviceClass::Software => (8, 1, 256, 64),
+        DeviceClass::Software => (8, 4, 256, 64),
         // Four 16-byte loads in flight for each invocation, and several workgroups for each of up to 150 cores.
         DeviceClass::Nvidia | DeviceClass::Amd => (256, 4, 4, 2048),
         DeviceClass::Mobile => (128, 2, 8, 128),

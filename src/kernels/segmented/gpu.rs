@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::segments::{Piece, PieceLimits, Plan, WEIGHT_BITS};
 use super::{OPERATIONS, Segments, WeightedSummary};
-use crate::gpu::{Binding, Buffer, Gpu, Kernel, Launch, Shader};
+use crate::gpu::{Binding, Buffer, Gpu, Kernel, Launch, Shader, include_wgsl};
 use crate::numeric::{Accumulator, Exact, KeyRange, Lane};
 use crate::source::{Source, SourceKey, Window, WindowPlan, declare_lane};
 use crate::{DType, Result, Summary};
@@ -87,7 +87,7 @@ impl Kernel for Segmented {
         ] {
             shader.constant(name, value as u32);
         }
-        shader.include(include_str!("../../../shaders/segmented.wgsl"));
+        shader.include(include_wgsl!("segmented"));
         shader
     }
 }

@@ -1,7 +1,7 @@
 //! The keys and texts of the sparse shaders.
 
 use crate::DType;
-use crate::gpu::{Extension, Kernel, Shader};
+use crate::gpu::{Extension, Kernel, Shader, include_wgsl};
 
 /// How a kernel deals out the work.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -64,33 +64,31 @@ impl Kernel for Sparse {
         shader.alias("Real", if compute == DType::F64 { "f64" } else { "f32" });
         shader.alias("Vector", if vector == 4 { "vec4<Real>" } else { "Real" });
         shader.constant("WG_SIZE", workgroup_size).constant("COLUMN_LANES", column_lanes);
-        shader.include(include_str!("../../../shaders/lib/quad.wgsl"));
-        shader.include(include_str!("../../../shaders/lib/sparse.wgsl"));
+        shader.include(include_wgsl!("lib/quad"));
+        shader.include(include_wgsl!("lib/sparse"));
 
         match self.terms {
             Terms::Entries { values, input, native_f16, panels } => {
                 declare_load(&mut shader, "Values", values, 1, native_f16);
                 declare_load(&mut shader, "Input", input, vector, native_f16);
-                shader.flag("PANELS", panels).include(include_str!("../../../shaders/lib/sparse_entries.wgsl"))
+                shader.flag("PANELS", panels).include(include_wgsl!("lib/sparse_entries"))
             }
-            Terms::Carries => {
-                shader.alias("Input", "Vector").include(include_str!("../../../shaders/lib/sparse_carries.wgsl"))
-            }
+            Terms::Carries => shader.alias("Input", "Vector").include(include_wgsl!("lib/sparse_carries")),
         };
 
-        let shares = include_str!("../../../shaders/lib/sparse_shares.wgsl");
+        let shares = include_wgsl!("lib/sparse_shares");
         match method {
             Method::Rows { entry_lanes, rows_per_team } => {
                 shader.constant("ENTRY_LANES", entry_lanes).constant("ROWS_PER_TEAM", rows_per_team);
-                shader.include(include_str!("../../../shaders/sparse_rows.wgsl"))
+                shader.include(include_wgsl!("sparse_rows"))
             }
-            Method::Merge => shader.include(shares).include(include_str!("../../../shaders/sparse_merge.wgsl")),
+            Method::Merge => shader.include(shares).include(include_wgsl!("sparse_merge")),
             Method::Scan { items } => {
                 shader.constant("ITEMS", items).line("fn stage_all(invocation: u32, start: Cut, end: Cut) {");
                 for item in 0..items {
                     shader.line(format_args!("    stage({item}u * WG_SIZE + invocation, start, end);"));
                 }
-                shader.line("}").include(shares).include(include_str!("../../../shaders/sparse_scan.wgsl"))
+                shader.line("}").include(shares).include(include_wgsl!("sparse_scan"))
             }
         };
         shader

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::tally::{Tally, Terms, Totals};
-use crate::gpu::{Binding, Buffer, Gpu, Kernel, Shader};
+use crate::gpu::{Binding, Buffer, Gpu, Kernel, Shader, include_wgsl};
 use crate::kernels::{Fold, Sweep};
 use crate::numeric::{Accumulator, KeyRange, Lane};
 use crate::source::{Source, SourceKey, declare_lane};
@@ -17,24 +17,50 @@ const NAN_SLOT: usize = 1;
 /// For +inf, and the next for -inf.
 const INFINITY_SLOT: usize = 2;
 
-/// Where a type's sums lie among the 64-bit counters of `shaders/lib/counters.wgsl`.
+/// A workgroup has fewer than 2^24 elements: at most 1,024 invocations, 512 steps and 16 elements a step.
+const WORKGROUP_BITS: usize = 24;
+
+/// Where a type's sums lie among the counters of `shaders/lib/counters.wgsl`: those of positive terms, then of negative.
 struct Slots {
-    sum: Range<usize>,
-    products: Range<usize>,
+    sums: [Range<usize>; 2],
+    products: [Range<usize>; 2],
+    /// Bits from one digit to the next. Closer digits spare atomics, and take more workgroup memory.
+    spacing: usize,
     /// The exponent of the type's least positive value, which is the unit of the sum's first digit.
     unit: i32,
 }
 
 impl Slots {
-    fn of(lane: Lane) -> Slots {
-        let (places, unit) = match lane {
-            Lane::F32 => (254, -149),
-            Lane::F64 => (2046, -1074),
-            _ => (0, 0),
+    fn of(lane: Lane, terms: Terms) -> Slots {
+        let (bits, spacing, unit) = match lane {
+            Lane::F32 => (253 + 24, 4, -149),
+            Lane::F64 => (2045 + 53, 16, -1074),
+            _ => (64, 32, 0),
         };
-        // Above the highest column come the three digits of a deposit, and one for their carries.
-        let sum = INFINITY_SLOT + 2..INFINITY_SLOT + 2 + (places + 52) / 32 + 4;
-        Slots { products: sum.end..sum.end + (2 * places + 130) / 32 + 4, sum, unit }
+        let mut end = INFINITY_SLOT + 2;
+        let mut number = |bits: usize, is_needed: bool| {
+            let start = end;
+            end += if is_needed { (bits + WORKGROUP_BITS).div_ceil(spacing) } else { 0 };
+            start..end
+        };
+        let sums = [number(bits, terms.has_sums()), number(bits, terms.has_sums())];
+        let products = [number(2 * bits, terms.has_products()), number(2 * bits, terms == Terms::Products)];
+        Slots { sums, products, spacing, unit }
+    }
+
+    fn len(&self) -> usize {
+        self.products[1].end
+    }
+
+    /// The positive number less the negative one.
+    fn total(&self, counters: &[u64], numbers: &[Range<usize>; 2], unit: i32) -> Accumulator {
+        let mut total = Accumulator::default();
+        for (slots, sign) in numbers.iter().zip([1, -1]) {
+            for (digit, &counter) in counters[slots.clone()].iter().enumerate().filter(|&(_, &counter)| counter != 0) {
+                total.add(sign * i128::from(counter), unit + (self.spacing * digit) as i32);
+            }
+        }
+        total
     }
 }
 
@@ -50,7 +76,7 @@ impl Kernel for ExactKernel {
 
     fn shader(&self) -> Shader {
         let dtype = self.source.dtype(0);
-        let slots = Slots::of(dtype.lane());
+        let slots = Slots::of(dtype.lane(), self.terms);
         // A float's significand, shifted anywhere in the window.
         let bits = match dtype.lane() {
             Lane::F32 => 24 + 25,
@@ -59,26 +85,28 @@ impl Kernel for ExactKernel {
         };
         let mut shader = Shader::default();
         declare_lane(&mut shader, dtype.lane());
-        self.source.write(&mut shader);
-        self.sweep.declare(&mut shader);
+        self.sweep.declare(&mut shader, &self.source);
         shader
             .constant("LIMBS", bits.div_ceil(13))
             .constant("VALID_SLOT", VALID_SLOT as u32)
             .constant("NAN_SLOT", NAN_SLOT as u32)
             .constant("INFINITY_SLOT", INFINITY_SLOT as u32)
-            .constant("SUM_SLOT", slots.sum.start as u32)
-            .constant("PRODUCT_SLOT", slots.products.start as u32)
-            .constant("SLOTS", slots.products.end as u32)
+            .constant("SUM_SLOT", slots.sums[0].start as u32)
+            .constant("NEGATIVE_SUM_SLOT", slots.sums[1].start as u32)
+            .constant("PRODUCT_SLOT", slots.products[0].start as u32)
+            .constant("NEGATIVE_PRODUCT_SLOT", slots.products[1].start as u32)
+            .constant("SLOTS", slots.len() as u32)
+            .constant("SPACING", slots.spacing as u32)
             .flag("SUMS", self.terms.has_sums())
             .flag("PRODUCTS", self.terms.has_products())
             .flag("PAIRED", self.terms == Terms::Products)
             .flag("MAGNITUDES", self.terms == Terms::Magnitudes)
-            .include(include_str!("../../../shaders/lib/wide.wgsl"))
-            .include(include_str!("../../../shaders/lib/counters.wgsl"))
-            .include(include_str!("../../../shaders/lib/exact.wgsl"));
-        let exact_sum = include_str!("../../../shaders/exact_sum.wgsl");
+            .include(include_wgsl!("lib/wide"))
+            .include(include_wgsl!("lib/counters"))
+            .include(include_wgsl!("lib/exact"));
+        let exact_sum = include_wgsl!("exact_sum");
         match self.terms {
-            Terms::Stats => shader.include(include_str!("../../../shaders/stats.wgsl")),
+            Terms::Stats => shader.include(include_wgsl!("stats")),
             Terms::Products => shader
                 .include(exact_sum)
                 .line("fn visit(at: u32, live: vec4<bool>, a: Quad, b: Quad) { visit_two(live, a, b); }"),
@@ -100,7 +128,7 @@ pub(super) struct DeviceTotals {
 impl DeviceTotals {
     pub(super) fn new(gpu: &Gpu, dtype: DType, terms: Terms) -> Result<DeviceTotals> {
         let extremes = if terms == Terms::Stats { gpu.caps.workgroups.min(MAX_WORKGROUPS) } else { 0 };
-        let buffer = gpu.zeroed(8 * Slots::of(dtype.lane()).products.end as u64 + 16 * u64::from(extremes))?;
+        let buffer = gpu.zeroed(8 * Slots::of(dtype.lane(), terms).len() as u64 + 16 * u64::from(extremes))?;
         Ok(DeviceTotals { buffer, lane: dtype.lane(), terms, workgroups: 0 })
     }
 
@@ -108,11 +136,12 @@ impl DeviceTotals {
         let sweep = super::tuning::SWEEP.get(gpu);
         let max_workgroups = gpu.caps.workgroups.min(MAX_WORKGROUPS);
         let KeyRange { first, last } = nodata.unwrap_or(KeyRange { first: 1, last: 0 });
+        let slots = Slots::of(self.lane, self.terms).len() as u32;
         for window in source.windows(gpu, &sweep.plan(max_workgroups, Tally::OPERATIONS))? {
             let (workgroups, steps) = sweep.grid(&window, max_workgroups);
             let params = match self.terms {
-                Terms::Stats => Binding::uniform(&[first, last, steps.into()]),
-                _ => Binding::uniform(&[steps]),
+                Terms::Stats => Binding::uniform(&[first, last, u64::from(slots) << 32 | u64::from(steps)]),
+                _ => Binding::uniform(&[steps, slots]),
             };
             let launch = window.launch(workgroups, [params, self.buffer.write()]);
             gpu.dispatch(&ExactKernel { source: window.key, terms: self.terms, sweep }, launch)?;
@@ -122,25 +151,18 @@ impl DeviceTotals {
     }
 
     pub(super) async fn read(self, gpu: &Gpu) -> Result<Totals> {
-        let slots = Slots::of(self.lane);
+        let slots = Slots::of(self.lane, self.terms);
         let extremes = if self.terms == Terms::Stats { 2 * self.workgroups as usize } else { 0 };
-        let words = gpu.read::<u64>(&self.buffer, slots.products.end + extremes).await?;
-        let digits = |slots: Range<usize>, unit: i32| {
-            let mut total = Accumulator::default();
-            for (digit, &counter) in (0..).zip(&words[slots]).filter(|&(_, &counter)| counter != 0) {
-                total.add(counter.cast_signed().into(), unit + 32 * digit);
-            }
-            total
-        };
-        let keys = words[slots.products.end..].as_chunks().0.iter();
+        let words = gpu.read::<u64>(&self.buffer, slots.len() + extremes).await?;
+        let keys = words[slots.len()..].as_chunks().0.iter();
         let keys = keys.map(|&[least, last]| KeyRange { first: least ^ self.lane.all_ones(), last });
         Ok(Totals {
             valid: words[VALID_SLOT],
             nans: words[NAN_SLOT],
             infinities: [words[INFINITY_SLOT] > 0, words[INFINITY_SLOT + 1] > 0],
             extremes: keys.reduce(KeyRange::union).filter(|_| words[VALID_SLOT] > 0),
-            sum: digits(slots.sum, slots.unit),
-            products: digits(slots.products, 2 * slots.unit),
+            sum: slots.total(&words, &slots.sums, slots.unit),
+            products: slots.total(&words, &slots.products, 2 * slots.unit),
         })
     }
 }

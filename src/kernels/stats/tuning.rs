@@ -13,8 +13,8 @@ fn built_in(gpu: &Gpu) -> Sweep {
         DeviceClass::Nvidia | DeviceClass::Amd => (128, 16, 2048),
         _ => (128, 16, 512),
     };
-    // A step whose elements all miss the window takes up to 75 loop turns.
-    Sweep { workgroup_size, unroll: 1, min_steps, max_steps: 512, workgroups }.within_limits(gpu)
+    // A step whose elements all miss the window takes some 45 loop turns at most.
+    Sweep { workgroup_size, unroll: 0, min_steps, max_steps: 512, workgroups }.within_limits(gpu)
 }
 
 fn alternatives(gpu: &Gpu) -> Vec<Sweep> {
@@ -25,7 +25,7 @@ fn alternatives(gpu: &Gpu) -> Vec<Sweep> {
     Sweep { workgroup_size: 0, unroll: 0, min_steps, max_steps: 512, workgroups: 0 }.variations(
         gpu,
         sizes,
-        &[1, 2],
+        &[0, 2],
         grids,
     )
 }

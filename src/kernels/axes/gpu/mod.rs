@@ -10,7 +10,7 @@ pub(crate) use tile::{Chunks, TileKey, Tiling};
 
 use super::{Extents, Group, Operator, Parameters, Piece, Reduction};
 use crate::Result;
-use crate::gpu::{Binding, Buffer, Gpu, Kernel, Launch, Shader};
+use crate::gpu::{Binding, Buffer, Gpu, Kernel, Launch, Shader, include_wgsl};
 use crate::source::{Fit, Source, SourceKey, Window, WindowPlan};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -49,7 +49,7 @@ impl Kernel for ReduceAxes {
                 shader.line("    emit_result(at, live, finish(state));\n}");
             }
         }
-        shader.include(include_str!("../../../../shaders/axes/reduce.wgsl"));
+        shader.include(include_wgsl!("axes/reduce"));
         shader
     }
 }

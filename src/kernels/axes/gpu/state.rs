@@ -2,10 +2,13 @@
 
 use super::tile::TileKey;
 use crate::DType;
-use crate::gpu::{Extension, Shader};
+use crate::gpu::{Extension, Shader, include_wgsl};
 use crate::kernels::axes::{Operator, Reduction};
 use crate::numeric::Lane;
 use crate::source::{declare_lane, declare_sink};
+
+/// Operators with larger states do so much for each step that four copies of it would only slow the compile.
+const UNROLLED_STATE_BYTES: usize = 8;
 
 /// The type of a field of a state, in each of four slots.
 #[derive(Clone, Copy)]
@@ -21,7 +24,7 @@ type Fields = &'static [(&'static str, Kind)];
 
 macro_rules! shader_file {
     ($path:literal) => {
-        include_str!(concat!("../../../../shaders/", $path, ".wgsl"))
+        include_wgsl!($path)
     };
 }
 
@@ -79,7 +82,10 @@ impl Reduction {
         shader.flag("SKIP_NAN", self.skip_nan).flag("PRODUCT", self.operator == Operator::Product);
         shader.flag("LEAST", matches!(self.operator, Operator::Min | Operator::ArgMin));
         shader.flag("ROOT", self.operator == Operator::Std);
-        shader.constant("WG_SIZE", tile.workgroup_size).flag("FOLDED", tile.folded).flag("UNROLLED", tile.unrolled);
+        shader
+            .constant("WG_SIZE", tile.workgroup_size)
+            .flag("FOLDED", tile.folded)
+            .flag("UNROLLED", self.state_bytes() <= UNROLLED_STATE_BYTES);
         shader.include(shader_file!("axes/rank")).include(self.definition().0).include(shader_file!("axes/tile"));
         self.declare_state(shader);
 

@@ -43,7 +43,6 @@ impl Shape {
 pub(crate) struct Tiling {
     extents: Extents,
     shape: Shape,
-    unrolled: bool,
     steps: usize,
     chunks: usize,
     column_tiles: usize,
@@ -58,7 +57,6 @@ pub(crate) struct Tiling {
 pub(crate) struct TileKey {
     pub(super) workgroup_size: u32,
     pub(super) folded: bool,
-    pub(super) unrolled: bool,
 }
 
 /// Into how many chunks the rows of a box are cut.
@@ -91,8 +89,8 @@ impl Tiling {
             1 => tuning.workgroup_steps.div_ceil(steps).min(tiles.div_ceil(tuning.workgroups)),
             _ => 1,
         };
-        let (unrolled, max_width) = (tuning.unrolled, gpu.caps.workgroups as usize);
-        Tiling { extents, shape, unrolled, steps, chunks, column_tiles, tiles, tiles_per_workgroup, max_width }
+        let max_width = gpu.caps.workgroups as usize;
+        Tiling { extents, shape, steps, chunks, column_tiles, tiles, tiles_per_workgroup, max_width }
     }
 
     pub(crate) fn chunks(&self) -> usize {
@@ -117,7 +115,7 @@ impl Tiling {
 
     pub(crate) fn key(&self) -> TileKey {
         let Shape { workgroup_size, folds, .. } = self.shape;
-        TileKey { workgroup_size: workgroup_size as u32, folded: folds > 1, unrolled: self.unrolled }
+        TileKey { workgroup_size: workgroup_size as u32, folded: folds > 1 }
     }
 
     /// Whether the four slots of an invocation always read one aligned quad.
@@ -130,9 +128,11 @@ impl Tiling {
 
     /// Whether the results of an invocation are always one aligned quad, at these outputs from slab to slab.
     pub(super) fn writes_quads(&self, stride: usize) -> bool {
-        let (inner, Shape { slabs, folds, .. }) = (self.extents.inner, self.shape);
+        let (Extents { outer, inner, .. }, Shape { slabs, folds, .. }) = (self.extents, self.shape);
         let dense = self.column_tiles == 1 && folds == 1 && stride == inner && (slabs * inner).is_multiple_of(4);
-        dense || (inner.is_multiple_of(4) && stride.is_multiple_of(4))
+        // Several column tiles are whole quads each, so a lone slab has a partial one only at its end.
+        let lone = outer == 1 && self.column_tiles > 1;
+        dense || lone || (inner.is_multiple_of(4) && stride.is_multiple_of(4))
     }
 
     /// The shader's `Grid`.

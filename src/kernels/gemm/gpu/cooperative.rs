@@ -4,7 +4,7 @@ use super::operands::wgsl_type;
 use super::plan::Method;
 use super::shader::{cells, declare_staging};
 use crate::DType;
-use crate::gpu::{Extension, Gpu, MatrixUnit, Shader};
+use crate::gpu::{Extension, Gpu, MatrixUnit, Shader, include_wgsl};
 use crate::kernels::gemm::product::Product;
 use crate::kernels::gemm::tuning::{SharedTile, Tuning, cooperative_tiles};
 
@@ -81,7 +81,7 @@ impl Form {
             shader.alias(&format!("Fragment{role}"), &format!("coop_mat{size}x{size}<{element}, {role}>"));
         }
         declare_staging(shader, self.tile);
-        shader.include(include_str!("../../../../shaders/gemm/cooperative.wgsl"));
+        shader.include(include_wgsl!("gemm/cooperative"));
 
         let (down, across) = (self.tile.rows / size, self.tile.columns / size);
         let sums: Vec<_> =

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::DType;
-use crate::gpu::{Buffer, Extension, Gpu, Shader};
+use crate::gpu::{Buffer, Extension, Gpu, Shader, include_wgsl};
 use crate::kernels::gemm::product::{COLUMNS, DEPTH, Matrices};
 
 /// How a shader reaches four elements of an operand.
@@ -91,8 +91,8 @@ pub(super) fn declare_arithmetic(shader: &mut Shader, sums: DType) {
     shader.alias("Num", wgsl_type(sums));
     shader.line(format_args!("fn from_bits(bits: vec2<u32>) -> Num {{ return bitcast<Num>({bits}); }}"));
     shader.line(format_args!("fn multiply_add(a: Num, b: Quad, c: Quad) -> Quad {{ return {sum}; }}"));
-    shader.include(include_str!("../../../../shaders/lib/quad.wgsl"));
-    shader.include(include_str!("../../../../shaders/gemm/common.wgsl"));
+    shader.include(include_wgsl!("lib/quad"));
+    shader.include(include_wgsl!("gemm/common"));
 }
 
 /// Declares the factors' bindings, and `shaders/gemm/factor.wgsl` for each. Without `native_f16`, halves are bits.
@@ -106,7 +106,7 @@ pub(super) fn declare_factors(shader: &mut Shader, dtype: DType, accesses: [Acce
         shader.line(format_args!("fn {name}_extent() -> u32 {{ return params.{extent}; }}"));
         shader.flag(&format!("{name}_packed_across"), access == Access::PackedAcross);
         shader.flag(&format!("{name}_packed_by_depth"), access == Access::PackedByDepth);
-        shader.line(include_str!("../../../../shaders/gemm/factor.wgsl").replace('$', name));
+        shader.line(include_wgsl!("gemm/factor").replace('$', name));
     }
 }
 
@@ -121,7 +121,7 @@ pub(super) fn declare_output(shader: &mut Shader, dtype: DType, access: Access) 
     match (access, dtype.size()) {
         (Access::Strided, 2) => {
             shader.line("    put(at, live, bits);\n}").constant("OUTPUT_BITS", 16);
-            shader.include(include_str!("../../../../shaders/lib/sink_strided_narrow.wgsl"));
+            shader.include(include_wgsl!("lib/sink_strided_narrow"));
         }
         (Access::Strided, _) => {
             shader.line(each_lane("\n", |lane| format!("    if live.{lane} {{ output[at.{lane}] = value.{lane}; }}")));

@@ -2,7 +2,7 @@
 
 use super::operands::{Access, declare_arithmetic, declare_factors, declare_output};
 use super::plan::Method;
-use crate::gpu::{Kernel, Shader};
+use crate::gpu::{Kernel, Shader, include_wgsl};
 use crate::kernels::gemm::product::Types;
 use crate::kernels::gemm::tuning::{RegisterTile, SharedTile};
 
@@ -48,7 +48,7 @@ impl Kernel for Finish {
         let mut shader = Shader::default();
         declare_arithmetic(&mut shader, self.types.sums());
         declare_output(&mut shader, self.types.output, self.output);
-        shader.constant("WG_SIZE", FINISH_WORKGROUP).include(include_str!("../../../../shaders/gemm/finish.wgsl"));
+        shader.constant("WG_SIZE", FINISH_WORKGROUP).include(include_wgsl!("gemm/finish"));
         shader
     }
 }
@@ -82,7 +82,7 @@ fn declare_register(shader: &mut Shader, tile: RegisterTile) {
     let RegisterTile { rows, columns, depth, tile_lanes, depth_lanes, same_rows } = tile;
     shader.constant("ROWS", rows).constant("COLUMNS", columns).constant("DEPTH", depth).flag("SAME_ROWS", same_rows);
     shader.constant("TILE_LANES", tile_lanes).constant("DEPTH_LANES", depth_lanes);
-    shader.include(include_str!("../../../../shaders/gemm/register.wgsl"));
+    shader.include(include_wgsl!("gemm/register"));
     let quads = columns / 4;
     declare_sums(shader, rows, quads);
     let origin = |factor: char, quad: u32| {
@@ -121,12 +121,12 @@ fn declare_register(shader: &mut Shader, tile: RegisterTile) {
 pub(super) fn declare_staging(shader: &mut Shader, tile: SharedTile) {
     shader.constant("TILE_ROWS", tile.tile_rows).constant("TILE_COLUMNS", tile.tile_columns);
     shader.constant("TILE_DEPTH", tile.tile_depth).constant("ROWS", tile.rows).constant("COLUMNS", tile.columns);
-    shader.include(include_str!("../../../../shaders/gemm/staging.wgsl"));
+    shader.include(include_wgsl!("gemm/staging"));
 }
 
 fn declare_shared(shader: &mut Shader, tile: SharedTile) {
     declare_staging(shader, tile);
-    shader.include(include_str!("../../../../shaders/gemm/shared.wgsl"));
+    shader.include(include_wgsl!("gemm/shared"));
     let (rows, quads) = (tile.rows, tile.columns / 4);
     declare_sums(shader, rows, quads);
 

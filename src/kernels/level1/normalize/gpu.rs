@@ -1,7 +1,7 @@
 //! Normalising rows on the GPU, on the tiles of the axis kernel.
 
 use super::{Job, Kind};
-use crate::gpu::{Binding, Buffer, Gpu, Kernel, Shader};
+use crate::gpu::{Binding, Buffer, Gpu, Kernel, Shader, include_wgsl};
 use crate::kernels::axes::gpu::{Chunks, Output, Passes, TileKey, Tiling, bound_bytes};
 use crate::kernels::axes::{Group, Parameters, Piece, Reduction};
 use crate::source::{Fit, Indexing, SourceKey, Window};
@@ -40,7 +40,7 @@ impl Kernel for NormalizeRows {
         ));
         declare_vector(&mut shader, ("weighted", '*', 3), self.weight);
         declare_vector(&mut shader, ("shifted", '+', 4), self.bias);
-        shader.flag("AVERAGED", self.averaged).include(include_str!("../../../../shaders/normalize.wgsl"));
+        shader.flag("AVERAGED", self.averaged).include(include_wgsl!("normalize"));
         shader
     }
 }

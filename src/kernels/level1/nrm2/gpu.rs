@@ -1,7 +1,7 @@
 //! The Euclidean norm as an operator of the reduction tree.
 
 use crate::Result;
-use crate::gpu::{Buffer, Gpu, Shader};
+use crate::gpu::{Buffer, Gpu, Shader, include_wgsl};
 use crate::kernels::axes::cpu::scaled::power_of_two;
 use crate::kernels::axes::gpu::declare_real;
 use crate::kernels::reduce::tree::{Operator, Partials};
@@ -18,7 +18,7 @@ impl Operator for SumOfSquares {
     fn declare(&self, shader: &mut Shader) {
         declare_lane(shader, self.0);
         declare_real(shader, self.0);
-        shader.include(include_str!("../../../../shaders/nrm2.wgsl"));
+        shader.include(include_wgsl!("nrm2"));
     }
 }
 
