@@ -3,8 +3,13 @@
 use futures_util::future::BoxFuture;
 
 use super::{Feed, Goal, Piece, Stream};
+use crate::cpu::{CHUNK, Cpu, split};
+use crate::gpu::Gpu;
+use crate::kernels::Fold;
 use crate::kernels::histogram::{Counter, Rule, Tally, rule_for};
-use crate::numeric::Nodata;
+use crate::numeric::{KeyRange, Nodata};
+use crate::source::{CpuSource, Source};
+use crate::task::yield_now;
 use crate::{Bins, Context, DType, Histogram, QuantileSearch, QuantileTally, Result};
 
 impl Context {
@@ -25,6 +30,10 @@ impl Context {
     /// It holds a table of about 512 KiB for each quantile, so give each thread one stream for the whole pass, and
     /// merge their tallies.
     pub fn quantile_stream(&self, search: &QuantileSearch) -> Stream<QuantileTally> {
+        if let Some(census) = search.start_census() {
+            let on_gpu = Counter::of_all(search.dtype(), search.next_rule());
+            return Stream::new(self, search.dtype(), Box::new(CensusTaking { census, nodata: None, on_gpu }));
+        }
         let search = search.clone();
         self.counting_stream(search.dtype(), search.next_rule(), Box::new(move |tally| search.tally_of(tally)))
     }
@@ -61,4 +70,45 @@ async fn conclude(mut counter: Counter, feed: Feed) -> Result<Tally> {
     let context = feed.context().clone();
     feed.finish(&mut counter).await?;
     counter.finish(&context).await
+}
+
+/// The first pass of a search that has [memory](QuantileSearch::memory) to spend.
+struct CensusTaking {
+    census: QuantileTally,
+    nodata: Option<KeyRange>,
+    on_gpu: Counter,
+}
+
+impl Fold for CensusTaking {
+    const NAME: &'static str = Counter::NAME;
+    const OPERATIONS: u64 = Counter::OPERATIONS;
+
+    fn add_on_gpu(&mut self, gpu: &Gpu, source: &Source) -> Result<()> {
+        self.on_gpu.add_on_gpu(gpu, source)
+    }
+
+    async fn add_on_cpu(&mut self, _: &Cpu, source: &CpuSource<'_>) {
+        for step in split(0..source.len(), 32 * CHUNK) {
+            if step.start > 0 {
+                yield_now().await;
+            }
+            self.census.count(source, step, self.nodata);
+        }
+    }
+}
+
+impl Goal<QuantileTally> for CensusTaking {
+    fn leave_out(&mut self, dtype: DType, nodata: Nodata) -> Result<()> {
+        self.nodata = nodata.keys(dtype)?;
+        self.on_gpu.leave_out(dtype, nodata)
+    }
+
+    fn push<'a>(&'a mut self, feed: &'a mut Feed, piece: Piece<'a>) -> BoxFuture<'a, Result<()>> {
+        Box::pin(piece.add_to(feed, self))
+    }
+
+    fn finish(self: Box<Self>, feed: Feed) -> BoxFuture<'static, Result<QuantileTally>> {
+        let CensusTaking { census, on_gpu, .. } = *self;
+        Box::pin(async move { Ok(census.end_census(conclude(on_gpu, feed).await?)) })
+    }
 }

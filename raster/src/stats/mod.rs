@@ -22,7 +22,7 @@ impl StatsOptions {
     }
 
     /// Exact percentiles from 0 to 100, interpolated linearly as in NumPy. Samples of 8 or 16 bits need no further
-    /// pass over the pixels for them, those of 32 bits one, and those of 64 bits up to three.
+    /// pass over the pixels for them, those of 32 bits one at most, and those of 64 bits up to three.
     pub fn percentiles(self, percentiles: &[f64]) -> Self {
         Self { percentiles: percentiles.to_vec(), ..self }
     }

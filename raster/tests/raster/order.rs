@@ -1,5 +1,9 @@
 //! Percentiles and histograms.
 
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
 use bytemuck::Pod;
 use treefold::{Element, Scalar};
 use treefold_raster::{Input, Source, StatsOptions};
@@ -78,4 +82,23 @@ fn what_cannot_be_asked() {
     assert_says(&refusal(StatsOptions::default().percentiles(&[101.0])), &["0 to 100"]);
     assert_says(&refusal(StatsOptions::default().histogram(4)), &["band: ", "finite range"]);
     assert_says(&refusal(StatsOptions::default().histogram(0).range(0.0, 1.0)), &["bins"]);
+}
+
+#[test]
+fn floats_take_one_pass_where_memory_allows() {
+    let values: Vec<_> = random::<i16>(3, 900 * 900).iter().map(|&value| f32::from(value) / 7.0).collect();
+    let source = Source::bands(&band(900, &values), &[]).unwrap();
+    let run = |memory| {
+        let passes = Arc::new(AtomicUsize::new(0));
+        let (counter, was_done) = (passes.clone(), AtomicBool::new(false));
+        let job = cpu_job().threads(3).memory(memory).on_progress(move |progress| {
+            let is_done = progress.done == progress.total;
+            let ends_a_pass = !was_done.swap(is_done, Relaxed) && is_done;
+            counter.fetch_add(ends_a_pass.into(), Relaxed);
+            ControlFlow::Continue(())
+        });
+        (job.stats(&source, &StatsOptions::new().percentiles(&PERCENTS)).unwrap(), passes.load(Relaxed))
+    };
+    let [(roomy, one), (tight, two)] = [512 << 20, 8 << 20].map(run);
+    assert_eq!((roomy, one, two), (tight, 1, 2));
 }

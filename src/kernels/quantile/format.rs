@@ -188,6 +188,6 @@ impl TallyRecord {
         if !fits {
             return Err(damaged("tally holds keys that its pass did not ask for"));
         }
-        Ok(QuantileTally { dtype, progress, tally })
+        Ok(QuantileTally { dtype, progress, tally, census: None })
     }
 }

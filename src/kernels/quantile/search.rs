@@ -1,13 +1,22 @@
-//! Radix selection, pass by pass. Nothing here reads data.
+//! Radix selection, pass by pass. Only the census reads data.
 
+mod census;
+mod page;
+
+use std::ops::Range;
+
+use self::census::Census;
 use super::method::{Position, QuantileMethod, interpolate};
 use super::radix::{self, FEW_KEYS, Piece};
 use crate::kernels::histogram::{Rule, Tally};
 use crate::numeric::KeyRange;
+use crate::source::CpuSource;
 use crate::{DType, Error, Result, Scalar};
 
 /// Keeping up to this many keys, 2 MiB, is cheaper than the further passes that it saves.
 const KEYS_WORTH_A_PASS: u64 = 1 << 18;
+/// In less memory a census would do little but forget.
+const LEAST_CENSUS_BYTES: usize = 1 << 20;
 
 /// A search for exact quantiles in data that can be read more than once: the plan of its next pass.
 ///
@@ -38,6 +47,7 @@ pub struct QuantileSearch {
     pub(super) probabilities: Vec<f64>,
     pub(super) method: QuantileMethod,
     pub(super) progress: Progress,
+    memory: usize,
 }
 
 /// What the passes so far have found.
@@ -97,7 +107,34 @@ impl QuantileSearch {
         if let Some(&wrong) = probabilities.iter().find(|probability| !(0.0..=1.0).contains(*probability)) {
             return Err(Error::Argument(format!("a probability is from 0 to 1, not {}", Scalar::Float(wrong))));
         }
-        Ok(QuantileSearch { dtype, probabilities: probabilities.to_vec(), method, progress: Progress::default() })
+        Ok(QuantileSearch {
+            dtype,
+            probabilities: probabilities.to_vec(),
+            method,
+            progress: Progress::default(),
+            memory: 0,
+        })
+    }
+
+    /// Lets each stream and each tally of the first pass hold about this many more bytes, for data that is costly to read
+    /// again. With 16 MiB, types of 32 bits mostly need no second pass. The quantiles are the same in any case.
+    ///
+    /// Such a stream keeps the values near the wanted ranks, and counts on the thread that pushes. It has no effect on
+    /// other types, on a GPU or below 1 MiB, and is not serialised.
+    ///
+    /// ```
+    /// use treefold::{Context, DType, Device, QuantileMethod, QuantileSearch, Wait};
+    ///
+    /// let mut search = QuantileSearch::new(DType::F32, &[0.5], QuantileMethod::Linear)?.memory(16 << 20);
+    /// let mut stream = Context::new(Device::Cpu).wait()?.quantile_stream(&search);
+    /// stream.push(&[5.0f32, 1.0, 4.0]).wait()?;
+    /// search.advance(&stream.finish().wait()?)?;
+    /// assert_eq!(search.quantiles()?, [4.0]);
+    /// # Ok::<(), treefold::Error>(())
+    /// ```
+    #[must_use]
+    pub fn memory(self, bytes: usize) -> QuantileSearch {
+        QuantileSearch { memory: bytes, ..self }
     }
 
     /// The type of the elements.
@@ -133,7 +170,14 @@ impl QuantileSearch {
 
     /// Labels the outcome of the next pass.
     pub(crate) fn tally_of(&self, tally: Tally) -> QuantileTally {
-        QuantileTally { dtype: self.dtype, progress: self.progress.clone(), tally }
+        QuantileTally { dtype: self.dtype, progress: self.progress.clone(), tally, census: None }
+    }
+
+    /// A tally that takes a census as it [counts](QuantileTally::count), if the next pass is to.
+    pub(crate) fn start_census(&self) -> Option<QuantileTally> {
+        let is_wanted = self.memory >= LEAST_CENSUS_BYTES && self.dtype.size() == 4 && self.progress.count.is_none();
+        let census = || Some(Census::new(self.dtype, &self.probabilities, self.memory));
+        is_wanted.then(|| QuantileTally { census: census(), ..self.tally_of(Tally::default()) })
     }
 
     /// Takes the merged tally of a pass over all the data, and plans the next. A search that is done stays as it is.
@@ -147,7 +191,11 @@ impl QuantileSearch {
             return Ok(());
         }
         tally.check_pass(self.dtype, &self.progress)?;
-        self.narrow(&self.next_rule(), &tally.tally)
+        self.narrow(&self.next_rule(), &tally.tally)?;
+        if let Some(census) = &tally.census {
+            self.settle(census);
+        }
+        Ok(())
     }
 
     /// The quantiles, in the order of their probabilities.
@@ -188,8 +236,7 @@ impl QuantileSearch {
         let expected = parents.iter().filter(|parent| parent.is_open()).map(|parent| parent.count).sum();
         radix::check_unchanged(tally.counts.iter().sum(), expected)?;
 
-        let mut ranks: Vec<u64> = self.positions(count).flat_map(|position| position.ranks).collect();
-        ranks.sort_unstable();
+        let is_wanted = self.holds_a_rank(count);
         // For each parent, the values found in it so far and the pieces to keep.
         let mut families = vec![(0, Vec::new()); parents.len()];
         let mut parent = 0;
@@ -199,10 +246,7 @@ impl QuantileSearch {
             }
             let (found, kept) = &mut families[parent];
             let below = parents[parent].below.saturating_add(*found);
-            let next_rank = ranks.get(ranks.partition_point(|&rank| rank < below));
-            if next_rank.is_some_and(|rank| rank - below < count) {
-                kept.push(Bucket { keys, below, count });
-            }
+            kept.extend(Some(Bucket { keys, below, count }).filter(&is_wanted));
             *found += count;
         });
 
@@ -218,6 +262,33 @@ impl QuantileSearch {
         self.progress = Progress { count: Some(count), buckets };
         Ok(())
     }
+
+    /// Replaces each bucket of the first pass that the census has kept by those of its keys that hold a wanted rank.
+    fn settle(&mut self, census: &Census) {
+        let is_wanted = self.holds_a_rank(self.progress.count.unwrap_or(0));
+        for parent in std::mem::take(&mut self.progress.buckets) {
+            let Some(counts) = census.counts_from(parent.keys.first, parent.count) else {
+                self.progress.buckets.push(parent);
+                continue;
+            };
+            let mut below = parent.below;
+            for (key, count) in (parent.keys.first..).zip(counts).filter(|&(_, count)| count > 0) {
+                let bucket = Bucket { keys: KeyRange { first: key, last: key }, below, count };
+                self.progress.buckets.extend(Some(bucket).filter(&is_wanted));
+                below += count;
+            }
+        }
+    }
+
+    /// The test of whether a bucket holds a rank that the quantiles of `count` values need.
+    fn holds_a_rank(&self, count: u64) -> impl Fn(&Bucket) -> bool + use<> {
+        let mut ranks: Vec<u64> = self.positions(count).flat_map(|position| position.ranks).collect();
+        ranks.sort_unstable();
+        move |bucket| {
+            let next = ranks.get(ranks.partition_point(|&rank| rank < bucket.below));
+            next.is_some_and(|rank| rank - bucket.below < bucket.count)
+        }
+    }
 }
 
 /// What one pass of a [`QuantileSearch`] found in a part of the data.
@@ -227,6 +298,8 @@ pub struct QuantileTally {
     /// That of the search before the pass, which fixes the rule.
     pub(super) progress: Progress,
     pub(super) tally: Tally,
+    /// Of some or all of the values that `tally` counts.
+    pub(super) census: Option<Census>,
 }
 
 impl QuantileTally {
@@ -241,7 +314,27 @@ impl QuantileTally {
         self.tally.add_counts(&other.tally)?;
         self.tally.keys.extend(&other.tally.keys);
         self.tally.keys.sort_unstable();
+        match (&mut self.census, &other.census) {
+            (Some(ours), Some(theirs)) => ours.merge(theirs),
+            (absent @ None, theirs) => absent.clone_from(theirs),
+            (Some(_), None) => {}
+        }
         Ok(())
+    }
+
+    /// Adds elements to the census that [`QuantileSearch::start_census`] began.
+    pub(crate) fn count(&mut self, source: &CpuSource<'_>, range: Range<usize>, nodata: Option<KeyRange>) {
+        if let Some(census) = &mut self.census {
+            census.count(source, range, nodata);
+        }
+    }
+
+    /// Ends the census. `rest` counts the elements of the pass that it has not seen.
+    pub(crate) fn end_census(self, mut rest: Tally) -> QuantileTally {
+        if let Some(census) = &self.census {
+            census.add_counts_to(&mut rest);
+        }
+        QuantileTally { tally: rest, ..self }
     }
 
     fn check_pass(&self, dtype: DType, progress: &Progress) -> Result<()> {
