@@ -84,7 +84,7 @@ impl Record {
 
 fn parse_key(text: &str, dtype: DType) -> Option<u64> {
     let value = match dtype {
-        _ if dtype.is_float() => Scalar::Float(text.parse().ok()?),
+        _ if dtype.is_float() => Scalar::Float(super::parse_f64(text)?),
         _ if dtype.is_signed_integer() => Scalar::Int(text.parse().ok()?),
         _ => Scalar::UInt(text.parse().ok()?),
     };

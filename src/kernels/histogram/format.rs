@@ -4,6 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::bins::check_edges;
 use super::{Histogram, Tally};
+use crate::numeric::parse_f64;
 use crate::{Error, Result, Scalar};
 
 const VERSION: u32 = 1;
@@ -58,7 +59,7 @@ impl Record {
     fn into_histogram(self) -> Result<Histogram> {
         check_version("histogram", self.version, VERSION)?;
         let damaged = |what: &str| Error::Format(format!("the histogram's {what}"));
-        let edges: Option<Vec<f64>> = self.edges.iter().map(|edge| edge.parse().ok()).collect();
+        let edges: Option<Vec<f64>> = self.edges.iter().map(|edge| parse_f64(edge)).collect();
         let edges = edges.filter(|edges| check_edges(edges).is_ok());
         let edges = edges.ok_or_else(|| damaged("edges are not two or more ascending numbers"))?;
         if self.counts.len() + 1 != edges.len() {

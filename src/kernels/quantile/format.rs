@@ -10,6 +10,7 @@ use super::{QuantileSearch, QuantileTally};
 use crate::kernels::histogram::format::{check_version, checked_total};
 use crate::kernels::histogram::{Rule, Tally};
 use crate::numeric::KeyRange;
+use crate::numeric::parse_f64;
 use crate::{DType, Error, Result, Scalar};
 
 /// A tally's slots follow from the progress, so a change to how passes are planned needs a new version too.
@@ -110,7 +111,7 @@ impl<'de> Deserialize<'de> for QuantileSearch {
 impl SearchRecord {
     fn into_search(self) -> Result<QuantileSearch> {
         check_version("quantile search", self.version, VERSION)?;
-        let probabilities: Option<Vec<f64>> = self.probabilities.iter().map(|text| text.parse().ok()).collect();
+        let probabilities: Option<Vec<f64>> = self.probabilities.iter().map(|text| parse_f64(text)).collect();
         let probabilities = probabilities.ok_or_else(|| damaged("probabilities are not numbers"))?;
         let mut search = QuantileSearch::new(self.dtype.parse()?, &probabilities, self.method.parse()?)?;
         search.progress = self.progress.into_progress(search.dtype)?;

@@ -5,7 +5,14 @@ use std::io::{BufRead, BufReader, Read};
 use super::SparseMatrix;
 use super::csr::{Csr, Entries, check_count, check_shape};
 use super::matrix::check_float;
+use crate::numeric::parse_f64;
 use crate::{Context, DType, Error, Result, Scalar};
+
+/// The format allows 1,024 bytes, which some writers pass in comments.
+const LONGEST_LINE: usize = 1 << 20;
+/// Each row takes memory even if it is empty. Beyond this many, a file must hold an entry for every so many rows.
+const FREE_ROWS: u64 = 1 << 24;
+const ROWS_PER_ENTRY: u64 = 1 << 10;
 
 impl Context {
     /// Reads a Matrix Market file, from a `File`, a `&[u8]` or any other reader, with values of the float type `dtype`.
@@ -15,7 +22,8 @@ impl Context {
     ///
     /// # Errors
     /// [`Error::Format`] names the line that is wrong. Memory grows with what the file holds, so a header that
-    /// promises more is refused without any being reserved for it.
+    /// promises more is refused without any being reserved for it. [`Error::TooLarge`] for a line of more than 1 MiB,
+    /// and for more rows than 2²⁴ plus 1,024 for each entry.
     pub fn read_matrix_market(&self, reader: impl Read, dtype: DType) -> Result<SparseMatrix> {
         read(self, &mut BufReader::new(reader), dtype)
     }
@@ -65,6 +73,9 @@ impl Lines<'_> {
             }
             let end = buffer.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
             self.line.extend_from_slice(&buffer[..end.unwrap_or(buffer.len())]);
+            if self.line.len() > LONGEST_LINE {
+                return Err(Error::TooLarge(format!("line {} has more than {LONGEST_LINE} bytes", self.number)));
+            }
             self.after_return = end.is_some_and(|end| buffer[end] == b'\r');
             let used = end.map_or(buffer.len(), |end| end + 1);
             self.reader.consume(used);
@@ -118,7 +129,7 @@ impl Lines<'_> {
 
     fn value(&self, word: &[u8], dtype: DType) -> Result<f64> {
         // Fortran writes the exponents of doubles with a D.
-        let parse = |word: &str| word.parse().or_else(|_| word.replace(['D', 'd'], "e").parse()).ok();
+        let parse = |word: &str| parse_f64(word).or_else(|| parse_f64(&word.replace(['D', 'd'], "e")));
         let value: Option<f64> = str::from_utf8(word).ok().and_then(parse);
         let value = value.ok_or_else(|| self.error(format!("`{}` is not a number", excerpt(word))))?;
         if Scalar::Float(value).cast_to(dtype).to_f64().is_infinite() && word.iter().any(u8::is_ascii_digit) {
@@ -283,6 +294,12 @@ impl Triplets {
     }
 
     fn finish(self, context: &Context) -> Result<Csr> {
+        let (rows, count) = (self.shape[0] as u64, self.values.len() as u64);
+        let most_rows = FREE_ROWS + ROWS_PER_ENTRY * count;
+        if rows > most_rows {
+            let message = format!("a file of {count} entries has at most {most_rows} rows, not {rows}");
+            return Err(Error::TooLarge(message));
+        }
         let entries: Entries<'_> =
             &|visit| self.places.iter().zip(0..).for_each(|(&[row, column], position)| visit(row, column, position));
         Csr::assemble(context, self.shape, entries, (&self.values).into(), self.dtype)

@@ -139,3 +139,28 @@ fn the_corpus_agrees_with_a_reference() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn absurd_sizes_are_refused_within_1_gib() {
+    const CAPPED: &str = "TREEFOLD_TEST_IS_CAPPED";
+    if cfg!(target_os = "linux") && std::env::var_os(CAPPED).is_none() {
+        let this_test = std::thread::current().name().unwrap().to_owned();
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", r#"ulimit -v 1048576; exec "$0" --exact "$1""#]).env(CAPPED, "1");
+        let output = shell.arg(std::env::current_exe().unwrap()).arg(this_test).output().unwrap();
+        let log = String::from_utf8_lossy(&output.stdout);
+        assert!(output.status.success() && log.contains("1 passed"), "{log}");
+        return;
+    }
+    let read = |reader: &mut dyn Read| cpu().read_matrix_market(reader, DType::F32);
+    for (kind, body, code, words) in [
+        ("coordinate real general", "2000000000 9 1; 1 1 1", "too_large", "at most 16778240 rows, not 2000000000"),
+        ("coordinate real general", "9 9 18446744073709551615; 1 1 1", "format", "but the file holds 1"),
+        ("array real general", "2000000000 0", "too_large", "not 2000000000"),
+        ("array real symmetric", "2000000000 2000000000; 1", "format", "but the file holds 1"),
+    ] {
+        assert_refused(read(&mut file(kind, body).as_bytes()), code, words);
+    }
+    assert_refused(read(&mut std::io::repeat(b'1')), "too_large", "line 1 has more than");
+    assert!(read(&mut file("coordinate real general", "16778240 2000000000 1; 1 1 1").as_bytes()).is_ok());
+}
