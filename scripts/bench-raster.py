@@ -2,13 +2,17 @@
 """Times the treefold command beside GDAL and NumPy, as whole processes, and prints a Markdown table.
 
 The scene folder holds s2.tif (two uint16 bands, red and near infrared), dem.tif (float32, compressed) and dem_raw.tif
-(the same, not compressed). --make writes those that are missing. It needs NumPy, rasterio and GDAL's commands.
+(the same, not compressed), and fields.geojson (polygons on s2). --make writes those that are missing. It needs NumPy,
+rasterio, exactextract and GDAL's commands.
 """
 
 import argparse
 import json
+import math
 import os
+import shutil
 import statistics
+import struct
 import subprocess
 import sys
 import tempfile
@@ -31,6 +35,14 @@ with rasterio.open(sys.argv[1]) as dem:
     heights = dem.read(1)
     print(np.percentile(heights[heights != dem.nodata], [2, 50, 98]))
 """
+EXACTEXTRACT = """
+import json, sys, exactextract
+fields = json.load(open(sys.argv[2]))["features"]
+exactextract.exact_extract(sys.argv[1], fields, ["mean"], strategy="raster-sequential")
+"""
+RASTERS = ("s2", "dem", "dem_raw")
+HEIGHT_TAG, TILE_OFFSETS_TAG, TILE_LENGTHS_TAG = 257, 324, 325
+TILE_SIDE = 512
 
 
 @dataclass
@@ -53,13 +65,18 @@ def cases(scene: Path, gdal: Path, out: Path) -> dict[str, Case]:
     s2, dem = str(scene / "s2.tif"), str(scene / "dem.tif")
     ndvi = ["-i", f"red={s2}:1", "-i", f"nir={s2}:2", "--expr", "ndvi"]
     found = {}
-    for name in ("s2", "dem", "dem_raw"):
+    for name in RASTERS:
         path = str(scene / f"{name}.tif")
         found[name] = Case(["stats", path], "gdalinfo -stats", [str(gdal / "gdalinfo"), "-stats", path])
     found["ndvi"] = Case(["stats", *ndvi], "rasterio, NumPy", [sys.executable, "-c", NDVI, s2])
     found["percentiles"] = Case(
         ["stats", dem, "--percentiles", "2,50,98"], "rasterio, NumPy", [sys.executable, "-c", PERCENTILES, dem]
     )
+    fields = str(scene / "fields.geojson")
+    zonal = ["zonal", s2, "--zones", fields, "--stats", "mean", "--format", "csv"]
+    peer = [str(gdal / "gdal"), "raster", "zonal-stats", s2, "--zones", fields, "--pixels", "fractional"]
+    found["zonal"] = Case(zonal, "gdal raster zonal-stats", [*peer, "--stat", "mean", "-f", "CSV", "-o", "/vsistdout/"])
+    found["exactextract"] = Case(zonal, "exactextract", [sys.executable, "-c", EXACTEXTRACT, s2, fields])
     options = [f"--co={option}" for option in ("TILED=YES", "COMPRESS=DEFLATE", "PREDICTOR=3", "ZLEVEL=2")]
     formula = "--calc=(B.astype('float32') - A) / (B.astype('float32') + A)"
     inputs = ["-A", s2, "--A_band=1", "-B", s2, "--B_band=2"]
@@ -121,6 +138,58 @@ def make_scene(scene: Path) -> None:
                 relief = [1500 * band + 900 * np.sin(x / 70 + band) * np.cos(y / 110) for band in out.indexes]
                 values = np.stack(relief) + rng.normal(0, noise, (out.count, window.height, window.width))
                 out.write(values.astype(out.dtypes[0]), window=window)
+    if not (scene / "fields.geojson").exists():
+        (scene / "fields.geojson").write_text(json.dumps(make_fields()))
+
+
+def make_fields() -> dict[str, object]:
+    """5,000 ellipses of several sizes, in rows across s2."""
+
+    def field(index: int) -> dict[str, object]:
+        x, y, radius = 1540 * (index % 71 + 0.5), -1540 * (index // 71 + 0.5), 100 + index * 37 % 500
+        angles = [step % 20 * math.tau / 20 for step in range(21)]
+        ring = [[x + radius * math.cos(angle), y + 0.7 * radius * math.sin(angle)] for angle in angles]
+        return {"type": "Feature", "properties": {}, "geometry": {"type": "Polygon", "coordinates": [ring]}}
+
+    crs = {"type": "name", "properties": {"name": "EPSG:32633"}}
+    return {"type": "FeatureCollection", "crs": crs, "features": [field(index) for index in range(5000)]}
+
+
+def repeat_tiles(path: Path) -> None:
+    """Makes a little-endian TIFF ten times as tall, by listing its tiles ten times."""
+    with path.open("r+b") as file:
+
+        def read(offset: int, size: int) -> bytes:
+            file.seek(offset)
+            return file.read(size)
+
+        directory = int.from_bytes(read(4, 4), "little")
+        for index in range(int.from_bytes(read(directory, 2), "little")):
+            place = directory + 2 + 12 * index
+            tag, kind, count, value = struct.unpack("<HHII", read(place, 12))
+            if tag == HEIGHT_TAG:
+                kind, value = 4, 9 * math.ceil(value / TILE_SIDE) * TILE_SIDE + value
+            elif tag in (TILE_OFFSETS_TAG, TILE_LENGTHS_TAG):
+                table = read(value, count * (2 if kind == 3 else 4))
+                count, value = 10 * count, file.seek(0, os.SEEK_END)
+                file.write(10 * table)
+            file.seek(place)
+            file.write(struct.pack("<HHII", tag, kind, count, value))
+
+
+def make_tenfold(scene: Path, tenfold: Path) -> None:
+    """The scene ten times as tall, with the same fields stretched over it."""
+    tenfold.mkdir()
+    for name in RASTERS:
+        repeat_tiles(Path(shutil.copy(scene / f"{name}.tif", tenfold)))
+    fields = json.loads((scene / "fields.geojson").read_text())
+    geometries = [feature["geometry"] for feature in fields["features"]]
+    nested = [[each["coordinates"]] if each["type"] == "Polygon" else each["coordinates"] for each in geometries]
+    points = [point for polygons in nested for polygon in polygons for ring in polygon for point in ring]
+    top = max(point[1] for point in points)
+    for point in points:
+        point[1] = top + 10 * (point[1] - top)
+    (tenfold / "fields.geojson").write_text(json.dumps(fields))
 
 
 def main() -> None:
@@ -129,25 +198,35 @@ def main() -> None:
     parser.add_argument("scene", type=Path)
     parser.add_argument("--make", action="store_true", help="write the missing rasters and stop")
     parser.add_argument("--gdal", type=Path, default=Path(), help="the folder of GDAL's commands, unless on PATH")
-    parser.add_argument("--only", nargs="+", help="of s2, dem, dem_raw, ndvi, percentiles and calc")
+    parser.add_argument(
+        "--only", nargs="+", help="of s2, dem, dem_raw, ndvi, percentiles, zonal, exactextract and calc"
+    )
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--threads", type=int, default=os.cpu_count(), help="for GDAL")
     parser.add_argument("--gpu", action="store_true", help="time --device gpu too")
+    parser.add_argument("--tenfold", action="store_true", help="time ten times the pixels too, in SCENE/tenfold")
     args = parser.parse_args()
     if args.make:
         make_scene(args.scene)
         return
 
-    columns = ["Job", "Peer", "Its time and memory", "treefold", "Times as fast"] + ["--device gpu"] * args.gpu
+    tenfold = args.scene / "tenfold"
+    if args.tenfold and not tenfold.exists():
+        make_tenfold(args.scene, tenfold)
+
+    columns = ["Job", "Peer", "Its time and memory", "treefold", "Times as fast"]
+    columns += ["Ten times the pixels"] * args.tenfold + ["--device gpu"] * args.gpu
     print("| " + " | ".join(columns) + " |\n|" + " --- |" * len(columns))
     with tempfile.TemporaryDirectory() as folder:
-        for name, case in cases(args.scene, args.gdal, Path(folder) / "out.tif").items():
+        usual, large = (cases(scene, args.gdal, Path(folder) / "out.tif") for scene in (args.scene, tenfold))
+        for name, case in usual.items():
             if args.only and name not in args.only:
                 continue
             command = [args.binary, *case.ours]
-            commands = [case.peer, command] + [[*command, "--device", "gpu"]] * args.gpu
-            peer, ours, *gpu = typical(commands, args.runs, args.threads)
-            cells = [name, case.peer_name, peer, ours, f"{peer.seconds / ours.seconds:.1f}", *gpu]
+            commands = [case.peer, command]
+            commands += [[args.binary, *large[name].ours]] * args.tenfold + [[*command, "--device", "gpu"]] * args.gpu
+            peer, ours, *others = typical(commands, args.runs, args.threads)
+            cells = [name, case.peer_name, peer, ours, f"{peer.seconds / ours.seconds:.1f}", *others]
             print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
