@@ -74,7 +74,7 @@ impl WriteOptions {
                 Some(T::holding(nodata).ok_or_else(unheld)?.to_scalar())
             }
             _ if dtype.is_float() => Some(Scalar::Float(f64::NAN)),
-            (None, [least, greatest]) => has_gaps.then(|| if least.widen() < 0.0 { least } else { greatest }.to_scalar()),
+            (None, [least, greatest]) => has_gaps.then(|| if least.as_f64() < 0.0 { least } else { greatest }.to_scalar()),
         });
         let keys = grid.crs().map(|crs| match crs {
             Crs::GeoKeys(keys) => Ok(keys.clone()),

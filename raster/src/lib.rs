@@ -72,7 +72,7 @@ pub use crate::{
     crs::{Crs, GeoKeys},
     error::{Error, Problem, Result},
     grid::{Grid, Transform},
-    nodata::{NodataRule, parse_nodata},
+    nodata::parse_nodata,
     plane::Plane,
     raster::Raster,
     window::{Tiling, Window},
@@ -94,6 +94,8 @@ pub use {
 /// The manual's examples, run as tests.
 #[cfg(all(doctest, feature = "zones"))]
 mod manual {
+    #[doc = include_str!("../README.md")]
+    mod readme {}
     #[doc = include_str!("../../docs/raster.md")]
     mod raster {}
     #[doc = include_str!("../../docs/zonal.md")]

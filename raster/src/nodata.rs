@@ -4,16 +4,6 @@ use treefold::{DType, Scalar};
 
 use crate::sample::{Sample, with_sample};
 
-/// The values of a band that mean "no data".
-#[doc(hidden)]
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum NodataRule {
-    /// Exactly this integer.
-    Value(Scalar),
-    /// The floats from the first to the second, both included.
-    Range(f64, f64),
-}
-
 /// Reads a number as GDAL writes nodata tags, keeping all digits of a 64-bit integer. `nan` and `inf` are numbers.
 ///
 /// ```

@@ -1,7 +1,6 @@
 use bytemuck::Pod;
 use treefold::{DType, Scalar};
 
-use crate::NodataRule;
 use crate::buffer::{Buffer, vectorized};
 use crate::sample::{Sample, with_sample};
 
@@ -53,14 +52,6 @@ impl Plane {
         (!self.mask.is_empty()).then_some(&self.mask)
     }
 
-    #[doc(hidden)]
-    pub fn nodata(&self) -> Option<NodataRule> {
-        self.nodata.map(|[low, high]| match low {
-            Scalar::Float(low) => NodataRule::Range(low, high.to_f64()),
-            _ => NodataRule::Value(low),
-        })
-    }
-
     /// A byte for each pixel: 0 where it is NaN, nodata or masked, else 1.
     pub fn validity(&self) -> Vec<u8> {
         let mut valid = vec![0; self.len()];
@@ -75,7 +66,7 @@ impl Plane {
     pub fn to_f64(&self) -> Vec<f64> {
         let mut values = vec![0.0; self.len()];
         with_sample!(self.dtype, T => {
-            self.classify::<T, f64>(&mut values, |value, counts| if counts { value.widen() } else { f64::NAN })
+            self.classify::<T, f64>(&mut values, |value, counts| if counts { value.as_f64() } else { f64::NAN })
         });
         for (value, &shown) in values.iter_mut().zip(&self.mask) {
             *value = if shown == 0 { f64::NAN } else { *value };

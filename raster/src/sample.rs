@@ -12,7 +12,7 @@ pub(crate) trait Sample: Pod + PartialOrd {
     /// The value that stands for `scalar`: exactly for an integer, rounded for a float, and none if out of range.
     fn holding(scalar: Scalar) -> Option<Self>;
     fn to_scalar(self) -> Scalar;
-    fn widen(self) -> f64;
+    fn as_f64(self) -> f64;
 
     #[inline(always)]
     fn is_nan(self) -> bool {
@@ -38,7 +38,7 @@ macro_rules! integer_samples {
             }
 
             #[inline(always)]
-            fn widen(self) -> f64 {
+            fn as_f64(self) -> f64 {
                 self as f64
             }
         }
@@ -55,16 +55,16 @@ macro_rules! float_samples {
             fn holding(scalar: Scalar) -> Option<Self> {
                 let wide = scalar.to_f64();
                 let value: Self = $narrow(wide);
-                let vanished = value.widen() == 0.0 && wide != 0.0;
+                let vanished = value.as_f64() == 0.0 && wide != 0.0;
                 (value.is_finite() == wide.is_finite() && !vanished).then_some(value)
             }
 
             fn to_scalar(self) -> Scalar {
-                Scalar::Float(self.widen())
+                Scalar::Float(self.as_f64())
             }
 
             #[inline(always)]
-            fn widen(self) -> f64 {
+            fn as_f64(self) -> f64 {
                 self.into()
             }
         }

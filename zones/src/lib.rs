@@ -34,3 +34,7 @@ pub use error::{Error, Result};
 pub use layer::{Feature, Layer};
 pub use outline::Outline;
 pub use place::{PixelGrid, Placement};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+mod readme {}

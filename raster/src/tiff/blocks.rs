@@ -20,6 +20,8 @@ const LARGEST_BLOCK: u64 = 256 << 20;
 const MOST_PIXELS: u64 = 1 << 44;
 /// A compressed strip larger than this is decoded piece by piece, which only one thread can do at a time.
 const LONGEST_WHOLE_STRIP: u64 = 16 << 20;
+/// No codec for plain bytes compresses this well. Zstandard, the best on a constant, reaches half of it.
+const BEST_RATIO: u64 = 1 << 16;
 
 pub(super) struct TiffImage {
     pub storage: SharedStorage,
@@ -107,12 +109,16 @@ impl TiffImage {
             if offset == 0 || len == 0 {
                 return Ok(0..0);
             }
-            if let Compression::Bytes(Codec::None, _) = self.encoding.compression {
-                let needed = self.layout.rows_in(block) as u64 * self.stored_row_bytes() as u64;
-                if len < needed {
+            let needed = self.layout.rows_in(block) as u64 * self.stored_row_bytes() as u64;
+            match self.encoding.compression {
+                Compression::Bytes(Codec::None, _) if len < needed => {
                     return Err(Problem::damaged(format!("block {block} has {len} of its {needed} bytes")));
                 }
-                len = needed;
+                Compression::Bytes(Codec::None, _) => len = needed,
+                Compression::Bytes(..) if len < needed / BEST_RATIO => {
+                    return Err(Problem::damaged(format!("block {block} has {len} bytes, which cannot hold {needed}")));
+                }
+                _ => {}
             }
             self.storage.check(offset, len).map(|()| offset..offset + len)
         };

@@ -158,14 +158,3 @@ fn without_panics<T>(decode: impl FnOnce() -> Result<T, Problem>) -> Result<T, P
         Err(Problem::damaged(format!("its decoder gave up: {}", message.unwrap_or("no reason given"))))
     })
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_panic_becomes_an_error() {
-        let problem = without_panics::<()>(|| panic!("index {} out of range", 7)).unwrap_err();
-        assert_eq!(problem.to_string(), "the file is damaged: its decoder gave up: index 7 out of range");
-    }
-}

@@ -129,3 +129,25 @@ fn an_array_must_fit_its_shape() {
         assert_says(&message(Raster::from_array("a", treefold::DType::U8, shape, [0; 6])), &["6 bytes", "shape"]);
     }
 }
+
+/// The files are GDAL's, from `data/make.py`: 20 x 20 pixels in tiles of 16, with `step * (x + 2 * y + 9 * band)`.
+#[test]
+fn codecs_that_only_gdal_writes() {
+    for (name, step, tolerance) in [
+        ("lerc_big_endian", 300.0, 0.0),
+        ("lerc_zstd_float", 0.25, 0.0),
+        ("lzma", -300.0, 0.0),
+        ("webp", 3.0, 0.0),
+        ("jpeg_ycbcr", 3.0, 6.0),
+    ] {
+        let raster = Raster::open(format!("{}/tests/data/{name}.tif", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        let mut reader = raster.reader(&[1, 2, 3]).unwrap();
+        let values = reader.read(raster.grid().extent()).unwrap().iter().flat_map(|plane| plane.to_f64());
+        for (index, value) in values.enumerate() {
+            let expected = step * (index % 20 + 2 * (index / 20 % 20) + 9 * (index / 400)) as f64;
+            // The floats lack one pixel of one band.
+            let is_missing = raster.dtype().is_float() && index == 421;
+            assert!(if is_missing { value.is_nan() } else { (value - expected).abs() <= tolerance }, "{name}, {index}");
+        }
+    }
+}

@@ -4,7 +4,7 @@ use treefold::Scalar;
 use treefold_raster::{Crs, Input, Raster, Source, Transform};
 
 use crate::support::tiff::{Tag, Tiff};
-use crate::support::{assert_says, band, cpu_job, jobs, message, random, summaries_on};
+use crate::support::{assert_says, band, corpus, cpu_job, jobs, message, random, summaries_on};
 
 fn placed(raster: Raster, [x, y]: [f64; 2], size: f64) -> Raster {
     raster
@@ -97,4 +97,13 @@ fn sources_join_on_the_finer_grid() {
         summaries.iter().map(|layer| (layer.count(), layer.mean())).collect::<Vec<_>>(),
         [(4, Some(3.0)), (4, Some(5.5))]
     );
+}
+
+#[test]
+fn the_corpus_twins_differ_by_half_a_pixel() {
+    let Some(corpus) = corpus() else { return };
+    for (kind, corner) in [("area", [4302000.0, 2811000.0]), ("point", [4301500.0, 2811500.0])] {
+        let name = format!("raster/georust_austrian_capitals_model_tie_point_and_pixel_scale_pixel_is_{kind}.tif");
+        assert_eq!(Raster::open(corpus.join(name)).unwrap().grid().transform().unwrap().apply(0.0, 0.0), corner);
+    }
 }

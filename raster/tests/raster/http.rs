@@ -84,3 +84,19 @@ fn a_silent_server_times_out() {
     let options = HttpOptions::default().timeout(Duration::from_millis(50)).retries(0);
     assert_says(&message(Raster::open_with(serve(|_| Reply::Silence).url("a.tif"), &options)), &["timed out"]);
 }
+
+#[test]
+fn https_needs_a_trusted_certificate_for_the_host() {
+    let start = |host| Server::start_secure(vec![("a.tif", scene().bytes())], host);
+    let trusting = |pem: &str| HttpOptions::new().certificates(pem.as_bytes());
+    let open = |server: &Server, pem| Raster::open_with(server.url("a.tif"), &trusting(pem).unwrap());
+    let [(server, certificate), (misnamed, other_certificate)] = ["127.0.0.1", "elsewhere.test"].map(start);
+
+    assert_says(&message(Raster::open(server.url("a.tif"))), &["https://", "certificate"]);
+    assert_says(&message(open(&server, &other_certificate)), &["certificate"]);
+    assert_says(&message(open(&misnamed, &other_certificate)), &["certificate", "elsewhere.test"]);
+    assert_eq!([server.requests(), misnamed.requests()], [[], []]);
+    assert_says(&message(trusting("no certificate here")), &["no certificate"]);
+
+    assert_eq!(summarise(open(&server, &certificate)).unwrap(), summarise(Ok(scene().open())).unwrap());
+}

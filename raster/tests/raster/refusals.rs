@@ -1,5 +1,8 @@
 //! Files that cannot be read get a message, never a panic or figures.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use rand::prelude::*;
 use treefold_raster::{Raster, Result, Source};
 
@@ -108,4 +111,31 @@ fn a_band_that_is_not_there() {
     for band in [0, 3] {
         assert_says(&message(Source::bands(&small(NONE).open(), &[band])), &["test.tif", "from 1 to 2"]);
     }
+}
+
+/// No input is known on which a decoding library panics, so the bytes of the file do it in their place.
+#[test]
+fn a_panic_while_a_block_is_decoded_becomes_an_error() {
+    struct Trap(Vec<u8>, Arc<AtomicBool>);
+
+    impl AsRef<[u8]> for Trap {
+        fn as_ref(&self) -> &[u8] {
+            assert!(!self.1.load(Relaxed), "index {} is out of range", self.0.len());
+            &self.0
+        }
+    }
+
+    let (is_set, job) = (Arc::new(AtomicBool::new(false)), cpu_job());
+    let raster = Raster::from_bytes("bad.tif", Trap(small(DEFLATE).bytes(), is_set.clone())).unwrap();
+    let source = Source::bands(&raster, &[]).unwrap();
+    is_set.store(true, Relaxed);
+    assert_says(&message(summaries_on(&job, &source)), &["bad.tif", "block 0", "gave up", "is out of range"]);
+    is_set.store(false, Relaxed);
+    assert_eq!(summaries_on(&job, &source).unwrap()[0].count(), 400);
+}
+
+#[test]
+fn a_directory_of_thousands_of_tags() {
+    let tiff = (1000..6000).fold(small(NONE), |tiff, tag| tiff.tag(tag, Tag::Shorts(vec![0])));
+    assert_says(&message(summarise(tiff.bytes())), &["claims 5013 tags"]);
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use bytemuck::{Pod, cast_slice};
 use treefold::{DType, Element, Scalar};
-use treefold_raster::{Crs, Error, Input, Raster, Source, Transform, WriteOptions};
+use treefold_raster::{Crs, Error, Input, Raster, Source, Statistic, Transform, WriteOptions, ZonalOptions, Zones};
 
 use crate::support::tiff::{DEFLATE, Tag, Tiff};
 use crate::support::{assert_says, band, cpu_job, jobs, message, random, samples};
@@ -123,4 +123,26 @@ fn an_input_can_be_replaced_by_its_result() {
     let doubled = Source::expression(&[Input::new("a", &Raster::open(&path).unwrap(), 1)], "2 * a", None).unwrap();
     cpu_job().write(&doubled, &path, &WriteOptions::new().overwrite(true)).unwrap();
     assert_eq!(samples::<f32>(&Raster::open(&path).unwrap()), [2.0, 4.0]);
+}
+
+#[test]
+fn a_system_given_as_wkt_is_written_and_places_zones() {
+    const UTM_33: &str = r#"PROJCS["Zone 33",GEOGCS["GCS_WGS_1984",DATUM["D_WGS_1984",SPHEROID["WGS_1984",6378137,
+        298.257223563]],PRIMEM["Greenwich",0],UNIT["Degree",0.0174532925199433]],PROJECTION["Transverse_Mercator"],
+        PARAMETER["False_Easting",500000],PARAMETER["Central_Meridian",15],PARAMETER["Scale_Factor",0.9996],
+        UNIT["Meter",1]]"#;
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out.tif");
+    // The two pixels meet on the central meridian.
+    let raster = band(2, &[1u8, 2]).with_transform(Transform::from_gdal([499e3, 1e3, 0.0, 1e3, 0.0, -1e3]));
+    let write = |crs: &str| {
+        cpu_job().write(&all_bands(&raster.clone().with_crs(Crs::Text(crs.to_owned()))), &path, &WriteOptions::new())
+    };
+    assert_says(&message(write("+proj=utm +zone=33")), &["+proj=utm", "give it as WKT"]);
+    write(UTM_33).unwrap();
+
+    let east = r#"{"type": "Polygon", "coordinates": [[[15.001, 0.001], [15.002, 0.001], [15.002, 0.002]]]}"#;
+    let written = all_bands(&Raster::open(&path).unwrap());
+    let report = cpu_job().zonal(&written, &Zones::from_geojson(east).unwrap(), &ZonalOptions::new()).unwrap();
+    assert_eq!((report.records().next().unwrap().number(Statistic::Mean), report.warnings()), (Some(2.0), &[][..]));
 }

@@ -9,7 +9,8 @@ use treefold_raster::{
     ZoneValue, Zones,
 };
 
-use crate::support::contexts;
+use crate::support::tiff::{Tag, Tiff};
+use crate::support::{contexts, corpus};
 
 /// North-up, with unit pixels and its lower left corner at (0, 0).
 fn raster<T: Element>(shape: [usize; 3], values: &[T]) -> Raster {
@@ -111,6 +112,18 @@ fn south_up_and_rotated_rasters_give_the_same_zone() {
         let source = bands(&raster([1, 4, 4], &values).with_transform(Transform::from_gdal(transform)));
         assert_eq!(column(&zonal(&source, &boxes(&[[0.0, 3.0, 4.0, 4.0]]), &of(&[Mean])), Mean), [Some(2.5)]);
     }
+}
+
+#[test]
+fn zones_meet_a_pixel_is_point_raster_half_a_pixel_further() {
+    let tiff = |raster_type| {
+        Tiff::row(&[10u8, 20])
+            .tag(33550, Tag::Doubles(vec![1.0, 1.0, 0.0]))
+            .tag(33922, Tag::Doubles(vec![0.0; 6]))
+            .tag(34735, Tag::Shorts(vec![1, 1, 0, 1, 1025, 0, 1, raster_type]))
+    };
+    let mean = |tiff: Tiff| column(&zonal(&bands(&tiff.open()), &boxes(&[[0.0, -9.0, 1.0, 9.0]]), &of(&[Mean])), Mean);
+    assert_eq!([1, 2].map(tiff).map(mean), [[Some(10.0)], [Some(15.0)]]);
 }
 
 #[test]
@@ -284,7 +297,7 @@ fn faults_are_named() {
 
 #[test]
 fn the_public_corpus_agrees_with_exactextract() {
-    let Some(corpus) = std::env::var_os("TREEFOLD_CORPUS").map(std::path::PathBuf::from) else { return };
+    let Some(corpus) = corpus() else { return };
     let cases: Vec<Value> =
         serde_json::from_slice(&std::fs::read(corpus.join("expected/zonal.json")).unwrap()).unwrap();
     for case in cases {

@@ -1,8 +1,7 @@
 //! PROJ strings: `+proj=utm +zone=33 +datum=WGS84`.
 
-use proj4rs::Proj;
-
 use super::datum::{Datum, Ellipsoid, padded};
+use super::system::parse_proj;
 use super::{Crs, Definition, code_in};
 use crate::error::excerpt;
 
@@ -41,7 +40,7 @@ pub(super) fn definition(text: &str) -> Result<Definition, String> {
     if let Some(term) = terms.iter().find(|term| !known.iter().any(|keys| is_among(keys, term))) {
         return Err(format!("+{} is not supported", excerpt(term)));
     }
-    let frame = Proj::from_proj_string(&format!("+proj=merc {}", select(FRAME_KEYS))).map_err(|e| e.to_string())?;
+    let frame = parse_proj(&format!("+proj=merc {}", select(FRAME_KEYS)))?;
     let (major, minor) = frame.ellipse_parameters();
     let mut datum = match value("datum") {
         Some(name) => {

@@ -1,5 +1,7 @@
 //! Moves points between two systems, with proj4rs.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use proj4rs::Proj;
 use proj4rs::transform::transform;
 
@@ -30,7 +32,7 @@ impl System {
         if let Some(shift) = shift {
             frame += &format!(" +towgs84={}", shift.map(|parameter| parameter.to_string()).join(","));
         }
-        let build = |text: String| Proj::from_proj_string(&text).map_err(|error| format!("{error} in \"{text}\""));
+        let build = |text: String| parse_proj(&text).map_err(|error| format!("{error} in \"{text}\""));
         let base = build(format!("+proj=longlat {frame}"))?;
         Ok(match projection {
             None => Self { proj: base.clone(), base, degrees_per_unit: Some(*unit) },
@@ -100,6 +102,26 @@ impl Conversion {
 
 fn convert(from: &Proj, to: &Proj, [x, y]: Point) -> Option<Point> {
     let mut point = (x, y, 0.0);
-    transform(from, to, &mut point).ok()?;
+    without_panics(|| transform(from, to, &mut point)).ok()?;
     (point.0.is_finite() && point.1.is_finite()).then_some([point.0, point.1])
+}
+
+pub(super) fn parse_proj(text: &str) -> Result<Proj, String> {
+    without_panics(|| Proj::from_proj_string(text))
+}
+
+/// proj4rs gets its parameters and points from users' files.
+fn without_panics<T>(call: impl FnOnce() -> proj4rs::errors::Result<T>) -> Result<T, String> {
+    let outcome = catch_unwind(AssertUnwindSafe(call)).map_err(|_| "the projection library gave up")?;
+    outcome.map_err(|error| error.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_an_error() {
+        assert_eq!(without_panics::<()>(|| panic!("out of range")).unwrap_err(), "the projection library gave up");
+    }
 }

@@ -15,6 +15,8 @@ use crate::{Attribute, Crs, Feature, Layer, Properties};
 
 /// Comes before each text of an RFC 8142 sequence.
 const RECORD_SEPARATOR: char = '\u{1e}';
+/// JSON lacks them, but Python and GDAL write them, mostly for missing attributes.
+const NOT_FINITE: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
 
 /// Any GeoJSON object. serde_json refuses to nest these more than 128 deep.
 #[derive(Deserialize)]
@@ -42,6 +44,9 @@ pub(crate) fn parse(text: &str) -> Result<Layer, String> {
     if text.starts_with(RECORD_SEPARATOR) {
         text = text.replace(RECORD_SEPARATOR, " ").into();
     }
+    if NOT_FINITE.iter().any(|word| text.contains(word)) {
+        text = with_nulls(&text).into();
+    }
     let objects: serde_json::Result<Vec<Object>> = match text.trim_start().chars().next() {
         None => return Err("there is no text".into()),
         Some('[') => serde_json::from_str(&text),
@@ -62,6 +67,23 @@ pub(crate) fn parse(text: &str) -> Result<Layer, String> {
         }
     }
     Layer::new(features, crs.map_or(LayerCrs::GeoJsonDefault, |crs| LayerCrs::from(named_crs(&crs))))
+}
+
+/// The text with null for each number that is not finite.
+fn with_nulls(mut text: &str) -> String {
+    let (mut plain, mut is_quoted, mut is_escaped) = (String::with_capacity(text.len()), false, false);
+    while let Some(character) = text.chars().next() {
+        if !is_quoted && let Some(rest) = NOT_FINITE.iter().find_map(|word| text.strip_prefix(word)) {
+            plain.push_str("null");
+            text = rest;
+            continue;
+        }
+        is_quoted ^= character == '"' && !is_escaped;
+        is_escaped = character == '\\' && !is_escaped;
+        plain.push(character);
+        text = &text[character.len_utf8()..];
+    }
+    plain
 }
 
 /// Keeps the one `crs` member that the text may have, at any level.

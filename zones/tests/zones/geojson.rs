@@ -99,3 +99,9 @@ fn other_formats_get_the_command_that_converts_them() {
     std::fs::write(&path, "<kml></kml>").unwrap();
     assert_fails(Layer::open(&path), &["ogr2ogr zones.gpkg", "zones.kml"]);
 }
+
+#[test]
+fn attributes_that_are_not_finite_are_null() {
+    let layer = Layer::from_geojson(&feature(r#"{"a\\": NaN, "b": [-Infinity, Infinity], "NaN": "\" NaN"}"#)).unwrap();
+    assert_eq!(json!(layer.features()[0].properties()), json!({"a\\": null, "b": [null, null], "NaN": "\" NaN"}));
+}

@@ -3,6 +3,7 @@
 pub mod server;
 pub mod tiff;
 
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use bytemuck::Pod;
@@ -24,6 +25,11 @@ pub fn jobs() -> [Job; 2] {
 
 pub fn cpu_job() -> Job {
     Job::new(&CPU)
+}
+
+/// The folder of public sample files, where there is one.
+pub fn corpus() -> Option<PathBuf> {
+    std::env::var_os("TREEFOLD_CORPUS").map(PathBuf::from)
 }
 
 pub fn random<T: Pod>(seed: u64, len: usize) -> Vec<T> {
