@@ -7,8 +7,6 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use clap::ValueHint;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-#[cfg(unix)]
-use signal_hook::consts::{SIGHUP, SIGXFSZ};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use treefold::{DType, Scalar};
 use treefold_raster::WriteOptions;
@@ -87,10 +85,8 @@ fn catch_signals(caught: &Arc<AtomicUsize>) -> io::Result<()> {
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register_usize(signal, caught.clone(), signal as usize)?;
     }
-    #[cfg(unix)]
-    signal_hook::flag::register_usize(SIGHUP, caught.clone(), SIGHUP as usize)?;
     // With this caught, passing a limit on file size is an ordinary failure to write.
     #[cfg(unix)]
-    signal_hook::flag::register(SIGXFSZ, Arc::default())?;
+    signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
     Ok(())
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 use treefold::DType;
 
-use crate::support::{Folder, Run};
+use crate::support::Folder;
 
 fn folder() -> Folder {
     let folder = Folder::new();
@@ -40,29 +40,33 @@ fn a_failed_write_keeps_the_old_file() {
     let values: Vec<_> = (0..100_000).map(|index| f64::from(index).sin()).collect();
     folder.raster("a.tif", DType::F32, [1, 100, 1000], &values);
     std::fs::write(folder.path("out.tif"), "precious").unwrap();
-    let script = r#"ulimit -f 20; exec "$0" calc -i a=a.tif --expr a -o out.tif --overwrite --device cpu"#;
-    let mut shell = std::process::Command::new("sh");
-    shell.args(["-c", script, env!("CARGO_BIN_EXE_treefold")]).current_dir(folder.path(""));
-    Run::from(shell.output().unwrap()).failed(1, &["out.tif", "too large"]);
+    let script = "ulimit -f 20; treefold calc -i a=a.tif --expr a -o out.tif --overwrite --device cpu";
+    folder.shell(script).failed(1, &["out.tif", "too large"]);
     assert_eq!(folder.files(), ["a.tif", "out.tif"]);
     assert_eq!(std::fs::read(folder.path("out.tif")).unwrap(), b"precious");
 }
 
 #[cfg(unix)]
 #[test]
-fn ctrl_c_leaves_no_file() {
-    use std::process::{Command, Stdio};
+fn ctrl_c_and_sigterm_keep_the_old_file() {
+    use std::process::Stdio;
+
+    use crate::support::Run;
 
     let folder = Folder::new();
     folder.raster("a.tif", DType::U8, [1, 2048, 2048], &vec![1.0; 2048 * 2048]);
+    folder.write("out.tif", "precious");
     // Far more work than can be done before the signal arrives.
     let slow = (0..200).map(|term| format!("sin(float64(a) + {term})")).collect::<Vec<_>>().join("+");
-    let mut command = folder.command(&["calc", "-i", "a=a.tif", "--expr", &slow, "-o", "out.tif", "--device", "cpu"]);
-    let mut child = command.args(["--threads", "1"]).stderr(Stdio::piped()).spawn().unwrap();
-    while folder.files().len() == 1 && child.try_wait().unwrap().is_none() {
-        std::thread::sleep(std::time::Duration::from_millis(2));
+    for (signal, status) in [("INT", 130), ("TERM", 143)] {
+        let mut command = folder.command(&["calc", "-i", "a=a.tif", "--expr", &slow, "-o", "out.tif", "--overwrite"]);
+        let mut child = command.args(["--device", "cpu", "--threads", "1"]).stderr(Stdio::piped()).spawn().unwrap();
+        while folder.files().len() == 2 && child.try_wait().unwrap().is_none() {
+            std::thread::sleep(std::time::Duration::from_millis(2));
+        }
+        folder.shell(&format!("kill -{signal} {}", child.id())).succeeded();
+        Run::from(child.wait_with_output().unwrap()).failed(status, &["interrupted"]);
+        assert_eq!(folder.files(), ["a.tif", "out.tif"]);
+        assert_eq!(std::fs::read(folder.path("out.tif")).unwrap(), b"precious");
     }
-    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-    Run::from(child.wait_with_output().unwrap()).failed(130, &["interrupted"]);
-    assert_eq!(folder.files(), ["a.tif"]);
 }

@@ -1,6 +1,12 @@
 //! The command as scripts call it.
 
 mod calc;
+mod interface;
+#[cfg(target_os = "linux")]
+mod limits;
+#[cfg(unix)]
+mod manual;
+mod output;
 mod stats;
 mod support;
 mod usage;

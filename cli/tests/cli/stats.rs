@@ -125,23 +125,6 @@ fn names_stay_text() {
     assert_eq!(json.json()["results"][0]["path"], name);
 }
 
-#[test]
-fn a_closed_pipe_is_no_failure() {
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    let folder = folder();
-    let run = Run::from(folder.command(&["stats", "a.tif", "--device", "cpu"]).stdout(writer).output().unwrap());
-    assert_eq!(run.succeeded().stderr, "");
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn a_full_disk_under_stdout_is_a_failure() {
-    let (folder, full) = (folder(), std::fs::File::options().write(true).open("/dev/full").unwrap());
-    Run::from(folder.command(&["stats", "a.tif"]).stdout(full).output().unwrap())
-        .failed(1, &["cannot be written", "space"]);
-}
-
 #[cfg(target_os = "linux")]
 #[test]
 fn no_driver_is_needed() {

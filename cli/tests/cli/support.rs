@@ -48,11 +48,26 @@ impl Folder {
 
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_treefold"));
+        self.inside(command.args(args));
         command
-            .args(args)
-            .current_dir(self.0.path())
-            .envs(["XDG_RUNTIME_DIR", "TREEFOLD_TUNINGS"].map(|name| (name, self.0.path())));
-        command
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), content).unwrap();
+    }
+
+    /// Runs a script in which `treefold` is the command.
+    #[cfg(unix)]
+    pub fn shell(&self, script: &str) -> Run {
+        let script = format!("treefold() {{ \"$0\" \"$@\"; }}; set -e; {script}");
+        let mut shell = Command::new("sh");
+        self.inside(shell.args(["-c", &script, env!("CARGO_BIN_EXE_treefold")]));
+        shell.output().unwrap().into()
+    }
+
+    fn inside(&self, command: &mut Command) {
+        let folders = ["XDG_RUNTIME_DIR", "TREEFOLD_TUNINGS"].map(|name| (name, self.0.path()));
+        command.current_dir(self.0.path()).envs(folders);
     }
 
     /// Runs a command line whose arguments hold no spaces.

@@ -2,7 +2,7 @@
 
 use treefold::DType;
 
-use crate::support::{Folder, Run};
+use crate::support::Folder;
 
 #[test]
 fn wrong_usage_exits_with_2() {
@@ -61,29 +61,21 @@ fn selftest_passes() {
 }
 
 #[test]
-fn the_examples_of_the_manual_run() {
-    let (folder, manual) = (Folder::new(), include_str!("../../../docs/command.md"));
-    std::fs::create_dir(folder.path("data")).unwrap();
-    std::fs::write(folder.path("data/sample.tif"), include_bytes!("../../../data/sample.tif")).unwrap();
-    let examples =
-        manual.split("```").filter_map(|block| block.strip_prefix("sh\n").or(block.strip_prefix("console\n$ ")));
-    let examples: Vec<_> = examples.map(|example| example.split_once('\n').unwrap()).collect();
-    assert!(examples.len() >= 3);
-    for (line, shown) in examples {
-        // Every other part lies within quotes.
-        let parts = line.split('\'').zip([false, true].into_iter().cycle());
-        let args = parts.flat_map(|(part, quoted)| if quoted { vec![part] } else { part.split_whitespace().collect() });
-        let run = Run::from(folder.command(&args.skip(1).collect::<Vec<_>>()).output().unwrap()).succeeded();
-        assert!(shown.is_empty() || run.stdout == shown, "{line}\n{}", run.stdout);
-    }
-}
-
-#[test]
 fn tunings_are_stored_and_damage_to_them_is_a_warning() {
     let folder = Folder::new();
     let report = folder.run("tune --budget 0.001 --format json").succeeded().json();
     assert!(report["results"].as_array().unwrap().iter().any(|result| result["kernel"] == "stats"));
     std::fs::write(report["path"].as_str().unwrap(), "damaged").unwrap();
     folder.raster("a.tif", DType::U8, [1, 1, 1], &[1.0]);
-    assert!(folder.run("stats a.tif --device gpu").succeeded().stderr.contains("warning: ignoring the stored tunings"));
+    let run = folder.run("stats a.tif --device gpu --format json").succeeded();
+    assert!(run.stderr.contains("warning: ignoring the stored tunings"), "{}", run.stderr);
+    assert_eq!(run.json()["results"][0]["sum"], 1);
+}
+
+#[test]
+fn a_bad_file_of_certificates_is_named() {
+    let folder = Folder::new();
+    folder.raster("a.tif", DType::U8, [1, 1, 1], &[1.0]);
+    folder.run("stats a.tif --device cpu --cacert absent.pem").failed(1, &["absent.pem"]);
+    folder.run("stats a.tif --device cpu --cacert a.tif").failed(1, &["a.tif", "certificate"]);
 }

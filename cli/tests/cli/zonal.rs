@@ -126,4 +126,8 @@ fn wrong_usage_and_bad_zones_are_told_apart() {
     }
     folder.run("zonal g.tif --zones absent.shp").failed(1, &["absent.shp"]);
     folder.run("zonal g.tif --zones z.json --layer fields").failed(1, &["only a GeoPackage"]);
+    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/../data/sample.tif");
+    std::fs::copy(sample, folder.path("utm.tif")).unwrap();
+    let run = folder.run("zonal utm.tif --zones z.json --zones-crs EPSG:4267");
+    run.failed(1, &["EPSG:4267", "EPSG:32626", "name it with --zones-crs"]);
 }
