@@ -10,7 +10,6 @@ use feed::Feed;
 use futures_util::future::BoxFuture;
 
 use crate::kernels::Fold;
-use crate::kernels::map::fitted_source;
 use crate::numeric::Nodata;
 use crate::{Context, DType, DynArray, Element, Error, Result, Scalar};
 
@@ -66,11 +65,7 @@ impl Piece<'_> {
     async fn add_to(self, feed: &mut Feed, fold: &mut impl Fold) -> Result<()> {
         match self {
             Piece::Bytes(bytes, mask) => feed.push_bytes(fold, bytes, mask).await,
-            Piece::Array(array, mask) => {
-                // The feed then finds the two few enough for one source.
-                fitted_source(&[array], mask)?;
-                feed.push_array(fold, array, mask).await
-            }
+            Piece::Array(array, mask) => feed.push_array(fold, array, mask).await,
         }
     }
 }

@@ -6,6 +6,7 @@ mod faults;
 mod formats;
 mod gemm;
 mod histogram;
+mod layers;
 mod names;
 mod normalize;
 mod quantile;

@@ -119,12 +119,12 @@ impl Along<DynArray> {
     /// The variances, `Σ (x - mean)² / (count - ddof)`, as `f64` for integers; NaN where `count ≤ ddof`.
     ///
     /// Their accuracy does not depend on how far the data is from zero, and constant data gives exactly 0.
-    pub fn variance(&self, ddof: u32) -> Result<DynArray> {
+    pub fn variance(&self, ddof: u64) -> Result<DynArray> {
         self.spread(Operator::Variance, ddof)
     }
 
     /// The square roots of the [variances](Along::variance), also where those are out of range.
-    pub fn std(&self, ddof: u32) -> Result<DynArray> {
+    pub fn std(&self, ddof: u64) -> Result<DynArray> {
         self.spread(Operator::Std, ddof)
     }
 
@@ -146,7 +146,8 @@ impl Along<DynArray> {
         if self.array.dtype().is_float() { Ok(self.array.clone()) } else { self.array.cast_to(DType::F64) }
     }
 
-    fn spread(&self, operator: Operator, ddof: u32) -> Result<DynArray> {
+    fn spread(&self, operator: Operator, ddof: u64) -> Result<DynArray> {
+        let ddof = u32::try_from(ddof).map_err(|_| wrong_ddof(ddof.into()))?;
         self.with(self.reals()?).reduce(operator, Parameters { ddof, p: 0.0 }, Some(f64::NAN.into()))
     }
 

@@ -81,9 +81,9 @@ impl<A: AsRef<DynArray>> Along<A> {
     }
 }
 
-fn ddof(parameter: f64) -> Result<u32> {
-    match parameter as u32 {
-        whole if f64::from(whole) == parameter => Ok(whole),
+fn ddof(parameter: f64) -> Result<u64> {
+    match parameter as u64 {
+        whole if whole as f64 == parameter => Ok(whole),
         _ => Err(super::wrong_ddof(parameter.into())),
     }
 }

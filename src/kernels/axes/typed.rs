@@ -45,7 +45,7 @@ reductions! {
     all, all_axis() -> bool;
     any, any_axis() -> bool;
     mean, mean_axis() -> T::Real;
-    variance, variance_axis(ddof: u32) -> T::Real;
-    std, std_axis(ddof: u32) -> T::Real;
+    variance, variance_axis(ddof: u64) -> T::Real;
+    std, std_axis(ddof: u64) -> T::Real;
     norm, norm_axis(p: f64) -> T::Real;
 }

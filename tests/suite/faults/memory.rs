@@ -4,7 +4,7 @@ use std::process::Command;
 
 use futures_util::FutureExt;
 use rlimit::Resource;
-use treefold::{Array, Bins, Context, DType, Device, DeviceInfo, Error, Result, Segments, Wait};
+use treefold::{Array, Bins, Context, CostModel, DType, Device, DeviceInfo, Error, Result, Segments, Wait};
 
 use crate::support::both_sides;
 
@@ -47,6 +47,16 @@ fn heeds_a_cap(device: &DeviceInfo) -> bool {
         || (device.is_software() && device.backend() == "vulkan" && device.driver().contains("Mesa 22."))
 }
 
+/// Leaves the process 600 MiB more than it has, if that is safe on this device.
+fn cap_memory_of(ctx: &Context) -> bool {
+    let is_safe = heeds_a_cap(ctx.device_info());
+    match is_safe {
+        true => Resource::AS.set(process_bytes("VmSize") + 600 * MIB, Resource::AS.get().unwrap().1).unwrap(),
+        false => println!("the memory of {} cannot be exhausted safely", ctx.device_info().name()),
+    }
+    is_safe
+}
+
 /// Caps the address space, and makes arrays until there is no room.
 fn exhaust(device: Device, make: impl Fn(&Context, &[u32]) -> Result<Array<u32>>) {
     let ctx = Context::new(device).wait().unwrap();
@@ -54,10 +64,9 @@ fn exhaust(device: Device, make: impl Fn(&Context, &[u32]) -> Result<Array<u32>>
     let is_intact = |x: &Array<u32>| x.get(&[0]).wait() == Ok(7) && x.get(&[-1]).wait() == Ok(7);
     let mut arrays = vec![make(&ctx, &values).unwrap()];
     assert!(is_intact(&arrays[0]));
-    if !heeds_a_cap(ctx.device_info()) {
-        return println!("the memory of {} cannot be exhausted safely", ctx.device_info().name());
+    if !cap_memory_of(&ctx) {
+        return;
     }
-    Resource::AS.set(process_bytes("VmSize") + 600 * MIB, Resource::AS.get().unwrap().1).unwrap();
     let error = loop {
         match make(&ctx, &values) {
             Ok(array) => arrays.push(array),
@@ -84,6 +93,22 @@ fn uploads_that_exhaust_the_gpu_get_an_error_and_lose_nothing() {
 #[test]
 fn arrays_that_exhaust_the_host_get_an_error_and_lose_nothing() {
     in_own_process(|| exhaust(Device::Cpu, |ctx, values| ctx.array(values)));
+}
+
+#[test]
+fn under_auto_the_cpu_takes_a_call_whose_input_finds_no_room_on_the_gpu() {
+    in_own_process(|| {
+        let mut always_gpu = CostModel::default();
+        (always_gpu.round_trip, always_gpu.cpu_bandwidth) = (0.0, 1.0);
+        let ctx = Context::new(Device::Auto).cost_model(always_gpu).threads(1).wait().unwrap();
+        let arrays: Vec<_> = (0..10).map(|value| ctx.array(vec![value; 24 << 20]).unwrap()).collect();
+        let check = |value: u32| assert_eq!(arrays[value as usize].max().wait(), Ok(value.into()));
+        check(0);
+        if cap_memory_of(&ctx) {
+            (1..10).for_each(check);
+            assert!(arrays[1].is_on_gpu() && !arrays[9].is_on_gpu() && ctx.counters().cpu_calls > 0);
+        }
+    });
 }
 
 /// Calls of every family, with sizes and scalars that change, one that fails and one that is dropped.
