@@ -34,9 +34,9 @@ mod files;
 mod names;
 mod task;
 
-mod cpu;
 mod numeric;
 
+mod cpu;
 mod gpu;
 
 mod context;

@@ -10,6 +10,7 @@ mod layers;
 mod names;
 mod normalize;
 mod quantile;
+mod quantile_memory;
 mod reduce;
 mod reference;
 mod runtime;

@@ -87,38 +87,43 @@ fn job(ctx: &Context, values: &[u32]) -> Result<()> {
     wait(ctx.synchronize())
 }
 
-/// Runs the job on one new context after another, and loses the device a moment later each time.
+/// Runs the job on a new context, which loses its device at the `nth` wait, or else at the `nth` other moment.
+/// Returns the moment, if the job got that far.
+fn lose_at(nth: usize, among_waits: bool, ctx: Context, lose: fn(&Context), values: &[u32]) -> Option<String> {
+    let lost_at = Rc::new(RefCell::new(None));
+    let (victim, witness, mut passed) = (ctx.clone(), lost_at.clone(), 0..);
+    WATCHER.set(Some(Box::new(move |moment| {
+        if (moment == "waiting") == among_waits && passed.next() == Some(nth) {
+            lose(&victim);
+            witness.replace(Some(moment));
+        }
+    })));
+    let outcome = job(&ctx, values);
+    WATCHER.set(None);
+    let Some(moment) = lost_at.take() else {
+        assert_eq!(outcome, Ok(()), "a new context after {nth} losses");
+        return None;
+    };
+    assert!(matches!(outcome, Ok(()) | Err(Error::DeviceLost(_))), "moment {nth}, {moment}: {outcome:?}");
+    let later = ctx.array(&[1u8]).and_then(|x| x.to_vec().wait());
+    assert!(matches!(later, Err(Error::DeviceLost(_))), "after moment {nth}, {moment}: {later:?}");
+    Some(moment)
+}
+
 fn lose_at_every_moment(open: fn() -> Context, lose: fn(&Context)) {
     static SUBSCRIBE: Once = Once::new();
     SUBSCRIBE.call_once(|| tracing::subscriber::set_global_default(Moments).unwrap());
     let values: Vec<u32> = (0..(2 << 20) + 1000).collect();
-    let mut tried = BTreeSet::new();
-    for fatal in 0.. {
-        let ctx = open();
-        let lost_at = Rc::new(RefCell::new(None));
-        let (victim, witness, mut passed) = (ctx.clone(), lost_at.clone(), 0);
-        WATCHER.set(Some(Box::new(move |moment| {
-            if passed == fatal {
-                lose(&victim);
-                witness.replace(Some(moment));
-            }
-            passed += 1;
-        })));
-        let outcome = job(&ctx, &values);
-        WATCHER.set(None);
-        let Some(moment) = lost_at.take() else {
-            assert_eq!(outcome, Ok(()), "a new context after {fatal} losses");
-            break;
-        };
-        assert!(matches!(outcome, Ok(()) | Err(Error::DeviceLost(_))), "moment {fatal}, {moment}: {outcome:?}");
-        let later = ctx.array(&[1u8]).and_then(|x| x.to_vec().wait());
-        assert!(matches!(later, Err(Error::DeviceLost(_))), "after moment {fatal}, {moment}: {later:?}");
-        tried.insert(moment);
-    }
+    let sweep = |among_waits| -> BTreeSet<String> {
+        (0..).map_while(|nth| lose_at(nth, among_waits, open(), lose, &values)).collect()
+    };
+    let tried = sweep(false);
     for stage in ["upload", "compile", "submit", "read back"] {
         assert!(["before", "after"].iter().all(|edge| tried.contains(&format!("{edge} {stage}"))), "{tried:?}");
     }
-    assert!(tried.contains("dispatch") && tried.contains("waiting"), "{tried:?}");
+    assert!(tried.contains("dispatch"), "{tried:?}");
+    // On a busy machine the device may be done each time before the job comes to wait.
+    assert!((0..100).any(|_| !sweep(true).is_empty()), "the job never waited");
 }
 
 fn own() -> Context {
