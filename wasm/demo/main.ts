@@ -29,7 +29,14 @@ function start(job: Job): void {
   worker.postMessage({ ...job, device: deviceChoice.value as Device } satisfies Request);
 }
 
+function showResult(isThere: boolean): void {
+  element("invitation").hidden = isThere;
+  element("result").hidden = !isThere;
+}
+
 function finish(text: string, hasFailed: boolean): void {
+  // The figures of an earlier file must not pass for this one's.
+  if (hasFailed && status?.id === "raster-status") showResult(false);
   Object.assign(status ?? {}, { textContent: text, className: hasFailed ? "failed" : "" });
   status = undefined;
   setBusy(false);
@@ -82,8 +89,7 @@ function showAnalysis(analysis: Analysis, device: string): void {
     bandChoice.replaceChildren(...Array.from({ length: bands }, (_, index) => new Option(String(index + 1))));
   }
   element("bands").hidden = bands === 1;
-  element("invitation").hidden = true;
-  element("result").hidden = false;
+  showResult(true);
 }
 
 function showSelfTest({ checks, digest, passed }: SelfTestReport, device: string): void {

@@ -46,6 +46,7 @@ test("a band with no values, and a damaged file, say so", async () => {
   assert.deepEqual(await cells("statistics"), ["0", "4", "none", "none", "none", "none", "none"]);
   await drop("damaged.tif", smallTiff([1, 2, 3, 4]).slice(0, 30));
   assert.match((await page.textContent("#raster-status.failed")) ?? "", /damaged\.tif/);
+  assert.equal(await page.isVisible("#result"), false);
 });
 
 test("the sample has the same statistics on the CPU and the GPU", async () => {

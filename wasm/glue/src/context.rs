@@ -1,7 +1,7 @@
 //! Contexts, and the arrays that they make.
 
 use js_sys::{Array, Function, Promise, Uint8Array};
-use treefold::{Context, CostModel, DType, Device, DeviceClass, DeviceInfo, DynArray, Error, Limits, SelfTestCheck};
+use treefold::{Context, CostModel, DType, Device, DeviceInfo, DynArray, Error, SelfTestCheck};
 use wasm_bindgen::prelude::*;
 
 use crate::array::ArrayHandle;
@@ -21,8 +21,8 @@ impl ContextHandle {
     pub fn open(options: &Options) -> Result<Promise> {
         let request = set!(
             Context::new(options.parsed("device")?.unwrap_or_default()),
-            options.text("limits").map(|name| limits(&name)).transpose()? => limits,
-            options.text("deviceClass").map(|name| device_class(&name)).transpose()? => device_class,
+            options.parsed("limits")? => limits,
+            options.parsed("deviceClass")? => device_class,
             options.get("optionalFeatures").map(|allowed| allowed.is_truthy()) => optional_features,
             options.get("costModel").map(|model| cost_model(model.unchecked_ref())) => cost_model,
             options.text("tunings") => tunings,
@@ -163,21 +163,6 @@ fn describe(info: &DeviceInfo) -> JsValue {
         ("class", info.class().name().into()),
         ("isSoftware", info.is_software().into()),
     ])
-}
-
-fn limits(name: &str) -> Result<Limits> {
-    match name {
-        "adapter" => Ok(Limits::Adapter),
-        "webgpu" => Ok(Limits::WebGpu),
-        "tiny" => Ok(Limits::Tiny),
-        _ => Err(unknown(name)),
-    }
-}
-
-fn device_class(name: &str) -> Result<DeviceClass> {
-    use DeviceClass::{Amd, Apple, Intel, Mobile, Nvidia, Other, Software};
-    let classes = [Nvidia, Amd, Intel, Apple, Mobile, Other, Software];
-    classes.into_iter().find(|class| class.name() == name).ok_or_else(|| unknown(name))
 }
 
 fn cost_model(options: &Options) -> CostModel {
