@@ -8,7 +8,7 @@ import { PACKAGE } from "./server.js";
 type Package = typeof import("treefold");
 
 const SIDE = 1024;
-const LEAST_MILLISECONDS = 60;
+const ROUNDS = 9;
 
 function jobs({ scope }: Package, ctx: Context): Map<string, () => Promise<unknown>> {
   const all = new Map<string, () => Promise<unknown>>();
@@ -63,22 +63,22 @@ function jobs({ scope }: Package, ctx: Context): Map<string, () => Promise<unkno
   return all;
 }
 
-async function bestTime(job: () => Promise<unknown>): Promise<number> {
-  let best = Infinity;
-  for (let runs = 0, spent = 0; runs < 3 || spent < LEAST_MILLISECONDS; runs++) {
-    const start = performance.now();
-    await job();
-    const time = performance.now() - start;
-    [best, spent] = [Math.min(best, time), spent + time];
-  }
-  return best;
+async function time(job: () => Promise<unknown>): Promise<number> {
+  const start = performance.now();
+  await job();
+  return performance.now() - start;
 }
 
-const rows = new Map<string, string[]>();
+const builds = [];
 for (const folder of process.argv.length > 2 ? process.argv.slice(2) : [resolve(PACKAGE, "dist")]) {
   const treefold = (await import(pathToFileURL(resolve(folder, "index.js")).href)) as Package;
-  for (const [name, job] of jobs(treefold, await treefold.Context.create({ device: "cpu" }))) {
-    rows.set(name, [...(rows.get(name) ?? []), (await bestTime(job)).toFixed(2).padStart(8)]);
-  }
+  builds.push(jobs(treefold, await treefold.Context.create({ device: "cpu" })));
 }
-for (const [name, times] of rows) console.log(name.padEnd(42), ...times);
+// The builds take turns, so that a busy machine slows them alike.
+for (const name of builds[0]?.keys() ?? []) {
+  const turns = builds.map((build) => ({ job: build.get(name)!, best: Infinity }));
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const turn of turns) turn.best = Math.min(turn.best, await time(turn.job));
+  }
+  console.log(name.padEnd(42), ...turns.map(({ best }) => best.toFixed(2).padStart(8)));
+}
