@@ -130,10 +130,7 @@ fn bad_arguments_are_named() {
     assert!(message(x.rms_norm().epsilon(-1.0)).contains("not negative, not -1.0"));
     assert!(message(random(cpu(), DType::I32, &[3], 0.0, 1).layer_norm()).contains("not of int32"));
     assert!(message(random(cpu(), DType::F32, &[], 0.0, 1).layer_norm()).contains("a scalar has no rows"));
-    assert_eq!(
-        x.layer_norm().bias(&random(gpu(), DType::F32, &[3], 0.0, 1)).run().unwrap_err(),
-        Error::ContextMismatch
-    );
+    assert_eq!(x.layer_norm().bias(random(gpu(), DType::F32, &[3], 0.0, 1)).run().unwrap_err(), Error::ContextMismatch);
     for ctx in both_sides() {
         assert_eq!(random(ctx, DType::F32, &[4, 0], 0.0, 1).layer_norm().run().unwrap().shape(), [4, 0]);
     }

@@ -86,7 +86,7 @@ fn nodata_and_masks_leave_elements_out() {
     let segments = Segments::from_runs(runs.clone()).unwrap();
     for ctx in both_sides() {
         let call = ctx.array(&values).unwrap().segmented_stats(&segments);
-        let summaries = call.nodata_range(-2, 1).mask(&ctx.array(&shown).unwrap()).wait().unwrap();
+        let summaries = call.nodata_range(-2, 1).mask(ctx.array(&shown).unwrap()).wait().unwrap();
         for (summary, runs) in summaries.iter().zip(&runs) {
             check(summary, runs, |at| (shown[at] && !(-2..=1).contains(&values[at])).then(|| values[at].into()));
         }

@@ -108,7 +108,7 @@ fn every_run_and_thread_count_gives_the_same_bits() -> Result<()> {
     let x = fractions(&mut rng(10), 40_000);
     let product = |ctx| {
         let a = matrix.on(ctx, DType::F32)?.transpose();
-        a.matmul(&array_of(ctx, DType::F32, &[40_000], &x))?.to_bytes().wait()
+        a.matmul(array_of(ctx, DType::F32, &[40_000], &x))?.to_bytes().wait()
     };
     for ctx in all_contexts() {
         assert!(product(ctx)? == product(ctx)?);
