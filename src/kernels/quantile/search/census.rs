@@ -70,10 +70,11 @@ impl Census {
             let refused = keys.find(|&(leading, trailing)| !pages[places[leading as usize] as usize].try_add(trailing));
             let Some((leading, trailing)) = refused else { return };
             self.change(leading as usize, &mut |page| page.add(trailing));
+            self.keep_to_budget();
         }
     }
 
-    /// Opens a page if need be, changes it, and keeps to the budget.
+    /// Opens a page if need be, and changes it.
     fn change(&mut self, leading: usize, change: &mut dyn FnMut(&mut Page)) {
         if self.places[leading] == UNOPENED {
             self.places[leading] = self.pages.len() as u32;
@@ -84,9 +85,6 @@ impl Census {
         self.bytes = self.bytes.saturating_sub(page.bytes());
         change(page);
         self.bytes += page.bytes();
-        if self.bytes > self.budget {
-            self.forget_furthest();
-        }
     }
 
     /// The leading digits that occur, in ascending order, and the places of their pages.
@@ -95,7 +93,11 @@ impl Census {
         places.filter(|&(_, &place)| place != UNOPENED).map(|(leading, &place)| (leading, place as usize))
     }
 
-    fn forget_furthest(&mut self) {
+    /// Forgets the pages furthest from the targets, if it must.
+    fn keep_to_budget(&mut self) {
+        if self.bytes <= self.budget {
+            return;
+        }
         let total = self.opened().map(|(_, place)| self.pages[place].count()).sum::<u64>() as f64;
         let (mut below, mut kept) = (0, Vec::new());
         for (_, place) in self.opened() {
@@ -126,6 +128,8 @@ impl Census {
         for (leading, place) in other.opened() {
             self.change(leading, &mut |page| page.merge(&other.pages[place]));
         }
+        // Half-way, the low pages would weigh too much in the ranks.
+        self.keep_to_budget();
     }
 
     /// Adds what the first pass counts, by leading digit, to `tally`. It is done once, before any merge.
