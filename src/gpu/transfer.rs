@@ -133,7 +133,12 @@ impl Gpu {
         let mapped = self.poller.loss.wait_for(mapped).await?;
         let verdict = lock(&staging.0.verdict).clone();
         self.verdicts.outcome(&verdict).await?;
-        let lost = |cause: &dyn std::fmt::Display| Error::DeviceLost(format!("a result could not be read: {cause}"));
+        let lost = |cause: &dyn std::fmt::Display| {
+            // Firefox fails a mapping some time before it reports the loss.
+            let cause = format!("a result could not be read: {cause}");
+            self.poller.loss.report(cause.clone());
+            Error::DeviceLost(cause)
+        };
         mapped.map_err(|error| lost(&error))?;
         let view = staging.0.raw.get_mapped_range(..staging.size()).map_err(|error| lost(&error))?;
         out.copy_from_slice(&view[download.wanted.clone()]);
