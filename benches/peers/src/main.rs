@@ -1,6 +1,6 @@
 //! Times Burn and oxigdal-gpu on the work of treefold's benchmarks: data resident, read-back included, warm.
 //!
-//! `cargo run --release -- [reduce] [gemm] [oxigdal]`
+//! `cargo run --release -- [reduce] [arrays] [gemm] [oxigdal]`
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
@@ -59,12 +59,32 @@ fn burn_reductions(device: &Device) {
     println!("    its answers: {:?}", statistics());
 }
 
+/// For a job whose result stays on the device.
+fn time_resident<const RANK: usize>(name: &str, device: &Device, job: impl Fn() -> Tensor<RANK>) {
+    time(name, || {
+        let result = job();
+        device.sync().map(|()| result)
+    });
+}
+
+fn burn_arrays(device: &Device) {
+    let [a, b, c] = [(); 3].map(|()| tensor([LEN], device));
+    time_resident("Burn: a*b+c, to a new array", device, || a.clone() * b.clone() + c.clone());
+    time("Burn: dot", || (a.clone() * b.clone()).sum().into_scalar::<f32>());
+    time("Burn: nrm2, unscaled", || (a.clone() * a.clone()).sum().sqrt().into_scalar::<f32>());
+    let (square, points) = (a.reshape([1 << 12, 1 << 12]), tensor([LEN / 3, 3], device));
+    time_resident("Burn: sum, square, axis 0", device, || square.clone().sum_dim(0));
+    time_resident("Burn: sum, square, axis 1", device, || square.clone().sum_dim(1));
+    time_resident("Burn: sum, n x 3, axis 1", device, || points.clone().sum_dim(1));
+    let vector = tensor([1 << 12, 1], device);
+    time_resident("Burn: matrix x vector", device, || square.clone().matmul(vector.clone()));
+    let lengths = || (square.clone() * square.clone()).sum_dim(1).sqrt();
+    time_resident("Burn: l2_normalize, rows of 4096", device, || square.clone() / lengths());
+}
+
 fn burn_gemm(device: &Device) {
     let (a, b) = (tensor([1024, 1024], device), tensor([1024, 1024], device));
-    time("Burn: GEMM f32 1024³", || {
-        let product = a.clone().matmul(b.clone());
-        device.sync().map(|()| product)
-    });
+    time_resident("Burn: GEMM f32 1024³", device, || a.clone().matmul(b.clone()));
 }
 
 fn oxigdal() -> Result<(), Box<dyn std::error::Error>> {
@@ -86,6 +106,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let device = Device::wgpu(DeviceKind::default());
     if wants("reduce") {
         burn_reductions(&device);
+    }
+    if wants("arrays") {
+        burn_arrays(&device);
     }
     if wants("gemm") {
         burn_gemm(&device);
