@@ -1,10 +1,12 @@
 #!/usr/bin/env python3
 """Breaks the shaders on purpose, one fault at a time, and checks that the tests notice each.
 
-The faults are in tests/mutants.txt. Each is patched into a copy of the built test binary, so nothing is rebuilt.
+The faults are in tests/mutants.txt. Each is patched into copies of the built test binaries, so nothing is rebuilt.
+Cooperative matrices need a driver that has them: run it under `on_current_mesa` of scripts/lib.sh.
 """
 
 import argparse
+import json
 import re
 import subprocess
 import sys
@@ -51,8 +53,25 @@ def read_mutants() -> Iterator[Mutant]:
             yield Mutant(shader, tests, old, text)
 
 
-def first_failure(binary: Path, tests: list[str]) -> str | None:
-    """The name of the first test that fails."""
+def test_binaries() -> list[bytes]:
+    """The crate's unit tests and its suite."""
+    build = "cargo test --workspace --all-features --lib --test suite --no-run --message-format json-render-diagnostics"
+    output = subprocess.run(build.split(), cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout
+    built = [message for message in map(json.loads, output.splitlines()) if message.get("executable")]
+    ours = [message for message in built if message["manifest_path"] == str(ROOT / "Cargo.toml")]
+    return [Path(message["executable"]).read_bytes() for message in ours]
+
+
+def first_failure(contents: bytes, tests: list[str]) -> str | None:
+    """The name of the first test of a binary that fails."""
+    with tempfile.TemporaryDirectory() as folder:
+        binary = Path(folder, "tests")
+        binary.write_bytes(contents)
+        binary.chmod(0o755)
+        return run_until_failure(binary, tests)
+
+
+def run_until_failure(binary: Path, tests: list[str]) -> str | None:
     command = [str(binary), "--nocapture", *tests]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as run:
         timer = threading.Timer(SECONDS_FOR_ONE, run.kill)
@@ -71,29 +90,23 @@ def first_failure(binary: Path, tests: list[str]) -> str | None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", type=Path, help="the `suite` binary that `cargo test --no-run` names")
     parser.add_argument("shaders", nargs="*", help="only the shaders whose paths contain one of these")
     parser.add_argument("--check", action="store_true", help="only check that each shader has faults that still apply")
     args = parser.parse_args()
-    binary, mutants = args.binary.read_bytes(), list(read_mutants())
+    binaries, mutants = test_binaries(), list(read_mutants())
     shaders = {path.relative_to(ROOT / "shaders").as_posix() for path in (ROOT / "shaders").rglob("*.wgsl")}
     if untried := shaders - {mutant.shader for mutant in mutants}:
         sys.exit(f"tests/mutants.txt has no fault for {', '.join(sorted(untried))}")
     mutants = [mutant for mutant in mutants if any(part in mutant.shader for part in args.shaders or [""])]
     survivors = 0
-    with tempfile.TemporaryDirectory() as folder:
-        for mutant in mutants:
-            patched = mutant.patch(binary)
-            if args.check:
-                continue
-            copy = Path(folder, "suite")
-            copy.write_bytes(patched)
-            copy.chmod(0o755)
-            failure = first_failure(copy, mutant.tests)
-            copy.unlink()
-            survivors += failure is None
-            print(f"{mutant.shader}: {failure or 'SURVIVED ' + repr(mutant.old)}", flush=True)
-    print(f"{len(mutants)} faults apply" if args.check else f"{len(mutants) - survivors} of {len(mutants)} faults caught")
+    for mutant in mutants:
+        patched = [mutant.patch(binary) for binary in binaries]
+        if args.check:
+            continue
+        failure = next(filter(None, (first_failure(binary, mutant.tests) for binary in patched)), None)
+        survivors += failure is None
+        print(f"{mutant.shader}: {failure or 'SURVIVED ' + repr(mutant.old)}", flush=True)
+    print(f"{len(mutants) - survivors} of {len(mutants)} faults {'apply' if args.check else 'were caught'}")
     sys.exit(1 if survivors else 0)
 
 

@@ -13,8 +13,7 @@ fn merge(a: State, b: State) -> State {
 }
 
 fn finish(state: State) -> Quad {
-    // For integers `key` undoes itself. For floats it does so between two inversions, unless the value is negative.
+    // For integers `key` undoes itself. For floats it does so between two inversions.
     let keys = directed(state.rank);
-    let negative = key_less(keys, key(Quad()));
-    return choose(key(keys), choose(invert(key(invert(keys))), invert(keys), negative), vec4(FLOAT));
+    return choose(key(keys), invert(key(invert(keys))), vec4(FLOAT));
 }

@@ -118,7 +118,7 @@ fn take_step(state: State, path: Path, slots: Slots, rows: vec4<u32>, whole: boo
     return merge(state, state_at(path.at + slots.element, path.row + rows, live));
 }
 
-// Each slot's state over its rows of a tile. Slots outside the box read any elements, and are put right at the end.
+// Each slot's state over its rows of a tile. Slots outside the box read any elements: they merge only with each other.
 fn accumulate(tile: Tile, slots: Slots) -> State {
     let rows = grid.first_row + slots.fold;
     var path = path_of(tile);
@@ -141,7 +141,7 @@ fn accumulate(tile: Tile, slots: Slots) -> State {
             continuing { break if path.row >= path.end; }
         }
     }
-    return choose_state(identity(), state, are_inside(tile, slots));
+    return state;
 }
 
 // Lane by lane, so that neighbouring invocations use neighbouring banks.

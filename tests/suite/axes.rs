@@ -384,3 +384,15 @@ fn bad_arguments_are_named() {
     assert!(matches!(x.sum_axis(0), Err(Error::Unsupported(_))));
     check(&x, &[0], Max, false);
 }
+
+#[test]
+fn the_first_of_equal_extremes_wins_whichever_slot_holds_it() {
+    // Each row has its peak at a place of its own, and from there on everywhere.
+    let (rows, len) = (67, 2048);
+    let values: Vec<f32> = (0..rows * len).map(|at| f32::from(at % len >= 29 * (at / len))).collect();
+    let expected: Vec<i64> = (0..rows as i64).map(|row| 29 * row).collect();
+    for ctx in all_contexts() {
+        let x = ctx.array(&values).unwrap().reshape([rows, len]).unwrap();
+        assert_eq!(x.argmax_axis(1).unwrap().to_vec().wait().unwrap(), expected, "{ctx:?}");
+    }
+}

@@ -293,3 +293,12 @@ fn empty_input_and_bad_arguments_are_errors() {
     }
     assert!("cubic".parse::<QuantileMethod>().unwrap_err().to_string().contains("median_unbiased"));
 }
+
+#[test]
+fn each_of_a_few_ranges_is_searched() {
+    let mut rng = rng(31);
+    let values: Vec<f32> = (0..200_000).map(|_| rng.random_range(-1.0..1.0)).collect();
+    for count in 1..=5 {
+        check(&all_contexts(), &values, &[0.1, 0.3, 0.6, 0.8, 0.9][..count]);
+    }
+}

@@ -1,10 +1,12 @@
 //! Whole-array reductions.
 
 use rand::Rng;
-use treefold::{Context, Element, Error, ReductionOp, Scalar, Wait, f16};
+use treefold::{Context, Device, DeviceClass, Element, Error, ReductionOp, Scalar, Wait, f16};
 
 use crate::reference::{exact_sum, is_finite};
-use crate::support::{all_contexts, both_sides, cpu, discrete_gpu, for_each_number, gpu, random_bits, rng, tiny_gpu};
+use crate::support::{
+    all_contexts, both_sides, cpu, discrete_gpu, for_each_number, gpu, random_bits, request, rng, tiny_gpu,
+};
 
 #[test]
 fn ops_print_and_parse() {
@@ -227,4 +229,41 @@ fn a_result_can_stay_on_the_device() {
         }
     }
     assert!(matches!(tiny_gpu().array(&[1f64]).unwrap().sum().to_array(), Err(Error::Unsupported(_))));
+}
+
+#[test]
+fn the_neighbours_of_a_view_do_not_count() {
+    let values = [2f32, 0.5, -4.0, 8.0, 16.0, 3.0, 5.0, 7.0];
+    for ctx in both_sides() {
+        for len in 1..values.len() {
+            let (view, seen) = (ctx.array(&values).unwrap().slice_axis(0, ..len).unwrap(), &values[..len]);
+            assert_eq!(view.product().wait(), Ok(seen.iter().product::<f32>().into()));
+            assert_eq!(view.max().wait(), Ok(seen.iter().copied().fold(f32::MIN, f32::max).into()));
+        }
+    }
+}
+
+/// As in Firefox and with DX12's older compiler. Only workgroups wider than a software driver's vectors need barriers.
+#[test]
+fn wide_workgroups_without_subgroups_join_all_their_invocations() {
+    let ctx = request(Device::Gpu).device_class(DeviceClass::Nvidia).optional_features(false).wait().unwrap();
+    let values: Vec<i32> = random_bits(&mut rng(21), 50_001);
+    let (x, sum) = (ctx.array(&values).unwrap(), values.iter().copied().map(i64::from).sum::<i64>());
+    assert_eq!(x.sum().wait(), Ok(sum));
+    assert_eq!(x.sum().to_array().unwrap().to_vec().wait(), Ok(vec![sum]));
+}
+
+#[test]
+fn a_result_on_the_device_joins_more_states_than_one_dispatch_takes() {
+    let rows = tiny_gpu().array(&[1i32, 2, 3, 4, 5, 6, 7, 8]).unwrap().broadcast_to([1 << 22, 8]).unwrap();
+    assert_eq!(rows.sum().to_array().unwrap().to_vec().wait(), Ok(vec![36 << 22]));
+}
+
+#[test]
+fn an_exact_sum_sees_an_infinity_among_the_largest_values() {
+    let mut values = vec![f32::MAX; 4000];
+    values[3999] = f32::INFINITY;
+    for ctx in all_contexts() {
+        assert_eq!(ctx.array(&values).unwrap().sum().exact().wait(), Ok(f64::INFINITY));
+    }
 }

@@ -79,6 +79,8 @@ fn the_largest_terms_do_not_overflow_a_register() {
     check(-1.0, -128.0 + 64.0 * f64::EPSILON);
     check(u8::MAX, u8::MAX);
     check(i16::MIN, i16::MIN);
+    // Its sums are negative multiples of 2^32, whose negation carries.
+    check(-1i32 << 25, -1 << 25);
     check(u32::MAX, u32::MAX);
     check(u64::MAX, u64::MAX);
 }

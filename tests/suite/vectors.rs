@@ -74,7 +74,7 @@ fn totals_take_any_count_offset_and_increment() {
             let dot: f64 = values.iter().zip(&y.values).map(|(x, y)| x * y).sum();
             let magnitudes: Vec<f64> = values.iter().map(|value| value.abs()).collect();
             let norm = values.iter().map(|value| value * value).sum::<f64>().sqrt();
-            assert_eq!(view.dot(&y.view(ctx)).wait().unwrap().to_f64(), dot, "{case:?}");
+            assert_eq!(view.dot(y.view(ctx)).wait().unwrap().to_f64(), dot, "{case:?}");
             assert_eq!(view.asum().wait().unwrap().to_f64(), magnitudes.iter().sum::<f64>(), "{case:?}");
             assert_eq!(view.nrm2().wait().unwrap(), norm, "{case:?}");
             let first =
@@ -92,9 +92,9 @@ fn updates_write_their_elements_and_nothing_else() {
     for ctx in both_sides() {
         for (x, y) in strided_pairs() {
             let mut stored = y.stored(ctx);
-            ctx.axpy(2.5, &x.view(ctx), y.output(&mut stored)).unwrap();
+            ctx.axpy(2.5, x.view(ctx), y.output(&mut stored)).unwrap();
             y.expect(&stored, &x, |y, x| 2.5 * x + y);
-            ctx.copy(&x.view(ctx), y.output(&mut stored)).unwrap();
+            ctx.copy(x.view(ctx), y.output(&mut stored)).unwrap();
             y.expect(&stored, &x, |_, x| x);
             ctx.scal(-3, y.output(&mut stored)).unwrap();
             y.expect(&stored, &x, |_, x| -3.0 * x);
@@ -118,7 +118,7 @@ fn ger_updates_a_padded_matrix_in_either_order() {
             let mut expected = Strided::new(160 * 160, 1, 3).values;
             let mut stored = vector_of(ctx, DType::F32, &expected);
             let matrix = stored.view_mut().strided(5, [131, 157], strides.map(|stride| stride as isize)).unwrap();
-            ctx.ger(0.5, &x.view(ctx), &y.view(ctx), matrix).unwrap();
+            ctx.ger(0.5, x.view(ctx), y.view(ctx), matrix).unwrap();
             for (row, x) in x.values.iter().enumerate() {
                 for (column, y) in y.values.iter().enumerate() {
                     expected[5 + row * strides[0] + column * strides[1]] += 0.5 * x * y;
@@ -136,7 +136,7 @@ fn updates_serve_other_types_and_leave_clones_alone() {
             let (x, mut y) = (vector_of(ctx, dtype, &[1.0, -2.0, 3.0]), vector_of(ctx, dtype, &[10.0, 20.0, 30.0]));
             let before = y.clone();
             ctx.axpy(3, &x, &mut y).unwrap();
-            ctx.axpy(-1, &y.flip(0).unwrap(), &mut y).unwrap();
+            ctx.axpy(-1, y.flip(0).unwrap(), &mut y).unwrap();
             assert_eq!(
                 (floats(&y), floats(&before)),
                 (vec![-26.0, 0.0, 26.0], vec![10.0, 20.0, 30.0]),
@@ -145,7 +145,7 @@ fn updates_serve_other_types_and_leave_clones_alone() {
         }
         // The product is beyond f16, and the result is not.
         let mut y = vector_of(ctx, DType::F16, &[-60_000.0]);
-        ctx.axpy(2.0, &vector_of(ctx, DType::F16, &[60_000.0]), &mut y).unwrap();
+        ctx.axpy(2.0, vector_of(ctx, DType::F16, &[60_000.0]), &mut y).unwrap();
         assert_eq!(floats(&y), [60_000.0]);
 
         let (nans, mut y) = (vector_of(ctx, DType::F32, &[NAN, INF]), vector_of(ctx, DType::F32, &[1.0, 2.0]));
@@ -207,6 +207,8 @@ fn infinities_and_nans_decide_a_total() {
             }
             assert!(is_near(x.dot(&x).wait().unwrap().to_f64(), expected, 0.0));
         }
+        let [x, y] = [0.0, INF].map(|last| vector_of(ctx, DType::F32, &[1.0, 1.0, 1.0, last]));
+        assert!(x.dot(&y).exact().wait().unwrap().to_f64().is_nan());
         let large = ctx.array(&[2f32.powi(100); 2]).unwrap();
         assert_eq!(large.dot(&large).wait(), Ok(2f64.powi(201)));
         assert_eq!(vector_of(ctx, DType::F32, &[-9.0, NAN, 1.0]).iamax().wait(), Ok(1));

@@ -154,3 +154,10 @@ fn float64_where_the_device_has_it() -> Result<()> {
     }
     Ok(())
 }
+
+/// The long row gives each split row a whole workgroup, and the others then need more than one dispatch.
+#[test]
+fn more_split_rows_than_workgroups() -> Result<()> {
+    let matrix = Triplets::random([400, 16_000], 9, |row, _| if row == 0 { 14_000 } else { 100 });
+    matrix.check_exactly(&matrix.on(tiny_gpu(), DType::F32)?, TransposeMode::None, 1)
+}
