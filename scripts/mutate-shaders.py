@@ -29,16 +29,18 @@ class Mutant:
     old: str
     new: str
 
-    def patch(self, binary: bytes) -> bytes:
+    def patch(self, binaries: list[bytes]) -> list[bytes]:
+        """Those of the binaries that have the shader, with the fault."""
         text = (ROOT / "shaders" / self.shader).read_text()
         if text.count(self.old) != 1:
             sys.exit(f"{self.shader} has `{self.old}` {text.count(self.old)} times, not once")
         # Dropping comments and indentation makes room, since the text must keep its length.
         broken = re.sub(r"//.*|^ +", "", text.replace(self.old, self.new), flags=re.MULTILINE).encode()
         original = text.encode()
-        if original not in binary or len(broken) > len(original):
-            sys.exit(f"the test binary lacks {self.shader} as it is now, or the fault is too long for it")
-        return binary.replace(original, broken.ljust(len(original)))
+        users = [binary for binary in binaries if original in binary]
+        if not users or len(broken) > len(original):
+            sys.exit(f"no test binary has {self.shader}, or the fault is too long for it")
+        return [binary.replace(original, broken.ljust(len(original))) for binary in users]
 
 
 def read_mutants() -> Iterator[Mutant]:
@@ -100,7 +102,7 @@ def main() -> None:
     mutants = [mutant for mutant in mutants if any(part in mutant.shader for part in args.shaders or [""])]
     survivors = 0
     for mutant in mutants:
-        patched = [mutant.patch(binary) for binary in binaries]
+        patched = mutant.patch(binaries)
         if args.check:
             continue
         failure = next(filter(None, (first_failure(binary, mutant.tests) for binary in patched)), None)

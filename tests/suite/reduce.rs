@@ -255,8 +255,8 @@ fn wide_workgroups_without_subgroups_join_all_their_invocations() {
 
 #[test]
 fn a_result_on_the_device_joins_more_states_than_one_dispatch_takes() {
-    let rows = tiny_gpu().array(&[1i32, 2, 3, 4, 5, 6, 7, 8]).unwrap().broadcast_to([1 << 22, 8]).unwrap();
-    assert_eq!(rows.sum().to_array().unwrap().to_vec().wait(), Ok(vec![36 << 22]));
+    let rows = tiny_gpu().array(&[1i32, 2, 3, 4, 5, 6, 7, 8]).unwrap().broadcast_to([1 << 23, 8]).unwrap();
+    assert_eq!(rows.sum().to_array().unwrap().to_vec().wait(), Ok(vec![36 << 23]));
 }
 
 #[test]
