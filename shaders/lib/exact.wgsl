@@ -225,22 +225,20 @@ fn spill_first(a: Parts, b: Parts) {
     }
 }
 
-fn rotated(a: Parts) -> Parts {
-    return Parts(a.lo.yzwx, a.hi.yzwx, a.place.yzwx, a.negative.yzwx);
+// The other lanes move down, and a zero comes in.
+fn without_first(a: Parts) -> Parts {
+    return Parts(vec4(a.lo.yzw, 0u), vec4(a.hi.yzw, 0u), vec4(a.place.yzw, 0u), a.negative.yzwx);
 }
 
-// Every lane, missed or not, so that invocations that spill together do not diverge. The count of lanes is not
-// a constant, so that no driver unrolls the loop.
+// Every lane, missed or not, so that invocations that spill together do not diverge.
 fn spill(first: Parts, second: Parts) {
     var a = first;
     var b = second;
-    var left = lane_max(select(LANES + 1u, vec4(1u), (a.lo | a.hi | b.lo | b.hi) == vec4(0u)));
     loop {
         spill_first(a, b);
-        a = rotated(a);
-        b = rotated(b);
-        left--;
-        continuing { break if left == 0u; }
+        a = without_first(a);
+        b = without_first(b);
+        continuing { break if all((a.lo | a.hi | b.lo | b.hi) == vec4(0u)); }
     }
 }
 
