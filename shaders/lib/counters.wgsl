@@ -39,13 +39,14 @@ fn deposit(first_slot: u32, place: u32, magnitude: vec4<u32>) {
     }
 }
 
-// Comes after a barrier. A total overflows only after 2^32 workgroups. `slots` is SLOTS from a uniform: Mesa would
-// unroll a loop of constant length, and take four times as long to compile.
+// Comes after a barrier. A total overflows only after 2^32 workgroups.
+// `slots` is SLOTS from a uniform, and the loop counts words: Mesa unrolls one that has a constant bound or whose counter
+// indexes a small array, and then takes twice as long to compile.
 fn publish_counters(invocation: u32, slots: u32) {
-    for (var slot = invocation; slot < slots; slot += WG_SIZE) {
-        let amount = atomicLoad(&sh_counters[slot]);
-        if amount != 0u && atomicAdd(&totals[2u * slot], amount) > ~amount {
-            atomicAdd(&totals[2u * slot + 1u], 1u);
+    for (var word = 2u * invocation; word < 2u * slots; word += 2u * WG_SIZE) {
+        let amount = atomicLoad(&sh_counters[word / 2u]);
+        if amount != 0u && atomicAdd(&totals[word], amount) > ~amount {
+            atomicAdd(&totals[word + 1u], 1u);
         }
     }
 }
