@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, ParamSpec, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
@@ -28,6 +29,22 @@ class Mode(NamedTuple):
 
     value: Number
     count: int  # type: ignore[assignment]
+
+
+P = ParamSpec("P")
+
+
+def _for_numpy(method: Callable[P, Any]) -> Callable[P, Any]:
+    """Lets `numpy.sum` and its like call the method of their name, to which they pass `dtype` and `out`."""
+
+    @functools.wraps(method)
+    def wrapper(*args: P.args, **options: P.kwargs) -> Any:
+        for option in ("dtype", "out"):
+            if options.pop(option, None) is not None:
+                raise TypeError(f"{method.__name__} of an Array takes no {option}")
+        return method(*args, **options)
+
+    return wrapper
 
 
 class Reductions:
@@ -77,6 +94,7 @@ class Reductions:
         axes = list(range(self.ndim)) if axis is None else np.atleast_1d(axis).tolist()
         return self._wrap(values.along(name, axes, keepdims, skip_nan, parameter))
 
+    @_for_numpy
     def sum(self, axis: Axis = None, *, keepdims: bool = False, skip_nan: bool = False, exact: bool = False) -> Any:
         """With `exact`, the correctly rounded sum of all elements, which is the same on every device."""
         if axis is None and not keepdims:
@@ -85,6 +103,7 @@ class Reductions:
             raise ValueError("only the sum of a whole array can be exact")
         return self._along(self._neutral(0), "sum", axis, keepdims, skip_nan)
 
+    @_for_numpy
     def product(self, axis: Axis = None, *, keepdims: bool = False, skip_nan: bool = False) -> Any:
         if axis is None and not keepdims:
             return self._neutral(1).reduce("product", skip_nan, False)
@@ -99,26 +118,32 @@ class Reductions:
             return self._statistic(name, skip_nan)
         return self._unmasked(name).reduce(name, skip_nan, False)
 
+    @_for_numpy
     def min(self, axis: Axis = None, *, keepdims: bool = False, skip_nan: bool = False) -> Any:
         return self._extreme("min", axis, keepdims, skip_nan)
 
+    @_for_numpy
     def max(self, axis: Axis = None, *, keepdims: bool = False, skip_nan: bool = False) -> Any:
         return self._extreme("max", axis, keepdims, skip_nan)
 
+    @_for_numpy
     def argmin(self, axis: int | None = None, *, keepdims: bool = False, skip_nan: bool = False) -> Any:
         return self._extreme("argmin", axis, keepdims, skip_nan)
 
+    @_for_numpy
     def argmax(self, axis: int | None = None, *, keepdims: bool = False, skip_nan: bool = False) -> Any:
         return self._extreme("argmax", axis, keepdims, skip_nan)
 
     def count_nonzero(self) -> int:
         return int(self._neutral(0).reduce("count_nonzero", False, False))
 
+    @_for_numpy
     def all(self, axis: Axis = None, *, keepdims: bool = False) -> Any:
         if axis is None and not keepdims:
             return self._neutral(1).reduce("count_nonzero", False, False) == self.size
         return self._along(self._neutral(1), "all", axis, keepdims, False)
 
+    @_for_numpy
     def any(self, axis: Axis = None, *, keepdims: bool = False) -> Any:
         if axis is None and not keepdims:
             return self.count_nonzero() > 0
@@ -136,15 +161,18 @@ class Reductions:
             return self._statistic(name, skip_nan, ddof)
         return self._along(self._unmasked(f"{name} along an axis"), name, axis, keepdims, skip_nan, ddof)
 
+    @_for_numpy
     def mean(self, axis: Axis = None, *, keepdims: bool = False, skip_nan: bool = False) -> Any:
         """That of a whole array is exact, as are its variance and std."""
         return self._moment("mean", axis, keepdims, skip_nan, 0)
 
+    @_for_numpy
     def variance(self, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False, skip_nan: bool = False) -> Any:
         return self._moment("variance", axis, keepdims, skip_nan, ddof)
 
     var = variance
 
+    @_for_numpy
     def std(self, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False, skip_nan: bool = False) -> Any:
         return self._moment("std", axis, keepdims, skip_nan, ddof)
 
