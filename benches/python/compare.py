@@ -40,15 +40,23 @@ def all_jobs(length: int) -> dict[str, Job]:
     return jobs
 
 
+def output_of(command: list[str], budget: float | None) -> bytes:
+    try:
+        return subprocess.run(command, check=True, stdout=subprocess.PIPE, timeout=budget).stdout
+    except subprocess.TimeoutExpired as expiry:
+        print(f"The benchmarks were stopped after {budget} s; name the families that are missing to run them.\n")
+        return expiry.stdout or b""
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", help="the `kernels` benchmark")
     parser.add_argument("--device", choices=["gpu", "cpu"], default="gpu")
+    parser.add_argument("--budget", type=float, help="the seconds after which the jobs still to come are left out")
     parser.add_argument("families", nargs="*")
     args = parser.parse_intermixed_args()
     command = [args.binary, "--json", "--device", args.device, *args.families]
-    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-    rows = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
+    rows = [json.loads(line) for line in output_of(command, args.budget).splitlines() if line.startswith(b"{")]
     peers = cuda_peers() if args.device == "gpu" else [numpy_peer()]
     jobs = all_jobs(rows[0]["len"])
 
