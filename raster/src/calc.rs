@@ -13,7 +13,7 @@ use crate::open::beside;
 use crate::reader::Pixels;
 use crate::sample::{Sample, with_sample};
 use crate::tiff::write::{Description, TileEncoder, Writer};
-use crate::{Crs, Error, GeoKeys, Job, Problem, Result, Source};
+use crate::{Crs, Error, Job, Problem, Result, Source};
 
 const TILE_SIDE: usize = 512;
 const MOST_TILES: usize = 1 << 24;
@@ -76,12 +76,7 @@ impl WriteOptions {
             _ if dtype.is_float() => Some(Scalar::Float(f64::NAN)),
             (None, [least, greatest]) => has_gaps.then(|| if least.as_f64() < 0.0 { least } else { greatest }.to_scalar()),
         });
-        let keys = grid.crs().map(|crs| match crs {
-            Crs::GeoKeys(keys) => Ok(keys.clone()),
-            Crs::Text(text) => GeoKeys::from_text(text).ok_or_else(|| {
-                Error::Invalid(format!("the CRS {text} cannot be written to a GeoTIFF; give it as WKT"))
-            }),
-        });
+        let keys = grid.crs().map(Crs::to_geo_keys);
         let tile_side = grid.width().max(grid.height()).next_multiple_of(16).min(TILE_SIDE);
         let description =
             Description { keys: keys.transpose()?, grid, bands, dtype, nodata, tile_side, big: self.bigtiff };

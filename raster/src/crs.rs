@@ -39,6 +39,26 @@ impl Crs {
         }
     }
 
+    /// The length of a parallel in units of x, if the coordinates are longitude and latitude.
+    #[allow(dead_code)]
+    pub(crate) fn full_turn(&self) -> Option<f64> {
+        match self {
+            Self::GeoKeys(keys) => keys.short(MODEL_TYPE) == Some(MODEL_GEOGRAPHIC),
+            Self::Text(_) => self.epsg() == Some(4326),
+        }
+        .then_some(360.0)
+    }
+
+    /// Keys that stand for it in a file.
+    pub(crate) fn to_geo_keys(&self) -> crate::Result<GeoKeys> {
+        match self {
+            Self::GeoKeys(keys) => Ok(keys.clone()),
+            Self::Text(text) => GeoKeys::from_text(text).ok_or_else(|| {
+                crate::Error::Invalid(format!("the CRS {text} cannot be written to a GeoTIFF; give it as WKT"))
+            }),
+        }
+    }
+
     /// Whether both define the same horizontal system, whatever they call it.
     pub(crate) fn same_as(&self, other: &Self) -> bool {
         match (self.epsg().zip(other.epsg()), self, other) {

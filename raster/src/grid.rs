@@ -101,18 +101,6 @@ impl Grid {
         Self { width: window.width, height: window.height, transform, crs: self.crs.clone() }
     }
 
-    /// The pixels whose centres lie in `[left, bottom, right, top]`, on a grid that is not rotated. A centre on
-    /// the edge counts on the side of the first row and column only, so that adjacent boxes share no pixel.
-    pub(crate) fn window_of(&self, [left, bottom, right, top]: [f64; 4]) -> Window {
-        let (a, b) = (self.placement().locate(left, bottom), self.placement().locate(right, top));
-        let span = |a: f64, b: f64, len: usize| {
-            let [start, end] = [a.min(b), a.max(b)].map(|edge| ((edge - 0.5).ceil() as usize).min(len));
-            (start, end - start)
-        };
-        let ((x, width), (y, height)) = (span(a[0], b[0], self.width), span(a[1], b[1], self.height));
-        Window { x, y, width, height }
-    }
-
     /// How many pixels of `fine`, across and down, make one of ours; or what keeps the grids apart.
     pub(crate) fn factors_over(&self, fine: &Self) -> Result<[usize; 2], &'static str> {
         match (&self.crs, &fine.crs) {

@@ -51,6 +51,8 @@ mod tiff;
 mod window;
 
 #[cfg(feature = "threads")]
+mod bbox;
+#[cfg(feature = "threads")]
 mod calc;
 #[cfg(feature = "threads")]
 mod expression;

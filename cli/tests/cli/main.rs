@@ -1,6 +1,7 @@
 //! The command as scripts call it.
 
 mod calc;
+mod geojson;
 mod interface;
 #[cfg(target_os = "linux")]
 mod limits;
@@ -9,5 +10,6 @@ mod manual;
 mod output;
 mod stats;
 mod support;
+mod urls;
 mod usage;
 mod zonal;

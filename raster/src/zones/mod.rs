@@ -6,6 +6,7 @@
 
 mod cover;
 mod ledger;
+mod map;
 mod options;
 mod pass;
 mod ranks;
@@ -63,7 +64,7 @@ impl Job {
         let cover = match zones.kind() {
             Kind::Labels(_) => Cover::of_labels(&joined),
             Kind::Polygons(layer) => {
-                let placement = self.pool()?.install(|| layer.place(&zone_set::pixel_grid(joined.grid())))?;
+                let placement = self.pool()?.install(|| layer.place(&map::pixel_grid(joined.grid())))?;
                 if joined.grid().transform().is_none() {
                     warnings.push(format!("{} is not georeferenced, so x and y are columns and rows", source.name()));
                 }

@@ -4,9 +4,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use treefold_zones::{GeoKey, PixelGrid};
-
-use crate::{Crs, Error, Grid, Raster, Result, Source};
+use crate::{Error, Raster, Result, Source};
 
 /// The zones of [`Job::zonal`](crate::Job::zonal): polygons, or a raster of labels. Clones are cheap.
 ///
@@ -96,17 +94,5 @@ impl Zones {
 
     fn of(layer: treefold_zones::Layer) -> Self {
         Self(Kind::Polygons(Arc::new(layer)))
-    }
-}
-
-pub(super) fn pixel_grid(grid: &Grid) -> PixelGrid {
-    let pixels = PixelGrid::new(grid.width(), grid.height(), grid.placement().to_gdal());
-    match grid.crs() {
-        None => pixels,
-        Some(Crs::Text(text)) => pixels.with_crs(treefold_zones::Crs::as_named(text)),
-        Some(Crs::GeoKeys(keys)) => pixels.with_crs(treefold_zones::Crs::from_geo_keys(|key| {
-            let code = keys.short(key).map(GeoKey::Short);
-            code.or_else(|| keys.numbers(key).map(GeoKey::Doubles)).or_else(|| keys.text(key).map(GeoKey::Text))
-        })),
     }
 }

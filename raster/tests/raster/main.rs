@@ -1,5 +1,7 @@
 //! The crate as its users call it.
 
+mod boxes;
+mod changes;
 mod decoding;
 mod expressions;
 mod grids;
@@ -8,6 +10,10 @@ mod jobs;
 mod order;
 mod pixel_rule;
 mod refusals;
+mod scales;
+mod side_files;
 mod support;
+mod systems;
+mod totals;
 mod writing;
 mod zonal;

@@ -1,6 +1,7 @@
 //! Writing tiled, compressed GeoTIFFs. The tiles come first and the directory last, when it is known whether the
 //! file needs BigTIFF.
 
+mod place;
 mod tags;
 mod tile;
 

@@ -5,8 +5,6 @@ use std::ops::Range;
 use treefold::{DType, Scalar};
 
 use super::Description;
-use crate::crs::{ASCII_TAG, DIRECTORY_TAG, DOUBLES_TAG};
-use crate::tiff::metadata::is_pixel_point;
 use crate::tiff::predictor::Predictor;
 use crate::tiff::tag::{self, field};
 
@@ -63,39 +61,17 @@ impl Tags {
         tags
     }
 
-    fn georeference(&mut self, Description { grid, keys, .. }: &Description) {
-        if let Some(keys) = keys {
-            self.shorts(DIRECTORY_TAG, keys.directory());
-            self.doubles(DOUBLES_TAG, keys.doubles());
-            self.text(ASCII_TAG, keys.ascii());
-        }
-        let Some(transform) = grid.transform else { return };
-        let shift = if keys.as_ref().is_some_and(is_pixel_point) { 0.5 } else { 0.0 };
-        match transform.moved_to(shift, shift).to_gdal() {
-            [x, dx, 0.0, y, 0.0, dy] if dy < 0.0 => {
-                self.doubles(tag::PIXEL_SCALE, &[dx, -dy, 0.0]);
-                self.doubles(tag::TIE_POINTS, &[0.0, 0.0, 0.0, x, y, 0.0]);
-            }
-            [x, a, b, y, c, d] => {
-                self.doubles(
-                    tag::TRANSFORMATION,
-                    [[a, b, 0.0, x], [c, d, 0.0, y], [0.0; 4], [0.0, 0.0, 0.0, 1.0]].as_flattened(),
-                );
-            }
-        }
-    }
-
     fn add(&mut self, tag: u16, field: u16, count: usize, bytes: impl IntoIterator<Item = u8>) {
         if count > 0 {
             self.entries.push(Entry { tag, field, count, bytes: bytes.into_iter().collect() });
         }
     }
 
-    fn shorts(&mut self, tag: u16, values: &[u16]) {
+    pub fn shorts(&mut self, tag: u16, values: &[u16]) {
         self.add(tag, field::SHORT, values.len(), values.iter().flat_map(|value| value.to_le_bytes()));
     }
 
-    fn doubles(&mut self, tag: u16, values: &[f64]) {
+    pub fn doubles(&mut self, tag: u16, values: &[f64]) {
         self.add(tag, field::DOUBLE, values.len(), values.iter().flat_map(|value| value.to_le_bytes()));
     }
 
@@ -104,7 +80,7 @@ impl Tags {
         self.add(tag, field, values.len(), values.flat_map(|value| value.to_le_bytes().into_iter().take(word)));
     }
 
-    fn text(&mut self, tag: u16, text: &str) {
+    pub fn text(&mut self, tag: u16, text: &str) {
         if !text.is_empty() {
             self.add(tag, field::ASCII, text.len() + 1, text.bytes().chain([0]));
         }
