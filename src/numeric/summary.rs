@@ -72,6 +72,11 @@ impl Summary {
         self.infinite_sum().unwrap_or_else(|| self.sum.round())
     }
 
+    /// The sum over `divisor`, correctly rounded.
+    pub fn sum_over(&self, divisor: std::num::NonZeroU64) -> f64 {
+        self.infinite_sum().unwrap_or_else(|| self.sum.round_quotient(&[divisor.get()]))
+    }
+
     /// The sum of integers or truth values, in full. `None` for a floating-point type.
     pub fn integer_sum(&self) -> Option<i128> {
         self.sum.to_integer().filter(|_| !self.dtype.is_float())

@@ -43,6 +43,11 @@ impl WeightedSummary {
         self.weight.round()
     }
 
+    /// The sum of the weights over `divisor`, correctly rounded.
+    pub fn weight_over(&self, divisor: std::num::NonZeroU64) -> f64 {
+        self.weight.round_quotient(&[divisor.get()])
+    }
+
     /// The least value.
     pub fn min(&self) -> Option<Scalar> {
         self.values.min()
@@ -56,6 +61,11 @@ impl WeightedSummary {
     /// The sum of value times weight, correctly rounded; 0 for no values. Infinities of both signs give NaN.
     pub fn sum(&self) -> f64 {
         self.values.sum()
+    }
+
+    /// The sum over `divisor`, correctly rounded.
+    pub fn sum_over(&self, divisor: std::num::NonZeroU64) -> f64 {
+        self.values.sum_over(divisor)
     }
 
     /// The sum over the weight, correctly rounded.
