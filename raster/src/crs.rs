@@ -7,11 +7,13 @@ const GEOGRAPHIC_CRS: u16 = 2048;
 const GEOGRAPHIC_CITATION: u16 = 2049;
 const PROJECTED_CRS: u16 = 3072;
 const PROJECTED_CITATION: u16 = 3073;
+#[cfg(not(feature = "proj"))]
+const LINEAR_UNIT: u16 = 3076;
 const FIRST_VERTICAL_KEY: u16 = 4096;
 
-const MODEL_PROJECTED: u16 = 1;
 const MODEL_GEOGRAPHIC: u16 = 2;
 const USER_DEFINED: u16 = 32767;
+const PIXEL_IS_AREA: u16 = 1;
 
 pub(crate) const DIRECTORY_TAG: u16 = 34735;
 pub(crate) const DOUBLES_TAG: u16 = 34736;
@@ -23,7 +25,7 @@ pub(crate) const ASCII_TAG: u16 = 34737;
 pub enum Crs {
     /// The keys of a GeoTIFF.
     GeoKeys(GeoKeys),
-    /// `EPSG:32633`, WKT or a PROJ string.
+    /// A code such as `EPSG:32633`, WKT, PROJJSON or a PROJ string.
     Text(String),
 }
 
@@ -40,32 +42,65 @@ impl Crs {
     }
 
     /// The length of a parallel in units of x, if the coordinates are longitude and latitude.
-    #[allow(dead_code)]
+    #[cfg(feature = "threads")]
     pub(crate) fn full_turn(&self) -> Option<f64> {
+        #[cfg(feature = "zones")]
+        return self.interpreted().full_turn();
+        #[cfg(not(feature = "zones"))]
         match self {
             Self::GeoKeys(keys) => keys.short(MODEL_TYPE) == Some(MODEL_GEOGRAPHIC),
-            Self::Text(_) => self.epsg() == Some(4326),
+            Self::Text(text) => self.epsg() == Some(4326) || text.starts_with("GEOG"),
         }
         .then_some(360.0)
     }
 
     /// Keys that stand for it in a file.
+    #[cfg(feature = "threads")]
     pub(crate) fn to_geo_keys(&self) -> crate::Result<GeoKeys> {
-        match self {
-            Self::GeoKeys(keys) => Ok(keys.clone()),
-            Self::Text(text) => GeoKeys::from_text(text).ok_or_else(|| {
-                crate::Error::Invalid(format!("the CRS {text} cannot be written to a GeoTIFF; give it as WKT"))
-            }),
-        }
+        let text = match self {
+            Self::GeoKeys(keys) => return Ok(keys.clone()),
+            Self::Text(text) => text,
+        };
+        #[cfg(feature = "proj")]
+        let keys = GeoKeys::from_values(self.interpreted().to_geo_keys()?);
+        #[cfg(not(feature = "proj"))]
+        let keys = GeoKeys::from_text(text);
+        let remedy = if cfg!(feature = "proj") { "it is too long" } else { "without the proj feature, give it as WKT" };
+        keys.ok_or_else(|| {
+            crate::Error::Invalid(format!("the CRS {text:.160} cannot be written to a GeoTIFF: {remedy}"))
+        })
     }
 
     /// Whether both define the same horizontal system, whatever they call it.
     pub(crate) fn same_as(&self, other: &Self) -> bool {
-        match (self.epsg().zip(other.epsg()), self, other) {
-            (Some((ours, theirs)), ..) => ours == theirs,
-            (None, Self::GeoKeys(ours), Self::GeoKeys(theirs)) => ours.same_definition(theirs),
-            _ => self == other,
+        if self == other {
+            return true;
         }
+        #[cfg(feature = "proj")]
+        return self.interpreted().is_same_as(&other.interpreted());
+        #[cfg(not(feature = "proj"))]
+        match (self, other) {
+            (Self::GeoKeys(ours), Self::GeoKeys(theirs)) => ours.same_definition(theirs),
+            _ => self.epsg().is_some() && self.epsg() == other.epsg(),
+        }
+    }
+
+    /// The system for the crate that knows what it means.
+    #[cfg(feature = "zones")]
+    pub(crate) fn interpreted(&self) -> treefold_zones::Crs {
+        use treefold_zones::GeoKey;
+        let keys = match self {
+            Self::Text(text) => return treefold_zones::Crs::as_named(text),
+            Self::GeoKeys(keys) => keys,
+        };
+        let value = |key| {
+            let numbers = || keys.numbers(key).map(|numbers| GeoKey::Doubles(numbers.to_vec()));
+            keys.short(key)
+                .map(GeoKey::Short)
+                .or_else(numbers)
+                .or_else(|| Some(GeoKey::Text(keys.text(key)?.to_owned())))
+        };
+        treefold_zones::Crs::from_geo_keys(keys.entries().filter_map(|[key, ..]| Some((key, value(key)?))))
     }
 }
 
@@ -150,8 +185,34 @@ impl GeoKeys {
         code.filter(|code| (1..USER_DEFINED).contains(code)).map(u32::from)
     }
 
-    /// Keys for a system that is given as text: an EPSG code, or WKT, which GDAL reads from a citation.
-    pub(crate) fn from_text(text: &str) -> Option<Self> {
+    /// `None` if the values are more than the tags can address.
+    #[cfg(feature = "proj")]
+    fn from_values(mut values: Vec<(u16, treefold_zones::GeoKey)>) -> Option<Self> {
+        use treefold_zones::GeoKey;
+        values.push((RASTER_TYPE, GeoKey::Short(PIXEL_IS_AREA)));
+        values.sort_by_key(|(key, _)| *key);
+        let mut keys = Self::new(vec![1, 1, 0, values.len() as u16], Vec::new(), String::new());
+        for (key, value) in values {
+            let (tag, len, at) = match value {
+                GeoKey::Short(code) => (0, 1, code.into()),
+                GeoKey::Doubles(numbers) => {
+                    keys.doubles.extend(&numbers);
+                    (DOUBLES_TAG, numbers.len(), keys.doubles.len() - numbers.len())
+                }
+                GeoKey::Text(text) => {
+                    keys.ascii.extend([&text, "|"]);
+                    (ASCII_TAG, text.len() + 1, keys.ascii.len() - text.len() - 1)
+                }
+            };
+            keys.directory.extend([key, tag, len.try_into().ok()?, at.try_into().ok()?]);
+        }
+        Some(keys)
+    }
+
+    /// Keys for what needs no PROJ: a common EPSG code, or WKT, which GDAL reads from a citation.
+    #[cfg(all(feature = "threads", not(feature = "proj")))]
+    fn from_text(text: &str) -> Option<Self> {
+        const MODEL_PROJECTED: u16 = 1;
         let (model, key, ascii) = match Crs::Text(text.to_owned()).epsg().map(u16::try_from) {
             // Outside this block of codes, the number does not tell a geographic system from a projected one.
             Some(Ok(code @ 4120..4327)) => (MODEL_GEOGRAPHIC, [GEOGRAPHIC_CRS, 0, 1, code], String::new()),
@@ -164,7 +225,7 @@ impl GeoKeys {
             }
             _ => return None,
         };
-        let directory = [[1, 1, 0, 3], [MODEL_TYPE, 0, 1, model], [RASTER_TYPE, 0, 1, 1], key];
+        let directory = [[1, 1, 0, 3], [MODEL_TYPE, 0, 1, model], [RASTER_TYPE, 0, 1, PIXEL_IS_AREA], key];
         Some(Self::new(directory.concat(), Vec::new(), ascii))
     }
 
@@ -189,7 +250,12 @@ impl GeoKeys {
             .filter_map(|[key, ..]| Some((key, self.short(key).map(f64::from).or(self.double(key))?)))
     }
 
+    #[cfg(not(feature = "proj"))]
     fn same_definition(&self, other: &Self) -> bool {
+        if let Some((ours, theirs)) = self.epsg().zip(other.epsg()) {
+            let units = self.short(LINEAR_UNIT).zip(other.short(LINEAR_UNIT));
+            return ours == theirs && units.is_none_or(|(ours, theirs)| ours == theirs);
+        }
         let close = |(ours, a): (u16, f64), (theirs, b): (u16, f64)| ours == theirs && (a - b).abs() <= 1e-10 * a.abs();
         // A system that GeoTIFF cannot express is defined by the WKT in its citation.
         let defined_by_text = self.short(MODEL_TYPE) == Some(USER_DEFINED);

@@ -25,7 +25,7 @@ pub enum Error {
         /// What is wrong.
         reason: String,
     },
-    /// A GeoPackage has several layers and none was named, or it lacks the one that was.
+    /// A GeoPackage or a zip file has several layers and none was named, or it lacks the one that was.
     #[error("{}: {}; name one of {layers:?}", path.display(), match wanted {
         Some(wanted) => format!("there is no layer {wanted:?}"),
         None => format!("it has {} layers", layers.len()),
@@ -59,6 +59,15 @@ pub enum Error {
         zones: String,
         /// The system of the raster.
         raster: String,
+        /// What stands in the way.
+        reason: String,
+    },
+    /// The zones cannot be given in longitude and latitude.
+    #[error("GeoJSON is in longitude and latitude, and zones in {zones} cannot be brought there: {reason}")]
+    #[non_exhaustive]
+    NotLonLat {
+        /// The system of the zones.
+        zones: String,
         /// What stands in the way.
         reason: String,
     },

@@ -65,6 +65,11 @@ impl Bounds {
         (0..2).all(|axis| self.min[axis] < other.max[axis] && other.min[axis] < self.max[axis])
     }
 
+    pub fn intersection(&self, other: &Self) -> Option<Self> {
+        let min = [0, 1].map(|axis| self.min[axis].max(other.min[axis]));
+        self.overlaps(other).then(|| Self { min, max: [0, 1].map(|axis| self.max[axis].min(other.max[axis])) })
+    }
+
     pub fn moved_east(mut self, distance: f64) -> Self {
         self.min[0] += distance;
         self.max[0] += distance;

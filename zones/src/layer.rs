@@ -33,7 +33,7 @@ impl Feature {
 /// What a file says of its coordinates.
 #[derive(Clone, Debug)]
 pub(crate) enum LayerCrs {
-    Named(Box<Crs>),
+    Named(Crs),
     /// GeoJSON with no `crs`: longitude and latitude by its standard, though many programs write other coordinates.
     GeoJsonDefault,
     Unknown,
@@ -41,7 +41,7 @@ pub(crate) enum LayerCrs {
 
 impl From<Crs> for LayerCrs {
     fn from(crs: Crs) -> Self {
-        Self::Named(Box::new(crs))
+        Self::Named(crs)
     }
 }
 
@@ -54,12 +54,13 @@ pub struct Layer {
 }
 
 impl Layer {
-    /// Reads GeoJSON, a Shapefile or a GeoPackage with one layer of features. The content decides the format.
+    /// Reads GeoJSON, a Shapefile, a zip file of either, or a GeoPackage, with one layer of features. The content
+    /// decides the format.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         read::open(path.as_ref(), None)
     }
 
-    /// Reads the layer `name` of a GeoPackage.
+    /// Reads the layer `name` of a GeoPackage, or the file of that name in a zip file.
     pub fn open_named(path: impl AsRef<Path>, name: &str) -> Result<Self> {
         read::open(path.as_ref(), Some(name))
     }

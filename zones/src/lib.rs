@@ -3,6 +3,8 @@
 //! A [`Layer`] is read from GeoJSON, a Shapefile or a GeoPackage. [`Layer::place`] puts it on a [`PixelGrid`],
 //! reprojecting where needed, and a [`Rasterizer`] gives the share of each pixel that a zone covers.
 //!
+//! Reprojection is PROJ's. Without the `proj` feature, which is on by default, only equal systems meet.
+//!
 //! ```
 //! use treefold_zones::{Layer, PixelGrid, PixelRule, Rasterizer};
 //!

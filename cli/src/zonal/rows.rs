@@ -2,7 +2,6 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde_json::json;
 use treefold::Scalar;
 use treefold_raster::{Statistic, ZoneRecord, ZoneValue, Zones};
 
@@ -73,35 +72,28 @@ pub fn classes<'a>(records: impl Iterator<Item = ZoneRecord<'a>>) -> Outcome<Vec
     Ok(classes.into_iter().map(|(name, _)| name).collect())
 }
 
-/// A feature for each record, in the zones' own coordinates. Its properties are flat, as GIS programs want them.
+/// A feature for each record, by RFC 7946. Its properties are flat, as GIS programs want them.
 pub fn print_geojson<'a>(
-    runner: &Runner,
+    _runner: &Runner,
     zones: &Zones,
     records: impl Iterator<Item = ZoneRecord<'a>> + Clone,
 ) -> Outcome {
     let classes = classes(records.clone())?;
     let attributes: HashSet<_> =
         records.clone().flat_map(|record| record.properties().iter().map(|(name, _)| name)).collect();
-    let mut header = r#"{"type":"FeatureCollection","#.to_owned();
-    match (zones.crs_name(), zones.epsg()) {
-        (_, Some(code)) if code != 4326 => {
-            let crs = json!({"type": "name", "properties": {"name": format!("urn:ogc:def:crs:EPSG::{code}")}});
-            header += &format!(r#""crs":{crs},"#);
-        }
-        (Some(crs), None) => runner.warn(format!("the GeoJSON is in {crs}, and cannot name it without an EPSG code")),
-        _ => {}
-    }
+    let shapes = records.clone().next().map(|first| zones.to_lon_lat(first.layer())).transpose()?.unwrap_or_default();
     to_stdout(|out| {
-        write!(out, r#"{header}"features":["#)?;
+        write!(out, r#"{{"type":"FeatureCollection","features":["#)?;
         for (index, record) in records.enumerate() {
             writeln!(out, "{}", if index > 0 { "," } else { "" })?;
-            serde_json::to_writer(&mut *out, &feature(record, &classes, &attributes))?;
+            let polygons = shapes.get(record.zone()).map_or(&[][..], Vec::as_slice);
+            serde_json::to_writer(&mut *out, &feature(record, polygons, &classes, &attributes))?;
         }
         writeln!(out, "\n]}}")
     })
 }
 
-fn feature(record: ZoneRecord, classes: &[String], attributes: &HashSet<&str>) -> Row {
+fn feature(record: ZoneRecord, polygons: &[Vec<Vec<[f64; 2]>>], classes: &[String], attributes: &HashSet<&str>) -> Row {
     let results = with_statistics(Row::of_layer(record.layer()).with("zone", record.zone()), record, classes);
     let results = results.flattened().into_iter().map(|(mut name, value)| {
         // An attribute keeps its name.
@@ -115,7 +107,7 @@ fn feature(record: ZoneRecord, classes: &[String], attributes: &HashSet<&str>) -
     if let Some(id) = record.id() {
         feature = feature.with("id", id);
     }
-    let geometry = match record.polygons() {
+    let geometry = match polygons {
         [] => None,
         [polygon] => Some(Row::default().with("type", "Polygon").with("coordinates", polygon.clone())),
         polygons => Some(Row::default().with("type", "MultiPolygon").with("coordinates", polygons.to_vec())),

@@ -4,26 +4,34 @@
 //! country on the other side of the globe could land on the raster.
 
 use super::PixelGrid;
-use crate::crs::Conversion;
+use crate::crs::{Axes, Conversion};
 use crate::geometry::{Bounds, Point};
 
 /// The samples across and down the raster.
 const SAMPLES: usize = 33;
-/// A conversion is trusted where there and back misses by fewer pixels than this.
-const ROUND_TRIP: f64 = 0.5;
+/// In turns, some micrometres: how far zones stay from a cut of the projection, on which formulas fail.
+const CLEARANCE: f64 = 1e-12;
+
+/// In units of `axes`, more than a point jumps where one shift between datums takes over from another, and far less
+/// than it does at a fold or a cut of a projection.
+pub(super) fn slack(axes: Axes) -> f64 {
+    4000.0 / axes.metres()
+}
+
+/// Whether two points are within the [`slack`] of each other.
+pub(super) fn are_near(a: Point, b: Point, axes: Axes) -> bool {
+    (near(a[0], b[0], axes.full_turn()) - b[0]).hypot(a[1] - b[1]) < slack(axes)
+}
 
 /// A rectangle in the source system that holds all of the grid, or `None` if part of the grid has no place there.
 ///
-/// Longitudes may pass ±180°. They stop at the meridian along which the raster's projection cuts the globe.
-pub(super) fn footprint(conversion: &Conversion, grid: &PixelGrid) -> Option<Bounds> {
+/// Longitudes may pass ±180°, and are centred on `meridian`.
+pub(super) fn footprint(conversion: &Conversion, grid: &PixelGrid, meridian: f64) -> Option<Bounds> {
     let turn = conversion.source.full_turn();
-    let meridian = central_meridian(conversion, grid);
     let sample = |index: usize| {
         let point = grid.point_at([index % SAMPLES, index / SAMPLES].map(|step| step as f64 / (SAMPLES - 1) as f64));
         let [x, y] = conversion.backward(point)?;
-        let [back_x, back_y] = conversion.forward([x, y])?;
-        let returns =
-            grid.distance([near(back_x, point[0], conversion.target.full_turn()), back_y], point) < ROUND_TRIP;
+        let returns = are_near(conversion.forward([x, y])?, point, conversion.target);
         // On the cut itself either side is right.
         let is_on_cut =
             turn.is_some_and(|turn| ((near(x, meridian, Some(turn)) - meridian).abs() / turn - 0.5).abs() < 1e-6);
@@ -36,43 +44,30 @@ pub(super) fn footprint(conversion: &Conversion, grid: &PixelGrid) -> Option<Bou
     for (index, &a) in samples.iter().enumerate() {
         let right = Some(index + 1).filter(|next| next % SAMPLES != 0);
         for &b in [right, Some(index + SAMPLES)].into_iter().flatten().filter_map(|next| samples.get(next)) {
-            let margin = [0, 1].map(|axis| (a[axis] - b[axis]).abs() / 2.0);
+            let margin = [0, 1].map(|axis| (a[axis] - b[axis]).abs() / 2.0 + slack(conversion.source));
             for [x, y] in [a, b] {
                 bounds = bounds.including([x - margin[0], y - margin[1]]).including([x + margin[0], y + margin[1]]);
             }
         }
     }
-    if let Some(turn) = turn {
-        let globe = globe(conversion, grid)?;
-        for pole in [-turn / 4.0, turn / 4.0] {
-            let on_grid =
-                conversion.forward([meridian, pole]).is_some_and(|at| grid.map_bounds().contains(&Bounds::of([at])));
-            if on_grid {
-                bounds = bounds.including([globe.min[0], pole]).including([globe.max[0], pole]);
-            }
+    let poles = turn.into_iter().flat_map(|turn| [(turn, -turn / 4.0), (turn, turn / 4.0)]);
+    for (turn, pole) in poles {
+        if conversion.forward([meridian, pole]).is_some_and(|at| grid.map_bounds().contains(&Bounds::of([at]))) {
+            bounds = bounds.including([meridian - turn, pole]).including([meridian + turn, pole]);
         }
-        bounds.min = [0, 1].map(|axis| bounds.min[axis].max(globe.min[axis]));
-        bounds.max = [0, 1].map(|axis| bounds.max[axis].min(globe.max[axis]));
     }
     Some(bounds)
 }
 
-/// All longitudes and latitudes, from one side of the raster's cut to the other; `None` if the zones are projected.
-pub(super) fn globe(conversion: &Conversion, grid: &PixelGrid) -> Option<Bounds> {
-    let (turn, meridian) = (conversion.source.full_turn()?, central_meridian(conversion, grid));
-    // Some micrometres short of the cut, on which inverse formulas fail.
-    let reach = turn * (0.5 - 1e-12);
-    Some(Bounds { min: [meridian - reach, -turn / 4.0], max: [meridian + reach, turn / 4.0] })
-}
-
-/// The longitude, in the source's terms, that the raster's system is centred on.
-fn central_meridian(conversion: &Conversion, grid: &PixelGrid) -> f64 {
-    let Conversion { source, target, .. } = conversion;
-    let from_greenwich = match target.full_turn() {
-        Some(turn) => grid.map_bounds().center()[0] / turn + target.prime_meridian(),
-        None => target.central_meridian(),
+/// The pieces of the globe that the raster's projection leaves whole; none if the zones are projected.
+pub(super) fn uncut_pieces(conversion: &Conversion, meridian: f64) -> Vec<Bounds> {
+    let Some(turn) = conversion.source.full_turn() else { return Vec::new() };
+    let whole = [Bounds { min: [-0.5, -0.25], max: [0.5, 0.25] }];
+    let in_units = |&Bounds { min, max }: &Bounds| Bounds {
+        min: [meridian + (min[0] + CLEARANCE) * turn, min[1] * turn],
+        max: [meridian + (max[0] - CLEARANCE) * turn, max[1] * turn],
     };
-    (from_greenwich - source.prime_meridian()) * source.full_turn().unwrap_or(0.0)
+    if conversion.lobes.is_empty() { &whole[..] } else { &conversion.lobes }.iter().map(in_units).collect()
 }
 
 /// The longitude `x`, moved by full turns to within half a turn of `reference`. Without a turn, `x` itself.

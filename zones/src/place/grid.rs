@@ -34,6 +34,11 @@ impl PixelGrid {
         t[1] * t[5] - t[2] * t[4]
     }
 
+    /// The side of a square of a pixel's area.
+    pub(super) fn pixel_side(&self) -> f64 {
+        self.pixel_area().abs().sqrt()
+    }
+
     /// The grid in pixel positions.
     pub(super) fn extent(&self) -> Bounds {
         Bounds { min: [0.0; 2], max: self.size.map(|len| len as f64) }

@@ -1,24 +1,37 @@
 //! Brings polygons into the raster's system. A side that is straight in its own system is followed as it bends.
 
 use super::PixelGrid;
-use super::footprint::{footprint, globe, near};
+use super::footprint::{are_near, footprint, near, uncut_pieces};
+use super::wrap::pieces;
 use crate::crs::Conversion;
-use crate::geometry::{Bounds, Point, Polygon, Ring, map_points, sides};
+use crate::geometry::{Bounds, Point, Polygon, Ring, ring_contains, sides};
 
 /// A side is halved until its middle is within this many pixels of its chord's.
 const TOLERANCE: f64 = 0.01;
-/// A side that needs more halvings jumps across a cut of the projection.
+/// A side that needs more halvings jumps: between two shifts of a datum, or across a cut of the projection.
 const MAX_HALVINGS: usize = 16;
 /// A side longer than this share of a full turn is halved in any case, as an S-curve meets its chord in the middle.
 const LONG_SIDE: f64 = 1.0 / 64.0;
+/// From this latitude on, in turns, a point is as good as a pole, where the longitude may jump.
+const POLE: f64 = 0.25 * (1.0 - 1e-4);
+/// The halvings that find the horizon, to some metres.
+const HORIZON_HALVINGS: usize = 24;
 
+/// What all threads know of the way to a grid.
 pub(super) struct Reprojector<'a> {
-    conversion: &'a Conversion,
     grid: &'a PixelGrid,
     /// What polygons are cut to, in their own system.
-    window: Option<Bounds>,
-    /// Whether the conversion is known to hold throughout the window. If not, each vertex must make the round trip.
+    windows: Option<Vec<Bounds>>,
+    /// Whether the conversion is known to hold throughout the windows. If not, each vertex must make the round trip.
     is_trusted: bool,
+    /// The middle of the grid, in the source system.
+    middle: Option<Point>,
+}
+
+pub(super) struct Reprojected {
+    pub polygons: Vec<Polygon>,
+    /// Whether some run along the horizon, where they may seem to overlap.
+    pub meets_horizon: bool,
 }
 
 /// A point in the source system and in the target.
@@ -26,64 +39,78 @@ pub(super) struct Reprojector<'a> {
 struct Vertex {
     source: Point,
     target: Point,
+    /// The target cannot show it, as a satellite cannot see the far side, so it is put on the horizon.
+    is_hidden: bool,
+}
+
+/// One thread's walk along the rings of a feature.
+struct Walk<'a> {
+    plan: &'a Reprojector<'a>,
+    conversion: &'a Conversion,
+    meets_horizon: bool,
 }
 
 impl<'a> Reprojector<'a> {
-    pub fn new(conversion: &'a Conversion, grid: &'a PixelGrid) -> Self {
-        let footprint = footprint(conversion, grid);
-        Self {
-            conversion,
-            grid,
-            is_trusted: footprint.is_some(),
-            window: footprint.or_else(|| globe(conversion, grid)),
-        }
+    pub fn new(conversion: &Conversion, grid: &'a PixelGrid) -> Self {
+        let middle = conversion.backward(grid.point_at([0.5, 0.5]));
+        let meridian = conversion.central_meridian.or(middle.map(|[x, _]| x)).unwrap_or(0.0);
+        let (footprint, uncut) = (footprint(conversion, grid, meridian), uncut_pieces(conversion, meridian));
+        let windows = match (footprint, uncut.is_empty()) {
+            (footprint, true) => footprint.map(|footprint| vec![footprint]),
+            (Some(footprint), false) => Some(uncut.iter().filter_map(|piece| piece.intersection(&footprint)).collect()),
+            (None, false) => Some(uncut),
+        };
+        let middle = middle.map(|[x, y]| [near(x, meridian, conversion.source.full_turn()), y]);
+        Self { grid, windows, is_trusted: footprint.is_some(), middle }
     }
 
-    /// `None` if a point has no place in the target system.
-    pub fn convert(&self, polygons: &[Polygon]) -> Option<Vec<Polygon>> {
-        let turns = self.conversion.source.full_turn().into_iter().flat_map(|turn| [-turn, turn]);
-        let mut converted = Vec::new();
-        for polygon in polygons {
-            let Some(window) = self.window else {
-                converted.push(self.polygon(polygon)?);
-                continue;
-            };
-            let bounds = Bounds::of(polygon.iter().flatten().copied());
-            for shift in
-                [0.0].into_iter().chain(turns.clone()).filter(|&shift| window.overlaps(&bounds.moved_east(shift)))
-            {
-                let mut piece = map_points(polygon, |[x, y]| [x + shift, y]);
-                if !window.contains(&bounds.moved_east(shift)) {
-                    piece = piece.iter().map(|ring| window.clip(ring)).collect();
-                }
-                converted.push(self.polygon(&piece)?);
+    /// `None` if the polygons have no shape in the target system.
+    pub fn convert(&self, conversion: &Conversion, polygons: &[Polygon]) -> Option<Reprojected> {
+        let mut walk = Walk { plan: self, conversion, meets_horizon: false };
+        let polygons = match &self.windows {
+            None => polygons.iter().map(|polygon| walk.polygon(polygon)).collect::<Option<_>>(),
+            Some(windows) => {
+                let pairs = polygons.iter().flat_map(|polygon| windows.iter().map(move |window| (polygon, *window)));
+                let cut = pairs.flat_map(|(polygon, window)| pieces(polygon, window, conversion.source.full_turn()));
+                cut.map(|piece| walk.polygon(&piece)).collect()
             }
-        }
-        Some(converted)
+        };
+        Some(Reprojected { polygons: polygons?, meets_horizon: walk.meets_horizon })
     }
+}
 
-    fn polygon(&self, polygon: &Polygon) -> Option<Polygon> {
-        let mut longitude = self.grid.map_bounds().center()[0];
+impl Walk<'_> {
+    fn polygon(&mut self, polygon: &Polygon) -> Option<Polygon> {
+        let mut longitude = self.plan.grid.map_bounds().center()[0];
         let mut rings = Vec::new();
         for ring in polygon.iter().filter(|ring| !ring.is_empty()) {
-            rings.push(self.ring(ring, longitude)?);
+            let ring = self.ring(ring, longitude)?;
             // Holes go to the same side of the antimeridian as their shell.
-            if rings.len() == 1 {
-                longitude = Bounds::of(rings[0].iter().copied()).center()[0];
+            if rings.is_empty() && !ring.is_empty() {
+                longitude = Bounds::of(ring.iter().copied()).center()[0];
             }
+            rings.push(ring);
         }
         Some(rings)
     }
 
-    fn ring(&self, ring: &[Point], longitude: f64) -> Option<Ring> {
+    fn ring(&mut self, ring: &[Point], longitude: f64) -> Option<Ring> {
         let first = self.vertex(ring[0], longitude)?;
-        let mut points = vec![first.target];
+        let mut vertices = vec![first];
         let mut from = first;
         for (_, b) in sides(ring).filter(|(a, b)| a != b) {
             let to = self.vertex(b, from.target[0])?;
-            self.follow(from, to, MAX_HALVINGS, &mut points)?;
+            self.follow(from, to, MAX_HALVINGS, &mut vertices)?;
             from = to;
         }
+        if let Some(shown) = vertices.iter().position(|vertex| !vertex.is_hidden).filter(|_| first.is_hidden) {
+            vertices.rotate_left(shown);
+            vertices.push(vertices[0]);
+        } else if first.is_hidden && !self.plan.middle.is_some_and(|middle| ring_contains(ring, middle)) {
+            return Some(Ring::new());
+        }
+        self.meets_horizon |= vertices.iter().any(|vertex| vertex.is_hidden);
+        let mut points = without_spikes(vertices);
         // A ring around a pole ends a full turn from where it began, and closes through that pole.
         if let Some(turn) = self.conversion.target.full_turn().filter(|_| from.target != first.target) {
             let pole = (turn / 4.0).copysign(Bounds::of(points.iter().copied()).center()[1]);
@@ -94,40 +121,57 @@ impl<'a> Reprojector<'a> {
 
     /// Converts a point. A longitude comes out near `longitude`, or near its own if the source has longitudes too.
     fn vertex(&self, source: Point, longitude: f64) -> Option<Vertex> {
-        let Conversion { source: from, target: to, .. } = self.conversion;
-        let [x, y] = self.conversion.forward(source)?;
-        if !self.is_trusted && !self.returns(source, [x, y]) {
-            return None;
-        }
+        let &Conversion { source: from, target: to, keeps_longitudes, .. } = self.conversion;
+        let shown = self.shown(source);
+        let [x, y] = shown.or_else(|| self.horizon_towards(source))?;
         let own = from.full_turn().zip(to.full_turn()).map(|(from, to)| source[0] / from * to);
-        Some(Vertex { source, target: [near(x, own.unwrap_or(longitude), to.full_turn()), y] })
+        let target = [near(x, own.filter(|_| keeps_longitudes).unwrap_or(longitude), to.full_turn()), y];
+        Some(Vertex { source, target, is_hidden: shown.is_none() })
     }
 
-    /// Whether the way back from `target` leads to `source`, as it does not where a projection folds over.
-    fn returns(&self, source: Point, target: Point) -> bool {
-        let turn = self.conversion.source.full_turn();
-        let is_pole = turn.is_some_and(|turn| source[1].abs() >= turn / 4.0 * (1.0 - 1e-4));
-        // About 400 m of latitude, or 100 units of a projection: a fold misses by far more.
-        let slack = turn.map_or(100.0, |turn| turn * 1e-5);
-        let is_near = |[x, y]: Point| (near(x, source[0], turn) - source[0]).hypot(y - source[1]) < slack;
-        is_pole || self.conversion.backward(target).is_some_and(is_near)
+    /// The point in the target, unless the way back leads elsewhere, as it does where a projection folds over.
+    fn shown(&self, source: Point) -> Option<Point> {
+        let (axes, target) = (self.conversion.source, self.conversion.forward(source)?);
+        // A pole has no longitude to return to, so a point beside it is tried.
+        let last_latitude = axes.full_turn().map_or(f64::MAX, |turn| turn * POLE);
+        let tried = [source[0], source[1].clamp(-last_latitude, last_latitude)];
+        let there = || if tried == source { Some(target) } else { self.conversion.forward(tried) };
+        let back = || self.conversion.backward(there()?);
+        (self.plan.is_trusted || back().is_some_and(|back| are_near(back, tried, axes))).then_some(target)
     }
 
-    /// Adds the points after `from`, up to `to`.
-    fn follow(&self, from: Vertex, to: Vertex, halvings_left: usize, points: &mut Ring) -> Option<()> {
-        let between = |a: Point, b: Point| [0, 1].map(|axis| a[axis].midpoint(b[axis]));
+    /// The last point that is shown on the way from the middle of the grid to `hidden`.
+    fn horizon_towards(&self, mut hidden: Point) -> Option<Point> {
+        let mut source = self.plan.middle?;
+        let mut target = self.shown(source)?;
+        for _ in 0..HORIZON_HALVINGS {
+            let middle = between(source, hidden);
+            match self.shown(middle) {
+                Some(shown) => (source, target) = (middle, shown),
+                None => hidden = middle,
+            }
+        }
+        Some(target)
+    }
+
+    /// Adds the vertices after `from`, up to `to`.
+    fn follow(&self, from: Vertex, to: Vertex, halvings_left: usize, vertices: &mut Vec<Vertex>) -> Option<()> {
+        let &Conversion { source, target, .. } = self.conversion;
         let chord = between(from.target, to.target);
         let middle = self.vertex(between(from.source, to.source), chord[0])?;
-        let deviation = self.grid.distance(middle.target, chord);
+        let deviation = self.plan.grid.distance(middle.target, chord);
         let length = (from.source[0] - to.source[0]).hypot(from.source[1] - to.source[1]);
-        let is_long = self.conversion.source.full_turn().is_some_and(|turn| length > LONG_SIDE * turn);
+        let is_long = source.full_turn().is_some_and(|turn| length > LONG_SIDE * turn);
         if !is_long && (deviation <= TOLERANCE || self.is_far_off([from.target, middle.target, to.target])) {
-            points.push(to.target);
+            vertices.push(to);
         } else if halvings_left > 0 {
-            self.follow(from, middle, halvings_left - 1, points)?;
-            self.follow(middle, to, halvings_left - 1, points)?;
-        } else if deviation <= 1.0 || self.is_at_a_pole(middle.target) {
-            points.extend([middle.target, to.target]);
+            self.follow(from, middle, halvings_left - 1, vertices)?;
+            self.follow(middle, to, halvings_left - 1, vertices)?;
+        } else if deviation <= 1.0
+            || are_near(from.target, to.target, target)
+            || target.full_turn().is_some_and(|turn| middle.target[1].abs() >= turn * POLE)
+        {
+            vertices.extend([middle, to]);
         } else {
             return None;
         }
@@ -139,14 +183,32 @@ impl<'a> Reprojector<'a> {
         let Bounds { min, max } = Bounds::of(piece);
         let reach = (max[0] - min[0]).max(max[1] - min[1]);
         let mut around = Bounds { min: min.map(|value| value - reach), max: max.map(|value| value + reach) };
-        if self.conversion.target.full_turn().is_some() {
+        // There x may repeat.
+        if self.conversion.target.full_turn().is_some() || !self.plan.is_trusted {
             (around.min[0], around.max[0]) = (f64::MIN, f64::MAX);
         }
-        !around.overlaps(&self.grid.map_bounds())
+        !around.overlaps(&self.plan.grid.map_bounds())
     }
+}
 
-    /// There the longitude may jump.
-    fn is_at_a_pole(&self, [_, y]: Point) -> bool {
-        self.conversion.target.full_turn().is_some_and(|turn| y.abs() >= turn / 4.0 * (1.0 - 1e-4))
+fn between(a: Point, b: Point) -> Point {
+    [0, 1].map(|axis| a[axis].midpoint(b[axis]))
+}
+
+/// The points, less those where the hidden part of a ring runs along the horizon and back, which would leave slivers.
+fn without_spikes(vertices: Vec<Vertex>) -> Ring {
+    let mut kept: Vec<Vertex> = Vec::with_capacity(vertices.len());
+    for next in vertices {
+        while let [.., before, tip] = kept[..]
+            && before.is_hidden
+            && tip.is_hidden
+            && next.is_hidden
+            && (0..2).map(|at| (tip.target[at] - before.target[at]) * (next.target[at] - tip.target[at])).sum::<f64>()
+                <= 0.0
+        {
+            kept.pop();
+        }
+        kept.push(next);
     }
+    kept.into_iter().map(|vertex| vertex.target).collect()
 }

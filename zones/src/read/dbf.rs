@@ -1,9 +1,7 @@
 //! The dBASE table that holds a Shapefile's attributes.
 
-use encoding_rs::Encoding;
-
 use super::bytes::Bytes;
-use super::decode;
+use super::code_page::CodePage;
 use crate::{Attribute, Properties};
 
 const HEADER_BYTES: usize = 32;
@@ -27,13 +25,13 @@ pub(super) fn read(dbf: &[u8], code_page: Option<&str>, shapes: usize) -> Result
     if rows != shapes {
         return Err(format!("it declares {rows} records for {shapes} shapes"));
     }
-    let encoding = code_page.and_then(encoding_named).or_else(|| encoding_of_language(dbf[LANGUAGE_AT]));
+    let encoding = CodePage::new(code_page, dbf[LANGUAGE_AT]);
 
     let mut bytes = Bytes::little_endian(dbf);
     let descriptors = bytes.take(header_len)?.chunks_exact(FIELD_BYTES).skip(1);
     let mut fields: Vec<Field> = Vec::new();
     for descriptor in descriptors.take_while(|descriptor| descriptor[0] != END_OF_FIELDS) {
-        let mut name = text(&descriptor[..11], encoding);
+        let mut name = text(&descriptor[..11], &encoding)?;
         // Names are cut to ten bytes, so two may have become one.
         if fields.iter().any(|field| field.name == name) {
             name = format!("{name}_{}", fields.len());
@@ -51,15 +49,14 @@ pub(super) fn read(dbf: &[u8], code_page: Option<&str>, shapes: usize) -> Result
         let mut start = 1;
         let cell = |field: &Field| {
             start += field.len;
-            (field.name.clone(), value(field, &record[start - field.len..start], encoding))
+            Ok((field.name.clone(), value(field, text(&record[start - field.len..start], &encoding)?)))
         };
-        (record[0] != DELETED).then(|| fields.iter().map(cell).collect())
+        (record[0] != DELETED).then(|| fields.iter().map(cell).collect()).transpose()
     };
-    Ok(bytes.take(rows.saturating_mul(row_len))?.chunks_exact(row_len).map(row).collect())
+    bytes.take(rows.saturating_mul(row_len))?.chunks_exact(row_len).map(row).collect()
 }
 
-fn value(field: &Field, bytes: &[u8], encoding: Option<&'static Encoding>) -> Attribute {
-    let text = text(bytes, encoding);
+fn value(field: &Field, text: String) -> Attribute {
     let trimmed = text.trim_start();
     match field.kind {
         _ if trimmed.is_empty() => Attribute::Null,
@@ -80,49 +77,6 @@ fn value(field: &Field, bytes: &[u8], encoding: Option<&'static Encoding>) -> At
     }
 }
 
-fn text(bytes: &[u8], encoding: Option<&'static Encoding>) -> String {
-    let bytes = bytes.split(|&byte| byte == 0).next().unwrap_or_default().trim_ascii_end();
-    match encoding {
-        Some(encoding) => encoding.decode_without_bom_handling(bytes).0.into_owned(),
-        None => decode(bytes).into_owned(),
-    }
-}
-
-/// From the content of a .cpg file: `UTF-8`, `1252`, `ANSI 1251`, `88591` and the like.
-fn encoding_named(code_page: &str) -> Option<&'static Encoding> {
-    let name = code_page.trim().to_ascii_lowercase();
-    let number = name.trim_start_matches(|character: char| !character.is_ascii_digit());
-    let label = match number {
-        "65001" => "utf-8".to_owned(),
-        "866" => "ibm866".to_owned(),
-        "932" => "shift_jis".to_owned(),
-        "936" => "gbk".to_owned(),
-        "949" => "euc-kr".to_owned(),
-        "950" => "big5".to_owned(),
-        _ => match number.strip_prefix("8859") {
-            Some(part) => format!("iso-8859-{}", part.trim_start_matches(['-', '_'])),
-            None => format!("windows-{number}"),
-        },
-    };
-    Encoding::for_label(name.as_bytes()).or_else(|| Encoding::for_label(label.as_bytes()))
-}
-
-/// From the language byte. Writers put the Western values there whatever the text is, so those say nothing.
-fn encoding_of_language(language: u8) -> Option<&'static Encoding> {
-    encoding_named(match language {
-        0x13 | 0x7b => "932",
-        0x26 | 0x65 => "866",
-        0x4d | 0x7a => "936",
-        0x4e | 0x79 => "949",
-        0x4f | 0x78 => "950",
-        0x50 | 0x7c => "874",
-        0x7d => "1255",
-        0x7e => "1256",
-        0xc8 => "1250",
-        0xc9 => "1251",
-        0xca => "1254",
-        0xcb => "1253",
-        0xcc => "1257",
-        _ => return None,
-    })
+fn text(bytes: &[u8], encoding: &CodePage) -> Result<String, String> {
+    encoding.decode(bytes.split(|&byte| byte == 0).next().unwrap_or_default().trim_ascii_end())
 }

@@ -53,11 +53,15 @@ pub(super) fn read(path: &Path, layer_name: Option<&str>) -> Result<Layer, Error
 }
 
 fn connect(path: &Path) -> Result<Connection, Failure> {
-    let path = std::path::absolute(path)?;
-    let mut log = path.clone().into_os_string();
-    log.push("-wal");
+    // SQLite keeps the changes of an editor beside the file itself, not beside a link to it.
+    let path = if path.is_symlink() { path.canonicalize() } else { std::path::absolute(path) }?;
+    let has_beside = |suffix: &str| {
+        let mut name = path.clone().into_os_string();
+        name.push(suffix);
+        Path::new(&name).exists()
+    };
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY;
-    let database = if Path::new(&log).exists() {
+    let database = if has_beside("-wal") || has_beside("-journal") {
         Connection::open_with_flags(&path, flags)?
     } else {
         // As immutable it needs no files beside it, which a read-only folder would refuse.
@@ -83,8 +87,9 @@ fn crs(database: &Connection, srs_id: i64) -> Result<LayerCrs, Failure> {
     let entry: Option<(String, i64, String)> = database.query_row(query, [srs_id], |row| row.try_into()).optional()?;
     let Some((organization, code, definition)) = entry else { return Ok(LayerCrs::Unknown) };
     let by_code = Crs::as_named(&format!("{organization}:{code}"));
+    let is_listed = ["EPSG", "ESRI"].iter().any(|authority| organization.eq_ignore_ascii_case(authority));
     Ok(match definition.trim() {
-        _ if by_code.is_defined() => LayerCrs::from(by_code),
+        _ if is_listed && by_code.is_understood() => LayerCrs::from(by_code),
         // The standard's two placeholders, and GDAL's.
         _ if srs_id <= 0 || definition.contains("Undefined SRS") => LayerCrs::Unknown,
         "" | "undefined" => LayerCrs::from(by_code),

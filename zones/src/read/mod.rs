@@ -1,6 +1,8 @@
 //! The vector formats. Each reader checks every count against the bytes that are left before it allocates.
 
+mod archive;
 mod bytes;
+mod code_page;
 mod dbf;
 pub(crate) mod geojson;
 mod geopackage;
@@ -26,22 +28,28 @@ pub(crate) fn open(path: &Path, layer_name: Option<&str>) -> Result<Layer> {
     if bytes.starts_with(SQLITE_MAGIC) {
         return geopackage::read(path, layer_name);
     }
+    if archive::MAGICS.iter().any(|magic| bytes.starts_with(*magic)) {
+        return archive::read(path, file, layer_name);
+    }
     if let Some(name) = layer_name {
-        return Err(malformed(path)(format!("there is no layer {name:?}: only a GeoPackage has named layers")));
+        return Err(malformed(path)(format!("there is no layer {name:?}: only a GeoPackage or a zip file has layers")));
     }
     let is_shapefile = bytes.starts_with(&shapefile::MAGIC);
     if !is_shapefile && !decode(&bytes).trim_start_matches(geojson::is_padding).starts_with(['{', '[']) {
         let reason = match bytes.is_empty() {
             true => "the file is empty".to_owned(),
             false => format!(
-                "not GeoJSON, a Shapefile (.shp) or a GeoPackage. Convert it with: ogr2ogr zones.gpkg {:?}",
+                "not GeoJSON, a Shapefile (.shp), a zip file of either, or a GeoPackage. Convert it with: ogr2ogr zones.gpkg {:?}",
                 path.as_os_str()
             ),
         };
         return Err(malformed(path)(reason));
     }
     file.read_to_end(&mut bytes).map_err(unreadable(path))?;
-    if is_shapefile { shapefile::read(path, &bytes) } else { geojson::parse(&decode(&bytes)).map_err(malformed(path)) }
+    match is_shapefile {
+        true => shapefile::read(path, &bytes, |extension| shapefile::beside(path, extension)),
+        false => geojson::parse(&decode(&bytes)).map_err(malformed(path)),
+    }
 }
 
 /// Text of unstated encoding: what its byte-order mark says, else UTF-8, else Windows' Latin-1.

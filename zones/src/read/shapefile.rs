@@ -18,11 +18,15 @@ const POLYGON_TYPES: [u32; 3] = [5, 15, 25];
 /// Null, and the kinds of point and line.
 const TYPES_WITHOUT_AREA: [u32; 10] = [0, 1, 3, 8, 11, 13, 18, 21, 23, 28];
 
-pub(super) fn read(path: &Path, shp: &[u8]) -> Result<Layer> {
+/// The path and the content of a file that belongs to a .shp.
+pub(super) type Companion = Option<(PathBuf, Vec<u8>)>;
+
+/// `companion` gives the file with the same stem and another extension.
+pub(super) fn read(path: &Path, shp: &[u8], mut companion: impl FnMut(&str) -> Result<Companion>) -> Result<Layer> {
     if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("shx")) {
         return Err(malformed(path)("this is a Shapefile's index: name the .shp beside it".into()));
     }
-    let index = companion(path, "shx")?;
+    let index = companion("shx")?;
     let records = match &index {
         Some((_, shx)) => indexed_records(shp, shx),
         None => consecutive_records(shp),
@@ -33,14 +37,14 @@ pub(super) fn read(path: &Path, shp: &[u8]) -> Result<Layer> {
         features.push(Feature { polygons, ..Feature::default() });
     }
 
-    let table = companion(path, "dbf")?;
+    let table = companion("dbf")?;
     if let Some((dbf_path, dbf)) = &table {
-        let code_page = companion(path, "cpg")?.map(|(_, cpg)| decode(&cpg).into_owned());
+        let code_page = companion("cpg")?.map(|(_, cpg)| decode(&cpg).into_owned());
         let rows = dbf::read(dbf, code_page.as_deref(), features.len()).map_err(malformed(dbf_path))?;
         let undeleted = features.into_iter().zip(rows);
         features = undeleted.filter_map(|(feature, row)| Some(Feature { properties: row?, ..feature })).collect();
     }
-    let crs = match companion(path, "prj")?.as_ref().map(|(_, prj)| decode(prj)) {
+    let crs = match companion("prj")?.as_ref().map(|(_, prj)| decode(prj)) {
         Some(text) if !text.trim().is_empty() => LayerCrs::from(Crs::as_named(&text)),
         _ => LayerCrs::Unknown,
     };
@@ -51,8 +55,8 @@ pub(super) fn read(path: &Path, shp: &[u8]) -> Result<Layer> {
     Ok(layer)
 }
 
-/// The path and content of the file with the same stem and this extension, in any case.
-fn companion(path: &Path, extension: &str) -> Result<Option<(PathBuf, Vec<u8>)>> {
+/// The file with the same stem and this extension, in any case.
+pub(super) fn beside(path: &Path, extension: &str) -> Result<Companion> {
     let capitalized = extension[..1].to_uppercase() + &extension[1..];
     let spellings = [extension, &extension.to_uppercase(), &capitalized].map(|spelling| path.with_extension(spelling));
     let Some(found) = spellings.into_iter().find(|candidate| candidate.is_file()) else { return Ok(None) };

@@ -82,3 +82,16 @@ fn absurd_counts_deep_nesting_and_curves_are_refused() {
         assert_fails(Layer::open(path), &["feature 1", phrase]);
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn the_changes_of_an_open_editor_are_seen_through_a_link() {
+    let (folder, path) = package(&[None], "");
+    let editor = Connection::open(&path).unwrap();
+    editor.execute(r#"UPDATE "my ""fields""" SET crop = 'oats'"#, []).unwrap();
+    let link = folder.path().join("link.gpkg");
+    std::os::unix::fs::symlink(&path, &link).unwrap();
+    for path in [path, link] {
+        assert_eq!(json!(Layer::open(path).unwrap().features()[0].properties())["crop"], "oats");
+    }
+}

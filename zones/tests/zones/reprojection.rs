@@ -1,6 +1,6 @@
 use std::f64::consts::PI;
 
-use treefold_zones::{Crs, GeoKey, Layer, PixelGrid, PixelRule, Placement, Rasterizer, Result};
+use treefold_zones::{Crs, PixelGrid};
 
 use crate::support::*;
 
@@ -10,47 +10,16 @@ const ESRI_BRITISH_GRID: &str = r#"PROJCS["British_National_Grid",GEOGCS["GCS_OS
     PARAMETER["Central_Meridian",-2.0],PARAMETER["Scale_Factor",0.9996012717],PARAMETER["Latitude_Of_Origin",49.0],
     UNIT["Meter",1.0]]"#;
 const WKT2_UTM_33: &str = r#"PROJCRS["a ""quoted"" name",BASEGEOGCRS["WGS 84",
-    ENSEMBLE["World Geodetic System 1984 ensemble",ELLIPSOID["WGS 84",6378137,298.257223563]]],
+    DATUM["World Geodetic System 1984",ELLIPSOID["WGS 84",6378137,298.257223563]]],
     CONVERSION["UTM zone 33N",METHOD["Transverse Mercator"],
     PARAMETER["Longitude of natural origin",15,ANGLEUNIT["degree",0.0174532925199433]],
     PARAMETER["Scale factor at natural origin",0.9996],PARAMETER["False easting",500,LENGTHUNIT["kilometre",1000]]],
     CS[Cartesian,2],AXIS["(E)",east,LENGTHUNIT["metre",1]],AXIS["(N)",north,LENGTHUNIT["metre",1]]]"#;
 const RADIUS: f64 = 6_371_000.0;
 
-fn crs(text: &str) -> Crs {
-    text.parse().unwrap()
-}
-
-fn zone(system: &str, ring: Ring) -> Layer {
-    layer(&[polygon(&[ring])]).with_crs(crs(system))
-}
-
-/// 200 x 200 pixels of `pixel` units around `center`.
-fn grid_around([x, y]: [f64; 2], pixel: f64, system: Crs) -> PixelGrid {
-    PixelGrid::new(200, 200, [x - 100.0 * pixel, pixel, 0.0, y + 100.0 * pixel, 0.0, -pixel]).with_crs(system)
-}
-
-/// Places a square of about 10 m on a grid of 1 unit that is centred where the square should land.
-fn place_mark(from: &str, [x, y]: [f64; 2], to: Crs, expected: [f64; 2]) -> Result<Placement> {
-    let half = if x.abs() <= 180.0 { 5e-5 } else { 5.0 };
-    zone(from, rectangle([x - half, y - half, x + half, y + half])).place(&grid_around(expected, 1.0, to))
-}
-
-/// How many pixels the centroid of the first zone lies from the centre of such a grid.
-fn miss(placement: &Placement) -> f64 {
-    let (mut area, mut x, mut y) = (0.0, 0.0, 0.0);
-    for span in Rasterizer::new(PixelRule::Fraction).cover(&placement.outlines()[0], 0..200, 0..200) {
-        let weight = span.fraction * span.columns.len() as f64;
-        area += weight;
-        x += weight * (span.columns.start + span.columns.end) as f64 / 2.0;
-        y += weight * (span.row as f64 + 0.5);
-    }
-    (x / area - 100.0).hypot(y / area - 100.0)
-}
-
 #[test]
 fn points_land_where_proj_puts_them() {
-    // From PROJ, through GDAL 3.13.
+    // From GDAL 3.13 and pyproj 3.7.
     for (system, place, expected) in [
         ("EPSG:32633", [14.2, 47.1], [439293.252, 5216587.316]),
         ("EPSG:3857", [14.2, 47.1], [1580736.769, 5958411.920]),
@@ -65,32 +34,36 @@ fn points_land_where_proj_puts_them() {
         ("+proj=moll +datum=WGS84", [14.2, 47.1], [1119838.951, 5566484.676]),
         ("+proj=eqearth +datum=WGS84", [14.2, 47.1], [1149082.151, 5688358.005]),
         ("+proj=sinu +R=6371007.181", [14.2, 47.1], [1074837.652, 5237286.948]),
+        ("EPSG:3844", [25.0, 46.0], [500120.367, 500031.315]),
+        ("EPSG:3411", [10.0, 80.0], [889552.582, -622871.424]),
+        ("EPSG:26717", [-81.0, 30.0], [499982.879, 3318578.967]),
+        ("EPSG:9473", [135.0, -25.0], [299362.221, -2706085.980]),
+        ("ESRI:54052", [20.0, 40.0], [2486827.950, 4452779.632]),
+        ("EPSG:27200", [174.8, -41.3], [2660721.952, 5988090.192]),
+        ("EPSG:4087", [14.2, 47.1], [1580736.769, 5243148.016]),
+        ("EPSG:5514", [14.4, 50.1], [-744125.863, -1041424.275]),
+        ("EPSG:7415", [5.0, 52.0], [128410.085, 445806.509]),
+        ("EPSG:2039", [35.0, 32.0], [200137.812, 656336.668]),
+        ("+proj=utm +zone=33 +ellps=intl +towgs84=-87,-98,-121", [14.2, 47.1], [439364.998, 5216781.066]),
     ] {
-        assert_close(miss(&place_mark("EPSG:4326", place, crs(system), expected).unwrap()), 0.0, 0.05);
+        let metres = miss(&place_mark("EPSG:4326", place, crs(system), expected).unwrap());
+        assert!(metres < 0.05, "{system}: {metres} m off");
     }
 }
 
 #[test]
 fn one_system_is_known_in_every_spelling() {
-    let keys = |key| match key {
-        1024 | 3075 => Some(GeoKey::Short(1)),
-        2048 => Some(GeoKey::Short(4326)),
-        3072 => Some(GeoKey::Short(32767)),
-        3080 => Some(GeoKey::Doubles(&[15.0])),
-        3082 => Some(GeoKey::Doubles(&[500_000.0])),
-        3092 => Some(GeoKey::Doubles(&[0.9996])),
-        _ => None,
-    };
     let point = [439_000.0, 5_216_000.0];
     for (ours, theirs) in [
         ("+proj=utm +zone=33 +datum=WGS84 +units=m +no_defs", crs("32633")),
         ("+init=epsg:32633", crs(WKT2_UTM_33)),
-        ("EPSG:32633", Crs::from_geo_keys(keys)),
+        ("WGS 84 / UTM zone 33N", crs("urn:ogc:def:crs,crs:EPSG::32633,crs:EPSG::5773")),
         (ESRI_BRITISH_GRID, crs("EPSG:27700")),
-        // Neither the projection nor the code is known, but they are the same.
-        ("EPSG:27200", crs("EPSG:27200")),
+        ("+proj=sinu +R=6371000", crs("ESRI:53008")),
+        // The code is not known, but it is the same.
         ("EPSG:999999", crs("urn:ogc:def:crs:EPSG::999999")),
     ] {
+        assert!(crs(ours).is_same_as(&theirs), "{ours}");
         let placement = place_mark(ours, point, theirs, point).unwrap();
         assert_eq!((area(&placement.outlines()[0]), miss(&placement)), (100.0, 0.0), "{ours}");
         assert_eq!(placement.warnings(), [""; 0]);
@@ -98,23 +71,49 @@ fn one_system_is_known_in_every_spelling() {
 }
 
 #[test]
-fn datums_are_assumed_with_a_warning_or_refused_by_name() {
+fn systems_that_differ_in_anything_are_not_the_same() {
+    let utm = crs("EPSG:32633");
+    for other in ["EPSG:32634", "EPSG:25833", "EPSG:32733", "+proj=utm +zone=33 +datum=WGS84 +units=ft", "EPSG:999999"]
+    {
+        assert!(!utm.is_same_as(&crs(other)), "{other}");
+    }
+    // The code in a WKT that was edited is stale.
+    let edited =
+        ESRI_BRITISH_GRID.replace("400000.0", "500000.0").replace("1.0]]", r#"1.0],AUTHORITY["EPSG","27700"]]"#);
+    let placement = place_mark(&edited, [5e5, 2e5], crs("EPSG:27700"), [4e5, 2e5]).unwrap();
+    assert_close(miss(&placement), 0.0, 0.01);
+}
+
+#[test]
+fn what_the_registry_leaves_open_about_a_datum_is_told() {
     let warning = |from, to| place_mark(from, [-2.0, 49.0], crs(to), [4e5, -1e5]).unwrap().warnings().join("\n");
-    assert!(warning("+proj=longlat +ellps=airy", "EPSG:27700").contains("unnamed datum of the zones"));
-    assert!(warning("EPSG:4326", ESRI_BRITISH_GRID).contains("without a grid"));
+    assert!(warning("+proj=longlat +ellps=airy", "EPSG:27700").contains("taken as equal"));
+    let florida = |pixel| {
+        let grid = grid_around([499_982.9, 3_318_579.0], pixel, crs("EPSG:26717"));
+        zone("EPSG:4326", rectangle([-81.1, 29.9, -80.9, 30.1])).place(&grid).unwrap().warnings().join("\n")
+    };
+    assert!(florida(1.0).contains("more than a pixel"));
+    assert_eq!(florida(30.0), "");
 
     let refused = |from, to| place_mark(from, [-117.0, 33.0], crs(to), [5e5, 3.6e6]);
-    assert_fails(refused("EPSG:4326", "EPSG:26711"), &["EPSG:4326", "EPSG:26711", "no shift", "name it"]);
-    assert_fails(refused("EPSG:4326", "+proj=eqc +R=1560800"), &["no shift"]);
-    assert_fails(refused("EPSG:4272", "EPSG:27200"), &["New_Zealand_Map_Grid"]);
-    assert_fails(refused("EPSG:4326", "EPSG:4087"), &["equirectangular"]);
-    assert_fails(refused("EPSG:999999", "EPSG:3857"), &["not in the built-in table"]);
+    assert_fails(refused("EPSG:4326", "IAU_2015:49910"), &["EPSG:4326", "Mars", "celestial body", "name it"]);
+    assert_fails(refused("EPSG:999999", "EPSG:3857"), &["not in PROJ's database"]);
 }
 
 #[test]
 fn text_that_is_no_system_is_refused() {
-    for text in ["", "utm", "+proj=utm +zone=33 +bogus=1", "GEOGCS[\"open", "LOCAL_CS[\"site\"]", &"A[".repeat(100_000)]
-    {
+    let nested = ["A[".repeat(100_000), r#"{"type": "BoundCRS", "source_crs": "#.repeat(20_000)];
+    for text in [
+        "",
+        "utm",
+        "Amersfoort / RD",
+        "+proj=bogus",
+        "GEOGCS[\"open",
+        "EPSG\0:4326x",
+        "+proj=geocent",
+        &nested[0],
+        &nested[1],
+    ] {
         assert_fails(text.parse::<Crs>(), &["cannot read the CRS"]);
     }
 }
@@ -125,22 +124,6 @@ fn projected_coordinates_under_a_geographic_name_are_refused() {
     let grid = grid_around([439_000.0, 5_216_000.0], 1.0, crs("EPSG:32633"));
     assert_fails(zones.place(&grid), &["not longitude and latitude", "name it"]);
     assert_eq!(area(&zones.with_crs(crs("EPSG:32633")).place(&grid).unwrap().outlines()[0]), 100.0);
-}
-
-#[test]
-fn geojson_without_a_crs_is_longitude_and_latitude_unless_only_the_raster_fits() {
-    let place = |corners, center| {
-        layer(&[polygon(&[rectangle(corners)])]).place(&grid_around(center, 10.0, crs("EPSG:3857"))).unwrap()
-    };
-    let by_the_standard = place([0.0, 0.0, 0.001, 0.001], [0.0, 0.0]);
-    assert_close(area(&by_the_standard.outlines()[0]), 11.131_949f64.powi(2), 1e-3);
-    assert_eq!(by_the_standard.warnings(), [""; 0]);
-    for projected in
-        [place([10.0, 10.0, 30.0, 30.0], [0.0, 0.0]), place([5e5, 5e5, 5e5 + 20.0, 5e5 + 20.0], [5e5, 5e5])]
-    {
-        assert_eq!(area(&projected.outlines()[0]), 4.0);
-        assert!(projected.warnings()[0].contains("name no CRS"));
-    }
 }
 
 /// The area, in square metres, of a box of longitudes and latitudes on a grid in an equal-area projection of a sphere.
@@ -158,6 +141,7 @@ fn long_sides_bend_across_the_antimeridian_and_around_poles() {
         ([-178.0, -20.0, -170.0, -10.0], "+proj=laea +lat_0=-15 +lon_0=179", 2e4),
         ([-180.0, -90.0, 180.0, -80.0], "+proj=laea +lat_0=-90", 2e4),
         ([-60.0, -30.0, 20.0, 30.0], "+proj=moll +lon_0=150", 2e5),
+        ([-110.0, -50.0, -10.0, 70.0], "+proj=igh", 2.1e5),
     ] {
         let band = f64::to_radians(north).sin() - f64::to_radians(south).sin();
         let expected = RADIUS * RADIUS * f64::to_radians(east - west) * band;
@@ -175,13 +159,6 @@ fn zones_of_the_whole_globe_meet_a_small_raster_only_where_it_is() {
 }
 
 #[test]
-fn longitudes_wrap_onto_a_grid_from_0_to_360() {
-    let grid = PixelGrid::new(360, 180, [0.0, 1.0, 0.0, 90.0, 0.0, -1.0]).with_crs(crs("EPSG:4326"));
-    let placement = zone("EPSG:4326", rectangle([-10.0, 0.0, 5.0, 2.0])).place(&grid).unwrap();
-    assert_eq!(area(&placement.outlines()[0]), 30.0);
-}
-
-#[test]
 fn a_projected_ring_around_the_pole_covers_a_cap() {
     let radius = 2.0 * RADIUS * 5f64.to_radians().sin();
     let circle = (0..720).map(|step| f64::from(step) * PI / 360.0).map(|at| [radius * at.cos(), radius * at.sin()]);
@@ -194,11 +171,39 @@ fn a_projected_ring_around_the_pole_covers_a_cap() {
 }
 
 #[test]
-fn a_zone_that_a_satellite_cannot_see_is_named() {
+fn a_satellite_counts_the_part_of_a_zone_that_it_sees() {
+    // An orthographic view shows the hemisphere around (0, 0), and a box in it has the area below.
+    let seen = |[west, south, east, north]: [f64; 4]| {
+        let across = east.min(90.0).to_radians().sin() - west.clamp(-90.0, 90.0).to_radians().sin();
+        let integral = |latitude: f64| latitude.to_radians() / 2.0 + (2.0 * latitude).to_radians().sin() / 4.0;
+        RADIUS * RADIUS * across * (integral(north) - integral(south))
+    };
+    for corners in [[-10.0, 0.0, 5.0, 10.0], [40.0, 10.0, 150.0, 70.0], [-180.0, -90.0, 180.0, 90.0]] {
+        assert_close(equal_area(corners, "+proj=ortho", 65_000.0) / seen(corners), 1.0, 1e-3);
+    }
     let zones =
         layer(&[[-80.0, 0.0, -70.0, 10.0], [100.0, 0.0, 110.0, 10.0]].map(|corners| polygon(&[rectangle(corners)])));
     let grid = grid_around([0.0, 0.0], 54_000.0, crs("+proj=geos +h=35786023 +lon_0=-75 +datum=WGS84"));
     let placement = zones.place(&grid).unwrap();
     assert!(area(&placement.outlines()[0]) > 400.0 && placement.outlines()[1].is_empty());
-    assert!(placement.warnings()[0].starts_with("feature 1: not all points"));
+    assert_eq!(placement.warnings(), [""; 0]);
+}
+
+#[test]
+fn a_zone_that_crosses_from_one_shift_of_a_datum_to_another_stays_whole() {
+    // NAD27 has other shifts for Canada than for the United States, and the pixels here are 5 cm.
+    let grid = PixelGrid::new(8_000_000, 20_000_000, [3e5, 0.05, 0.0, 5.9e6, 0.0, -0.05]).with_crs(crs("EPSG:26714"));
+    let placement = zone("EPSG:4326", rectangle([-99.1, 46.0, -99.0, 52.0])).place(&grid).unwrap();
+    assert_close(placement.outlines()[0].rows().len() as f64 * 0.05, 667_000.0, 500.0);
+}
+
+#[test]
+fn a_grid_on_a_rotated_pole_is_no_grid_of_longitudes() {
+    let rotated = crs("+proj=ob_tran +o_proj=longlat +o_lat_p=39.25 +lon_0=18 +datum=WGS84");
+    // From pyproj. Models also count such longitudes from 0 to 360.
+    for x in [-5.132_644_8, 354.867_355_2] {
+        let grid = grid_around([x, -0.472_428_09], 1e-5, rotated.clone());
+        let placement = zone("EPSG:4326", rectangle([9.9999, 49.9999, 10.0001, 50.0001])).place(&grid).unwrap();
+        assert_close(miss(&placement), 0.0, 0.05);
+    }
 }

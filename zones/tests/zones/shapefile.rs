@@ -94,13 +94,81 @@ fn attributes_keep_their_types_and_deleted_records_go() {
 #[test]
 fn the_code_page_decides_the_encoding() {
     let [shp, _] = files(&[square()]);
-    for (cpg, record, expected) in
-        [("ANSI 1251", b" \xc4\xe0", "Да"), ("UTF-8\r\n", b" \xc3\xa9", "é"), ("88592", b" \xb3 ", "ł")]
-    {
-        let dbf = table(&[("name", b'C', 2, 0)], &[record]);
+    for (cpg, record, expected) in [
+        ("ANSI 1251", b" \xc4\xe0", "Да"),
+        ("UTF-8\r\n", b" \xc3\xa9", "é"),
+        ("88592", b" \xb3 ", "ł"),
+        ("850", b" \x81\xc6", "üã"),
+        ("CP437", b" \x81\xe1", "üß"),
+        ("OEM 852", b" \x88\xa5", "łą"),
+        ("OEM", b" \x81\xc6", "üã"),
+        ("", b" \x81\xc6", "üã"),
+        ("", b" \xc3\xa9", "é"),
+        ("LDID/100", b" \x88\xa5", "łą"),
+        ("Klingon", b" ab", "ab"),
+    ] {
+        let mut dbf = table(&[("name", b'C', 2, 0)], &[record]);
+        // The language byte of code page 850.
+        dbf[29] = 2;
         let layer = open(&[("shp", &shp), ("dbf", &dbf), ("cpg", cpg.as_bytes())]).unwrap();
-        assert_eq!(json!(layer.features()[0].properties())["name"], expected);
+        assert_eq!(json!(layer.features()[0].properties())["name"], expected, "{cpg}");
     }
+    let dbf = table(&[("name", b'C', 2, 0)], &[b" \x81\xc6"]);
+    assert_fails(open(&[("shp", &shp), ("dbf", &dbf), ("cpg", b"Klingon")]), &["klingon", "not known"]);
+}
+
+fn zipped(members: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, content) in members {
+        archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
+        std::io::Write::write_all(&mut archive, content).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+#[test]
+fn a_zip_file_is_read_as_its_files_would_be() {
+    let ([shp, shx], dbf) = (files(&[square()]), table(&[("name", b'C', 2, 0)], &[b" \xc4\xe0"]));
+    let mut members: Vec<(&str, &[u8])> = vec![
+        ("__MACOSX/data/._Fields.shp", b"notes"),
+        ("data/Fields.SHP", &shp),
+        ("data/fields.shx", &shx),
+        ("data/Fields.dbf", &dbf),
+        ("data/Fields.cpg", b"1251"),
+        ("data/Fields.prj", b"EPSG:32633"),
+        ("metadata.json", b"{}"),
+    ];
+    let whole = zipped(&members);
+    let layer = open(&[("zip", &whole)]).unwrap();
+    assert_eq!((areas(&layer), layer.crs().unwrap().epsg()), (vec![4.0], Some(32633)));
+    assert_eq!(json!(layer.features()[0].properties())["name"], "Да");
+    for at in 0..whole.len() {
+        let mut damaged = whole.clone();
+        damaged[at] ^= 0x10;
+        assert!(open(&[("zip", &damaged)]).map_or(true, |layer| areas(&layer) == [4.0]), "byte {at}");
+    }
+
+    let [other, _] = files(&[square(), square()]);
+    members.push(("roads.shp", &other));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, zipped(&members)).unwrap();
+    assert_fails(Layer::open(&file), &["2 layers", "data/Fields", "roads"]);
+    assert_fails(Layer::open_named(&file, "rivers"), &["no layer \"rivers\""]);
+    assert_eq!(["fields", "roads"].map(|name| Layer::open_named(&file, name).unwrap().features().len()), [1, 2]);
+
+    let geojson = polygon(&[rectangle([0.0, 0.0, 3.0, 1.0])]).to_string();
+    assert_eq!(areas(&open(&[("zip", &zipped(&[("a.geojson", geojson.as_bytes())]))]).unwrap()), [3.0]);
+    assert_fails(open(&[("zip", &zipped(&[("a.txt", b"")]))]), &["no Shapefile or GeoJSON"]);
+}
+
+#[test]
+fn zones_without_a_prj_take_the_system_of_the_raster_unless_that_is_in_doubt() {
+    let [shp, _] = files(&[shape(&[shell([10.0, 50.0, 11.0, 51.0])])]);
+    let zones = open(&[("shp", &shp)]).unwrap();
+    let placement = zones.place(&grid_around([10.0, 50.0], 0.1, crs("EPSG:4326"))).unwrap();
+    assert!(area(&placement.outlines()[0]) == 100.0 && placement.warnings()[0].contains("name no CRS"));
+    let world = grid_around([0.0, 0.0], 1e5, crs("ESRI:54009"));
+    assert_fails(zones.place(&world), &["look like longitude and latitude", "name it"]);
 }
 
 #[test]

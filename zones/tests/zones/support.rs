@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use treefold_zones::{Layer, Outline, PixelGrid, PixelRule, Rasterizer};
+use treefold_zones::{Crs, Layer, Outline, PixelGrid, PixelRule, Placement, Rasterizer, Result};
 
 pub type Ring = Vec<[f64; 2]>;
 
@@ -61,4 +61,35 @@ pub fn assert_close(got: f64, want: f64, tolerance: f64) {
 pub fn assert_fails<T>(result: treefold_zones::Result<T>, phrases: &[&str]) {
     let message = result.err().expect("an error").to_string();
     assert!(phrases.iter().all(|phrase| message.contains(phrase)), "{message:?} lacks one of {phrases:?}");
+}
+
+pub fn crs(text: &str) -> Crs {
+    text.parse().unwrap()
+}
+
+pub fn zone(system: &str, ring: Ring) -> Layer {
+    layer(&[polygon(&[ring])]).with_crs(crs(system))
+}
+
+/// 200 x 200 pixels of `pixel` units around `center`.
+pub fn grid_around([x, y]: [f64; 2], pixel: f64, system: Crs) -> PixelGrid {
+    PixelGrid::new(200, 200, [x - 100.0 * pixel, pixel, 0.0, y + 100.0 * pixel, 0.0, -pixel]).with_crs(system)
+}
+
+/// Places a square of about 10 m on a grid of 1 unit that is centred where the square should land.
+pub fn place_mark(from: &str, [x, y]: [f64; 2], to: Crs, expected: [f64; 2]) -> Result<Placement> {
+    let half = if x.abs() <= 180.0 { 5e-5 } else { 5.0 };
+    zone(from, rectangle([x - half, y - half, x + half, y + half])).place(&grid_around(expected, 1.0, to))
+}
+
+/// How many pixels the centroid of the first zone lies from the centre of such a grid.
+pub fn miss(placement: &Placement) -> f64 {
+    let (mut area, mut x, mut y) = (0.0, 0.0, 0.0);
+    for span in Rasterizer::new(PixelRule::Fraction).cover(&placement.outlines()[0], 0..200, 0..200) {
+        let weight = span.fraction * span.columns.len() as f64;
+        area += weight;
+        x += weight * (span.columns.start + span.columns.end) as f64 / 2.0;
+        y += weight * (span.row as f64 + 0.5);
+    }
+    (x / area - 100.0).hypot(y / area - 100.0)
 }

@@ -1,0 +1,62 @@
+//! Zones as RFC 7946 wants them.
+
+use super::reading::fits;
+use super::reproject::Reprojector;
+use super::wrap::pieces;
+use super::{PixelGrid, describe, unplaceable};
+use crate::crs::Conversion;
+use crate::geometry::{Bounds, Polygon, map_points, signed_area};
+use crate::{Crs, Error, Layer, Result};
+
+/// Sides are followed as on pixels of this many degrees, which is to about 10 cm.
+const PIXEL: f64 = 1e-4;
+/// Converted coordinates are rounded to this part of a degree, a tenth of a millimetre.
+const STEPS: f64 = 1e9;
+
+impl Layer {
+    /// The polygons of each feature in longitude and latitude on WGS 84, cut at the antimeridian, with closed rings,
+    /// and with shells anticlockwise and holes clockwise. Zones that name no system are read as they are on `grid`.
+    ///
+    /// # Errors
+    /// [`Error::NotLonLat`] if their system is not known, or cannot be converted.
+    pub fn to_lon_lat(&self, grid: &PixelGrid) -> Result<Vec<Vec<Vec<Vec<[f64; 2]>>>>> {
+        let (wgs84, bounds) = (Crs::wgs84(), self.bounds());
+        let failure = |zones: String, reason| Error::NotLonLat { zones, reason };
+        let systems = if bounds.is_empty() { None } else { self.reading_on(grid, bounds)?.systems };
+        let Some([source, _]) = systems.filter(|[source, _]| !source.is_same_as(&wgs84)) else {
+            if !fits(bounds, 360.0) {
+                return Err(failure("an unnamed system".into(), format!("their coordinates are {}", describe(bounds))));
+            }
+            return Ok(self.features.iter().map(|feature| conforming(&feature.polygons)).collect());
+        };
+        let failure = |reason| failure(source.to_string(), reason);
+        let globe =
+            PixelGrid::new((360.0 / PIXEL) as usize, (180.0 / PIXEL) as usize, [-180.0, PIXEL, 0.0, 90.0, 0.0, -PIXEL]);
+        let conversion = Conversion::new(&source, &wgs84).map_err(failure)?;
+        let reprojector = Reprojector::new(&conversion, &globe);
+        let convert = |(index, polygons): (usize, &[Polygon])| {
+            let converted = reprojector.convert(&conversion, polygons).ok_or_else(|| failure(unplaceable(&[index])))?;
+            let round = |polygon| map_points(polygon, |point| point.map(|degrees| (degrees * STEPS).round() / STEPS));
+            Ok(conforming(&converted.polygons.iter().map(round).collect::<Vec<_>>()))
+        };
+        self.features.iter().map(|feature| &feature.polygons[..]).enumerate().map(convert).collect()
+    }
+}
+
+fn conforming(polygons: &[Polygon]) -> Vec<Polygon> {
+    let world = Bounds { min: [-180.0, -90.0], max: [180.0, 90.0] };
+    let mut conforming: Vec<_> = polygons.iter().flat_map(|polygon| pieces(polygon, world, Some(360.0))).collect();
+    for polygon in &mut conforming {
+        for (index, ring) in polygon.iter_mut().enumerate() {
+            if ring.first() != ring.last() {
+                ring.push(ring[0]);
+            }
+            if (signed_area(ring) < 0.0) == (index == 0) {
+                ring.reverse();
+            }
+        }
+        polygon.retain(|ring| ring.len() >= 4);
+    }
+    conforming.retain(|polygon| !polygon.is_empty());
+    conforming
+}
