@@ -1,5 +1,7 @@
 use std::io;
 
+use crate::storage::{is_url, without_secrets};
+
 /// The result of a call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -11,7 +13,7 @@ pub enum Error {
     #[error("{name}: {problem}{}", remedy(name, problem))]
     #[non_exhaustive]
     File {
-        /// Its path or URL.
+        /// Its path, or its URL without any password or query.
         name: String,
         /// What is wrong with it.
         problem: Problem,
@@ -77,13 +79,13 @@ impl Problem {
     }
 
     pub(crate) fn of(self, name: &str) -> Error {
-        Error::File { name: name.to_owned(), problem: self }
+        Error::File { name: without_secrets(name), problem: self }
     }
 }
 
 /// The command that turns a file that we do not read into one that we do.
 fn remedy(name: &str, problem: &Problem) -> String {
-    let source = if crate::storage::is_url(name) { format!("/vsicurl/{name}") } else { name.to_owned() };
+    let source = if is_url(name) { format!("/vsicurl/{name}") } else { name.to_owned() };
     let (verb, source) = match problem {
         Problem::Unsupported(_) => ("convert it", source),
         Problem::Complex => ("take their amplitude", format!("DERIVED_SUBDATASET:AMPLITUDE:{source}")),

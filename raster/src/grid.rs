@@ -1,6 +1,10 @@
-use std::fmt;
+mod control;
 
-use crate::{Crs, Window};
+use std::fmt;
+use std::sync::Arc;
+
+pub(crate) use self::control::{ControlPoint, Rpc};
+use crate::{Crs, Error, Window};
 
 /// How far, in pixels, the corners of two grids may differ for them to count as aligned.
 const ALIGNMENT_TOLERANCE: f64 = 1e-3;
@@ -64,9 +68,27 @@ pub struct Grid {
     pub(crate) height: usize,
     pub(crate) transform: Option<Transform>,
     pub(crate) crs: Option<Crs>,
+    /// Empty where there is a transform.
+    pub(crate) control_points: Arc<[ControlPoint]>,
+    pub(crate) rpc: Option<Rpc>,
 }
 
 impl Grid {
+    /// A grid with no place on the map.
+    pub fn new(width: usize, height: usize) -> Self {
+        Self { width, height, transform: None, crs: None, control_points: Arc::default(), rpc: None }
+    }
+
+    /// The grid in another place on the map. The transform replaces any ground control points.
+    pub fn with_transform(self, transform: Transform) -> Self {
+        Self { transform: Some(transform), control_points: Arc::default(), ..self }
+    }
+
+    /// The grid with another coordinate reference system assigned.
+    pub fn with_crs(self, crs: Crs) -> Self {
+        Self { crs: Some(crs), ..self }
+    }
+
     /// The number of columns.
     pub fn width(&self) -> usize {
         self.width
@@ -77,7 +99,8 @@ impl Grid {
         self.height
     }
 
-    /// The place of the pixels, if the raster is georeferenced. `PixelIsPoint` is already accounted for.
+    /// The place of the pixels, unless the raster has none, or only ground control points or RPCs. `PixelIsPoint` is
+    /// already accounted for.
     pub fn transform(&self) -> Option<Transform> {
         self.transform
     }
@@ -96,9 +119,56 @@ impl Grid {
         self.transform.unwrap_or(Transform::IDENTITY)
     }
 
+    /// What places the raster, where that is not a transform.
+    fn unwarped(&self) -> Option<&'static str> {
+        match self.transform {
+            None if !self.control_points.is_empty() => Some("ground control points"),
+            None if self.rpc.is_some() => Some("RPCs"),
+            _ => None,
+        }
+    }
+
+    /// Refuses the grid of the raster `name` if it has a place that [`Self::placement`] cannot express, so that map
+    /// coordinates would be read as pixel positions.
+    pub(crate) fn require_affine(&self, name: &str) -> Result<(), Error> {
+        let Some(means) = self.unwarped() else { return Ok(()) };
+        Err(Error::Invalid(format!(
+            "{name}: only {means} place it, so map coordinates cannot be found on it; warp it first, as with gdalwarp"
+        )))
+    }
+
     pub(crate) fn crop(&self, window: Window) -> Self {
-        let transform = self.transform.map(|transform| transform.moved_to(window.x as f64, window.y as f64));
-        Self { width: window.width, height: window.height, transform, crs: self.crs.clone() }
+        let (column, row) = (window.x as f64, window.y as f64);
+        Self {
+            width: window.width,
+            height: window.height,
+            transform: self.transform.map(|transform| transform.moved_to(column, row)),
+            crs: self.crs.clone(),
+            control_points: self.control_points.iter().map(|point| point.moved_to(column, row)).collect(),
+            rpc: self.rpc.as_ref().map(|rpc| rpc.moved_to(column, row)),
+        }
+    }
+
+    /// What keeps the grids apart, whatever their transforms are.
+    fn placed_alike(&self, other: &Self) -> Result<(), &'static str> {
+        // GDAL gives the identity for a raster that has no place.
+        let is_placed = |grid: &Self| grid.unwarped().is_some() || grid.placement() != Transform::IDENTITY;
+        if self.transform.is_some() != other.transform.is_some() && is_placed(self) != is_placed(other) {
+            return Err("only one is georeferenced");
+        }
+        if self.unwarped() != other.unwarped() {
+            return Err("they are not georeferenced in the same way");
+        }
+        let (ours, theirs) = (&self.control_points, &other.control_points);
+        if ours.len() != theirs.len() || !ours.iter().zip(&**theirs).all(|(ours, theirs)| ours.agrees_with(theirs)) {
+            return Err("their ground control points differ");
+        }
+        match (&self.rpc, &other.rpc) {
+            (Some(ours), Some(theirs)) if self.transform.is_none() && !ours.agrees_with(theirs) => {
+                Err("their RPCs differ")
+            }
+            _ => Ok(()),
+        }
     }
 
     /// How many pixels of `fine`, across and down, make one of ours; or what keeps the grids apart.
@@ -108,6 +178,7 @@ impl Grid {
             (Some(ours), Some(theirs)) if ours.same_as(theirs) => {}
             _ => return Err("their coordinate reference systems differ"),
         }
+        self.placed_alike(fine)?;
         let place = |column: usize, row: usize| {
             let [x, y] = self.placement().apply(column as f64, row as f64);
             fine.placement().locate(x, y)
@@ -142,7 +213,10 @@ impl fmt::Display for Grid {
         match self.transform {
             Some(transform) if transform.is_rotated() => write!(f, " with transform {:?}", transform.0)?,
             Some(Transform([x, dx, _, y, _, dy])) => write!(f, " of {dx} x {dy} from ({x}, {y})")?,
-            None => write!(f, ", not georeferenced")?,
+            None => match self.unwarped() {
+                Some(means) => write!(f, ", placed by {means}")?,
+                None => write!(f, ", not georeferenced")?,
+            },
         }
         match &self.crs {
             Some(crs) => write!(f, ", {crs}"),

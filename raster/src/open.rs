@@ -79,6 +79,11 @@ impl Raster {
     }
 }
 
+/// The files that exist beside `path`, and would describe any raster that is written there.
+pub(crate) fn side_files(path: &Path) -> Vec<PathBuf> {
+    [".msk", ".ovr", ".aux.xml"].iter().map(|suffix| beside(path, suffix)).filter(|file| file.exists()).collect()
+}
+
 pub(crate) fn beside(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);

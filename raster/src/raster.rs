@@ -1,11 +1,12 @@
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 use treefold::{DType, Scalar};
 
 use crate::image::{Image, Pixels};
 use crate::nodata::Nodata;
-use crate::storage::InMemory;
+use crate::storage::{InMemory, without_secrets};
 use crate::{Crs, Error, Grid, Result, Tiling, Transform, tiff};
 
 /// The pixels of a window, where small blocks leave the choice: few enough to stay in a core's cache.
@@ -46,11 +47,11 @@ impl Contents {
     pub fn new(name: &str, image: Arc<dyn Image>) -> Self {
         let ([width, height], bands) = (image.layout().size, image.layout().bands);
         Self {
-            name: name.to_owned(),
+            name: without_secrets(name),
             image,
             masks: Vec::new(),
             has_alpha: false,
-            grid: Grid { width, height, transform: None, crs: None },
+            grid: Grid::new(width, height),
             nodata: None,
             scalings: vec![Scaling::NONE; bands],
             warnings: Vec::new(),
@@ -98,7 +99,7 @@ impl Raster {
 
     /// The raster in another place on the map.
     pub fn with_transform(mut self, transform: Transform) -> Self {
-        Arc::make_mut(&mut self.0).grid.transform = Some(transform);
+        Arc::make_mut(&mut self.0).grid = self.grid().clone().with_transform(transform);
         self
     }
 
@@ -114,9 +115,49 @@ impl Raster {
         self
     }
 
-    /// The path or URL, or the name that it was given.
+    /// The raster with a scale and an offset for a band, counted from 1: its samples stand for
+    /// `sample * scale + offset`.
+    ///
+    /// # Errors
+    /// If there is no such band, or a number is not finite.
+    pub fn with_scaling(mut self, band: usize, scale: f64, offset: f64) -> Result<Self> {
+        let band = self.band_indices(&[band])?[0];
+        if !(scale.is_finite() && offset.is_finite()) {
+            return Err(Error::Invalid(format!("{}: the scale {scale} or offset {offset} is not finite", self.name())));
+        }
+        Arc::make_mut(&mut self.0).scalings[band] = Scaling { scale, offset };
+        Ok(self)
+    }
+
+    /// The raster with a further mask: a byte for each pixel, which hides it if it is 0. The bytes are those of one
+    /// band, which serve all, or of each band in turn. They are not copied.
+    ///
+    /// # Errors
+    /// If the number of bytes fits neither.
+    pub fn with_mask(mut self, mask: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self> {
+        let (len, bands, &Grid { width, height, .. }) = (mask.as_ref().len(), self.band_count(), self.grid());
+        let planes = if Some(len) == width.checked_mul(height) { 1 } else { bands };
+        let image = Pixels::new(DType::U8, [planes, height, width], mask).ok_or_else(|| {
+            let shape = format!("{bands} bands of {width} x {height} pixels");
+            Error::Invalid(format!("{}: a mask of {len} bytes does not fit {shape}", self.name()))
+        })?;
+        Arc::make_mut(&mut self.0).masks.push(Arc::new(image));
+        Ok(self)
+    }
+
+    /// The path or URL, or the name that it was given, as [`Self::name_of`] shows it.
     pub fn name(&self) -> &str {
         &self.0.name
+    }
+
+    /// A path or URL as it may be printed: without the user, password, query and fragment of a URL.
+    ///
+    /// ```
+    /// let name = treefold_raster::Raster::name_of("https://me:secret@localhost/dem.tif?signature=secret");
+    /// assert_eq!(name, "https://localhost/dem.tif");
+    /// ```
+    pub fn name_of(location: impl AsRef<Path>) -> String {
+        without_secrets(&location.as_ref().to_string_lossy())
     }
 
     /// The size, and the place on the map.

@@ -4,6 +4,7 @@
 mod file;
 #[cfg(feature = "http")]
 mod http;
+mod location;
 #[cfg(feature = "http")]
 mod remote;
 
@@ -14,6 +15,7 @@ use std::sync::Arc;
 pub(crate) use file::LocalFile;
 #[cfg(feature = "http")]
 pub use http::HttpOptions;
+pub(crate) use location::{is_url, without_secrets};
 #[cfg(feature = "http")]
 pub(crate) use remote::RemoteFile;
 
@@ -59,11 +61,4 @@ impl<B: AsRef<[u8]> + Send + Sync> Storage for InMemory<B> {
         out.copy_from_slice(&self.0.as_ref()[offset as usize..][..out.len()]);
         Ok(())
     }
-}
-
-/// Whether `location` starts with a scheme such as `https://`.
-pub(crate) fn is_url(location: &str) -> bool {
-    location
-        .split_once("://")
-        .is_some_and(|(scheme, _)| scheme.len() > 1 && scheme.bytes().all(|c| c.is_ascii_alphanumeric()))
 }

@@ -26,6 +26,7 @@ pub const TRANSFORMATION: u16 = 34264;
 pub const GDAL_METADATA: u16 = 42112;
 pub const GDAL_NODATA: u16 = 42113;
 pub const LERC_PARAMETERS: u16 = 50674;
+pub const RPC: u16 = 50844;
 
 /// Field types.
 pub mod field {

@@ -92,7 +92,7 @@ mod tests {
 
     #[test]
     fn a_file_past_4_gib_becomes_bigtiff() {
-        let grid = Grid { width: 16, height: 16, transform: None, crs: None };
+        let grid = Grid::new(16, 16);
         let description =
             Description { grid, keys: None, bands: 1, dtype: DType::U8, nodata: None, tile_side: 16, big: false };
         for (written, version) in [(u64::from(u32::MAX) - 1000, 42), (u64::from(u32::MAX) - 50, 43)] {

@@ -3,6 +3,7 @@
 use super::Description;
 use super::tags::Tags;
 use crate::crs::{ASCII_TAG, DIRECTORY_TAG, DOUBLES_TAG};
+use crate::grid::ControlPoint;
 use crate::tiff::metadata::is_pixel_point;
 use crate::tiff::tag;
 
@@ -13,8 +14,15 @@ impl Tags {
             self.doubles(DOUBLES_TAG, keys.doubles());
             self.text(ASCII_TAG, keys.ascii());
         }
-        let Some(transform) = grid.transform else { return };
+        if let Some(rpc) = &grid.rpc {
+            self.doubles(tag::RPC, rpc.numbers());
+        }
         let shift = if keys.as_ref().is_some_and(is_pixel_point) { 0.5 } else { 0.0 };
+        let Some(transform) = grid.transform else {
+            let points = grid.control_points.iter().map(|point| point.moved_to(shift, shift));
+            let ties = points.flat_map(|ControlPoint { pixel: [column, row], place }| [[column, row, 0.0], place]);
+            return self.doubles(tag::TIE_POINTS, &ties.flatten().collect::<Vec<_>>());
+        };
         match transform.moved_to(shift, shift).to_gdal() {
             [x, dx, 0.0, y, 0.0, dy] if dy < 0.0 => {
                 self.doubles(tag::PIXEL_SCALE, &[dx, -dy, 0.0]);
