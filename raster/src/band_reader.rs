@@ -21,6 +21,8 @@ pub struct BandReader {
     wanted: usize,
     samples: Bands,
     masks: Vec<Bands>,
+    /// A job verifies the raster once, at its end.
+    verifies_each_window: bool,
 }
 
 /// Some bands of one image, and their last window.
@@ -50,7 +52,8 @@ impl Raster {
     /// # Ok::<(), treefold_raster::Error>(())
     /// ```
     pub fn reader(&self, bands: &[usize]) -> Result<BandReader> {
-        Ok(BandReader::new(self, &self.band_indices(bands)?, &Arc::new(Cache::new(CACHE_BYTES))))
+        let reader = BandReader::new(self, &self.band_indices(bands)?, &Arc::new(Cache::new(CACHE_BYTES)));
+        Ok(BandReader { verifies_each_window: true, ..reader })
     }
 
     /// For the image and each mask, the bands that must be decoded to read `bands`. All count from 0.
@@ -84,7 +87,14 @@ impl BandReader {
                 indices,
             })
             .collect();
-        Self { raster: raster.clone(), nodata, wanted: bands.len(), samples: masks.remove(0), masks }
+        Self {
+            raster: raster.clone(),
+            nodata,
+            wanted: bands.len(),
+            samples: masks.remove(0),
+            masks,
+            verifies_each_window: false,
+        }
     }
 
     /// The pixels of `window`, in a plane for each band.
@@ -97,9 +107,12 @@ impl BandReader {
         if !(fits(window.x, window.width, grid.width) && fits(window.y, window.height, grid.height)) {
             return Err(Error::Invalid(format!("{name}: {window:?} is not within {grid}")));
         }
-        for bands in [&mut self.samples].into_iter().chain(&mut self.masks) {
-            bands.read(window).map_err(|problem| problem.of(name))?;
+        let read = [&mut self.samples].into_iter().chain(&mut self.masks).try_for_each(|bands| bands.read(window));
+        // A change to the file explains any damage, so it is reported first.
+        if self.verifies_each_window || read.is_err() {
+            self.raster.verify()?;
         }
+        read.map_err(|problem| problem.of(name))?;
         for (index, plane) in self.samples.planes[..self.wanted].iter_mut().enumerate() {
             self.nodata.gather_strays(&mut plane.samples);
             plane.mask.clear();

@@ -20,6 +20,12 @@ pub(crate) trait Image: Send + Sync {
     /// Learns which blocks will be decoded next, in their order.
     fn expect(&self, _blocks: &mut dyn Iterator<Item = usize>) {}
 
+    /// Fails if the blocks decoded so far cannot be trusted: their file has changed, or a checksum that lies beyond
+    /// them is wrong.
+    fn verify(&self) -> Result<(), Problem> {
+        Ok(())
+    }
+
     /// Gives back what reading holds on to, such as an open file. Decoding takes it up again.
     fn rest(&self) {}
 }

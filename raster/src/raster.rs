@@ -221,6 +221,11 @@ impl Raster {
         Ok(if bands.is_empty() { (0..count).collect() } else { bands.iter().map(|band| band - 1).collect() })
     }
 
+    /// Fails if the pixels read so far cannot be trusted. It must be asked before any result of them is given out.
+    pub(crate) fn verify(&self) -> Result<()> {
+        self.0.images().try_for_each(|image| image.verify()).map_err(|problem| problem.of(self.name()))
+    }
+
     /// Closes files and drops downloads until the next read.
     pub(crate) fn rest(&self) {
         self.0.images().for_each(|image| image.rest());

@@ -1,4 +1,4 @@
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -12,10 +12,32 @@ use crate::cache::lock;
 /// shrinks while it is read gives an error instead of a signal.
 pub(crate) struct LocalFile {
     path: PathBuf,
-    len: u64,
-    modified: Option<SystemTime>,
+    version: Version,
     /// Open only while it is being read.
     file: Mutex<Option<Arc<File>>>,
+}
+
+/// What any write to a file alters.
+#[derive(PartialEq)]
+struct Version {
+    len: u64,
+    modified: Option<SystemTime>,
+    /// Unlike the time of modification, a program that copies files cannot put this back.
+    #[cfg(unix)]
+    status_changed: [i64; 2],
+}
+
+impl Version {
+    fn of(metadata: &Metadata) -> Self {
+        #[cfg(unix)]
+        use std::os::unix::fs::MetadataExt;
+        Self {
+            len: metadata.len(),
+            modified: metadata.modified().ok(),
+            #[cfg(unix)]
+            status_changed: [metadata.ctime(), metadata.ctime_nsec()],
+        }
+    }
 }
 
 impl LocalFile {
@@ -28,8 +50,14 @@ impl LocalFile {
         if !metadata.is_file() {
             return Err(io::Error::new(io::ErrorKind::NotSeekable, "a raster cannot be read from a pipe or a device"));
         }
-        let (len, modified) = (metadata.len(), metadata.modified().ok());
-        Ok(Self { path: std::path::absolute(path)?, len, modified, file: Mutex::default() })
+        Ok(Self { path: std::path::absolute(path)?, version: Version::of(&metadata), file: Mutex::default() })
+    }
+
+    fn require_unchanged(&self, file: &File) -> io::Result<()> {
+        if Version::of(&file.metadata()?) != self.version {
+            return Err(io::Error::other("the file has changed since it was opened"));
+        }
+        Ok(())
     }
 
     fn file(&self) -> io::Result<Arc<File>> {
@@ -38,17 +66,14 @@ impl LocalFile {
             return Ok(file.clone());
         }
         let file = File::open(&self.path)?;
-        let metadata = file.metadata()?;
-        if (metadata.len(), metadata.modified().ok()) != (self.len, self.modified) {
-            return Err(io::Error::other("the file has changed since it was opened"));
-        }
+        self.require_unchanged(&file)?;
         Ok(held.insert(Arc::new(file)).clone())
     }
 }
 
 impl Storage for LocalFile {
     fn len(&self) -> u64 {
-        self.len
+        self.version.len
     }
 
     fn fetch(&self, mut offset: u64, mut out: &mut [u8]) -> Result<(), Problem> {
@@ -66,6 +91,10 @@ impl Storage for LocalFile {
             }
         }
         Ok(())
+    }
+
+    fn verify(&self) -> Result<(), Problem> {
+        Ok(self.require_unchanged(&*self.file()?)?)
     }
 
     fn rest(&self) {

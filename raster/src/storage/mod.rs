@@ -31,6 +31,11 @@ pub(crate) trait Storage: Send + Sync {
     /// Learns which ranges will be read next, in their order, so that it can fetch them in fewer requests.
     fn expect(&self, _ranges: &mut dyn Iterator<Item = Range<u64>>) {}
 
+    /// Fails if the bytes read so far may come from two versions of the file.
+    fn verify(&self) -> Result<(), Problem> {
+        Ok(())
+    }
+
     /// Gives back descriptors and cached bytes, so that thousands of files can be held at once.
     fn rest(&self) {}
 

@@ -138,15 +138,17 @@ impl TiffImage {
         (self.rows().len as u64 * self.encoding.bits as u64).div_ceil(8) as usize
     }
 
-    /// The stored strips that make up a block of cut strips, and the bytes of each once it is decompressed.
-    pub fn pieces(&self, block: usize, strip_rows: usize) -> impl Iterator<Item = (&Range<u64>, Range<u64>)> {
+    /// The stored strips that make up a block of cut strips, each with its size and the wanted bytes once it is
+    /// decompressed.
+    pub fn pieces(&self, block: usize, strip_rows: usize) -> impl Iterator<Item = (&Range<u64>, u64, Range<u64>)> {
         let (tiling, row_bytes) = (self.layout.tiling(), self.stored_row_bytes() as u64);
         let (plane, window) = (block / tiling.len(), tiling.window(block % tiling.len()));
         let strips = &self.extents[plane * self.layout.size[1].div_ceil(strip_rows)..];
         (window.y / strip_rows..window.bottom().div_ceil(strip_rows)).map(move |strip| {
             let top = strip * strip_rows;
             let [start, end] = [window.y.max(top) - top, (window.bottom() - top).min(strip_rows)];
-            (&strips[strip], start as u64 * row_bytes..end as u64 * row_bytes)
+            let size = (self.layout.size[1] - top).min(strip_rows) as u64 * row_bytes;
+            (&strips[strip], size, start as u64 * row_bytes..end as u64 * row_bytes)
         })
     }
 }
@@ -165,10 +167,16 @@ impl Image for TiffImage {
             (None, _) => self.storage.expect(&mut blocks.map(|block| self.extents[block].clone())),
             (Some(rows), Compression::Bytes(Codec::None, _)) => {
                 let pieces = blocks.flat_map(|block| self.pieces(block, rows));
-                self.storage.expect(&mut pieces.map(|(strip, part)| strip.start + part.start..strip.start + part.end));
+                self.storage
+                    .expect(&mut pieces.map(|(strip, _, part)| strip.start + part.start..strip.start + part.end));
             }
             _ => {}
         }
+    }
+
+    fn verify(&self) -> Result<(), Problem> {
+        let checksums = self.long_strips.verify();
+        self.storage.verify().and(checksums)
     }
 
     fn rest(&self) {

@@ -6,6 +6,8 @@ use crate::Problem;
 
 /// Four times what the strongest preset needs.
 const LZMA_MEMORY_KIB: u32 = 256 << 10;
+/// A stream may hold this many bytes past its last row, or as many again as its block. Writers pad the last strip.
+const MOST_SURPLUS: u64 = 16 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Codec {
@@ -15,6 +17,13 @@ pub(super) enum Codec {
     Deflate,
     Zstd,
     Lzma,
+}
+
+impl Codec {
+    /// Whether a stream may end with a checksum.
+    fn has_checksum(self) -> bool {
+        matches!(self, Self::Deflate | Self::Zstd | Self::Lzma)
+    }
 }
 
 /// The state that a thread's decompressors keep from block to block.
@@ -48,8 +57,7 @@ impl Decompressor {
             _ => {
                 let mut stream = stream(codec, input)?;
                 let len = fill(&mut stream, out)?;
-                // Reading on to the end verifies the checksum.
-                fill(&mut stream, &mut [0]).map(|_| len)
+                finish(codec, &mut stream, 0, out.len() as u64).map(|()| len)
             }
         }
     }
@@ -74,7 +82,10 @@ pub(super) fn stream<'a>(
         Codec::PackBits => Box::new(PackBits { input, left: 0, repeated: None }),
         Codec::Lzw => Box::new(Lzw { input, decoder: lzw_decoder() }),
         Codec::Deflate => Box::new(Deflate { input, state: zlib_rs::Inflate::new(true, 15) }),
-        Codec::Zstd => Box::new(ruzstd::decoding::StreamingDecoder::new(input).map_err(Problem::damaged)?),
+        #[cfg(feature = "c-codecs")]
+        Codec::Zstd => Box::new(zstd::Decoder::with_buffer(input).map_err(Problem::damaged)?.single_frame()),
+        #[cfg(not(feature = "c-codecs"))]
+        Codec::Zstd => Box::new(Zstd(ruzstd::decoding::StreamingDecoder::new(input).map_err(Problem::damaged)?)),
         Codec::Lzma => Box::new(lzma_rust2::XzReader::new_mem_limit(input, false, LZMA_MEMORY_KIB)),
     })
 }
@@ -86,10 +97,24 @@ pub(super) fn fill(stream: &mut dyn Read, out: &mut [u8]) -> Result<usize, Probl
         match stream.read(&mut out[len..]) {
             Ok(0) => break,
             Ok(count) => len += count,
-            Err(error) => return Err(error.downcast().unwrap_or_else(Problem::damaged)),
+            Err(error) => return Err(cause(error)),
         }
     }
     Ok(len)
+}
+
+/// Reads on to the end of a stream, which verifies its checksum. `unread` of the `size` bytes of its block are left.
+pub(super) fn finish(codec: Codec, stream: &mut dyn Read, unread: u64, size: u64) -> Result<(), Problem> {
+    let most = unread + size.max(MOST_SURPLUS);
+    if codec.has_checksum() && io::copy(&mut stream.take(most + 1), &mut io::sink()).map_err(cause)? > most {
+        return Err(Problem::damaged(format!("it holds far more than its {size} bytes")));
+    }
+    Ok(())
+}
+
+/// A failure to read the file passes through a decompressor. Any other is damage.
+fn cause(error: io::Error) -> Problem {
+    error.downcast().unwrap_or_else(Problem::damaged)
 }
 
 fn lzw_decoder() -> weezl::decode::Decoder {
@@ -129,10 +154,29 @@ impl<R: io::BufRead> Read for Deflate<R> {
                 status.map_err(|error| io::Error::other(self.state.error_message().unwrap_or(error.as_str())))?;
             let (read, written) = (self.state.total_in() - before.0, self.state.total_out() - before.1);
             self.input.consume(read as usize);
-            if written > 0 || read == 0 || status == zlib_rs::Status::StreamEnd {
+            if written > 0 || status == zlib_rs::Status::StreamEnd {
                 return Ok(written as usize);
             }
+            if read == 0 {
+                return Err(io::Error::other("its Deflate data ends before the checksum"));
+            }
         }
+    }
+}
+
+/// The decoder computes the checksum, but leaves the comparison to us.
+#[cfg(not(feature = "c-codecs"))]
+struct Zstd<R: Read>(ruzstd::decoding::StreamingDecoder<R, ruzstd::decoding::FrameDecoder>);
+
+#[cfg(not(feature = "c-codecs"))]
+impl<R: Read> Read for Zstd<R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let len = self.0.read(out)?;
+        let stored = self.0.decoder.get_checksum_from_data();
+        if len == 0 && stored.is_some() && stored != self.0.decoder.get_calculated_checksum() {
+            return Err(io::Error::other("its Zstandard checksum is wrong"));
+        }
+        Ok(len)
     }
 }
 

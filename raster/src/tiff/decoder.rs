@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::blocks::TiffImage;
 use super::codec::{Codec, Decompressor};
 use super::encoding::Compression;
+use super::long_strip::Strip;
 use super::picture::{self, Frame};
 use super::predictor::{self, Predictor};
 use crate::Problem;
@@ -133,12 +134,15 @@ fn read_rows(image: &TiffImage, block: usize, codec: Codec, out: &mut [u8]) -> R
         return Ok(());
     };
     let mut rest = &mut *out;
-    for (strip, part) in image.pieces(block, strip_rows) {
+    for (extent, size, part) in image.pieces(block, strip_rows) {
         let piece;
         (piece, rest) = rest.split_at_mut((part.end - part.start) as usize);
         match codec {
-            Codec::None => image.storage.read(strip.start + part.start, piece)?,
-            _ => image.long_strips.read(&image.storage, codec, strip, part.start, piece)?,
+            Codec::None => image.storage.read(extent.start + part.start, piece)?,
+            _ => {
+                let strip = Strip { storage: image.storage.clone(), codec, extent: extent.clone(), size };
+                image.long_strips.read(&strip, part.start, piece)?;
+            }
         }
     }
     order_bits(image, out);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, BufReader, Read};
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::codec::{self, Codec};
 use crate::Problem;
@@ -15,43 +15,77 @@ const CHUNK: usize = 1 << 20;
 /// This many chunks are kept for threads that have been overtaken.
 const MOST_WAITING: usize = 32;
 
-/// The strips being read, by their offsets.
-pub(super) struct LongStrips(Cache<u64, Mutex<Cursor>>);
+#[derive(Clone)]
+pub(super) struct Strip {
+    pub storage: SharedStorage,
+    pub codec: Codec,
+    pub extent: Range<u64>,
+    /// The size of its rows, decompressed.
+    pub size: u64,
+}
+
+/// The strips that have been read from, by their offsets.
+pub(super) struct LongStrips {
+    cursors: Cache<u64, Mutex<Cursor>>,
+    /// `None` for a strip that has been read to its end, and so has passed its checksum.
+    unverified: Mutex<BTreeMap<u64, Option<Strip>>>,
+}
 
 impl LongStrips {
     /// For an image that is read in `planes` strips at a time.
     pub fn new(planes: usize) -> Self {
-        Self(Cache::new(2 * planes))
+        Self { cursors: Cache::new(2 * planes), unverified: Mutex::default() }
     }
 
     /// Fills `out` from `offset` in the decompressed `strip`. It is fast for offsets in roughly rising order.
-    pub fn read(
-        &self,
-        storage: &SharedStorage,
-        codec: Codec,
-        strip: &Range<u64>,
-        mut offset: u64,
-        mut out: &mut [u8],
-    ) -> Result<(), Problem> {
-        let start = || Cursor::new(Section { storage: storage.clone(), rest: strip.clone() }, codec);
-        let cursor = self.0.get(strip.start, 1, || start().map(Mutex::new))?;
+    pub fn read(&self, strip: &Strip, mut offset: u64, mut out: &mut [u8]) -> Result<(), Problem> {
+        lock(&self.unverified).entry(strip.extent.start).or_insert_with(|| Some(strip.clone()));
+        let is_last = offset + out.len() as u64 == strip.size;
+        let cursor = self.cursor(strip)?;
         let mut cursor = lock(&cursor);
         while !out.is_empty() {
             let (index, skip) = (offset / CHUNK as u64, (offset % CHUNK as u64) as usize);
             if index < cursor.next && !cursor.waiting.contains_key(&index) {
-                *cursor = start()?;
+                *cursor = Cursor::new(strip)?;
             }
             let len = out.len().min(CHUNK - skip);
             cursor.take(index, skip, &mut out[..len])?;
             (offset, out) = (offset + len as u64, &mut out[len..]);
         }
-        Ok(())
+        // Now it costs nothing. Later the cursor may be gone.
+        if is_last { self.finish(strip, &mut cursor) } else { Ok(()) }
+    }
+
+    /// Decompresses the rest of each strip that has been read only in part, since its checksum comes last.
+    pub fn verify(&self) -> Result<(), Problem> {
+        let strips: Vec<_> = lock(&self.unverified).values().flatten().cloned().collect();
+        strips.iter().try_for_each(|strip| self.finish(strip, &mut lock(&*self.cursor(strip)?)))
     }
 
     pub fn clear(&self) {
-        self.0.clear();
+        self.cursors.clear();
+    }
+
+    fn cursor(&self, strip: &Strip) -> Result<Arc<Mutex<Cursor>>, Problem> {
+        self.cursors.get(strip.extent.start, 1, || Cursor::new(strip).map(Mutex::new))
+    }
+
+    fn finish(&self, strip: &Strip, cursor: &mut Cursor) -> Result<(), Problem> {
+        if matches!(lock(&self.unverified).get(&strip.extent.start), Some(None)) {
+            return Ok(());
+        }
+        if cursor.next == SPENT {
+            *cursor = Cursor::new(strip)?;
+        }
+        let unread = strip.size.saturating_sub(std::mem::replace(&mut cursor.next, SPENT) * CHUNK as u64);
+        codec::finish(strip.codec, &mut cursor.stream, unread, strip.size)?;
+        lock(&self.unverified).insert(strip.extent.start, None);
+        Ok(())
     }
 }
+
+/// The position of a stream that has failed or ended. It lies past all chunks, which makes the next reader restart.
+const SPENT: u64 = u64::MAX;
 
 struct Cursor {
     stream: Box<dyn Read + Send>,
@@ -66,8 +100,9 @@ struct Chunk {
 }
 
 impl Cursor {
-    fn new(section: Section, codec: Codec) -> Result<Self, Problem> {
-        let stream = codec::stream(codec, BufReader::with_capacity(CHUNK, section))?;
+    fn new(strip: &Strip) -> Result<Self, Problem> {
+        let section = Section { storage: strip.storage.clone(), rest: strip.extent.clone() };
+        let stream = codec::stream(strip.codec, BufReader::with_capacity(CHUNK, section))?;
         Ok(Self { stream, next: 0, waiting: BTreeMap::new() })
     }
 
@@ -76,8 +111,7 @@ impl Cursor {
         let too_short = || Problem::damaged("its strip ends too soon");
         while self.next <= index {
             let mut bytes = vec![0; CHUNK];
-            // A stream that has failed must not be read on: skipping past all chunks makes the next reader restart.
-            let len = codec::fill(&mut self.stream, &mut bytes).inspect_err(|_| self.next = u64::MAX)?;
+            let len = codec::fill(&mut self.stream, &mut bytes).inspect_err(|_| self.next = SPENT)?;
             if len == 0 {
                 return Err(too_short());
             }
