@@ -53,7 +53,7 @@ pub struct Common {
     /// How often a failed request is repeated [default: 3]
     #[arg(long, value_name = "N")]
     retries: Option<u32>,
-    /// Trust the certificate authorities in this PEM file, in place of the built-in ones
+    /// Trust the certificate authorities in this PEM file, in place of the system's
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     cacert: Option<PathBuf>,
     /// Show no progress and no warnings
@@ -105,7 +105,7 @@ impl Common {
             http = http.retries(retries);
         }
         let Some(path) = &self.cacert else { return Ok(http) };
-        let failed = |cause: String| Failure::input(format!("{}: {cause}", path.display()));
+        let failed = |cause: String| Failure::input(format!("{}: {cause}", Raster::name_of(path)));
         let pem = std::fs::read(path).map_err(|error| failed(error.to_string()))?;
         http.certificates(&pem).map_err(|error| failed(error.to_string()))
     }

@@ -25,14 +25,14 @@ pub(crate) struct Assembler {
     decoder: Box<dyn Decoder>,
     cache: BlockCache,
     block: Buffer,
-    /// The sample that sparse blocks are made of.
-    fill: [u8; 8],
+    /// For each band that is read, the sample that sparse blocks are made of.
+    fills: Vec<[u8; 8]>,
 }
 
 impl Assembler {
-    pub fn new(image: &Arc<dyn Image>, cache: &BlockCache, fill: [u8; 8]) -> Self {
+    pub fn new(image: &Arc<dyn Image>, cache: &BlockCache, fills: Vec<[u8; 8]>) -> Self {
         let decoder = image.clone().decoder();
-        Self { image: image.clone(), decoder, cache: cache.clone(), block: Buffer::default(), fill }
+        Self { image: image.clone(), decoder, cache: cache.clone(), block: Buffer::default(), fills }
     }
 
     /// Reads `bands` (from 0) into the samples of as many `planes`.
@@ -45,23 +45,25 @@ impl Assembler {
         for tile in tiling.touching(window) {
             let area = tiling.window(tile);
             if layout.planar {
-                for (band, plane) in bands.iter().zip(planes.iter_mut()) {
-                    self.paste(band * tiling.len() + tile, area, window, &[0], std::slice::from_mut(plane))?;
+                for (index, (band, plane)) in bands.iter().zip(planes.iter_mut()).enumerate() {
+                    self.paste(band * tiling.len() + tile, area, window, &[0], index, std::slice::from_mut(plane))?;
                 }
             } else {
-                self.paste(tile, area, window, bands, planes)?;
+                self.paste(tile, area, window, bands, 0, planes)?;
             }
         }
         Ok(())
     }
 
-    /// Copies `samples` of each pixel of a block, which covers `area`, into `planes`, which cover `window`.
+    /// Copies `samples` of each pixel of a block, which covers `area`, into `planes`, which cover `window` and are
+    /// those of the read from `first` on.
     fn paste(
         &mut self,
         block: usize,
         area: Window,
         window: Window,
         samples: &[usize],
+        first: usize,
         planes: &mut [Plane],
     ) -> Result<(), Problem> {
         let layout = *self.image.layout();
@@ -92,12 +94,12 @@ impl Assembler {
         let from = (part.y - area.y) * pitch + (part.x - area.x) * stride;
         let to = (part.y - window.y) * window.width + (part.x - window.x);
         with_word!(layout.dtype.size(), W => {
-            for (&sample, plane) in samples.iter().zip(planes) {
+            for ((&sample, plane), fill) in samples.iter().zip(planes).zip(&self.fills[first..]) {
                 let rows = cast_slice_mut::<u8, W>(&mut plane.samples)[to..].chunks_mut(window.width);
                 let rows = rows.take(part.height).map(|row| &mut row[..part.width]);
                 match pixels {
                     Some(pixels) => copy_rows(&cast_slice(pixels)[from + sample..], pitch, stride, rows),
-                    None => rows.for_each(|row| row.fill(bytemuck::pod_read_unaligned(&self.fill[..size_of::<W>()]))),
+                    None => rows.for_each(|row| row.fill(bytemuck::pod_read_unaligned(&fill[..size_of::<W>()]))),
                 }
             }
         });

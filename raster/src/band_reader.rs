@@ -1,5 +1,6 @@
 //! Windows of a raster's bands, with the rule for which pixels count.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -7,6 +8,7 @@ use treefold::DType;
 
 use crate::assemble::{Assembler, BlockCache};
 use crate::cache::Cache;
+use crate::image::Image;
 use crate::nodata::Nodata;
 use crate::{Error, Plane, Problem, Raster, Result, Window};
 
@@ -16,8 +18,11 @@ const CACHE_BYTES: usize = 32 << 20;
 /// Decodes windows of some bands of a raster on the calling thread.
 pub struct BandReader {
     raster: Raster,
-    nodata: Nodata,
-    /// The bands that were asked for come first; alpha may follow.
+    /// For each band of `samples`.
+    nodata: Vec<Nodata>,
+    /// For each band of the raster.
+    nodata_pixel: Option<Vec<Nodata>>,
+    /// The bands that were asked for come first. Those that hide their pixels follow.
     wanted: usize,
     samples: Bands,
     masks: Vec<Bands>,
@@ -33,6 +38,11 @@ struct Bands {
 }
 
 impl Bands {
+    fn new(image: &Arc<dyn Image>, cache: &BlockCache, indices: Vec<usize>, fills: Vec<[u8; 8]>) -> Self {
+        let planes = vec![Plane::new(image.layout().dtype, None); indices.len()];
+        Self { assembler: Assembler::new(image, cache, fills), indices, planes }
+    }
+
     fn read(&mut self, window: Window) -> Result<(), Problem> {
         self.assembler.read(window, &self.indices, &mut self.planes)
     }
@@ -58,9 +68,15 @@ impl Raster {
 
     /// For the image and each mask, the bands that must be decoded to read `bands`. All count from 0.
     pub(crate) fn needed_bands(&self, bands: &[usize]) -> Vec<Vec<usize>> {
-        let alpha = self.alpha().filter(|alpha| !bands.contains(alpha));
-        let of_masks = self.0.masks.iter().map(|mask| if mask.layout().bands == 1 { vec![0] } else { bands.to_vec() });
-        [bands.iter().copied().chain(alpha).collect()].into_iter().chain(of_masks).collect()
+        let mut is_listed = vec![false; self.band_count()];
+        bands.iter().for_each(|&band| is_listed[band] = true);
+        let hides = |band: usize| self.0.nodata_pixel.is_some() || Some(band) == self.alpha();
+        let hiding = (0..self.band_count()).filter(|&band| !is_listed[band] && hides(band));
+        let of_masks = self.0.masks.iter().map(|mask| {
+            let sorted: BTreeSet<_> = bands.iter().filter_map(|&band| mask.bands[band]).collect();
+            sorted.into_iter().collect()
+        });
+        [bands.iter().copied().chain(hiding).collect()].into_iter().chain(of_masks).collect()
     }
 
     fn alpha(&self) -> Option<usize> {
@@ -77,22 +93,23 @@ impl fmt::Debug for BandReader {
 impl BandReader {
     /// `bands` count from 0.
     pub(crate) fn new(raster: &Raster, bands: &[usize], cache: &BlockCache) -> Self {
-        let nodata = raster.matching();
-        let rules = [nodata].into_iter().chain(std::iter::repeat(Nodata::default()));
-        let images = raster.0.images().zip(raster.needed_bands(bands)).zip(rules);
-        let mut masks: Vec<_> = images
-            .map(|((image, indices), nodata)| Bands {
-                assembler: Assembler::new(image, cache, nodata.fill),
-                planes: vec![Plane::new(image.layout().dtype, nodata.range); indices.len()],
-                indices,
-            })
-            .collect();
+        let mut needed = raster.needed_bands(bands);
+        let indices = needed.remove(0);
+        let shared = raster.shared_nodata();
+        let nodata: Vec<_> = indices.iter().map(|&band| shared.unwrap_or_else(|| raster.nodata_of(band))).collect();
+        let mut samples = Bands::new(&raster.0.image, cache, indices, nodata.iter().map(|rule| rule.fill).collect());
+        samples.planes.iter_mut().for_each(|plane| plane.nodata = shared.and_then(|shared| shared.range));
+        let masks = raster.0.masks.iter().zip(needed).map(|(mask, indices)| {
+            let fills = vec![[0; 8]; indices.len()];
+            Bands::new(&mask.image, cache, indices, fills)
+        });
         Self {
             raster: raster.clone(),
             nodata,
+            nodata_pixel: raster.nodata_pixel(),
             wanted: bands.len(),
-            samples: masks.remove(0),
-            masks,
+            samples,
+            masks: masks.collect(),
             verifies_each_window: false,
         }
     }
@@ -113,15 +130,36 @@ impl BandReader {
             self.raster.verify()?;
         }
         read.map_err(|problem| problem.of(name))?;
-        for (index, plane) in self.samples.planes[..self.wanted].iter_mut().enumerate() {
-            self.nodata.gather_strays(&mut plane.samples);
+        let differing = self.differing_from_nodata_pixel();
+        let Bands { indices, planes, .. } = &mut self.samples;
+        for ((plane, &band), nodata) in planes[..self.wanted].iter_mut().zip(&*indices).zip(&self.nodata) {
+            nodata.gather_strays(plane);
             plane.mask.clear();
-            for mask in &self.masks {
-                plane.hide(mask.planes[index.min(mask.planes.len() - 1)].bytes());
+            // Streams take one range for all bands, so a band's own nodata is masked instead.
+            if nodata.range != plane.nodata {
+                plane.hide(&plane.outside(nodata.range));
+            }
+            for (mask, read) in self.raster.0.masks.iter().zip(&self.masks) {
+                if let Some(index) = mask.bands[band].and_then(|band| read.indices.binary_search(&band).ok()) {
+                    plane.hide(read.planes[index].bytes());
+                }
+            }
+            if let Some(differing) = &differing {
+                plane.hide(differing);
             }
         }
         self.hide_transparent();
         Ok(self.planes())
+    }
+
+    /// A byte for each pixel: 0 where all bands have their value of `NODATA_VALUES`.
+    fn differing_from_nodata_pixel(&self) -> Option<Vec<u8>> {
+        let (Bands { indices, planes, .. }, values) = (&self.samples, self.nodata_pixel.as_ref()?);
+        let bands = planes.iter().zip(indices).map(|(plane, &band)| plane.outside(values[band].range));
+        bands.reduce(|mut any, band| {
+            any.iter_mut().zip(band).for_each(|(any, differs)| *any |= differs);
+            any
+        })
     }
 
     fn hide_transparent(&mut self) {

@@ -30,6 +30,22 @@ pub(crate) trait Image: Send + Sync {
     fn rest(&self) {}
 }
 
+/// Bytes that are 0 where a pixel of another image is hidden.
+#[derive(Clone)]
+pub(crate) struct Mask {
+    pub image: Arc<dyn Image>,
+    /// For each band of the other image, the band that masks it.
+    pub bands: Vec<Option<usize>>,
+}
+
+impl Mask {
+    /// The mask of an image of `bands`, with one band for all or one for each.
+    pub fn of_all(image: Arc<dyn Image>, bands: usize) -> Self {
+        let last = image.layout().bands - 1;
+        Self { image, bands: (0..bands).map(|band| Some(band.min(last))).collect() }
+    }
+}
+
 pub(crate) trait Decoder: Send {
     /// Decodes the rows of a block that lie within the image, each as wide as a whole block, in the byte order of
     /// this machine. Gives `false` for a sparse block, which has no pixels stored.

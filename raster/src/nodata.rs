@@ -1,7 +1,10 @@
 //! Which stored values a nodata tag stands for.
 
+use std::ops::{Add, Mul, Range, Sub};
+
 use treefold::{DType, Scalar};
 
+use crate::Plane;
 use crate::sample::{Sample, with_sample};
 
 /// Reads a number as GDAL writes nodata tags, keeping all digits of a 64-bit integer. `nan` and `inf` are numbers.
@@ -28,19 +31,32 @@ pub fn parse_nodata(text: &str) -> Option<Scalar> {
 }
 
 /// A nodata tag, applied to one sample type.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Nodata {
     /// The least and the greatest value that match.
     pub range: Option<[Scalar; 2]>,
     /// One sample of the tag's value, which fills sparse blocks. Zero without a tag.
     pub fill: [u8; 8],
-    /// f32 values that match the tag too, but lie apart from `range`.
-    stray: Option<[f32; 2]>,
+    /// Floats that match the tag too, but lie apart from `range`.
+    pub stray: Option<[Scalar; 2]>,
 }
 
 impl Nodata {
     /// `None` if `dtype` cannot hold `tag`.
     pub fn new(tag: Scalar, dtype: DType) -> Option<Self> {
+        let exact = Self::exact(tag, dtype)?;
+        let value = exact.range.map(|[value, _]| value.to_f64()).filter(|value| value.is_finite() && *value != 0.0);
+        let (near, stray) = match (value, dtype) {
+            (Some(value), DType::F32) => tolerated::<f32>(value),
+            (Some(value), DType::F64) => tolerated::<f64>(value),
+            _ => return Some(exact),
+        };
+        let scalars = |range: [f64; 2]| range.map(Scalar::Float);
+        Some(Self { range: Some(scalars(near)), stray: stray.map(scalars), ..exact })
+    }
+
+    /// As [`Self::new`], with no tolerance.
+    pub fn exact(tag: Scalar, dtype: DType) -> Option<Self> {
         let mut nodata = Self::default();
         let held = with_sample!(dtype, T => {
             let value = T::holding(tag)?;
@@ -50,55 +66,92 @@ impl Nodata {
         nodata.range = match held {
             Scalar::Float(value) if value.is_nan() => None,
             Scalar::Float(0.0) => Some([-0.0, 0.0].map(Scalar::Float)),
-            Scalar::Float(value) if dtype == DType::F32 && value.is_finite() => {
-                let (near, stray) = tolerated(value as f32);
-                nodata.stray = stray;
-                Some(near.map(Scalar::from))
-            }
-            exact => Some([exact; 2]),
+            value => Some([value; 2]),
         };
         Some(nodata)
     }
 
     /// Rewrites the stray matches as the tag's value, so that one range describes them all.
-    pub fn gather_strays(&self, samples: &mut [u8]) {
-        let Some([low, high]) = self.stray else { return };
-        let tag: f32 = bytemuck::pod_read_unaligned(&self.fill[..4]);
-        for value in bytemuck::cast_slice_mut::<u8, f32>(samples) {
-            *value = if (low..=high).contains(value) { tag } else { *value };
-        }
+    pub fn gather_strays(&self, plane: &mut Plane) {
+        let Some(stray) = self.stray else { return };
+        with_sample!(plane.dtype, T => {
+            let [Some(low), Some(high)] = stray.map(T::holding) else { return };
+            let tag: T = bytemuck::pod_read_unaligned(&self.fill[..size_of::<T>()]);
+            for value in bytemuck::cast_slice_mut::<u8, T>(&mut plane.samples) {
+                *value = if (low..=high).contains(value) { tag } else { *value };
+            }
+        })
     }
 }
 
-/// GDAL's test for f32, evaluated in f32.
-fn matches(value: f32, tag: f32) -> bool {
-    value == tag || (value - tag).abs() < 2.0 * f32::EPSILON * (value + tag).abs()
+/// A type whose values GDAL compares with a tolerance. That of f32 serves f64 too, whose tag often came from an f32.
+trait Float: Sample + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> {
+    const GREATEST: Self;
+    const TOLERANCE: Self;
+
+    fn nearest(value: f64) -> Self;
+    fn magnitude(self) -> Self;
+    /// The bits, which order positive floats as their values do.
+    fn rank(self) -> u64;
+    fn of_rank(rank: u64) -> Self;
+
+    fn matches(self, tag: Self) -> bool {
+        self == tag || (self - tag).magnitude() < Self::TOLERANCE * (self + tag).magnitude()
+    }
 }
 
-/// The values that match a finite, non-zero tag: a few steps around it, and all those whose sum with it overflows.
+macro_rules! floats {
+    ($($ty:ty),*) => {$(
+        impl Float for $ty {
+            const GREATEST: Self = Self::MAX;
+            const TOLERANCE: Self = 2.0 * f32::EPSILON as Self;
+
+            fn nearest(value: f64) -> Self {
+                value as Self
+            }
+
+            fn magnitude(self) -> Self {
+                self.abs()
+            }
+
+            fn rank(self) -> u64 {
+                self.to_bits().into()
+            }
+
+            fn of_rank(rank: u64) -> Self {
+                Self::from_bits(rank as _)
+            }
+        }
+    )*};
+}
+floats!(f32, f64);
+
+/// The values that match a finite, non-zero tag: those close to it, and all those whose sum with it overflows.
 /// The second range is given where it does not touch the first.
-fn tolerated(tag: f32) -> ([f32; 2], Option<[f32; 2]>) {
+fn tolerated<T: Float>(tag: f64) -> ([f64; 2], Option<[f64; 2]>) {
     if tag < 0.0 {
-        let mirror = |[low, high]: [f32; 2]| [-high, -low];
-        let (near, stray) = tolerated(-tag);
+        let mirror = |[low, high]: [f64; 2]| [-high, -low];
+        let (near, stray) = tolerated::<T>(-tag);
         return (mirror(near), stray.map(mirror));
     }
-    let reach = |step: fn(f32) -> f32| {
-        let steps = std::iter::successors(Some(tag), |&value| Some(step(value)));
-        steps.take(16).take_while(|&value| matches(value, tag)).last().unwrap_or(tag)
-    };
-    let [low, high] = [reach(f32::next_down), reach(f32::next_up)];
-    if (f32::MAX + tag).is_finite() {
-        return ([low, high], None);
+    let (tag, end) = (T::nearest(tag), T::GREATEST.rank() + 1);
+    let overflow = first_rank(0..end, |value: T| (value + tag).as_f64().is_infinite());
+    let low = first_rank(0..tag.rank(), |value: T| value.matches(tag));
+    let past = first_rank(tag.rank()..overflow, |value: T| !value.matches(tag));
+    let values = |ranks: Range<u64>| [ranks.start, ranks.end - 1].map(|rank| T::of_rank(rank).as_f64());
+    if past >= overflow {
+        return (values(low..end), None);
     }
-    // Positive floats are ordered as their bits are.
-    let (mut finite, mut overflowing) = (0, f32::MAX.to_bits());
-    while overflowing - finite > 1 {
-        let middle = finite.midpoint(overflowing);
-        if (f32::from_bits(middle) + tag).is_finite() { finite = middle } else { overflowing = middle }
+    (values(low..past), (overflow < end).then(|| values(overflow..end)))
+}
+
+/// The rank from which on `holds` is true, or the end of `ranks`.
+fn first_rank<T: Float>(mut ranks: Range<u64>, holds: impl Fn(T) -> bool) -> u64 {
+    while !ranks.is_empty() {
+        let middle = ranks.start.midpoint(ranks.end);
+        if holds(T::of_rank(middle)) { ranks.end = middle } else { ranks.start = middle + 1 }
     }
-    let first = f32::from_bits(overflowing);
-    if first <= high.next_up() { ([low.min(first), f32::MAX], None) } else { ([low, high], Some([first, f32::MAX])) }
+    ranks.end
 }
 
 #[cfg(test)]
@@ -107,20 +160,26 @@ mod tests {
 
     use super::*;
 
-    #[test]
-    fn ranges_hold_exactly_what_the_formula_matches() {
+    fn check<T: Float>(known: &[f64]) {
         let mut rng = StdRng::seed_from_u64(1);
-        let mut any = move || f32::from_bits(rng.random());
-        let known = [-9999.0, 1.0, 1e-44, f32::MIN, -3.4e38, 9.96921e36, 1.7014117e38, 1.7014118e38, 1.02e31];
-        let tags: Vec<f32> = known.into_iter().chain((0..3000).map(|_| any())).filter(|tag| tag.is_finite()).collect();
-        for tag in tags {
-            let (near, stray) = tolerated(tag);
+        let mut any = move || T::of_rank(rng.random());
+        let tags: Vec<_> = known.iter().map(|&tag| T::nearest(tag)).chain((0..3000).map(|_| any())).collect();
+        for tag in tags.into_iter().filter(|tag| tag.as_f64().is_finite()) {
+            let (near, stray) = tolerated::<T>(tag.as_f64());
             let ranges: Vec<_> = [near].into_iter().chain(stray).collect();
-            let edges = ranges.iter().flatten().flat_map(|&edge| [edge.next_down(), edge, edge.next_up()]);
+            let edges = ranges.iter().flatten().map(|&edge| T::nearest(edge).rank());
+            let edges = edges.flat_map(|rank| [rank - 1, rank, rank + 1].map(T::of_rank));
             for value in edges.chain((0..100).map(|_| any())) {
-                let inside = ranges.iter().any(|&[low, high]| (low..=high).contains(&value));
-                assert_eq!(inside, matches(value, tag), "{value:e} against the tag {tag:e}");
+                let inside = ranges.iter().any(|&[low, high]| (low..=high).contains(&value.as_f64()));
+                assert_eq!(inside, value.matches(tag), "{:e} against the tag {:e}", value.as_f64(), tag.as_f64());
             }
         }
+    }
+
+    #[test]
+    fn ranges_hold_exactly_what_the_formula_matches() {
+        let known = [-9999.0, 1.0, 1e-44, f32::MIN.into(), -3.4e38, 9.96921e36, 1.7014117e38, 1.7014118e38, 1.02e31];
+        check::<f32>(&known);
+        check::<f64>(&[&known[..], &[f64::MIN, -1.79e308, 1e300, 8.98846567431158e307, 5e-324]].concat());
     }
 }

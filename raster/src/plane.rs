@@ -75,7 +75,7 @@ impl Plane {
     }
 
     /// Whether each pixel is neither nodata nor masked. NaN is not told apart.
-    pub(crate) fn presence(&self) -> Vec<bool> {
+    pub fn presence(&self) -> Vec<bool> {
         let mut present = vec![true; self.len()];
         with_sample!(self.dtype, T => self.classify::<T, bool>(&mut present, |value, counts| counts | Sample::is_nan(value)));
         for (present, &shown) in present.iter_mut().zip(&self.mask) {
@@ -86,8 +86,21 @@ impl Plane {
 
     /// Maps each sample, and whether it is neither NaN nor nodata, into `out`.
     pub(crate) fn classify<T: Sample, U>(&self, out: &mut [U], map: impl Fn(T, bool) -> U) {
+        self.classify_by(self.nodata, out, map);
+    }
+
+    /// A byte for each pixel: 0 where its sample lies in `range`, else 1.
+    pub(crate) fn outside(&self, range: Option<[Scalar; 2]>) -> Vec<u8> {
+        let mut outside = vec![0; self.len()];
+        with_sample!(self.dtype, T => {
+            self.classify_by::<T, u8>(range, &mut outside, |value, counts| (counts | Sample::is_nan(value)).into())
+        });
+        outside
+    }
+
+    fn classify_by<T: Sample, U>(&self, nodata: Option<[Scalar; 2]>, out: &mut [U], map: impl Fn(T, bool) -> U) {
         let [least, greatest] = T::ALL;
-        let bounds = self.nodata.and_then(|[low, high]| T::holding(low).zip(T::holding(high)));
+        let bounds = nodata.and_then(|[low, high]| T::holding(low).zip(T::holding(high)));
         let (low, high) = bounds.unwrap_or((greatest, least));
         vectorized(
             #[inline(always)]

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use treefold::{DType, Scalar};
 
-use crate::image::{Image, Pixels};
+use crate::image::{Image, Mask, Pixels};
 use crate::nodata::Nodata;
 use crate::storage::{InMemory, without_secrets};
-use crate::{Crs, Error, Grid, Result, Tiling, Transform, tiff};
+use crate::{Crs, Error, Grid, Result, Tiling, Transform, parse_nodata, tiff};
 
 /// The pixels of a window, where small blocks leave the choice: few enough to stay in a core's cache.
 pub(crate) const WINDOW_PIXELS: usize = 1 << 18;
@@ -22,12 +22,16 @@ pub struct Raster(pub(crate) Arc<Contents>);
 pub(crate) struct Contents {
     pub name: String,
     pub image: Arc<dyn Image>,
-    /// Bytes that are 0 where a pixel is hidden, in one band for all or one for each.
-    pub masks: Vec<Arc<dyn Image>>,
+    pub masks: Vec<Mask>,
     /// Whether the last band hides the others where it is 0.
     pub has_alpha: bool,
     pub grid: Grid,
-    pub nodata: Option<Scalar>,
+    /// ArcGIS measures the control points of a scanned image in inches.
+    pub dots_per_inch: Option<[f64; 2]>,
+    /// For each band.
+    pub nodata: Vec<Option<Scalar>>,
+    /// GDAL's `NODATA_VALUES`: a number for each band. A pixel that has them all is hidden in every band.
+    pub nodata_pixel: Option<String>,
     pub scalings: Vec<Scaling>,
     pub warnings: Vec<String>,
 }
@@ -52,7 +56,9 @@ impl Contents {
             masks: Vec::new(),
             has_alpha: false,
             grid: Grid::new(width, height),
-            nodata: None,
+            dots_per_inch: None,
+            nodata: vec![None; bands],
+            nodata_pixel: None,
             scalings: vec![Scaling::NONE; bands],
             warnings: Vec::new(),
         }
@@ -60,7 +66,7 @@ impl Contents {
 
     /// The image and its masks.
     pub fn images(&self) -> impl Iterator<Item = &Arc<dyn Image>> {
-        [&self.image].into_iter().chain(&self.masks)
+        [&self.image].into_iter().chain(self.masks.iter().map(|mask| &mask.image))
     }
 }
 
@@ -109,9 +115,11 @@ impl Raster {
         self
     }
 
-    /// The raster with another nodata value, or none.
+    /// The raster with another nodata value for all bands, or none. It replaces `NODATA_VALUES` too.
     pub fn with_nodata(mut self, nodata: impl Into<Option<Scalar>>) -> Self {
-        Arc::make_mut(&mut self.0).nodata = nodata.into();
+        let contents = Arc::make_mut(&mut self.0);
+        contents.nodata.fill(nodata.into());
+        contents.nodata_pixel = None;
         self
     }
 
@@ -141,7 +149,7 @@ impl Raster {
             let shape = format!("{bands} bands of {width} x {height} pixels");
             Error::Invalid(format!("{}: a mask of {len} bytes does not fit {shape}", self.name()))
         })?;
-        Arc::make_mut(&mut self.0).masks.push(Arc::new(image));
+        Arc::make_mut(&mut self.0).masks.push(Mask::of_all(Arc::new(image), bands));
         Ok(self)
     }
 
@@ -175,23 +183,35 @@ impl Raster {
         self.0.image.layout().dtype
     }
 
-    /// The nodata value as it was given, which [`Self::dtype`] may be unable to hold.
+    /// The nodata value of the first band as it was given, which [`Self::dtype`] may be unable to hold.
     pub fn nodata(&self) -> Option<Scalar> {
-        self.0.nodata
+        self.0.nodata[0]
     }
 
     /// The least and the greatest sample that stand for nodata in the planes of a [reader](Self::reader). They differ
-    /// where GDAL's tolerance for f32 applies.
+    /// where GDAL's tolerance for floats applies. If the bands differ in nodata there is none, and the
+    /// [masks](crate::Plane::mask) of the planes hide those pixels.
     pub fn nodata_range(&self) -> Option<[Scalar; 2]> {
-        self.matching().range
+        self.shared_nodata()?.range
+    }
+
+    /// The ranges of stored samples that stand for nodata: [`Self::nodata_range`], and for a float near the end of its
+    /// type those whose sum with it overflows, which GDAL matches too. A reader moves these into the first range.
+    pub fn nodata_ranges(&self) -> Vec<[Scalar; 2]> {
+        self.shared_nodata().into_iter().flat_map(|nodata| [nodata.range, nodata.stray]).flatten().collect()
     }
 
     /// Oddities that do not stop the raster from being read, as sentences that start with its name.
     pub fn warnings(&self) -> Vec<String> {
-        let unheld = self.nodata().filter(|&tag| Nodata::new(tag, self.dtype()).is_none());
-        let unheld =
-            unheld.map(|tag| format!("{} cannot hold nodata {tag}, so it matches nothing", self.dtype().name()));
-        self.0.warnings.iter().chain(&unheld).map(|warning| format!("{}: {warning}", self.name())).collect()
+        let (mut warnings, dtype) = (self.0.warnings.clone(), self.dtype().name());
+        let unheld = self.0.nodata.iter().flatten().filter(|&&tag| Nodata::exact(tag, self.dtype()).is_none());
+        warnings.extend(unheld.map(|tag| format!("{dtype} cannot hold nodata {tag}, so it matches nothing")));
+        if let (Some(text), None) = (&self.0.nodata_pixel, self.nodata_pixel()) {
+            warnings
+                .push(format!("its NODATA_VALUES {text:?} are not one {dtype} for each band, so they match nothing"));
+        }
+        warnings.dedup();
+        warnings.iter().map(|warning| format!("{}: {warning}", self.name())).collect()
     }
 
     /// Windows that follow the stored blocks, so that reading them all decodes each block once.
@@ -200,13 +220,29 @@ impl Raster {
         self.0.image.layout().tiling().grouped(WINDOW_PIXELS.min(WINDOW_BYTES / pixel_bytes))
     }
 
-    pub(crate) fn matching(&self) -> Nodata {
-        self.nodata().and_then(|tag| Nodata::new(tag, self.dtype())).unwrap_or_default()
+    /// What the nodata value of a band, counted from 0, stands for.
+    pub(crate) fn nodata_of(&self, band: usize) -> Nodata {
+        self.0.nodata[band].and_then(|tag| Nodata::new(tag, self.dtype())).unwrap_or_default()
+    }
+
+    /// What the nodata value stands for, if all bands have the same.
+    pub(crate) fn shared_nodata(&self) -> Option<Nodata> {
+        let held = |tag: &Option<Scalar>| tag.and_then(|tag| Nodata::exact(tag, self.dtype()));
+        let first = held(&self.0.nodata[0]);
+        self.0.nodata.iter().all(|tag| *tag == self.0.nodata[0] || held(tag) == first).then(|| self.nodata_of(0))
+    }
+
+    /// For each band, what `NODATA_VALUES` stands for.
+    pub(crate) fn nodata_pixel(&self) -> Option<Vec<Nodata>> {
+        let words = self.0.nodata_pixel.as_ref()?.split_whitespace();
+        let values: Option<Vec<_>> = words.map(|word| Nodata::exact(parse_nodata(word)?, self.dtype())).collect();
+        values.filter(|values| values.len() == self.band_count())
     }
 
     /// Whether anything but NaN can leave a pixel out.
     pub(crate) fn has_gaps(&self) -> bool {
-        self.nodata_range().is_some() || self.0.has_alpha || !self.0.masks.is_empty()
+        let has_nodata = self.shared_nodata().is_none_or(|nodata| nodata.range.is_some());
+        has_nodata || self.0.nodata_pixel.is_some() || self.0.has_alpha || !self.0.masks.is_empty()
     }
 
     /// Band numbers from 1 as indices from 0. No numbers stand for all bands.

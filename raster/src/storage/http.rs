@@ -1,144 +1,101 @@
-//! One range request, with its checks and retries.
+//! Range requests for one file, with their checks.
 
-use std::io::{self, Read};
-use std::net::IpAddr;
+mod failure;
+mod options;
+mod proxy;
+mod relay;
+mod session;
+mod trust;
+
+use std::io::Read;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::sync::{Mutex, OnceLock};
 
-use ureq::http::{StatusCode, Uri};
-use ureq::tls::{PemItem, RootCerts, TlsConfig};
+use ureq::http::StatusCode;
+use url::Url;
 
-use crate::{Error, Problem};
+use self::failure::{Failure, lasting, passing, refusal, retrying};
+pub use self::options::HttpOptions;
+use crate::Problem;
+use crate::cache::lock;
 
-const FIRST_PAUSE: Duration = Duration::from_millis(200);
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+type Reply = ureq::http::Response<ureq::Body>;
 
-/// How a raster is read from a server.
-///
-/// ```
-/// let patient = treefold_raster::HttpOptions::new().timeout(std::time::Duration::from_secs(120)).retries(8);
-/// ```
-#[derive(Clone, Debug)]
-pub struct HttpOptions {
-    timeout: Duration,
-    retries: u32,
-    roots: RootCerts,
-}
-
-impl Default for HttpOptions {
-    fn default() -> Self {
-        Self { timeout: Duration::from_secs(30), retries: 3, roots: RootCerts::WebPki }
-    }
-}
-
-impl HttpOptions {
-    /// The defaults, which each method states.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// How long the server may stay silent before a request fails. The default is 30 seconds.
-    pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout, ..self }
-    }
-
-    /// How often a request is repeated after a failure that may pass. The default is 3.
-    pub fn retries(self, retries: u32) -> Self {
-        Self { retries, ..self }
-    }
-
-    /// Trusts the certificate authorities in this PEM text, in place of the built-in list, which is Mozilla's.
-    ///
-    /// # Errors
-    /// [`Error::Invalid`] if the text is damaged or holds no certificate.
-    pub fn certificates(self, pem: &[u8]) -> Result<Self, Error> {
-        let mut certificates = Vec::new();
-        for item in ureq::tls::parse_pem(pem) {
-            let item = item.map_err(|error| Error::Invalid(format!("the certificates cannot be read: {error}")))?;
-            if let PemItem::Certificate(certificate) = item {
-                certificates.push(certificate);
-            }
-        }
-        if certificates.is_empty() {
-            return Err(Error::Invalid("there is no certificate in PEM form".to_owned()));
-        }
-        Ok(Self { roots: certificates.into(), ..self })
-    }
+fn header<'a>(reply: &'a Reply, name: &str) -> Option<&'a str> {
+    reply.headers().get(name).and_then(|value| value.to_str().ok())
 }
 
 /// Requests ranges of one URL.
 pub(super) struct Client {
-    agent: ureq::Agent,
-    url: String,
-    options: HttpOptions,
-    /// The size and entity tag of the first reply, which all later ones must repeat.
-    identity: OnceLock<(u64, Option<String>)>,
+    pub url: Url,
+    pub options: HttpOptions,
+    /// Where `url` redirected to last.
+    target: Mutex<Option<Url>>,
+    /// That of the first reply, which all later ones must repeat.
+    version: OnceLock<Version>,
 }
 
-enum Failure {
-    /// Worth another try.
-    Passing(String),
-    Lasting(Problem),
+#[derive(Clone, PartialEq)]
+struct Version {
+    len: u64,
+    tag: Option<String>,
+    modified: Option<String>,
 }
 
-fn lasting(message: impl Into<String>) -> Failure {
-    Failure::Lasting(Problem::Http(message.into()))
+/// The first reply for a file that may be small, or missing.
+pub(super) enum Start {
+    Range(Vec<u8>),
+    /// The server ignored the range, as many do for what they make on the fly.
+    Whole(Vec<u8>),
 }
 
 impl Client {
-    pub fn new(url: &str, options: &HttpOptions) -> Self {
-        // It lacks post-quantum key exchange, but the provider that has it is a far larger C library.
-        #[allow(deprecated)]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let timeout = Some(options.timeout);
-        let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(provider).root_certs(options.roots.clone());
-        let mut config = ureq::Agent::config_builder()
-            .tls_config(tls.build())
-            // A redirect must not take the encryption away.
-            .https_only(url.to_ascii_lowercase().starts_with("https:"))
-            .user_agent(concat!("treefold/", env!("CARGO_PKG_VERSION")))
-            .http_status_as_error(false)
-            .max_idle_connections_per_host(8)
-            .timeout_resolve(timeout)
-            .timeout_connect(timeout)
-            .timeout_per_read(timeout)
-            .timeout_per_write(timeout);
-        if is_loopback(url) {
-            config = config.proxy(None);
-        }
-        Self { agent: config.build().into(), url: url.to_owned(), options: options.clone(), identity: OnceLock::new() }
+    pub fn new(url: Url, options: &HttpOptions) -> Self {
+        Self { url, options: options.clone(), target: Mutex::default(), version: OnceLock::new() }
     }
 
-    /// The size of the file, once a request has succeeded.
+    /// The size of the file, once a request for a range has succeeded.
     pub fn len(&self) -> u64 {
-        self.identity.get().map_or(0, |identity| identity.0)
+        self.version.get().map_or(0, |version| version.len)
     }
 
     /// The bytes of a non-empty `range`, less any past the end of the file.
     pub fn get(&self, range: Range<u64>) -> Result<Vec<u8>, Problem> {
-        let (mut tries, mut pause) = (0, FIRST_PAUSE);
-        loop {
-            tries += 1;
-            match self.try_get(&range) {
-                Ok(bytes) => return Ok(bytes),
-                Err(Failure::Lasting(problem)) => return Err(problem),
-                Err(Failure::Passing(cause)) if tries > self.options.retries => {
-                    return Err(Problem::Http(if tries > 1 { format!("{cause} ({tries} tries)") } else { cause }));
-                }
-                Err(Failure::Passing(_)) => std::thread::sleep(pause),
-            }
-            pause = LONGEST_PAUSE.min(2 * pause);
-        }
+        self.request(&range, |reply| self.read_range(reply, &range))
     }
 
-    fn try_get(&self, range: &Range<u64>) -> Result<Vec<u8>, Failure> {
-        let request = self.agent.get(&self.url).header("Range", format!("bytes={}-{}", range.start, range.end - 1));
-        let reply = request.header("Accept-Encoding", "identity").call().map_err(|error| self.explain(error))?;
-        let header = |name: &str| reply.headers().get(name).and_then(|value| value.to_str().ok());
+    /// As [`Self::get`] from the start, but takes up to `most` bytes of a file that comes whole.
+    pub fn start(&self, len: u64, most: u64) -> Result<Start, Problem> {
+        self.request(&(0..len), |reply| match reply.status() {
+            StatusCode::OK => {
+                require_plain(&reply)?;
+                let mut bytes = Vec::new();
+                let outcome = reply.into_body().into_reader().take(most).read_to_end(&mut bytes);
+                outcome.map(|_| Start::Whole(bytes)).map_err(|error| self.options.session().explain(error.into(), ""))
+            }
+            StatusCode::NO_CONTENT | StatusCode::RANGE_NOT_SATISFIABLE => Ok(Start::Whole(Vec::new())),
+            _ => self.read_range(reply, &(0..len)).map(Start::Range),
+        })
+    }
 
+    fn request<T>(&self, range: &Range<u64>, read: impl Fn(Reply) -> Result<T, Failure>) -> Result<T, Problem> {
+        let from = |start: Url| {
+            let (reply, target) = self.options.session().follow(start, &self.url, range)?;
+            read(reply).inspect(|_| *lock(&self.target) = Some(target).filter(|target| *target != self.url))
+        };
+        retrying(self.options.retries, || {
+            let Some(target) = lock(&self.target).clone() else { return from(self.url.clone()) };
+            match from(target).inspect_err(|_| *lock(&self.target) = None) {
+                // Its signature may have expired.
+                Err(Failure::Lasting(_)) => from(self.url.clone()),
+                outcome => outcome,
+            }
+        })
+    }
+
+    fn read_range(&self, reply: Reply, range: &Range<u64>) -> Result<Vec<u8>, Failure> {
         let (sent, total) = match reply.status() {
-            StatusCode::PARTIAL_CONTENT => header("Content-Range")
+            StatusCode::PARTIAL_CONTENT => header(&reply, "Content-Range")
                 .and_then(content_range)
                 .ok_or_else(|| lasting("the server's reply has no usable Content-Range"))?,
             // A file that lies within the range may come whole.
@@ -146,13 +103,14 @@ impl Client {
                 Some(len) if range.start == 0 && len <= range.end => (0..len, len),
                 _ => return Err(lasting("the server ignores range requests; download the file and read the copy")),
             },
-            status => return Err(refusal(status)),
+            _ => return Err(refusal(&reply)),
         };
-        if let Some(encoding) = header("Content-Encoding").filter(|encoding| *encoding != "identity") {
-            return Err(lasting(format!("the server sends the file encoded as {encoding}, which has no ranges")));
-        }
-        let identity = (total, header("ETag").map(str::to_owned));
-        if *self.identity.get_or_init(|| identity.clone()) != identity {
+        require_plain(&reply)?;
+        let [tag, modified] = ["ETag", "Last-Modified"].map(|name| header(&reply, name).map(str::to_owned));
+        // A strong tag vouches for the bytes, while the copies in a network of caches may differ in their dates.
+        let modified = modified.filter(|_| tag.as_ref().is_none_or(|tag| tag.starts_with("W/")));
+        let version = Version { len: total, tag, modified };
+        if *self.version.get_or_init(|| version.clone()) != version {
             return Err(lasting("the file changed on the server while it was being read"));
         }
         if sent != (range.start..range.end.min(total)) {
@@ -166,35 +124,17 @@ impl Client {
         match (bytes.len() as u64, outcome.map_err(ureq::Error::from)) {
             (got, _) if got == len => Ok(bytes),
             (got, _) if got > len => Err(lasting(format!("the server sent more than the {len} bytes asked for"))),
-            (_, Err(error @ ureq::Error::Timeout(_))) => Err(self.explain(error)),
-            (got, _) => Err(Failure::Passing(format!("the server cut its reply short, at {got} of {len} bytes"))),
-        }
-    }
-
-    fn explain(&self, error: ureq::Error) -> Failure {
-        match error {
-            ureq::Error::Timeout(_) => {
-                Failure::Passing(format!("timed out: the server was silent for {:?}", self.options.timeout))
-            }
-            // TLS reports a bad certificate as invalid data.
-            ureq::Error::Io(error) if error.kind() != io::ErrorKind::InvalidData => {
-                Failure::Passing(format!("the connection failed: {error}"))
-            }
-            other => lasting(format!("the request failed: {other}")),
+            (_, Err(error @ ureq::Error::Timeout(_))) => Err(self.options.session().explain(error, "")),
+            (got, _) => Err(passing(format!("the server cut its reply short, at {got} of {len} bytes"))),
         }
     }
 }
 
-fn refusal(status: StatusCode) -> Failure {
-    let message = format!("the server answered {status}");
-    let kind = match status.as_u16() {
-        408 | 429 | 500 | 502..=504 => return Failure::Passing(message),
-        404 | 410 => io::ErrorKind::NotFound,
-        // Object stores also answer so for a missing file, and for a signature made for another.
-        400 | 401 | 403 => io::ErrorKind::PermissionDenied,
-        _ => return lasting(message),
-    };
-    Failure::Lasting(io::Error::new(kind, message).into())
+fn require_plain(reply: &Reply) -> Result<(), Failure> {
+    match header(reply, "Content-Encoding").filter(|encoding| *encoding != "identity") {
+        Some(encoding) => Err(lasting(format!("the server sends the file encoded as {encoding}, which has no ranges"))),
+        None => Ok(()),
+    }
 }
 
 /// The range and the total of `bytes 0-99/1000`.
@@ -203,10 +143,4 @@ fn content_range(header: &str) -> Option<(Range<u64>, u64)> {
     let (first, last) = range.split_once('-')?;
     let (range, total) = (first.parse().ok()?..last.parse::<u64>().ok()?.checked_add(1)?, total.parse().ok()?);
     (!range.is_empty()).then_some((range, total))
-}
-
-fn is_loopback(url: &str) -> bool {
-    let Ok(uri) = url.parse::<Uri>() else { return false };
-    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }

@@ -17,7 +17,7 @@ pub(crate) use file::LocalFile;
 pub use http::HttpOptions;
 pub(crate) use location::{is_url, without_secrets};
 #[cfg(feature = "http")]
-pub(crate) use remote::RemoteFile;
+pub(crate) use remote::{Neighbour, RemoteFile};
 
 use crate::Problem;
 

@@ -1,12 +1,15 @@
 //! A file on a server, read in few, large requests that run ahead of the decoders.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use super::Storage;
-use super::http::{Client, HttpOptions};
+use url::Url;
+
+use super::http::{Client, HttpOptions, Start};
+use super::{InMemory, SharedStorage, Storage};
 use crate::Problem;
 use crate::cache::{Cache, lock};
 
@@ -88,11 +91,55 @@ impl Plan {
     }
 }
 
+/// What a server has at the URL of a file that need not exist.
+pub(crate) enum Neighbour {
+    Absent,
+    Refused(Problem),
+    /// The raster again, from a server that pays no heed to the end of the path.
+    Same,
+    /// There is no storage if it came whole, and was too large.
+    Found {
+        head: Vec<u8>,
+        storage: Option<SharedStorage>,
+    },
+}
+
 impl RemoteFile {
     pub fn open(url: &str, options: &HttpOptions) -> Result<Self, Problem> {
-        let downloads = Downloads { client: Client::new(url, options), cache: Cache::new(CACHE_BYTES) };
-        downloads.get(&(0..PAGE))?;
-        Ok(Self { downloads: Arc::new(downloads), plan: Mutex::default() })
+        let url = Url::parse(url).map_err(|error| Problem::Http(format!("the URL is not valid: {error}")))?;
+        let file = Self::new(Client::new(url, options));
+        file.downloads.get(&(0..PAGE))?;
+        Ok(file)
+    }
+
+    fn new(client: Client) -> Self {
+        Self { downloads: Arc::new(Downloads { client, cache: Cache::new(CACHE_BYTES) }), plan: Mutex::default() }
+    }
+
+    pub fn url(&self) -> &Url {
+        &self.downloads.client.url
+    }
+
+    /// Asks for another file, with the same options. If it comes whole, it may have up to `most` bytes.
+    pub fn neighbour(&self, url: Url, most: u64) -> Result<Neighbour, Problem> {
+        let client = Client::new(url, &self.downloads.client.options);
+        let (head, storage): (_, Option<SharedStorage>) = match client.start(PAGE, most + 1) {
+            Ok(Start::Range(head)) => {
+                let file = Self::new(client);
+                file.downloads.cache.get((0, PAGE), head.len(), || Ok::<_, Problem>(head.clone()))?;
+                (head, Some(Arc::new(file)))
+            }
+            Ok(Start::Whole(bytes)) => {
+                let head = bytes[..bytes.len().min(PAGE as usize)].to_vec();
+                (head, (bytes.len() as u64 <= most).then(|| Arc::new(InMemory(bytes)) as _))
+            }
+            Err(Problem::Io(error)) if error.kind() == ErrorKind::NotFound => return Ok(Neighbour::Absent),
+            Err(refusal @ Problem::Io(_)) => return Ok(Neighbour::Refused(refusal)),
+            Err(problem) => return Err(problem),
+        };
+        let is_as_long = storage.as_ref().is_some_and(|storage| storage.len() == self.len());
+        let is_same = is_as_long && head == *self.downloads.get(&(0..PAGE))?;
+        Ok(if is_same { Neighbour::Same } else { Neighbour::Found { head, storage } })
     }
 
     fn read_ahead(&self, plan: &Plan, current: usize) {

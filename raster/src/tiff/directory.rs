@@ -147,6 +147,15 @@ impl Directory {
         })
     }
 
+    /// The first value of a tag that holds fractions.
+    pub fn fraction(&self, tag: u16) -> Result<Option<f64>, Problem> {
+        let pairs = self.values(tag, |field| (field == field::RATIONAL).then_some(8), |bits, _| bits)?;
+        Ok(pairs.first().map(|&bits| {
+            let [high, low] = [bits >> 32, bits & u64::from(u32::MAX)].map(|half| half as f64);
+            if self.container.big_endian { high / low } else { low / high }
+        }))
+    }
+
     pub fn bytes(&self, tag: u16) -> Result<Vec<u8>, Problem> {
         let size_of = |field| matches!(field, field::BYTE | field::ASCII | field::UNDEFINED).then_some(1);
         self.values(tag, size_of, |bits, _| bits as u8)

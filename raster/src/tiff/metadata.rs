@@ -1,13 +1,23 @@
 //! What GeoTIFF and GDAL add to a TIFF image.
 
+use std::collections::BTreeMap;
+
 use super::directory::Directory;
-use super::tag;
+use super::{tag, xml};
 use crate::crs::{ASCII_TAG, DIRECTORY_TAG, DOUBLES_TAG, RASTER_TYPE};
-use crate::{GeoKeys, Problem, Transform};
+use crate::grid::{ControlPoint, Rpc};
+use crate::raster::Scaling;
+use crate::{Crs, GeoKeys, Grid, Problem, Transform};
 
 const PIXEL_IS_POINT: u16 = 2;
+const INCH: u64 = 2;
 
-pub(super) fn geo_keys(directory: &Directory) -> Result<GeoKeys, Problem> {
+pub(crate) const NODATA_VALUES: &str = "NODATA_VALUES";
+/// Followed by the number of a band, it marks a file as the mask of that band.
+pub(super) const MASK_FLAGS: &str = "INTERNAL_MASK_FLAGS_";
+const USED: [&str; 3] = ["ROLE=", NODATA_VALUES, MASK_FLAGS];
+
+fn geo_keys(directory: &Directory) -> Result<GeoKeys, Problem> {
     let keys = directory.integers(DIRECTORY_TAG)?.into_iter().map(|value| value as u16).collect();
     Ok(GeoKeys::new(keys, directory.reals(DOUBLES_TAG)?, directory.text(ASCII_TAG)?))
 }
@@ -18,7 +28,7 @@ pub(super) fn is_pixel_point(keys: &GeoKeys) -> bool {
 }
 
 /// The map from pixel corners. A raster placed only by ground control points has none.
-pub(super) fn transform(directory: &Directory, keys: &GeoKeys) -> Result<Option<Transform>, Problem> {
+fn transform(directory: &Directory, keys: &GeoKeys) -> Result<Option<Transform>, Problem> {
     let (scale, ties) = (directory.reals(tag::PIXEL_SCALE)?, directory.reals(tag::TIE_POINTS)?);
     let coefficients = match (&scale[..], &ties[..], &directory.reals(tag::TRANSFORMATION)?[..]) {
         (&[dx, dy, ..], &[column, row, _, x, y, ..], _) if dx != 0.0 && dy != 0.0 => {
@@ -34,21 +44,61 @@ pub(super) fn transform(directory: &Directory, keys: &GeoKeys) -> Result<Option<
     Ok(finite.then(|| Transform::from_gdal(coefficients).moved_to(shift, shift)))
 }
 
-/// The `<Item>` elements of GDAL's metadata tag.
-pub(super) struct Items(String);
+/// The size and place that the tags give.
+pub(super) fn grid(directory: &Directory, [width, height]: [usize; 2]) -> Result<Grid, Problem> {
+    let (keys, mut grid) = (geo_keys(directory)?, Grid::new(width, height));
+    grid.transform = transform(directory, &keys)?;
+    if grid.transform.is_none() {
+        let (ties, shift) = (directory.reals(tag::TIE_POINTS)?, if is_pixel_point(&keys) { -0.5 } else { 0.0 });
+        let point = |&[column, row, _, x, y, z]: &[f64; 6]| ControlPoint { pixel: [column, row], place: [x, y, z] };
+        let points = ties.as_chunks().0.iter().map(|tie| point(tie).moved_to(shift, shift));
+        grid.control_points = points.filter(ControlPoint::is_finite).collect();
+    }
+    grid.rpc = Rpc::new(&directory.reals(tag::RPC)?);
+    grid.crs = keys.names_a_system().then_some(Crs::GeoKeys(keys));
+    Ok(grid)
+}
+
+/// The pixels in an inch, across and down, of a scanned image.
+pub(super) fn dots_per_inch(directory: &Directory) -> Option<[f64; 2]> {
+    // Only printers and ArcGIS use these tags, so damage to them is no reason to refuse a file.
+    directory.integer(tag::RESOLUTION_UNIT).ok()?.filter(|&unit| unit == INCH)?;
+    Some([directory.fraction(tag::X_RESOLUTION).ok()??, directory.fraction(tag::Y_RESOLUTION).ok()??])
+}
+
+/// What we use of GDAL's metadata tag.
+#[derive(Default)]
+pub(super) struct Items {
+    /// By band, from 0.
+    pub scalings: BTreeMap<usize, Scaling>,
+    /// The items of the whole image, by their names in upper case.
+    pub named: BTreeMap<String, String>,
+}
 
 impl Items {
     pub fn read(directory: &Directory) -> Result<Self, Problem> {
-        directory.text(tag::GDAL_METADATA).map(Self)
+        let (text, mut items) = (directory.text(tag::GDAL_METADATA)?, Self::default());
+        let document = match xml::parse(&text, "its GDAL_METADATA tag") {
+            Ok(document) => document,
+            // Other programs leave free text here, which matters only if it hides something that we use.
+            Err(problem) if USED.iter().any(|word| text.to_ascii_uppercase().contains(word)) => return Err(problem),
+            Err(_) => return Ok(items),
+        };
+        for item in xml::children(document.root_element(), "Item") {
+            let attribute = |name| xml::attribute(item, name).unwrap_or_default().to_ascii_uppercase();
+            match (attribute("sample").parse().ok(), attribute("role").as_str()) {
+                (Some(band), "SCALE") => items.scaling(band).scale = xml::number(xml::text(item), "a scale")?,
+                (Some(band), "OFFSET") => items.scaling(band).offset = xml::number(xml::text(item), "an offset")?,
+                (None, _) if attribute("domain").is_empty() => {
+                    items.named.insert(attribute("name"), xml::text(item).to_owned());
+                }
+                _ => {}
+            }
+        }
+        Ok(items)
     }
 
-    /// The band (from 0) and text of each item with a `role`, such as `scale`.
-    pub fn with_role<'a>(&'a self, role: &'a str) -> impl Iterator<Item = (usize, &'a str)> {
-        self.0.split("<Item").skip(1).filter_map(move |item| {
-            let (attributes, rest) = item.split_once('>')?;
-            let attribute = |name: &str| attributes.split_once(&format!(" {name}="))?.1.split(['"', '\'']).nth(1);
-            attribute("role").filter(|found| found.eq_ignore_ascii_case(role))?;
-            Some((attribute("sample")?.parse().ok()?, rest.split('<').next()?.trim()))
-        })
+    fn scaling(&mut self, band: usize) -> &mut Scaling {
+        self.scalings.entry(band).or_insert(Scaling::NONE)
     }
 }

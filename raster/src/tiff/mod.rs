@@ -14,6 +14,7 @@ mod running_sum;
 mod tag;
 #[cfg(feature = "threads")]
 pub(crate) mod write;
+pub(crate) mod xml;
 
 use std::sync::Arc;
 
@@ -22,10 +23,11 @@ use treefold::DType;
 use self::blocks::TiffImage;
 use self::directory::Directory;
 use self::metadata::Items;
-use crate::image::Image;
-use crate::raster::{Contents, Scaling};
+pub(crate) use self::metadata::NODATA_VALUES;
+use crate::image::{Image, Mask};
+use crate::raster::Contents;
 use crate::storage::SharedStorage;
-use crate::{Crs, Grid, Problem, parse_nodata};
+use crate::{Problem, parse_nodata};
 
 /// The subfile type of a mask at full resolution.
 const MASK: u64 = 4;
@@ -38,25 +40,26 @@ pub(crate) fn open(name: &str, storage: SharedStorage) -> Result<Contents, Probl
     let (first, later) = (&directories[0], &directories[1..]);
     let image = Arc::new(TiffImage::new(first)?);
     let layout = *image.layout();
-    let keys = metadata::geo_keys(first)?;
-    let transform = metadata::transform(first, &keys)?;
-    let crs = keys.names_a_system().then_some(Crs::GeoKeys(keys));
 
     let mut contents = Contents::new(name, image);
-    contents.grid = Grid { transform, crs, ..contents.grid };
+    contents.grid = metadata::grid(first, layout.size)?;
+    contents.dots_per_inch = metadata::dots_per_inch(first);
     let tag = first.text(tag::GDAL_NODATA)?;
-    contents.nodata = parse_nodata(&tag);
-    if contents.nodata.is_none() && !tag.trim().is_empty() {
+    contents.nodata.fill(parse_nodata(&tag));
+    if contents.nodata[0].is_none() && !tag.trim().is_empty() {
         contents.warnings.push(format!("its nodata tag {tag:?} is not a number, so it matches nothing"));
     }
-    contents.scalings = scalings(&Items::read(first)?, layout.bands);
+    let mut items = Items::read(first)?;
+    items.scalings.range(..layout.bands).for_each(|(&band, &scaling)| contents.scalings[band] = scaling);
+    contents.nodata_pixel = items.named.remove(NODATA_VALUES);
     let marked = first.integers(tag::EXTRA_SAMPLES)?.last().is_some_and(|kind| ALPHA.contains(kind));
     contents.has_alpha = marked && matches!(layout.bands, 2 | 4) && matches!(layout.dtype, DType::U8 | DType::U16);
 
     for directory in later {
         match directory.integer(tag::SUBFILE_TYPE)?.unwrap_or(0) {
             MASK => {
-                contents.masks.push(mask(directory, &*contents.image)?);
+                let image = mask(directory, &*contents.image, |count| [1, layout.bands].contains(&count))?;
+                contents.masks.push(Mask::of_all(image, layout.bands));
                 break;
             }
             // A further page: the masks from here on are its own.
@@ -70,30 +73,31 @@ pub(crate) fn open(name: &str, storage: SharedStorage) -> Result<Contents, Probl
     Ok(contents)
 }
 
-/// Reads the headers of a `.msk` file that belongs to `image`.
+/// Reads the headers of a `.msk` file beside `image`. As in GDAL, it masks only the bands that its metadata names.
 #[cfg(any(unix, windows))]
-pub(crate) fn open_mask(storage: SharedStorage, image: &dyn Image) -> Result<Arc<dyn Image>, Problem> {
-    mask(&directory::read_all(storage)?[0], image)
+pub(crate) fn open_mask(storage: SharedStorage, image: &dyn Image) -> Result<Option<Mask>, Problem> {
+    /// The flag of a mask whose first band serves all.
+    const PER_DATASET: u32 = 2;
+
+    let directory = &directory::read_all(storage)?[0];
+    let items = Items::read(directory)?.named;
+    let serving = |band: usize| {
+        let flags = items.get(&format!("{}{}", metadata::MASK_FLAGS, band + 1))?;
+        Some(if flags.parse().is_ok_and(|flags: u32| flags & PER_DATASET != 0) { 0 } else { band })
+    };
+    let bands: Vec<_> = (0..image.layout().bands).map(serving).collect();
+    let Some(&last) = bands.iter().flatten().max() else { return Ok(None) };
+    Ok(Some(Mask { image: mask(directory, image, |count| count > last)?, bands }))
 }
 
-fn mask(directory: &Directory, image: &dyn Image) -> Result<Arc<dyn Image>, Problem> {
+/// `fits` judges its number of bands.
+fn mask(directory: &Directory, image: &dyn Image, fits: impl Fn(usize) -> bool) -> Result<Arc<dyn Image>, Problem> {
     let mask = TiffImage::new(directory)?;
-    let (ours, theirs) = (mask.layout(), image.layout());
-    if ours.size != theirs.size || ![1, theirs.bands].contains(&ours.bands) || ours.dtype != DType::U8 {
+    let ours = mask.layout();
+    if ours.size != image.layout().size || !fits(ours.bands) || ours.dtype != DType::U8 {
         let [width, height] = ours.size;
         let shape = format!("{width} x {height} pixels in {} bands of {}", ours.bands, ours.dtype.name());
         return Err(Problem::damaged(format!("the mask, of {shape}, does not fit the image")));
     }
     Ok(Arc::new(mask))
-}
-
-fn scalings(items: &Items, bands: usize) -> Vec<Scaling> {
-    let mut scalings = vec![Scaling::NONE; bands];
-    let numbers = |role| {
-        let known = items.with_role(role).filter(move |(band, _)| *band < bands);
-        known.filter_map(|(band, text)| Some((band, text.parse::<f64>().ok()?)))
-    };
-    numbers("scale").for_each(|(band, scale)| scalings[band].scale = scale);
-    numbers("offset").for_each(|(band, offset)| scalings[band].offset = offset);
-    scalings
 }

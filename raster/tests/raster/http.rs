@@ -49,7 +49,10 @@ fn a_box_fetches_only_its_tiles() {
 
 #[test]
 fn a_mask_beside_the_url_applies() {
-    let files = vec![("a.tif", Tiff::row(&[1u8, 3, 50]).bytes()), ("a.tif.msk", Tiff::row(&[255u8, 255, 0]).bytes())];
+    let files = vec![
+        ("a.tif", Tiff::row(&[1u8, 3, 50]).bytes()),
+        ("a.tif.msk", Tiff::row(&[255u8, 255, 0]).mask_of(1).bytes()),
+    ];
     let server = Server::start(files, |_| Reply::Right);
     assert_eq!(summarise(Raster::open(server.url("a.tif?token=x"))).unwrap()[0].mean(), Some(2.0));
 }

@@ -4,7 +4,7 @@ use treefold::{Scalar, Summary};
 use treefold_raster::{Raster, Source, parse_nodata};
 
 use crate::support::tiff::{DEFLATE, Tag, Tiff};
-use crate::support::{assert_says, jobs, message, random, summaries, summaries_on};
+use crate::support::{assert_says, cpu_job, jobs, message, random, summaries, summaries_on};
 
 fn counts(summary: &Summary) -> [u64; 3] {
     [summary.count(), summary.nodata_count(), summary.nan_count()]
@@ -23,13 +23,78 @@ fn every_spelling_of_the_least_f32_matches_it() {
 }
 
 #[test]
-fn f32_has_a_tolerance_and_f64_has_none() {
+fn floats_have_a_tolerance() {
     let single = only(Tiff::row(&[-9999.0f32, (-9999.0f32).next_up(), -9998.99, f32::NAN]).nodata("-9999"));
     let double = only(Tiff::row(&[-9999.0f64, (-9999.0f64).next_up(), -9998.99, f64::NAN]).nodata("-9999"));
-    assert_eq!((counts(&single), counts(&double)), ([1, 2, 1], [2, 1, 1]));
+    assert_eq!((counts(&single), counts(&double)), ([1, 2, 1], [1, 2, 1]));
     assert_eq!(counts(&only(Tiff::row(&[0.0f32, -0.0, 1e-45]).nodata("0"))), [1, 2, 0]);
     assert_eq!(counts(&only(Tiff::row(&[f32::NAN, 1.0]).nodata("nan"))), [1, 0, 1]);
     assert_eq!(counts(&only(Tiff::row(&[f32::NEG_INFINITY, f32::MIN]).nodata("-inf"))), [1, 1, 0]);
+}
+
+/// The expected values are rasterio's masks.
+#[test]
+fn f64_matches_a_tag_that_came_from_f32() {
+    for (tag, valid) in [
+        (-9999.0, [0, 0, 1, 1, 1, 1, 1, 1]),
+        (-3.4028234663853e38, [0, 0, 1, 0, 1, 1, 1, 1]),
+        (-3.4e38, [0, 0, 1, 1, 1, 1, 1, 1]),
+        (f64::MIN, [0, 0, 0, 1, 0, 0, 1, 1]),
+    ] {
+        let near = [tag, tag * (1.0 - 4.7e-7), tag * (1.0 - 4.8e-7)];
+        let values = [&near[..], &[f32::MIN.into(), -1e300, -1e292, -1e291, f64::NEG_INFINITY]].concat();
+        let raster = Tiff::row(&values).nodata(&format!("{tag:e}")).open();
+        assert_eq!(raster.reader(&[]).unwrap().read(raster.grid().extent()).unwrap()[0].validity(), valid, "{tag}");
+        assert_eq!(summaries(&raster)[0].count(), valid.iter().map(|&valid| u64::from(valid)).sum::<u64>());
+    }
+}
+
+#[test]
+fn nodata_values_hide_the_pixels_that_have_them_all() {
+    let values: Vec<_> = random::<u8>(3, 3 * 600).iter().map(|byte| byte % 3).collect();
+    let kept: Vec<_> = (0..600).filter(|pixel| [0, 600, 1200].map(|band| values[band + pixel]) != [0, 2, 1]).collect();
+    let mean = kept.iter().map(|pixel| f64::from(values[600 + pixel])).sum::<f64>() / kept.len() as f64;
+    for planar in [false, true] {
+        let tiff = Tiff { planar, tile: Some([16, 16]), ..Tiff::new([3, 20, 30], &values) };
+        let with = |text: &str| tiff.clone().items(&format!("<Item name='NODATA_VALUES'>{text}</Item>")).open();
+        for job in jobs() {
+            let summary = &summaries_on(&job, &Source::bands(&with("0 2 1"), &[2]).unwrap()).unwrap()[0];
+            assert_eq!((summary.count(), summary.mean()), (kept.len() as u64, Some(mean)));
+        }
+        assert_eq!(summaries(&with("0 2 1").with_nodata(None))[0].count(), 600);
+        for unfit in ["0 2", "0 2 -1"].map(with) {
+            assert_eq!(summaries(&unfit)[0].count(), 600);
+            assert_says(&unfit.warnings()[0], &["NODATA_VALUES", "match nothing"]);
+        }
+    }
+}
+
+#[test]
+fn gdals_metadata_is_read_as_xml() {
+    let unscaled_mean = |tiff: Tiff| {
+        let source = Source::bands(&Raster::from_bytes("test.tif", tiff.bytes())?, &[])?.unscaled()?;
+        summaries_on(&cpu_job(), &source).map(|summaries| summaries[0].mean())
+    };
+    let with = |items| unscaled_mean(Tiff::row(&[4u8]).items(items));
+    let items =
+        "<Item name='a>b' role = 'scale'\nsample='0'>&#50;</Item><!-- <Item sample='0' role='offset'>9</Item> -->";
+    assert_eq!(with(items).unwrap(), Some(8.0));
+    assert_eq!(with("free & easy").unwrap(), Some(4.0));
+    assert_says(&message(with("<Item sample='0' role='scale'>2")), &["GDAL_METADATA", "not valid XML"]);
+    assert_says(&message(with("<Item sample='0' role='scale'>half</Item>")), &["scale", "half"]);
+}
+
+#[test]
+fn arrays_take_masks_and_scalings() {
+    let raster = Raster::from_array("array", treefold::DType::U8, [2, 1, 2], [1, 2, 3, 4]).unwrap();
+    assert_eq!(means(&raster.clone().with_mask([0, 9]).unwrap()), [Some(2.0), Some(4.0)]);
+    assert_eq!(means(&raster.clone().with_mask([0, 9, 1, 0]).unwrap()), [Some(2.0), Some(3.0)]);
+    assert_says(&message(raster.clone().with_mask([1, 1, 1])), &["3 bytes", "2 bands of 2 x 1"]);
+    assert_says(&message(raster.clone().with_scaling(3, 1.0, 0.0)), &["no band 3"]);
+    assert_says(&message(raster.clone().with_scaling(1, f64::NAN, 0.0)), &["not finite"]);
+    let source = Source::bands(&raster.with_scaling(2, 2.0, 1.0).unwrap(), &[]).unwrap().unscaled().unwrap();
+    let unscaled = summaries_on(&cpu_job(), &source).unwrap();
+    assert_eq!([unscaled[0].mean(), unscaled[1].mean()], [Some(1.5), Some(8.0)]);
 }
 
 #[test]
@@ -111,9 +176,9 @@ fn a_mask_file_hides_pixels_or_is_refused() {
     let ((image, mask, expected), folder) = (masked(), tempfile::tempdir().unwrap());
     let [path, beside] = ["a.tif", "a.tif.msk"].map(|name| folder.path().join(name));
     std::fs::write(&path, image.bytes()).unwrap();
-    std::fs::write(&beside, mask.bytes()).unwrap();
+    std::fs::write(&beside, mask.mask_of(2).bytes()).unwrap();
     assert_eq!(means(&Raster::open(&path).unwrap()), expected);
-    std::fs::write(&beside, Tiff::row(&[1u8]).bytes()).unwrap();
+    std::fs::write(&beside, Tiff::row(&[1u8]).mask_of(2).bytes()).unwrap();
     assert_says(&message(Raster::open(&path)), &["a.tif.msk", "does not fit"]);
 }
 

@@ -77,6 +77,17 @@ impl Tiff {
         self.tag(42113, Tag::Text(text.to_owned()))
     }
 
+    /// With GDAL's metadata tag.
+    pub fn items(self, items: &str) -> Self {
+        self.tag(42112, Tag::Text(format!("<GDALMetadata>{items}</GDALMetadata>")))
+    }
+
+    /// Marked as the one mask of a raster of `bands`, as GDAL marks a `.msk` file.
+    pub fn mask_of(self, bands: usize) -> Self {
+        let flag = |band| format!(r#"<Item name="INTERNAL_MASK_FLAGS_{band}">2</Item>"#);
+        self.items(&(1..=bands).map(flag).collect::<String>())
+    }
+
     pub fn open(&self) -> Raster {
         Raster::from_bytes("test.tif", self.bytes()).unwrap()
     }

@@ -1,0 +1,111 @@
+//! The files beside a raster on disk.
+
+use std::cell::OnceCell;
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::beside::{Kind, Name, Neighbours, SideFile};
+use crate::storage::LocalFile;
+use crate::{Problem, Result};
+
+/// As in GDAL, a name is matched in any case among this many files. Past that, it is tried in lower and upper case.
+const MOST_LISTED: usize = 1000;
+/// The bytes by which the kind of a file is recognised.
+const HEAD: u64 = 4096;
+
+pub(super) struct Folder<'a> {
+    raster: &'a Path,
+    listing: OnceCell<Vec<OsString>>,
+}
+
+impl<'a> Folder<'a> {
+    pub fn new(raster: &'a Path) -> Self {
+        Self { raster, listing: OnceCell::new() }
+    }
+
+    fn names(&self, kind: Kind) -> Vec<Name> {
+        kind.names(&self.raster.extension().unwrap_or_default().to_string_lossy())
+    }
+
+    fn path(&self, name: &Name) -> PathBuf {
+        let start = if name.replaces_extension { self.raster.file_stem() } else { self.raster.file_name() };
+        let mut file = start.unwrap_or_default().to_owned();
+        file.push(&name.ending);
+        // Listing the folder would slow down every raster, and only these come from systems that ignore case.
+        if matches!(name.kind, Kind::World | Kind::MapInfo | Kind::Rpc) && !self.listing().contains(&file) {
+            file = self.listing().iter().find(|listed| listed.eq_ignore_ascii_case(&file)).cloned().unwrap_or(file);
+        }
+        self.raster.with_file_name(file)
+    }
+
+    fn listing(&self) -> &[OsString] {
+        self.listing.get_or_init(|| {
+            let entries = self.raster.with_file_name(".").read_dir().into_iter().flatten().flatten();
+            entries.take(MOST_LISTED).map(|entry| entry.file_name()).collect()
+        })
+    }
+
+    fn open(&self, name: &Name) -> Result<Option<SideFile>> {
+        let (path, kind) = (self.path(name), name.kind);
+        let location = path.to_string_lossy().into_owned();
+        let storage = match LocalFile::open(&path) {
+            Ok(file) => Arc::new(file),
+            // A link whose target is missing stands for a file that has not been fetched.
+            Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => return Ok(None),
+            // The name is too long to exist.
+            Err(error) if error.kind() == ErrorKind::InvalidFilename => return Ok(None),
+            Err(_) if kind.shares_its_names() && path.is_dir() => return Ok(None),
+            Err(error) => return Err(Problem::from(error).of(&location)),
+        };
+        let file = SideFile { kind, location, storage };
+        let head = file.start(HEAD).map_err(|problem| problem.of(&file.location))?;
+        let is_foreign = kind.shares_its_names() && !kind.recognises(&head);
+        // GDAL leaves an empty `.aux.xml` where it has nothing to say.
+        let says_nothing = kind == Kind::AuxXml && head.is_empty();
+        Ok((!is_foreign && !says_nothing).then_some(file))
+    }
+
+    /// Whether a side file that is named after the stem alone may be that of another raster, such as `a.png`.
+    fn stem_is_shared(&self) -> bool {
+        let own = |path: &Path| ALL.iter().flat_map(|&kind| self.names(kind)).any(|name| self.path(&name) == path);
+        let Ok(entries) = self.raster.with_file_name(".").read_dir() else { return true };
+        let mut paths = entries.flatten().map(|entry| self.raster.with_file_name(entry.file_name()));
+        paths.any(|path| path.file_stem() == self.raster.file_stem() && path != self.raster && !own(&path))
+    }
+}
+
+const ALL: [Kind; 7] =
+    [Kind::AuxXml, Kind::Mask, Kind::ErdasAux, Kind::MapInfo, Kind::World, Kind::Rpc, Kind::ArcGisXml];
+
+impl Neighbours for Folder<'_> {
+    fn find(&self, kinds: &[Kind]) -> Result<Vec<SideFile>> {
+        kinds.iter().flat_map(|&kind| self.names(kind)).filter_map(|name| self.open(&name).transpose()).collect()
+    }
+
+    fn is_remote(&self) -> bool {
+        false
+    }
+}
+
+/// The files that exist beside `path`, and would give any raster that is written there the facts of another.
+/// Those that may belong to a neighbour are left out, and so are tables and descriptions that people edit.
+pub(crate) fn side_files(path: &Path) -> Vec<PathBuf> {
+    let folder = Folder::new(path);
+    let overviews =
+        [".ovr", ".OVR"].map(|ending| Name { kind: Kind::Mask, replaces_extension: false, ending: ending.into() });
+    let names = [Kind::AuxXml, Kind::Mask, Kind::World, Kind::Rpc].into_iter().flat_map(|kind| folder.names(kind));
+    let names_a_format = |name: &Name| name.kind == Kind::World && !name.ending.eq_ignore_ascii_case(".wld");
+    let mut files: Vec<PathBuf> = Vec::new();
+    for name in names.chain(overviews) {
+        let file = folder.path(&name);
+        // Where case is ignored, two spellings are one file.
+        let is_listed = || files.iter().any(|listed| listed.canonicalize().ok() == file.canonicalize().ok());
+        let is_ours = || !name.replaces_extension || names_a_format(&name) || !folder.stem_is_shared();
+        if file.is_file() && !is_listed() && is_ours() {
+            files.push(file);
+        }
+    }
+    files
+}
