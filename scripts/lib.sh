@@ -34,6 +34,23 @@ need_packages() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# PROJ is built from source, which takes cmake, a C++ compiler and the sqlite3 program.
+need_proj_tools() {
+  has_proj_tools() { command -v cmake && command -v make && command -v c++ && command -v sqlite3; } >/dev/null
+  has_proj_tools && return
+  say "PROJ's build needs cmake, a C++ compiler and sqlite3, so what is missing will be installed"
+  if command -v apt-get >/dev/null; then
+    need_packages cmake make g++ sqlite3
+  elif command -v dnf >/dev/null; then
+    as_root dnf install -y cmake make gcc-c++ sqlite
+  elif command -v pacman >/dev/null; then
+    as_root pacman -S --noconfirm --needed cmake make gcc sqlite
+  elif command -v brew >/dev/null; then
+    brew install cmake
+  fi
+  has_proj_tools || fail "install cmake, make, a C++ compiler and the sqlite3 program"
+}
+
 # Runs a command on a current Mesa from conda-forge, which is installed into the cache folder first.
 on_current_mesa() {
   local prefix=$cache/mesa

@@ -34,6 +34,9 @@ jobs:
       - uses: actions/checkout@v5
       - name: Install Rust
         run: rustup toolchain install stable --profile minimal && rustup default stable
+      - name: Install sqlite3, which builds PROJ's database
+        if: runner.os == 'Windows'
+        run: choco install --no-progress sqlite
       - uses: Swatinem/rust-cache@v2
       - name: The GPU gives the CPU's digest
         run: |

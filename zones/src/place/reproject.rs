@@ -3,7 +3,7 @@
 use super::PixelGrid;
 use super::footprint::{are_near, footprint, near, uncut_pieces};
 use super::wrap::pieces;
-use crate::crs::Conversion;
+use crate::crs::{Axes, Conversion};
 use crate::geometry::{Bounds, Point, Polygon, Ring, ring_contains, sides};
 
 /// A side is halved until its middle is within this many pixels of its chord's.
@@ -26,6 +26,8 @@ pub(super) struct Reprojector<'a> {
     is_trusted: bool,
     /// The middle of the grid, in the source system.
     middle: Option<Point>,
+    /// On a map of the whole globe, two points of the grid, each in the source and in the target.
+    probes: Option<[[Point; 2]; 2]>,
 }
 
 pub(super) struct Reprojected {
@@ -60,8 +62,12 @@ impl<'a> Reprojector<'a> {
             (Some(footprint), false) => Some(uncut.iter().filter_map(|piece| piece.intersection(&footprint)).collect()),
             (None, false) => Some(uncut),
         };
-        let middle = middle.map(|[x, y]| [near(x, meridian, conversion.source.full_turn()), y]);
-        Self { grid, windows, is_trusted: footprint.is_some(), middle }
+        let centred = |[x, y]: Point| [near(x, meridian, conversion.source.full_turn()), y];
+        let probe = |shares| Some([centred(conversion.backward(grid.point_at(shares))?), grid.point_at(shares)]);
+        let may_turn_over = footprint.is_none() && conversion.central_meridian.is_some();
+        // Off the round numbers along which zones are drawn.
+        let probes = probe([0.453, 0.471]).zip(probe([0.561, 0.523])).filter(|_| may_turn_over).map(Into::into);
+        Self { grid, windows, is_trusted: footprint.is_some(), middle: middle.map(centred), probes }
     }
 
     /// `None` if the polygons have no shape in the target system.
@@ -116,7 +122,13 @@ impl Walk<'_> {
             let pole = (turn / 4.0).copysign(Bounds::of(points.iter().copied()).center()[1]);
             points.extend([[from.target[0], pole], [first.target[0], pole]]);
         }
-        Some(points)
+        (!self.is_inside_out(ring, &points)).then_some(points)
+    }
+
+    /// Whether a ring has come to enclose what it left out, as one around the far side of an azimuthal map does.
+    fn is_inside_out(&self, source: &[Point], target: &[Point]) -> bool {
+        let is_gained = |&[ours, theirs]: &[Point; 2]| ring_contains(target, theirs) && !ring_contains(source, ours);
+        self.plan.probes.is_some_and(|probes| probes.iter().all(is_gained))
     }
 
     /// Converts a point. A longitude comes out near `longitude`, or near its own if the source has longitudes too.
@@ -169,7 +181,8 @@ impl Walk<'_> {
             self.follow(middle, to, halvings_left - 1, vertices)?;
         } else if deviation <= 1.0
             || are_near(from.target, to.target, target)
-            || target.full_turn().is_some_and(|turn| middle.target[1].abs() >= turn * POLE)
+            || is_at_a_pole(middle.source, source)
+            || is_at_a_pole(middle.target, target)
         {
             vertices.extend([middle, to]);
         } else {
@@ -193,6 +206,10 @@ impl Walk<'_> {
 
 fn between(a: Point, b: Point) -> Point {
     [0, 1].map(|axis| a[axis].midpoint(b[axis]))
+}
+
+fn is_at_a_pole([_, y]: Point, axes: Axes) -> bool {
+    axes.full_turn().is_some_and(|turn| y.abs() >= turn * POLE)
 }
 
 /// The points, less those where the hidden part of a ring runs along the horizon and back, which would leave slivers.

@@ -190,6 +190,17 @@ fn a_satellite_counts_the_part_of_a_zone_that_it_sees() {
 }
 
 #[test]
+fn a_map_may_reach_beyond_what_its_projection_can_show() {
+    let south = zone("EPSG:4326", rectangle([-180.0, -90.0, 180.0, 0.0]));
+    let placement = south.place(&grid_around([0.0, 0.0], 2.2e5, crs("EPSG:3857"))).unwrap();
+    assert_close(area(&placement.outlines()[0]), 100.0 * 2.0 * PI * 6_378_137.0 / 2.2e5, 1e-3);
+
+    let antipodes = zone("EPSG:4326", rectangle([100.0, 20.0, 140.0, 50.0]));
+    let world = grid_around([0.0, 0.0], 1.3e5, crs("+proj=laea +lat_0=-35 +lon_0=-60 +datum=WGS84"));
+    assert_fails(antipodes.place(&world), &["feature 0", "tears the shape"]);
+}
+
+#[test]
 fn a_zone_that_crosses_from_one_shift_of_a_datum_to_another_stays_whole() {
     // NAD27 has other shifts for Canada than for the United States, and the pixels here are 5 cm.
     let grid = PixelGrid::new(8_000_000, 20_000_000, [3e5, 0.05, 0.0, 5.9e6, 0.0, -0.05]).with_crs(crs("EPSG:26714"));
