@@ -12,7 +12,7 @@ use treefold::{DType, Scalar};
 use treefold_raster::WriteOptions;
 
 use crate::common::Common;
-use crate::inputs::{Pixels, parse_number};
+use crate::inputs::{self, Pixels, parse_number};
 use crate::report::{Format, Report};
 use crate::value::Row;
 use crate::{Failure, Outcome};
@@ -26,11 +26,11 @@ pub struct Args {
     /// The GeoTIFF to write
     #[arg(short, long, value_name = "OUT.tif", value_hint = ValueHint::FilePath)]
     output: PathBuf,
-    /// The type of its samples; for integers, values are rounded and clipped
-    #[arg(long, value_name = "T", default_value = "float32")]
+    /// The type of its samples; for integers, values are rounded and clipped [default: one that holds every result]
+    #[arg(long, value_name = "T")]
     #[arg(value_parser = PossibleValuesParser::new(DTYPES).try_map(|name| name.parse::<DType>()))]
-    dtype: DType,
-    /// Its nodata value [default: NaN, or the end of an integer type furthest from 0]
+    dtype: Option<DType>,
+    /// Its nodata value [default: NaN, or an integer that no pixel has]
     #[arg(long, value_name = "V", allow_hyphen_values = true, value_parser = parse_number)]
     output_nodata: Option<Scalar>,
     /// Replace the file if it exists
@@ -62,16 +62,17 @@ pub fn run(args: Args) -> Outcome {
     })?;
 
     let path = args.output.to_string_lossy();
+    inputs::warn(&runner, &written.warnings);
     if written.altered > 0 {
-        let (count, dtype) = (written.altered, args.dtype);
+        let (count, dtype) = (written.altered, written.dtype);
         runner.warn(format!(
-            "{path}: {count} of its values did not fit {dtype} and were clipped, or came out as nodata; \
+            "{path}: {count} of its values did not fit {dtype}, or came out as nodata; \
              another --dtype or --output-nodata keeps them"
         ));
     }
     let Some(format) = args.format else { return Ok(()) };
-    let row = Row::default().with("path", &*path).with("dtype", args.dtype.name());
-    let row = row.with("width", source.grid().width()).with("height", source.grid().height());
+    let row = Row::default().with("path", &*path).with("dtype", written.dtype.name());
+    let row = row.with("width", written.grid.width()).with("height", written.grid.height());
     let mut report = Report::new(runner.job().context());
     report.push(row.with("nodata", written.nodata).with("altered", written.altered));
     report.print(format)
@@ -85,8 +86,25 @@ fn catch_signals(caught: &Arc<AtomicUsize>) -> io::Result<()> {
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register_usize(signal, caught.clone(), signal as usize)?;
     }
+    #[cfg(unix)]
+    if !ignore(signal_hook::consts::SIGHUP) {
+        let signal = signal_hook::consts::SIGHUP;
+        signal_hook::flag::register_usize(signal, caught.clone(), signal as usize)?;
+    }
     // With this caught, passing a limit on file size is an ordinary failure to write.
     #[cfg(unix)]
     signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default())?;
     Ok(())
+}
+
+/// Ignores a signal, and says whether it was ignored before, as `nohup` leaves a hangup.
+#[cfg(unix)]
+#[allow(unsafe_code)]
+fn ignore(number: std::ffi::c_int) -> bool {
+    const SIG_IGN: usize = 1;
+    unsafe extern "C" {
+        fn signal(number: std::ffi::c_int, handler: usize) -> usize;
+    }
+    // SAFETY: this is the C library's declaration, and ignoring a signal runs no handler.
+    unsafe { signal(number, SIG_IGN) == SIG_IGN }
 }

@@ -2,25 +2,28 @@
 
 use std::io::{self, Write};
 
-use crate::table::rounded;
+use treefold::Scalar;
 
-const WIDTH: u128 = 48;
+use crate::table::{rounded, short_text};
+
+const WIDTH: f64 = 48.0;
 /// A character's width filled by none to seven eighths.
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 
 /// A line for each bin: its edges, its count and a bar.
-pub fn draw(out: &mut dyn Write, edges: &[f64], counts: &[u64]) -> io::Result<()> {
+pub fn draw(out: &mut dyn Write, edges: &[f64], counts: &[Scalar]) -> io::Result<()> {
     let mut labels: Vec<_> = edges.iter().map(|&edge| rounded(edge)).collect();
     if labels.windows(2).any(|pair| pair[0] == pair[1]) {
         labels = edges.iter().map(f64::to_string).collect();
     }
-    let tallest = counts.iter().copied().max().unwrap_or(0).max(1);
-    let (label_width, count_width) = (labels.iter().map(String::len).max().unwrap_or(0), tallest.to_string().len());
-    for (edges, &count) in labels.windows(2).zip(counts) {
+    let tallest = counts.iter().map(|count| count.to_f64()).fold(f64::MIN_POSITIVE, f64::max);
+    let figures: Vec<_> = counts.iter().map(|&count| short_text(&count.into())).collect();
+    let [label_width, count_width] = [&labels, &figures].map(|texts| texts.iter().map(String::len).max().unwrap_or(0));
+    for ((edges, count), figure) in labels.windows(2).zip(counts).zip(&figures) {
         // Rounding up keeps every bin that holds a value visible.
-        let eighths = (u128::from(count) * WIDTH * 8).div_ceil(tallest.into()) as usize;
+        let eighths = (count.to_f64() * WIDTH * 8.0 / tallest).ceil() as usize;
         let bar = "█".repeat(eighths / 8) + EIGHTHS[eighths % 8];
-        let line = format!("{:>label_width$} to {:>label_width$}  {count:>count_width$}  {bar}", edges[0], edges[1]);
+        let line = format!("{:>label_width$} to {:>label_width$}  {figure:>count_width$}  {bar}", edges[0], edges[1]);
         writeln!(out, "{}", line.trim_end())?;
     }
     Ok(())

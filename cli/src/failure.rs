@@ -57,6 +57,9 @@ impl From<Error> for Failure {
             Error::Compute(error) => error.into(),
             Error::File { problem: Problem::Exists, .. } => Self::input(format!("{error}; --overwrite replaces it")),
             Error::Zones(ZonesError::Reprojection { .. }) => Self::input(format!("{error} with --zones-crs")),
+            Error::Zones(ZonesError::NotLonLat { .. }) => {
+                Self::input(format!("{error}; name their system with --zones-crs"))
+            }
             Error::Zones(ZonesError::LayerChoice { .. }) => Self::input(format!("{error} with --layer")),
             _ => Self::input(error),
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{ValueHint, value_parser};
 use treefold::Scalar;
-use treefold_raster::{Input, Raster, Source, parse_nodata};
+use treefold_raster::{Input, Raster, Resampling, Source, parse_nodata};
 
 use crate::common::{Runner, parse_numbers};
 use crate::{Failure, Outcome};
@@ -45,10 +45,13 @@ pub struct Pixels {
     /// The nodata value of all inputs, in place of their own; or none
     #[arg(long, value_name = "V", allow_hyphen_values = true, value_parser = parse_override)]
     nodata: Option<Nodata>,
-    /// Apply each band's scale and offset
+    /// Apply each band's scale and offset; indices and weights always do
     #[arg(long)]
     unscale: bool,
-    /// Keep the pixels whose centres lie in this box, in the raster's coordinates
+    /// How a coarser input, or each, is split: nearest repeats a pixel, and sum divides it evenly
+    #[arg(long, value_name = "[NAME=]METHOD", value_parser = parse_resample, requires = "expr")]
+    resample: Vec<(Option<String>, Resampling)>,
+    /// Keep the pixels whose centres lie in this box, in the raster's coordinates; longitudes wrap
     #[arg(long, value_name = "LEFT,BOTTOM,RIGHT,TOP", allow_hyphen_values = true, value_parser = parse_numbers::<4>)]
     bbox: Option<[f64; 4]>,
 }
@@ -76,7 +79,9 @@ impl Inputs {
     pub fn for_each(&self, runner: &Runner, mut work: impl FnMut(Source) -> Outcome) -> Outcome<Skipped> {
         let mut skipped = Skipped { keep_going: self.keep_going, count: 0, total: self.files.len() };
         if self.files.is_empty() {
-            work(self.pixels.expression(runner)?)?;
+            let source = self.pixels.expression(runner)?;
+            warn(runner, &source.warnings());
+            work(source)?;
         }
         let bands: Vec<_> = self.bands.iter().map(|&band| band.into()).collect();
         for file in &self.files {
@@ -105,14 +110,16 @@ impl Pixels {
             }
             let raster = &rasters[file];
             if band.is_none() && raster.band_count() > 1 {
-                runner.warn(format!(
-                    "{file} has {} bands, and {name} is the first; {name}={file}:1 says so",
-                    raster.band_count()
-                ));
+                let (file, bands) = (raster.name(), raster.band_count());
+                runner.warn(format!("{file} has {bands} bands, and {name} is the first; {name}={file}:1 says so"));
             }
             inputs.push(Input::new(name, raster, band.unwrap_or(1)));
         }
-        Ok(self.refine(Source::expression(&inputs, expr, self.condition.as_deref())?)?)
+        let mut source = Source::expression(&inputs, expr, self.condition.as_deref())?;
+        for (name, method) in &self.resample {
+            source = source.resampled(name.as_deref(), *method).map_err(Failure::usage)?;
+        }
+        Ok(self.refine(source)?)
     }
 
     fn open(&self, runner: &Runner, location: &Path) -> treefold_raster::Result<Raster> {
@@ -162,8 +169,21 @@ impl Skipped {
     }
 }
 
+/// Prints warnings of a source, with the options that they name spelled as flags.
+pub fn warn(runner: &Runner, warnings: &[String]) {
+    for warning in warnings {
+        runner.warn(warning.replace("`resample`", "--resample").replace("`unscale`", "--unscale"));
+    }
+}
+
+fn parse_resample(text: &str) -> Result<(Option<String>, Resampling), treefold_raster::Error> {
+    let (name, method) = text.split_once('=').map_or((None, text), |(name, method)| (Some(name.trim()), method));
+    Ok((name.map(str::to_owned), method.parse()?))
+}
+
 fn parse_named(text: &str) -> Result<Named, String> {
-    let parts = text.split_once('=').filter(|(name, file)| !name.is_empty() && !file.is_empty());
+    // A URL without a name has its first = in the query string, which must not be taken for a file and printed.
+    let parts = text.split_once('=').filter(|(name, file)| !(name.is_empty() || name.contains(':') || file.is_empty()));
     let (name, file) = parts.ok_or("expected NAME=FILE or NAME=FILE:BAND")?;
     let with_band = file.rsplit_once(':').and_then(|(file, band)| Some((file, band.parse().ok()?)));
     let (file, band) = match with_band {

@@ -20,6 +20,7 @@ mod zonal;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use treefold_raster::Raster;
 
 use crate::failure::{Failure, Outcome};
 
@@ -55,7 +56,7 @@ enum Command {
 fn main() -> ExitCode {
     #[cfg(target_os = "linux")]
     quiet_wayland();
-    let outcome = match Command::parse() {
+    let outcome = match parse_arguments() {
         Command::Stats(args) => stats::run(args),
         Command::Zonal(args) => zonal::run(args),
         Command::Calc(args) => calc::run(args),
@@ -65,6 +66,14 @@ fn main() -> ExitCode {
         Command::Completions { shell } => print_completions(shell),
     };
     outcome.map_or_else(Failure::exit, |()| ExitCode::SUCCESS)
+}
+
+/// An error repeats the value that is at fault, so it is made from arguments whose URLs have no secrets.
+fn parse_arguments() -> Command {
+    Command::try_parse().unwrap_or_else(|error| {
+        let printable = Command::try_parse_from(std::env::args_os().map(Raster::name_of)).err();
+        printable.unwrap_or_else(|| clap::Error::new(error.kind())).exit()
+    })
 }
 
 /// Mesa's Vulkan layer looks for a Wayland display, and on servers prints errors because this variable is not set.

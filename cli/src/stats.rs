@@ -57,14 +57,14 @@ pub fn run(args: Args) -> Outcome {
 }
 
 fn draw(out: &mut dyn Write, label: &Row, statistics: &Statistics) -> io::Result<()> {
-    let Some(histogram) = statistics.histogram() else { return Ok(()) };
+    let Some((histogram, counts)) = statistics.histogram().zip(statistics.histogram_counts()) else { return Ok(()) };
     let title = label.flattened().into_iter().filter_map(|(name, value)| match (name.as_str(), value) {
-        (_, Value::Null) | ("dtype" | "files", _) => None,
+        (_, Value::Null) | ("dtype" | "files" | "scale" | "offset", _) => None,
         ("band", _) => Some(format!("band {}", table::short_text(value))),
         _ => Some(table::short_text(value)),
     });
     writeln!(out, "\n{}", title.collect::<Vec<_>>().join(", "))?;
-    chart::draw(out, histogram.edges(), histogram.counts())
+    chart::draw(out, histogram.edges(), &counts)
 }
 
 fn parse_percent(text: &str) -> Result<f64, &'static str> {
@@ -111,22 +111,24 @@ impl Args {
         let label = |(index, statistics): (usize, Statistics)| {
             let row =
                 Row::default().with("path", Value::Null).with("files", files).with("band", self.inputs.band(index));
-            (row.with("dtype", statistics.summary().dtype().name()), statistics)
+            (
+                row.with("dtype", statistics.summary().dtype().name()).with_scaling(statistics.unapplied_scaling()),
+                statistics,
+            )
         };
         Ok((pooled.into_iter().enumerate().map(label).collect(), skipped))
     }
 
     fn row(&self, label: Row, statistics: &Statistics) -> Row {
-        let summary = statistics.summary();
         let mut row = label
-            .with("count", summary.count())
-            .with("nodata_count", summary.nodata_count())
-            .with("nan_count", summary.nan_count())
-            .with("min", summary.min())
-            .with("max", summary.max())
-            .with("sum", summary.integer_sum().map_or(Value::Float(summary.sum()), Value::Integer))
-            .with("mean", summary.mean())
-            .with("std", summary.std(self.ddof));
+            .with("count", statistics.count())
+            .with("nodata_count", statistics.nodata_count())
+            .with("nan_count", statistics.nan_count())
+            .with("min", statistics.min())
+            .with("max", statistics.max())
+            .with("sum", statistics.integer_sum().map_or(statistics.sum().into(), Value::Integer))
+            .with("mean", statistics.mean())
+            .with("std", statistics.std(self.ddof));
         if !self.percentiles.is_empty() {
             let add = |row: Row, (index, percent): (usize, &f64)| {
                 row.with(percent.to_string(), statistics.percentiles().map(|values| values[index]))
@@ -136,7 +138,7 @@ impl Args {
         // The table is followed by a drawing instead.
         if self.histogram.is_some() && self.output.format != Format::Table {
             let edges = statistics.histogram().map(|histogram| histogram.edges().to_vec());
-            let counts = statistics.histogram().map(|histogram| histogram.counts().to_vec());
+            let counts = statistics.histogram_counts();
             row = row.with("histogram", Row::default().with("edges", edges).with("counts", counts));
         }
         row

@@ -25,7 +25,12 @@ impl Row {
     pub fn of_layer(layer: &Layer) -> Self {
         let row = Self::default().with("path", layer.band().map(|_| layer.name())).with("band", layer.band());
         let row = if layer.band().is_none() { row.with("expr", layer.name()) } else { row };
-        row.with("dtype", layer.dtype().name())
+        row.with("dtype", layer.dtype().name()).with_scaling(layer.unapplied_scaling())
+    }
+
+    /// Adds the columns of a scale and offset that were not applied, if there are any.
+    pub fn with_scaling(self, scaling: Option<[f64; 2]>) -> Self {
+        scaling.into_iter().fold(self, |row, [scale, offset]| row.with("scale", scale).with("offset", offset))
     }
 
     /// Adds a value, or replaces the one of that name.

@@ -18,10 +18,10 @@ const LAYERS_PER_PASS: usize = 16;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// GeoJSON, a Shapefile, a GeoPackage, or a GeoTIFF of labels
+    /// GeoJSON or a Shapefile, which may be zipped; a GeoPackage; or a GeoTIFF of labels
     #[arg(short, long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     zones: PathBuf,
-    /// The layer of a GeoPackage that has several
+    /// The layer of a GeoPackage or zip file that has several
     #[arg(long, value_name = "NAME")]
     layer: Option<String>,
     /// The CRS that the zones are in, whatever their file says: EPSG:N, WKT or a PROJ string
@@ -102,7 +102,7 @@ pub fn run(args: Args) -> Outcome {
         Format::Table => print(report::Format::Table)?,
         Format::Json => print(report::Format::Json)?,
         Format::Csv => print(report::Format::Csv)?,
-        Format::Geojson => rows::print_geojson(&runner, &zones, records())?,
+        Format::Geojson => rows::print_geojson(&zones, records())?,
     }
     skipped.finish()
 }

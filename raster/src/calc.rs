@@ -1,58 +1,59 @@
 //! Sources written to GeoTIFF files.
 
-use std::io;
-use std::path::{Path, PathBuf};
+mod nodata;
+mod target;
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use tempfile::NamedTempFile;
 use treefold::{DType, Scalar};
 
+use self::target::Target;
 use crate::cache::lock;
+use crate::expression::Program;
 use crate::job::Windows;
-use crate::open::beside;
 use crate::reader::Pixels;
 use crate::sample::{Sample, with_sample};
 use crate::tiff::write::{Description, TileEncoder, Writer};
-use crate::{Crs, Error, Job, Problem, Result, Source};
+use crate::{Crs, Error, Grid, Job, Layer, Result, Source};
 
 const TILE_SIDE: usize = 512;
 const MOST_TILES: usize = 1 << 24;
-/// Files that would describe the new raster with facts about the one that it replaces.
-const SIDECARS: [&str; 3] = [".msk", ".ovr", ".aux.xml"];
 
 /// How [`Job::write`] stores a source.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct WriteOptions {
-    dtype: DType,
+    dtype: Option<DType>,
     nodata: Option<Scalar>,
     overwrite: bool,
     bigtiff: bool,
 }
 
-impl Default for WriteOptions {
-    fn default() -> Self {
-        Self { dtype: DType::F32, nodata: None, overwrite: false, bigtiff: false }
-    }
-}
-
 impl WriteOptions {
-    /// A new file of f32, with NaN as its nodata value.
+    /// A new file that loses no value.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// The type of the samples, f32 by default. For an integer type, values are rounded to the nearest and clipped.
-    pub fn dtype(self, dtype: DType) -> Self {
-        Self { dtype, ..self }
+    /// The type of the samples. For an integer type, values are rounded to the nearest and clipped.
+    ///
+    /// The default holds every result that the types of the inputs allow: f32 where that does, else f64 or an integer
+    /// type of 32 or 64 bits.
+    pub fn dtype(self, dtype: impl Into<Option<DType>>) -> Self {
+        Self { dtype: dtype.into(), ..self }
     }
 
     /// What pixels with no value are stored as. The default is NaN, or the end of an integer type that is furthest
-    /// from 0; integers of which every pixel must have a value get none.
+    /// from 0; integers of which every pixel must have a value get none. If a pixel has that default as its value, a
+    /// further pass finds one that none has.
     pub fn nodata(self, nodata: impl Into<Option<Scalar>>) -> Self {
         Self { nodata: nodata.into(), ..self }
     }
 
-    /// Whether an existing file is replaced. Its `.msk`, `.ovr` and `.aux.xml` files go with it.
+    /// Whether an existing file is replaced. The new one gets its permissions, and the side files that describe the
+    /// old one, such as `.aux.xml`, `.msk` and world files, are removed.
     pub fn overwrite(self, overwrite: bool) -> Self {
         Self { overwrite, ..self }
     }
@@ -63,23 +64,30 @@ impl WriteOptions {
     }
 
     fn describe(&self, source: &Source) -> Result<Description> {
-        let (dtype, grid, bands) = (self.dtype, source.grid().clone(), source.layers().len());
+        let (name, grid, bands) = (source.name(), source.grid().clone(), source.layers().len());
+        if !source.is_continuous() {
+            return Err(Error::Invalid(format!(
+                "{name}: the box holds both ends of the raster, which do not meet, so no one grid places its pixels"
+            )));
+        }
+        let programs: Vec<_> = source.layers().iter().map(Layer::to_program).collect();
+        let dtype = self.dtype.or_else(|| Program::type_for(&programs));
+        let dtype = dtype.ok_or_else(|| Error::Invalid(format!("{name}: no one type holds all layers; choose one")))?;
         if matches!(dtype, DType::Bool | DType::BF16) {
             return Err(Error::Invalid(format!("a GeoTIFF cannot hold {}", dtype.name())));
         }
-        let has_gaps = source.layers().iter().any(|layer| layer.to_program().has_gaps());
-        let nodata = with_sample!(dtype, T => match (self.nodata, T::ALL) {
-            (Some(nodata), _) => {
-                let unheld = || Error::Invalid(format!("{} cannot hold the nodata value {nodata}", dtype.name()));
-                Some(T::holding(nodata).ok_or_else(unheld)?.to_scalar())
+        let nodata = match self.nodata {
+            Some(nodata) => {
+                let held = with_sample!(dtype, T => T::holding(nodata).map(Sample::to_scalar));
+                Some(held.ok_or_else(|| Error::Invalid(format!("{dtype} cannot hold the nodata value {nodata}")))?)
             }
-            _ if dtype.is_float() => Some(Scalar::Float(f64::NAN)),
-            (None, [least, greatest]) => has_gaps.then(|| if least.as_f64() < 0.0 { least } else { greatest }.to_scalar()),
-        });
+            None => (dtype.is_float() || programs.iter().any(|it| it.has_gaps())).then(|| nodata::usual(dtype)),
+        };
+        let scalings = source.layers().iter().map(Layer::unapplied_scaling).collect();
         let keys = grid.crs().map(Crs::to_geo_keys);
         let tile_side = grid.width().max(grid.height()).next_multiple_of(16).min(TILE_SIDE);
         let description =
-            Description { keys: keys.transpose()?, grid, bands, dtype, nodata, tile_side, big: self.bigtiff };
+            Description { keys: keys.transpose()?, grid, bands, dtype, nodata, scalings, tile_side, big: self.bigtiff };
         if bands > u16::MAX.into() || description.tiling().len().saturating_mul(bands) > MOST_TILES {
             return Err(Error::Invalid(format!("{bands} bands of {} are too many for one file", description.grid)));
         }
@@ -91,14 +99,22 @@ impl WriteOptions {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Written {
-    /// The nodata value of the file.
+    /// The size and place of the file.
+    pub grid: Grid,
+    /// The type of its samples.
+    pub dtype: DType,
+    /// Its nodata value.
     pub nodata: Option<Scalar>,
-    /// The number of values that were clipped to the range of the type, or came out equal to the nodata value.
+    /// The number of values that did not fit the type that was chosen, or came out as the nodata value that was.
     pub altered: u64,
+    /// [Those of the source](Source::warnings), as it is on the grid of the file.
+    pub warnings: Vec<String>,
 }
 
 impl Job {
-    /// Writes each layer as a band of a tiled, Deflate-compressed GeoTIFF, with the CRS and transform of the source.
+    /// Writes each layer as a band of a tiled, Deflate-compressed GeoTIFF, with the georeferencing of the source and
+    /// any [scale that was not applied](Layer::unapplied_scaling). The file lies on the finest grid that the expression
+    /// or its condition uses; [`Source::resampled`] says how coarser inputs come onto that.
     ///
     /// The file is written under a temporary name and renamed when it is whole, so a failure or a cancellation
     /// leaves what was at `path` as it was.
@@ -117,23 +133,46 @@ impl Job {
     /// ```
     ///
     /// # Errors
-    /// [`Error::File`] with [`Problem::Exists`] unless the options allow overwriting, and with [`Problem::Io`] for a
-    /// full disk and the like.
+    /// [`Error::File`] with [`Problem::Exists`](crate::Problem::Exists) if the file or a side file of it exists,
+    /// unless the options allow overwriting, and with [`Problem::Io`](crate::Problem::Io) for a full disk and the
+    /// like. [`Error::Invalid`] for a name that promises another format, such as `out.png`.
     pub fn write(&self, source: &Source, path: impl AsRef<Path>, options: &WriteOptions) -> Result<Written> {
-        let path = path.as_ref();
-        let failed = |problem: Problem| problem.of(&path.to_string_lossy());
-        let description = options.describe(source)?;
+        source.check()?;
+        let (target, source) = (Target::new(path.as_ref(), options.overwrite)?, source.on_finest_grid()?);
+        let mut description = options.describe(&source)?;
+        // Few results reach the usual nodata value, so it is tried before any pass is spent on a choice.
+        let mut is_a_guess = options.nodata.is_none() && description.nodata.is_some() && !description.dtype.is_float();
+        loop {
+            if let Some((file, altered)) = self.write_tiles(&source, &description, &target, is_a_guess)? {
+                target.publish(file)?;
+                let Description { grid, dtype, nodata, .. } = description;
+                return Ok(Written { grid, dtype, nodata, altered, warnings: source.warnings() });
+            }
+            (description.nodata, is_a_guess) = (self.free_nodata(&source, description.dtype)?, false);
+        }
+    }
+
+    /// A whole temporary file, and the number of values that it alters. If `gives_up`, there is none unless that is 0.
+    fn write_tiles(
+        &self,
+        source: &Source,
+        description: &Description,
+        target: &Target,
+        gives_up: bool,
+    ) -> Result<Option<(NamedTempFile, u64)>> {
         let mut source = source.clone();
         for layer in &mut source.layers {
             layer.program = Some(Arc::new(layer.to_program().stored_as(description.dtype, description.nodata)));
         }
-
-        let (file, target) = create(path, options.overwrite).map_err(failed)?;
-        let writer = Mutex::new(Writer::new(&description, file.as_file()).map_err(|error| failed(error.into()))?);
+        let (file, gave_up) = (target.create()?, AtomicBool::new(false));
+        let writer = Mutex::new(Writer::new(description, file.as_file()).map_err(|error| target.failed(error))?);
         let start = || Ok((TileEncoder::new(description.dtype, description.tile_side), 0));
         let states =
             self.scan(&source, Windows::Tiled(description.tiling()), start, |state, index, window, reader| {
                 let (encoder, altered) = state;
+                if gave_up.load(Relaxed) {
+                    return Ok(());
+                }
                 reader.load(window)?;
                 let tile = |layer| {
                     let Pixels::Lazy(lazy) = reader.pixels(layer)? else { unreachable!("each layer has a program") };
@@ -141,37 +180,14 @@ impl Job {
                     Ok(encoder.encode(&lazy.to_bytes()?, window.width))
                 };
                 let tiles = (0..description.bands).map(tile).collect::<Result<_>>()?;
-                lock(&writer).add(index, tiles).map_err(|error| failed(error.into()))
+                gave_up.fetch_or(gives_up && *altered > 0, Relaxed);
+                lock(&writer).add(index, tiles).map_err(|error| target.failed(error))
             })?;
-        let finished = writer.into_inner().unwrap_or_else(PoisonError::into_inner).finish();
-        finished.map_err(Problem::from).and_then(|()| publish(file, &target, options.overwrite)).map_err(failed)?;
-        Ok(Written { nodata: description.nodata, altered: states.iter().map(|state| state.1).sum() })
+        let writer = writer.into_inner().unwrap_or_else(PoisonError::into_inner);
+        if gave_up.into_inner() {
+            return Ok(None);
+        }
+        writer.finish().map_err(|error| target.failed(error))?;
+        Ok(Some((file, states.iter().map(|state| state.1).sum())))
     }
-}
-
-/// A temporary file, and the path that it is to have, past any link.
-fn create(path: &Path, overwrite: bool) -> Result<(NamedTempFile, PathBuf), Problem> {
-    let target = match path.metadata() {
-        Ok(metadata) if !metadata.is_file() => return Err(io::Error::other("this is not a regular file").into()),
-        Ok(_) if !overwrite => return Err(Problem::Exists),
-        Ok(_) => path.canonicalize()?,
-        Err(_) => std::path::absolute(path)?,
-    };
-    // Unlike the library's own, a file made so gets the usual permissions, and errors do not name it.
-    let open = |path: &Path| std::fs::File::create_new(path);
-    let file =
-        tempfile::Builder::new().prefix(".treefold-").suffix(".tmp").make_in(target.parent().unwrap_or(path), open)?;
-    Ok((file, target))
-}
-
-fn publish(file: NamedTempFile, target: &Path, overwrite: bool) -> Result<(), Problem> {
-    // A full disk may show only now.
-    file.as_file().sync_all()?;
-    let replaces = overwrite && target.exists();
-    match if overwrite { file.persist(target) } else { file.persist_noclobber(target) } {
-        Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => return Err(Problem::Exists),
-        outcome => outcome.map_err(|failure| failure.error)?,
-    };
-    let mut stale = SIDECARS.iter().map(|suffix| beside(target, suffix)).filter(|sidecar| replaces && sidecar.exists());
-    Ok(stale.try_for_each(std::fs::remove_file)?)
 }

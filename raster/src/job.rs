@@ -125,6 +125,7 @@ impl Job {
         start: impl Fn() -> Result<S> + Sync,
         visit: impl Fn(&mut S, usize, Window, &mut Reader) -> Result<()> + Sync,
     ) -> Result<Vec<S>> {
+        source.check()?;
         let (feeds, (largest, total)) = (source.feeds(), windows.pixels());
         let (threads, cache_bytes) = self.share_memory(source, &feeds, largest)?;
         let (pool, cache, pass) = (self.pool()?, Arc::new(Cache::new(cache_bytes)), Pass::default());
@@ -142,7 +143,7 @@ impl Job {
 
         report()?;
         for feed in &feeds {
-            feed.expect((0..windows.len()).map(|index| source.uncropped(windows.get(index))));
+            feed.expect((0..windows.len()).flat_map(|index| source.pieces_of(windows.get(index))));
         }
         let states = pool.in_place_scope(|scope| {
             let (sender, receiver) = mpsc::channel();
@@ -153,6 +154,7 @@ impl Job {
             drop(sender);
             gather(&receiver, report).inspect_err(|_| pass.stopped.store(true, Relaxed))
         });
+        let states = states.and_then(|states| feeds.iter().try_for_each(|feed| feed.raster.verify()).map(|()| states));
         feeds.iter().for_each(|feed| feed.raster.rest());
         states.and_then(|states| report().map(|()| states))
     }

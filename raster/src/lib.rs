@@ -12,7 +12,7 @@
 //! let raster = Raster::open(path)?;
 //! let job = Job::new(&Context::new(Device::Auto).wait()?);
 //! for band in job.stats(&Source::bands(&raster, &[])?, &StatsOptions::new())? {
-//!     println!("{:?}", band.summary().mean());
+//!     println!("{:?}", band.mean());
 //! }
 //! # }
 //! # Ok::<(), treefold_raster::Error>(())
@@ -84,7 +84,7 @@ pub use crate::{
     calc::{WriteOptions, Written},
     expression::SyntaxError,
     job::{Job, Progress},
-    source::{Input, Layer, Source},
+    source::{Input, Layer, Resampling, Source},
     stats::{Statistics, StatsOptions},
 };
 #[cfg(feature = "zones")]

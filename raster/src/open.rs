@@ -62,9 +62,3 @@ impl Raster {
         Ok(raster)
     }
 }
-
-pub(crate) fn beside(path: &Path, suffix: &str) -> std::path::PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
-}

@@ -1,6 +1,6 @@
 //! Windows of a source, on one thread.
 
-use bytemuck::{Pod, cast_slice};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use treefold::Context;
 
 use crate::assemble::BlockCache;
@@ -24,8 +24,9 @@ pub(crate) struct Reader<'a> {
 struct FeedReader<'a> {
     feed: &'a Feed,
     reader: BandReader,
-    /// The planes on the finest grid, where the raster is coarser.
-    enlarged: Vec<Plane>,
+    /// The planes of the last window, unless it was one window of the raster as it stands.
+    composed: Vec<Plane>,
+    is_composed: bool,
 }
 
 /// A window of a layer.
@@ -49,7 +50,8 @@ impl<'a> Reader<'a> {
         let reader = |feed: &'a Feed| FeedReader {
             feed,
             reader: BandReader::new(&feed.raster, &feed.bands, cache),
-            enlarged: Vec::new(),
+            composed: Vec::new(),
+            is_composed: false,
         };
         Self {
             context,
@@ -64,8 +66,8 @@ impl<'a> Reader<'a> {
     /// Decodes what the layers need of `window`.
     pub fn load(&mut self, window: Window) -> Result<()> {
         self.len = window.len();
-        let window = self.source.uncropped(window);
-        self.feeds.iter_mut().try_for_each(|feed| feed.load(window))
+        let pieces: Vec<_> = self.source.pieces_of(window).collect();
+        self.feeds.iter_mut().try_for_each(|feed| feed.load(&pieces, window))
     }
 
     /// A layer of the window that was loaded last.
@@ -102,49 +104,78 @@ impl<'a> Reader<'a> {
 }
 
 impl FeedReader<'_> {
-    fn load(&mut self, window: Window) -> Result<()> {
-        let area = self.feed.covering(window);
-        let planes = self.reader.read(area)?;
-        if self.feed.factors == [1, 1] {
-            return Ok(());
+    /// Reads `pieces` of the finest grid, which side by side have the size of `window`.
+    fn load(&mut self, pieces: &[Window], window: Window) -> Result<()> {
+        let feed = self.feed;
+        let is_reached = pieces.iter().all(|&piece| feed.reached(piece) == piece);
+        self.is_composed = !(is_reached && pieces.len() == 1 && feed.factors == [1, 1]);
+        if !self.is_composed {
+            return self.reader.read(pieces[0]).map(drop);
         }
-        self.enlarged.resize(planes.len(), Plane::new(planes[0].dtype, planes[0].nodata));
-        let zoom = Zoom { from: area, to: window, factors: self.feed.factors };
-        for (coarse, fine) in planes.iter().zip(&mut self.enlarged) {
-            with_word!(coarse.dtype.size(), W => {
-                zoom.apply::<W>(cast_slice(&coarse.samples), fine.samples.resized(window.len()));
-            });
-            fine.mask.clear();
-            if let Some(mask) = coarse.mask() {
-                fine.mask.resize(window.len(), 0);
-                zoom.apply(mask, &mut fine.mask);
+        self.composed.resize(feed.bands.len(), Plane::new(feed.raster.dtype(), feed.raster.nodata_range()));
+        for plane in &mut self.composed {
+            plane.samples.resize(window.len() * plane.dtype.size());
+            plane.mask.clear();
+        }
+        let mut column = 0;
+        for &piece in pieces {
+            let to = feed.reached(piece);
+            if to != piece {
+                // What the raster does not reach stays hidden.
+                for row in self.composed.iter_mut().flat_map(|plane| mask_of(plane).chunks_mut(window.width)) {
+                    row[column..][..piece.width].fill(0);
+                }
             }
+            if !to.is_empty() {
+                let zoom = Zoom { to, factors: feed.factors, column, stride: window.width };
+                for (coarse, fine) in self.reader.read(to.covered_by(feed.factors))?.iter().zip(&mut self.composed) {
+                    with_word!(coarse.dtype.size(), W => {
+                        zoom.apply::<W>(cast_slice(&coarse.samples), cast_slice_mut(&mut fine.samples));
+                    });
+                    match coarse.mask() {
+                        Some(mask) => zoom.apply(mask, mask_of(fine)),
+                        None if to != piece => zoom.apply(&vec![1; coarse.len()], mask_of(fine)),
+                        None => {}
+                    }
+                }
+            }
+            column += piece.width;
         }
         Ok(())
     }
 
     fn planes(&self) -> &[Plane] {
-        if self.feed.factors == [1, 1] { self.reader.planes() } else { &self.enlarged }
+        if self.is_composed { &self.composed } else { self.reader.planes() }
     }
 }
 
-/// Repeats the pixels of a window of a coarse grid over a window of a fine one.
+/// The mask of a plane, which hides nothing if it is new.
+fn mask_of(plane: &mut Plane) -> &mut [u8] {
+    plane.mask.resize(plane.len(), 1);
+    &mut plane.mask
+}
+
+/// Repeats the pixels of a coarse grid over the window `to` of a fine one.
 struct Zoom {
-    from: Window,
     to: Window,
     factors: [usize; 2],
+    /// Where that window starts in each row of the output, and the length of those rows.
+    column: usize,
+    stride: usize,
 }
 
 impl Zoom {
+    /// `coarse` holds the pixels that cover the window.
     fn apply<W: Pod>(&self, coarse: &[W], fine: &mut [W]) {
-        let ([across, down], width) = (self.factors, self.to.width);
+        let ([across, down], width, from) = (self.factors, self.to.width, self.to.covered_by(self.factors));
         for (row, y) in (self.to.y..self.to.bottom()).enumerate() {
+            let start = row * self.stride + self.column;
             if row > 0 && y % down != 0 {
-                fine.copy_within((row - 1) * width..row * width, row * width);
+                fine.copy_within(start - self.stride..start - self.stride + width, start);
                 continue;
             }
-            let values = &coarse[(y / down - self.from.y) * self.from.width..][..self.from.width];
-            let (first, rest) = fine[row * width..][..width].split_at_mut(width.min(across - self.to.x % across));
+            let values = &coarse[(y / down - from.y) * from.width..][..from.width];
+            let (first, rest) = fine[start..][..width].split_at_mut(width.min(across - self.to.x % across));
             first.fill(values[0]);
             rest.chunks_mut(across).zip(&values[1..]).for_each(|(run, value)| run.fill(*value));
         }

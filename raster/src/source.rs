@@ -1,13 +1,19 @@
 //! What a job works on: bands and expressions, on one grid.
 
-use std::sync::Arc;
+mod feed;
+mod layer;
+mod parts;
+mod resampling;
+mod windows;
 
-use treefold::DType;
-
-use crate::assemble::blocks_in;
-use crate::expression::{Operand, Program};
-use crate::raster::{Scaling, WINDOW_BYTES, WINDOW_PIXELS};
-use crate::{Error, Grid, Raster, Result, Tiling, Window};
+pub(crate) use self::feed::Feed;
+pub use self::layer::Layer;
+use self::layer::{Formula, Tap};
+pub(crate) use self::parts::Parts;
+pub use self::resampling::Resampling;
+use crate::bbox::Crop;
+use crate::expression::Role;
+use crate::{Error, Grid, Raster, Result};
 
 /// A band under the name by which an expression knows it.
 #[derive(Clone, Debug)]
@@ -27,140 +33,36 @@ impl Input {
 /// Layers of pixels on one grid. Nothing is read or computed until a [`Job`](crate::Job) runs on it.
 #[derive(Clone, Debug)]
 pub struct Source {
-    /// The finest grid of the rasters.
+    /// The grid of the values, before any box.
     whole: Grid,
     /// The part of `whole` that is wanted.
-    crop: Window,
+    crop: Crop,
     grid: Grid,
+    /// The grid of the finest raster. Windows are counted in its pixels, and may overhang it as `whole` does.
+    finest: Grid,
+    /// Its pixels, across and down, in one of `whole`.
+    split: [usize; 2],
     pub(crate) layers: Vec<Layer>,
 }
 
-/// One band, or one expression.
-#[derive(Clone, Debug)]
-pub struct Layer {
-    name: String,
-    band: Option<usize>,
-    pub(crate) taps: Vec<Tap>,
-    /// What is computed from the taps. Without it, the layer is its one tap as stored.
-    pub(crate) program: Option<Arc<Program>>,
-    formula: Option<Arc<Formula>>,
-}
-
-/// An expression as it was given, kept so that it can be compiled again for unscaled inputs.
-#[derive(Debug)]
-struct Formula {
-    names: Vec<String>,
-    expression: String,
-    condition: Option<String>,
-}
-
-/// A band that a layer reads.
-#[derive(Clone, Debug)]
-pub(crate) struct Tap {
-    pub raster: Raster,
-    /// From 0.
-    pub band: usize,
-    /// The pixels of the source, across and down, that one of the band's covers.
-    pub factors: [usize; 2],
-}
-
-/// The bands that a source reads from one raster. They are decoded together.
-pub(crate) struct Feed {
-    pub raster: Raster,
-    pub bands: Vec<usize>,
-    pub factors: [usize; 2],
-}
-
-impl Layer {
-    /// The name of the raster, or the text of the expression.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// The number of the band, from 1. An expression has none.
-    pub fn band(&self) -> Option<usize> {
-        self.band
-    }
-
-    /// The type of the values.
-    pub fn dtype(&self) -> DType {
-        self.program.as_ref().map_or_else(|| self.taps[0].raster.dtype(), |program| program.dtype())
-    }
-
-    /// The taps that are read, with their positions.
-    pub(crate) fn used_taps(&self) -> impl Iterator<Item = (usize, &Tap)> {
-        self.taps
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| self.program.as_ref().is_none_or(|program| program.reads(*index)))
-    }
-
-    /// The program that gives the layer, even if that is a band as stored.
-    pub(crate) fn to_program(&self) -> Arc<Program> {
-        self.program.clone().unwrap_or_else(|| Arc::new(Program::identity(self.taps[0].operand(false))))
-    }
-
-    fn compile(&mut self, unscale: bool) -> Result<()> {
-        let operands: Vec<_> = self.taps.iter().map(|tap| tap.operand(unscale)).collect();
-        let program = match self.formula.as_deref() {
-            Some(Formula { names, expression, condition }) => {
-                Program::compile(names, &operands, expression, condition.as_deref())?
-            }
-            None if operands[0].scaling == Scaling::NONE => return Ok(()),
-            None => Program::identity(operands[0]),
-        };
-        self.program = Some(Arc::new(program));
-        Ok(())
-    }
-}
-
-impl Tap {
-    fn operand(&self, unscale: bool) -> Operand {
-        let scaling = if unscale { self.raster.0.scalings[self.band] } else { Scaling::NONE };
-        Operand { dtype: self.raster.dtype(), scaling, has_gaps: self.raster.has_gaps() }
-    }
-}
-
-impl Feed {
-    pub fn serves(&self, tap: &Tap) -> bool {
-        Arc::ptr_eq(&self.raster.0, &tap.raster.0)
-    }
-
-    /// The pixels of the raster that cover a window of the finest grid.
-    pub fn covering(&self, window: Window) -> Window {
-        let [across, down] = self.factors;
-        let (x, y) = (window.x / across, window.y / down);
-        Window { x, y, width: window.right().div_ceil(across) - x, height: window.bottom().div_ceil(down) - y }
-    }
-
-    /// Tells the raster which windows of the finest grid will be read, so that it can fetch them ahead.
-    pub fn expect(&self, windows: impl Iterator<Item = Window> + Clone) {
-        // An internal mask shares the image's storage, which keeps one plan. So the image comes last.
-        let images: Vec<_> = self.raster.0.images().zip(self.raster.needed_bands(&self.bands)).collect();
-        for (image, bands) in images.into_iter().rev() {
-            let layout = *image.layout();
-            image.expect(&mut windows.clone().flat_map(|window| blocks_in(layout, &bands, self.covering(window))));
-        }
-    }
-}
+/// A grid, and the name by which messages know it.
+type NamedGrid<'a> = (&'a str, &'a Grid);
 
 impl Source {
     /// A layer for each of `bands`, counted from 1. No bands stand for all.
     pub fn bands(raster: &Raster, bands: &[usize]) -> Result<Self> {
-        let layer = |band| Layer {
-            name: raster.name().to_owned(),
-            band: Some(band + 1),
-            taps: vec![Tap { raster: raster.clone(), band, factors: [1, 1] }],
-            program: None,
-            formula: None,
-        };
-        Ok(Self::new(raster.grid(), raster.band_indices(bands)?.into_iter().map(layer).collect()))
+        let layers = raster.band_indices(bands)?.into_iter().map(|band| Layer::of_band(raster, band));
+        Ok(Self::new(raster.grid(), layers.collect()))
     }
 
     /// One layer: `expression` over the inputs, with no value where `condition` does not hold.
     ///
-    /// It lies on the finest grid of the inputs. The others must be aligned with that, with pixels that are a whole
-    /// multiple in size.
+    /// It lies on the finest grid of the inputs that `expression` names. A finer input of `condition` keeps a share
+    /// of each such pixel. The inputs that either names must be aligned, with pixels that are a whole multiple of the
+    /// finest in size; the others change nothing.
+    ///
+    /// Values are the stored ones, but a named index applies what its arguments lack of their bands' scale and offset.
+    /// If they hold other arithmetic on such bands, a job refuses the source unless it is [unscaled](Self::unscaled).
     ///
     /// ```
     /// # use treefold::DType;
@@ -175,80 +77,159 @@ impl Source {
     /// # Errors
     /// [`Error::Expression`] points at a mistake; [`Error::GridMismatch`] shows two grids that do not fit.
     pub fn expression(inputs: &[Input], expression: &str, condition: Option<&str>) -> Result<Self> {
-        let finest = inputs.iter().rev().max_by_key(|input| input.raster.grid().extent().len());
-        let finest = &finest.ok_or_else(|| Error::Invalid("an expression needs at least one input".to_owned()))?.raster;
-        let tap = |Input { raster, band, .. }: &Input| {
-            let factors = align((raster.name(), raster.grid()), (finest.name(), finest.grid()))?;
-            Ok(Tap { raster: raster.clone(), band: raster.band_indices(&[*band])?[0], factors })
-        };
+        let first =
+            inputs.first().ok_or_else(|| Error::Invalid("an expression needs at least one input".to_owned()))?;
         let formula = Formula {
             names: inputs.iter().map(|input| input.name.clone()).collect(),
             expression: expression.to_owned(),
             condition: condition.map(str::to_owned),
         };
-        let taps = inputs.iter().map(tap).collect::<Result<_>>()?;
-        let mut layer =
-            Layer { name: expression.to_owned(), band: None, taps, program: None, formula: Some(Arc::new(formula)) };
-        layer.compile(false)?;
-        Ok(Self::new(finest.grid(), vec![layer]))
+        let tap = |Input { raster, band, .. }: &Input| Ok(Tap::new(raster, raster.band_indices(&[*band])?[0]));
+        let mut layer = Layer::of_formula(formula, inputs.iter().map(tap).collect::<Result<_>>()?)?;
+
+        let grids = inputs.iter().map(|input| (input.raster.name(), input.raster.grid()));
+        let grids: Vec<_> = grids.zip(layer.inputs().map(|(_, role, _)| role)).collect();
+        let finest_of = |role| grids.iter().filter(|it| it.1 == role).map(|it| it.0).reduce(finer);
+        let values = finest_of(Role::Value).or(finest_of(Role::Condition));
+        let values = values.unwrap_or((first.raster.name(), first.raster.grid()));
+        let finest = finest_of(Role::Condition).map_or(values, |condition| finer(values, condition));
+        for (tap, &(grid, role)) in layer.taps.iter_mut().zip(&grids).filter(|(_, it)| it.1 != Role::Unused) {
+            tap.factors = align(grid, finest)?;
+            if role == Role::Value && values.1 != finest.1 {
+                align(grid, values)?;
+            }
+        }
+        let split = align(values, finest)?;
+        layer.pixel = split;
+        layer.stretch_to(values.1.extent().scaled(split))?;
+        Ok(Self { finest: finest.1.clone(), split, ..Self::new(values.1, vec![layer]) })
     }
 
     fn new(grid: &Grid, layers: Vec<Layer>) -> Self {
-        Self { whole: grid.clone(), crop: grid.extent(), grid: grid.clone(), layers }
+        let crop = Crop::of(grid.extent());
+        Self { whole: grid.clone(), crop, grid: grid.clone(), finest: grid.clone(), split: [1, 1], layers }
     }
 
     /// Applies each band's scale and offset, in f64, after nodata and before any expression.
     pub fn unscaled(mut self) -> Result<Self> {
-        self.layers.iter_mut().try_for_each(|layer| layer.compile(true))?;
+        for layer in &mut self.layers {
+            layer.unscale = true;
+            layer.compile()?;
+        }
+        Ok(self)
+    }
+
+    /// Says how the input of this name comes onto a finer grid, or with no name, how all do that have no method yet.
+    /// An expression that mixes resolutions has a sum only once each coarser input has one. A condition sees its
+    /// inputs as they are.
+    ///
+    /// ```
+    /// # use treefold::{Context, DType, Device, Wait};
+    /// # use treefold_raster::{Input, Job, Raster, Resampling, Source, StatsOptions, Transform};
+    /// # let job = Job::new(&Context::new(Device::Cpu).wait()?);
+    /// let pixels_of = |size| Transform::from_gdal([0.0, size, 0.0, 0.0, 0.0, -size]);
+    /// let people = Raster::from_array("people", DType::U8, [1, 1, 1], vec![80])?.with_transform(pixels_of(2.0));
+    /// let wet = Raster::from_array("wet", DType::U8, [1, 2, 2], vec![1, 0, 0, 0])?.with_transform(pixels_of(1.0));
+    /// let flooded = Source::expression(&[Input::new("p", &people, 1), Input::new("w", &wet, 1)], "p * w", None)?;
+    /// assert_eq!(job.stats(&flooded, &StatsOptions::new())?[0].sum(), None);
+    /// let flooded = flooded.resampled(Some("p"), Resampling::Sum)?;
+    /// assert_eq!(job.stats(&flooded, &StatsOptions::new())?[0].sum(), Some(20.0));
+    /// # Ok::<(), treefold_raster::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If no input has this name, or the expression needs integers of an input that is divided.
+    pub fn resampled(mut self, input: Option<&str>, method: Resampling) -> Result<Self> {
+        let is_known = |input| self.layers.iter().flat_map(Layer::inputs).any(|(name, ..)| name == input);
+        if let Some(input) = input.filter(|&input| !is_known(input)) {
+            return Err(Error::Invalid(format!("{}: there is no input named {input} to resample", self.name())));
+        }
+        self.layers.iter_mut().try_for_each(|layer| layer.resample(input, method))?;
         Ok(self)
     }
 
     /// Keeps the pixels whose centres lie in `[left, bottom, right, top]`, given in the coordinates of the grid.
     /// Boxes that share an edge share no pixel.
     ///
+    /// Longitudes wrap: the box runs east from `left`, which may be greater than `right`, and holds no longitude
+    /// twice. The result then starts at `left`, whatever range of longitudes the grid has.
+    ///
     /// # Errors
-    /// If the box holds no pixel, or the grid is rotated.
+    /// If the box holds no pixel or is inside out, or the grid is rotated.
     pub fn within(self, bounds: [f64; 4]) -> Result<Self> {
-        let fault = if bounds.iter().any(|edge| edge.is_nan()) {
-            "is not made of numbers for"
-        } else if self.whole.placement().is_rotated() {
-            "cannot be cut from the rotated grid"
-        } else {
-            match self.whole.window_of(bounds).intersection(&self.crop) {
-                window if window.is_empty() => "holds no pixel of",
-                window => return Ok(self.cropped(window)),
-            }
+        self.whole.require_affine(self.name())?;
+        let fault = match self.whole.crop_of(bounds).map(|crop| crop.intersection(&self.crop)) {
+            Ok(crop) if crop.is_empty() => "holds no pixel of",
+            Ok(crop) => return Ok(self.cropped(crop)),
+            Err(fault) => fault,
         };
         Err(Error::Invalid(format!("{}: the box {bounds:?} {fault} {}", self.name(), self.grid)))
     }
 
-    fn cropped(self, crop: Window) -> Self {
-        Self { grid: self.whole.crop(crop), crop, ..self }
+    fn cropped(self, crop: Crop) -> Self {
+        Self { grid: crop.grid_on(&self.whole), crop, ..self }
     }
 
-    /// The layers of both sources, ours first, on the finer of their grids and within both their boxes.
+    /// The layers of both sources, ours first, on the finer of their grids and within both their boxes. Each layer is
+    /// still counted in its own pixels.
     pub fn join(&self, other: &Self) -> Result<Self> {
-        let finer = if other.whole.extent().len() > self.whole.extent().len() { other } else { self };
-        let mut joined = Self::new(&finer.whole, Vec::new());
-        for source in [self, other] {
-            let [across, down] = align((source.name(), &source.whole), (finer.name(), &finer.whole))?;
-            let Window { x, y, width, height } = source.crop;
-            let crop = Window { x: x * across, y: y * down, width: width * across, height: height * down };
-            joined.crop = joined.crop.intersection(&crop);
-            for mut layer in source.layers.iter().cloned() {
-                layer.taps.iter_mut().for_each(|tap| tap.factors = [tap.factors[0] * across, tap.factors[1] * down]);
-                joined.layers.push(layer);
-            }
+        let [ours, theirs] = [self, other].map(|source| (source.name(), &source.whole));
+        let whole = finer(ours, theirs);
+        let (ours, theirs) = (self.crop.scaled(align(ours, whole)?), other.crop.scaled(align(theirs, whole)?));
+        // The first decides where the longitudes start.
+        let crop = if self.grid == self.whole { theirs.intersection(&ours) } else { ours.intersection(&theirs) };
+        let crop = crop.intersection(&Crop::of(whole.1.extent()));
+        if crop.is_empty() {
+            return Err(Error::Invalid(format!("{} and {} share no pixel", self.name(), other.name())));
         }
-        match joined.crop {
-            crop if crop.is_empty() => {
-                Err(Error::Invalid(format!("{} and {} share no pixel", self.name(), other.name())))
-            }
-            crop => Ok(joined.cropped(crop)),
-        }
+        self.stacked(other, whole, crop)
     }
 
-    /// The grid of all layers.
+    /// Our layers and then those of weights or labels, which change neither the grid nor the box.
+    pub(crate) fn accompanied_by(&self, other: &Self) -> Result<Self> {
+        self.stacked(other, (self.name(), &self.whole), self.crop.clone())
+    }
+
+    fn stacked(&self, other: &Self, whole: NamedGrid, crop: Crop) -> Result<Self> {
+        let finest = finer((self.name(), &self.finest), (other.name(), &other.finest));
+        let mut layers = Vec::new();
+        for source in [self, other] {
+            let factors = align((source.name(), &source.finest), finest)?;
+            layers.extend(source.layers.iter().cloned().map(|layer| layer.refined(factors)));
+        }
+        let split = align(whole, finest)?;
+        layers.iter_mut().try_for_each(|layer| layer.stretch_to(whole.1.extent().scaled(split)))?;
+        Ok(Self { finest: finest.1.clone(), split, ..Self::new(whole.1, layers) }.cropped(crop))
+    }
+
+    /// The source with a value for each pixel of its finest raster, as a file must hold it.
+    pub(crate) fn on_finest_grid(&self) -> Result<Self> {
+        let mut layers = self.layers.clone();
+        for layer in layers.iter_mut().filter(|layer| layer.pixel != [1, 1]) {
+            layer.pixel = [1, 1];
+            layer.compile()?;
+        }
+        let crop = self.crop.scaled(self.split).intersection(&Crop::of(self.finest.extent()));
+        Ok(Self::new(&self.finest, layers).cropped(crop))
+    }
+
+    /// Refuses an index whose arguments leave their scale in doubt, which unscaling would have mended.
+    pub(crate) fn check(&self) -> Result<()> {
+        Ok(self.layers.iter().flat_map(|layer| &layer.program).try_for_each(|program| program.check())?)
+    }
+
+    /// The source without its box.
+    pub(crate) fn uncropped(&self) -> Self {
+        self.clone().cropped(Crop::of(self.whole.extent()))
+    }
+
+    /// What the user should know of the figures, as sentences: that a sum has no value, or that an expression works
+    /// on stored values. They name options in backquotes. The rasters have [their own](Raster::warnings).
+    pub fn warnings(&self) -> Vec<String> {
+        self.layers.iter().flat_map(Layer::warnings).collect()
+    }
+
+    /// The grid of the values.
     pub fn grid(&self) -> &Grid {
         &self.grid
     }
@@ -258,62 +239,18 @@ impl Source {
         &self.layers
     }
 
-    /// Windows that follow the stored blocks.
-    pub fn tiling(&self) -> Tiling {
-        self.blocks_grouped(WINDOW_PIXELS.min(WINDOW_BYTES / self.pixel_bytes()))
-    }
-
-    /// The stored blocks, joined into windows of up to about `pixels`.
-    pub(crate) fn blocks_grouped(&self, pixels: usize) -> Tiling {
-        let feeds = self.feeds();
-        // Following the largest blocks of the finest raster leaves the least to the cache.
-        let lead = feeds
-            .iter()
-            .max_by_key(|feed| (feed.factors == [1, 1], feed.raster.0.image.layout().tiling().max_pixels()));
-        let block = lead.map_or([self.whole.width, 1], |feed| feed.raster.0.image.layout().block);
-        Tiling::new([self.whole.width, self.whole.height], block).grouped(pixels).crop(self.crop)
-    }
-
     pub(crate) fn name(&self) -> &str {
-        &self.layers[0].name
-    }
-
-    /// The window of the finest grid that is `window` of ours.
-    pub(crate) fn uncropped(&self, window: Window) -> Window {
-        Window { x: window.x + self.crop.x, y: window.y + self.crop.y, ..window }
-    }
-
-    pub(crate) fn feeds(&self) -> Vec<Feed> {
-        let mut feeds: Vec<Feed> = Vec::new();
-        for (_, tap) in self.layers.iter().flat_map(Layer::used_taps) {
-            match feeds.iter_mut().find(|feed| feed.serves(tap)) {
-                Some(feed) if feed.bands.contains(&tap.band) => {}
-                Some(feed) => feed.bands.push(tap.band),
-                None => feeds.push(Feed { raster: tap.raster.clone(), bands: vec![tap.band], factors: tap.factors }),
-            }
-        }
-        feeds
-    }
-
-    /// The size of one pixel in all the bands that are read.
-    pub(crate) fn pixel_bytes(&self) -> usize {
-        let taps = self.layers.iter().flat_map(Layer::used_taps);
-        taps.map(|(_, tap)| tap.raster.dtype().size()).sum::<usize>().max(1)
-    }
-
-    /// The layers in groups that are best read one after the other: bands that have blocks of their own need not
-    /// all be held at once.
-    pub(crate) fn batches(&self, most_layers: usize) -> Vec<Self> {
-        let apart = |layer: &Layer| layer.taps.len() == 1 && layer.taps[0].raster.0.image.layout().planar;
-        let window_bytes = self.tiling().max_pixels().saturating_mul(self.pixel_bytes());
-        let count = if self.layers.iter().all(apart) { window_bytes.div_ceil(2 * WINDOW_BYTES) } else { 1 };
-        let batch = |layers: &[Layer]| Self::new(&self.whole, layers.to_vec()).cropped(self.crop);
-        self.layers.chunks(self.layers.len().div_ceil(count).min(most_layers).max(1)).map(batch).collect()
+        self.layers[0].name()
     }
 }
 
+/// The grid with more pixels, or else the first.
+fn finer<'a>(first: NamedGrid<'a>, second: NamedGrid<'a>) -> NamedGrid<'a> {
+    if second.1.extent().len() > first.1.extent().len() { second } else { first }
+}
+
 /// How many pixels of the second grid, across and down, make one of the first.
-fn align((name, grid): (&str, &Grid), (fine_name, fine): (&str, &Grid)) -> Result<[usize; 2]> {
+fn align((name, grid): NamedGrid, (fine_name, fine): NamedGrid) -> Result<[usize; 2]> {
     if grid == fine {
         return Ok([1, 1]);
     }

@@ -36,6 +36,17 @@ impl Window {
         let height = self.bottom().min(other.bottom()).saturating_sub(y);
         Self { x, y, width, height }
     }
+
+    /// The same area on a grid that has so many pixels, across and down, for each of ours.
+    pub(crate) fn scaled(&self, [across, down]: [usize; 2]) -> Self {
+        Self { x: self.x * across, y: self.y * down, width: self.width * across, height: self.height * down }
+    }
+
+    /// The pixels that it touches on a grid that has one for so many of ours.
+    pub(crate) fn covered_by(&self, [across, down]: [usize; 2]) -> Self {
+        let (x, y) = (self.x / across, self.y / down);
+        Self { x, y, width: self.right().div_ceil(across) - x, height: self.bottom().div_ceil(down) - y }
+    }
 }
 
 /// A division of a raster into windows, row by row. Those at the edges may be smaller than the rest.

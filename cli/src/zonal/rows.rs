@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 use treefold::Scalar;
 use treefold_raster::{Statistic, ZoneRecord, ZoneValue, Zones};
 
-use crate::common::Runner;
 use crate::report::to_stdout;
 use crate::value::{Row, Value};
 use crate::{Failure, Outcome};
@@ -73,11 +72,7 @@ pub fn classes<'a>(records: impl Iterator<Item = ZoneRecord<'a>>) -> Outcome<Vec
 }
 
 /// A feature for each record, by RFC 7946. Its properties are flat, as GIS programs want them.
-pub fn print_geojson<'a>(
-    _runner: &Runner,
-    zones: &Zones,
-    records: impl Iterator<Item = ZoneRecord<'a>> + Clone,
-) -> Outcome {
+pub fn print_geojson<'a>(zones: &Zones, records: impl Iterator<Item = ZoneRecord<'a>> + Clone) -> Outcome {
     let classes = classes(records.clone())?;
     let attributes: HashSet<_> =
         records.clone().flat_map(|record| record.properties().iter().map(|(name, _)| name)).collect();

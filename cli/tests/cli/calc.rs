@@ -46,27 +46,53 @@ fn a_failed_write_keeps_the_old_file() {
     assert_eq!(std::fs::read(folder.path("out.tif")).unwrap(), b"precious");
 }
 
+/// Sends a signal to a `calc` of so many sines, once it has begun to replace `out.tif`.
 #[cfg(unix)]
-#[test]
-fn ctrl_c_and_sigterm_keep_the_old_file() {
-    use std::process::Stdio;
+#[allow(unsafe_code)]
+fn signalled(name: &str, sines: usize, ignores_hangups: bool) -> (Folder, crate::support::Run) {
+    use std::os::unix::process::CommandExt;
 
-    use crate::support::Run;
-
+    unsafe extern "C" {
+        fn signal(number: std::ffi::c_int, handler: usize) -> usize;
+    }
     let folder = Folder::new();
     folder.raster("a.tif", DType::U8, [1, 2048, 2048], &vec![1.0; 2048 * 2048]);
     folder.write("out.tif", "precious");
-    // Far more work than can be done before the signal arrives.
-    let slow = (0..200).map(|term| format!("sin(float64(a) + {term})")).collect::<Vec<_>>().join("+");
-    for (signal, status) in [("INT", 130), ("TERM", 143)] {
-        let mut command = folder.command(&["calc", "-i", "a=a.tif", "--expr", &slow, "-o", "out.tif", "--overwrite"]);
-        let mut child = command.args(["--device", "cpu", "--threads", "1"]).stderr(Stdio::piped()).spawn().unwrap();
-        while folder.files().len() == 2 && child.try_wait().unwrap().is_none() {
-            std::thread::sleep(std::time::Duration::from_millis(2));
-        }
-        folder.shell(&format!("kill -{signal} {}", child.id())).succeeded();
-        Run::from(child.wait_with_output().unwrap()).failed(status, &["interrupted"]);
-        assert_eq!(folder.files(), ["a.tif", "out.tif"]);
+    let slow = (0..sines).map(|term| format!("sin(float64(a) + {term})")).collect::<Vec<_>>().join("+");
+    let mut command = folder.command(&["calc", "-i", "a=a.tif", "--expr", &slow, "-o", "out.tif", "--overwrite"]);
+    // SAFETY: `signal` may be called between fork and exec. The handlers 0 and 1 are SIG_DFL and SIG_IGN.
+    unsafe {
+        command.pre_exec(move || {
+            signal(signal_hook::consts::SIGHUP, ignores_hangups.into());
+            Ok(())
+        })
+    };
+    let mut child =
+        command.args(["--device", "cpu", "--threads", "1"]).stderr(std::process::Stdio::piped()).spawn().unwrap();
+    while folder.files().len() == 2 && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(std::time::Duration::from_millis(2));
+    }
+    folder.shell(&format!("kill -{name} {}", child.id())).succeeded();
+    let run = child.wait_with_output().unwrap().into();
+    assert_eq!(folder.files(), ["a.tif", "out.tif"]);
+    (folder, run)
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_sigterm_and_a_hangup_keep_the_old_file() {
+    for (signal, status) in [("INT", 130), ("TERM", 143), ("HUP", 129)] {
+        // Far more work than can be done before the signal arrives.
+        let (folder, run) = signalled(signal, 200, false);
+        run.failed(status, &["interrupted"]);
         assert_eq!(std::fs::read(folder.path("out.tif")).unwrap(), b"precious");
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn under_nohup_a_hangup_changes_nothing() {
+    let (folder, run) = signalled("HUP", 30, true);
+    run.succeeded();
+    assert!(std::fs::read(folder.path("out.tif")).unwrap().starts_with(b"II"));
 }

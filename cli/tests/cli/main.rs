@@ -2,6 +2,7 @@
 
 mod calc;
 mod geojson;
+mod grids;
 mod interface;
 #[cfg(target_os = "linux")]
 mod limits;

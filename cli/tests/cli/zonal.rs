@@ -79,12 +79,11 @@ fn text_from_the_zones_stays_text_and_classes_are_columns() {
 #[test]
 fn geojson_keeps_the_zones_and_reads_back() {
     let folder = folder();
-    let run = folder.run("zonal g.tif --zones z.json --zones-crs EPSG:32633 --format geojson").succeeded();
+    let run = folder.run("zonal g.tif --zones z.json --format geojson").succeeded();
     let (collection, expected) = (run.json(), feature([0.0, 3.0, 4.0, 4.0], json!(null)));
     let first = &collection["features"][0];
     assert_eq!((&first["id"], &first["geometry"]), (&json!("top"), &expected["geometry"]));
     assert_eq!((&first["properties"]["mean"], &first["properties"]["zonal_mean"]), (&json!("mine"), &json!(2.5)));
-    assert_eq!(collection["crs"]["properties"]["name"], "urn:ogc:def:crs:EPSG::32633");
     std::fs::write(folder.path("again.json"), run.stdout).unwrap();
     assert_eq!(column(&folder.results("zonal g.tif --zones again.json"), "sum"), json!([10.0, 3.25, 0.0]));
 }
@@ -128,6 +127,6 @@ fn wrong_usage_and_bad_zones_are_told_apart() {
     folder.run("zonal g.tif --zones z.json --layer fields").failed(1, &["only a GeoPackage"]);
     let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/../data/sample.tif");
     std::fs::copy(sample, folder.path("utm.tif")).unwrap();
-    let run = folder.run("zonal utm.tif --zones z.json --zones-crs EPSG:4267");
-    run.failed(1, &["EPSG:4267", "EPSG:32626", "name it with --zones-crs"]);
+    let run = folder.run("zonal utm.tif --zones z.json --zones-crs IAU_2015:49910");
+    run.failed(1, &["49910", "EPSG:32626", "name it with --zones-crs"]);
 }

@@ -1,9 +1,12 @@
 //! From the result of an expression to the samples of a file.
 
+use std::sync::Arc;
+
 use treefold::{BinaryOp, DType, Scalar, UnaryOp};
 
 use super::Program;
 use super::graph::{Bounds, Graph, Id, Step, Value};
+use crate::nodata::Nodata;
 
 impl Program {
     /// Whether some pixel may have no value.
@@ -11,17 +14,41 @@ impl Program {
         self.result.valid.is_some() || self.result.bounds().is_none()
     }
 
+    /// The type that holds every result of all `programs`, if any does. It is f32 where that will do.
+    pub fn type_for(programs: &[Arc<Self>]) -> Option<DType> {
+        let bounds = programs.iter().filter_map(|program| program.result.bounds()).reduce(Bounds::union);
+        let fits = |range: Bounds| bounds.is_none_or(|bounds| range.holds(bounds));
+        if fits(whole_numbers_of(DType::F32)) && programs.iter().all(|program| program.dtype() != DType::F64) {
+            return Some(DType::F32);
+        }
+        let are_integers = programs.iter().all(|program| program.result.bounds().is_some());
+        let integer = bounds.filter(|_| are_integers).and_then(Bounds::dtype);
+        integer.or(fits(whole_numbers_of(DType::F64)).then_some(DType::F64))
+    }
+
+    /// The program that gives the result as `dtype`, rounded and clipped.
+    pub fn converted_to(&self, dtype: DType) -> Self {
+        let mut graph = self.graph.clone();
+        let (step, valid) = (graph.convert(self.result.bare(), dtype).0, graph.present(self.result));
+        Self::new(graph, Value { step, kind: super::kind_of(dtype), valid }, self.reads.len())
+    }
+
     /// The program that gives the result as `dtype`, rounded and clipped, with `nodata` where there is none.
     ///
-    /// Its validity tells another story than ours: it is false where a value was clipped or came out as `nodata`.
+    /// Its validity tells another story than ours: it is false where a value did not fit or came out as `nodata`.
     pub fn stored_as(&self, dtype: DType, nodata: Option<Scalar>) -> Self {
         let (mut graph, value) = (self.graph.clone(), self.result);
         let (mut step, mut faithful) = graph.convert(value.bare(), dtype);
         if let Some(nodata) = nodata {
             let filler = graph.push(Step::Constant(nodata, dtype), dtype);
             let is_nan = matches!(nodata, Scalar::Float(nodata) if nodata.is_nan());
-            if !is_nan {
-                let distinct = graph.push(Step::Binary(BinaryOp::NotEqual, step, filler), DType::Bool);
+            // Readers take the floats next to nodata for it too.
+            if let Some([low, high]) = Nodata::new(nodata, dtype).and_then(|nodata| nodata.range) {
+                let [below, above] = [(BinaryOp::Less, low), (BinaryOp::Greater, high)].map(|(op, end)| {
+                    let end = graph.push(Step::Constant(end, dtype), dtype);
+                    graph.push(Step::Binary(op, step, end), DType::Bool)
+                });
+                let distinct = graph.push(Step::Binary(BinaryOp::BitOr, below, above), DType::Bool);
                 faithful = graph.both(faithful, Some(distinct));
             }
             if let Some(present) = if is_nan { value.valid } else { graph.present(value) } {
@@ -36,9 +63,12 @@ impl Program {
 }
 
 impl Graph {
-    /// The nearest value of `dtype`, and where that needed no clipping.
+    /// The nearest value of `dtype`, and where the value fits.
     fn convert(&mut self, value: Value, dtype: DType) -> (Id, Option<Id>) {
-        if dtype.is_float() || value.bounds().is_some_and(|bounds| Bounds::of(dtype).holds(bounds)) {
+        if dtype.is_float() {
+            return self.convert_to_float(value, dtype);
+        }
+        if value.bounds().is_some_and(|bounds| Bounds::of(dtype).holds(bounds)) {
             return (self.cast(value, dtype), None);
         }
         let (range, rounded) = (Bounds::of(dtype), self.unary(UnaryOp::Round, value));
@@ -55,4 +85,27 @@ impl Graph {
         let below = self.compare(BinaryOp::Less, rounded, beyond);
         (self.cast(rounded, dtype), self.both(Some(above.step), Some(below.step)))
     }
+
+    /// An integer fits if it is kept exactly, and a real number unless it overflows.
+    fn convert_to_float(&mut self, value: Value, dtype: DType) -> (Id, Option<Id>) {
+        let (own, step) = (self.dtype(value.step), self.cast(value, dtype));
+        if value.bounds().map_or(dtype.size() >= own.size(), |bounds| whole_numbers_of(dtype).holds(bounds)) {
+            return (step, None);
+        }
+        let mut pair = [value.step, self.push(Step::Cast(step, own), own)];
+        if own.is_float() {
+            pair = pair.map(|step| self.push(Step::Unary(UnaryOp::IsInf, step), DType::Bool));
+        }
+        (step, Some(self.push(Step::Binary(BinaryOp::Equal, pair[0], pair[1]), DType::Bool)))
+    }
+}
+
+/// The integers that a float type holds without gaps.
+fn whole_numbers_of(dtype: DType) -> Bounds {
+    let digits = match dtype {
+        DType::F64 => f64::MANTISSA_DIGITS,
+        DType::F32 => f32::MANTISSA_DIGITS,
+        _ => half::f16::MANTISSA_DIGITS,
+    };
+    Bounds::around([-(1 << digits), 1 << digits])
 }

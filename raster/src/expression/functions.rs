@@ -1,11 +1,13 @@
 //! The functions, constants and indices that an expression can name.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use treefold::{BinaryOp, DType, UnaryOp};
 
 use super::composite::Composite;
+use super::error::Parsed;
 use super::graph::{Graph, Value};
+use super::parser::{blame, parse};
 
 /// The most arguments of a call, and members of a list.
 pub(super) const MOST_ARGUMENTS: usize = 1024;
@@ -21,6 +23,8 @@ pub(super) enum Function {
     Valid,
     /// Defined by an expression over its parameters.
     Formula(&'static [&'static str], &'static str),
+    /// A formula of physical values.
+    Index(&'static [&'static str], &'static str),
 }
 
 /// Without arguments, an index takes the inputs that are named as its parameters.
@@ -119,7 +123,7 @@ impl Function {
             "logical_not" => Self::Formula(&["x"], "not x"),
             "bit" => Self::Formula(&["x", "n"], "((x >> n) & 1) != 0"),
             "bits" => Self::Formula(&["x", "first", "last"], "(x >> first) & ((2 << (last - first)) - 1)"),
-            _ => return index(name).map(|(parameters, formula)| Self::Formula(parameters, formula)),
+            _ => return index(name).map(|(parameters, formula)| Self::Index(parameters, formula)),
         })
     }
 
@@ -128,7 +132,7 @@ impl Function {
             Self::Unary(_) | Self::Float(_) | Self::Valid => 1..=1,
             Self::Binary(_) => 2..=2,
             Self::Where => 3..=3,
-            Self::Formula(parameters, _) => parameters.len()..=parameters.len(),
+            Self::Formula(parameters, _) | Self::Index(parameters, _) => parameters.len()..=parameters.len(),
             // Of one input, NumPy would give the statistic of the whole raster.
             Self::Composite(Composite::Count) => 1..=MOST_ARGUMENTS,
             Self::Composite(_) | Self::IsIn => 2..=MOST_ARGUMENTS,
@@ -138,5 +142,47 @@ impl Function {
     /// Whether its arguments may be given in a list, as in `mean([a, b])` and `isin(x, [1, 2])`.
     pub fn takes_lists(self) -> bool {
         matches!(self, Self::Composite(_) | Self::IsIn)
+    }
+}
+
+impl Graph {
+    /// The value of a call, whose mistakes are blamed on `span`. It has as many arguments as the function takes.
+    pub fn call(&mut self, function: Function, arguments: &[Value], span: &Range<usize>) -> Parsed<Value> {
+        let expand = |graph: &mut Self, parameters: &[&str], formula, arguments: &[Value]| {
+            let scope: Vec<_> = parameters.iter().copied().zip(arguments.iter().copied()).collect();
+            parse(graph, &scope, formula).map_err(|fault| fault.moved(span))
+        };
+        let result = match function {
+            Function::Unary(op) => self.unary(op, arguments[0]),
+            Function::Composite(statistic) => self.composite(statistic, arguments),
+            Function::Float(dtype) => self.float(arguments[0], dtype),
+            Function::Where => self.select(arguments[0], arguments[1], arguments[2]),
+            Function::IsIn => self.is_among(arguments[0], &arguments[1..]),
+            Function::Valid => self.has_value(arguments[0]),
+            Function::Binary(op) => return blame(self.binary_in_units(op, arguments[0], arguments[1]), span),
+            Function::Formula(parameters, formula) => return expand(self, parameters, formula, arguments),
+            Function::Index(parameters, formula) => {
+                let physical = arguments.iter().map(|&argument| blame(self.physical(argument), span));
+                let physical = physical.collect::<Parsed<Vec<_>>>().unwrap_or_else(|fault| {
+                    self.doubt.get_or_insert(fault);
+                    arguments.to_vec()
+                });
+                let index = expand(self, parameters, formula, &physical)?;
+                self.units.remove(&index.step);
+                return Ok(index);
+            }
+        };
+        Ok(match function {
+            Function::Valid | Function::Composite(Composite::Count) => result,
+            Function::Unary(_) | Function::IsIn | Function::Composite(Composite::Sum) => {
+                self.computed_from(result, arguments)
+            }
+            Function::Where => {
+                // The condition decides the units only where the two sides have none.
+                self.chosen_from(result, &arguments[1..]);
+                self.computed_from(result, &arguments[..1])
+            }
+            _ => self.chosen_from(result, arguments),
+        })
     }
 }

@@ -1,6 +1,11 @@
 //! Typed steps, each of which is one element-wise operation of the kernels.
 
+use std::collections::{HashMap, HashSet};
+
 use treefold::{BinaryOp, DType, Scalar, UnaryOp};
+
+use super::error::Fault;
+use super::units::Units;
 
 /// The position of a step. Steps refer only to earlier ones.
 pub(super) type Id = usize;
@@ -142,6 +147,14 @@ pub(super) fn float_type(values: &[Value]) -> DType {
 pub(super) struct Graph {
     pub steps: Vec<Step>,
     dtypes: Vec<DType>,
+    /// Those of the steps that are not plain.
+    pub units: HashMap<Id, Units>,
+    /// Whether the inputs come with their scales and offsets applied.
+    pub unscales: bool,
+    /// The steps that the text has called by name.
+    pub named: HashSet<Id>,
+    /// A mistake in the text that unscaling the inputs would mend.
+    pub doubt: Option<Fault>,
 }
 
 impl Graph {

@@ -9,6 +9,7 @@ mod graph;
 mod operators;
 mod parser;
 mod token;
+mod units;
 
 use treefold::{BinaryOp, DType};
 
@@ -16,6 +17,7 @@ use self::error::Fault;
 pub use self::error::SyntaxError;
 pub(crate) use self::evaluate::Lazy;
 use self::graph::{Bounds, Graph, Id, Kind, Step, Value, float_type};
+use self::units::Units;
 use crate::raster::Scaling;
 
 /// What is known of an input before it is read.
@@ -25,6 +27,17 @@ pub(crate) struct Operand {
     pub scaling: Scaling,
     /// Whether it has nodata, a mask or alpha.
     pub has_gaps: bool,
+    /// What the expression divides it by, so that the finer pixels of one of its own add up to that.
+    pub divisor: usize,
+}
+
+/// Where an input is named.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Unused,
+    /// In the condition alone.
+    Condition,
+    Value,
 }
 
 /// A compiled expression.
@@ -36,16 +49,24 @@ pub(crate) struct Program {
     last_use: Vec<Option<Id>>,
     /// For each input, whether the result depends on it.
     reads: Vec<bool>,
+    roles: Vec<Role>,
+    /// Those of the result, and of the condition.
+    units: [Units; 2],
+    /// Why it must not run. Compiling succeeds all the same, as the inputs may yet be unscaled.
+    doubt: Option<SyntaxError>,
 }
 
 impl Program {
+    /// With `unscale`, the inputs stand for their values with scale and offset applied.
     pub fn compile(
         names: &[String],
         operands: &[Operand],
+        unscale: bool,
         expression: &str,
         condition: Option<&str>,
     ) -> Result<Self, SyntaxError> {
         let (mut graph, mut scope) = (Graph::default(), Vec::<(&str, Value)>::new());
+        graph.unscales = unscale;
         for (index, (name, &operand)) in names.iter().zip(operands).enumerate() {
             let refuse = |message| Fault::at(&(0..name.len()), message).map_err(|fault| fault.of(name));
             if !token::is_name(name) {
@@ -56,21 +77,40 @@ impl Program {
             }
             scope.push((name, graph.input(index, operand)));
         }
-        let mut parse = |text| parser::parse(&mut graph, &scope, text).map_err(|fault| fault.of(text));
-        let (mut result, condition) = (parse(expression)?, condition.map(parse).transpose()?);
+        let divided = scope.iter().zip(operands).map(|(&(name, value), it)| (name, graph.divided(value, it.divisor)));
+        let divided: Vec<_> = divided.collect();
+
+        let (mut roles, mut doubt) = (vec![Role::Unused; scope.len()], None);
+        let mut parse = |text, scope: &[(&str, Value)], role| {
+            let value = parser::parse(&mut graph, scope, text).map_err(|fault| fault.of(text))?;
+            doubt = doubt.take().or(graph.doubt.take().map(|fault| fault.of(text)));
+            let named = std::mem::take(&mut graph.named);
+            for (found, (_, input)) in roles.iter_mut().zip(scope) {
+                if *found == Role::Unused && named.contains(&input.step) {
+                    *found = role;
+                }
+            }
+            Ok::<_, SyntaxError>(value)
+        };
+        let mut result = parse(expression, &divided, Role::Value)?;
+        let condition = condition.map(|text| parse(text, &scope, Role::Condition)).transpose()?;
+        let units = [Some(result), condition].map(|value| value.map_or(Units::Plain, |value| graph.units_of(value)));
         if let Some(condition) = condition {
             let condition = graph.truth(condition);
             let holds = graph.both(condition.valid, Some(condition.step));
             result.valid = graph.both(result.valid, holds);
         }
-        Ok(Self::new(graph, result, operands.len()))
+        let units = if unscale { [Units::Plain; 2] } else { units };
+        Ok(Self { roles, units, doubt, ..Self::new(graph, result, operands.len()) })
     }
 
     /// The program that gives its one input.
-    pub fn identity(operand: Operand) -> Self {
+    pub fn identity(operand: Operand, unscale: bool) -> Self {
         let mut graph = Graph::default();
+        graph.unscales = unscale;
         let result = graph.input(0, operand);
-        Self::new(graph, result, 1)
+        let units = [if unscale { Units::Plain } else { graph.units_of(result) }, Units::Plain];
+        Self { units, ..Self::new(graph, result, 1) }
     }
 
     fn new(mut graph: Graph, mut result: Value, inputs: usize) -> Self {
@@ -90,7 +130,7 @@ impl Program {
                 _ => step.operands().for_each(|operand| last_use[operand] = last_use[operand].or(Some(id))),
             }
         }
-        Self { graph, result, last_use, reads }
+        Self { graph, result, last_use, reads, roles: vec![Role::Value; inputs], units: [Units::Plain; 2], doubt: None }
     }
 
     /// The type of the result.
@@ -101,20 +141,59 @@ impl Program {
     pub fn reads(&self, input: usize) -> bool {
         self.reads[input]
     }
+
+    pub fn check(&self) -> Result<(), SyntaxError> {
+        self.doubt.clone().map_or(Ok(()), Err)
+    }
+
+    pub fn role(&self, input: usize) -> Role {
+        self.roles[input]
+    }
+
+    /// The scale and offset that the result lacks, where it is in the stored units of its bands.
+    pub fn unapplied_scaling(&self) -> Option<Scaling> {
+        match self.units[0] {
+            Units::Band { scaling, by_hand: Scaling::NONE } => Some(scaling),
+            _ => None,
+        }
+    }
+
+    /// Whether it works on stored values in a way that [`Self::unapplied_scaling`] does not tell.
+    pub fn hides_a_scaling(&self) -> bool {
+        self.unapplied_scaling().is_none() && self.units != [Units::Plain; 2]
+    }
 }
 
 impl Graph {
-    fn input(&mut self, index: usize, Operand { dtype, scaling, has_gaps }: Operand) -> Value {
+    fn input(&mut self, index: usize, Operand { dtype, scaling, has_gaps, .. }: Operand) -> Value {
         let step = self.push(Step::Samples(index), dtype);
         let valid = has_gaps.then(|| self.push(Step::Present(index), DType::Bool));
-        let stored = Value { step, kind: kind_of(dtype), valid };
+        let mut value = Value { step, kind: kind_of(dtype), valid };
         if scaling == Scaling::NONE {
-            return stored;
+            return value;
         }
-        let (wide, scale, offset) =
-            (self.float(stored, DType::F64), self.literal(scaling.scale), self.literal(scaling.offset));
-        let scaled = self.arithmetic(BinaryOp::Multiply, wide, scale);
-        self.arithmetic(BinaryOp::Add, scaled, offset)
+        if self.unscales {
+            let (wide, scale, offset) =
+                (self.float(value, DType::F64), self.literal(scaling.scale), self.literal(scaling.offset));
+            let scaled = self.arithmetic(BinaryOp::Multiply, wide, scale);
+            value = self.arithmetic(BinaryOp::Add, scaled, offset);
+        }
+        self.in_units(value, Units::Band { scaling, by_hand: Scaling::NONE })
+    }
+
+    /// An even part of an input. Unless the division is exact it takes f64, so that the parts keep the total.
+    fn divided(&mut self, input: Value, divisor: usize) -> Value {
+        if divisor == 1 {
+            return input;
+        }
+        let wide = if divisor.is_power_of_two() { input } else { self.float(input, DType::F64) };
+        let parts = self.literal(divisor as f64);
+        let part = self.arithmetic(BinaryOp::Divide, wide, parts);
+        let mut units = self.units_of(input);
+        if let Units::Band { scaling, .. } = &mut units {
+            scaling.offset /= divisor as f64;
+        }
+        self.in_units(part, units)
     }
 }
 

@@ -138,15 +138,16 @@ impl<'a> Parser<'a> {
         let span = self.advance();
         // Powers group from the right.
         let right = self.expression(if level == Level::Power { Level::Sign } else { level })?;
-        match level {
-            Level::Or | Level::And => Ok(self.graph.logic(op, left, right)),
-            _ => blame(self.graph.binary(op, left, right), &span),
+        if level > Level::And {
+            return blame(self.graph.binary_in_units(op, left, right), &span);
         }
+        let result = self.graph.logic(op, left, right);
+        Ok(self.graph.computed_from(result, &[left, right]))
     }
 
     /// `a < b`, `a < b <= c` and so on, or `a in (b, c)`.
     fn comparisons(&mut self, mut left: Value) -> Parsed<Value> {
-        let mut all: Option<Value> = None;
+        let (mut all, mut operands) = (None::<Value>, vec![left]);
         while let Some((Level::Comparison, op)) = infix(self.peek()) {
             if let (Some(_), Some((Level::BitOr | Level::BitXor | Level::BitAnd, span))) = (all, &self.last_operator) {
                 return Fault::at(span, PARENTHESES_HINT);
@@ -156,11 +157,12 @@ impl<'a> Parser<'a> {
             } else {
                 self.advance();
                 let right = self.expression(Level::Comparison)?;
+                operands.push(right);
                 self.graph.compare(op, std::mem::replace(&mut left, right), right)
             };
             all = Some(all.map_or(test, |all| self.graph.logic(BinaryOp::BitAnd, all, test)));
         }
-        Ok(all.unwrap_or(left))
+        Ok(self.graph.computed_from(all.unwrap_or(left), &operands))
     }
 
     fn membership(&mut self, value: Value) -> Parsed<Value> {
@@ -232,9 +234,15 @@ impl<'a> Parser<'a> {
                 let value = self.expression(Level::Loosest)?;
                 if self.take(")") { Ok(value) } else { self.expected("an operator or )") }
             }
-            Kind::Symbol("not") => self.expression(Level::Not).map(|value| self.graph.not(value)),
-            Kind::Symbol("-") => self.expression(Level::Sign).map(|value| self.graph.unary(UnaryOp::Negate, value)),
-            Kind::Symbol("~") => self.expression(Level::Sign).and_then(|value| blame(self.graph.invert(value), &span)),
+            Kind::Symbol(symbol @ ("not" | "-" | "~")) => {
+                let value = self.expression(if symbol == "not" { Level::Not } else { Level::Sign })?;
+                let result = match symbol {
+                    "not" => self.graph.not(value),
+                    "-" => self.graph.unary(UnaryOp::Negate, value),
+                    _ => blame(self.graph.invert(value), &span)?,
+                };
+                Ok(self.graph.computed_from(result, &[value]))
+            }
             _ => self.expression(Level::Sign),
         }
     }
@@ -243,6 +251,7 @@ impl<'a> Parser<'a> {
         let scope = self.scope;
         let find = |name: &str| scope.iter().find(|entry| entry.0 == name).map(|entry| entry.1);
         if let Some(value) = find(name).or_else(|| functions::constant(self.graph, name)) {
+            self.graph.named.insert(value.step);
             return Ok(value);
         }
         let known = scope.iter().map(|entry| entry.0).collect::<Vec<_>>().join(", ");
@@ -250,7 +259,10 @@ impl<'a> Parser<'a> {
             return Fault::at(span, format!("there is no input named {name}; the inputs are {known}"));
         };
         match parameters.iter().map(|parameter| find(parameter)).collect::<Option<Vec<_>>>() {
-            Some(arguments) => self.expand(parameters, formula, &arguments, span),
+            Some(arguments) => {
+                self.graph.named.extend(arguments.iter().map(|argument| argument.step));
+                self.graph.call(Function::Index(parameters, formula), &arguments, span)
+            }
             None => {
                 let wanted = parameters.join(", ");
                 Fault::at(span, format!("{name} needs inputs named {wanted}, or arguments: {name}({wanted})"))
@@ -268,30 +280,10 @@ impl<'a> Parser<'a> {
             let noun = if *arity.end() == 1 { "argument" } else { "arguments" };
             return Fault::at(span, format!("{name} takes {least}{more} {noun}, not {}", arguments.len()));
         }
-        Ok(match function {
-            Function::Unary(op) => self.graph.unary(op, arguments[0]),
-            Function::Binary(op) => blame(self.graph.binary(op, arguments[0], arguments[1]), span)?,
-            Function::Composite(statistic) => self.graph.composite(statistic, &arguments),
-            Function::Float(dtype) => self.graph.float(arguments[0], dtype),
-            Function::Where => self.graph.select(arguments[0], arguments[1], arguments[2]),
-            Function::IsIn => self.graph.is_among(arguments[0], &arguments[1..]),
-            Function::Valid => self.graph.has_value(arguments[0]),
-            Function::Formula(parameters, formula) => self.expand(parameters, formula, &arguments, span)?,
-        })
-    }
-
-    fn expand(
-        &mut self,
-        parameters: &[&str],
-        formula: &str,
-        arguments: &[Value],
-        span: &Range<usize>,
-    ) -> Parsed<Value> {
-        let scope: Vec<_> = parameters.iter().copied().zip(arguments.iter().copied()).collect();
-        parse(self.graph, &scope, formula).map_err(|fault| fault.moved(span))
+        self.graph.call(function, &arguments, span)
     }
 }
 
-fn blame(value: Typed, span: &Range<usize>) -> Parsed<Value> {
+pub(super) fn blame(value: Typed, span: &Range<usize>) -> Parsed<Value> {
     value.or_else(|message| Fault::at(span, message))
 }

@@ -1,10 +1,13 @@
 //! Statistics of layers, in as few passes over the pixels as they allow.
 
 mod pass;
+mod shared;
 
-use treefold::{Bins, Histogram, QuantileMethod, QuantileSearch, Summary};
+use treefold::{Bins, Histogram, QuantileMethod, QuantileSearch, Scalar, Summary};
 
 use self::pass::{Findings, Request};
+use self::shared::SharedRanks;
+use crate::source::Parts;
 use crate::{Error, Job, Layer, Result, Source};
 
 /// What [`Job::stats`] computes besides the summary.
@@ -22,7 +25,9 @@ impl StatsOptions {
     }
 
     /// Exact percentiles from 0 to 100, interpolated linearly as in NumPy. Samples of 8 or 16 bits need no further
-    /// pass over the pixels for them, those of 32 bits one at most, and those of 64 bits up to three.
+    /// pass over the pixels for them, those of 32 bits one at most, and those of 64 bits up to three. Where a finer
+    /// condition keeps shares of pixels they take one more, and are those of as many evenly ranked values as the
+    /// shares make pixels.
     pub fn percentiles(self, percentiles: &[f64]) -> Self {
         Self { percentiles: percentiles.to_vec(), ..self }
     }
@@ -43,23 +48,90 @@ impl StatsOptions {
                 treefold::Error::Argument(format!("a percentile lies from 0 to 100, and {percent} does not")).into()
             );
         }
-        let fractions: Vec<_> = self.percentiles.iter().map(|percent| percent / 100.0).collect();
-        let search = || QuantileSearch::new(layer.dtype(), &fractions, QuantileMethod::Linear);
+        let search = || QuantileSearch::new(layer.dtype(), &self.fractions(), QuantileMethod::Linear);
+        // Which ranks stand for pixels that come in parts depends on their count.
+        let can_search = !self.percentiles.is_empty() && layer.parts() == Parts::WHOLE;
         let bins = self.histogram.zip(self.range).map(|(count, [low, high])| Bins::even_in(count, low, high));
-        Ok(Request { summary: true, bins, search: (!fractions.is_empty()).then(search).transpose()? })
+        Ok(Request { summary: true, bins, search: can_search.then(search).transpose()? })
+    }
+
+    fn fractions(&self) -> Vec<f64> {
+        self.percentiles.iter().map(|percent| percent / 100.0).collect()
     }
 }
 
 /// The statistics of one layer.
+///
+/// Counts and sums are in the pixels of the values. A finer condition keeps a share of each, so a count is an integer
+/// or, where it has a fraction, a float. All figures are exact and rounded once.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Statistics {
     summary: Summary,
+    parts: Parts,
+    has_sum: bool,
+    scaling: Option<[f64; 2]>,
     percentiles: Option<Vec<f64>>,
     histogram: Option<Histogram>,
 }
 
 impl Statistics {
-    /// The counts, extremes, sum, mean and variance.
+    fn of_no_pixels(layer: &Layer) -> Self {
+        let (summary, scaling) = (Summary::empty(layer.dtype()), layer.unapplied_scaling());
+        Self { summary, parts: layer.parts(), has_sum: layer.has_sum(), scaling, percentiles: None, histogram: None }
+    }
+
+    /// That of [the layer](Layer::unapplied_scaling), or of all that were pooled.
+    pub fn unapplied_scaling(&self) -> Option<[f64; 2]> {
+        self.scaling
+    }
+
+    /// The pixels that have a value.
+    pub fn count(&self) -> Scalar {
+        self.parts.count(self.summary.count())
+    }
+
+    /// The pixels that are nodata, masked, or left out by the condition.
+    pub fn nodata_count(&self) -> Scalar {
+        self.parts.count(self.summary.nodata_count())
+    }
+
+    /// The pixels that are NaN.
+    pub fn nan_count(&self) -> Scalar {
+        self.parts.count(self.summary.nan_count())
+    }
+
+    /// The least value.
+    pub fn min(&self) -> Option<Scalar> {
+        self.summary.min()
+    }
+
+    /// The greatest value.
+    pub fn max(&self) -> Option<Scalar> {
+        self.summary.max()
+    }
+
+    /// The sum. An expression that mixes resolutions has none until it is [resampled](Source::resampled).
+    pub fn sum(&self) -> Option<f64> {
+        self.has_sum.then(|| self.parts.sum(&self.summary))
+    }
+
+    /// The sum in full, if the values are integers and so is their sum.
+    pub fn integer_sum(&self) -> Option<i128> {
+        self.parts.integer_sum(&self.summary).filter(|_| self.has_sum)
+    }
+
+    /// The mean, unless no pixel counts.
+    pub fn mean(&self) -> Option<f64> {
+        self.summary.mean()
+    }
+
+    /// The root of the sum of squared deviations over `count - ddof`, if that is positive.
+    pub fn std(&self, ddof: u64) -> Option<f64> {
+        self.summary.std(self.parts.ddof(ddof))
+    }
+
+    /// What the kernels found, in a form that merges. It takes each pixel of the finest raster for a value, so where
+    /// resolutions mix, its counts and sums are not those of [`Self::count`] and [`Self::sum`].
     pub fn summary(&self) -> &Summary {
         &self.summary
     }
@@ -70,8 +142,20 @@ impl Statistics {
     }
 
     /// The histogram, if one was asked for and it has a range: that of the options, or of some pixel that counts.
+    /// It counts as the [summary](Self::summary) does.
     pub fn histogram(&self) -> Option<&Histogram> {
         self.histogram.as_ref()
+    }
+
+    /// The pixels in each bin of the histogram.
+    pub fn histogram_counts(&self) -> Option<Vec<Scalar>> {
+        Some(self.histogram()?.counts().iter().map(|&count| self.parts.count(count)).collect())
+    }
+
+    /// The ranks to look for, where pixels come in parts and the summary is known.
+    fn shared_ranks(&self, options: &StatsOptions) -> Option<SharedRanks> {
+        let is_needed = self.parts != Parts::WHOLE && self.summary.count() > 0 && !options.percentiles.is_empty();
+        is_needed.then(|| SharedRanks::new(self.summary.count(), self.parts, &options.fractions()))
     }
 
     /// Takes in what a pass found, and turns its request into that of the next.
@@ -82,11 +166,18 @@ impl Statistics {
             self.summary = summary;
             let unfitted = options.histogram.filter(|_| self.histogram.is_none() && self.summary.count() > 0);
             request.bins = unfitted.map(|count| Bins::even(count).fit(&self.summary)).transpose()?;
+            if let Some(ranks) = self.shared_ranks(options) {
+                request.search = Some(ranks.search(self.summary.dtype())?);
+            }
         }
         if let Some((search, tally)) = request.search.as_mut().zip(findings.tally) {
             search.advance(&tally)?;
             if search.is_done() {
-                self.percentiles = (self.summary.count() > 0).then(|| search.quantiles()).transpose()?;
+                let found = (self.summary.count() > 0).then(|| search.quantiles()).transpose()?;
+                self.percentiles = match self.shared_ranks(options) {
+                    Some(ranks) => found.map(|found| ranks.interpolate(&found)),
+                    None => found,
+                };
                 request.search = None;
             }
         }
@@ -103,7 +194,7 @@ impl Job {
     /// # let job = Job::new(&Context::new(Device::Cpu).wait()?);
     /// let raster = Raster::from_array("ramp", DType::U8, [1, 2, 2], vec![1, 2, 3, 10])?;
     /// let bands = job.stats(&Source::bands(&raster, &[])?, &StatsOptions::new().percentiles(&[50.0]))?;
-    /// assert_eq!(bands[0].summary().mean(), Some(4.0));
+    /// assert_eq!(bands[0].mean(), Some(4.0));
     /// assert_eq!(bands[0].percentiles(), Some(&[2.5][..]));
     /// # Ok::<(), treefold_raster::Error>(())
     /// ```
@@ -113,8 +204,8 @@ impl Job {
 
     /// The statistics of the first layers of all sources taken together, then of the second layers, and so on.
     ///
-    /// A source that cannot be read, or whose layers differ in number or type from those of the first, is left out
-    /// if `on_failure` accepts its error. Pass `Err` to stop at the first.
+    /// A source that cannot be read, or whose layers differ from those of the first in number, type, unapplied scale
+    /// or how finely a condition cuts their pixels, is left out if `on_failure` accepts its error. Pass `Err` to stop at the first.
     pub fn pooled_stats(
         &self,
         sources: &[Source],
@@ -137,9 +228,11 @@ impl Job {
             }
         }
 
-        let blank =
-            |layer: &Layer| Statistics { summary: Summary::empty(layer.dtype()), percentiles: None, histogram: None };
-        let mut results: Vec<_> = pool.iter().take(1).flat_map(|first| first.layers()).map(blank).collect();
+        let layers = pool.iter().take(1).flat_map(|first| first.layers());
+        let mut results: Vec<_> = layers.map(Statistics::of_no_pixels).collect();
+        for (result, layer) in pool.iter().flat_map(|source| source.layers().iter().enumerate()) {
+            results[result].has_sum &= layer.has_sum();
+        }
         while !totals.is_empty() {
             for ((result, findings), request) in results.iter_mut().zip(totals.drain(..)).zip(&mut requests) {
                 result
@@ -155,10 +248,17 @@ impl Job {
 }
 
 fn check_alike(first: &Source, other: &Source) -> Result<()> {
-    if first.layers().iter().map(Layer::dtype).eq(other.layers().iter().map(Layer::dtype)) {
+    let pairs = || first.layers().iter().zip(other.layers());
+    let cause = if !first.layers().iter().map(Layer::dtype).eq(other.layers().iter().map(Layer::dtype)) {
+        ""
+    } else if pairs().any(|(a, b)| a.unapplied_scaling() != b.unapplied_scaling()) {
+        ": their scales or offsets differ, so unscale them"
+    } else if pairs().any(|(a, b)| a.parts() != b.parts()) {
+        ": their conditions cut pixels into different shares"
+    } else {
         return Ok(());
-    }
+    };
     let [ours, theirs] = [other, first]
         .map(|source| format!("{} ({} of {})", source.name(), source.layers().len(), source.layers()[0].dtype()));
-    Err(Error::Invalid(format!("the bands of {ours} cannot be pooled with those of {theirs}")))
+    Err(Error::Invalid(format!("the bands of {ours} cannot be pooled with those of {theirs}{cause}")))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use treefold_zones::{Outline, Placement, Rasterizer};
 
@@ -58,13 +59,22 @@ impl Batch {
 
 /// The zones, on the windows of a source.
 pub(super) enum Cover {
-    Polygons(Polygons),
+    Polygons(Box<Polygons>),
     /// The last layer of the source holds them.
     Labels(Tiling),
 }
 
+/// Outlines on the finest grid of a source that has no box.
 pub(super) struct Polygons {
-    placement: Placement,
+    placement: Arc<Placement>,
+    /// Where the source lies among the pixels of the outlines.
+    origin: [usize; 2],
+    /// The pixels of the source, across and down, in one of those.
+    zoom: [usize; 2],
+    /// The parts of the source that are wanted.
+    pieces: Vec<Window>,
+    /// The bounding box of each zone.
+    bounds: Vec<Window>,
     tiling: Tiling,
     blocks: Tiling,
     /// For each row of windows, the zones whose bounding boxes reach it.
@@ -72,20 +82,6 @@ pub(super) struct Polygons {
 }
 
 impl Cover {
-    pub fn of_labels(source: &Source) -> Self {
-        Self::Labels(source.tiling())
-    }
-
-    pub fn of_polygons(source: &Source, placement: Placement) -> Self {
-        let tiling = source.tiling();
-        let mut by_row = vec![Vec::new(); tiling.rows()];
-        for (zone, outline) in placement.outlines().iter().enumerate().filter(|(_, outline)| !outline.is_empty()) {
-            let rows = tiling.row_of(outline.rows().start)..=tiling.row_of(outline.rows().end - 1);
-            by_row[rows].iter_mut().for_each(|zones| zones.push(zone));
-        }
-        Self::Polygons(Polygons { placement, tiling, blocks: source.blocks_grouped(1), by_row })
-    }
-
     /// The windows in which the zones that are `wanted` may have pixels, each cut to the blocks that they may touch.
     pub fn windows(&self, wanted: impl Fn(u64) -> bool) -> Vec<Window> {
         let polygons = match self {
@@ -93,22 +89,20 @@ impl Cover {
             Self::Polygons(polygons) => polygons,
         };
         let mut windows = BTreeMap::new();
-        for (_, outline) in
-            (0..).zip(polygons.placement.outlines()).filter(|(zone, it)| !it.is_empty() && wanted(*zone))
-        {
-            for index in polygons.tiling.touching(bounds(outline)) {
-                let part = polygons.tiling.window(index).intersection(&bounds(outline));
-                windows.entry(index).and_modify(|window| *window = hull(window, &part)).or_insert(part);
+        for zone in (0..polygons.bounds.len()).filter(|&zone| wanted(zone as u64)) {
+            for (piece, bounds) in polygons.parts(zone) {
+                for index in polygons.tiling.touching(bounds) {
+                    let part = polygons.tiling.window(index).intersection(&bounds);
+                    windows.entry((index, piece)).and_modify(|window| *window = hull(window, &part)).or_insert(part);
+                }
             }
         }
         // Part of a block would be kept in the cache, for other parts that nobody reads.
         let block_at = |x, y| {
             polygons.blocks.window(polygons.blocks.row_of(y) * polygons.blocks.columns() + polygons.blocks.column_of(x))
         };
-        windows
-            .into_values()
-            .map(|part| hull(&block_at(part.x, part.y), &block_at(part.right() - 1, part.bottom() - 1)))
-            .collect()
+        let blocks = |part: Window| hull(&block_at(part.x, part.y), &block_at(part.right() - 1, part.bottom() - 1));
+        windows.into_iter().map(|((_, piece), part)| blocks(part).intersection(&polygons.pieces[piece])).collect()
     }
 
     /// How many windows a zone's bounding box meets. A label may turn up in any.
@@ -116,16 +110,50 @@ impl Cover {
         match self {
             Self::Labels(_) => usize::MAX,
             Self::Polygons(polygons) => {
-                polygons.tiling.touching(bounds(&polygons.placement.outlines()[zone as usize])).count()
+                polygons.parts(zone as usize).map(|(_, bounds)| polygons.tiling.touching(bounds).count()).sum()
             }
         }
     }
 }
 
 impl Polygons {
+    /// `source` is the `window` of the placement's grid, with `zoom` pixels for each of that.
+    pub fn new(
+        placement: Arc<Placement>,
+        window: Window,
+        zoom: [usize; 2],
+        source: &Source,
+        pieces: Vec<Window>,
+    ) -> Self {
+        let on_source = |outline: &Outline| {
+            let (columns, rows) = (outline.columns(), outline.rows());
+            let bounds = Window { x: columns.start, y: rows.start, width: columns.len(), height: rows.len() };
+            let bounds = bounds.intersection(&window);
+            Window { x: bounds.x - window.x, y: bounds.y - window.y, ..bounds }.scaled(zoom)
+        };
+        let (bounds, tiling): (Vec<_>, _) = (placement.outlines().iter().map(on_source).collect(), source.tiling());
+        let mut by_row = vec![Vec::new(); tiling.rows()];
+        for (zone, bounds) in bounds.iter().enumerate().filter(|(_, bounds)| !bounds.is_empty()) {
+            let rows = tiling.row_of(bounds.y)..=tiling.row_of(bounds.bottom() - 1);
+            by_row[rows].iter_mut().for_each(|zones| zones.push(zone));
+        }
+        let (origin, blocks) = ([window.x, window.y], source.blocks_grouped(1));
+        Self { placement, origin, zoom, pieces, bounds, tiling, blocks, by_row }
+    }
+
+    pub fn warnings(&self) -> &[String] {
+        self.placement.warnings()
+    }
+
+    /// The pieces that a zone's bounding box meets, each with what they share.
+    fn parts(&self, zone: usize) -> impl Iterator<Item = (usize, Window)> {
+        let parts = self.pieces.iter().map(move |piece| piece.intersection(&self.bounds[zone]));
+        parts.enumerate().filter(|(_, part)| !part.is_empty())
+    }
+
     /// The zones whose bounding boxes meet one of [`Cover::windows`].
     pub fn near(&self, window: Window) -> impl Iterator<Item = u64> {
-        let meets = move |zone: &&usize| !bounds(&self.placement.outlines()[**zone]).intersection(&window).is_empty();
+        let meets = move |zone: &&usize| !self.bounds[**zone].intersection(&window).is_empty();
         self.by_row[self.tiling.row_of(window.y)].iter().filter(meets).map(|&zone| zone as u64)
     }
 
@@ -135,17 +163,18 @@ impl Polygons {
         window: Window,
         rasterizer: &'a mut Rasterizer,
     ) -> impl Iterator<Item = Run> + use<'a> {
-        let outline = &self.placement.outlines()[zone as usize];
-        rasterizer.cover(outline, window.x..window.right(), window.y..window.bottom()).iter().map(move |span| {
-            let start = (span.row - window.y) * window.width + span.columns.start - window.x;
-            Run { pixels: start..start + span.columns.len(), weight: span.fraction }
+        let (outline, [x, y], zoom) = (&self.placement.outlines()[zone as usize], self.origin, self.zoom);
+        let asked = window.covered_by(zoom);
+        let spans = rasterizer.cover(outline, x + asked.x..x + asked.right(), y + asked.y..y + asked.bottom());
+        spans.iter().flat_map(move |span| {
+            let covered = Window { x: span.columns.start - x, y: span.row - y, width: span.columns.len(), height: 1 };
+            let covered = covered.scaled(zoom).intersection(&window);
+            (covered.y..covered.bottom()).map(move |row| {
+                let start = (row - window.y) * window.width + covered.x - window.x;
+                Run { pixels: start..start + covered.width, weight: span.fraction }
+            })
         })
     }
-}
-
-fn bounds(outline: &Outline) -> Window {
-    let (columns, rows) = (outline.columns(), outline.rows());
-    Window { x: columns.start, y: rows.start, width: columns.len(), height: rows.len() }
 }
 
 fn hull(a: &Window, b: &Window) -> Window {

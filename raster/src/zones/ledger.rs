@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-use treefold::{DType, WeightedSummary};
+use treefold::WeightedSummary;
 
 use super::ranks::Ranks;
 use super::tally::{ALL_KEYS, Tally, value_of};
@@ -49,7 +49,7 @@ struct Shard {
 
 pub(super) struct Ledger<'a> {
     options: &'a ZonalOptions,
-    dtypes: Vec<DType>,
+    layers: &'a [Layer],
     shards: Vec<Mutex<Shard>>,
     /// For each layer, whether any zone has a pixel.
     has_pixels: Vec<AtomicBool>,
@@ -68,10 +68,10 @@ pub(super) struct Results {
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(options: &'a ZonalOptions, layers: &[Layer], memory: usize) -> Self {
+    pub fn new(options: &'a ZonalOptions, layers: &'a [Layer], memory: usize) -> Self {
         Self {
             options,
-            dtypes: layers.iter().map(Layer::dtype).collect(),
+            layers,
             shards: (0..SHARDS).map(|_| Mutex::default()).collect(),
             has_pixels: layers.iter().map(|_| AtomicBool::new(false)).collect(),
             tally_bytes: AtomicUsize::new(0),
@@ -142,12 +142,12 @@ impl<'a> Ledger<'a> {
     }
 
     fn new_zone(&self) -> OpenZone {
-        let account = |&dtype| Account {
+        let account = |dtype| Account {
             summary: WeightedSummary::empty(dtype),
             weighted: self.options.weights.is_some().then(|| Box::new(WeightedSummary::empty(dtype))),
             ranks: self.options.needs_tally().then(Ranks::default),
         };
-        OpenZone { accounts: self.dtypes.iter().map(account).collect(), windows_seen: 0 }
+        OpenZone { accounts: self.layers.iter().map(Layer::dtype).map(account).collect(), windows_seen: 0 }
     }
 
     fn add_tally(&self, ranks: &mut Ranks, tally: &Tally) {
@@ -169,30 +169,32 @@ impl<'a> Ledger<'a> {
     /// Ends a zone's pass. `None` if a percentile is still sought.
     fn statistics(&self, open: &mut OpenZone) -> Option<Vec<ZoneValue>> {
         let mut values = Vec::with_capacity(open.accounts.len() * self.options.chosen().len());
-        for (account, has_pixels) in open.accounts.iter_mut().zip(&self.has_pixels) {
+        for ((account, layer), has_pixels) in open.accounts.iter_mut().zip(self.layers).zip(&self.has_pixels) {
             has_pixels.fetch_or(account.summary.min().is_some(), Relaxed);
             let tally = account.ranks.as_mut().map(|ranks| {
                 self.tally_bytes.fetch_sub(ranks.bytes(), Relaxed);
                 ranks.end_pass(self.options.percentages())
             });
-            account.evaluate(self.options, &tally.unwrap_or_default(), &mut values);
+            account.evaluate(layer, self.options, &tally.unwrap_or_default(), &mut values);
         }
         open.accounts.iter().flat_map(|account| &account.ranks).all(Ranks::is_done).then_some(values)
     }
 }
 
 impl Account {
-    fn evaluate(&self, options: &ZonalOptions, tally: &Tally, values: &mut Vec<ZoneValue>) {
+    fn evaluate(&self, layer: &Layer, options: &ZonalOptions, tally: &Tally, values: &mut Vec<ZoneValue>) {
         let (summary, weighted) = (&self.summary, self.weighted.as_deref());
+        let (parts, ddof) = (layer.parts(), layer.parts().ddof(options.ddof));
         let value = |key| value_of(key, summary.dtype());
         let classes = || tally.buckets().map(|(keys, area)| (value(*keys.start()), area));
         let mut percentiles = self.ranks.iter().flat_map(Ranks::keys);
         values.extend(options.chosen().iter().map(|statistic| match statistic {
-            Statistic::Count => ZoneValue::of(Some(summary.weight())),
-            Statistic::Sum => ZoneValue::of(Some(summary.sum())),
+            Statistic::Sum | Statistic::WeightedSum if !layer.has_sum() => ZoneValue::None,
+            Statistic::Count => ZoneValue::of(Some(parts.weight(summary))),
+            Statistic::Sum => ZoneValue::of(Some(parts.weighted_sum(summary))),
             Statistic::Mean => ZoneValue::of(summary.mean()),
-            Statistic::Std => ZoneValue::of(summary.std(options.ddof)),
-            Statistic::Variance => ZoneValue::of(summary.variance(options.ddof)),
+            Statistic::Std => ZoneValue::of(summary.std(ddof)),
+            Statistic::Variance => ZoneValue::of(summary.variance(ddof)),
             Statistic::Min => ZoneValue::of(summary.min()),
             Statistic::Max => ZoneValue::of(summary.max()),
             Statistic::Median | Statistic::Percentile(_) => ZoneValue::of(percentiles.next().flatten().map(value)),
@@ -205,10 +207,10 @@ impl Account {
                 let total = tally.area() as f64;
                 ZoneValue::Fractions(classes().map(|(class, area)| (class, area as f64 / total)).collect())
             }
-            Statistic::WeightedCount => ZoneValue::of(weighted.map(WeightedSummary::weight)),
-            Statistic::WeightedSum => ZoneValue::of(weighted.map(WeightedSummary::sum)),
+            Statistic::WeightedCount => ZoneValue::of(weighted.map(|weighted| parts.weight(weighted))),
+            Statistic::WeightedSum => ZoneValue::of(weighted.map(|weighted| parts.weighted_sum(weighted))),
             Statistic::WeightedMean => ZoneValue::of(weighted.and_then(WeightedSummary::mean)),
-            Statistic::WeightedStd => ZoneValue::of(weighted.and_then(|weighted| weighted.std(options.ddof))),
+            Statistic::WeightedStd => ZoneValue::of(weighted.and_then(|weighted| weighted.std(ddof))),
         }));
     }
 }

@@ -9,6 +9,7 @@ mod ledger;
 mod map;
 mod options;
 mod pass;
+mod placed;
 mod ranks;
 mod report;
 mod tally;
@@ -18,14 +19,19 @@ pub use options::{Statistic, ZonalOptions};
 pub use report::{ZonalReport, ZoneRecord, ZoneValue};
 pub use zone_set::Zones;
 
-use crate::{Job, Result, Source};
-use cover::Cover;
+use std::sync::Arc;
+
+use crate::{Error, Job, PixelRule, Result, Source};
+use cover::{Cover, Polygons};
 use ledger::Ledger;
 use pass::Pass;
+use placed::Placed;
 use zone_set::Kind;
 
 impl Job {
     /// Statistics of each layer of `source` within each zone.
+    ///
+    /// Counts and sums are in the pixels of the layer's values, of which finer weights or labels give each a share.
     ///
     /// ```
     /// use treefold::{Context, DType, Device, Wait};
@@ -48,33 +54,30 @@ impl Job {
     /// [`Error::GridMismatch`](crate::Error::GridMismatch) if weights or labels are on another grid.
     pub fn zonal(&self, source: &Source, zones: &Zones, options: &ZonalOptions) -> Result<ZonalReport> {
         options.check()?;
-        let labels = match zones.kind() {
-            Kind::Labels(labels) => Some(&**labels),
-            Kind::Polygons(_) => None,
+        let mut joined = match &options.weights {
+            Some(weights) => source.accompanied_by(weights)?,
+            None => source.clone(),
         };
-        let mut joined = source.clone();
-        for companion in options.weights.iter().chain(labels) {
-            joined = joined.join(companion)?;
-        }
         let mut warnings = Vec::new();
-        if joined.grid().transform() != source.grid().transform() {
-            let (name, grid) = (source.name(), joined.grid());
-            warnings.push(format!("{name} is counted in the pixels of its weights or labels: {grid}"));
-        }
         let cover = match zones.kind() {
-            Kind::Labels(_) => Cover::of_labels(&joined),
+            Kind::Labels(labels) => {
+                joined = joined.accompanied_by(labels)?;
+                Cover::Labels(joined.tiling())
+            }
             Kind::Polygons(layer) => {
-                let placement = self.pool()?.install(|| layer.place(&map::pixel_grid(joined.grid())))?;
-                if joined.grid().transform().is_none() {
+                let polygons = self.place(layer, zones.placed(), &joined, zoom(source, &joined, options.pixels)?)?;
+                if source.grid().transform().is_none() {
                     warnings.push(format!("{} is not georeferenced, so x and y are columns and rows", source.name()));
                 }
-                warnings.extend(layer.warnings().iter().chain(placement.warnings()).cloned());
-                Cover::of_polygons(&joined, placement)
+                warnings.extend(layer.warnings().iter().chain(polygons.warnings()).cloned());
+                // The polygons keep to the box.
+                joined = joined.uncropped();
+                Cover::Polygons(Box::new(polygons))
             }
         };
 
         let layers = source.layers();
-        let mut ledger = Ledger::new(options, layers, self.memory);
+        let mut ledger = Ledger::new(options, &joined.layers()[..layers.len()], self.memory);
         loop {
             Pass { job: self, source: &joined, layers: layers.len(), cover: &cover, ledger: &ledger, options }.run()?;
             if !ledger.next_pass() {
@@ -82,5 +85,35 @@ impl Job {
             }
         }
         Ok(ZonalReport::new(zones, layers, options, ledger.into_results(), warnings))
+    }
+
+    /// Puts polygons on the whole grid of `source`, in pixels of which each spans `zoom` of its finest.
+    fn place(
+        &self,
+        layer: &treefold_zones::Layer,
+        placed: Option<&Arc<Placed>>,
+        source: &Source,
+        zoom: [usize; 2],
+    ) -> Result<Polygons> {
+        let (name, whole) = (source.name(), source.uncropped());
+        let placed = placed.cloned().map_or_else(|| Placed::new(layer, name, whole.grid()).map(Arc::new), Ok)?;
+        let split = [0, 1].map(|axis| source.split()[axis] / zoom[axis]);
+        let window = placed.window_of(name, whole.grid())?.scaled(split);
+        let placement = self.pool()?.install(|| placed.placement(layer, split))?;
+        Ok(Polygons::new(placement, window, zoom, &whole, source.pieces().collect()))
+    }
+}
+
+/// The finest pixels of `joined`, across and down, that `rule` takes or leaves together.
+fn zoom(source: &Source, joined: &Source, rule: PixelRule) -> Result<[usize; 2]> {
+    if rule == PixelRule::Fraction {
+        return Ok([1, 1]);
+    }
+    match source.layers().iter().find(|layer| layer.pixel != source.split()) {
+        None => Ok(joined.split()),
+        Some(layer) => Err(Error::Invalid(format!(
+            "{} is coarser than the layers that it is joined with, and the rule {rule} needs pixels of one size",
+            layer.name()
+        ))),
     }
 }

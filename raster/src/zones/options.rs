@@ -151,7 +151,10 @@ impl ZonalOptions {
     }
 
     /// One layer of weights for the weighted statistics, which leave out the pixels that have none.
-    /// Weights are finite and not negative.
+    /// Weights are finite and not negative, once their band's scale and offset are applied.
+    ///
+    /// Coarser weights are repeated, and finer ones each weigh their share of a pixel, so that weights of 1 give the
+    /// plain count and sum on any grid. Only the box of the values applies.
     pub fn weights(self, weights: &Source) -> Self {
         Self { weights: Some(weights.clone()), ..self }
     }

@@ -125,10 +125,13 @@ impl Pass<'_> {
 
     /// Each pixel weighs its fraction times its weight, and nothing if it has no weight.
     fn weighted_segments(&self, batch: &Batch, plane: &Plane) -> Result<Segments> {
-        let weights = plane.to_f64();
+        let (layer, mut weights) = (&self.source.layers()[self.layers], plane.to_f64());
+        if let Some([scale, offset]) = layer.unapplied_scaling() {
+            weights.iter_mut().for_each(|weight| *weight = *weight * scale + offset);
+        }
         let mut covered = batch.zones().flat_map(|(_, runs)| runs).flat_map(|run| &weights[run.pixels.clone()]);
         if let Some(weight) = covered.find(|weight| **weight < 0.0 || weight.is_infinite()) {
-            let name = self.source.layers()[self.layers].name();
+            let name = layer.name();
             return Err(Error::Invalid(format!("{name}: a weight is finite and not negative, but one is {weight}")));
         }
         let weights = &weights;

@@ -4,7 +4,8 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::{Error, Raster, Result, Source};
+use super::placed::Placed;
+use crate::{Error, Grid, Raster, Result, Source};
 
 /// The zones of [`Job::zonal`](crate::Job::zonal): polygons, or a raster of labels. Clones are cheap.
 ///
@@ -16,7 +17,7 @@ use crate::{Error, Raster, Result, Source};
 /// # Ok::<(), treefold_raster::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Zones(Kind);
+pub struct Zones(Kind, Option<Arc<Placed>>);
 
 #[derive(Clone, Debug)]
 pub(super) enum Kind {
@@ -43,8 +44,12 @@ impl Zones {
         location.to_str().is_some_and(crate::storage::is_url) || (has_start && matches!(&start, b"II" | b"MM"))
     }
 
-    /// Reads the layer `name` of a GeoPackage.
+    /// Reads the layer `name` of a GeoPackage or a zip file.
     pub fn open_layer(path: impl AsRef<Path>, name: &str) -> Result<Self> {
+        if Self::is_raster(&path) {
+            let path = Raster::name_of(path);
+            return Err(Error::Invalid(format!("{path}: a raster of labels has no layers to choose from")));
+        }
         Ok(Self::of(treefold_zones::Layer::open_named(path, name)?))
     }
 
@@ -56,7 +61,7 @@ impl Zones {
     /// A zone for each value in a raster of one band, in ascending order. Pixels that do not count are in no zone.
     pub fn from_labels(labels: &Raster) -> Result<Self> {
         match labels.band_count() {
-            1 => Ok(Self(Kind::Labels(Box::new(Source::bands(labels, &[1])?)))),
+            1 => Ok(Self(Kind::Labels(Box::new(Source::bands(labels, &[1])?)), None)),
             bands => Err(Error::Invalid(format!("{}: a raster of labels has 1 band, not {bands}", labels.name()))),
         }
     }
@@ -71,12 +76,20 @@ impl Zones {
         }
     }
 
-    /// What messages call the system of the polygons, if one is named.
-    pub fn crs_name(&self) -> Option<String> {
-        self.layer()?.crs().map(ToString::to_string)
+    /// Places the polygons on a whole grid, once. [`Job::zonal`](crate::Job::zonal) then takes any window of that grid
+    /// as its source, such as a chunk of an array, and decides nothing anew: the windows add up to the whole.
+    /// Labels need no place, and come back as they are.
+    ///
+    /// # Errors
+    /// [`Error::Zones`] if the zones cannot be brought into the grid's coordinate system.
+    pub fn placed_on(&self, grid: &Grid) -> Result<Self> {
+        let Some(layer) = self.layer() else { return Ok(self.clone()) };
+        let placed = Placed::new(layer, "the raster", grid)?;
+        placed.placement(layer, [1, 1])?;
+        Ok(Self(self.0.clone(), Some(Arc::new(placed))))
     }
 
-    /// The EPSG code of that system, if it has one.
+    /// The EPSG code of the polygons' system, if it has one.
     pub fn epsg(&self) -> Option<u32> {
         self.layer()?.crs()?.epsg()
     }
@@ -88,11 +101,15 @@ impl Zones {
         }
     }
 
+    pub(super) fn placed(&self) -> Option<&Arc<Placed>> {
+        self.1.as_ref()
+    }
+
     pub(super) fn kind(&self) -> &Kind {
         &self.0
     }
 
     fn of(layer: treefold_zones::Layer) -> Self {
-        Self(Kind::Polygons(Arc::new(layer)))
+        Self(Kind::Polygons(Arc::new(layer)), None)
     }
 }

@@ -8,7 +8,7 @@ use treefold::{DType, Element, Scalar};
 use treefold_raster::{Crs, Error, Input, Raster, Source, Statistic, Transform, WriteOptions, ZonalOptions, Zones};
 
 use crate::support::tiff::{DEFLATE, Tag, Tiff};
-use crate::support::{assert_says, band, cpu_job, jobs, message, random, samples};
+use crate::support::{assert_says, band, cpu_job, jobs, message, random, samples, summaries};
 
 fn all_bands(raster: &Raster) -> Source {
     Source::bands(raster, &[]).unwrap()
@@ -76,7 +76,7 @@ fn integers_are_rounded_and_clipped_and_losses_are_counted() {
             let raster = Raster::open(&path).unwrap();
             (samples::<u8>(&raster), raster.nodata().map(Scalar::to_f64), written.altered)
         };
-        assert_eq!(write(&all_bands(&floats), options), (vec![0, 2, 2, 0, 255, 255, 255, 255], Some(255.0), 3));
+        assert_eq!(write(&all_bands(&floats), options), (vec![0, 2, 2, 0, 255, 255, 254, 254], Some(254.0), 2));
         assert_eq!(
             write(&all_bands(&floats), &options.clone().nodata(Scalar::Int(9))),
             (vec![0, 2, 2, 0, 255, 255, 9, 9], Some(9.0), 2)
@@ -86,6 +86,104 @@ fn integers_are_rounded_and_clipped_and_losses_are_counted() {
             &message(job.write(&integers, &path, &options.clone().nodata(Scalar::Int(-1)))),
             &["uint8 cannot hold"],
         );
+    }
+}
+
+#[test]
+fn the_default_type_holds_every_result() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out.tif");
+    let gap = |raster: Raster| raster.with_nodata(Scalar::Int(7));
+    for (raster, expression, dtype, ends) in [
+        (gap(band(3, &[0u16, 7, 65535])), "a * 2", DType::F32, ["0.0", "131070.0"]),
+        (gap(band(3, &[0u16, 7, 65535])), "a * a", DType::U32, ["0", "4294836225"]),
+        (gap(band(3, &[i32::MIN, 7, 20_240_615])), "a", DType::I32, ["-2147483648", "20240615"]),
+        (gap(band(3, &[0, 7, u64::MAX])), "a", DType::U64, ["0", "18446744073709551615"]),
+        (gap(band(3, &[0.1f64, 7.0, 0.3])), "a", DType::F64, ["0.1", "0.3"]),
+    ] {
+        let source = Source::expression(&[Input::new("a", &raster, 1)], expression, None).unwrap();
+        for job in jobs() {
+            let written = job.write(&source, &path, &WriteOptions::new().overwrite(true)).unwrap();
+            let found = summaries(&Raster::open(&path).unwrap()).remove(0);
+            assert_eq!((written.dtype, written.altered, found.dtype(), found.count()), (dtype, 0, dtype, 2));
+            assert_eq!([found.min(), found.max()].map(|end| end.unwrap().to_string()), ends);
+        }
+    }
+}
+
+#[test]
+fn what_a_chosen_float_type_cannot_hold_is_counted() {
+    let folder = tempfile::tempdir().unwrap();
+    let options = WriteOptions::new().dtype(DType::F32).overwrite(true);
+    for raster in [band(3, &[1, 1 << 30, 20_240_615]), band(4, &[0.1, f64::INFINITY, f64::NAN, 1e300])] {
+        assert_eq!(cpu_job().write(&all_bands(&raster), folder.path().join("out.tif"), &options).unwrap().altered, 1);
+    }
+}
+
+#[test]
+fn no_value_becomes_nodata() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, options) = (folder.path().join("out.tif"), WriteOptions::new().dtype(DType::U8).overwrite(true));
+    // Several tiles, of which only the last has the usual nodata value.
+    let mut values: Vec<i16> = (0..1100 * 2).map(|at| at % 255).collect();
+    values[2199] = 255;
+    let write =
+        |nodata| cpu_job().write(&all_bands(&band(1100, &values).with_nodata(Scalar::Int(nodata))), &path, &options);
+    for (nodata, expected) in [(255, Some(255)), (0, Some(0)), (77, Some(77)), (-1, None)] {
+        let written = write(nodata).unwrap();
+        assert_eq!((written.nodata, written.altered), (expected.map(Scalar::UInt), 0));
+        let count = values.iter().filter(|&&value| i64::from(value) != nodata).count();
+        assert_eq!(summaries(&Raster::open(&path).unwrap())[0].count(), count as u64);
+    }
+    let full: Vec<i16> = (-1..256).collect();
+    let full = all_bands(&band(257, &full).with_nodata(Scalar::Int(-1)));
+    assert_says(&message(cpu_job().write(&full, &path, &options)), &["none of uint8 free", "wider type"]);
+    assert_eq!(files_in(folder.path()), ["out.tif"]);
+}
+
+#[test]
+fn a_name_that_promises_another_format_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name| cpu_job().write(&all_bands(&band(1, &[1u8])), folder.path().join(name), &WriteOptions::new());
+    for name in ["look.png", "look.JPG", "cube.nc", "a.tif.gz", "table.csv"] {
+        assert_says(&message(write(name)), &[name, "GeoTIFF"]);
+    }
+    assert!(files_in(folder.path()).is_empty());
+    assert!(["a.TIFF", "b", "ndvi.2024"].into_iter().all(|name| write(name).is_ok()));
+}
+
+#[test]
+fn side_files_of_an_earlier_raster_never_describe_the_new_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, source) = (folder.path().join("out.tif"), all_bands(&band(1, &[1u8])));
+    for name in ["out.tif.aux.xml", "out.tfw"] {
+        std::fs::write(folder.path().join(name), "of a raster that is gone").unwrap();
+        assert_says(&message(cpu_job().write(&source, &path, &WriteOptions::new())), &[name, "exists"]);
+        cpu_job().write(&source, &path, &WriteOptions::new().overwrite(true)).unwrap();
+        assert_eq!(files_in(folder.path()), ["out.tif"]);
+        std::fs::remove_file(&path).unwrap();
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_replaced_file_keeps_its_permissions_and_is_never_more_open() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out.tif");
+    std::fs::write(&path, "old").unwrap();
+    let mode_of = |path: &Path| path.metadata().unwrap().permissions().mode() & 0o777;
+    for mode in [0o600, 0o664, 0o440] {
+        std::fs::set_permissions(&path, PermissionsExt::from_mode(mode)).unwrap();
+        let watched = folder.path().to_owned();
+        let job = cpu_job().on_progress(move |_| {
+            let modes: Vec<_> = files_in(&watched).iter().map(|name| mode_of(&watched.join(name)) & !mode).collect();
+            assert_eq!(modes, [0, 0]);
+            ControlFlow::Continue(())
+        });
+        job.write(&all_bands(&band(1, &[1u8])), &path, &WriteOptions::new().overwrite(true)).unwrap();
+        assert_eq!(mode_of(&path), mode);
     }
 }
 
@@ -126,7 +224,7 @@ fn an_input_can_be_replaced_by_its_result() {
 }
 
 #[test]
-fn a_system_given_as_wkt_is_written_and_places_zones() {
+fn a_system_given_as_text_is_written_and_places_zones() {
     const UTM_33: &str = r#"PROJCS["Zone 33",GEOGCS["GCS_WGS_1984",DATUM["D_WGS_1984",SPHEROID["WGS_1984",6378137,
         298.257223563]],PRIMEM["Greenwich",0],UNIT["Degree",0.0174532925199433]],PROJECTION["Transverse_Mercator"],
         PARAMETER["False_Easting",500000],PARAMETER["Central_Meridian",15],PARAMETER["Scale_Factor",0.9996],
@@ -135,14 +233,12 @@ fn a_system_given_as_wkt_is_written_and_places_zones() {
     let path = folder.path().join("out.tif");
     // The two pixels meet on the central meridian.
     let raster = band(2, &[1u8, 2]).with_transform(Transform::from_gdal([499e3, 1e3, 0.0, 1e3, 0.0, -1e3]));
-    let write = |crs: &str| {
-        cpu_job().write(&all_bands(&raster.clone().with_crs(Crs::Text(crs.to_owned()))), &path, &WriteOptions::new())
-    };
-    assert_says(&message(write("+proj=utm +zone=33")), &["+proj=utm", "give it as WKT"]);
-    write(UTM_33).unwrap();
-
     let east = r#"{"type": "Polygon", "coordinates": [[[15.001, 0.001], [15.002, 0.001], [15.002, 0.002]]]}"#;
-    let written = all_bands(&Raster::open(&path).unwrap());
-    let report = cpu_job().zonal(&written, &Zones::from_geojson(east).unwrap(), &ZonalOptions::new()).unwrap();
-    assert_eq!((report.records().next().unwrap().number(Statistic::Mean), report.warnings()), (Some(2.0), &[][..]));
+    for crs in [UTM_33, "+proj=utm +zone=33 +datum=WGS84"] {
+        let source = all_bands(&raster.clone().with_crs(Crs::Text(crs.to_owned())));
+        cpu_job().write(&source, &path, &WriteOptions::new().overwrite(true)).unwrap();
+        let written = all_bands(&Raster::open(&path).unwrap());
+        let report = cpu_job().zonal(&written, &Zones::from_geojson(east).unwrap(), &ZonalOptions::new()).unwrap();
+        assert_eq!((report.records().next().unwrap().number(Statistic::Mean), report.warnings()), (Some(2.0), &[][..]));
+    }
 }

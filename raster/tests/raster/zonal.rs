@@ -290,9 +290,9 @@ fn faults_are_named() {
     assert!(matches!(weighted(raster([1, 3, 3], &[1u8; 9])), Err(Error::GridMismatch(_))));
     assert!(job.zonal(&source, &zones, &of(&[Percentile(f64::NAN)])).is_err());
 
-    let old_datum = bands(&sixteen().with_crs(Crs::Text("EPSG:26711".into())));
-    let message = job.zonal(&old_datum, &zones.with_crs("EPSG:4326").unwrap(), &of(&[Sum])).unwrap_err().to_string();
-    assert!(message.contains("EPSG:4326") && message.contains("EPSG:26711"), "{message}");
+    let mars = bands(&sixteen().with_crs(Crs::Text("IAU_2015:49910".into())));
+    let message = job.zonal(&mars, &zones.with_crs("EPSG:4326").unwrap(), &of(&[Sum])).unwrap_err().to_string();
+    assert!(message.contains("EPSG:4326") && message.contains("49910"), "{message}");
 }
 
 #[test]

@@ -27,6 +27,8 @@ pub(crate) struct Description {
     pub bands: usize,
     pub dtype: DType,
     pub nodata: Option<Scalar>,
+    /// The scale and offset of each band that has them.
+    pub scalings: Vec<Option<[f64; 2]>>,
     /// A multiple of 16.
     pub tile_side: usize,
     /// Whether to write BigTIFF even if the file is small.
@@ -93,8 +95,16 @@ mod tests {
     #[test]
     fn a_file_past_4_gib_becomes_bigtiff() {
         let grid = Grid::new(16, 16);
-        let description =
-            Description { grid, keys: None, bands: 1, dtype: DType::U8, nodata: None, tile_side: 16, big: false };
+        let description = Description {
+            grid,
+            keys: None,
+            bands: 1,
+            dtype: DType::U8,
+            nodata: None,
+            scalings: Vec::new(),
+            tile_side: 16,
+            big: false,
+        };
         for (written, version) in [(u64::from(u32::MAX) - 1000, 42), (u64::from(u32::MAX) - 50, 43)] {
             let mut file = io::Cursor::new(Vec::new());
             let mut writer = Writer::new(&description, &mut file).unwrap();

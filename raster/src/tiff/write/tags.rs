@@ -56,6 +56,7 @@ impl Tags {
             Some(nodata) => tags.text(tag::GDAL_NODATA, &nodata.to_string()),
             None => {}
         }
+        tags.text(tag::GDAL_METADATA, &metadata(&description.scalings));
         tags.georeference(description);
         tags.entries.sort_by_key(|entry| entry.tag);
         tags
@@ -112,4 +113,15 @@ impl Tags {
         table.extend(&[0; 8][..word]);
         [table, values].concat()
     }
+}
+
+/// The scales and offsets of bands, as GDAL keeps them. It is empty if no band has any.
+fn metadata(scalings: &[Option<[f64; 2]>]) -> String {
+    let bands = scalings.iter().enumerate().filter_map(|(band, scaling)| Some((band, (*scaling)?)));
+    let items = bands.flat_map(|(band, [scale, offset])| {
+        [("SCALE", "scale", scale), ("OFFSET", "offset", offset)]
+            .map(|(name, role, value)| format!(r#"<Item name="{name}" sample="{band}" role="{role}">{value:?}</Item>"#))
+    });
+    let items: String = items.collect();
+    if items.is_empty() { items } else { format!("<GDALMetadata>{items}</GDALMetadata>") }
 }

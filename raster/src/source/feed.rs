@@ -1,0 +1,37 @@
+//! What a source reads from one raster.
+
+use std::sync::Arc;
+
+use super::layer::Tap;
+use crate::assemble::blocks_in;
+use crate::{Raster, Window};
+
+/// The bands that a source reads from one raster. They are decoded together.
+pub(crate) struct Feed {
+    pub raster: Raster,
+    pub bands: Vec<usize>,
+    pub factors: [usize; 2],
+}
+
+impl Feed {
+    pub fn serves(&self, tap: &Tap) -> bool {
+        Arc::ptr_eq(&self.raster.0, &tap.raster.0)
+    }
+
+    /// The part of a window of the finest grid that the raster reaches.
+    pub fn reached(&self, window: Window) -> Window {
+        window.intersection(&self.raster.grid().extent().scaled(self.factors))
+    }
+
+    /// Tells the raster which windows of the finest grid will be read, so that it can fetch them ahead.
+    pub fn expect(&self, windows: impl Iterator<Item = Window> + Clone) {
+        let windows = windows.map(|window| self.reached(window)).filter(|window| !window.is_empty());
+        let windows = windows.map(|window| window.covered_by(self.factors));
+        // An internal mask shares the image's storage, which keeps one plan. So the image comes last.
+        let images: Vec<_> = self.raster.0.images().zip(self.raster.needed_bands(&self.bands)).collect();
+        for (image, bands) in images.into_iter().rev() {
+            let layout = *image.layout();
+            image.expect(&mut windows.clone().flat_map(|window| blocks_in(layout, &bands, window)));
+        }
+    }
+}
