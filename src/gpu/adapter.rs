@@ -1,5 +1,6 @@
 //! Choosing an adapter and opening a device on it.
 
+use super::driver::{self, OpenDevice};
 use super::{Capabilities, DeviceClass, DeviceInfo, Gpu};
 use crate::names::names;
 use crate::{Error, Result};
@@ -82,43 +83,23 @@ impl Default for GpuOptions {
     }
 }
 
-/// The adapters that can run compute shaders, best first within each back end.
+/// The adapters that can run compute shaders, best first within each tier of back ends.
 pub(crate) async fn adapters() -> Vec<DeviceInfo> {
-    all_adapters().await.iter().map(|adapter| DeviceInfo::of_adapter(&adapter.get_info())).collect()
+    driver::exclusively(async { all_adapters().await.iter().map(describe).collect() }).await
 }
 
-/// OpenGL comes last and apart, because loading it is slow and it is rarely needed.
-const BACKEND_TIERS: [wgpu::Backends; 2] = [wgpu::Backends::PRIMARY, wgpu::Backends::SECONDARY];
+fn describe(adapter: &wgpu::Adapter) -> DeviceInfo {
+    DeviceInfo::of_adapter(&adapter.get_info())
+}
 
 async fn all_adapters() -> Vec<wgpu::Adapter> {
-    let mut adapters = Vec::new();
-    for tier in BACKEND_TIERS {
-        adapters.extend(adapters_of(tier).await);
-    }
+    let mut adapters = ranked(driver::primary_adapters().await);
+    adapters.extend(ranked(driver::fallback_adapters()));
     adapters
 }
 
-async fn adapters_of(tier: wgpu::Backends) -> Vec<wgpu::Adapter> {
-    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
-    descriptor.backends &= tier & wgpu::Instance::enabled_backend_features();
-    let backends = descriptor.backends;
-    if backends.is_empty() {
-        return Vec::new();
-    }
-    #[cfg(target_arch = "wasm32")]
-    let mut adapters: Vec<_> = {
-        // This future is not `Send`, but it answers at once where there is no `navigator.gpu`, which `new` may panic on.
-        if futures_util::FutureExt::now_or_never(wgpu::util::is_browser_webgpu_supported()) == Some(false) {
-            return Vec::new();
-        }
-        let options = wgpu::RequestAdapterOptions {
-            power_preference: wgpu::PowerPreference::HighPerformance,
-            ..Default::default()
-        };
-        wgpu::Instance::new(descriptor).request_adapter(&options).await.into_iter().collect()
-    };
-    #[cfg(not(target_arch = "wasm32"))]
-    let mut adapters = wgpu::Instance::new(descriptor).enumerate_adapters(backends).await;
+/// Those that can run compute shaders, best first.
+fn ranked(mut adapters: Vec<wgpu::Adapter>) -> Vec<wgpu::Adapter> {
     adapters
         .retain(|adapter| adapter.get_downlevel_capabilities().flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS));
     #[cfg(not(target_arch = "wasm32"))]
@@ -142,7 +123,11 @@ async fn choose(options: &GpuOptions) -> Result<wgpu::Adapter> {
         (choice, _) => choice.clone(),
     };
     let (adapters, position, wanted) = match choice {
-        AdapterChoice::Best => return best(options.allow_software).await,
+        AdapterChoice::Best => {
+            let (primary, fallback) =
+                (ranked(driver::primary_adapters().await), || ranked(driver::fallback_adapters()));
+            return best(primary, fallback, driver::may_have_gpu(), options.allow_software, describe);
+        }
         AdapterChoice::Index(index) => (all_adapters().await, Some(index), format!("has the index {index}")),
         AdapterChoice::Name(name) => {
             let adapters = all_adapters().await;
@@ -158,17 +143,28 @@ async fn choose(options: &GpuOptions) -> Result<wgpu::Adapter> {
     })
 }
 
-async fn best(allow_software: bool) -> Result<wgpu::Adapter> {
-    for tier in BACKEND_TIERS {
-        let adapters = adapters_of(tier).await;
-        if let Some(adapter) = adapters.into_iter().next() {
-            if allow_software || !DeviceInfo::of_adapter(&adapter.get_info()).is_software() {
-                return Ok(adapter);
-            }
-            return Err(Error::NoAdapter(format!("{} is a software driver", adapter.get_info().name)));
+/// The first hardware adapter, or else the first software one.
+///
+/// Loading the `fallback`, OpenGL, is slow. It is left alone if it can only offer a second software driver.
+fn best<A>(
+    mut adapters: Vec<A>,
+    fallback: impl FnOnce() -> Vec<A>,
+    may_have_gpu: bool,
+    allow_software: bool,
+    describe: impl Fn(&A) -> DeviceInfo,
+) -> Result<A> {
+    let hardware = |adapters: &[A]| adapters.iter().position(|adapter| !describe(adapter).is_software());
+    if adapters.is_empty() || (may_have_gpu && hardware(&adapters).is_none()) {
+        adapters.extend(fallback());
+    }
+    match (hardware(&adapters), adapters.first()) {
+        (Some(position), _) => Ok(adapters.swap_remove(position)),
+        (None, Some(_)) if allow_software => Ok(adapters.swap_remove(0)),
+        (None, Some(first)) => Err(Error::NoAdapter(format!("{} is a software driver", describe(first).name()))),
+        (None, None) => {
+            Err(Error::NoAdapter("no Vulkan, Metal, DX12, OpenGL or WebGPU driver offers compute shaders".into()))
         }
     }
-    Err(Error::NoAdapter("no Vulkan, Metal, DX12, OpenGL or WebGPU driver offers compute shaders".into()))
 }
 
 fn wanted_features(options: &GpuOptions) -> wgpu::Features {
@@ -183,22 +179,17 @@ fn wanted_features(options: &GpuOptions) -> wgpu::Features {
 }
 
 impl Gpu {
+    /// Natively this is done at its first poll, so a caller may block on it anywhere.
     pub(crate) async fn open(options: GpuOptions) -> Result<Gpu> {
-        let adapter = choose(&options).await?;
-        let descriptor = wgpu::DeviceDescriptor {
-            label: Some("treefold"),
-            required_features: adapter.features() & wanted_features(&options),
-            required_limits: options.limits.within(adapter.limits()),
-            ..Default::default()
-        };
-        #[cfg(feature = "cooperative-matrix")]
-        let (descriptor, matrix_units) = super::matrix_units::request(&adapter, descriptor);
-        let (device, queue) = adapter
-            .request_device(&descriptor)
-            .await
-            .map_err(|error| Error::NoAdapter(format!("{} did not open: {error}", adapter.get_info().name)))?;
+        let Opened {
+            device,
+            queue,
+            #[cfg(feature = "cooperative-matrix")]
+            matrix_units,
+        } = driver::exclusively(open_device(&options)).await?;
+        let open = OpenDevice::new(&device, &queue);
         let caps = Capabilities::of_device(&device, options.limits == Limits::Tiny);
-        let gpu = Gpu::new(device, queue, caps, options)?;
+        let gpu = Gpu::new(open, device, queue, caps, options)?;
         #[cfg(feature = "cooperative-matrix")]
         let gpu = gpu.with_matrix_units(matrix_units);
         let loss = gpu.poller.loss.clone();
@@ -209,5 +200,77 @@ impl Gpu {
         // Every call of ours runs in an error scope; wgpu's default for the rest is to panic.
         gpu.device.on_uncaptured_error(std::sync::Arc::new(|error| tracing::error!(%error, "uncaptured GPU error")));
         Ok(gpu)
+    }
+}
+
+struct Opened {
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+    #[cfg(feature = "cooperative-matrix")]
+    matrix_units: Vec<super::MatrixUnit>,
+}
+
+async fn open_device(options: &GpuOptions) -> Result<Opened> {
+    let adapter = driver::with_memory_budget(choose(options).await?);
+    let descriptor = wgpu::DeviceDescriptor {
+        label: Some("treefold"),
+        required_features: adapter.features() & wanted_features(options),
+        required_limits: options.limits.within(adapter.limits()),
+        ..Default::default()
+    };
+    #[cfg(feature = "cooperative-matrix")]
+    let (descriptor, matrix_units) = super::matrix_units::request(&adapter, descriptor);
+    let (device, queue) = adapter
+        .request_device(&descriptor)
+        .await
+        .map_err(|error| Error::NoAdapter(format!("{} did not open: {error}", adapter.get_info().name)))?;
+    Ok(Opened {
+        device,
+        queue,
+        #[cfg(feature = "cooperative-matrix")]
+        matrix_units,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use wgpu::Backend::{Gl, Vulkan};
+    use wgpu::DeviceType::{Cpu, IntegratedGpu, Other};
+
+    use super::*;
+
+    /// The back end of the adapter that is chosen, and whether OpenGL was loaded.
+    fn choice(
+        vulkan: &[wgpu::DeviceType],
+        opengl: &[wgpu::DeviceType],
+        may_have_gpu: bool,
+        allow_software: bool,
+    ) -> (Option<wgpu::Backend>, bool) {
+        let list = |types: &[_], backend| types.iter().map(|&kind| wgpu::AdapterInfo::new(kind, backend)).collect();
+        let mut loaded = false;
+        let fallback = || {
+            loaded = true;
+            list(opengl, Gl)
+        };
+        let chosen = best(list(vulkan, Vulkan), fallback, may_have_gpu, allow_software, DeviceInfo::of_adapter);
+        (chosen.ok().map(|info| info.backend), loaded)
+    }
+
+    #[test]
+    fn hardware_opengl_comes_before_a_software_driver() {
+        for allow_software in [false, true] {
+            assert_eq!(choice(&[Cpu], &[Other], true, allow_software), (Some(Gl), true));
+            assert_eq!(choice(&[], &[IntegratedGpu], true, allow_software), (Some(Gl), true));
+        }
+        assert_eq!(choice(&[Cpu], &[Cpu], true, true), (Some(Vulkan), true));
+        assert_eq!(choice(&[Cpu], &[Cpu], true, false), (None, true));
+    }
+
+    #[test]
+    fn opengl_is_loaded_only_where_it_can_do_better() {
+        assert_eq!(choice(&[IntegratedGpu, Cpu], &[Other], true, false), (Some(Vulkan), false));
+        assert_eq!(choice(&[Cpu], &[Cpu], false, false), (None, false));
+        assert_eq!(choice(&[Cpu], &[Cpu], false, true), (Some(Vulkan), false));
+        assert_eq!(choice(&[], &[Cpu], false, true), (Some(Gl), true));
     }
 }

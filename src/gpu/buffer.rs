@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use wgpu::BufferUsages;
 
+use super::driver::OpenDevice;
 use super::verdict::Verdict;
 use super::{Binding, Gpu, count};
 use crate::task::lock;
@@ -34,13 +35,21 @@ pub(super) struct Allocation {
     pub(super) verdict: Mutex<Verdict>,
     /// `None` for a buffer that the caller holds too.
     pool: Mutex<Option<Weak<Pool>>>,
+    /// A buffer may outlive its `Gpu`, and `raw` keeps the device open.
+    _open: Arc<OpenDevice>,
 }
 
 impl Buffer {
     #[cfg(feature = "wgpu-31")]
-    pub(super) fn adopt(raw: wgpu::Buffer) -> Buffer {
+    pub(super) fn adopt(raw: wgpu::Buffer, open: Arc<OpenDevice>) -> Buffer {
         let size = raw.size() / 4 * 4;
-        Buffer(Arc::new(Allocation { raw, size, verdict: Mutex::new(Verdict::good()), pool: Mutex::new(None) }))
+        Buffer(Arc::new(Allocation {
+            raw,
+            size,
+            verdict: Mutex::new(Verdict::good()),
+            pool: Mutex::new(None),
+            _open: open,
+        }))
     }
 
     pub(crate) fn size(&self) -> u64 {
@@ -196,7 +205,7 @@ impl Gpu {
         }
         lock(&self.pool.0).in_use += capacity;
         let pool = Mutex::new(Some(Arc::downgrade(&self.pool)));
-        Ok(Buffer(Arc::new(Allocation { raw, size, verdict: Mutex::new(verdict), pool })))
+        Ok(Buffer(Arc::new(Allocation { raw, size, verdict: Mutex::new(verdict), pool, _open: self.open.clone() })))
     }
 
     fn create(&self, size: u64, usage: BufferUsages) -> Result<(wgpu::Buffer, Verdict)> {

@@ -61,6 +61,21 @@ impl DeviceClass {
     }
 }
 
+/// Whether a GPU shares the host's memory, for an adapter that does not tell its type.
+///
+/// Only the signs of a graphics card say no: taking a card for an integrated GPU just leaves more work on the CPU.
+fn seems_integrated(class: DeviceClass, name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    let has_any = |words: &[&str]| words.iter().any(|word| name.contains(word));
+    match class {
+        DeviceClass::Nvidia => has_any(&["tegra"]),
+        DeviceClass::Amd => !has_any(&["radeon rx", "radeon pro", "instinct"]),
+        // A browser names the architecture.
+        DeviceClass::Intel => !has_any(&["hpg", "12hp"]),
+        _ => true,
+    }
+}
+
 /// A description of a GPU adapter, or of the CPU.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct DeviceInfo {
@@ -68,6 +83,7 @@ pub struct DeviceInfo {
     backend: &'static str,
     driver: String,
     software: bool,
+    integrated: bool,
     pub(crate) class: DeviceClass,
 }
 
@@ -79,6 +95,12 @@ impl DeviceInfo {
             backend: info.backend.to_str(),
             driver: format!("{} {}", info.driver, info.driver_info).trim().into(),
             software: class == DeviceClass::Software,
+            integrated: match info.device_type {
+                _ if class == DeviceClass::Software => false,
+                wgpu::DeviceType::IntegratedGpu => true,
+                wgpu::DeviceType::DiscreteGpu => false,
+                _ => seems_integrated(class, &info.name),
+            },
             class,
         }
     }
@@ -96,7 +118,14 @@ impl DeviceInfo {
     /// The description of this machine's CPU.
     pub fn cpu() -> DeviceInfo {
         let name = format!("CPU ({})", std::env::consts::ARCH);
-        DeviceInfo { name, backend: "cpu", driver: String::new(), software: false, class: DeviceClass::Cpu }
+        DeviceInfo {
+            name,
+            backend: "cpu",
+            driver: String::new(),
+            software: false,
+            integrated: false,
+            class: DeviceClass::Cpu,
+        }
     }
 
     /// `"gpu"` for any adapter, software ones included, and `"cpu"` for the CPU twins.
@@ -127,6 +156,12 @@ impl DeviceInfo {
     /// Whether this is an adapter that runs shaders on the CPU.
     pub fn is_software(&self) -> bool {
         self.software
+    }
+
+    /// Whether this is a GPU that shares the host's memory, by the type that its driver gives. Browsers and OpenGL
+    /// withhold the type, so there it is a guess from the name. False for software adapters and the CPU.
+    pub fn is_integrated(&self) -> bool {
+        self.integrated
     }
 }
 
@@ -192,5 +227,34 @@ impl Capabilities {
             f64: false,
             ..self.clone()
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use wgpu::DeviceType::{Cpu, DiscreteGpu, IntegratedGpu, Other};
+
+    use super::*;
+
+    #[test]
+    fn the_type_tells_an_integrated_gpu_and_the_name_only_where_that_is_withheld() {
+        for (device_type, name, integrated) in [
+            (IntegratedGpu, "AMD Radeon RX Vega 10 Graphics", true),
+            (IntegratedGpu, "NVIDIA GB10", true),
+            (DiscreteGpu, "Intel(R) Arc(tm) A770 Graphics", false),
+            (Cpu, "llvmpipe", false),
+            (Other, "google swiftshader", false),
+            (Other, "nvidia lovelace", false),
+            (Other, "intel gen-12hp", false),
+            (Other, "AMD Radeon RX 6800 (radeonsi)", false),
+            (Other, "intel gen-12lp", true),
+            (Other, "apple metal-3", true),
+            (Other, "", true),
+        ] {
+            let info =
+                wgpu::AdapterInfo { name: name.into(), ..wgpu::AdapterInfo::new(device_type, wgpu::Backend::Vulkan) };
+            assert_eq!(DeviceInfo::of_adapter(&info).is_integrated(), integrated, "{name}");
+        }
+        assert!(!DeviceInfo::cpu().is_integrated());
     }
 }

@@ -2,6 +2,7 @@
 
 pub use ::wgpu;
 
+use super::driver::OpenDevice;
 use super::{Buffer, Capabilities, Gpu, GpuOptions};
 use crate::{Error, Result};
 
@@ -12,7 +13,7 @@ impl Gpu {
         if caps.workgroup_size == 0 || caps.storage_buffers < 4 {
             return Err(Error::Unsupported("the device's limits do not allow compute shaders with 4 buffers".into()));
         }
-        Gpu::new(device, queue, caps, GpuOptions { adopted: true, ..options })
+        Gpu::new(OpenDevice::new(&device, &queue), device, queue, caps, GpuOptions { adopted: true, ..options })
     }
 
     pub(crate) fn raw(&self) -> (&wgpu::Device, &wgpu::Queue) {
@@ -32,7 +33,7 @@ impl Gpu {
         if raw.size() < needed {
             return Err(Error::Shape(format!("the array takes {needed} bytes and the buffer has {}", raw.size())));
         }
-        Ok(Buffer::adopt(raw))
+        Ok(Buffer::adopt(raw, self.open.clone()))
     }
 
     /// A new storage buffer whose `bytes` bytes the caller writes.

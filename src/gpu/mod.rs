@@ -6,6 +6,7 @@ mod batch;
 mod buffer;
 #[cfg(not(target_arch = "wasm32"))]
 mod disk_cache;
+mod driver;
 mod info;
 #[cfg(feature = "wgpu-31")]
 mod interop;
@@ -18,8 +19,8 @@ mod timestamps;
 mod transfer;
 mod verdict;
 
-use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex};
 
 pub use adapter::Limits;
 pub(crate) use adapter::{AdapterChoice, GpuOptions, adapters};
@@ -50,7 +51,7 @@ pub(crate) struct Gpu {
     tuned: Mutex<Vec<(String, Vec<u32>)>>,
     // Before the device, so that its thread has ended when the device goes.
     poller: poller::Poller,
-    pool: std::sync::Arc<buffer::Pool>,
+    pool: Arc<buffer::Pool>,
     pipelines: pipeline::Cache,
     #[cfg(not(target_arch = "wasm32"))]
     disk_cache: Option<disk_cache::DiskCache>,
@@ -60,6 +61,8 @@ pub(crate) struct Gpu {
     uniforms: ::wgpu::Buffer,
     queue: ::wgpu::Queue,
     device: ::wgpu::Device,
+    // Last, so that it holds the last handle.
+    open: Arc<driver::OpenDevice>,
 }
 
 /// Running totals, published as [`Counters`](crate::Counters).
@@ -74,7 +77,7 @@ pub(crate) struct GpuCounters {
     pub(crate) dispatches: AtomicU64,
     pub(crate) submits: AtomicU64,
     /// Shared with the callbacks that read timestamps.
-    pub(crate) kernel_nanos: std::sync::Arc<AtomicU64>,
+    pub(crate) kernel_nanos: Arc<AtomicU64>,
 }
 
 fn count(counter: &AtomicU64, amount: u64) {
@@ -83,6 +86,7 @@ fn count(counter: &AtomicU64, amount: u64) {
 
 impl Gpu {
     fn new(
+        open: Arc<driver::OpenDevice>,
         device: ::wgpu::Device,
         queue: ::wgpu::Queue,
         caps: Capabilities,
@@ -118,6 +122,7 @@ impl Gpu {
             uniforms,
             queue,
             device,
+            open,
         })
     }
 
@@ -130,7 +135,7 @@ impl Gpu {
         options.cache_folder.take();
         options.timestamps = false;
         let caps = if plain { self.caps.plain() } else { self.caps.clone() };
-        let sibling = Gpu::new(self.device.clone(), self.queue.clone(), caps, options)?;
+        let sibling = Gpu::new(self.open.clone(), self.device.clone(), self.queue.clone(), caps, options)?;
         sibling.set_tuned(lock(&self.tuned).clone());
         Ok(sibling)
     }
@@ -141,6 +146,11 @@ impl Gpu {
 
     pub(crate) fn set_tuned(&self, records: Vec<(String, Vec<u32>)>) {
         *lock(&self.tuned) = records;
+    }
+
+    /// Whether the device is known to be lost or destroyed.
+    pub(crate) fn is_lost(&self) -> bool {
+        self.poller.loss.check().is_err()
     }
 
     /// Destroys the device. Whatever waits for it, or uses it later, fails with `Error::DeviceLost`.
