@@ -47,6 +47,9 @@ struct Entries {
     /// By the key's hash. A key that collides with another replaces it.
     by_hash: HashMap<u64, Entry>,
     clock: u64,
+    /// What a test does to each shader's text before the driver gets it.
+    #[cfg(test)]
+    rewrite: Option<fn(String) -> String>,
 }
 
 impl Cache {
@@ -136,6 +139,8 @@ impl Gpu {
     #[allow(unsafe_code)]
     fn module(&self, name: &str, shader: &Shader, indexes_by_data: bool) -> wgpu::ShaderModule {
         let text = shader.text(self.info.backend() == wgpu::Backend::BrowserWebGpu.to_str());
+        #[cfg(test)]
+        let text = lock(&self.pipelines.0).rewrite.unwrap_or(std::convert::identity)(text);
         let descriptor =
             wgpu::ShaderModuleDescriptor { label: Some(name), source: wgpu::ShaderSource::Wgsl(text.into()) };
         let checks = wgpu::ShaderRuntimeChecks {
@@ -146,6 +151,19 @@ impl Gpu {
         // SAFETY: the text is the crate's own. Its loops are bounded by parameters, and its addresses come from
         // parameters that the host has checked against the bindings; a kernel whose addresses come from data says so.
         unsafe { self.device.create_shader_module_trusted(descriptor, checks) }
+    }
+}
+
+#[cfg(test)]
+impl Gpu {
+    /// From now on every shader is compiled anew, from what `rewrite` makes of its text.
+    pub(crate) fn rewrite_shaders(&self, rewrite: fn(String) -> String) {
+        *lock(&self.pipelines.0) = Entries { rewrite: Some(rewrite), ..Entries::default() };
+    }
+
+    /// From now on every kernel fails to compile, as on a driver that rejects our shaders.
+    pub(crate) fn refuse_compiles(&self) {
+        self.rewrite_shaders(|text| text + "const_assert false;");
     }
 }
 
@@ -160,5 +178,19 @@ fn dump(name: &str, shader: &Shader) {
         {
             tracing::warn!(path = %path.display(), %error, "cannot dump a shader");
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Context, Device, Error, Wait};
+
+    #[test]
+    fn a_refused_compile_is_the_drivers_error() {
+        let context = Context::new(Device::Gpu).wait().expect("the tests need a GPU adapter");
+        let values = context.array(&[1u32, 2, 3]).unwrap();
+        assert_eq!(values.max().wait(), Ok(3));
+        context.gpu().unwrap().refuse_compiles();
+        assert!(matches!(values.max().wait(), Err(Error::Driver(_))));
     }
 }
