@@ -38,6 +38,8 @@ struct Params {
     row_tiles: u32,
     column_tiles: u32,
     grid_width: u32,
+    // A grid may be cut into several dispatches.
+    first_workgroup: u32,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;
@@ -62,7 +64,7 @@ fn find_part(index: u32) -> Part {
 }
 
 fn workgroup_index(workgroup: vec3<u32>) -> u32 {
-    return workgroup.y * params.grid_width + workgroup.x;
+    return params.first_workgroup + workgroup.y * params.grid_width + workgroup.x;
 }
 
 fn transposed(block: Block) -> Block {
