@@ -88,9 +88,9 @@ fn align(a: Parts, window: u32, dropped: bool) -> Digits {
     if !FLOAT {
         return digits;
     }
-    // Outside the window the digits are zero, whatever the shift.
-    let up = a.place - window;
-    let down = 26u - up;
+    // Outside the window the digits are zero, whatever the shift, but one of 32 or more is undefined.
+    let up = (a.place - window) & vec4(31u);
+    let down = (26u - up) & vec4(31u);
     return Digits(
         (digits.d0 << up) & vec4(DIGIT),
         ((digits.d1 << up) & vec4(DIGIT)) | (digits.d0 >> down),

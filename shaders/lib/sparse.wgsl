@@ -6,11 +6,9 @@
 // workgroups that gather the same rows of B follow each other, and find them in the cache.
 
 struct Product {
-    // Each spacer's alignment pads the Real before it to 8 bytes. naga's GLSL would ignore a size attribute.
-    alpha: Real,
-    alpha_spacer: vec2<u32>,
-    beta: Real,
-    beta_spacer: vec2<u32>,
+    // The bits of a Real each, from x on.
+    alpha: vec4<u32>,
+    beta: vec4<u32>,
     // The rows, shares or split rows of this dispatch.
     count: u32,
     width: u32,
@@ -49,12 +47,17 @@ fn four_terms(first: u32, end: u32, step: u32, column: u32) -> Vector {
     return (a + b) + (c + d);
 }
 
+// On bits, since fast math may take a NaN for 0.
+fn is_zero_factor(bits: vec4<u32>) -> bool {
+    return select(bits.x << 1u, bits.x | (bits.y << 1u), WIDE_FACTORS) == 0u;
+}
+
 // As in BLAS, a factor of 0 hides even a NaN.
 fn store(row: u32, column: u32, sum: Vector) {
     let at = product.output_start + row * product.output_stride + column;
-    var value = select(Vector(), product.alpha * sum, product.alpha != 0.0);
-    if product.beta != 0.0 {
-        value += product.beta * output[at];
+    var value = select(factor_of(product.alpha) * sum, Vector(), is_zero_factor(product.alpha));
+    if !is_zero_factor(product.beta) {
+        value += factor_of(product.beta) * output[at];
     }
     output[at] = value;
 }

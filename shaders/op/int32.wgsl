@@ -32,8 +32,9 @@ fn op_bitwise_or_32(a: OpBits, b: OpBits) -> OpBits { return a | b; }
 fn op_bitwise_xor_32(a: OpBits, b: OpBits) -> OpBits { return a ^ b; }
 fn op_select_32(condition: OpBits, a: OpBits, b: OpBits) -> OpBits { return select(b, a, condition != vec4(0u)); }
 
-fn op_left_shift_32(a: OpBits, b: OpBits) -> OpBits { return select(vec4(0u), a << b, b < vec4(32u)); }
-fn op_right_shift_u32(a: OpBits, b: OpBits) -> OpBits { return select(vec4(0u), a >> b, b < vec4(32u)); }
+// A shift by 32 or more is undefined on some devices, even if its result is not chosen.
+fn op_left_shift_32(a: OpBits, b: OpBits) -> OpBits { return select(vec4(0u), a << (b & vec4(31u)), b < vec4(32u)); }
+fn op_right_shift_u32(a: OpBits, b: OpBits) -> OpBits { return select(vec4(0u), a >> (b & vec4(31u)), b < vec4(32u)); }
 fn op_right_shift_i32(a: OpBits, b: OpBits) -> OpBits { return op_unsigned(op_signed(a) >> min(b, vec4(31u))); }
 
 fn op_equal_32(a: OpBits, b: OpBits) -> OpTruth { return a == b; }

@@ -16,8 +16,9 @@ const CAPACITY: usize = 512;
 pub(crate) trait Kernel: Any + Clone + Hash + Eq + Send {
     /// Names the pipeline in traces and errors.
     const NAME: &'static str;
-    /// Whether addresses depend on the caller's data. Such a kernel keeps its bounds checks in release builds.
-    const INDEXES_BY_DATA: bool = false;
+    /// Whether no data and no size can take an index out of bounds. Only such a kernel loses its bounds checks in
+    /// release builds, and it says why where it sets this.
+    const STAYS_IN_BOUNDS: bool = false;
 
     fn shader(&self) -> Shader;
 }
@@ -79,15 +80,15 @@ impl Gpu {
         (K::NAME, key).hash(&mut hasher);
         let is_key = |other: &dyn Any| other.downcast_ref() == Some(key);
         let slot = self.pipelines.slot(hasher.finish(), &is_key, &|| Box::new(key.clone()));
-        self.filled(&slot, K::NAME, &|| key.shader(), K::INDEXES_BY_DATA)
+        self.filled(&slot, K::NAME, &|| key.shader(), K::STAYS_IN_BOUNDS)
     }
 
     /// Apart from [`Gpu::pipeline`], so that it is not compiled again for each kernel.
-    fn filled(&self, slot: &Slot, name: &'static str, shader: &dyn Fn() -> Shader, by_data: bool) -> Arc<Pipeline> {
+    fn filled(&self, slot: &Slot, name: &'static str, shader: &dyn Fn() -> Shader, in_bounds: bool) -> Arc<Pipeline> {
         let mut counter = &self.counters.pipeline_hits;
         let pipeline = slot.get_or_init(|| {
             counter = &self.counters.pipeline_misses;
-            Arc::new(self.compile(name, &shader(), by_data))
+            Arc::new(self.compile(name, &shader(), in_bounds))
         });
         count(counter, 1);
         pipeline.clone()
@@ -98,7 +99,7 @@ impl Gpu {
         lock(&self.pipelines.0).by_hash.len()
     }
 
-    fn compile(&self, name: &'static str, shader: &Shader, indexes_by_data: bool) -> Pipeline {
+    fn compile(&self, name: &'static str, shader: &Shader, in_bounds: bool) -> Pipeline {
         let _span = tracing::debug_span!("compile", kernel = name).entered();
         #[cfg(not(target_arch = "wasm32"))]
         dump(name, shader);
@@ -119,7 +120,7 @@ impl Gpu {
             let raw = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label,
                 layout: Some(&self.device.create_pipeline_layout(&layouts)),
-                module: &self.module(name, shader, indexes_by_data),
+                module: &self.module(name, shader, in_bounds),
                 entry_point: Some("main"),
                 // Kernels initialise the workgroup memory that they read.
                 compilation_options: wgpu::PipelineCompilationOptions {
@@ -137,19 +138,19 @@ impl Gpu {
     }
 
     #[allow(unsafe_code)]
-    fn module(&self, name: &str, shader: &Shader, indexes_by_data: bool) -> wgpu::ShaderModule {
+    fn module(&self, name: &str, shader: &Shader, in_bounds: bool) -> wgpu::ShaderModule {
         let text = shader.text(self.info.backend() == wgpu::Backend::BrowserWebGpu.to_str());
         #[cfg(test)]
         let text = lock(&self.pipelines.0).rewrite.unwrap_or(std::convert::identity)(text);
         let descriptor =
             wgpu::ShaderModuleDescriptor { label: Some(name), source: wgpu::ShaderSource::Wgsl(text.into()) };
         let checks = wgpu::ShaderRuntimeChecks {
-            bounds_checks: self.options.shader_checks || indexes_by_data,
+            bounds_checks: self.options.shader_checks || !in_bounds,
             force_loop_bounding: self.options.shader_checks,
             ..wgpu::ShaderRuntimeChecks::checked()
         };
-        // SAFETY: the text is the crate's own. Its loops are bounded by parameters, and its addresses come from
-        // parameters that the host has checked against the bindings; a kernel whose addresses come from data says so.
+        // SAFETY: the text is the crate's own, and its loops are bounded by parameters. It keeps its bounds checks
+        // unless its kernel vouches for every index.
         unsafe { self.device.create_shader_module_trusted(descriptor, checks) }
     }
 }

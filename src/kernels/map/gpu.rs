@@ -19,6 +19,8 @@ struct Map {
 
 impl Kernel for Map {
     const NAME: &'static str = "map";
+    // Every index comes from the layouts of a window, which the host has fitted to its bindings.
+    const STAYS_IN_BOUNDS: bool = true;
 
     fn shader(&self) -> Shader {
         let mut shader = Shader::default();

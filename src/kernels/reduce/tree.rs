@@ -34,6 +34,8 @@ struct Tree<O> {
 
 impl<O: Operator> Kernel for Tree<O> {
     const NAME: &'static str = "reduce";
+    // Loads follow a window's layouts, and states are indexed by invocation and workgroup.
+    const STAYS_IN_BOUNDS: bool = true;
 
     fn shader(&self) -> Shader {
         let mut shader = Shader::default();

@@ -53,7 +53,6 @@ pub(super) struct Sparse {
 
 impl Kernel for Sparse {
     const NAME: &'static str = "sparse";
-    const INDEXES_BY_DATA: bool = true;
 
     fn shader(&self) -> Shader {
         let Shape { method, workgroup_size, column_lanes, vector, compute } = self.shape;
@@ -62,6 +61,9 @@ impl Kernel for Sparse {
             shader.enable(Extension::F64);
         }
         shader.alias("Real", if compute == DType::F64 { "f64" } else { "f32" });
+        let bits = if compute == DType::F64 { "u64(bits.x) | (u64(bits.y) << 32u)" } else { "bits.x" };
+        shader.line(format_args!("fn factor_of(bits: vec4<u32>) -> Real {{ return bitcast<Real>({bits}); }}"));
+        shader.flag("WIDE_FACTORS", compute == DType::F64);
         shader.alias("Vector", if vector == 4 { "vec4<Real>" } else { "Real" });
         shader.constant("WG_SIZE", workgroup_size).constant("COLUMN_LANES", column_lanes);
         shader.include(include_wgsl!("lib/quad"));

@@ -73,6 +73,8 @@ struct ExactKernel {
 
 impl Kernel for ExactKernel {
     const NAME: &'static str = "exact";
+    // Loads follow a window's layouts. A value picks counters by its exponent alone, and every exponent has them.
+    const STAYS_IN_BOUNDS: bool = true;
 
     fn shader(&self) -> Shader {
         let dtype = self.source.dtype(0);

@@ -30,6 +30,8 @@ struct ReduceAxes {
 
 impl Kernel for ReduceAxes {
     const NAME: &'static str = "reduce_axes";
+    // Every index comes from the tile's grid. Loads are clamped to the box, and slots outside it store nothing.
+    const STAYS_IN_BOUNDS: bool = true;
 
     fn shader(&self) -> Shader {
         let mut shader = Shader::default();

@@ -19,6 +19,8 @@ pub(super) struct Multiply {
 
 impl Kernel for Multiply {
     const NAME: &'static str = "gemm";
+    // Loads are clamped to the last row, column and depth, and `store` drops what lies outside the matrix.
+    const STAYS_IN_BOUNDS: bool = true;
 
     fn shader(&self) -> Shader {
         let mut shader = Shader::default();
@@ -43,6 +45,8 @@ pub(super) struct Finish {
 
 impl Kernel for Finish {
     const NAME: &'static str = "gemm_finish";
+    // It reads the partial products by their count, and stores as `Multiply` does.
+    const STAYS_IN_BOUNDS: bool = true;
 
     fn shader(&self) -> Shader {
         let mut shader = Shader::default();

@@ -22,6 +22,8 @@ struct NormalizeRows {
 
 impl Kernel for NormalizeRows {
     const NAME: &'static str = "normalize";
+    // It walks the tiles of `reduce_axes`, and clamps its place in the weight and the bias.
+    const STAYS_IN_BOUNDS: bool = true;
 
     fn shader(&self) -> Shader {
         let mut shader = Shader::default();
