@@ -36,19 +36,21 @@ fn divisor_of(state: State) -> Squares {
     let epsilon_bits = with_high_word(splat(vec2(normalization.epsilon_low)), vec4(normalization.epsilon_high));
     let epsilon = Squares(real(epsilon_bits), vec4(normalization.epsilon_exponent));
     if AVERAGED {
-        return add_squares(Squares(own.sum / Real(vec4(normalization.len)), own.exponent), epsilon);
+        return add_squares(Squares(quotient_of(own.sum, Real(vec4(normalization.len))), own.exponent), epsilon);
     }
     let exponent = max(own.exponent, epsilon.exponent);
     let sum = sum_at(own, exponent);
     let least = sum_at(epsilon, exponent);
-    return Squares(select(sum, least, is_finite(bits_of(sum)) & (sum < least)), exponent);
+    return Squares(select(sum, least, is_finite(bits_of(sum)) & key_less(bits_of(sum), bits_of(least))), exponent);
 }
 
 fn process(tile: Tile, slots: Slots, invocation: u32) {
     let state = row_states(tile, slots, invocation);
     let divisor = divisor_of(state);
     // A row without spread gives zeros, even with no epsilon.
-    let factor = select(inverseSqrt(divisor.sum), Real(0), is_zero(bits_of(divisor.sum)));
+    let is_flat = is_zero(bits_of(divisor.sum));
+    let length = select(root_of(divisor.sum), Real(1), is_flat);
+    let factor = select(quotient_of(Real(1), length), Real(0), is_flat);
     let outputs = outputs_of(tile, slots);
     let inside = are_inside(tile, slots);
     let last_place = vec4(grid.reduced - 1u);
@@ -57,7 +59,12 @@ fn process(tile: Tile, slots: Slots, invocation: u32) {
     for (var path = path_of(tile); path.row < path.end; path = advanced(path, 1u)) {
         let row = path.row + slots.fold;
         let parts = deviation(load(path.at + slots.element), state);
-        let unit = parts.significand * factor * power_of_two(min(parts.exponent - divisor.exponent, vec4(BIAS)));
+        var share = parts.significand * factor;
+        // No element of a unit vector may exceed 1, and a lone one is exactly that.
+        if !AVERAGED {
+            share = quotient_of(parts.significand, length);
+        }
+        let unit = share * power_of_two(min(parts.exponent - divisor.exponent, vec4(BIAS)));
         let place = min(row, last_place);
         let result = shifted(weighted(unit, weight_start + place), bias_start + place);
         emit_result(outputs + row, inside & (row < vec4(path.end)), bits_of(result));

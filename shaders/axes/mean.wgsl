@@ -7,7 +7,9 @@ fn identity() -> State {
 }
 
 fn lift(value: Quad, row: vec4<u32>) -> State {
-    return State(real(value), real(value) * power_of_two(vec4(-SHRINK)), vec4(1u));
+    // By way of its bits, or fast math could add the values first and shrink their sum.
+    let shrunk = with_sign_of(bits_of(real(magnitude_of(value)) * power_of_two(vec4(-SHRINK))), value);
+    return State(real(value), real(shrunk), vec4(1u));
 }
 
 fn merge(a: State, b: State) -> State {
@@ -15,7 +17,8 @@ fn merge(a: State, b: State) -> State {
 }
 
 fn finish(state: State) -> Quad {
-    let count = Real(max(state.count, vec4(1u)));
-    let mean = choose(scale(state.shrunk / count, vec4(SHRINK)), bits_of(state.sum / count), is_finite(bits_of(state.sum)));
-    return nan_where(mean, state.count == vec4(0u));
+    let fits = is_finite(bits_of(state.sum));
+    // With no values this is 0 / 0.
+    let mean = quotient_of(select(state.shrunk, state.sum, fits), Real(state.count));
+    return choose(scale(mean, vec4(SHRINK)), bits_of(mean), fits);
 }

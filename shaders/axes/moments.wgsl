@@ -38,7 +38,7 @@ fn merge(a: State, b: State) -> State {
 fn finish(state: State) -> Quad {
     let ddof = vec4(grid.parameter);
     let undefined = state.count <= ddof;
-    let variance = Squares(state.sum / Real(select(state.count - ddof, vec4(1u), undefined)), state.exponent);
+    let variance = Squares(quotient_of(state.sum, Real(state.count - ddof)), state.exponent);
     if ROOT {
         return nan_where(root(variance), undefined);
     }

@@ -91,8 +91,6 @@ fn add_squares(a: Squares, b: Squares) -> Squares {
     return Squares(sum_at(a, exponent) + sum_at(b, exponent), exponent);
 }
 
-// WGSL defines sqrt through inverseSqrt, and so not for 0 or infinity.
 fn root(squares: Squares) -> Quad {
-    let sum = bits_of(squares.sum);
-    return choose(sum, scale(sqrt(squares.sum), squares.exponent), is_finite(sum) & !is_zero(sum));
+    return scale(root_of(squares.sum), squares.exponent);
 }

@@ -21,3 +21,11 @@ fn high_word(q: Quad) -> vec4<u32> {
 fn with_high_word(q: Quad, high: vec4<u32>) -> Quad {
     return high;
 }
+
+fn quotient_of(a: Real, b: Real) -> Real {
+    return real(divide_32(bits_of(a), bits_of(b)));
+}
+
+fn root_of(x: Real) -> Real {
+    return real(square_root_32(bits_of(x)));
+}

@@ -21,3 +21,11 @@ fn high_word(q: Quad) -> vec4<u32> {
 fn with_high_word(q: Quad, high: vec4<u32>) -> Quad {
     return Quad(q.lo, high);
 }
+
+fn quotient_of(a: Real, b: Real) -> Real {
+    return bitcast<Real>(divide_64(bitcast<vec4<u64>>(a), bitcast<vec4<u64>>(b)));
+}
+
+fn root_of(x: Real) -> Real {
+    return bitcast<Real>(square_root_64(bitcast<vec4<u64>>(x)));
+}

@@ -57,29 +57,17 @@ fn op_round_f32(a: OpBits) -> OpBits { return op_whole(a, round(op_real(a))); }
 fn op_add_f32(a: OpBits, b: OpBits) -> OpBits { return op_bits(op_real(a) + op_real(b)); }
 fn op_subtract_f32(a: OpBits, b: OpBits) -> OpBits { return op_bits(op_real(a) - op_real(b)); }
 fn op_multiply_f32(a: OpBits, b: OpBits) -> OpBits { return op_bits(op_real(a) * op_real(b)); }
-
-fn op_divide_f32(a: OpBits, b: OpBits) -> OpBits {
-    // A GPU multiplies by the reciprocal, which beyond 2^126 would be flushed.
-    let scale = select(vec4(1.0), vec4(0.25), op_absolute_f32(b) > vec4(0x7e800000u));
-    let quotient = op_bits((op_real(a) * scale) / (op_real(b) * scale));
-    // Subtracting 1 takes zero round to beyond the NaNs.
-    let by_zero = op_nan_where(vec4(OP_INFINITY), op_absolute_f32(a) - 1u >= vec4(OP_INFINITY));
-    return op_with_sign(select(quotient, by_zero, op_is_zero_f32(b)), a ^ b);
-}
-
-fn op_sqrt_f32(a: OpBits) -> OpBits {
-    let root = select(a, op_bits(sqrt(op_real(a))), a - 1u < vec4(OP_INFINITY - 1u));
-    return op_nan_where(root, a > vec4(SIGN));
-}
+fn op_divide_f32(a: OpBits, b: OpBits) -> OpBits { return divide_32(a, b); }
+fn op_sqrt_f32(a: OpBits) -> OpBits { return square_root_32(a); }
 
 // A finite magnitude is its significand × 2^(exponent - 150).
 fn op_exponent(a: OpBits) -> OpBits { return max(op_absolute_f32(a) >> vec4(23u), vec4(1u)); }
 fn op_significand(a: OpBits) -> OpBits { return op_absolute_f32(a) - ((op_exponent(a) - 1u) << vec4(23u)); }
 
-// a × b × 2^doubling modulo d, for a < d < 2^24, b < 2^24. The float quotient is within 16 of the true one.
+// a × b × 2^doubling modulo d, for a < d < 2^24, b < 2^24. The float quotient is within 40 of the true one.
 fn op_multiply_modulo(a: OpBits, b: OpBits, doubling: OpBits, d: OpBits) -> OpBits {
-    let quotient = OpBits(OpReal(a) * OpReal(b) / OpReal(d));
-    return ((a * b - (quotient - 16u) * d) << (doubling & vec4(1u))) % d;
+    let quotient = OpBits(estimate_quotient_32(OpReal(a) * OpReal(b), OpReal(d)));
+    return ((a * b - (quotient - 40u) * d) << (doubling & vec4(1u))) % d;
 }
 
 // C's fmod, which is exact: the significand of a, times 2 to the gap between the exponents, modulo that of b.
@@ -94,7 +82,7 @@ fn op_fmod(a: OpBits, b: OpBits) -> OpBits {
     let rest = op_multiply_modulo(power, op_significand(a), vec4(0u), d);
     let whole = op_bits(OpReal(rest));
     let is_normal = ((whole >> vec4(23u)) + exponent > vec4(150u)) & (rest != vec4(0u));
-    let magnitude = select(rest << (exponent - 1u), whole + ((exponent - 150u) << vec4(23u)), is_normal);
+    let magnitude = select(rest << ((exponent - 1u) & vec4(31u)), whole + ((exponent - 150u) << vec4(23u)), is_normal);
     let result = select(op_with_sign(magnitude, a), a, op_absolute_f32(a) < op_absolute_f32(b));
     return op_nan_where(result, !op_isfinite_f32(a) | op_isnan_f32(b) | op_is_zero_f32(b));
 }
@@ -109,8 +97,11 @@ fn op_remainder_f32(a: OpBits, b: OpBits) -> OpBits {
 
 fn op_floor_divide_f32(a: OpBits, b: OpBits) -> OpBits {
     let rest = op_fmod(a, b);
-    let by_zero = op_is_zero_f32(b);
-    let quotient = op_divide_f32(select(op_subtract_f32(a, rest), a, by_zero), b);
-    let floored = op_bits(op_real(op_round_f32(quotient)) - OpReal(op_steps_down(rest, b)));
-    return select(op_nan_where(op_with_sign(floored, a ^ b), op_isnan_f32(rest)), quotient, by_zero);
+    let quotient = op_divide_f32(a, b);
+    let whole = op_absolute_f32(op_trunc_f32(quotient));
+    // A quotient that is whole has been rounded up to that if the rest is more than half of the divisor.
+    let twice_rest = op_absolute_f32(rest) + min(op_absolute_f32(rest), vec4(OP_LEAST_NORMAL));
+    let rounded_up = (whole == op_absolute_f32(quotient)) & (whole != vec4(0u)) & (twice_rest > op_absolute_f32(b));
+    let floored = op_bits(op_real(whole) + OpReal(vec4<i32>(op_steps_down(rest, b)) - vec4<i32>(rounded_up)));
+    return select(op_nan_where(op_with_sign(floored, a ^ b), op_isnan_f32(rest)), quotient, op_is_zero_f32(b));
 }

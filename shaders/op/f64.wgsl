@@ -1,7 +1,6 @@
 // What every GPU can do with f64: all that works on its bits.
 
 const OP_INFINITY_64 = 0x7ff00000u;
-const OP_NAN_64 = 0x7ff80000u;
 const OP_ONE_64 = 0x3ff00000u;
 
 // The upper word of the magnitude, odd if the lower word is not zero.

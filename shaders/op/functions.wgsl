@@ -198,7 +198,7 @@ fn op_ratio(a: OpBits, b: OpBits) -> OpReal {
 
 fn op_arctan2_f32(y: OpBits, x: OpBits) -> OpBits {
     let ratio = op_ratio(y, x);
-    let is_upper = ratio > vec4(0.41421356);
+    let is_upper = !op_is_below(op_bits(ratio), 0.41421356);
     let t = select(ratio, (ratio - 1.0) / (ratio + 1.0), is_upper);
     let z = t * t;
     let tail = 1.0 / 9.0 + z * (-1.0 / 11.0 + z * (1.0 / 13.0 + z * (-1.0 / 15.0 + z * (1.0 / 17.0))));
@@ -221,7 +221,7 @@ fn op_arccos_f32(a: OpBits) -> OpBits { return op_arctan2_f32(op_other_leg(a), a
 
 fn op_hypot_f32(a: OpBits, b: OpBits) -> OpBits {
     let ratio = op_ratio(a, b);
-    let length = op_bits(op_real(max(op_absolute_f32(a), op_absolute_f32(b))) * sqrt(1.0 + ratio * ratio));
+    let length = op_multiply_f32(max(op_absolute_f32(a), op_absolute_f32(b)), op_sqrt_f32(op_bits(1.0 + ratio * ratio)));
     return select(op_nan_where(length, !op_ordered(a, b)), vec4(OP_INFINITY), op_isinf_f32(a) | op_isinf_f32(b));
 }
 

@@ -27,9 +27,9 @@ pub(crate) enum Extension {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Shader {
     extensions: Vec<Extension>,
-    /// The shared pieces already in `body`.
-    included: Vec<&'static str>,
-    body: String,
+    /// The shared pieces already in `body`, each with what stands for its dollar signs.
+    included: Vec<(&'static str, &'static str)>,
+    pub(super) body: String,
 }
 
 impl Shader {
@@ -56,9 +56,14 @@ impl Shader {
 
     /// Appends a file of `shaders/`, unless it is there already. Declarations may come in any order in WGSL.
     pub(crate) fn include(&mut self, fragment: &'static str) -> &mut Shader {
-        if !self.included.contains(&fragment) {
-            self.included.push(fragment);
-            self.body.push_str(fragment);
+        self.include_for(fragment, "")
+    }
+
+    /// Appends a file with `name` in place of each dollar sign, unless it is there already for that name.
+    pub(crate) fn include_for(&mut self, fragment: &'static str, name: &'static str) -> &mut Shader {
+        if !self.included.contains(&(fragment, name)) {
+            self.included.push((fragment, name));
+            self.body.push_str(&fragment.replace('$', name));
         }
         self
     }

@@ -43,6 +43,13 @@ pub(super) async fn operations(run: &mut Run) -> Result<()> {
     ] {
         run.close(&format!("{op} of float32"), values_of(op.apply(&x, &y)).await, &expected, 1e-6);
     }
+    // A GPU's own division and root miss some of these by the last place.
+    let numbers: Vec<_> = (1..=256).map(f64::from).collect();
+    for &dtype in run.types(&[F32, F64]) {
+        let n = run.array(dtype, &[256], &numbers)?;
+        run.close(&format!("n * n / n of {dtype}"), values_of(Ok(&n * &n / &n)).await, &numbers, 0.0);
+        run.close(&format!("sqrt(n * n) of {dtype}"), values_of((&n * &n).sqrt()).await, &numbers, 0.0);
+    }
     let x = run.array(F32, &[4], &[0.0, -1.0, 0.5, 1e10])?;
     for (op, expected) in [
         (UnaryOp::Ln, [-INF, NAN, -std::f64::consts::LN_2, 23.025_850_93]),

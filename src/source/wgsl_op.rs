@@ -61,6 +61,7 @@ pub(super) fn declare(shader: &mut Shader, nodes: &[Node]) {
         return;
     }
     shader.include(include_wgsl!("op/int32")).include(include_wgsl!("op/f32"));
+    shader.include_for(include_wgsl!("lib/divide"), "32");
     if nodes.iter().any(|node| node.dtype.size() == 8 || node.op == Op::Cast || is_function(node)) {
         shader.include(include_wgsl!("op/int64")).include(include_wgsl!("op/f64"));
     }
@@ -71,7 +72,10 @@ pub(super) fn declare(shader: &mut Shader, nodes: &[Node]) {
         match node.op {
             Op::Cast => shader.include(include_wgsl!("op/cast")),
             Op::Scramble => shader.include(include_wgsl!("op/random")),
-            _ if need(node) == Need::F64 => shader.enable(Extension::F64).include(include_wgsl!("op/native_f64")),
+            _ if need(node) == Need::F64 => {
+                shader.enable(Extension::F64).include(include_wgsl!("op/native_f64"));
+                shader.include_for(include_wgsl!("lib/divide"), "64")
+            }
             _ if is_function(node) => shader.include(include_wgsl!("op/functions")),
             _ => continue,
         };
@@ -173,3 +177,6 @@ fn saturated(dtype: DType, value: String) -> String {
         _ => format!("op_unsigned(clamp(op_signed({value}), vec4({least}i), vec4({greatest}i)))"),
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -63,20 +63,8 @@ fn allowed_ulps(name: &str, ctx: &Context, dtype: DType, operands: &[Value]) -> 
     let on_gpu = ctx.device() == Device::Gpu;
     let ulps = match name {
         "add" | "subtract" | "multiply" | "remainder" => 0.0,
-        "divide" | "sqrt" => {
-            if on_gpu {
-                2.5
-            } else {
-                0.0
-            }
-        }
-        "floor_divide" => {
-            if on_gpu {
-                4.0
-            } else {
-                1.0
-            }
-        }
+        "divide" | "sqrt" => return None,
+        "floor_divide" => 1.0,
         "power" if on_gpu => 4.0 + operands[1].real().abs().min(400.0),
         _ if !needs_reals(name) && name != "power" => return None,
         // The reference is no better than this.

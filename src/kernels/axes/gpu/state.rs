@@ -31,9 +31,12 @@ macro_rules! shader_file {
 /// Declares `Real` and the functions of `shaders/lib/real.wgsl` for a lane of floats.
 pub(crate) fn declare_real(shader: &mut Shader, lane: Lane) {
     if lane.is_wide() {
-        shader.enable(Extension::F64).include(shader_file!("lib/real_64"));
+        shader
+            .enable(Extension::F64)
+            .include(shader_file!("lib/real_64"))
+            .include_for(shader_file!("lib/divide"), "64");
     } else {
-        shader.include(shader_file!("lib/real_32"));
+        shader.include(shader_file!("lib/real_32")).include_for(shader_file!("lib/divide"), "32");
     }
     shader.include(shader_file!("lib/real"));
 }
