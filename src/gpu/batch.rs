@@ -93,6 +93,10 @@ impl Batch {
 impl Gpu {
     /// Records a dispatch, compiling the kernel if the cache lacks it.
     pub(crate) fn dispatch<K: Kernel>(&self, kernel: &K, launch: Launch) -> Result<()> {
+        #[cfg(test)]
+        if let Some(outcome) = self.stand_in(kernel, &launch) {
+            return outcome;
+        }
         self.poller.loss.check()?;
         self.record_dispatch(self.pipeline(kernel), launch)
     }

@@ -55,6 +55,8 @@ pub(super) fn request<'a>(
 
 impl super::Gpu {
     pub(super) fn with_matrix_units(mut self, units: Vec<MatrixUnit>) -> Self {
+        #[cfg(test)]
+        let units = super::stand_in::matrix_units().unwrap_or(units);
         self.matrix_units = units;
         self
     }

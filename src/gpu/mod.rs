@@ -15,6 +15,8 @@ mod matrix_units;
 mod pipeline;
 mod poller;
 mod shader;
+#[cfg(test)]
+pub(crate) mod stand_in;
 mod timestamps;
 mod transfer;
 mod verdict;
