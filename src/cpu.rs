@@ -13,7 +13,7 @@ pub(crate) const CHUNK: usize = 1 << 16;
 /// Chunks for each thread between two yields to the executor: a few milliseconds of work.
 const CHUNKS_PER_STEP: usize = 64;
 /// Up to this many chunks, waking other threads costs about as much as it saves.
-pub(crate) const INLINE_CHUNKS: usize = 4;
+const INLINE_CHUNKS: usize = 4;
 
 /// Runs `work` compiled for the widest vectors of this processor.
 ///
@@ -91,6 +91,15 @@ impl Cpu {
         }
     }
 
+    /// The threads that a twin keeps busy with so many elements.
+    pub(crate) fn busy_threads(&self, elements: u64) -> usize {
+        match elements.div_ceil(CHUNK as u64) {
+            // Asking for the number of threads starts the pool, which small inputs never need.
+            chunks if chunks <= INLINE_CHUNKS as u64 => 1,
+            chunks => chunks.min(self.threads() as u64) as usize,
+        }
+    }
+
     /// Runs `work` where rayon calls use this context's threads.
     #[cfg(not(target_arch = "wasm32"))]
     pub(crate) fn install<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
@@ -123,9 +132,7 @@ impl Cpu {
         summarise: &(dyn Fn(Range<usize>) -> R + Sync),
         mut join: impl FnMut(R),
     ) {
-        // Asking for the number of threads starts the pool, which small inputs never need.
-        let threads = if len <= INLINE_CHUNKS * CHUNK { 1 } else { self.threads() };
-        for step in split(0..len, threads * CHUNKS_PER_STEP * CHUNK) {
+        for step in split(0..len, self.busy_threads(len as u64) * CHUNKS_PER_STEP * CHUNK) {
             if step.start > 0 {
                 yield_now().await;
             }

@@ -53,7 +53,7 @@ mod selftest;
 mod tune;
 
 pub use array::{Array, BinaryOp, DynArray, DynViewMut, Float, IntoArray, Operand, OperandOf, Slice, UnaryOp, ViewMut};
-pub use context::{Context, ContextRequest, CostModel, Counters, Device};
+pub use context::{Context, ContextRequest, CostModel, Counters, Device, Workload};
 pub use error::{Error, Result};
 #[cfg(feature = "wgpu-31")]
 pub use gpu::wgpu;

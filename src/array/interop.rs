@@ -17,7 +17,7 @@ impl Context {
             return Err(Error::Argument(format!("a buffer needs a context of device gpu, not {}", self.device())));
         }
         let bytes = element_count(shape, dtype)? * dtype.size();
-        let storage = Storage::on_gpu(self.gpu()?.adopt_buffer(buffer, bytes as u64)?, bytes);
+        let storage = Storage::on_gpu(self.opened_gpu()?.adopt_buffer(buffer, bytes as u64)?, bytes);
         Ok(DynArray::from_storage(self, dtype, shape, Arc::new(storage)))
     }
 
@@ -32,7 +32,7 @@ impl Context {
         write: impl FnOnce(&wgpu::Queue, &wgpu::Buffer),
     ) -> Result<DynArray> {
         let bytes = element_count(shape, dtype)? * dtype.size();
-        let storage = Storage::on_gpu(self.gpu()?.upload_with(bytes as u64, write)?, bytes);
+        let storage = Storage::on_gpu(self.opened_gpu()?.upload_with(bytes as u64, write)?, bytes);
         Ok(DynArray::from_storage(self, dtype, shape, Arc::new(storage)))
     }
 }

@@ -15,7 +15,8 @@ macro_rules! operations {
         names!($enum, Argument, "operation" { $($variant = $name),* });
 
         impl $enum {
-            pub(super) const fn cost(self) -> u64 {
+            /// Roughly its instructions for each element, as a [`Workload`](crate::Workload) counts them.
+            pub const fn cost(self) -> u64 {
                 match self {
                     $($enum::$variant => $cost,)*
                 }

@@ -118,11 +118,14 @@ impl Storage {
         Ok(self.host.get_mut().and_then(Host::bytes_mut).unwrap_or_default())
     }
 
-    /// The buffer, for writing. The host's copy goes.
-    pub(crate) fn buffer_mut(&mut self, gpu: &Gpu) -> Result<&Buffer> {
-        self.buffer(gpu)?;
-        self.host.take();
-        self.buffer(gpu)
+    /// Lets `write` change the buffer. The host's copy goes, unless that fails: then the buffer does.
+    pub(crate) fn write_on_gpu(&mut self, gpu: &Gpu, write: &dyn Fn(&Buffer) -> Result<()>) -> Result<()> {
+        let outcome = write(self.buffer(gpu)?);
+        match outcome {
+            Err(_) if self.has_host() => drop(self.buffer.take()),
+            _ => drop(self.host.take()),
+        }
+        outcome
     }
 
     /// Waits until the storage [is ready](Storage::is_ready), running deferred calls without recursion.

@@ -1,9 +1,62 @@
-//! The estimate by which `Device::Auto` picks a side for each call.
+//! The speeds of a machine, and the time that work takes on each of its sides.
 
-use crate::cpu::{CHUNK, INLINE_CHUNKS};
 use crate::{DeviceClass, Error, Result};
 
-/// What a call reads and does.
+/// The speeds from which [`Device::Auto`](crate::Device::Auto) estimates the time of work on each side.
+///
+/// A side takes the longer of its memory and its arithmetic time, plus the transfer of the data that it lacks. The GPU
+/// also takes a round trip for each result, and so does the CPU when it needs data from the GPU. An upload is shared
+/// among as many calls as have read the array so far. The device is opened, and a kernel compiled, only once the time
+/// that this would have saved so far exceeds its cost.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct CostModel {
+    /// Seconds to load the driver and open the device.
+    pub opening: f64,
+    /// Seconds to compile a kernel.
+    pub compiling: f64,
+    /// Seconds from a submit to its result.
+    pub round_trip: f64,
+    /// Bytes a second that one core copies to or from the memory that the GPU reaches.
+    pub staging_rate: f64,
+    /// Bytes a second between that memory and the GPU's own.
+    pub transfer_rate: f64,
+    /// Bytes a second that a kernel reads and writes.
+    pub gpu_bandwidth: f64,
+    /// Arithmetic operations a second on the GPU.
+    pub gpu_throughput: f64,
+    /// Bytes a second that a CPU twin reads and writes on one core.
+    pub core_bandwidth: f64,
+    /// Arithmetic operations a second on one core.
+    pub core_throughput: f64,
+    /// The most bytes a second of all cores together.
+    pub cpu_bandwidth: f64,
+    /// The most operations a second of all cores together.
+    pub cpu_throughput: f64,
+}
+
+/// Reasoned figures for a mid-range discrete GPU. Those for a core are measured on a server's.
+impl Default for CostModel {
+    fn default() -> Self {
+        // A browser gives one thread of 128-bit vectors, and a round trip through another process.
+        let browser = cfg!(target_arch = "wasm32");
+        CostModel {
+            opening: 0.15,
+            compiling: 0.05,
+            round_trip: if browser { 1e-3 } else { 1e-4 },
+            staging_rate: if browser { 5e9 } else { 8e9 },
+            transfer_rate: if browser { 5e9 } else { 10e9 },
+            gpu_bandwidth: 300e9,
+            gpu_throughput: 5e12,
+            core_bandwidth: if browser { 2e9 } else { 11e9 },
+            core_throughput: if browser { 10e9 } else { 50e9 },
+            cpu_bandwidth: 45e9,
+            cpu_throughput: 2e12,
+        }
+    }
+}
+
+/// What a call or a job reads and does.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Work {
     /// Read and written, on whichever side it runs.
@@ -15,96 +68,54 @@ pub(crate) struct Work {
     pub(crate) operations: u64,
 }
 
-/// One core reaches about this share of the memory bandwidth of all.
-const BANDWIDTH_OF_A_CORE: f64 = 0.25;
-
-/// The speeds from which [`Device::Auto`](crate::Device::Auto) estimates a call's time on each side.
-///
-/// A side takes the longer of its memory and its arithmetic time, plus the transfer of the inputs that it lacks. The
-/// GPU also takes one round trip, and so does the CPU when it needs data from the GPU. The CPU's rates are those of all
-/// its threads, of which a small call uses few. An upload is shared among as many calls as have read the array so far.
-#[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
-pub struct CostModel {
-    /// Seconds from a submit to its result.
-    pub round_trip: f64,
-    /// Bytes a second between host and GPU.
-    pub transfer_rate: f64,
-    /// Bytes a second that a kernel reads and writes.
-    pub gpu_bandwidth: f64,
-    /// Bytes a second that a CPU twin reads and writes.
-    pub cpu_bandwidth: f64,
-    /// Arithmetic operations a second on the GPU.
-    pub gpu_throughput: f64,
-    /// Arithmetic operations a second on the CPU.
-    pub cpu_throughput: f64,
-}
-
-/// Reasoned figures for a mid-range discrete GPU beside a desktop CPU.
-impl Default for CostModel {
-    fn default() -> Self {
-        // A browser gives one thread of 128-bit vectors, and a round trip through another process.
-        let browser = cfg!(target_arch = "wasm32");
-        CostModel {
-            round_trip: if browser { 1e-3 } else { 1e-4 },
-            transfer_rate: if browser { 3e9 } else { 8e9 },
-            gpu_bandwidth: 300e9,
-            cpu_bandwidth: if browser { 2e9 } else { 20e9 },
-            gpu_throughput: 5e12,
-            cpu_throughput: if browser { 10e9 } else { 200e9 },
-        }
-    }
+/// How work uses the host.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Crew {
+    /// The cores that its CPU twins keep busy.
+    pub(super) cores: usize,
+    /// The threads that would each stage data and wait for the GPU.
+    pub(super) callers: usize,
+    /// How often each of those would wait.
+    pub(super) waits: u64,
 }
 
 impl CostModel {
-    pub(super) fn of_class(class: DeviceClass) -> CostModel {
+    /// An integrated GPU has the host's memory, whoever made it.
+    pub(super) fn of_device(class: DeviceClass, is_integrated: bool) -> CostModel {
         let (gpu_bandwidth, gpu_throughput) = match class {
-            DeviceClass::Apple => (100e9, 2e12),
-            DeviceClass::Intel | DeviceClass::Other => (50e9, 1e12),
             DeviceClass::Mobile => (25e9, 300e9),
+            DeviceClass::Apple => (100e9, 2e12),
+            _ if is_integrated => (45e9, 1e12),
             _ => return CostModel::default(),
         };
-        CostModel { gpu_bandwidth, gpu_throughput, ..CostModel::default() }
+        // What would cross a bus is copied within that memory.
+        CostModel { gpu_bandwidth, gpu_throughput, transfer_rate: gpu_bandwidth / 2.0, ..CostModel::default() }
     }
 
     pub(super) fn checked(self) -> Result<CostModel> {
-        let rates =
-            [self.transfer_rate, self.gpu_bandwidth, self.cpu_bandwidth, self.gpu_throughput, self.cpu_throughput];
-        match self.round_trip >= 0.0 && rates.iter().all(|&rate| rate > 0.0) {
+        let of_gpu = [self.staging_rate, self.transfer_rate, self.gpu_bandwidth, self.gpu_throughput];
+        let of_cpu = [self.core_bandwidth, self.core_throughput, self.cpu_bandwidth, self.cpu_throughput];
+        let times = [self.opening, self.compiling, self.round_trip];
+        match times.iter().all(|&time| time >= 0.0) && of_gpu.iter().chain(&of_cpu).all(|&rate| rate > 0.0) {
             true => Ok(self),
-            false => Err(Error::Argument("a cost model needs positive rates and a round trip of 0 or more".into())),
+            false => Err(Error::Argument("a cost model needs positive rates, and times of 0 or more".into())),
         }
     }
 
-    pub(super) fn favours_gpu(&self, work: Work, threads: usize) -> bool {
+    /// The seconds that an open GPU with its kernels compiled saves on `work`. Negative if it is slower.
+    pub(super) fn saving(&self, work: Work, Crew { cores, callers, waits }: Crew) -> f64 {
         let running =
             |bandwidth: f64, throughput: f64| (work.bytes as f64 / bandwidth).max(work.operations as f64 / throughput);
-        let moving = |bytes: u64| self.round_trip + bytes as f64 / self.transfer_rate;
+        let moving = |bytes: u64| {
+            let per_byte = 1.0 / (self.staging_rate * callers as f64) + 1.0 / self.transfer_rate;
+            self.round_trip * waits as f64 + bytes as f64 * per_byte
+        };
         let gpu = moving(work.upload_bytes) + running(self.gpu_bandwidth, self.gpu_throughput);
-        let fetch = if work.download_bytes > 0 { moving(work.download_bytes) } else { 0.0 };
-        let busy = busy_threads(work.bytes / 4, threads) as f64;
-        let share = busy / threads as f64;
-        let bandwidth = self.cpu_bandwidth * share.max(busy * BANDWIDTH_OF_A_CORE).min(1.0);
-        gpu < fetch + running(bandwidth, self.cpu_throughput * share)
-    }
-}
-
-/// The threads that a CPU twin keeps busy with so many elements.
-fn busy_threads(elements: u64, threads: usize) -> u64 {
-    let chunks = elements.div_ceil(CHUNK as u64);
-    if chunks <= INLINE_CHUNKS as u64 { 1 } else { chunks.min(threads as u64) }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_small_call_is_held_against_one_thread_of_many() {
-        let model = CostModel { round_trip: 3e-5, cpu_throughput: 1e12, ..CostModel::default() };
-        // 4.8 million operations take all 32 threads 5 microseconds, and the one that would run them 150.
-        let work = Work { bytes: 400_000, operations: 4_800_000, ..Work::default() };
-        assert!(model.favours_gpu(work, 32));
-        assert!(!model.favours_gpu(work, 1));
+        let of_cores = |one: f64, all: f64| all.min(one * cores as f64);
+        let cpu = running(
+            of_cores(self.core_bandwidth, self.cpu_bandwidth),
+            of_cores(self.core_throughput, self.cpu_throughput),
+        );
+        cpu + if work.download_bytes > 0 { moving(work.download_bytes) } else { 0.0 } - gpu
     }
 }

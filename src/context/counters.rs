@@ -45,7 +45,7 @@ impl Context {
         let read = |counter: &AtomicU64| counter.load(Ordering::Relaxed);
         let calls =
             Counters { gpu_calls: read(&self.0.gpu_calls), cpu_calls: read(&self.0.cpu_calls), ..Default::default() };
-        let Some(gpu) = &self.0.gpu else { return calls };
+        let Ok(gpu) = self.gpu() else { return calls };
         let (bytes_in_use, bytes_pooled) = gpu.memory();
         Counters {
             pipeline_hits: read(&gpu.counters.pipeline_hits),

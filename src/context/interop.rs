@@ -13,11 +13,11 @@ impl Context {
         let mut options = Options::default();
         options.device = Device::Gpu;
         let gpu = Gpu::adopt(device, queue, options.gpu.clone())?;
-        options.with_gpu(Some(gpu))
+        options.with_gpu(gpu)
     }
 
     /// The device and queue that this context runs on, if it has a GPU.
     pub fn wgpu_device(&self) -> Option<(&wgpu::Device, &wgpu::Queue)> {
-        self.0.gpu.as_ref().map(Gpu::raw)
+        self.opened_gpu().ok().map(Gpu::raw)
     }
 }

@@ -1,19 +1,22 @@
 //! The context: it owns a GPU or none, and decides where work runs.
 
+mod auto;
 mod cost;
 mod counters;
 #[cfg(feature = "wgpu-31")]
 mod interop;
+mod placement;
 mod request;
 mod tunings;
 
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
 
 pub use cost::CostModel;
 pub(crate) use cost::Work;
 pub use counters::Counters;
+pub use placement::Workload;
 pub use request::ContextRequest;
 pub(crate) use tunings::Tunings;
 
@@ -27,7 +30,10 @@ use crate::{Error, Result};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Device {
-    /// A hardware GPU if there is one, and the CPU for whatever is faster or only possible there.
+    /// A hardware GPU if there is one, and the CPU for whatever is faster or only possible there. Natively the GPU is
+    /// opened only when work would gain by it, or a call asks about it. If it fails, data that the host holds goes on
+    /// on the CPU.
+    ///
     /// The environment variable `TREEFOLD_DEVICE`, set to `gpu` or `cpu`, turns it into one of the others.
     #[default]
     Auto,
@@ -57,18 +63,21 @@ pub(crate) enum Side {
 /// # Ok::<(), treefold::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Context(Arc<Inner>);
+pub struct Context(
+    Arc<Inner>,
+    /// The side of all calls, within a job.
+    Option<Side>,
+);
 
 struct Inner {
     device: Device,
-    gpu: Option<Gpu>,
+    /// Empty until a GPU has been looked for.
+    gpu: OnceLock<Option<Gpu>>,
+    options: request::Options,
+    has_left_gpu: AtomicBool,
     cpu: Cpu,
     cpu_info: DeviceInfo,
-    cost: Mutex<CostModel>,
-    /// Where the tuner's results are kept.
-    #[cfg(not(target_arch = "wasm32"))]
-    tunings_folder: Option<std::path::PathBuf>,
-    poison: bool,
+    planner: Mutex<placement::Planner>,
     cpu_calls: AtomicU64,
     gpu_calls: AtomicU64,
 }
@@ -90,48 +99,51 @@ impl Context {
         self.0.device
     }
 
-    /// This context's GPU, or the CPU if it has none. [`Context::counters`] tells where calls ran.
+    /// This context's GPU, which is opened for this if need be, or the CPU if it has none. [`Context::counters`] tells
+    /// where calls ran.
     pub fn device_info(&self) -> &DeviceInfo {
-        self.0.gpu.as_ref().map_or(&self.0.cpu_info, |gpu| &gpu.info)
+        self.opened_gpu().map_or(&self.0.cpu_info, |gpu| &gpu.info)
     }
 
-    /// The speeds by which [`Device::Auto`] decides: given, tuned, or else typical of the device's class.
+    /// The speeds by which [`Device::Auto`] decides: given, tuned, or else typical of the device's type.
     pub fn cost_model(&self) -> CostModel {
-        *lock(&self.0.cost)
+        let _ = self.opened_gpu();
+        lock(&self.0.planner).model
     }
 
     /// Submits the work recorded so far, without waiting for it. Reading a result does this by itself.
     pub fn flush(&self) {
-        self.0.gpu.iter().for_each(Gpu::flush);
+        self.gpu().into_iter().for_each(Gpu::flush);
     }
 
     /// Waits until the GPU has done all the work recorded so far.
     pub fn synchronize(&self) -> impl Future<Output = Result<()>> + Send + use<> {
         let context = self.clone();
         async move {
-            match &context.0.gpu {
-                Some(gpu) => gpu.reached(gpu.fence()).await,
-                None => Ok(()),
+            match context.gpu() {
+                Ok(gpu) => gpu.reached(gpu.fence()).await,
+                Err(_) => Ok(()),
             }
         }
     }
 
     /// Releases the GPU buffers that the context keeps for reuse.
     pub fn trim(&self) {
-        self.0.gpu.iter().for_each(Gpu::trim);
+        self.gpu().into_iter().for_each(Gpu::trim);
     }
 
     /// Gives up the GPU now, whoever still holds the context or its arrays. Pending and later work on it fails with
-    /// [`Error::DeviceLost`]. An adopted device itself stays alive.
+    /// [`Error::DeviceLost`], but for what [`Device::Auto`] can do on the CPU. An adopted device itself stays alive.
     pub fn destroy(&self) {
-        self.0.gpu.iter().for_each(Gpu::destroy);
+        self.0.has_left_gpu.store(true, Ordering::Relaxed);
+        self.gpu().into_iter().for_each(Gpu::destroy);
     }
 
     /// Writes the [pipeline cache](ContextRequest::pipeline_cache) now. Dropping the context does so too, but can
     /// only log a failure.
     #[cfg(not(target_arch = "wasm32"))]
     pub fn save_pipeline_cache(&self) -> Result<()> {
-        self.0.gpu.iter().try_for_each(Gpu::save_pipelines)
+        self.gpu().into_iter().try_for_each(Gpu::save_pipelines)
     }
 
     pub(crate) fn is(&self, other: &Context) -> bool {
@@ -142,33 +154,18 @@ impl Context {
         &self.0.cpu
     }
 
-    /// The GPU, which is there whenever [`Context::choose`] has picked it.
+    /// The GPU if it is open, as it is whenever [`Context::choose`] has picked it.
     pub(crate) fn gpu(&self) -> Result<&Gpu> {
-        self.0.gpu.as_ref().ok_or_else(|| Error::NoAdapter("this context has no GPU".into()))
+        self.0.gpu.get().and_then(Option::as_ref).ok_or_else(|| Error::NoAdapter("this context has no GPU".into()))
     }
 
     pub(crate) fn poisons(&self) -> bool {
-        self.0.poison
-    }
-
-    /// Decides where a call runs. `gpu_can` says why the GPU cannot do it, if so.
-    pub(crate) fn choose(&self, call: &'static str, work: Work, gpu_can: &dyn Fn(&Gpu) -> Result<()>) -> Result<Side> {
-        let side = match (&self.0.gpu, self.0.device) {
-            (Some(gpu), Device::Gpu) => gpu_can(gpu).map(|()| Side::Gpu)?,
-            (Some(gpu), _) if lock(&self.0.cost).favours_gpu(work, self.cpu().threads()) && gpu_can(gpu).is_ok() => {
-                Side::Gpu
-            }
-            _ => Side::Cpu,
-        };
-        tracing::debug!(call, ?side, bytes = work.bytes, "call");
-        let calls = if side == Side::Gpu { &self.0.gpu_calls } else { &self.0.cpu_calls };
-        calls.fetch_add(1, Ordering::Relaxed);
-        Ok(side)
+        self.0.options.gpu.poison
     }
 }
 
 impl fmt::Debug for Context {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Context").field("device", &self.device()).field("info", self.device_info()).finish()
+        f.debug_struct("Context").field("device", &self.device()).field("gpu", &self.gpu().ok().map(|gpu| &gpu.info)).finish()
     }
 }

@@ -2,8 +2,10 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::task::Poll;
 
+use super::placement::Planner;
 use super::{Context, CostModel, Device, Inner};
 use crate::cpu::Cpu;
 use crate::gpu::{AdapterChoice, DeviceClass, DeviceInfo, Gpu, GpuOptions, Limits};
@@ -34,7 +36,7 @@ pub(super) struct Options {
     cost: Option<CostModel>,
     tunings: Option<String>,
     #[cfg(not(target_arch = "wasm32"))]
-    tunings_folder: Option<std::path::PathBuf>,
+    pub(super) tunings_folder: Option<std::path::PathBuf>,
 }
 
 impl ContextRequest {
@@ -145,41 +147,71 @@ impl Options {
         }
         self.gpu.allow_software = self.device == Device::Gpu || self.cost.is_some();
         let required = self.device == Device::Gpu || !matches!(self.gpu.adapter, AdapterChoice::Best);
-        let gpu = match self.device {
-            Device::Cpu => None,
-            _ if required => Some(Gpu::open(self.gpu.clone()).await?),
-            _ => Gpu::open(self.gpu.clone()).await.inspect_err(|error| tracing::info!(%error, "using the CPU")).ok(),
-        };
-        self.with_gpu(gpu)
-    }
-
-    pub(super) fn with_gpu(self, gpu: Option<Gpu>) -> Result<Context> {
-        let class = gpu.as_ref().map_or(DeviceClass::Cpu, |gpu| gpu.info.class());
-        let context = Context(Arc::new(Inner {
-            device: self.device,
-            gpu,
-            cpu: Cpu::new(self.threads)?,
-            cpu_info: DeviceInfo::cpu(),
-            cost: CostModel::of_class(class).into(),
-            #[cfg(not(target_arch = "wasm32"))]
-            tunings_folder: self.tunings_folder.or_else(super::tunings::default_folder),
-            poison: self.gpu.poison,
-            cpu_calls: Default::default(),
-            gpu_calls: Default::default(),
-        }));
-        context.load_tunings(self.tunings);
-        if let Some(model) = self.cost {
-            *lock(&context.0.cost) = model.checked()?;
+        if required && self.device != Device::Cpu {
+            let gpu = Gpu::open(self.gpu.clone()).await?;
+            return self.with_gpu(gpu);
+        }
+        let context = self.without_gpu()?;
+        // A browser could not wait for it later.
+        if context.0.device == Device::Cpu || cfg!(target_arch = "wasm32") {
+            let found = context.look_for_gpu().await;
+            context.0.gpu.get_or_init(|| found);
         }
         Ok(context)
+    }
+
+    pub(super) fn with_gpu(self, gpu: Gpu) -> Result<Context> {
+        let context = self.without_gpu()?;
+        context.0.gpu.get_or_init(|| Some(context.fitted_to(gpu)));
+        Ok(context)
+    }
+
+    fn without_gpu(self) -> Result<Context> {
+        let inner = Inner {
+            device: self.device,
+            gpu: Default::default(),
+            has_left_gpu: Default::default(),
+            cpu: Cpu::new(self.threads)?,
+            cpu_info: DeviceInfo::cpu(),
+            planner: Planner::new(self.cost.unwrap_or_default().checked()?).into(),
+            cpu_calls: Default::default(),
+            gpu_calls: Default::default(),
+            options: self,
+        };
+        Ok(Context(Arc::new(inner), None))
     }
 }
 
 impl Context {
+    /// The GPU, which is looked for now if that has not been done.
+    pub(crate) fn opened_gpu(&self) -> Result<&Gpu> {
+        #[cfg(not(target_arch = "wasm32"))]
+        self.0.gpu.get_or_init(|| crate::Wait::wait(self.look_for_gpu()));
+        self.gpu()
+    }
+
+    async fn look_for_gpu(&self) -> Option<Gpu> {
+        if self.0.device == Device::Cpu || self.0.has_left_gpu.load(Ordering::Relaxed) {
+            return None;
+        }
+        let gpu = Gpu::open(self.0.options.gpu.clone()).await;
+        Some(self.fitted_to(gpu.inspect_err(|error| tracing::info!(%error, "using the CPU")).ok()?))
+    }
+
+    /// Takes up the tunings of a GPU that has just been opened, and its figures unless a model was given.
+    fn fitted_to(&self, gpu: Gpu) -> Gpu {
+        let Options { cost, tunings, .. } = &self.0.options;
+        let typical = CostModel::of_device(gpu.info.class(), gpu.info.is_integrated());
+        let tunings = self.stored_tunings(tunings.as_deref(), &gpu.info, typical);
+        lock(&self.0.planner).model = cost.unwrap_or(tunings.cost);
+        gpu.set_tuned(tunings.records);
+        gpu
+    }
+
     /// A context that runs every call on this one's GPU, or on the CPU if it has none. See [`Gpu::sibling`].
     pub(crate) fn sibling(&self, plain: bool) -> Result<Context> {
-        let Some(gpu) = &self.0.gpu else { return Ok(self.clone()) };
+        let Ok(gpu) = self.opened_gpu() else { return Ok(self.clone()) };
         let options = Options { device: Device::Gpu, tunings: Some(String::new()), ..Options::default() };
-        options.with_gpu(Some(gpu.sibling(plain)?))
+        options.with_gpu(gpu.sibling(plain)?)
     }
 }

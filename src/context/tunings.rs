@@ -6,8 +6,9 @@ use super::{Context, CostModel};
 use crate::task::lock;
 use crate::{DeviceInfo, Error, Result};
 
-/// Ends with the format's version.
-const HEADER: &str = "treefold tunings 1";
+/// The format's version follows it.
+const HEADER: &str = "treefold tunings";
+const NANOS: f64 = 1e9;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Tunings {
@@ -22,12 +23,11 @@ fn identity(info: &DeviceInfo) -> String {
 
 impl Tunings {
     pub(crate) fn to_text(&self, info: &DeviceInfo) -> String {
-        let CostModel { round_trip, transfer_rate, gpu_bandwidth, cpu_bandwidth, gpu_throughput, cpu_throughput } =
-            self.cost;
-        let figures = [round_trip * 1e9, transfer_rate, gpu_bandwidth, cpu_bandwidth, gpu_throughput, cpu_throughput];
-        let mut text = format!("{HEADER}\n{}\ncost", identity(info));
+        let mut text = format!("{HEADER} 2\n{}\ncost", identity(info));
         // Writing to a String cannot fail.
-        figures.iter().for_each(|&figure| _ = write!(text, " {}", (figure as u64).max(1)));
+        for (figure, unit) in figures(&mut { self.cost }) {
+            _ = write!(text, " {}", ((*figure * unit) as u64).max(1));
+        }
         for (name, record) in &self.records {
             _ = write!(text, "\n{name}");
             record.iter().for_each(|number| _ = write!(text, " {number}"));
@@ -35,33 +35,47 @@ impl Tunings {
         text + "\nend\n"
     }
 
-    fn parse(text: &str, info: &DeviceInfo) -> Result<Tunings> {
+    /// What an older format lacks stays as it is in `model`.
+    fn parse(text: &str, info: &DeviceInfo, mut model: CostModel) -> Result<Tunings> {
         let damaged = |line: &str| Error::Format(format!("the line `{line}` is not part of a tuning file"));
         let lines: Vec<&str> =
             text.trim_start_matches('\u{feff}').lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-        let [HEADER, device, cost, records @ .., "end"] = &lines[..] else {
+        let [header, device, cost, records @ .., "end"] = &lines[..] else {
             return Err(Error::Format(format!("it does not run from `{HEADER}` to `end`")));
+        };
+        let count = match header.strip_prefix(HEADER) {
+            Some(" 1") => 6,
+            Some(" 2") => 11,
+            _ => return Err(Error::Format(format!("`{header}` is not the start of a format that this release reads"))),
         };
         if *device != identity(info) {
             return Err(Error::Format(format!("it is for another {device}")));
         }
-        let Some(("cost", &[nanos, transfer, gpu_bytes, cpu_bytes, gpu_operations, cpu_operations])) =
-            fields::<u64>(cost).as_ref().map(|(name, numbers)| (*name, &numbers[..]))
-        else {
+        let Some(("cost", numbers)) = fields::<u64>(cost).filter(|(_, numbers)| numbers.len() == count) else {
             return Err(damaged(cost));
         };
-        let cost = CostModel {
-            round_trip: nanos as f64 / 1e9,
-            transfer_rate: transfer as f64,
-            gpu_bandwidth: gpu_bytes as f64,
-            cpu_bandwidth: cpu_bytes as f64,
-            gpu_throughput: gpu_operations as f64,
-            cpu_throughput: cpu_operations as f64,
-        };
+        figures(&mut model).into_iter().zip(numbers).for_each(|((figure, unit), number)| *figure = number as f64 / unit);
         let record =
             |line: &&str| fields(line).map(|(name, numbers)| (name.into(), numbers)).ok_or_else(|| damaged(line));
-        Ok(Tunings { records: records.iter().map(record).collect::<Result<_>>()?, cost: cost.checked()? })
+        Ok(Tunings { records: records.iter().map(record).collect::<Result<_>>()?, cost: model.checked()? })
     }
+}
+
+/// The figures of the `cost` line in their order, each with the stored units in one of its own.
+fn figures(model: &mut CostModel) -> [(&mut f64, f64); 11] {
+    [
+        (&mut model.round_trip, NANOS),
+        (&mut model.transfer_rate, 1.0),
+        (&mut model.gpu_bandwidth, 1.0),
+        (&mut model.cpu_bandwidth, 1.0),
+        (&mut model.gpu_throughput, 1.0),
+        (&mut model.cpu_throughput, 1.0),
+        (&mut model.staging_rate, 1.0),
+        (&mut model.core_bandwidth, 1.0),
+        (&mut model.core_throughput, 1.0),
+        (&mut model.opening, NANOS),
+        (&mut model.compiling, NANOS),
+    ]
 }
 
 fn fields<N: std::str::FromStr>(line: &str) -> Option<(&str, Vec<N>)> {
@@ -71,32 +85,32 @@ fn fields<N: std::str::FromStr>(line: &str) -> Option<(&str, Vec<N>)> {
 
 impl Context {
     pub(crate) fn apply_tunings(&self, tunings: Tunings) {
-        self.0.gpu.iter().for_each(|gpu| gpu.set_tuned(tunings.records.clone()));
-        *lock(&self.0.cost) = tunings.cost;
+        self.gpu().into_iter().for_each(|gpu| gpu.set_tuned(tunings.records.clone()));
+        lock(&self.0.planner).model = tunings.cost;
     }
 
-    /// Applies `text`, or without one the stored file, if that can be done.
-    pub(super) fn load_tunings(&self, text: Option<String>) {
-        let Some(gpu) = &self.0.gpu else { return };
+    /// Those of `text`, or without one of the stored file. Where that cannot be done, the built-in ones and `typical`.
+    pub(super) fn stored_tunings(&self, text: Option<&str>, info: &DeviceInfo, typical: CostModel) -> Tunings {
+        let text = text.map(String::from);
         #[cfg(not(target_arch = "wasm32"))]
-        let text = text.or_else(|| Some(String::from_utf8_lossy(&std::fs::read(self.tunings_path()?).ok()?).into()));
-        match text.filter(|text| !text.is_empty()).map(|text| Tunings::parse(&text, &gpu.info)) {
-            Some(Ok(tunings)) => self.apply_tunings(tunings),
-            Some(Err(error)) => tracing::warn!(%error, "ignoring the stored tunings; run the tuner again"),
-            None => {}
-        }
+        let text = text.or_else(|| Some(String::from_utf8_lossy(&std::fs::read(self.tunings_path(info)?).ok()?).into()));
+        let parse = |text: String| {
+            let warn = |error: &Error| tracing::warn!(%error, "ignoring the stored tunings; run the tuner again");
+            Tunings::parse(&text, info, typical).inspect_err(warn).ok()
+        };
+        text.filter(|text| !text.is_empty()).and_then(parse).unwrap_or(Tunings { records: Vec::new(), cost: typical })
     }
 
     /// One file for each adapter and driver.
     #[cfg(not(target_arch = "wasm32"))]
-    pub(crate) fn tunings_path(&self) -> Option<std::path::PathBuf> {
-        let name = format!("tunings-{:016x}.txt", crate::numeric::checksum(identity(self.device_info()).as_bytes()));
-        self.0.tunings_folder.as_ref().map(|folder| folder.join(name))
+    pub(crate) fn tunings_path(&self, info: &DeviceInfo) -> Option<std::path::PathBuf> {
+        let name = format!("tunings-{:016x}.txt", crate::numeric::checksum(identity(info).as_bytes()));
+        Some(self.0.options.tunings_folder.clone().or_else(default_folder)?.join(name))
     }
 }
 
 #[cfg(not(target_arch = "wasm32"))]
-pub(super) fn default_folder() -> Option<std::path::PathBuf> {
+fn default_folder() -> Option<std::path::PathBuf> {
     let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(std::path::PathBuf::from);
     let cache = || match std::env::consts::OS {
         "windows" => variable("LOCALAPPDATA"),

@@ -10,11 +10,14 @@ use crate::source::{CpuSource, Source};
 pub(crate) trait Fold: Send {
     /// Names the call in traces.
     const NAME: &'static str;
-    /// Roughly the operations for each element.
+    /// Roughly the operations for each byte.
     const OPERATIONS: u64;
 
     /// Records the dispatches that add `source`, without waiting for them.
     fn add_on_gpu(&mut self, gpu: &Gpu, source: &Source) -> Result<()>;
+
+    /// Forgets all that was added, which must have been on the GPU.
+    fn restart(&mut self);
 
     fn add_on_cpu(&mut self, cpu: &Cpu, source: &CpuSource<'_>) -> impl Future<Output = ()> + Send;
 
@@ -22,7 +25,7 @@ pub(crate) trait Fold: Send {
     fn add(&mut self, source: Source) -> impl Future<Output = Result<Side>> + Send {
         async move {
             let source = source.unordered();
-            let side = source.place(Self::NAME, Self::OPERATIONS).await?;
+            let side = source.place(Self::NAME, Self::OPERATIONS * source.dtype(0).size() as u64).await?;
             match side {
                 Side::Gpu => self.add_on_gpu(source.context().gpu()?, &source)?,
                 Side::Cpu => self.add_on_cpu(source.context().cpu(), &source.on_cpu()?).await,

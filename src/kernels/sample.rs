@@ -13,6 +13,15 @@ pub(crate) struct Sample {
 }
 
 impl Sample {
+    /// The result of `call`, from the CPU if the context [falls back](crate::Context::falls_back).
+    pub(crate) fn run<T, F: Future<Output = Result<T>>, C: Fn(Sample) -> F>(
+        &self,
+        call: C,
+    ) -> impl Future<Output = Result<T>> + use<T, F, C> {
+        let sample = self.clone();
+        self.array.context().clone().or_on_cpu(move || call(sample.clone()))
+    }
+
     pub(crate) fn of(array: &DynArray) -> Sample {
         Sample { array: array.clone(), nodata: Nodata::None, mask: None }
     }

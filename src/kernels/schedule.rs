@@ -20,7 +20,8 @@ pub(crate) enum Target<'a> {
 }
 
 /// The body of a call. It gets the inputs, ready for its side, and must not itself go through a [`Call`].
-type Job = Box<dyn FnOnce(Target<'_>, &[DynArray]) -> Result<()> + Send>;
+/// It runs a second time, for the CPU, if the GPU fails under `Device::Auto`.
+type Job = Arc<dyn Fn(Target<'_>, &[DynArray]) -> Result<()> + Send + Sync>;
 
 /// A call whose arguments have been checked.
 pub(crate) struct Call<'a> {
@@ -67,26 +68,39 @@ impl<'a> Call<'a> {
         context: &Context,
         dtype: DType,
         shape: &[usize],
-        job: impl FnOnce(Target<'_>, &[DynArray]) -> Result<()> + Send + 'static,
+        job: impl Fn(Target<'_>, &[DynArray]) -> Result<()> + Send + Sync + 'static,
     ) -> Result<DynArray> {
-        let bytes = element_count(shape, dtype)? * dtype.size();
         self.pin_inputs(context)?;
-        let side = self.choose(context, bytes, bytes)?;
-        self.produce(context, side, dtype, shape, Box::new(job))
+        self.create_boxed(context, dtype, shape, &(Arc::new(job) as Job))
+    }
+
+    fn create_boxed(&self, context: &Context, dtype: DType, shape: &[usize], job: &Job) -> Result<DynArray> {
+        let bytes = element_count(shape, dtype)? * dtype.size();
+        let attempt = || self.produce(context, self.choose(context, bytes, bytes)?, dtype, shape, job.clone());
+        attempt().or_else(|error| if context.falls_back(&error) { attempt() } else { Err(error) })
     }
 
     /// Lets `job` change the elements of `array`, in place unless its storage is shared.
     pub(crate) fn update(
-        self,
+        mut self,
         array: &mut DynArray,
-        job: impl FnOnce(Target<'_>, &[DynArray]) -> Result<()> + Send + 'static,
+        job: impl Fn(Target<'_>, &[DynArray]) -> Result<()> + Send + Sync + 'static,
     ) -> Result<()> {
-        self.update_boxed(array, Box::new(job))
+        self.pin_inputs(array.context())?;
+        self.update_boxed(array, Arc::new(job))
     }
 
     fn update_boxed(mut self, array: &mut DynArray, job: Job) -> Result<()> {
+        let mut is_intact = true;
+        match self.try_update(array, job.clone(), &mut is_intact) {
+            Err(error) if array.context().falls_back(&error) && is_intact => self.try_update(array, job, &mut is_intact),
+            outcome => outcome,
+        }
+    }
+
+    /// Clears `is_intact` if a failure may leave the only copy of `array` half written.
+    fn try_update(&mut self, array: &mut DynArray, job: Job, is_intact: &mut bool) -> Result<()> {
         let context = array.context().clone();
-        self.pin_inputs(&context)?;
         self.inputs.push(array.pinned());
         // A stored array counts as an input already.
         let output_bytes = if array.stored().is_ok() { 0 } else { array.len() * array.dtype().size() };
@@ -94,11 +108,14 @@ impl<'a> Call<'a> {
         let ready = self.needs(side)?.is_empty();
         self.inputs.pop();
         if let Some(storage) = array.exclusive_storage().filter(|_| ready) {
-            let target = match side {
-                Side::Gpu => Target::Gpu(context.gpu()?, storage.buffer_mut(context.gpu()?)?),
-                Side::Cpu => Target::Cpu(context.cpu(), storage.host_mut()?),
+            *is_intact = side == Side::Gpu && storage.has_host();
+            return match side {
+                Side::Gpu => {
+                    let gpu = context.gpu()?;
+                    storage.write_on_gpu(gpu, &|buffer| job(Target::Gpu(gpu, buffer), &self.inputs))
+                }
+                Side::Cpu => job(Target::Cpu(context.cpu(), storage.host_mut()?), &self.inputs),
             };
-            return job(target, &self.inputs);
         }
         if array.stored().is_ok_and(|input| input.storage.is_external()) {
             return Err(Error::Argument(
@@ -112,7 +129,9 @@ impl<'a> Call<'a> {
             map::write(target.reborrow(), &Layout::row_major(before.shape()), &Source::new(&[before], None)?)?;
             job(target, inputs)
         };
-        *array = self.produce(&context, side, array.dtype(), array.shape(), Box::new(copy_first))?;
+        let updated = self.produce(&context, side, array.dtype(), array.shape(), Arc::new(copy_first));
+        self.inputs.pop();
+        *array = updated?;
         Ok(())
     }
 
@@ -149,10 +168,10 @@ impl<'a> Call<'a> {
         Ok(inputs.filter(|input| !input.storage.is_ready(side)).map(|input| input.storage.clone()).collect())
     }
 
-    fn produce(self, context: &Context, side: Side, dtype: DType, shape: &[usize], job: Job) -> Result<DynArray> {
+    fn produce(&self, context: &Context, side: Side, dtype: DType, shape: &[usize], job: Job) -> Result<DynArray> {
         let bytes = element_count(shape, dtype)? * dtype.size();
         let needs = self.needs(side)?;
-        let (inputs, owner) = (self.inputs, context.clone());
+        let (inputs, owner) = (self.inputs.clone(), context.clone());
         let run = move || match side {
             Side::Gpu => {
                 let buffer = owner.gpu()?.allocate(bytes as u64)?;

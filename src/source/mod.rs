@@ -82,6 +82,16 @@ impl Source {
         &self.context
     }
 
+    /// The same arrays, placed by another handle of their context.
+    pub(crate) fn placed_by(self, context: Context) -> Source {
+        Source { context, ..self }
+    }
+
+    /// Whether the GPU holds any of the inputs.
+    pub(crate) fn is_resident(&self) -> bool {
+        self.program.inputs.iter().any(|input| input.storage.has_buffer())
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.shape.iter().product()
     }

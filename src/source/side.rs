@@ -1,6 +1,8 @@
 //! Choosing where a call reads its programs.
 
-use super::wgsl_op;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use super::{KERNEL_BINDINGS, max_inputs, wgsl_op};
 use crate::array::Program;
 use crate::context::{Side, Work};
 use crate::gpu::Gpu;
@@ -25,7 +27,16 @@ pub(crate) fn choose_side(
             (_, false) => work.upload_bytes = work.upload_bytes.saturating_add(storage.upload_share(read)),
         }
     }
-    context.choose(call, work, &|gpu| {
+    let kernel = || {
+        let mut hasher = DefaultHasher::new();
+        programs.iter().for_each(|program| program.nodes.hash(&mut hasher));
+        hasher.finish()
+    };
+    context.choose(call, &kernel, work, &|gpu| {
+        // An expression that was built before the device was opened knew nothing of its limits.
+        if programs.iter().any(|program| program.inputs.len() > max_inputs(context, KERNEL_BINDINGS)) {
+            return Err(Error::Unsupported("the expression has more inputs than this GPU has bindings".into()));
+        }
         inputs().try_for_each(|input| gpu.check_size(input.storage.bytes() as u64))?;
         programs.iter().try_for_each(|program| wgsl_op::check(&program.nodes, &gpu.caps))?;
         gpu_can(gpu)?;

@@ -83,6 +83,10 @@ impl Fold for CensusTaking {
     const NAME: &'static str = Counter::NAME;
     const OPERATIONS: u64 = Counter::OPERATIONS;
 
+    fn restart(&mut self) {
+        self.on_gpu.restart();
+    }
+
     fn add_on_gpu(&mut self, gpu: &Gpu, source: &Source) -> Result<()> {
         self.on_gpu.add_on_gpu(gpu, source)
     }

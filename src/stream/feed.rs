@@ -23,6 +23,10 @@ const GATHER_BYTES: usize = 128 << 10;
 pub(crate) struct Feed {
     context: Context,
     dtype: DType,
+    /// Where data from the host goes. The first push decides for all.
+    side: Option<Side>,
+    /// Whether the fold has had nothing yet, so that it can start again on the CPU if the GPU fails.
+    is_blank: bool,
     gathered: Vec<u8>,
     /// A byte for each gathered element, unless none of them came with a mask.
     gathered_mask: Option<Vec<u8>>,
@@ -38,6 +42,8 @@ impl Feed {
         Feed {
             context: context.clone(),
             dtype,
+            side: None,
+            is_blank: true,
             gathered,
             gathered_mask: None,
             bytes_since_fence: 0,
@@ -66,14 +72,15 @@ impl Feed {
         if let Some(mask) = mask.filter(|mask| mask.len() != len) {
             return Err(Error::Shape(format!("the mask has {} entries for {len} elements", mask.len())));
         }
-        let (size, operations) = (bytes.len() as u64, F::OPERATIONS * len as u64);
-        let work = Work { bytes: size, upload_bytes: size, download_bytes: 0, operations };
-        let side = self.context.choose(F::NAME, work, &|_| Ok(()))?;
+        let size = bytes.len() as u64;
+        let work = Work { bytes: size, upload_bytes: size, download_bytes: 0, operations: F::OPERATIONS * size };
+        let side = self.for_host_data().choose(F::NAME, &|| dtype as u64, work, &|_| Ok(()))?;
+        self.side = Some(side);
         let bytes = &*dtype.normalised(bytes);
         self.begin()?;
         let outcome = match side {
             Side::Cpu => {
-                fold.add_on_cpu(self.context.cpu(), &CpuSource::from_bytes(dtype, bytes, mask)).await;
+                self.add_on_cpu(fold, bytes, mask).await;
                 Ok(())
             }
             Side::Gpu if bytes.len() < GATHER_BYTES => self.gather(fold, bytes, mask).await,
@@ -95,17 +102,49 @@ impl Feed {
         }
         let source = fitted_source(&[array], mask)?;
         self.begin()?;
-        let outcome = match fold.add(source).await {
+        // Data that is on the GPU already is no reason to send the rest there, nor to be fetched because the rest is not.
+        let is_resident = source.is_resident();
+        let outcome = loop {
+            let context = if is_resident { self.context.clone() } else { self.for_host_data() };
+            let was_on_cpu = self.side == Some(Side::Cpu) && self.is_blank;
+            match fold.add(source.clone().placed_by(context)).await {
+                Err(error) if !was_on_cpu && self.starts_again(fold, &error) => {}
+                outcome => break outcome,
+            }
+        };
+        self.is_blank = false;
+        self.side = self.side.or(outcome.clone().ok().filter(|_| !is_resident));
+        let outcome = match outcome {
             Ok(Side::Gpu) => self.pace(array.len() * self.dtype.size()).await,
             other => other.map(drop),
         };
         self.end(outcome)
     }
 
+    fn for_host_data(&self) -> Context {
+        self.side.map_or_else(|| self.context.clone(), |side| self.context.on(side))
+    }
+
+    /// Moves the stream to the CPU after a failure of the GPU, if that had got nothing but what is still at hand.
+    fn starts_again(&mut self, fold: &mut impl Fold, error: &Error) -> bool {
+        let starts_again = self.context.falls_back(error) && self.is_blank;
+        if starts_again {
+            fold.restart();
+            self.side = Some(Side::Cpu);
+            self.in_flight.clear();
+        }
+        starts_again
+    }
+
+    async fn add_on_cpu<F: Fold>(&mut self, fold: &mut F, bytes: &[u8], mask: Option<&[u8]>) {
+        self.is_blank = false;
+        fold.add_on_cpu(self.context.cpu(), &CpuSource::from_bytes(self.dtype, bytes, mask)).await;
+    }
+
     /// Hands over what is still gathered. The fold's result is complete after this.
     pub(crate) async fn finish<F: Fold>(mut self, fold: &mut F) -> Result<()> {
         self.begin()?;
-        self.upload_gathered(fold).await
+        if self.gathered.is_empty() { Ok(()) } else { self.upload_gathered(fold).await }
     }
 
     fn begin(&mut self) -> Result<()> {
@@ -138,6 +177,17 @@ impl Feed {
     }
 
     async fn upload<F: Fold>(&mut self, fold: &mut F, bytes: &[u8], mask: Option<&[u8]>) -> Result<()> {
+        if self.side == Some(Side::Gpu) {
+            match self.add_on_gpu(fold, bytes, mask).await {
+                Err(error) if self.starts_again(fold, &error) => {}
+                outcome => return outcome.map(|()| self.is_blank = false),
+            }
+        }
+        self.add_on_cpu(fold, bytes, mask).await;
+        Ok(())
+    }
+
+    async fn add_on_gpu<F: Fold>(&mut self, fold: &mut F, bytes: &[u8], mask: Option<&[u8]>) -> Result<()> {
         let (context, size) = (self.context.clone(), self.dtype.size());
         for chunk in split(0..bytes.len() / size, CHUNK_BYTES / size) {
             let values = resident(&context, self.dtype, &bytes[chunk.start * size..chunk.end * size])?;

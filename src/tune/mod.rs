@@ -90,7 +90,7 @@ async fn tune(context: Context, budget: Duration, save: bool, observer: Observer
 #[cfg(not(target_arch = "wasm32"))]
 fn store(context: &Context, report: TuneReport) -> Result<TuneReport> {
     let nowhere = || crate::Error::Io("there is no folder for the tunings; set TREEFOLD_TUNINGS".into());
-    let path = context.tunings_path().ok_or_else(nowhere)?;
+    let path = context.tunings_path(context.device_info()).ok_or_else(nowhere)?;
     crate::files::replace(&path, report.tunings.as_bytes())?;
     Ok(TuneReport { path: Some(path), ..report })
 }

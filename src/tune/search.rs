@@ -43,7 +43,7 @@ pub(super) async fn search(
     observer: &(dyn Fn(&TuneProgress) + Send + Sync),
 ) -> Result<(Vec<TunedKernel>, Tunings)> {
     let began = Instant::now();
-    context.gpu()?;
+    context.opened_gpu()?;
     // The caller's context may be in use, so the candidates run in one of their own.
     let trial = context.sibling(false)?;
     let gpu = trial.gpu()?;
@@ -131,6 +131,7 @@ async fn best_time<F: Future<Output = Result<()>>>(run: impl Fn() -> F) -> Resul
 
 async fn measure_costs(trial: &Context) -> Result<CostModel> {
     let (cpu, scale) = (Context::new(Device::Cpu).await?, Workload::scale(trial)?);
+    let core = Context::new(Device::Cpu).threads(1).await?;
     let round_trip = checked_time(&Workload::new(trial, Problem::Sum, 1024).await?).await?;
     // What is left of a problem's time once the round trip is taken off, as a rate.
     let rate = async |context: &Context, problem: Problem, scale: usize| {
@@ -144,9 +145,24 @@ async fn measure_costs(trial: &Context) -> Result<CostModel> {
         trial.array(&bytes)?;
         trial.synchronize().await
     });
+    let (upload, mut staging) = (upload.await?, Duration::MAX);
+    for _ in 0..MIN_RUNS {
+        let start = Instant::now();
+        trial.array(&bytes)?;
+        staging = staging.min(start.elapsed());
+        trial.synchronize().await?;
+    }
+    // The two overlap, so their times are parts of the whole upload's.
+    let staging = staging.clamp(upload / 8, upload * 7 / 8);
     Ok(CostModel {
+        // Drivers keep compiled kernels on disk, so timing a set-up here would flatter it.
+        opening: CostModel::default().opening,
+        compiling: CostModel::default().compiling,
         round_trip: round_trip.as_secs_f64(),
-        transfer_rate: scale as f64 / upload.await?.as_secs_f64(),
+        staging_rate: scale as f64 / staging.as_secs_f64(),
+        transfer_rate: scale as f64 / (upload - staging).as_secs_f64(),
+        core_bandwidth: rate(&core, Problem::Sum, scale.min(1 << 24)).await?,
+        core_throughput: rate(&core, Problem::Gemm, scale.min(1 << 20)).await?,
         gpu_bandwidth: rate(trial, Problem::Sum, scale).await?,
         gpu_throughput: rate(trial, Problem::Gemm, scale).await?,
         cpu_bandwidth: rate(&cpu, Problem::Sum, scale.min(1 << 24)).await?,

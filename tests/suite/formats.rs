@@ -90,6 +90,12 @@ fn a_tuning_file_opens() {
     assert_eq!([cost.round_trip, cost.transfer_rate, cost.gpu_bandwidth], [95e-6, 11e9, 850e9]);
     assert_eq!([cost.cpu_bandwidth, cost.gpu_throughput, cost.cpu_throughput], [41e9, 19e12, 610e9]);
 
+    assert_eq!(cost.core_throughput, treefold::CostModel::default().core_throughput);
+    let second = String::from_utf8(file("tunings-2.txt")).unwrap().replace("BACKEND | NAME | DRIVER", &device);
+    let cost = open(&second).cost_model();
+    assert_eq!([cost.round_trip, cost.cpu_throughput, cost.staging_rate], [95e-6, 610e9, 9e9]);
+    assert_eq!([cost.core_bandwidth, cost.core_throughput, cost.opening, cost.compiling], [12e9, 80e9, 0.2, 0.04]);
+
     // Its shapes give right answers, and the sum's has other workgroups than the built-in one.
     let partial_bytes = |ctx: &treefold::Context| {
         assert_eq!(ctx.array(vec![1f32; 1 << 21]).unwrap().sum().wait(), Ok(2_097_152.0));

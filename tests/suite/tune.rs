@@ -61,6 +61,7 @@ fn damaged_and_foreign_tunings_are_ignored() {
     let good = stored("256 4 4 1024 128");
     let bad = [
         good.replace("tunings 1", "tunings 2"),
+        good.replace("tunings 1", "tunings 3"),
         good.replace("device ", "device another "),
         good.replace("end\n", ""),
         good.replace(" 5 6", " 0 6"),

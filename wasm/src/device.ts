@@ -13,6 +13,8 @@ export type DeviceClass = "nvidia" | "amd" | "intel" | "apple" | "mobile" | "oth
 
 /** The speeds from which `auto` estimates a call's time on each side: seconds, bytes a second, operations a second. */
 export interface CostModel {
+  compiling?: number;
+  stagingRate?: number;
   roundTrip?: number;
   transferRate?: number;
   gpuBandwidth?: number;
@@ -42,6 +44,8 @@ export interface ContextOptions {
 
 const { number } = check;
 const COST_MODEL = {
+  compiling: number,
+  stagingRate: number,
   roundTrip: number,
   transferRate: number,
   gpuBandwidth: number,

@@ -64,7 +64,11 @@ impl Counter {
 
 impl Fold for Counter {
     const NAME: &'static str = "histogram";
-    const OPERATIONS: u64 = 32;
+    const OPERATIONS: u64 = 8;
+
+    fn restart(&mut self) {
+        (self.elements, self.gpu_table) = (0, None);
+    }
 
     fn add_on_gpu(&mut self, gpu: &Gpu, source: &Source) -> Result<()> {
         let table = match &mut self.gpu_table {

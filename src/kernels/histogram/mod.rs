@@ -82,7 +82,9 @@ impl Future for HistogramRequest {
 
     fn poll(self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<Self::Output> {
         let HistogramRequest { sample, bins, task } = self.get_mut();
-        task.poll(cx, || histogram(sample.clone(), bins.clone()))
+        task.poll(cx, || {
+ let bins = bins.clone();
+ sample.run(move |sample| histogram(sample, bins.clone()))})
     }
 }
 

@@ -23,7 +23,11 @@ pub(super) struct Request {
 }
 
 impl Request {
-    pub(super) async fn value(self) -> Result<Scalar> {
+    pub(super) fn value(self) -> impl Future<Output = Result<Scalar>> {
+        self.array.context().clone().or_on_cpu(move || self.clone().try_value())
+    }
+
+    async fn try_value(self) -> Result<Scalar> {
         let (array, p) = match &self.kind {
             Kind::Dot(other) => return sum(&factors(&self.array, other)?, self.exact, false).await,
             Kind::Magnitudes => return sum(std::slice::from_ref(&self.array), self.exact, false).await,

@@ -15,7 +15,7 @@ impl DynArray {
         }
         let array = self.contiguous()?;
         let array = if array.stored()?.layout.offset == 0 { array } else { array.copy()? };
-        let gpu = context.gpu()?;
+        let gpu = context.opened_gpu()?;
         Ok(gpu.export_buffer(array.stored()?.storage.buffer(gpu)?))
     }
 }

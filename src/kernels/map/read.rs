@@ -39,7 +39,10 @@ impl DynArray {
             return Err(Error::Shape(format!("the array has {bytes} bytes and the output {}", out.len())));
         }
         if self.len() <= STEP || self.context().gpu().is_ok() {
-            return self.read_whole(out).await;
+            match self.read_whole(out).await {
+                Err(error) if self.context().falls_back(&error) => return self.read_whole(out).await,
+                outcome => return outcome,
+            }
         }
         let mut rest = out;
         for slices in slabs(self.shape()) {
@@ -79,7 +82,7 @@ impl DynArray {
     /// find the data resident.
     pub async fn upload(&self) -> Result<()> {
         let program = self.program()?;
-        let Ok(gpu) = self.context().gpu() else { return Ok(()) };
+        let Ok(gpu) = self.context().opened_gpu() else { return Ok(()) };
         for input in &program.inputs {
             input.storage.make_ready(self.context(), Side::Gpu).await?;
             input.storage.buffer(gpu)?;

@@ -94,8 +94,11 @@ impl Future for QuantilesRequest {
     fn poll(self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<Self::Output> {
         let QuantilesRequest { sample, probabilities, method, task } = self.get_mut();
         task.poll(cx, || {
-            let (sample, search) = (sample.clone(), QuantileSearch::new(sample.array.dtype(), probabilities, *method));
-            async { complete(search?, sample).await?.quantiles() }
+            let search = QuantileSearch::new(sample.array.dtype(), probabilities, *method);
+            sample.run(move |sample| {
+                let search = search.clone();
+                async { complete(search?, sample).await?.quantiles() }
+            })
         })
     }
 }
@@ -117,7 +120,7 @@ impl Future for MedianRequest {
 
     fn poll(self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<Self::Output> {
         let MedianRequest { sample, task } = self.get_mut();
-        task.poll(cx, || median(sample.clone()))
+        task.poll(cx, || sample.run(median))
     }
 }
 
@@ -138,7 +141,7 @@ impl Future for ModeRequest {
 
     fn poll(self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<Self::Output> {
         let ModeRequest { sample, task } = self.get_mut();
-        task.poll(cx, || mode::find(sample.clone()))
+        task.poll(cx, || sample.run(mode::find))
     }
 }
 

@@ -33,7 +33,11 @@ impl Request {
         Ok(Reduction { kind: self.kind, lane, skip_nan: self.skip_nan && lane.is_float() })
     }
 
-    pub(super) async fn value(self) -> Result<Scalar> {
+    pub(super) fn value(self) -> impl Future<Output = Result<Scalar>> {
+        self.array.context().clone().or_on_cpu(move || self.clone().try_value())
+    }
+
+    async fn try_value(self) -> Result<Scalar> {
         let reduction = self.reduction()?;
         let mut source = Source::new(&[&self.array], None)?;
         if !matches!(self.kind, Kind::Extreme { indexed: true, .. }) {

@@ -61,7 +61,9 @@ impl Future for SegmentedStatsRequest {
 
     fn poll(self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<Self::Output> {
         let SegmentedStatsRequest { sample, segments, task } = self.get_mut();
-        task.poll(cx, || summarise(sample.clone(), segments.clone()))
+        task.poll(cx, || {
+ let segments = segments.clone();
+ sample.run(move |sample| summarise(sample, segments.clone()))})
     }
 }
 

@@ -51,7 +51,7 @@ impl Future for StatsRequest {
 
     fn poll(self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<Self::Output> {
         let StatsRequest { sample, task } = self.get_mut();
-        task.poll(cx, || summarise(sample.clone()))
+        task.poll(cx, || sample.run(summarise))
     }
 }
 

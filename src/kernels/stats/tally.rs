@@ -147,7 +147,11 @@ impl Tally {
 
 impl Fold for Tally {
     const NAME: &'static str = "stats";
-    const OPERATIONS: u64 = 48;
+    const OPERATIONS: u64 = 12;
+
+    fn restart(&mut self) {
+        (self.elements, self.device) = (0, None);
+    }
 
     fn add_on_gpu(&mut self, gpu: &Gpu, source: &Source) -> Result<()> {
         let device = match &mut self.device {

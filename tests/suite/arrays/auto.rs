@@ -1,6 +1,6 @@
 //! The choices of `Device::Auto`, under injected cost models, and calls whose operands are on different sides.
 
-use treefold::{Array, Context, CostModel, Device, Error, Limits, Wait, s};
+use treefold::{Array, Context, CostModel, DType, Device, Error, Limits, Wait, Workload, s};
 
 use crate::support::request;
 
@@ -15,6 +15,7 @@ fn auto() -> Context {
 fn auto_with(change: impl FnOnce(&mut CostModel)) -> Context {
     let mut model = CostModel::default();
     (model.round_trip, model.transfer_rate, model.gpu_bandwidth, model.cpu_bandwidth) = (1e-4, 2e9, 1e12, 1e9);
+    (model.compiling, model.staging_rate) = (0.0, f64::INFINITY);
     change(&mut model);
     // With one thread, the choices do not depend on the machine.
     let request = request(Device::Auto).cost_model(model).threads(1);
@@ -157,4 +158,42 @@ fn a_lost_device_fails_the_calls_that_wait_for_it() {
     ctx.destroy();
     assert!(matches!(deferred.to_vec().wait(), Err(Error::DeviceLost(_))));
     assert!(matches!((deferred % 2).sum().wait(), Err(Error::DeviceLost(_))));
+}
+
+#[test]
+fn after_a_loss_the_cpu_goes_on_with_what_the_host_holds() {
+    let ctx = auto();
+    let mut x = ctx.array(vec![3f32; LARGE]).unwrap();
+    assert_eq!(calls(&ctx, || x.sum().wait()), (Ok(3.0 * LARGE as f64), [0, 1]));
+    // Behind the context's back, so that it learns of it in the middle of a call.
+    ctx.wgpu_device().unwrap().0.destroy();
+    x += 1.0;
+    assert_eq!(x.stats().wait().unwrap().mean(), Some(4.0));
+    assert_eq!(calls(&ctx, || x.max().wait()), (Ok(4.0), [1, 0]));
+}
+
+#[test]
+fn a_stream_keeps_the_side_of_its_first_piece() {
+    let ctx = auto();
+    for (lens, sides) in [([SMALL, LARGE, LARGE], [3, 0]), ([LARGE, SMALL, SMALL], [0, 3])] {
+        let mut stream = ctx.stats_stream(DType::F32);
+        let pushes = || {
+            stream.push_all(lens[..2].iter().map(|&len| vec![1f32; len])).wait().unwrap();
+            stream.push_array(ctx.array(vec![1f32; lens[2]]).unwrap(), None).wait().unwrap();
+        };
+        assert_eq!(calls(&ctx, pushes).1, sides);
+        assert_eq!(stream.finish().wait().unwrap().sum(), lens.iter().sum::<usize>() as f64);
+    }
+}
+
+#[test]
+fn a_job_keeps_its_side_for_calls_of_any_size() {
+    let ctx = auto();
+    for (len, sides) in [(SMALL, [2, 0]), (LARGE, [0, 2])] {
+        let mut job = Workload::default();
+        (job.bytes, job.reads) = (4 * len as u64, 1);
+        let job = ctx.for_job(job);
+        let sums = || [SMALL, LARGE].map(|len| job.array(vec![1f32; len]).unwrap().sum().wait().unwrap());
+        assert_eq!(calls(&ctx, sums), ([SMALL as f64, LARGE as f64], sides));
+    }
 }

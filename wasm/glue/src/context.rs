@@ -168,6 +168,8 @@ fn describe(info: &DeviceInfo) -> JsValue {
 fn cost_model(options: &Options) -> CostModel {
     let mut model = CostModel::default();
     let figures = [
+        ("compiling", &mut model.compiling),
+        ("stagingRate", &mut model.staging_rate),
         ("roundTrip", &mut model.round_trip),
         ("transferRate", &mut model.transfer_rate),
         ("gpuBandwidth", &mut model.gpu_bandwidth),
@@ -177,6 +179,13 @@ fn cost_model(options: &Options) -> CostModel {
     ];
     for (name, figure) in figures {
         *figure = options.number(name).unwrap_or(*figure);
+    }
+    // There is one thread, so the CPU's figures are that core's.
+    if options.number("cpuBandwidth").is_some() {
+        model.core_bandwidth = model.cpu_bandwidth;
+    }
+    if options.number("cpuThroughput").is_some() {
+        model.core_throughput = model.cpu_throughput;
     }
     model
 }
