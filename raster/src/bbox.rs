@@ -93,12 +93,12 @@ impl Grid {
         }
         // Where y grows with the rows, the top of the picture has the lesser one.
         if bottom > top && place.to_gdal()[5] < 0.0 {
-            return Err("has its bottom above its top; the order is left, bottom, right, top on");
+            return Err("has its bottom above its top on the north-up grid");
         }
         let rows = centres_between([bottom, top].map(|y| place.locate(0.0, y)[1]), self.height);
         match self.full_turn().filter(|_| left.is_finite() && right.is_finite()) {
             Some(turn) => Ok(self.wrapped([left, right], turn, rows)),
-            None if left > right => Err("has its left beyond its right, which only longitudes allow, and not"),
+            None if left > right => Err("has its left beyond its right, but x is no longitude on the grid"),
             None => {
                 let columns = centres_between([left, right].map(|x| place.locate(x, 0.0)[0]), self.width);
                 Ok(Crop::of(window(columns, &rows)))
@@ -106,30 +106,44 @@ impl Grid {
         }
     }
 
-    /// The columns from `left` eastward to `right`. Of a grid that repeats some, only the first turn counts.
+    /// The columns from `left` eastward to `right`.
     fn wrapped(&self, [left, right]: [f64; 2], turn: f64, rows: Range<usize>) -> Crop {
         let [origin, step, ..] = self.placement().to_gdal();
         let right = if left > right { right + turn * ((left - right) / turn).ceil() } else { right };
-        let distinct = self.width.min((turn / step.abs()).round() as usize);
-        let columns = |east: f64| centres_between([left, right].map(|x| (x - east - origin) / step), distinct);
-        let all = Crop::of(window(0..distinct, &rows));
-        if columns(0.0).len() == distinct {
+        let distinct = self.one_turn(turn);
+        let columns = |east: f64| {
+            let Range { start, end } = centres_between([left, right].map(|x| (x - east - origin) / step), distinct.end);
+            start.max(distinct.start)..end.max(distinct.start)
+        };
+        let all = Crop::of(window(distinct.clone(), &rows));
+        if columns(0.0) == distinct {
             return all;
         }
         // Turns are counted in the direction of the columns, from the edge that these start at.
         let (start, turn) = if step > 0.0 { (left, turn) } else { (right, -turn) };
-        let east = turn * ((start - origin) / turn).floor();
+        let east = turn * ((start - origin - distinct.start as f64 * step) / turn).floor();
         let first = columns(east);
-        let second = 0..columns(east + turn).end.min(first.start);
+        let second = distinct.start..columns(east + turn).end.min(first.start);
         let piece = |columns, east| Piece { window: window(columns, &rows), east, columns: east / step };
         let crop = Crop(vec![piece(first, east), piece(second, east + turn)]).intersection(&all);
         // A grid that lies wholly in the box need not be cut apart.
-        if !crop.is_continuous() && crop.unrolled().width == distinct { all } else { crop }
+        if !crop.is_continuous() && crop.unrolled().width == distinct.len() { all } else { crop }
+    }
+
+    /// The columns that hold each longitude once. Of a grid that repeats some they are those that zones use: from the
+    /// pixel at -180° if it has all from there to 180°, as the rest may be padding, and else from its western edge.
+    fn one_turn(&self, turn: f64) -> Range<usize> {
+        let [origin, step, ..] = self.placement().to_gdal();
+        let len = self.width.min((turn / step.abs()).round() as usize);
+        let west = origin.min(origin + self.width as f64 * step);
+        let padding = (((-turn / 2.0 - west) / step.abs() + 1e-6) as usize).min(self.width - len);
+        let start = if step > 0.0 { padding } else { self.width - len - padding };
+        start..start + len
     }
 
     /// The span of all longitudes, if that is what x is: by the CRS, or without one, because the grid goes once round
     /// the Earth in degrees.
-    pub(crate) fn full_turn(&self) -> Option<f64> {
+    fn full_turn(&self) -> Option<f64> {
         let transform = self.transform.filter(|transform| !transform.is_rotated())?;
         let turn = self.crs.as_ref().map_or(Some(360.0), Crs::full_turn)?;
         let [x, dx, _, y, _, dy] = transform.to_gdal();

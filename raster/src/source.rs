@@ -15,6 +15,9 @@ use crate::bbox::Crop;
 use crate::expression::Role;
 use crate::{Error, Grid, Raster, Result};
 
+/// The pixels that may be read for values of which a finer raster covers less than a quarter.
+const MOST_OVERHANG: usize = 1 << 26;
+
 /// A band under the name by which an expression knows it.
 #[derive(Clone, Debug)]
 pub struct Input {
@@ -99,7 +102,7 @@ impl Source {
                 align(grid, values)?;
             }
         }
-        let split = align(values, finest)?;
+        let split = split(values, finest)?;
         layer.pixel = split;
         layer.stretch_to(values.1.extent().scaled(split))?;
         Ok(Self { finest: finest.1.clone(), split, ..Self::new(values.1, vec![layer]) })
@@ -197,7 +200,7 @@ impl Source {
             let factors = align((source.name(), &source.finest), finest)?;
             layers.extend(source.layers.iter().cloned().map(|layer| layer.refined(factors)));
         }
-        let split = align(whole, finest)?;
+        let split = split(whole, finest)?;
         layers.iter_mut().try_for_each(|layer| layer.stretch_to(whole.1.extent().scaled(split)))?;
         Ok(Self { finest: finest.1.clone(), split, ..Self::new(whole.1, layers) }.cropped(crop))
     }
@@ -247,6 +250,18 @@ impl Source {
 /// The grid with more pixels, or else the first.
 fn finer<'a>(first: NamedGrid<'a>, second: NamedGrid<'a>) -> NamedGrid<'a> {
     if second.1.extent().len() > first.1.extent().len() { second } else { first }
+}
+
+/// As [`align`], for values that are read in the pixels of the finest grid, also where they overhang it.
+fn split(values: NamedGrid, finest: NamedGrid) -> Result<[usize; 2]> {
+    let [across, down] = align(values, finest)?;
+    // They overhang by less than a pixel of their own, so only a pixel larger than the whole finest grid comes near this.
+    let most = finest.1.extent().len().saturating_mul(4).max(MOST_OVERHANG);
+    if values.1.extent().len().saturating_mul(across).saturating_mul(down) > most {
+        let (coarse, fine) = (values.0, finest.0);
+        return Err(Error::GridMismatch(format!("{fine} covers too little of one pixel of {coarse} to share it out")));
+    }
+    Ok([across, down])
 }
 
 /// How many pixels of the second grid, across and down, make one of the first.

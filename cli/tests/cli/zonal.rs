@@ -128,5 +128,5 @@ fn wrong_usage_and_bad_zones_are_told_apart() {
     let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/../data/sample.tif");
     std::fs::copy(sample, folder.path("utm.tif")).unwrap();
     let run = folder.run("zonal utm.tif --zones z.json --zones-crs IAU_2015:49910");
-    run.failed(1, &["49910", "EPSG:32626", "name it with --zones-crs"]);
+    run.failed(1, &["Mars", "EPSG:32626", "name it with --zones-crs"]);
 }

@@ -44,11 +44,17 @@ impl Program {
             let is_nan = matches!(nodata, Scalar::Float(nodata) if nodata.is_nan());
             // Readers take the floats next to nodata for it too.
             if let Some([low, high]) = Nodata::new(nodata, dtype).and_then(|nodata| nodata.range) {
-                let [below, above] = [(BinaryOp::Less, low), (BinaryOp::Greater, high)].map(|(op, end)| {
+                let mut compare = |op, end| {
                     let end = graph.push(Step::Constant(end, dtype), dtype);
                     graph.push(Step::Binary(op, step, end), DType::Bool)
-                });
-                let distinct = graph.push(Step::Binary(BinaryOp::BitOr, below, above), DType::Bool);
+                };
+                let distinct = if low == high {
+                    compare(BinaryOp::NotEqual, low)
+                } else {
+                    let outside =
+                        Step::Binary(BinaryOp::BitOr, compare(BinaryOp::Less, low), compare(BinaryOp::Greater, high));
+                    graph.push(outside, DType::Bool)
+                };
                 faithful = graph.both(faithful, Some(distinct));
             }
             if let Some(present) = if is_nan { value.valid } else { graph.present(value) } {

@@ -182,7 +182,13 @@ impl Graph {
 
     /// Only the chosen side must have a value.
     pub fn select(&mut self, condition: Value, a: Value, b: Value) -> Value {
-        let (condition, (dtype, kind)) = (self.truth(condition), common_type(a, b));
+        // A whole number in the text, such as a date, comes out as it went in.
+        let would_round = |side: Value| side.whole_constant().is_some_and(|number| number as f32 as i128 != number);
+        let (dtype, kind) = match common_type(a, b) {
+            (DType::F32, _) if would_round(a) || would_round(b) => (DType::F64, Kind::Float(DType::F64)),
+            common => common,
+        };
+        let condition = self.truth(condition);
         let step = Step::Select(condition.step, self.cast(a, dtype), self.cast(b, dtype));
         let chosen_valid = if a.valid == b.valid {
             a.valid

@@ -77,6 +77,21 @@ fn polygons_meet_a_box_across_the_seam() {
 }
 
 #[test]
+fn a_box_and_polygons_take_the_same_turn_of_a_padded_grid() {
+    let values: Vec<u8> = (0..40).map(|column| (2..38).contains(&column).into()).collect();
+    let ring = [[150.0, 0.0], [210.0, 0.0], [210.0, 10.0], [150.0, 10.0]];
+    let zones = Zones::from_geojson(&json!({"type": "Polygon", "coordinates": [ring]}).to_string()).unwrap();
+    for step in [10.0, -10.0] {
+        let padded =
+            band(40, &values).with_transform(Transform::from_gdal([-20.0 * step, step, 0.0, 10.0, 0.0, -10.0]));
+        let source = cut(&padded.with_crs(Crs::Text("EPSG:4326".to_owned())), [160.0, 0.0, -160.0, 10.0]).unwrap();
+        assert_eq!(count_and_sum(&source), [4.0, 4.0]);
+        let report = cpu_job().zonal(&source, &zones, &ZonalOptions::new()).unwrap();
+        assert_eq!(report.records().next().unwrap().number(Statistic::Sum), Some(4.0));
+    }
+}
+
+#[test]
 fn inputs_of_two_resolutions_wrap_together() {
     let fine = longitudes(0.0, 5.0, 72, Some("EPSG:4326"));
     let coarse = band(36, &(0..36).collect::<Vec<u8>>()).with_crs(Crs::Text("EPSG:4326".to_owned()));

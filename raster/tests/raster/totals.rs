@@ -114,6 +114,13 @@ fn a_finer_condition_gives_each_pixel_a_share_and_none_to_what_overhangs_it() {
 }
 
 #[test]
+fn a_speck_of_a_raster_does_not_cut_a_vast_pixel_into_parts() {
+    let (values, speck) = (sized(band(1, &[1u8]), 1 << 20), sized(band(2, &[1u8; 4]), 1));
+    let refusal = message(cpu_job().zonal(&bands(&values), &Zones::from_labels(&speck).unwrap(), &of(&[Sum])));
+    assert_says(&refusal, &["too little of one pixel"]);
+}
+
+#[test]
 fn a_box_keeps_whole_pixels_of_the_values() {
     let (p, d) = (sized(band(2, &[10u8, 30]), 4), sized(band(8, &[1u8; 32]), 1));
     let found = stats(&of_two(&p, &d, "p", Some("d")).within([3.0, -4.0, 7.0, 0.0]).unwrap(), &StatsOptions::new());

@@ -99,6 +99,7 @@ fn the_default_type_holds_every_result() {
         (gap(band(3, &[0u16, 7, 65535])), "a * a", DType::U32, ["0", "4294836225"]),
         (gap(band(3, &[i32::MIN, 7, 20_240_615])), "a", DType::I32, ["-2147483648", "20240615"]),
         (gap(band(3, &[0, 7, u64::MAX])), "a", DType::U64, ["0", "18446744073709551615"]),
+        (gap(band(3, &[0u8, 7, 1])), "where(a, 20240615, 0.5)", DType::F64, ["0.5", "20240615.0"]),
         (gap(band(3, &[0.1f64, 7.0, 0.3])), "a", DType::F64, ["0.1", "0.3"]),
     ] {
         let source = Source::expression(&[Input::new("a", &raster, 1)], expression, None).unwrap();
@@ -118,6 +119,14 @@ fn what_a_chosen_float_type_cannot_hold_is_counted() {
     for raster in [band(3, &[1, 1 << 30, 20_240_615]), band(4, &[0.1, f64::INFINITY, f64::NAN, 1e300])] {
         assert_eq!(cpu_job().write(&all_bands(&raster), folder.path().join("out.tif"), &options).unwrap().altered, 1);
     }
+}
+
+#[test]
+fn floats_that_readers_will_take_for_a_chosen_nodata_are_counted() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, raster) = (folder.path().join("out.tif"), band(4, &[-9999.0, (-9999f32).next_up(), -9998.0, f32::NAN]));
+    let written = cpu_job().write(&all_bands(&raster), &path, &WriteOptions::new().nodata(Scalar::Int(-9999))).unwrap();
+    assert_eq!((written.altered, summaries(&Raster::open(&path).unwrap())[0].count()), (2, 1));
 }
 
 #[test]

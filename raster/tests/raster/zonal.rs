@@ -292,7 +292,7 @@ fn faults_are_named() {
 
     let mars = bands(&sixteen().with_crs(Crs::Text("IAU_2015:49910".into())));
     let message = job.zonal(&mars, &zones.with_crs("EPSG:4326").unwrap(), &of(&[Sum])).unwrap_err().to_string();
-    assert!(message.contains("EPSG:4326") && message.contains("49910"), "{message}");
+    assert!(message.contains("EPSG:4326") && message.contains("Mars"), "{message}");
 }
 
 #[test]
