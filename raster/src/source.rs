@@ -255,7 +255,7 @@ fn finer<'a>(first: NamedGrid<'a>, second: NamedGrid<'a>) -> NamedGrid<'a> {
 /// As [`align`], for values that are read in the pixels of the finest grid, also where they overhang it.
 fn split(values: NamedGrid, finest: NamedGrid) -> Result<[usize; 2]> {
     let [across, down] = align(values, finest)?;
-    // They overhang by less than a pixel of their own, so only a pixel larger than the whole finest grid comes near this.
+    // They overhang by less than a pixel, so only a pixel that is larger than the finest grid passes this.
     let most = finest.1.extent().len().saturating_mul(4).max(MOST_OVERHANG);
     if values.1.extent().len().saturating_mul(across).saturating_mul(down) > most {
         let (coarse, fine) = (values.0, finest.0);

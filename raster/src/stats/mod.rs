@@ -205,7 +205,8 @@ impl Job {
     /// The statistics of the first layers of all sources taken together, then of the second layers, and so on.
     ///
     /// A source that cannot be read, or whose layers differ from those of the first in number, type, unapplied scale
-    /// or how finely a condition cuts their pixels, is left out if `on_failure` accepts its error. Pass `Err` to stop at the first.
+    /// or how finely a condition cuts their pixels, is left out if `on_failure` accepts its error. Pass `Err` to stop at
+    /// the first.
     pub fn pooled_stats(
         &self,
         sources: &[Source],
