@@ -5,6 +5,7 @@ mod context;
 mod convert;
 mod error;
 mod fork;
+mod jobs;
 mod operand;
 mod part;
 mod raster;
@@ -19,7 +20,8 @@ mod native {
     use crate::{
         array::{Array, operations},
         context::{Context, adapters},
-        raster::{Source, Zones, raster_stats, raster_zonal},
+        jobs::{Source, Zones, raster_stats, raster_zonal},
+        raster::Raster,
         segments::{Segments, WeightedSummary},
         sparse::Sparse,
         summaries::{Histogram, QuantileSearch, QuantileTally, Summary},

@@ -1,14 +1,13 @@
-//! Statistics of one part of the data: an array, host memory, or a band of a raster file.
-
-use std::path::PathBuf;
+//! Statistics of one part of the data: an array, host memory, or bands of a raster.
 
 use pyo3::prelude::*;
-use treefold::{Bins, DType, DynArray, Stream};
-use treefold_raster::Raster;
+use treefold::{Bins, DType, Stream};
+use treefold_raster::Plane;
 
 use crate::array::Handle;
 use crate::convert::{Bytes, Number};
 use crate::error::Result;
+use crate::raster::Raster;
 
 #[derive(FromPyObject)]
 pub enum Part {
@@ -16,8 +15,8 @@ pub enum Part {
     Array(Handle, Option<Handle>),
     /// A dtype's name, the values, and a byte for each that is 0 if it does not count.
     Memory(String, Bytes, Option<Bytes>),
-    /// A path or URL, and a band from 1.
-    File(PathBuf, usize),
+    /// A raster, its bands from 1 or none for all, and whether their scales and offsets apply.
+    Bands(Raster, Vec<usize>, bool),
 }
 
 #[derive(FromPyObject, Clone, Copy)]
@@ -43,37 +42,6 @@ impl From<BinsArgument> for Bins {
     }
 }
 
-/// A part with its file opened.
-enum Opened<'a> {
-    Array(&'a DynArray, Option<&'a DynArray>),
-    Memory(&'a [u8], Option<&'a [u8]>),
-    Band(Raster, usize),
-}
-
-impl Part {
-    /// The part, its type, and its nodata: that given, or else its file's.
-    fn open(&self, nodata: Option<Nodata>) -> Result<(Opened<'_>, DType, Option<Nodata>)> {
-        Ok(match self {
-            Part::Array(values, mask) => {
-                (Opened::Array(&values.0, mask.as_ref().map(|mask| &mask.0)), values.0.dtype(), nodata)
-            }
-            Part::Memory(dtype, values, mask) => {
-                (Opened::Memory(values.as_ref(), mask.as_ref().map(Bytes::as_ref)), dtype.parse()?, nodata)
-            }
-            Part::File(path, band) => {
-                let raster = match nodata {
-                    Some(Nodata::Value(value)) => Raster::open(path)?.with_nodata(value.0),
-                    _ => Raster::open(path)?,
-                };
-                let of_file = raster.nodata_range().map(|[low, high]| Nodata::Range(Number(low), Number(high)));
-                let (dtype, given_range) =
-                    (raster.dtype(), nodata.filter(|nodata| matches!(nodata, Nodata::Range(..))));
-                (Opened::Band(raster, *band), dtype, given_range.or(of_file))
-            }
-        })
-    }
-}
-
 /// Sets the nodata of a request or a stream.
 macro_rules! leaving_out {
     ($builder:expr, $nodata:expr) => {
@@ -87,25 +55,47 @@ macro_rules! leaving_out {
 pub(crate) use leaving_out;
 
 impl Part {
-    /// Pushes the part into the stream that `start` makes for its type.
+    /// Pushes the part into the stream that `start` makes for its type. `nodata` replaces that of a raster.
     pub async fn summarise<R>(
         self,
         nodata: Option<Nodata>,
         start: impl FnOnce(DType) -> treefold::Result<Stream<R>>,
     ) -> Result<R> {
-        let (opened, dtype, nodata) = self.open(nodata)?;
-        let mut stream = leaving_out!(start(dtype)?, nodata);
-        match opened {
-            Opened::Array(values, mask) => stream.push_array(values, mask).await?,
-            Opened::Memory(values, mask) => stream.push_bytes(values, mask).await?,
-            Opened::Band(raster, band) => {
-                let mut reader = raster.reader(&[band])?;
-                for window in raster.tiling().windows() {
-                    let plane = &reader.read(window)?[0];
-                    stream.push_bytes(plane.bytes(), plane.mask()).await?;
-                }
+        let (dtype, nodata) = match &self {
+            Part::Array(values, _) => (values.0.dtype(), nodata),
+            Part::Memory(dtype, ..) => (dtype.parse()?, nodata),
+            Part::Bands(_, _, true) => (DType::F64, None),
+            Part::Bands(raster, _, false) => {
+                let own = raster.0.nodata_range().map(|[low, high]| Nodata::Range(Number(low), Number(high)));
+                (raster.0.dtype(), nodata.or(own))
             }
+        };
+        let mut stream = leaving_out!(start(dtype)?, nodata);
+        match &self {
+            Part::Array(values, mask) => stream.push_array(&values.0, mask.as_ref().map(|mask| &mask.0)).await?,
+            Part::Memory(_, values, mask) => {
+                stream.push_bytes(values.as_ref(), mask.as_ref().map(Bytes::as_ref)).await?;
+            }
+            Part::Bands(raster, bands, unscale) => push_bands(&mut stream, raster, bands, *unscale).await?,
         }
         Ok(stream.finish().await?)
     }
+}
+
+async fn push_bands<R>(stream: &mut Stream<R>, raster: &Raster, bands: &[usize], unscale: bool) -> Result<()> {
+    let scalings = raster.scalings(bands.to_vec())?;
+    let mut reader = raster.0.reader(bands)?;
+    for window in raster.0.tiling().windows() {
+        for (plane, &scaling) in reader.read(window)?.iter().zip(&scalings) {
+            match unscale {
+                true => stream.push_masked(&unscaled(plane, scaling), &plane.presence()).await?,
+                false => stream.push_bytes(plane.bytes(), plane.mask()).await?,
+            }
+        }
+    }
+    Ok(())
+}
+
+fn unscaled(plane: &Plane, (scale, offset): (f64, f64)) -> Vec<f64> {
+    plane.to_f64().into_iter().map(|value| value * scale + offset).collect()
 }

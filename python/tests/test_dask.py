@@ -1,4 +1,6 @@
 import os
+import queue
+import warnings
 from pathlib import Path
 
 import dask.array as da
@@ -11,6 +13,7 @@ from numpy.testing import assert_array_equal
 
 import treefold
 import treefold.dask
+from treefold import _zones
 
 SAMPLE = Path(__file__).parents[2] / "data/sample.tif"
 Q = [0.02, 0.5, 0.98]
@@ -57,6 +60,29 @@ def test_a_worker_killed_mid_run_changes_nothing(client, tmp_path):
     assert (tmp_path / "died").exists()
 
 
+def test_a_workers_warnings_reach_the_client(client, tif, box):
+    path, zones = tif(np.ones((9, 9), "u1")), [box(0, 0, 6e5, 6e6), {"type": "Point", "coordinates": (0, 0)}]
+    lazy = rioxarray.open_rasterio(path, chunks=4)
+    graphs = [treefold.dask.stats(path, nodata=-1), treefold.dask.zonal(lazy, zones, zones_crs=32633)]
+    heard = queue.Queue()
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", treefold.raster.RasterWarning)
+        warnings.showwarning = lambda message, category, *_: (
+            category is treefold.raster.RasterWarning and heard.put(message)
+        )
+        summary, records = client.gather(client.compute(graphs))
+        messages = [str(heard.get(timeout=60)) for _ in graphs]
+    assert summary.sum == records[0]["sum"] == 81
+    assert any("cannot hold nodata" in each for each in messages) and any("polygon" in each for each in messages)
+
+
+def test_a_worker_places_the_zones_once(box, monkeypatch):
+    opened, original = [], _zones.Polygons.open
+    monkeypatch.setattr(_zones.Polygons, "open", lambda zones: opened.append(zones) or original(zones))
+    lazy = treefold.dask.zonal(da.ones((40, 40), chunks=5), [box(0, 0, 30, 20)], transform=(0, 1, 0, 40, 0, -1))
+    assert (lazy.compute()[0]["count"], len(opened)) == (600, 1)
+
+
 def test_nothing_runs_before_compute():
     def fail(block):
         raise RuntimeError("computed")
@@ -70,9 +96,11 @@ def test_files_and_data_arrays_agree_with_numpy():
     with rasterio.open(SAMPLE) as file:
         values = file.read(1, masked=True).compressed().astype("f8")
     for source, copies in [([SAMPLE, SAMPLE], 2), (rioxarray.open_rasterio(SAMPLE, chunks=100)[0], 1)]:
-        assert treefold.dask.stats(source).compute().sum == copies * values.sum()
-        assert_array_equal(treefold.dask.histogram(source, 7).compute().counts, copies * np.histogram(values, 7)[0])
-        assert_array_equal(treefold.dask.quantiles(source, Q).compute(), np.quantile(np.tile(values, copies), Q))
+        assert treefold.dask.stats(source, band=1).compute().sum == copies * values.sum()
+        counts = treefold.dask.histogram(source, 7, band=1).compute().counts
+        assert_array_equal(counts, copies * np.histogram(values, 7)[0])
+        ranks = treefold.dask.quantiles(source, Q, band=1).compute()
+        assert_array_equal(ranks, np.quantile(np.tile(values, copies), Q))
 
 
 def test_zones_across_chunks_agree_with_one_piece():

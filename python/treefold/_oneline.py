@@ -1,7 +1,13 @@
-"""One-line forms, on the default context. The statistics stream from NumPy's memory, so they take data of any size."""
+"""One-line forms, on the default context. The statistics stream from NumPy's memory, so they take data of any size.
+
+`x` is an `Array`, or any raster that `treefold.raster` takes, in any number of dimensions. The values that its mask
+or fill values hide are left out, and `nodata` replaces the latter. `band` picks one band, counted from 1, where
+otherwise all are taken together. `unscale` applies the raster's scale and offset.
+"""
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -9,17 +15,60 @@ import numpy.typing as npt
 
 from ._array import Array, Operand
 from ._context import default_context
-from ._host import Nodata
+from ._host import Nodata, as_bytes, numpy_dtype
+from ._input import to_raster
 from ._native import Histogram, Summary
-from ._statistics import Bins, Part, Range, host_part
+from ._raster import Raster, warn
+from ._statistics import Bins, Part, Range, array_warnings, part_of, remarks
 
 
-def _part(x: Operand, nodata: Nodata, mask: Operand | None) -> Part:
-    return x._part(nodata, mask) if isinstance(x, Array) else host_part(default_context()._native, x, nodata, mask)
+def _raster(x: Any, nodata: Nodata, mask: Operand | None, band: int | None, unscale: bool) -> Raster:
+    raster = to_raster(x, band=None if band is None else operator.index(band), nodata=nodata, mask=mask)
+    warn(array_warnings(raster, unscale))
+    return raster
 
 
-def _borrowed(x: Operand) -> Array:
-    return x if isinstance(x, Array) else default_context().array(x, copy=False)
+def _part(x: Any, nodata: Nodata, mask: Operand | None, band: int | None, unscale: bool) -> Part:
+    if isinstance(x, Array):
+        if band is not None:
+            raise ValueError("an Array has no bands; index it")
+        return x._part(nodata, mask)
+    part, messages = part_of(default_context()._native, _raster(x, nodata, mask, band, unscale), unscale)
+    warn(messages)
+    return part
+
+
+def _read(raster: Raster, unscale: bool) -> Raster:
+    """The chosen bands of a file, as an array."""
+    file = raster.replace(fills=tuple(fill for fill in raster.fills if not isinstance(fill, tuple))).opened()
+    scalings, bands = file.scalings(raster.bands), raster.bands or range(1, file.shape[0] + 1)
+    warn(file.warnings() + remarks(raster, scalings, unscale))
+    values = np.empty((len(bands), *file.shape[1:]), numpy_dtype(file.dtype))
+    valid = np.empty(values.shape, bool)
+    for index, band in enumerate(bands):
+        file.read(band, as_bytes(values[index]), as_bytes(valid[index]))
+    fills = raster.fills or (() if file.nodata is None else (file.nodata,))
+    is_scaled = set(scalings) != {(1, 0)}
+    return Raster(raster.name, values=values, valid=valid, fills=fills, scalings=tuple(scalings) if is_scaled else ())
+
+
+def _whole(x: Any, nodata: Nodata, band: int | None, unscale: bool) -> Array:
+    """The data as one array that is masked where values do not count. Plain data is borrowed."""
+    if isinstance(x, Array) and nodata is None and band is None:
+        return x
+    raster = _raster(x, nodata, None, band, unscale)
+    raster = raster if raster.path is None else _read(raster, unscale)
+    if not (raster.fills or raster.scalings or raster.is_chunked) and raster.valid is None:
+        return default_context().array(raster.values, copy=False)
+    values, valid = raster.loaded(raster.ranges(raster.fills))
+    hidden = np.ma.nomask if valid is None else ~valid
+    # Here NaN is a value like any other, unless it is the fill value.
+    if any(fill != fill for fill in raster.fills):
+        hidden = hidden | np.isnan(values)
+    if unscale and raster.scalings:
+        scales, offsets = np.reshape(np.transpose(raster.scalings), (2, -1) + (1,) * (values.ndim - 1))
+        values = values.astype(np.float64) * scales + offsets
+    return default_context().array(np.ma.MaskedArray(values, hidden), copy=False)
 
 
 def array(data: Operand, dtype: npt.DTypeLike | None = None) -> Array:
@@ -27,41 +76,63 @@ def array(data: Operand, dtype: npt.DTypeLike | None = None) -> Array:
     return default_context().array(data, dtype)
 
 
-def stats(x: Operand, *, nodata: Nodata = None, mask: Operand | None = None) -> Summary:
+def stats(
+    x: Any, *, nodata: Nodata = None, mask: Operand | None = None, band: int | None = None, unscale: bool = False
+) -> Summary:
     """See `Array.stats`."""
-    return _part(x, nodata, mask).stats()
+    return _part(x, nodata, mask, band, unscale).stats()
 
 
 def histogram(
-    x: Operand, bins: Bins = 10, range: Range = None, *, nodata: Nodata = None, mask: Operand | None = None
+    x: Any,
+    bins: Bins = 10,
+    range: Range = None,
+    *,
+    nodata: Nodata = None,
+    mask: Operand | None = None,
+    band: int | None = None,
+    unscale: bool = False,
 ) -> Histogram:
     """See `Array.histogram`."""
-    return _part(x, nodata, mask).histogram(bins, range)
+    return _part(x, nodata, mask, band, unscale).histogram(bins, range)
 
 
 def quantiles(
-    x: Operand, q: npt.ArrayLike, *, method: str = "linear", nodata: Nodata = None, mask: Operand | None = None
+    x: Any,
+    q: npt.ArrayLike,
+    *,
+    method: str = "linear",
+    nodata: Nodata = None,
+    mask: Operand | None = None,
+    band: int | None = None,
+    unscale: bool = False,
 ) -> npt.NDArray[np.float64]:
     """See `Array.quantiles`."""
-    if isinstance(x, Array):
-        return x.quantiles(q, method=method, nodata=nodata, mask=mask)
-    values = np.asanyarray(x)
-    return _part(values, nodata, mask).quantiles(values.dtype.name, q, method)
+    return _part(x, nodata, mask, band, unscale).quantiles(q, method)
 
 
-def median(x: Operand, *, nodata: Nodata = None, mask: Operand | None = None) -> float:
+def median(
+    x: Any, *, nodata: Nodata = None, mask: Operand | None = None, band: int | None = None, unscale: bool = False
+) -> float:
     """See `Array.median`."""
-    if isinstance(x, Array):
-        return x.median(nodata=nodata, mask=mask)
-    values = np.asanyarray(x)
-    return _part(values, nodata, mask).median(values.dtype.name)
+    return _part(x, nodata, mask, band, unscale).median()
 
 
-def sum(x: Operand, *, skip_nan: bool = False, exact: bool = False) -> Any:
-    """See `Array.sum`."""
-    return _borrowed(x).sum(skip_nan=skip_nan, exact=exact)
+def sum(
+    x: Any,
+    *,
+    skip_nan: bool = False,
+    exact: bool = False,
+    nodata: Nodata = None,
+    band: int | None = None,
+    unscale: bool = False,
+) -> Any:
+    """See `Array.sum`. A file is read into memory, which `stats` avoids."""
+    return _whole(x, nodata, band, unscale).sum(skip_nan=skip_nan, exact=exact)
 
 
-def nrm2(x: Operand, *, exact: bool = False) -> float:
-    """See `Array.nrm2`."""
-    return _borrowed(x).nrm2(exact=exact)
+def nrm2(
+    x: Any, *, exact: bool = False, nodata: Nodata = None, band: int | None = None, unscale: bool = False
+) -> float:
+    """See `Array.nrm2`. A file is read into memory."""
+    return _whole(x, nodata, band, unscale).nrm2(exact=exact)

@@ -183,7 +183,7 @@ class Reductions:
         return given if self._valid is None else _native.Array.binary("logical_and", given, self._valid)
 
     def _part(self, nodata: Nodata, mask: Operand | None) -> Part:
-        return Part(self.context._native, (self._values, self._counted(mask)), nodata)
+        return Part(self.context._native, (self._values, self._counted(mask)), nodata, self._values.dtype)
 
     def stats(self, *, nodata: Nodata = None, mask: Operand | None = None) -> _native.Summary:
         """Counts, extremes, sum, mean and variance in one pass, exactly. NaNs are skipped and counted.
@@ -202,11 +202,11 @@ class Reductions:
         self, q: npt.ArrayLike, *, method: str = "linear", nodata: Nodata = None, mask: Operand | None = None
     ) -> npt.NDArray[np.float64]:
         """As `numpy.nanquantile` of the values widened to float64, from exact ranks and without sorting."""
-        return self._part(nodata, mask).quantiles(self._values.dtype, q, method)
+        return self._part(nodata, mask).quantiles(q, method)
 
     def median(self, *, nodata: Nodata = None, mask: Operand | None = None) -> float:
         """The middle value, or the correctly rounded mean of the middle two. NaNs are skipped."""
-        return self._part(nodata, mask).median(self._values.dtype)
+        return self._part(nodata, mask).median()
 
     def mode(self, *, nodata: Nodata = None, mask: Operand | None = None) -> Mode:
         """The most frequent value. NaNs are skipped."""

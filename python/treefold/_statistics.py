@@ -11,7 +11,8 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _native
-from ._host import Nodata, as_bytes, plain, split_mask
+from ._host import Nodata, as_bytes, plain
+from ._raster import Raster
 
 Bins: TypeAlias = int | Sequence[float] | npt.NDArray[Any]
 Range: TypeAlias = tuple[float, float] | None
@@ -23,6 +24,7 @@ class Part(NamedTuple):
     context: _native.Context
     source: _native.Part
     nodata: Nodata
+    dtype: str
 
     def stats(self) -> _native.Summary:
         return self.context.stats(self.source, plain(self.nodata))
@@ -37,27 +39,56 @@ class Part(NamedTuple):
         native_bins = to_bins(bins, range)
         return self.count_bins(native_bins, self.stats() if needs_range(native_bins) else None)
 
-    def quantiles(self, dtype: str, q: npt.ArrayLike, method: str) -> npt.NDArray[np.float64]:
-        search = start_search(dtype, q, method)
+    def quantiles(self, q: npt.ArrayLike, method: str) -> npt.NDArray[np.float64]:
+        search = start_search(self.dtype, q, method)
         while not search.is_done:
             search = search.advanced(self.tally(search))
         return found(search, q)
 
-    def median(self, dtype: str) -> float:
+    def median(self) -> float:
         """The linear quantile at 0.5 rounds twice, so the two middle values are found and their mean is taken."""
-        low, high = map(float, self.quantiles(dtype, [0.5, math.nextafter(0.5, 1)], "inverted_cdf"))
+        low, high = map(float, self.quantiles([0.5, math.nextafter(0.5, 1)], "inverted_cdf"))
         return (low + high) / 2 if math.isfinite(low + high) else low / 2 + high / 2
 
 
-def host_part(context: _native.Context, data: npt.ArrayLike, nodata: Nodata, mask: npt.ArrayLike | None) -> Part:
-    """NumPy's memory as it is. Order means nothing to a statistic, so any contiguous layout will do."""
-    values, valid = split_mask(data)
-    if mask is not None:
-        mask = np.broadcast_to(np.asarray(mask, dtype=bool), values.shape)
-        valid = mask if valid is None else valid & mask
+def part_of(context: _native.Context, raster: Raster, unscale: bool) -> tuple[Part, list[str]]:
+    """The chosen bands of a raster, taken together; and for a file its warnings, of which an array's are known."""
+    if raster.path is not None:
+        interval = next((fill for fill in raster.fills if isinstance(fill, tuple) and not unscale), None)
+        file = (raster.replace(fills=()) if interval else raster).opened()
+        part = Part(context, (file, raster.bands, unscale), interval, "float64" if unscale else file.dtype)
+        return part, file.warnings() + remarks(raster, file.scalings(raster.bands), unscale)
+    if unscale and raster.scalings:
+        if raster.values.size:
+            return Part(context, (raster.opened(), (), True), None, "float64"), []
+        raster = Raster(values=np.zeros(0))
+    # NumPy's memory as it is. Order means nothing to a statistic, so any contiguous layout will do.
+    ranges = raster.ranges(raster.fills)
+    values, valid = raster.loaded(ranges[1:])
     order = np.argsort([-abs(stride) for stride in values.strides], kind="stable")
-    mask_bytes = None if valid is None else as_bytes(valid.transpose(order))
-    return Part(context, (values.dtype.name, as_bytes(values.transpose(order)), mask_bytes), nodata)
+    mask, dtype = None if valid is None else as_bytes(valid.transpose(order)), values.dtype.name
+    return Part(context, (dtype, as_bytes(values.transpose(order)), mask), ranges[0] if ranges else None, dtype), []
+
+
+def remarks(raster: Raster, scalings: Sequence[tuple[float, float]], unscale: bool) -> list[str]:
+    """What a record would show and one summary cannot. `scalings` has a pair for each band that is read."""
+    messages = []
+    if raster.has_bands and not raster.bands and len(scalings) > 1:
+        messages.append(f"{raster.name}: its {len(scalings)} bands are taken together; band= picks one")
+    if not unscale and (unapplied := [scaling for scaling in scalings if scaling != (1, 0)]):
+        scale, offset = unapplied[0]
+        messages.append(f"{raster.name}: values are as stored; unscale=True applies scale {scale} and offset {offset}")
+    return messages
+
+
+def array_warnings(raster: Raster, unscale: bool) -> list[str]:
+    """Those of an array that is summarised as a whole."""
+    if raster.path is not None or not (raster.fills or raster.scalings or raster.has_bands):
+        return []
+    scalings = raster.scalings or ((1, 0),)
+    if raster.has_bands and len(scalings) == 1:
+        scalings *= raster.values.shape[0]
+    return raster.warnings() + remarks(raster, scalings, unscale)
 
 
 def to_bins(bins: Bins, range: Range) -> _native.Bins:

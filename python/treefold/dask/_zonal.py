@@ -1,23 +1,27 @@
-"""Zonal statistics of many files, or of a raster in chunks."""
+"""Zonal statistics of many rasters, or of one in chunks."""
 
+import dataclasses
 import functools
-import itertools
 import math
 import operator
-import warnings
+import threading
+import uuid
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
-import dask.array
 import numpy as np
-from dask.delayed import Delayed, delayed
+from dask.delayed import Delayed
 
-from .. import _native, raster
+from .. import _native
 from .._context import default_context
-from .._geo import Georeference, ZoneSet, band_list, bands_of, georeference, is_path, zone_set
 from .._host import Number
-from ..raster import DEFAULT_STATISTICS, Pixels, RasterWarning, Record
-from ._tree import merged, task
+from .._input import is_raster_list
+from .._place import Place, moved
+from .._raster import Raster, warn
+from .._selection import Selection, SourceOptions, check_raster, given_place, select
+from .._zonal import DEFAULT_STATISTICS, Pixels, Record, Row, Zonal, statistic_names, to_weights
+from .._zones import Polygons, to_zones
+from ._tree import chunks_of, merged, shared, task, warn_from_task
 
 MOMENTS = ["count", "sum", "variance", "min", "max"]
 OF_CLASSES = ("fractions", "majority", "minority", "variety")
@@ -65,64 +69,106 @@ Partial = dict[tuple[int, int], _Totals]
 """By band and zone, for the zones that have pixels."""
 
 
+_placing = threading.Lock()
+
+
 @functools.lru_cache(maxsize=2)
-def _opened(zones: ZoneSet, _graph: str) -> _native.Zones:
-    """A worker reads the zones once for all its chunks of one graph."""
-    return zones.open()
+def _placed(zones: Polygons, shape: tuple[int, int], place: Place, _graph: str) -> _native.Zones:
+    """A worker reads the zones, and places them on the whole raster, once for all its chunks of one graph."""
+    assert place.transform
+    return zones.open().placed_on(shape, place.transform, place.crs)
 
 
-class _Job(NamedTuple):
-    place: Georeference
-    names: list[str]
-    pixels: str
-    ddof: int
-    graph: str
+@dataclasses.dataclass(repr=False)
+class _Chunked:
+    """A job on a raster whose values come in chunks."""
 
-    def rows(
-        self, chunk: Any, zones: ZoneSet, row: int, column: int
-    ) -> tuple[list[tuple[Record, Record, Record]], list[str]]:
-        x, x_by_column, x_by_row, y, y_by_column, y_by_row = self.place.transform or (0, 1, 0, 0, 0, 1)
-        corner = (x + column * x_by_column + row * x_by_row, y + column * y_by_column + row * y_by_row)
-        options = raster.SourceOptions(
-            transform=(corner[0], x_by_column, x_by_row, corner[1], y_by_column, y_by_row), crs=self.place.crs
-        )
-        if self.place.nodata is not None:
-            options["nodata"] = self.place.nodata
-        wanted = MOMENTS + ["fractions"] * any(name in OF_CLASSES for name in self.names)
-        source = raster._source(chunk, options)
-        return raster._zonal(default_context(), source, _opened(zones, self.graph), None, (wanted, self.pixels, 0, 1))
+    job: Zonal
+    zones: Polygons
+    raster: Raster
+    """Without its values."""
+    shape: tuple[int, int]
+    unscale: bool
+    graph: str = dataclasses.field(default_factory=lambda: uuid.uuid4().hex)
 
-    def partial(self, chunk: Any, zones: ZoneSet, band: int, row: int, column: int) -> Partial:
-        totals = {}
-        for label, _, figures in self.rows(chunk, zones, row, column)[0] if chunk.size else []:
-            if area := figures["count"]:
-                classes = {key: share * area for key, share in figures.get("fractions", {}).items()}
-                moments = (area, figures["sum"], figures["variance"] * area, figures["min"], figures["max"])
-                totals[band + label["band"] - 1, label["zone"]] = _Totals(*moments, classes)
-        return totals
+    def rows(self, chunk: Any, band: int, row: int, column: int) -> tuple[list[Row], list[str]]:
+        place = self.raster.place
+        assert place.transform
+        with _placing:
+            zones = _placed(self.zones, self.shape, place, self.graph)
+        raster = self.raster.chunk(chunk, band).replace(place=Place(moved(place.transform, column, row), place.crs))
+        wanted = MOMENTS + ["fractions"] * any(name in OF_CLASSES for name in self.job.names)
+        values = Selection({"": raster}, None, None, self.unscale, None, [], needs_place=True)
+        return Zonal(wanted, self.job.pixels, 0, 1).rows(default_context(), values, zones)
 
-    def records(self, totals: Partial, zones: ZoneSet, bands: list[int]) -> list[Record]:
-        # One pixel is enough to learn the zones' attributes, and what was assumed about them.
-        rows, messages = self.rows(np.zeros((1, 1)), zones, 0, 0)
-        messages = [message for message in messages if not message.startswith("no zone")]
-        for message in messages if totals else [*messages, "no zone holds a pixel that counts"]:
-            warnings.warn(message, RasterWarning, stacklevel=1)
-        records = []
-        for (index, band), (label, properties, _) in itertools.product(enumerate(bands), rows):
-            found = totals.get((index, label["zone"]))
-            figures = EMPTY if found is None else found.figures(self.ddof)
-            records.append(
-                raster._record(label | {"band": band}, properties, {name: figures[name] for name in self.names})
-            )
-        return records
+
+def _partial(chunked: _Chunked, chunk: Any, band: int, row: int, column: int) -> Partial:
+    totals = {}
+    for label, _, figures in chunked.rows(chunk, band, row, column)[0] if chunk.size else []:
+        if area := figures["count"]:
+            classes = {key: share * area for key, share in figures.get("fractions", {}).items()}
+            moments = (area, figures["sum"], figures["variance"] * area, figures["min"], figures["max"])
+            totals[band + label["band"] - 1, label["zone"]] = _Totals(*moments, classes)
+    return totals
+
+
+def _records(chunked: _Chunked, totals: Partial, bands: list[int], dtype: np.dtype[Any]) -> list[Record]:
+    # One pixel of each band is enough to learn the labels and attributes, and what was assumed about the zones.
+    rows, messages = chunked.rows(np.zeros((len(bands), 1, 1), dtype), 0, 0, 0)
+    known = chunked.raster.replace(values=np.zeros(1, dtype)).warnings()
+    messages = [message for message in messages if not message.startswith("no zone holds") and message not in known]
+    if not any(message.startswith("no zone") for message in messages):
+        filled = {index for index, _ in totals}
+        empty = (band for index, band in enumerate(bands) if index not in filled)
+        messages += [f"no zone holds a pixel that counts in band {band} of {chunked.raster.name}" for band in empty]
+    warn_from_task(messages)
+    records = []
+    for label, properties, _ in rows:
+        found = totals.get((label["band"] - 1, label["zone"]))
+        figures = EMPTY if found is None else found.figures(chunked.job.ddof)
+        wanted = {name: figures[name] for name in chunked.job.names}
+        records.append(Row(label | {"band": bands[label["band"] - 1]}, properties, wanted).record())
+    return records
 
 
 def _merge(first: Partial, second: Partial) -> Partial:
     return first | {key: first[key].merge(totals) if key in first else totals for key, totals in second.items()}
 
 
-def _of_file(path: str, zones: ZoneSet, names: list[str], options: dict[str, Any]) -> list[Record]:
-    return raster.zonal(path, zones, names, **options)
+def _by_chunks(job: Zonal, values: Selection, zones: Polygons | Raster) -> Delayed:
+    if unmergeable := [name for name in job.names if name not in EMPTY]:
+        raise ValueError(
+            f"{', '.join(unmergeable)} cannot be merged over chunks; those that can are {', '.join(EMPTY)}"
+        )
+    if isinstance(zones, Raster):
+        raise ValueError("the zones of a chunked array are polygons, not a raster of labels")
+    if job.weights or values.expr or values.bbox is not None or values.resamplings:
+        raise ValueError("a chunked array takes no weights, expr, bbox or resample; treefold.raster.zonal does")
+    [raster] = values.inputs.values()
+    check_raster(raster, needs_place=True)
+    messages = raster.warnings()
+    if raster.place.transform is None:
+        messages.append(f"{raster.name} is not georeferenced, so x and y are columns and rows")
+        raster = raster.replace(place=Place((0, 1, 0, 0, 0, 1), raster.place.crs))
+    warn(messages)
+
+    array = raster.values if raster.values.ndim == 3 else raster.values[None]
+    if any(math.isnan(length) for length in array.shape):
+        raise ValueError("the sizes of the chunks are unknown; compute_chunk_sizes finds them")
+    bands, indices = list(raster.bands or range(1, len(array) + 1)), [position - 1 for position in raster.positions]
+    if len(bands) > 1 and indices:
+        array = array[indices]
+        if len(raster.scalings) > 1:
+            raster = raster.replace(scalings=tuple(raster.scalings[index] for index in indices))
+    chunked = shared(_Chunked(job, zones, raster.replace(values=None), array.shape[1:], values.unscale))
+    totals = merged([task(_partial, chunked, chunk, *corner) for chunk, corner in chunks_of(array)], _merge)
+    return task(_records, chunked, totals, bands, array.dtype)
+
+
+def _in_one_piece(job: Zonal, values: Selection, zones: Polygons | Raster) -> list[Record]:
+    rows, messages = job.rows(default_context(), values, zones if isinstance(zones, Raster) else zones.open())
+    warn_from_task(messages)
+    return [row.record() for row in rows]
 
 
 def zonal(
@@ -131,40 +177,26 @@ def zonal(
     stats: str | Sequence[str] = DEFAULT_STATISTICS,
     *,
     pixels: Pixels = "fraction",
+    weights: Any = None,
     ddof: int = 0,
-    band: int | Sequence[int] | None = None,
-    nodata: Number | None = None,
-    transform: Any = None,
-    crs: Any = None,
     layer: str | None = None,
     zones_crs: Any = None,
+    **options: Unpack[SourceOptions],
 ) -> Delayed:
-    """The records of `treefold.raster.zonal`, for each file of a list, or for a Dask array or DataArray.
+    """The records of `treefold.raster.zonal`, from a task for each raster of a list, or for each chunk of an array.
 
-    An array is summarised chunk by chunk. Its zones are polygons, its figures are merged in float64, and it has no
-    percentiles, which cannot be merged.
+    The zones of a chunked array are polygons, and its figures are merged in float64. It has no percentiles, which
+    cannot be merged, and takes no `weights`, `expr` or `bbox`.
     """
-    names, shared_zones = raster._names(stats), delayed(zone_set(zones, layer, zones_crs), traverse=False)
-    if is_path(x) or isinstance(x, list | tuple):
-        given = {"pixels": pixels, "ddof": ddof, "band": band, "nodata": nodata, "transform": transform, "crs": crs}
-        options = {key: value for key, value in given.items() if value is not None}
-        return merged(
-            [task(_of_file, path, shared_zones, names, options) for path in ([x] if is_path(x) else x)], operator.add
-        )
-    if unmergeable := [name for name in names if name not in EMPTY]:
-        raise ValueError(
-            f"{', '.join(unmergeable)} cannot be merged over chunks; those that can are {', '.join(EMPTY)}"
-        )
-    if is_path(zones) and str(zones).lower().endswith((".tif", ".tiff")):
-        raise ValueError("the zones of a chunked array are polygons, not a raster of labels")
-
-    array = dask.array.asanyarray(bands_of(x))
-    bands = band_list(band) or list(range(1, array.shape[0] + 1))
-    if not all(1 <= number <= array.shape[0] for number in bands):
-        raise ValueError(f"the raster has bands 1 to {array.shape[0]}, not {bands}")
-    array = array if band is None else array[[number - 1 for number in bands]]
-    job = _Job(georeference(x, transform, crs, nodata), names, pixels, ddof, shared_zones.key)
-    corners = itertools.product(*([0, *itertools.accumulate(sizes)][:-1] for sizes in array.chunks))
-    chunks = zip(array.to_delayed().ravel(), corners, strict=True)
-    totals = merged([task(job.partial, chunk, shared_zones, *corner) for chunk, corner in chunks], _merge)
-    return task(job.records, totals, shared_zones, bands)
+    place = given_place(options)
+    job = Zonal(statistic_names(stats), pixels, ddof, None, to_weights(weights, place))
+    given = to_zones(zones, layer, zones_crs, place)
+    companions = [each for each in (job.weights, given) if isinstance(each, Raster)]
+    shared_job, shared_zones, parts = shared(job), shared(given), []
+    for each in x if is_raster_list(x) else [x]:
+        values = select(each, options, for_zones=True, companions=companions)
+        if any(raster.is_chunked for raster in values.inputs.values()):
+            parts.append(_by_chunks(job, values, given))
+        else:
+            parts.append(task(_in_one_piece, shared_job, shared(values), shared_zones))
+    return merged(parts, operator.add)

@@ -1,0 +1,166 @@
+"""Which pixels of which rasters a job reads, and how those rasters come to lie on one grid."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypedDict
+
+import numpy as np
+
+from . import _native
+from ._host import Number
+from ._input import is_file, to_raster
+from ._place import Place, axes, on_axes, to_crs, to_transform
+from ._raster import Raster, shape_error
+
+
+class SourceOptions(TypedDict, total=False):
+    """The keywords that say which pixels of a raster are read."""
+
+    band: int | Sequence[int]
+    """Counted from 1; all by default."""
+    nodata: Number
+    """In place of the raster's own."""
+    transform: Any
+    """For an array: an `affine.Affine`, or six numbers in GDAL's order."""
+    crs: Any
+    """For an array: an EPSG code, a CRS of rasterio or pyproj, or any text that PROJ reads."""
+    expr: str
+    where: str
+    """With `expr`, the condition under which a pixel counts."""
+    bbox: Sequence[float]
+    """Left, bottom, right and top."""
+    unscale: bool
+    """Applies the raster's scale and offset."""
+    resample: str | Mapping[str, str]
+    """How a pixel of a coarser input of `expr` is split: "nearest" or "sum", for all inputs or by their names."""
+
+
+SourceOptions.__module__ = "treefold.raster"
+
+
+def given_place(options: SourceOptions) -> Place:
+    if unknown := set(options) - set(SourceOptions.__annotations__):
+        raise TypeError(f"unexpected keyword arguments: {', '.join(sorted(unknown))}")
+    return Place(to_transform(options.get("transform")), to_crs(options.get("crs")))
+
+
+class Layers(NamedTuple):
+    """A source, and the `band` by which records call each of its layers."""
+
+    source: _native.Source
+    bands: list[int | None]
+
+
+@dataclasses.dataclass(repr=False)
+class Selection:
+    """The values of a job. Nothing is opened yet, and it can be pickled."""
+
+    inputs: dict[str, Raster]
+    """By the names that `expr` has for them. Without that, there is one."""
+    expr: str | None
+    where: str | None
+    unscale: bool
+    bbox: Sequence[float] | None
+    resamplings: list[tuple[str | None, str]]
+    needs_place: bool
+
+    def open(self, companions: Sequence[Raster] = ()) -> tuple[list[Layers], list[_native.Raster], list[str]]:
+        """The sources, the companions on their grid, and the warnings of all."""
+        rasters = [*self.inputs.values(), *companions]
+        opened = _on_one_grid(rasters, self.needs_place)
+        if self.expr is None:
+            source = _native.Source.bands(opened[0], rasters[0].positions)
+            found = [Layers(source, list(rasters[0].bands or range(1, opened[0].shape[0] + 1)))]
+        else:
+            found = self._by_date(self.expr, opened)
+        found = [Layers(source.adjusted(self.unscale, self.bbox, self.resamplings), bands) for source, bands in found]
+        speakers: list[Raster | _native.Raster | _native.Source] = [*rasters, *opened, *(each.source for each in found)]
+        messages = [message for each in speakers for message in each.warnings()]
+        return found, opened[len(self.inputs) :], messages
+
+    def _by_date(self, expr: str, opened: Sequence[_native.Raster]) -> list[Layers]:
+        """The expression for each band of the inputs that have several. An input of one band serves them all."""
+        rasters = dict(zip(self.inputs, opened, strict=False))
+        positions = {
+            name: raster.positions or range(1, rasters[name].shape[0] + 1) for name, raster in self.inputs.items()
+        }
+        cubes = {name: self.inputs[name] for name, chosen in positions.items() if len(chosen) > 1}
+        if len({len(positions[name]) for name in cubes}) > 1:
+            counts = ", ".join(f"{name} has {len(positions[name])}" for name in cubes)
+            raise ValueError(f"the inputs have different numbers of bands ({counts}); (raster, band) picks one")
+        dates = [cube.dates[np.subtract(positions[name], 1)] for name, cube in cubes.items() if cube.dates is not None]
+        if any(not np.array_equal(each, dates[0]) for each in dates):
+            raise ValueError(f"the dates of {' and '.join(cubes)} differ; xarray.align matches them")
+        lead = next(iter(cubes), None)
+        bands: Sequence[int | None] = [None] if lead is None else cubes[lead].bands or positions[lead]
+
+        def source(index: int) -> _native.Source:
+            inputs = [(name, rasters[name], chosen[index % len(chosen)]) for name, chosen in positions.items()]
+            return _native.Source.expression(inputs, expr, self.where)
+
+        return [Layers(source(index), [band]) for index, band in enumerate(bands)]
+
+
+def select(data: Any, options: SourceOptions, *, for_zones: bool, companions: Sequence[Raster] = ()) -> Selection:
+    given, expr, bbox = given_place(options), options.get("expr"), options.get("bbox")
+    # A Dataset is a mapping too, whose variables can be an expression's inputs.
+    named = dict(data) if isinstance(data, Mapping) and (expr or not hasattr(data, "data_vars")) else {"": data}
+    if ("" in named) == (expr is not None) or (options.get("where") is not None and expr is None):
+        raise ValueError("a dict of rasters, expr and where go together")
+    pairs = {
+        name: each if name and isinstance(each, tuple) else (each, options.get("band")) for name, each in named.items()
+    }
+    only_files = all(is_file(each) for each, _ in pairs.values()) and all(each.path for each in companions)
+    if only_files and (given.transform or given.crs):
+        raise ValueError("transform and crs are for arrays; a file has its own")
+    needs_place = for_zones or bbox is not None
+    place = given if needs_place or len(pairs) > 1 else None
+    inputs = {
+        name: to_raster(each, band=band, nodata=options.get("nodata"), place=place)
+        for name, (each, band) in pairs.items()
+    }
+    return Selection(
+        inputs, expr, options.get("where"), bool(options.get("unscale")), bbox, _resamplings(options), needs_place
+    )
+
+
+def _resamplings(options: SourceOptions) -> list[tuple[str | None, str]]:
+    resample = options.get("resample") or {}
+    if isinstance(resample, str):
+        name, _, method = resample.rpartition("=")
+        return [(name or None, method)]
+    return list(resample.items())
+
+
+def check_raster(raster: Raster, needs_place: bool) -> None:
+    if raster.path is None and raster.values.ndim not in (2, 3):
+        raise shape_error(raster.name, raster.values.shape)
+    if needs_place and raster.place.fault:
+        raise ValueError(f"{raster.name}: {raster.place.fault}")
+
+
+def _on_one_grid(rasters: Sequence[Raster], needs_place: bool) -> list[_native.Raster]:
+    """Opens rasters that are to meet. Arrays turn the way of the best known grid, and lose their rounding to it."""
+    # Rasters with the same coordinates meet pixel by pixel, even if those are of no grid.
+    needs_place |= any(raster.place != rasters[0].place for raster in rasters)
+    for raster in rasters:
+        check_raster(raster, needs_place)
+    files = {index: raster.opened() for index, raster in enumerate(rasters) if raster.path is not None}
+    places = [Place(tuple(file.transform)) for file in files.values() if file.transform]
+    places += [raster.place for raster in rasters if raster.place.transform]
+    best = min(places, key=lambda place: sum(place.slack), default=Place())
+    return [files.get(index) or _fitted_to(raster, best).opened() for index, raster in enumerate(rasters)]
+
+
+def _fitted_to(raster: Raster, best: Place) -> Raster:
+    ours, theirs = axes(raster.place), axes(best)
+    if ours is None or theirs is None:
+        return raster
+    fitted, directions = [], []
+    for axis, other, count in zip(ours, theirs, raster.values.shape[:-3:-1], strict=True):
+        directions.append(1 if axis.step * other.step > 0 else -1)
+        fitted.append((axis if directions[-1] > 0 else axis.reversed(count)).snapped(count, other))
+    turned = raster.viewed(lambda array: array[..., :: directions[1], :: directions[0]])
+    return turned.replace(place=on_axes(fitted[0], fitted[1], raster.place.crs))
