@@ -103,8 +103,15 @@ impl Zones {
     }
 
     /// The zones for the chunks of a grid of so many rows and columns.
-    fn placed_on(&self, py: Python<'_>, shape: [usize; 2], transform: [f64; 6], crs: Option<String>) -> Result<Zones> {
-        let grid = Grid::new(shape[1], shape[0]).with_transform(Transform::from_gdal(transform));
+    fn placed_on(
+        &self,
+        py: Python<'_>,
+        shape: [usize; 2],
+        transform: Option<[f64; 6]>,
+        crs: Option<String>,
+    ) -> Result<Zones> {
+        let grid = Grid::new(shape[1], shape[0]);
+        let grid = transform.into_iter().map(Transform::from_gdal).fold(grid, Grid::with_transform);
         let grid = crs.into_iter().map(Crs::Text).fold(grid, Grid::with_crs);
         Ok(Zones(py.detach(|| self.0.placed_on(&grid))?))
     }

@@ -47,8 +47,8 @@ def agree(box):
         assert treefold.nrm2(data, **options) == pytest.approx(np.linalg.norm(expected), rel=1e-6)
 
         zones, place = [box(-1e3, -1e3, 6e5, 6e6)], {"zones_crs": 32633}
-        if getattr(getattr(data, "rio", None), "crs", None) is None and hasattr(data, "ndim"):
-            place["crs"] = 32633
+        if hasattr(data, "ndim") and "spatial_ref" not in getattr(data, "coords", ()):
+            place = {}
         lazy = treefold.dask.zonal(data, zones, **place, **options).compute()
         for [record] in (raster.stats(data, **options), raster.zonal(data, zones, **place, **options), lazy):
             assert [record[name] for name in ("count", "sum", "min", "max")] == pytest.approx(figures, rel=1e-12)
@@ -232,7 +232,7 @@ def test_every_call_warns_once_of_a_fill_value_that_matches_nothing(tif, box):
     data, zones = CUBE[0].astype("u1"), [box(0, 0, 6e5, 6e6)]
     calls = [treefold.stats, treefold.sum, treefold.median, raster.stats]
     calls += [lambda x, **options: treefold.dask.histogram(x, **options).compute()]
-    calls += [lambda x, **options: treefold.dask.zonal(x, zones, zones_crs=32633, **options).compute()]
+    calls += [lambda x, **options: treefold.dask.zonal(x, zones, **options).compute()]
     for each in (tif(data), data, da.from_array(data, 5)):
         for call in calls:
             with warnings.catch_warnings(record=True) as caught:

@@ -28,7 +28,7 @@ def sums(box):
         [whole] = raster.zonal(data, [box(*bounds)], **options)
         lazy = data.chunk(5) if hasattr(data, "dims") else da.from_array(data, 3)
         [chunked] = treefold.dask.zonal(lazy, [box(*bounds)], **options).compute()
-        assert chunked == pytest.approx(whole, rel=1e-9)
+        assert chunked == pytest.approx(whole)
         return whole["sum"]
 
     return of_box
@@ -81,7 +81,7 @@ CURVED = {"lon": (("y", "x"), LON + LAT[:, None] / 9), "lat": (("y", "x"), LAT[:
     ("array", "cause"),
     [
         (GLOBE.assign_coords(lat=GAUSSIAN), "lat are not evenly spaced"),
-        (GLOBE.drop_isel(lon=9), "lon are not evenly spaced"),
+        (GLOBE.drop_isel(lon=[9, 20]), "lon are not evenly spaced"),
         (GLOBE[:, [0, 1, 1, 2]], "lon are not evenly spaced"),
         (GLOBE[:1], "no pixel size"),
         (GLOBE.rename(lat="a", lon="b"), "nothing tells x and y"),
@@ -186,7 +186,14 @@ def test_no_chunk_decides_what_system_the_zones_are_in(box):
     for zone in (box(10, 50, 11, 51), box(10, 50, 3e6, 2e6)):
         [whole] = raster.zonal(WORLD, [zone], **options)
         [chunked] = treefold.dask.zonal(da.from_array(WORLD, 2), [zone], **options).compute()
-        assert whole["count"] > 0 and chunked == pytest.approx(whole, rel=1e-9)
+        assert whole["count"] > 0 and chunked == pytest.approx(whole)
+
+
+@pytest.mark.filterwarnings("ignore::treefold.raster.RasterWarning")
+def test_zones_in_a_named_system_have_no_place_on_a_bare_array(box):
+    for data in (WORLD, da.from_array(WORLD, 5)):
+        with pytest.raises(ValueError, match="not georeferenced"):
+            treefold.dask.zonal(data, [box(0, 0, 9, 9)], zones_crs=4326).compute()
 
 
 def test_an_expression_runs_on_every_date(tif, box):

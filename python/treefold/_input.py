@@ -12,7 +12,7 @@ import numpy as np
 from . import _native
 from ._data_array import of_data_array
 from ._host import Nodata, plain
-from ._place import Place, to_crs
+from ._place import IDENTITY, Place, to_crs
 from ._raster import Raster, band_span
 
 Bands: TypeAlias = int | Sequence[int] | None
@@ -88,7 +88,7 @@ def _is_plain_geotiff(dataset: Any) -> bool:
         file = _native.Raster.of_file(dataset.name, None)
     except OSError:
         return False
-    same_place = np.allclose(file.transform or (0, 1, 0, 0, 0, 1), dataset.transform.to_gdal(), rtol=1e-12, atol=0)
+    same_place = np.allclose(file.transform or IDENTITY, dataset.transform.to_gdal(), rtol=1e-12, atol=0)
     return bool(same_place and file.shape == (dataset.count, *dataset.shape))
 
 

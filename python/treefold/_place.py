@@ -13,6 +13,7 @@ Transform: TypeAlias = tuple[float, ...]
 """Six numbers in GDAL's order."""
 Floats: TypeAlias = npt.NDArray[np.float64]
 
+IDENTITY: Transform = (0, 1, 0, 0, 0, 1)
 UNEVENNESS = 2e-3
 """How far a coordinate may lie from an even grid, in pixels, beyond the rounding of its type. Short decimals do."""
 

@@ -24,7 +24,9 @@ def scaling_columns(unapplied: Sequence[float] | None) -> Record:
     return {} if unapplied is None else {"scale": unapplied[0], "offset": unapplied[1]}
 
 
-def statistic_names(statistics: str | Sequence[str]) -> list[str]:
+def statistic_names(statistics: str | Sequence[str], has_weights: bool) -> list[str]:
+    if has_weights and statistics is DEFAULT_STATISTICS:
+        return [*DEFAULT_STATISTICS, "weighted_sum", "weighted_mean"]
     names = statistics.replace(",", " ").split() if isinstance(statistics, str) else statistics
     return list(dict.fromkeys(names or DEFAULT_STATISTICS))
 

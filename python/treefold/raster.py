@@ -94,7 +94,7 @@ def zonal(
     `weights` keep their own place, and take `transform` and `crs` only where they have none.
     """
     place = given_place(options)
-    job = Zonal(statistic_names(stats), pixels, ddof, threads, to_weights(weights, place))
+    job = Zonal(statistic_names(stats, weights is not None), pixels, ddof, threads, to_weights(weights, place))
     given = to_zones(zones, layer, zones_crs, place)
     opened = given if isinstance(given, Raster) else given.open()
     companions = [each for each in (job.weights, given) if isinstance(each, Raster)]

@@ -85,7 +85,7 @@ def _data(x: Any, band: int | None, nodata: Nodata, unscale: bool) -> _Data:
     return _Data(pairs, unscale, dtype)
 
 
-def _chunked(raster: Raster) -> dask.array.Array | None:
+def _chunked(raster: Raster) -> Any:
     if raster.path is not None:
         return None
     values: Any = raster.values if raster.valid is None else np.ma.MaskedArray(raster.values, ~raster.valid)

@@ -16,7 +16,7 @@ from .. import _native
 from .._context import default_context
 from .._host import Number
 from .._input import is_raster_list
-from .._place import Place, moved
+from .._place import IDENTITY, Place, moved
 from .._raster import Raster, warn
 from .._selection import Selection, SourceOptions, check_raster, given_place, select
 from .._zonal import DEFAULT_STATISTICS, Pixels, Record, Row, Zonal, statistic_names, to_weights
@@ -75,8 +75,11 @@ _placing = threading.Lock()
 @functools.lru_cache(maxsize=2)
 def _placed(zones: Polygons, shape: tuple[int, int], place: Place, _graph: str) -> _native.Zones:
     """A worker reads the zones, and places them on the whole raster, once for all its chunks of one graph."""
-    assert place.transform
-    return zones.open().placed_on(shape, place.transform, place.crs)
+    opened = zones.open()
+    if place.transform is None:
+        # Chunks need a transform for their offsets, which would hide that zones in a named system have no place here.
+        opened.placed_on(shape, None, place.crs)
+    return opened.placed_on(shape, place.transform or IDENTITY, place.crs)
 
 
 @dataclasses.dataclass(repr=False)
@@ -93,10 +96,10 @@ class _Chunked:
 
     def rows(self, chunk: Any, band: int, row: int, column: int) -> tuple[list[Row], list[str]]:
         place = self.raster.place
-        assert place.transform
         with _placing:
             zones = _placed(self.zones, self.shape, place, self.graph)
-        raster = self.raster.chunk(chunk, band).replace(place=Place(moved(place.transform, column, row), place.crs))
+        window = Place(moved(place.transform or IDENTITY, column, row), place.crs)
+        raster = self.raster.chunk(chunk, band).replace(place=window)
         wanted = MOMENTS + ["fractions"] * any(name in OF_CLASSES for name in self.job.names)
         values = Selection({"": raster}, None, None, self.unscale, None, [], needs_place=True)
         return Zonal(wanted, self.job.pixels, 0, 1).rows(default_context(), values, zones)
@@ -149,7 +152,6 @@ def _by_chunks(job: Zonal, values: Selection, zones: Polygons | Raster) -> Delay
     messages = raster.warnings()
     if raster.place.transform is None:
         messages.append(f"{raster.name} is not georeferenced, so x and y are columns and rows")
-        raster = raster.replace(place=Place((0, 1, 0, 0, 0, 1), raster.place.crs))
     warn(messages)
 
     array = raster.values if raster.values.ndim == 3 else raster.values[None]
@@ -189,7 +191,7 @@ def zonal(
     cannot be merged, and takes no `weights`, `expr` or `bbox`.
     """
     place = given_place(options)
-    job = Zonal(statistic_names(stats), pixels, ddof, None, to_weights(weights, place))
+    job = Zonal(statistic_names(stats, weights is not None), pixels, ddof, None, to_weights(weights, place))
     given = to_zones(zones, layer, zones_crs, place)
     companions = [each for each in (job.weights, given) if isinstance(each, Raster)]
     shared_job, shared_zones, parts = shared(job), shared(given), []
