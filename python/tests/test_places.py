@@ -1,5 +1,7 @@
 """Where arrays lie, and how several rasters meet."""
 
+import warnings
+
 import dask.array as da
 import numpy as np
 import pyproj
@@ -179,20 +181,22 @@ def test_a_grid_mapping_without_wkt(box):
         raster.zonal(array.drop_vars("lambert"), [box(0, 0, 9, 9)])
 
 
-@pytest.mark.filterwarnings("ignore::treefold.raster.RasterWarning")
 def test_no_chunk_decides_what_system_the_zones_are_in(box):
     # In metres these numbers would fit the chunk at the origin, and in degrees they fit another.
     options = {"transform": Affine(1e6, 0, -18e6, 0, -1e6, 9e6), "crs": "ESRI:54009"}
     for zone in (box(10, 50, 11, 51), box(10, 50, 3e6, 2e6)):
-        [whole] = raster.zonal(WORLD, [zone], **options)
-        [chunked] = treefold.dask.zonal(da.from_array(WORLD, 2), [zone], **options).compute()
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", raster.RasterWarning)
+            [whole] = raster.zonal(WORLD, [zone], **options)
+            said = [str(warning.message) for warning in caught]
+            [chunked] = treefold.dask.zonal(da.from_array(WORLD, 2), [zone], **options).compute()
         assert whole["count"] > 0 and chunked == pytest.approx(whole)
+        assert [str(warning.message) for warning in caught] == said * 2
 
 
-@pytest.mark.filterwarnings("ignore::treefold.raster.RasterWarning")
 def test_zones_in_a_named_system_have_no_place_on_a_bare_array(box):
     for data in (WORLD, da.from_array(WORLD, 5)):
-        with pytest.raises(ValueError, match="not georeferenced"):
+        with pytest.raises(ValueError, match="not georeferenced"), warnings.catch_warnings(action="ignore"):
             treefold.dask.zonal(data, [box(0, 0, 9, 9)], zones_crs=4326).compute()
 
 
