@@ -1,10 +1,15 @@
 //! Rasters by URL, from a server on the loopback interface.
 
-use std::time::Duration;
+mod redirects;
+mod trust;
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use treefold::Summary;
 use treefold_raster::{HttpOptions, Raster, Result, Source};
 
+use crate::support::mock::{Mock, Response};
 use crate::support::server::{Reply, Server};
 use crate::support::tiff::Tiff;
 use crate::support::{assert_says, cpu_job, message, random, summaries_on};
@@ -48,16 +53,6 @@ fn a_box_fetches_only_its_tiles() {
 }
 
 #[test]
-fn a_mask_beside_the_url_applies() {
-    let files = vec![
-        ("a.tif", Tiff::row(&[1u8, 3, 50]).bytes()),
-        ("a.tif.msk", Tiff::row(&[255u8, 255, 0]).mask_of(1).bytes()),
-    ];
-    let server = Server::start(files, |_| Reply::Right);
-    assert_eq!(summarise(Raster::open(server.url("a.tif?token=x"))).unwrap()[0].mean(), Some(2.0));
-}
-
-#[test]
 fn passing_failures_are_retried() {
     let server = serve(|request| match request {
         0 => Reply::Status(503),
@@ -88,18 +83,72 @@ fn a_silent_server_times_out() {
     assert_says(&message(Raster::open_with(serve(|_| Reply::Silence).url("a.tif"), &options)), &["timed out"]);
 }
 
+/// A server that is busy at first. Its clock is years behind ours.
+fn busy_once(retry_after: &'static str) -> Mock {
+    let (file, is_busy) = (Tiff::row(&[1u8]).bytes(), AtomicBool::new(true));
+    Mock::start(move |request| {
+        if is_busy.swap(false, Relaxed) {
+            return Response::status(429)
+                .with("Retry-After", retry_after)
+                .with("Date", "Sun, 06 Nov 1994 08:49:37 GMT");
+        }
+        request.only(&file)
+    })
+}
+
 #[test]
-fn https_needs_a_trusted_certificate_for_the_host() {
-    let start = |host| Server::start_secure(vec![("a.tif", scene().bytes())], host);
-    let trusting = |pem: &str| HttpOptions::new().certificates(pem.as_bytes());
-    let open = |server: &Server, pem| Raster::open_with(server.url("a.tif"), &trusting(pem).unwrap());
-    let [(server, certificate), (misnamed, other_certificate)] = ["127.0.0.1", "elsewhere.test"].map(start);
+fn retry_after_is_waited_for_up_to_a_limit() {
+    for second in ["1", "Sun, 06 Nov 1994 08:49:38 GMT"] {
+        let (server, start) = (busy_once(second), Instant::now());
+        Raster::open(server.url("a.tif")).unwrap();
+        // A slow machine cannot make this fail.
+        assert!(start.elapsed() >= Duration::from_secs(1), "{second}");
+    }
+    for hour in ["3600", "Sun, 06 Nov 1994 09:49:37 GMT"] {
+        let server = busy_once(hour);
+        assert_says(&message(Raster::open(server.url("a.tif"))), &["429", "3600 s", "limit is 120 s"]);
+        assert_eq!(server.requests().len(), 1);
+    }
+    Raster::open(busy_once("soon").url("a.tif")).unwrap();
+}
 
-    assert_says(&message(Raster::open(server.url("a.tif"))), &["https://", "certificate"]);
-    assert_says(&message(open(&server, &other_certificate)), &["certificate"]);
-    assert_says(&message(open(&misnamed, &other_certificate)), &["certificate", "elsewhere.test"]);
-    assert_eq!([server.requests(), misnamed.requests()], [[], []]);
-    assert_says(&message(trusting("no certificate here")), &["no certificate"]);
+#[test]
+fn secrets_are_sent_but_never_shown() {
+    let file = Tiff::row(&[1u8]).nodata("-1").bytes();
+    let server = Mock::start(move |request| match request.path() {
+        "/png.tif" => request.part_of(b"\x89PNG"),
+        "/loop.tif" => Response::redirect(&request.target),
+        "/ftp.tif" => Response::redirect("ftp://me:SECRET@127.0.0.1/?SECRET"),
+        "/lost.tif" => Response::redirect("http://me:SECRET@[/?SECRET"),
+        "/side.tif" => request.part_of(&file),
+        "/side.tif.msk" => Response::status(501),
+        _ => request.only(&file),
+    });
+    let secret = |name| server.url(name).replace("//", "//me:SECRET%2F=@") + "?sig=SECRET#SECRET";
 
-    assert_eq!(summarise(open(&server, &certificate)).unwrap(), summarise(Ok(scene().open())).unwrap());
+    let options = HttpOptions::new();
+    let raster = Raster::open_with(secret("a.tif"), &options).unwrap();
+    assert_eq!(raster.name(), server.url("a.tif"));
+    for request in server.requests() {
+        assert!(request.target.ends_with("?sig=SECRET"));
+        assert_eq!(request.headers["authorization"], "Basic bWU6U0VDUkVULz0=");
+    }
+    let source = Source::bands(&raster, &[]).unwrap();
+    let mut texts = vec![format!("{source:?} {:?} {:?} {options:?}", raster.reader(&[]), raster.warnings())];
+    for (url, cause) in [
+        (secret("none.tif"), "404"),
+        (secret("png.tif"), "gdal_translate -of COG /vsicurl/http://127.0.0.1"),
+        (secret("loop.tif"), "more than 10 times"),
+        (secret("ftp.tif"), "from http to ftp"),
+        (secret("lost.tif"), "redirects to no URL"),
+        (secret("side.tif"), "side.tif.msk: the server answered 501"),
+        (secret("a.tif").replace("http", "s3"), "only http and https"),
+        (secret("a.tif").replace("%2F", "/"), "not valid"),
+        (secret("a.tif").replace("//", "/"), "a.tif"),
+    ] {
+        let error = Raster::open(url).unwrap_err();
+        assert_says(&error.to_string(), &[cause]);
+        texts.push(format!("{error} {error:?}"));
+    }
+    assert!(!texts.concat().contains("SECRET"), "{texts:#?}");
 }

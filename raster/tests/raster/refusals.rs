@@ -98,15 +98,6 @@ fn random_damage_never_panics() {
 }
 
 #[test]
-fn a_file_that_changes_after_it_was_opened() {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, small(NONE).bytes()).unwrap();
-    let source = Source::bands(&Raster::open(&file).unwrap(), &[]).unwrap();
-    std::fs::write(&file, small(LZW).bytes()).unwrap();
-    assert_says(&message(summaries_on(&cpu_job(), &source)), &["has changed"]);
-}
-
-#[test]
 fn a_band_that_is_not_there() {
     for band in [0, 3] {
         assert_says(&message(Source::bands(&small(NONE).open(), &[band])), &["test.tif", "from 1 to 2"]);

@@ -1,5 +1,6 @@
 //! What the tests share.
 
+pub mod mock;
 pub mod server;
 pub mod tiff;
 

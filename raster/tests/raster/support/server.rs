@@ -1,12 +1,12 @@
-//! A file server on the loopback interface, which can be told to misbehave.
+//! File servers on the loopback interface, which can be told to misbehave.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{Ipv4Addr, TcpListener};
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use rustls::pki_types::PrivateKeyDer;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
+
+use super::mock::{Mock, Request, Response};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reply {
@@ -20,101 +20,66 @@ pub enum Reply {
 }
 
 pub struct Server {
-    scheme: &'static str,
-    port: u16,
-    state: Arc<State>,
-}
-
-struct State {
-    files: Vec<(&'static str, Vec<u8>)>,
-    /// How to answer the request of each number, from 0. Requests for missing files are not counted.
-    policy: fn(usize) -> Reply,
-    requests: Mutex<Vec<Range<usize>>>,
+    mock: Mock,
+    ranges: Arc<Mutex<Vec<Range<usize>>>>,
 }
 
 impl Server {
+    /// `policy` says how to answer the request of each number, from 0. Requests for missing files are not counted.
     pub fn start(files: Vec<(&'static str, Vec<u8>)>, policy: fn(usize) -> Reply) -> Self {
-        Self::listen(files, policy, None)
+        let ranges = Arc::new(Mutex::new(Vec::new()));
+        let log = ranges.clone();
+        let mock = Mock::start(move |request| {
+            let Some((_, file)) = files.iter().find(|file| *file.0 == request.path()[1..]) else {
+                return Response::status(404);
+            };
+            let (range, mut log) = (request.range(file.len()), log.lock().unwrap());
+            log.push(range.clone());
+            let right = request.part_of(file).with("ETag", "\"0\"");
+            match policy(log.len() - 1) {
+                Reply::Right => right,
+                Reply::WholeFile => Response { status: 200, body: file.clone(), ..right },
+                Reply::CutShort => Response { is_cut: true, ..right },
+                Reply::WrongRange => Response::range(file, range.start + 1..range.end),
+                Reply::Changed => right.with("ETag", "\"1\""),
+                Reply::Status(code) => Response::status(code),
+                Reply::Silence => Response::default(),
+            }
+        });
+        Self { mock, ranges }
     }
 
-    /// A server that speaks TLS with a new certificate for `host`, and that certificate as PEM.
-    pub fn start_secure(files: Vec<(&'static str, Vec<u8>)>, host: &str) -> (Self, String) {
+    pub fn url(&self, name: &str) -> String {
+        self.mock.url(name)
+    }
+
+    /// The ranges that have been asked for.
+    pub fn requests(&self) -> Vec<Range<usize>> {
+        self.ranges.lock().unwrap().clone()
+    }
+}
+
+/// A server that speaks TLS with a new certificate.
+pub struct Secure {
+    pub mock: Mock,
+    /// As PEM.
+    pub certificate: String,
+}
+
+impl Secure {
+    pub fn start(host: &str, answer: impl Fn(&Request) -> Response + Send + Sync + 'static) -> Self {
         let issued = rcgen::generate_simple_self_signed([host.to_owned()]).unwrap();
         let key = PrivateKeyDer::Pkcs8(issued.signing_key.serialize_der().into());
         #[allow(deprecated)]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let config = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
-        let config = config.with_no_client_auth().with_single_cert(vec![issued.cert.der().clone()], key).unwrap();
-        (Self::listen(files, |_| Reply::Right, Some(Arc::new(config))), issued.cert.pem())
+        let config =
+            Arc::new(config.with_no_client_auth().with_single_cert(vec![issued.cert.der().clone()], key).unwrap());
+        let greet = move |stream| Ok(StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), stream));
+        Self { mock: Mock::start_behind(greet, answer), certificate: issued.cert.pem() }
     }
 
-    fn listen(files: Vec<(&'static str, Vec<u8>)>, policy: fn(usize) -> Reply, tls: Option<Arc<ServerConfig>>) -> Self {
-        let scheme = if tls.is_some() { "https" } else { "http" };
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
-        let state = Arc::new(State { files, policy, requests: Mutex::default() });
-        let server = Self { scheme, port: listener.local_addr().unwrap().port(), state: state.clone() };
-        std::thread::spawn(move || {
-            for stream in listener.incoming().flatten() {
-                let (state, tls) = (state.clone(), tls.clone());
-                std::thread::spawn(move || match tls {
-                    Some(config) => state.serve(StreamOwned::new(ServerConnection::new(config).unwrap(), stream)),
-                    None => state.serve(stream),
-                });
-            }
-        });
-        server
-    }
-
-    pub fn url(&self, name: &str) -> String {
-        format!("{}://127.0.0.1:{}/{name}", self.scheme, self.port)
-    }
-
-    /// The ranges that have been asked for.
-    pub fn requests(&self) -> Vec<Range<usize>> {
-        self.state.requests.lock().unwrap().clone()
-    }
-}
-
-impl State {
-    fn serve(&self, stream: impl Read + Write) -> io::Result<()> {
-        let mut connection = BufReader::new(stream);
-        loop {
-            let mut lines = connection.by_ref().lines().map_while(Result::ok);
-            let Some(request) = lines.next() else { break };
-            let headers: Vec<_> = lines.take_while(|line| !line.is_empty()).map(|line| line.to_lowercase()).collect();
-            let stream = connection.get_mut();
-            let name = &request.split([' ', '?']).nth(1).unwrap()[1..];
-            let Some((_, file)) = self.files.iter().find(|file| file.0 == name) else {
-                stream.write_all(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")?;
-                continue;
-            };
-            let range =
-                headers.iter().find_map(|header| header.strip_prefix("range: bytes=")?.split_once('-')).unwrap();
-            let mut range = range.0.parse().unwrap()..file.len().min(range.1.parse::<usize>().unwrap() + 1);
-            let reply = {
-                let mut requests = self.requests.lock().unwrap();
-                requests.push(range.clone());
-                (self.policy)(requests.len() - 1)
-            };
-            let mut status = 206;
-            match reply {
-                Reply::Silence => continue,
-                Reply::WholeFile => (status, range) = (200, 0..file.len()),
-                Reply::Status(code) => (status, range) = (code, 0..1),
-                Reply::WrongRange => range.start += 1,
-                _ => {}
-            }
-            let (len, version) = (range.len(), u8::from(reply == Reply::Changed));
-            let place = format!("bytes {}-{}/{}", range.start, range.end - 1, file.len());
-            let head = format!(
-                "HTTP/1.1 {status} X\r\nContent-Length: {len}\r\nContent-Range: {place}\r\nETag: \"{version}\"\r\n\r\n"
-            );
-            let sent = if reply == Reply::CutShort { len / 2 } else { len };
-            stream.write_all(&[head.as_bytes(), &file[range][..sent]].concat())?;
-            if sent < len {
-                break;
-            }
-        }
-        Ok(())
+    pub fn url(&self, rest: &str) -> String {
+        self.mock.url(rest).replacen("http", "https", 1)
     }
 }

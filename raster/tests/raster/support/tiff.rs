@@ -18,6 +18,7 @@ pub enum Tag {
     Longs(Vec<u64>),
     Doubles(Vec<f64>),
     Text(String),
+    Fraction(u32, u32),
 }
 
 #[derive(Clone, Debug)]
@@ -37,6 +38,10 @@ pub struct Tiff {
     pub bigtiff: bool,
     /// The blocks that are left out.
     pub sparse: Vec<usize>,
+    /// The number of zeros that each block holds past its last row.
+    pub surplus: usize,
+    /// What is done to each compressed block.
+    pub tamper: fn(&mut Vec<u8>),
     /// These replace the tags that are written by themselves.
     pub tags: BTreeMap<u16, Tag>,
     pub next: Option<Box<Tiff>>,
@@ -59,6 +64,8 @@ impl Tiff {
             big_endian: false,
             bigtiff: false,
             sparse: Vec::new(),
+            surplus: 0,
+            tamper: |_| {},
             tags: BTreeMap::new(),
             next: None,
         }
@@ -108,6 +115,10 @@ impl Tiff {
                     Tag::Shorts(values) => (3, 2, values.into_iter().map(u64::from).collect()),
                     Tag::Longs(values) => (if self.bigtiff { 16 } else { 4 }, word, values),
                     Tag::Doubles(values) => (12, 8, values.into_iter().map(f64::to_bits).collect()),
+                    Tag::Fraction(above, below) => {
+                        let [high, low] = if self.big_endian { [above, below] } else { [below, above] };
+                        (5, 8, vec![u64::from(high) << 32 | u64::from(low)])
+                    }
                     Tag::Text(text) => (2, 1, text.bytes().chain([0]).map(u64::from).collect()),
                 };
                 let mut bytes: Vec<_> = values.iter().flat_map(|&value| self.number(value, size)).collect();
@@ -145,7 +156,9 @@ impl Tiff {
                 let row = |y| {
                     (0..across * stride).map(|index| sample(first + index % stride, y, left + index / stride)).collect()
                 };
-                let block = self.compress(&(top..bottom).flat_map(|y| self.encode(row(y), stride)).collect::<Vec<_>>());
+                let rows = (top..bottom).flat_map(|y| self.encode(row(y), stride));
+                let mut block = self.compress(&rows.chain(vec![0; self.surplus]).collect::<Vec<_>>());
+                (self.tamper)(&mut block);
                 let stored = !self.sparse.contains(&offsets.len());
                 offsets.push(if stored { file.len() as u64 } else { 0 });
                 lengths.push(if stored { block.len() as u64 } else { 0 });
@@ -203,7 +216,11 @@ impl Tiff {
     fn compress(&self, bytes: &[u8]) -> Vec<u8> {
         match self.compression {
             LZW => weezl::encode::Encoder::with_tiff_size_switch(weezl::BitOrder::Msb, 8).encode(bytes).unwrap(),
-            ZSTD => zstd::bulk::compress(bytes, 1).unwrap(),
+            ZSTD => {
+                let mut compressor = zstd::bulk::Compressor::new(1).unwrap();
+                compressor.include_checksum(true).unwrap();
+                compressor.compress(bytes).unwrap()
+            }
             DEFLATE => {
                 let mut compressor = libdeflater::Compressor::new(libdeflater::CompressionLvl::fastest());
                 let mut out = vec![0; compressor.zlib_compress_bound(bytes.len())];
