@@ -224,3 +224,15 @@ impl fmt::Display for Grid {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_points_follow_a_crop() {
+        let point = |pixel| ControlPoint { pixel, place: [5.0, 6.0, 7.0] };
+        let grid = Grid { control_points: [point([1.0, 9.0])].into(), ..Grid::new(10, 10) };
+        assert_eq!(*grid.crop(Window { x: 2, y: 3, width: 4, height: 4 }).control_points, [point([-1.0, 6.0])]);
+    }
+}

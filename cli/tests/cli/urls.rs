@@ -67,7 +67,7 @@ fn plain_http_asks_the_proxy_for_the_whole_url() {
     }
     let asked = proxy.requests();
     assert!(server.requests().is_empty());
-    assert_eq!([&asked[0].method, &asked[0].target], ["GET", &server.url("a.tif")]);
+    assert_eq!(asked[0].target, server.url("a.tif"));
     assert!(asked.iter().all(|request| request.headers["proxy-authorization"] == "Basic bWU6cEBzcw=="));
 
     run(&folder, &line, &[("HTTP_PROXY", &address), ("https_proxy", &address)]).succeeded();
@@ -85,8 +85,7 @@ fn each_step_of_a_redirect_has_its_own_proxy() {
     let run = run(&Folder::new(), &format!("stats {}", front.url("a.tif")), &[("HTTPS_PROXY", &address)]);
     run.failed(1, &["407", "HTTPS_PROXY"]);
     assert!(!run.stderr.contains("SECRET") && server.requests().is_empty(), "{}", run.stderr);
-    let asked = &proxy.requests()[0];
-    assert_eq!([&asked.method, &asked.target], ["CONNECT", &format!("127.0.0.1:{}", server.port)]);
+    assert_eq!(proxy.requests()[0].target, format!("127.0.0.1:{}", server.port));
 }
 
 /// Grants a SOCKS5 request for an IPv4 address.

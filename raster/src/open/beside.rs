@@ -40,7 +40,10 @@ impl Kind {
         match self {
             Self::AuxXml => vec![name(false, ".aux.xml")],
             Self::Mask => either_case(false, ".msk").into(),
-            Self::ErdasAux => [either_case(true, ".aux"), either_case(false, ".aux")].concat(),
+            Self::ErdasAux => {
+                let ending = if extension.contains(char::is_uppercase) { ".AUX" } else { ".aux" };
+                vec![name(true, ending), name(false, ending)]
+            }
             Self::MapInfo => replacing(&[".tab"]),
             Self::World => match extension.to_lowercase().chars().collect::<Vec<_>>()[..] {
                 [first, last] => replacing(&[&format!(".{first}{last}w"), ".wld"]),
@@ -86,21 +89,18 @@ pub(super) struct SideFile {
 pub(super) trait Neighbours {
     /// The files of these kinds that exist, in the order of the kinds and of their names.
     fn find(&self, kinds: &[Kind]) -> Result<Vec<SideFile>>;
-
-    /// Whether each name that is tried costs a request.
-    fn is_remote(&self) -> bool;
 }
 
 /// Adds what the side files say. Kinds that only fill a gap are looked for only if there is one.
 pub(super) fn apply(contents: &mut Contents, neighbours: &dyn Neighbours) -> Result<()> {
-    let found = neighbours.find(&[Kind::AuxXml, Kind::Mask])?;
+    let mut found = neighbours.find(&[Kind::AuxXml, Kind::Mask, Kind::ErdasAux])?;
+    if found.iter().any(|file| file.kind == Kind::AuxXml) {
+        found.retain(|file| file.kind != Kind::ErdasAux);
+    }
     read_first_of_each(&found, contents)?;
 
     let mut kinds = Vec::new();
     let lacks_transform = contents.grid.transform.is_none();
-    if found.iter().all(|file| file.kind != Kind::AuxXml) && (lacks_transform || !neighbours.is_remote()) {
-        kinds.push(Kind::ErdasAux);
-    }
     if lacks_transform {
         kinds.extend([Kind::MapInfo, Kind::World]);
     }

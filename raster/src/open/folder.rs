@@ -67,12 +67,19 @@ impl<'a> Folder<'a> {
         Ok((!is_foreign && !says_nothing).then_some(file))
     }
 
-    /// Whether a side file that is named after the stem alone may be that of another raster, such as `a.png`.
-    fn stem_is_shared(&self) -> bool {
-        let own = |path: &Path| ALL.iter().flat_map(|&kind| self.names(kind)).any(|name| self.path(&name) == path);
+    /// Whether another raster would read this side file, as `a.tiff` reads the `a.tfw` of `a.tif`.
+    fn is_shared(&self, name: &Name) -> bool {
+        let is_side_file =
+            |path: &Path| ALL.iter().flat_map(|&kind| self.names(kind)).any(|name| self.path(&name) == path);
+        let reads_it = |path: &Path| {
+            Folder::new(path).names(name.kind).iter().any(|theirs| theirs.ending.eq_ignore_ascii_case(&name.ending))
+        };
         let Ok(entries) = self.raster.with_file_name(".").read_dir() else { return true };
-        let mut paths = entries.flatten().map(|entry| self.raster.with_file_name(entry.file_name()));
-        paths.any(|path| path.file_stem() == self.raster.file_stem() && path != self.raster && !own(&path))
+        let paths = entries.flatten().map(|entry| self.raster.with_file_name(entry.file_name()));
+        let stem = self.raster.file_stem().unwrap_or_default();
+        let mut namesakes =
+            paths.filter(|path| path.file_stem().is_some_and(|theirs| theirs.eq_ignore_ascii_case(stem)));
+        namesakes.any(|path| path != self.raster && !is_side_file(&path) && reads_it(&path))
     }
 }
 
@@ -83,10 +90,6 @@ impl Neighbours for Folder<'_> {
     fn find(&self, kinds: &[Kind]) -> Result<Vec<SideFile>> {
         kinds.iter().flat_map(|&kind| self.names(kind)).filter_map(|name| self.open(&name).transpose()).collect()
     }
-
-    fn is_remote(&self) -> bool {
-        false
-    }
 }
 
 /// The files that exist beside `path`, and would give any raster that is written there the facts of another.
@@ -96,13 +99,12 @@ pub(crate) fn side_files(path: &Path) -> Vec<PathBuf> {
     let overviews =
         [".ovr", ".OVR"].map(|ending| Name { kind: Kind::Mask, replaces_extension: false, ending: ending.into() });
     let names = [Kind::AuxXml, Kind::Mask, Kind::World, Kind::Rpc].into_iter().flat_map(|kind| folder.names(kind));
-    let names_a_format = |name: &Name| name.kind == Kind::World && !name.ending.eq_ignore_ascii_case(".wld");
     let mut files: Vec<PathBuf> = Vec::new();
     for name in names.chain(overviews) {
         let file = folder.path(&name);
         // Where case is ignored, two spellings are one file.
         let is_listed = || files.iter().any(|listed| listed.canonicalize().ok() == file.canonicalize().ok());
-        let is_ours = || !name.replaces_extension || names_a_format(&name) || !folder.stem_is_shared();
+        let is_ours = || !name.replaces_extension || !folder.is_shared(&name);
         if file.is_file() && !is_listed() && is_ours() {
             files.push(file);
         }

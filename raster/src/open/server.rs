@@ -7,7 +7,7 @@ use crate::storage::{Neighbour, RemoteFile};
 use crate::{Problem, Result};
 
 /// Small servers turn away more connections than this.
-const MOST_AT_ONCE: usize = 4;
+const MOST_AT_ONCE: usize = 5;
 
 pub(super) struct Server<'a> {
     raster: &'a RemoteFile,
@@ -72,9 +72,5 @@ impl Neighbours for Server<'_> {
             Some(error) if self.admits_absence.get() => Err(error),
             _ => Ok(files),
         }
-    }
-
-    fn is_remote(&self) -> bool {
-        true
     }
 }

@@ -165,10 +165,10 @@ impl<R: io::BufRead> Read for Deflate<R> {
 }
 
 /// The decoder computes the checksum, but leaves the comparison to us.
-#[cfg(not(feature = "c-codecs"))]
+#[cfg(any(test, not(feature = "c-codecs")))]
 struct Zstd<R: Read>(ruzstd::decoding::StreamingDecoder<R, ruzstd::decoding::FrameDecoder>);
 
-#[cfg(not(feature = "c-codecs"))]
+#[cfg(any(test, not(feature = "c-codecs")))]
 impl<R: Read> Read for Zstd<R> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let len = self.0.read(out)?;
@@ -211,5 +211,26 @@ impl<R: io::BufRead> Read for PackBits<R> {
         }
         self.left -= len;
         Ok(len)
+    }
+}
+
+#[cfg(all(test, feature = "c-codecs"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_rust_decoder_checks_zstandards_checksum() {
+        let bytes: Vec<u8> = (0..300_000u32).map(|index| (index / 7) as u8).collect();
+        let decode = |frame: &[u8]| {
+            let mut out = Vec::new();
+            Zstd(ruzstd::decoding::StreamingDecoder::new(frame).unwrap()).read_to_end(&mut out).map(|_| out)
+        };
+        let mut compressor = zstd::bulk::Compressor::new(1).unwrap();
+        assert_eq!(decode(&compressor.compress(&bytes).unwrap()).unwrap(), bytes);
+        compressor.include_checksum(true).unwrap();
+        let mut frame = compressor.compress(&bytes).unwrap();
+        assert_eq!(decode(&frame).unwrap(), bytes);
+        *frame.last_mut().unwrap() ^= 1;
+        assert!(decode(&frame).unwrap_err().to_string().contains("checksum"));
     }
 }

@@ -33,6 +33,7 @@ use crate::{Problem, parse_nodata};
 const MASK: u64 = 4;
 /// The kinds of extra sample that are alpha.
 const ALPHA: [u64; 2] = [1, 2];
+const LONGEST_NUMBER: usize = 64;
 
 /// Reads the headers of the first image of a file.
 pub(crate) fn open(name: &str, storage: SharedStorage) -> Result<Contents, Problem> {
@@ -45,7 +46,9 @@ pub(crate) fn open(name: &str, storage: SharedStorage) -> Result<Contents, Probl
     contents.grid = metadata::grid(first, layout.size)?;
     contents.dots_per_inch = metadata::dots_per_inch(first);
     let tag = first.text(tag::GDAL_NODATA)?;
-    contents.nodata.fill(parse_nodata(&tag));
+    // Like GDAL, we take the number that the tag starts with, as in `0 0 0`.
+    let mut starts = (1..=tag.len().min(LONGEST_NUMBER)).rev().filter_map(|len| tag.get(..len));
+    contents.nodata.fill(parse_nodata(&tag).or_else(|| starts.find_map(parse_nodata)));
     if contents.nodata[0].is_none() && !tag.trim().is_empty() {
         contents.warnings.push(format!("its nodata tag {tag:?} is not a number, so it matches nothing"));
     }

@@ -112,6 +112,8 @@ fn integers_match_exactly() {
     assert_eq!((summary.mean(), summary.std(0)), (Some(38.5), Some(49.5)));
     assert_eq!(counts(&only(Tiff::row(&[u64::MAX, u64::MAX - 1]).nodata("18446744073709551615"))), [1, 1, 0]);
     assert_eq!(counts(&only(Tiff::row(&[255u8, 1]).nodata("2.55e2"))), [1, 1, 0]);
+    assert_eq!(counts(&only(Tiff::row(&[255u8, 25]).nodata("255 255 255"))), [1, 1, 0]);
+    assert_eq!(only(Tiff::row(&[255u8, 25]).nodata("255;")).mean(), Some(25.0));
     assert_eq!(parse_nodata("-9223372036854775807"), Some(Scalar::Int(i64::MIN + 1)));
 }
 

@@ -1,6 +1,6 @@
 //! Where a raster lies, and which rasters lie in the same place.
 
-use treefold_raster::{Crs, Grid, Input, Raster, Result, Source, Transform, WriteOptions};
+use treefold_raster::{Crs, Grid, Input, Raster, Result, Source, Transform, WriteOptions, ZonalOptions, Zones};
 
 use super::{among, with_aux};
 use crate::support::tiff::{Tag, Tiff};
@@ -190,13 +190,19 @@ fn rasters_whose_place_differs_never_mix() {
 fn map_coordinates_are_not_taken_for_pixels() {
     for (tiff, means) in [(tied(with_keys(1), &TIES), "ground control points"), (with_rpc(0), "RPCs")] {
         let source = Source::bands(&tiff.open(), &[]).unwrap();
+        let zones = Zones::from_geojson(r#"{"type": "Polygon", "coordinates": [[[0, 0], [2, 0], [0, 2], [0, 0]]]}"#);
+        assert_says(&message(cpu_job().zonal(&source, &zones.unwrap(), &ZonalOptions::new())), &[means, "gdalwarp"]);
         assert_says(&message(source.within([0.0, 0.0, 2.0, 2.0])), &["test.tif", means, "gdalwarp"]);
     }
 }
 
 #[test]
 fn writing_removes_the_side_files_of_the_old_raster_only() {
-    for (neighbour, kept) in [("b.png", &["a.tif", "b.png"][..]), ("a.png", &["a.png", "a.tif", "a.wld"])] {
+    for (neighbour, kept) in [
+        ("b.png", &["a.tif", "b.png"][..]),
+        ("a.png", &["a.png", "a.tif", "a.wld"]),
+        ("a.tiff", &["a.tfw", "a.tif", "a.tiff", "a.wld"]),
+    ] {
         let folder = tempfile::tempdir().unwrap();
         for name in ["a.tif", "a.tif.aux.xml", "a.tif.MSK", "a.tif.ovr", "a.tfw", "a.wld", neighbour] {
             std::fs::write(folder.path().join(name), "old").unwrap();

@@ -66,11 +66,11 @@ fn a_long_side_file_may_come_whole_or_in_ranges() {
 }
 
 #[test]
-fn an_ordinary_raster_costs_three_more_requests() {
+fn an_ordinary_raster_costs_five_more_requests() {
     let file = placed().bytes();
     let server = Mock::start(move |request| request.only(&file));
     Raster::open(server.url("a.tif")).unwrap();
     let mut targets: Vec<_> = server.requests().into_iter().map(|request| request.target).collect();
     targets.sort();
-    assert_eq!(targets, ["/a.tif", "/a.tif.MSK", "/a.tif.aux.xml", "/a.tif.msk"]);
+    assert_eq!(targets, ["/a.aux", "/a.tif", "/a.tif.MSK", "/a.tif.aux", "/a.tif.aux.xml", "/a.tif.msk"]);
 }

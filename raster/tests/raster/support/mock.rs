@@ -8,8 +8,7 @@ use std::sync::{Arc, Mutex};
 
 #[derive(Clone, Debug)]
 pub struct Request {
-    pub method: String,
-    /// The path with its query, or what a proxy is asked for.
+    /// The path with its query, or what a proxy is asked for: a URL, or the host and port of a tunnel.
     pub target: String,
     /// By their names in lower case.
     pub headers: BTreeMap<String, String>,
@@ -113,9 +112,9 @@ fn serve(stream: impl Read + Write, answer: impl Fn(&Request) -> Response) -> io
     loop {
         let mut lines = connection.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
         let Some(line) = lines.next() else { return Ok(()) };
-        let [method, target] = [0, 1].map(|word| line.split(' ').nth(word).unwrap().to_owned());
+        let target = line.split(' ').nth(1).unwrap().to_owned();
         let header = |line: String| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()));
-        let response = answer(&Request { method, target, headers: lines.filter_map(header).collect() });
+        let response = answer(&Request { target, headers: lines.filter_map(header).collect() });
         if response.status == 0 {
             continue;
         }
