@@ -25,7 +25,7 @@ export interface PixelWindow {
 /** The pixels of one band in a window, row by row. */
 export interface Plane {
   readonly values: TypedArrayOf<DType>;
-  /** 0 where a mask or alpha hides a pixel; undefined where nothing is hidden. */
+  /** 0 where a mask, alpha or `NODATA_VALUES` hides a pixel; undefined where nothing is hidden. */
   readonly mask: Uint8Array | undefined;
   /** The values that mean "no data", as GDAL matches them. It is the same for every window. */
   readonly nodataRange: [check.Scalar, check.Scalar] | undefined;
@@ -38,9 +38,9 @@ export class Raster extends Resource {
   /** The number of bands, alpha included. */
   declare readonly bands: number;
   declare readonly dtype: DType;
-  /** The nodata value as the file gives it. */
+  /** The nodata value as the file gives it. Files beside it, such as `.aux.xml`, are out of reach. */
   declare readonly nodata: number | undefined;
-  /** GDAL's six coefficients from pixels to map coordinates. */
+  /** GDAL's six coefficients from pixels to map coordinates. Control points and RPCs give none. */
   declare readonly transform: readonly number[] | undefined;
   declare readonly crs: string | undefined;
   /** Oddities that do not stop the raster from being read. */
