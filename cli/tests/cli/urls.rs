@@ -39,7 +39,7 @@ fn no_output_holds_a_secret() {
         ("stats URL URL --format csv", 0),
         ("stats -i a=URL --expr a --format json", 0),
         ("zonal URL --zones z.json --format geojson", 0),
-        ("zonal URL --zones z.json --weights URL", 1),
+        ("zonal URL --zones z.json --weights URL", 2),
         ("zonal a.tif --zones URL", 1),
         ("calc -i a=URL:2 --expr a -o out.tif --format json", 0),
         ("stats URL NONE --keep-going", 1),

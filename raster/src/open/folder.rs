@@ -1,12 +1,15 @@
 //! The files beside a raster on disk.
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
 
 use super::beside::{Kind, Name, Neighbours, SideFile};
+use crate::cache::lock;
 use crate::storage::LocalFile;
 use crate::{Problem, Result};
 
@@ -17,7 +20,27 @@ const HEAD: u64 = 4096;
 
 pub(super) struct Folder<'a> {
     raster: &'a Path,
-    listing: OnceCell<Vec<OsString>>,
+    listing: OnceCell<Option<Arc<Listing>>>,
+}
+
+struct Listing {
+    /// The folder, and when it last changed.
+    version: (PathBuf, SystemTime),
+    /// By their lower case.
+    names: HashMap<OsString, OsString>,
+}
+
+/// The last listing is kept, since the rasters of one folder are mostly opened in turn.
+fn list(folder: &Path) -> Option<Arc<Listing>> {
+    static LAST: Mutex<Option<Arc<Listing>>> = Mutex::new(None);
+
+    let version = (std::path::absolute(folder).ok()?, folder.metadata().ok()?.modified().ok()?);
+    let known = lock(&LAST).clone().filter(|last| last.version == version);
+    known.or_else(|| {
+        let names = folder.read_dir().ok()?.flatten().take(MOST_LISTED).map(|entry| entry.file_name());
+        let names = names.map(|name| (name.to_ascii_lowercase(), name)).collect();
+        Some(lock(&LAST).insert(Arc::new(Listing { version, names })).clone())
+    })
 }
 
 impl<'a> Folder<'a> {
@@ -34,17 +57,11 @@ impl<'a> Folder<'a> {
         let mut file = start.unwrap_or_default().to_owned();
         file.push(&name.ending);
         // Listing the folder would slow down every raster, and only these come from systems that ignore case.
-        if matches!(name.kind, Kind::World | Kind::MapInfo | Kind::Rpc) && !self.listing().contains(&file) {
-            file = self.listing().iter().find(|listed| listed.eq_ignore_ascii_case(&file)).cloned().unwrap_or(file);
-        }
-        self.raster.with_file_name(file)
-    }
-
-    fn listing(&self) -> &[OsString] {
-        self.listing.get_or_init(|| {
-            let entries = self.raster.with_file_name(".").read_dir().into_iter().flatten().flatten();
-            entries.take(MOST_LISTED).map(|entry| entry.file_name()).collect()
-        })
+        let ignores_case = matches!(name.kind, Kind::World | Kind::MapInfo | Kind::Rpc);
+        let listing = ignores_case.then(|| self.listing.get_or_init(|| list(&self.raster.with_file_name("."))));
+        let listed = listing.and_then(|listing| listing.as_ref()?.names.get(&file.to_ascii_lowercase()));
+        let path = self.raster.with_file_name(file);
+        listed.filter(|_| !path.exists()).map_or(path, |listed| self.raster.with_file_name(listed))
     }
 
     fn open(&self, name: &Name) -> Result<Option<SideFile>> {
