@@ -77,7 +77,9 @@ impl Plane {
     /// Whether each pixel is neither nodata nor masked. NaN is not told apart.
     pub fn presence(&self) -> Vec<bool> {
         let mut present = vec![true; self.len()];
-        with_sample!(self.dtype, T => self.classify::<T, bool>(&mut present, |value, counts| counts | Sample::is_nan(value)));
+        with_sample!(self.dtype, T => {
+            self.classify::<T, bool>(&mut present, |value, counts| counts | Sample::is_nan(value))
+        });
         for (present, &shown) in present.iter_mut().zip(&self.mask) {
             *present &= shown != 0;
         }

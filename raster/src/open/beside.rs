@@ -160,7 +160,7 @@ pub(super) fn too_large() -> Problem {
     std::io::Error::other(format!("a file beside a raster may have at most {} MiB", LARGEST_TEXT >> 20)).into()
 }
 
-/// We do not read this format. Most such files hold only overviews and statistics, which the types of their entries show.
+/// We do not read this format. Most such files hold only overviews and statistics, as the types of their entries show.
 fn refuse_erdas_facts(file: &[u8], contents: &Contents) -> Result<(), Problem> {
     let holds = |entry: &[u8]| file.windows(entry.len()).any(|bytes| bytes == entry);
     let what = if contents.nodata[0].is_none() && holds(b"Eimg_NonInitializedValue\0") {

@@ -1,10 +1,10 @@
 //! Range requests for one file, with their checks.
 
 mod failure;
+mod network;
 mod options;
 mod proxy;
 mod relay;
-mod session;
 mod trust;
 
 use std::io::Read;
@@ -71,7 +71,7 @@ impl Client {
                 require_plain(&reply)?;
                 let mut bytes = Vec::new();
                 let outcome = reply.into_body().into_reader().take(most).read_to_end(&mut bytes);
-                outcome.map(|_| Start::Whole(bytes)).map_err(|error| self.options.session().explain(error.into(), ""))
+                outcome.map(|_| Start::Whole(bytes)).map_err(|error| self.options.network().explain(error.into(), ""))
             }
             StatusCode::NO_CONTENT | StatusCode::RANGE_NOT_SATISFIABLE => Ok(Start::Whole(Vec::new())),
             _ => self.read_range(reply, &(0..len)).map(Start::Range),
@@ -80,7 +80,7 @@ impl Client {
 
     fn request<T>(&self, range: &Range<u64>, read: impl Fn(Reply) -> Result<T, Failure>) -> Result<T, Problem> {
         let from = |start: Url| {
-            let (reply, target) = self.options.session().follow(start, &self.url, range)?;
+            let (reply, target) = self.options.network().follow(start, &self.url, range)?;
             read(reply).inspect(|_| *lock(&self.target) = Some(target).filter(|target| *target != self.url))
         };
         retrying(self.options.retries, || {
@@ -124,7 +124,7 @@ impl Client {
         match (bytes.len() as u64, outcome.map_err(ureq::Error::from)) {
             (got, _) if got == len => Ok(bytes),
             (got, _) if got > len => Err(lasting(format!("the server sent more than the {len} bytes asked for"))),
-            (_, Err(error @ ureq::Error::Timeout(_))) => Err(self.options.session().explain(error, "")),
+            (_, Err(error @ ureq::Error::Timeout(_))) => Err(self.options.network().explain(error, "")),
             (got, _) => Err(passing(format!("the server cut its reply short, at {got} of {len} bytes"))),
         }
     }

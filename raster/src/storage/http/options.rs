@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ureq::tls::{PemItem, RootCerts};
 
-use super::session::Session;
+use super::network::Network;
 use crate::Error;
 
 /// How a raster is read from a server. Rasters that are opened with the same options, or with clones of them, share
@@ -18,12 +18,12 @@ pub struct HttpOptions {
     pub(super) timeout: Duration,
     pub(super) retries: u32,
     roots: Option<RootCerts>,
-    session: Arc<OnceLock<Session>>,
+    network: Arc<OnceLock<Network>>,
 }
 
 impl Default for HttpOptions {
     fn default() -> Self {
-        Self { timeout: Duration::from_secs(30), retries: 3, roots: None, session: Arc::default() }
+        Self { timeout: Duration::from_secs(30), retries: 3, roots: None, network: Arc::default() }
     }
 }
 
@@ -35,7 +35,7 @@ impl HttpOptions {
 
     /// How long the server may stay silent before a request fails. The default is 30 seconds.
     pub fn timeout(self, timeout: Duration) -> Self {
-        Self { timeout, session: Arc::default(), ..self }
+        Self { timeout, network: Arc::default(), ..self }
     }
 
     /// How often a request is repeated after a failure that may pass. The default is 3.
@@ -59,11 +59,11 @@ impl HttpOptions {
         if certificates.is_empty() {
             return Err(Error::Invalid("there is no certificate in PEM form".to_owned()));
         }
-        Ok(Self { roots: Some(certificates.into()), session: Arc::default(), ..self })
+        Ok(Self { roots: Some(certificates.into()), network: Arc::default(), ..self })
     }
 
-    pub(super) fn session(&self) -> &Session {
-        self.session.get_or_init(|| Session::new(self.timeout, self.roots.clone()))
+    pub(super) fn network(&self) -> &Network {
+        self.network.get_or_init(|| Network::new(self.timeout, self.roots.clone()))
     }
 }
 

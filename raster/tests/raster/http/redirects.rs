@@ -41,8 +41,8 @@ fn an_expired_target_is_asked_for_again() {
 fn cookies_last_across_redirects_and_ranges() {
     let file = scene().bytes();
     let server = Mock::start(move |request| match request.headers.get("cookie") {
-        Some(cookie) if cookie == "session=1" => request.only(&file),
-        _ if request.path() == "/login" => Response::redirect("/a.tif").with("Set-Cookie", "session=1; Path=/"),
+        Some(cookie) if cookie == "visitor=1" => request.only(&file),
+        _ if request.path() == "/login" => Response::redirect("/a.tif").with("Set-Cookie", "visitor=1; Path=/"),
         _ => Response::redirect("/login"),
     });
     assert_reads_the_scene(server.url("a.tif"));
@@ -56,7 +56,7 @@ fn credentials_stay_with_their_server() {
     let target = store.url("a.tif").replace("127.0.0.1", "localhost");
     let portal = Mock::start(move |request| match request.path() {
         "/first.tif" => Response::redirect(format!("http://{}/second.tif", request.headers["host"])),
-        "/second.tif" => Response::redirect(&target).with("Set-Cookie", "session=1"),
+        "/second.tif" => Response::redirect(&target).with("Set-Cookie", "visitor=1"),
         _ => Response::status(404),
     });
     assert_reads_the_scene(portal.url("first.tif?token=x").replace("//", "//me:password@"));

@@ -72,8 +72,10 @@ fn world_files_in_all_spellings() {
 #[test]
 fn aux_xml_comes_first_then_the_tags_then_a_table_then_a_world_file() {
     let aux = b"<PAMDataset><SRS>EPSG:4326</SRS><GeoTransform> 1.0e+00, 2, 0, 3, 0, -4</GeoTransform></PAMDataset>";
-    let table =
-        b"!table\n (10,20) (0,0) Label \"Pt 1\",\n (18,20) (4,0) Label \"Pt 2\",\n (18,12) (4,4) Label \"Pt 3\"";
+    let table = br#"!table
+        (10,20) (0,0) Label "Pt 1",
+        (18,20) (4,0) Label "Pt 2",
+        (18,12) (4,4) Label "Pt 3""#;
     let files: [(_, &[u8]); 3] = [("a.tif.aux.xml", aux), ("a.tab", table), ("a.tfw", WORLD_FILE)];
     among(&placed(), &files, |raster| assert_eq!(place(raster), (Some([1.0, 2.0, 0.0, 3.0, 0.0, -4.0]), Some(4326))));
     among(&placed(), &files[1..], |raster| assert_eq!(place(raster), (Some(OWN), Some(32633))));

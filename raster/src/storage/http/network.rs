@@ -21,14 +21,14 @@ const MOST_REDIRECTS: usize = 10;
 /// Reading an unwanted body of up to this size costs less than a new connection.
 const SMALL_BODY: u64 = 16 << 10;
 
-pub(super) struct Session {
+pub(super) struct Network {
     agent: ureq::Agent,
     timeout: Duration,
     /// Why no certificate can be trusted. Plain HTTP works without.
     distrust: Option<String>,
 }
 
-impl Session {
+impl Network {
     pub fn new(timeout: Duration, roots: Option<RootCerts>) -> Self {
         let roots = roots.map_or_else(trust::default_roots, Ok);
         // It lacks post-quantum key exchange, but the provider that has it is a far larger C library.
