@@ -101,7 +101,8 @@ fn what_arcgis_writes() {
     let xform = |body: String| {
         let system = "<SpatialReference><WKT>GEOGCS[]</WKT></SpatialReference>";
         format!(
-            "<SRS>EPSG:4326</SRS><Metadata domain='xml:ESRI' format='xml'><GeodataXform>{system}{body}</GeodataXform></Metadata>"
+            "<SRS>EPSG:4326</SRS><Metadata domain='xml:ESRI' format='xml'>\
+             <GeodataXform>{system}{body}</GeodataXform></Metadata>"
         )
     };
     let system = Crs::Text("GEOGCS[]".to_owned());
