@@ -113,6 +113,12 @@ def test_float_nodata_has_gdals_tolerance(tif, agree, tag):
     agree(xr.DataArray(data, dims=("y", "x"), attrs={"_FillValue": tag}).chunk(5), expected)
 
 
+def test_float64_nodata_that_came_from_float32(tif, agree):
+    data, tag = np.where(HOLES[0], np.finfo("f4").min, CUBE[0]).astype("f8"), -3.4028234663853e38
+    agree(tif(data, nodata=tag), CUBE[0][~HOLES[0]])
+    agree(data, CUBE[0][~HOLES[0]], nodata=tag)
+
+
 def test_a_range_of_nodata_is_exact(tif):
     data = np.array([[1, np.nextafter(np.float32(1), np.float32(2)), 5, 9]], "f4")
     for each in (data, tif(data)):

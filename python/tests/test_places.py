@@ -223,6 +223,29 @@ def test_an_expression_runs_on_every_date(tif, box):
         raster.stats({"a": dated, "b": dated[::-1]}, expr="a + b")
 
 
+def test_an_input_that_nothing_reads_changes_nothing():
+    scene = xr.Dataset({"red": GLOBE, "nir": GLOBE * 3, "cube": GLOBE.expand_dims(time=2), "bounds": ("n", [1, 2])})
+    [record] = raster.stats(scene, expr="ndvi")
+    assert (record["band"], record["mean"]) == (None, 0.5)
+
+
+def test_unknown_dimensions_in_different_orders_do_not_meet():
+    square = xr.DataArray(WORLD[:4, :4], dims=("a", "b"))
+    with pytest.raises(ValueError, match="different orders"):
+        raster.stats({"p": square, "q": square.T}, expr="p - q")
+
+
+def test_coordinates_in_a_unit_of_their_own(sums):
+    def grid(unit, crs):
+        coordinates = {"y": ("y", 1.5 - np.arange(4), {"units": unit}), "x": ("x", np.arange(6) - 2.5, {"units": unit})}
+        return xr.DataArray(SMALL, coordinates, attrs={"crs": crs})
+
+    for crs in ("EPSG:3413", "+proj=stere +lat_0=90 +lat_ts=70 +lon_0=-45 +datum=WGS84 +units=km"):
+        assert sums(grid("km", crs), (0, 0, 2000, 1000), zones_crs=3413) == pytest.approx(SMALL[1, 3:5].sum())
+    with pytest.raises(ValueError, match="radians"):
+        sums(grid("rad", "+proj=geos +h=35786023"), (0, 0, 1, 1))
+
+
 def test_weights_and_labels_in_every_form_keep_their_own_place(tif, box):
     weights, labels = RNG.integers(0, 9, (4, 6)).astype("i2"), RNG.integers(0, 3, (8, 12)).astype("u1")
     weights_path = tif(weights, nodata=0, scalings=[(0.5, 1)])
@@ -234,6 +257,8 @@ def test_weights_and_labels_in_every_form_keep_their_own_place(tif, box):
         lazy = treefold.dask.zonal(SMALL, form(labels_path), "weighted_sum", **options)
         for rows in (raster.zonal(SMALL, form(labels_path), "weighted_sum", **options), lazy.compute()):
             assert {row["label"]: row["weighted_sum"] for row in rows} == {n: fine[labels == n].sum() for n in (1, 2)}
+    [record] = raster.zonal(tif(SMALL), [box(0, 0, 6e5, 6e6)], weights=weights_path, zones_crs=32633)
+    assert record["weighted_sum"] == (SMALL * physical).sum()
     elsewhere = rioxarray.open_rasterio(tif(weights, UTM @ Affine.translation(1, 0)))
     with pytest.raises(ValueError, match="not on one grid"):
         raster.zonal(SMALL, [box(0, 0, 6e5, 6e6)], weights=elsewhere, transform=UTM, crs=32633, zones_crs=32633)

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import math
+import re
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ._host import Number, plain
-from ._place import Place, Transform, axes, even_axis, on_axes, to_crs, to_transform
+from ._place import Axis, Place, Transform, axes, even_axis, on_axes, to_crs, to_transform
 from ._raster import Raster, band_span
 
 FILL_KEYS = ("_FillValue", "missing_value", "fill_value", "nodata", "nodatavals")
 SCALING_KEYS = ("scale_factor", "add_offset", "scales", "offsets")
 WKT_KEYS = ("crs_wkt", "spatial_ref")
+KILOMETRES = re.compile(r"\b(km|kilomet(er|re)s?)\b", re.IGNORECASE)
+"""CF gives coordinates a unit of their own, beside a grid mapping in metres."""
 
 
 class _Marks(NamedTuple):
@@ -62,9 +65,9 @@ def of_data_array(array: Any, bands: tuple[int, ...], mask: Any, place: Place | 
         raster.has_bands = array.dims[0] == "band"
         raster.dates = array[array.dims[0]].values if array.dims[0] in array.coords and not raster.has_bands else None
     if place is not None and array.ndim > 1:
-        array, raster.place = _located(array, plane is not None, place.transform, fallback.transform)
         crs, raster.notes = (place.crs, ()) if place.crs else _crs(original, array, fallback.crs)
-        raster.place = raster.place._replace(crs=crs)
+        array, found = _located(array, plane is not None, place.transform, fallback.transform, crs)
+        raster.place, raster.plane = found._replace(crs=crs), array.dims[-2:]
 
     raster.values, raster.valid = array.data, None if mask is None else array["_valid"].data
     if str(array.attrs.get("_Unsigned")).lower() == "true" and array.dtype.kind == "i":
@@ -180,7 +183,9 @@ def _crs(original: Any, array: Any, fallback: str | None) -> tuple[str | None, t
     return None, (note,) if named and not mapping else ()
 
 
-def _located(array: Any, has_plane: bool, given: Transform | None, fallback: Transform | None) -> tuple[Any, Place]:
+def _located(
+    array: Any, has_plane: bool, given: Transform | None, fallback: Transform | None, crs: str | None
+) -> tuple[Any, Place]:
     """The array with its coordinates sorted, and its place without the system."""
     if given:
         return array, Place(given)
@@ -190,8 +195,8 @@ def _located(array: Any, has_plane: bool, given: Transform | None, fallback: Tra
     spatial = [each for each in array.coords.values() if each.dims and set(each.dims) <= set(plane)]
 
     def refused(fault: str) -> tuple[Any, Place]:
-        coordinates = (each.transpose(*(dim for dim in plane if dim in each.dims)).values for each in spatial)
-        return array, Place(fault=fault, coordinates=b"".join(sorted(each.tobytes() for each in coordinates)))
+        coordinates = (bytes(dim in each.dims for dim in plane) + each.values.tobytes() for each in spatial)
+        return array, Place(fault=fault, coordinates=b"".join(sorted(coordinates)))
 
     if "gcps" in mapping:
         return refused("control points place it; warp it to a grid first")
@@ -208,7 +213,12 @@ def _located(array: Any, has_plane: bool, given: Transform | None, fallback: Tra
 
     found = []
     for coordinate, stored_axis in zip((x, y), stored_axes or (None, None), strict=True):
+        unit = str(coordinate.attrs.get("units")).lower()
+        if crs and unit in ("rad", "radian", "radians"):
+            return refused(f"its coordinates {coordinate.name} are in radians; bring them into the unit of its CRS")
         even = even_axis(coordinate.values, stored_axis, is_x=coordinate is x)
+        if even and crs and KILOMETRES.fullmatch(unit) and not KILOMETRES.search(crs):
+            even = Axis(*(1000 * number for number in even[0])), even[1]
         if even is None and coordinate.size == 1:
             return refused(f"one coordinate {coordinate.name} gives no pixel size; pass transform")
         if even is None:

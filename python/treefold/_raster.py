@@ -6,7 +6,7 @@ import dataclasses
 import math
 import sys
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,6 +66,8 @@ class Raster:
     """Whether the first of three axes is known to be bands, and not dates or the like."""
     dates: Any = None
     """Otherwise its coordinates, if it has any."""
+    plane: tuple[Hashable, ...] = ()
+    """The names of the last two axes, if they have any."""
     notes: tuple[str, ...] = ()
 
     def __repr__(self) -> str:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict
 
@@ -107,8 +109,11 @@ def select(data: Any, options: SourceOptions, *, for_zones: bool, companions: Se
     given, expr, bbox = given_place(options), options.get("expr"), options.get("bbox")
     # A Dataset is a mapping too, whose variables can be an expression's inputs.
     named = dict(data) if isinstance(data, Mapping) and (expr or not hasattr(data, "data_vars")) else {"": data}
-    if ("" in named) == (expr is not None) or (options.get("where") is not None and expr is None):
-        raise ValueError("a dict of rasters, expr and where go together")
+    where, resamplings = options.get("where"), _resamplings(options)
+    if ("" in named) == (expr is not None) or (expr is None and (where is not None or resamplings)):
+        raise ValueError("a dict of rasters, expr, where and resample go together")
+    if expr is not None:
+        named = {name: named[name] for name in _used(list(named), expr, where, [name for name, _ in resamplings])}
     pairs = {
         name: each if name and isinstance(each, tuple) else (each, options.get("band")) for name, each in named.items()
     }
@@ -121,9 +126,18 @@ def select(data: Any, options: SourceOptions, *, for_zones: bool, companions: Se
         name: to_raster(each, band=band, nodata=options.get("nodata"), place=place)
         for name, (each, band) in pairs.items()
     }
-    return Selection(
-        inputs, expr, options.get("where"), bool(options.get("unscale")), bbox, _resamplings(options), needs_place
-    )
+    return Selection(inputs, expr, where, bool(options.get("unscale")), bbox, resamplings, needs_place)
+
+
+def _used(names: list[str], expr: str, where: str | None, kept: list[str | None]) -> list[str]:
+    """An input that nothing reads adds no dates and needs no place. An index reads inputs without naming them."""
+    pixel = _native.Raster.of_array("", ("uint8", (1, 1, 1), np.zeros(1, np.uint8), None), None)
+    for name in [name for name in names if name not in [*re.findall(r"\w+", f"{expr} {where}"), *kept]]:
+        others = [other for other in names if other != name]
+        with contextlib.suppress(ValueError):
+            _native.Source.expression([(other, pixel, 1) for other in others], expr, where)
+            names = others
+    return names
 
 
 def _resamplings(options: SourceOptions) -> list[tuple[str | None, str]]:
@@ -147,6 +161,9 @@ def _on_one_grid(rasters: Sequence[Raster], needs_place: bool) -> list[_native.R
     needs_place |= any(raster.place != rasters[0].place for raster in rasters)
     for raster in rasters:
         check_raster(raster, needs_place)
+    planes = {raster.plane for raster in rasters if raster.plane}
+    if crossed := [plane for plane in planes if plane[::-1] in planes]:
+        raise ValueError(f"the rasters have the dimensions {crossed[0]} in different orders; transpose one")
     files = {index: raster.opened() for index, raster in enumerate(rasters) if raster.path is not None}
     places = [Place(tuple(file.transform)) for file in files.values() if file.transform]
     places += [raster.place for raster in rasters if raster.place.transform]
