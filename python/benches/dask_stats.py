@@ -10,7 +10,8 @@ from dask.base import compute
 
 import treefold.dask
 from treefold import _native
-from treefold._statistics import host_part
+from treefold._input import to_raster
+from treefold._statistics import part_of
 
 CHUNK = 1 << 23
 CHUNKS = 128
@@ -30,7 +31,7 @@ def main() -> None:
     dasks = seconds(lambda: compute(*theirs))
     print(f"treefold.dask.stats {ours:.2f} s, Dask {dasks:.2f} s: {dasks / ours:.1f} times")
 
-    part = host_part(treefold.default_context()._native, chunk, None, None)
+    part, _ = part_of(treefold.default_context()._native, to_raster(chunk), unscale=False)
     tally = part.tally(_native.QuantileSearch("float32", [0.02, 0.5, 0.98], "linear"))
     for name, result in (("stats", part.stats()), ("256 bins", part.histogram(256, None)), ("quantiles", tally)):
         print(f"{name}: {len(pickle.dumps(result)):,} bytes a chunk")

@@ -29,6 +29,10 @@ impl Raster {
         Ok(Raster::new(run(py, usize::MAX, move |_| treefold_raster::Raster::open(location))?, nodata))
     }
 
+    fn without_nodata(&self) -> Raster {
+        Raster(self.0.clone().with_nodata(None))
+    }
+
     /// `scalings` has a scale and an offset for each band, or is empty. `transform` is in GDAL's order.
     #[staticmethod]
     #[pyo3(signature = (name, samples, nodata, scalings = Vec::new(), transform = None, crs = None))]

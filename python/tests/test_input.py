@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tracemalloc
 import warnings
+from pathlib import Path
 
 import dask.array as da
 import numpy as np
@@ -119,9 +120,25 @@ def test_float64_nodata_that_came_from_float32(tif, agree):
     agree(data, CUBE[0][~HOLES[0]], nodata=tag)
 
 
+def test_bands_with_nodata_of_their_own(tif, agree):
+    data = np.array([[[1, 2, 3]], [[1, 2, 3]]], "u1")
+    path = tif(data)
+    bands = "".join(f'<PAMRasterBand band="{n}"><NoDataValue>{n}</NoDataValue></PAMRasterBand>' for n in (1, 2))
+    Path(f"{path}.aux.xml").write_text(f"<PAMDataset>{bands}</PAMDataset>")
+    agree(path, [1, 3], band=2)
+    with rasterio.Env(GDAL_PAM_ENABLED="YES"), rasterio.open(path, "r+") as file:
+        agree(file, [1, 3], band=2)
+        assert [row["sum"] for row in raster.stats(file)] == [5, 4]
+
+
+def test_nan_as_the_fill_value(tif, agree):
+    for data in forms(tif(np.where(HOLES, np.nan, CUBE), nodata=np.nan)):
+        agree(data, CUBE[0][~HOLES[0]], band=1)
+
+
 def test_a_range_of_nodata_is_exact(tif):
     data = np.array([[1, np.nextafter(np.float32(1), np.float32(2)), 5, 9]], "f4")
-    for each in (data, tif(data)):
+    for each in (data, tif(data), tif(data, nodata=9)):
         assert treefold.stats(each, nodata=(1, 1)).count == 3
         assert treefold.dask.stats(each, nodata=(0, 5)).compute().sum == treefold.sum(each, nodata=(0, 5)) == 9
 

@@ -30,7 +30,7 @@ def is_file(data: Any) -> bool:
 
 def is_raster_list(data: Any) -> bool:
     """Nested lists of numbers are one array."""
-    return isinstance(data, list | tuple) and all(is_file(each) or getattr(each, "ndim", 0) > 1 for each in data)
+    return isinstance(data, list | tuple) and all(is_file(each) or getattr(each, "ndim", 0) > 0 for each in data)
 
 
 def to_raster(

@@ -7,6 +7,7 @@ otherwise all are taken together. `unscale` applies the raster's scale and offse
 
 from __future__ import annotations
 
+import math
 import operator
 from typing import Any
 
@@ -40,14 +41,16 @@ def _part(x: Any, nodata: Nodata, mask: Operand | None, band: int | None, unscal
 
 def _read(raster: Raster, unscale: bool) -> Raster:
     """The chosen bands of a file, as an array."""
-    file = raster.replace(fills=tuple(fill for fill in raster.fills if not isinstance(fill, tuple))).opened()
+    ranges = tuple(fill for fill in raster.fills if isinstance(fill, tuple))
+    file = raster.replace(fills=()).opened().without_nodata() if ranges else raster.opened()
     scalings, bands = file.scalings(raster.bands), raster.bands or range(1, file.shape[0] + 1)
     warn(file.warnings() + remarks(raster, scalings, unscale))
     values = np.empty((len(bands), *file.shape[1:]), numpy_dtype(file.dtype))
     valid = np.empty(values.shape, bool)
     for index, band in enumerate(bands):
         file.read(band, as_bytes(values[index]), as_bytes(valid[index]))
-    fills = raster.fills or (() if file.nodata is None else (file.nodata,))
+    # Reading has hidden every other nodata value.
+    fills = (math.nan,) if file.nodata is not None and math.isnan(file.nodata) else ranges
     is_scaled = set(scalings) != {(1, 0)}
     return Raster(raster.name, values=values, valid=valid, fills=fills, scalings=tuple(scalings) if is_scaled else ())
 

@@ -55,7 +55,7 @@ def part_of(context: _native.Context, raster: Raster, unscale: bool) -> tuple[Pa
     """The chosen bands of a raster, taken together; and for a file its warnings, of which an array's are known."""
     if raster.path is not None:
         interval = next((fill for fill in raster.fills if isinstance(fill, tuple) and not unscale), None)
-        file = (raster.replace(fills=()) if interval else raster).opened()
+        file = raster.replace(fills=()).opened().without_nodata() if interval else raster.opened()
         part = Part(context, (file, raster.bands, unscale), interval, "float64" if unscale else file.dtype)
         return part, file.warnings() + remarks(raster, file.scalings(raster.bands), unscale)
     if unscale and raster.scalings:
