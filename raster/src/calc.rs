@@ -67,11 +67,12 @@ impl WriteOptions {
         let (name, grid, bands) = (source.name(), source.grid().clone(), source.layers().len());
         if !source.is_continuous() {
             return Err(Error::Invalid(format!(
-                "{name}: the box holds both ends of the raster, which do not meet, so no one grid places its pixels"
+                "{name}: the box holds both ends of the raster, which do not meet at the edge of a pixel, so \
+                 no one grid places its pixels"
             )));
         }
         let programs: Vec<_> = source.layers().iter().map(Layer::to_program).collect();
-        let dtype = self.dtype.or_else(|| Program::type_for(&programs));
+        let dtype = self.dtype.or_else(|| Program::type_for(&programs, self.nodata));
         let dtype = dtype.ok_or_else(|| Error::Invalid(format!("{name}: no one type holds all layers; choose one")))?;
         if matches!(dtype, DType::Bool | DType::BF16) {
             return Err(Error::Invalid(format!("a GeoTIFF cannot hold {}", dtype.name())));

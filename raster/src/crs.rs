@@ -107,6 +107,9 @@ impl Crs {
 impl fmt::Display for Crs {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.epsg(), self) {
+            // Other keys may amend the code.
+            #[cfg(feature = "proj")]
+            (Some(_), Self::GeoKeys(_)) if self.interpreted().epsg().is_none() => self.interpreted().fmt(f),
             (Some(code), _) => write!(f, "EPSG:{code}"),
             (None, Self::Text(text)) => f.write_str(text),
             (None, Self::GeoKeys(keys)) => {
@@ -191,7 +194,9 @@ impl GeoKeys {
         use treefold_zones::GeoKey;
         values.push((RASTER_TYPE, GeoKey::Short(PIXEL_IS_AREA)));
         values.sort_by_key(|(key, _)| *key);
-        let mut keys = Self::new(vec![1, 1, 0, values.len() as u16], Vec::new(), String::new());
+        // Readers heed a vertical system only from GeoTIFF 1.1 on.
+        let revision = values.iter().any(|(key, _)| *key >= FIRST_VERTICAL_KEY).into();
+        let mut keys = Self::new(vec![1, 1, revision, values.len() as u16], Vec::new(), String::new());
         for (key, value) in values {
             let (tag, len, at) = match value {
                 GeoKey::Short(code) => (0, 1, code.into()),

@@ -14,16 +14,19 @@ impl Program {
         self.result.valid.is_some() || self.result.bounds().is_none()
     }
 
-    /// The type that holds every result of all `programs`, if any does. It is f32 where that will do.
-    pub fn type_for(programs: &[Arc<Self>]) -> Option<DType> {
+    /// The type that holds every result of all `programs` and `nodata`, if any does. It is f32 where that will do.
+    pub fn type_for(programs: &[Arc<Self>], nodata: Option<Scalar>) -> Option<DType> {
         let bounds = programs.iter().filter_map(|program| program.result.bounds()).reduce(Bounds::union);
         let fits = |range: Bounds| bounds.is_none_or(|bounds| range.holds(bounds));
-        if fits(whole_numbers_of(DType::F32)) && programs.iter().all(|program| program.dtype() != DType::F64) {
-            return Some(DType::F32);
-        }
         let are_integers = programs.iter().all(|program| program.result.bounds().is_some());
-        let integer = bounds.filter(|_| are_integers).and_then(Bounds::dtype);
-        integer.or(fits(whole_numbers_of(DType::F64)).then_some(DType::F64))
+        let holds_results = |dtype: DType| match dtype {
+            DType::F32 => fits(whole_numbers_of(dtype)) && programs.iter().all(|program| program.dtype() != DType::F64),
+            DType::F64 => fits(whole_numbers_of(dtype)),
+            _ => are_integers && fits(Bounds::of(dtype)),
+        };
+        let holds_nodata = |dtype| nodata.is_none_or(|nodata| Nodata::new(nodata, dtype).is_some());
+        let types = [DType::F32, DType::I32, DType::U32, DType::I64, DType::U64, DType::F64];
+        types.into_iter().find(|&dtype| holds_results(dtype) && holds_nodata(dtype))
     }
 
     /// The program that gives the result as `dtype`, rounded and clipped.
@@ -102,7 +105,14 @@ impl Graph {
         if own.is_float() {
             pair = pair.map(|step| self.push(Step::Unary(UnaryOp::IsInf, step), DType::Bool));
         }
-        (step, Some(self.push(Step::Binary(BinaryOp::Equal, pair[0], pair[1]), DType::Bool)))
+        let is_kept = self.push(Step::Binary(BinaryOp::Equal, pair[0], pair[1]), DType::Bool);
+        // The cast back saturates, which would hide a value that was rounded past the end of its type.
+        let is_within = (!own.is_float()).then(|| {
+            let rounded = Value { step, kind: super::kind_of(dtype), valid: None };
+            let beyond = self.literal((Bounds::of(own).high + 1) as f64);
+            self.compare(BinaryOp::Less, rounded, beyond).step
+        });
+        (step, self.both(Some(is_kept), is_within))
     }
 }
 

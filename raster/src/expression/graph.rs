@@ -151,6 +151,8 @@ pub(super) struct Graph {
     pub units: HashMap<Id, Units>,
     /// Whether the inputs come with their scales and offsets applied.
     pub unscales: bool,
+    /// Whether a stored value is compared or limited, which the units of the result do not show.
+    pub tests_stored: bool,
     /// The steps that the text has called by name.
     pub named: HashSet<Id>,
     /// A mistake in the text that unscaling the inputs would mend.

@@ -160,7 +160,8 @@ impl Program {
 
     /// Whether it works on stored values in a way that [`Self::unapplied_scaling`] does not tell.
     pub fn hides_a_scaling(&self) -> bool {
-        self.unapplied_scaling().is_none() && self.units != [Units::Plain; 2]
+        let tests_stored = self.graph.tests_stored && !self.graph.unscales;
+        tests_stored || self.unapplied_scaling().is_none() && self.units != [Units::Plain; 2]
     }
 }
 

@@ -31,7 +31,9 @@ impl Graph {
         match a.constant().zip(b.constant()).and_then(|(a, b)| fold(op, a, b)) {
             Some(value) => self.literal(value),
             None => {
-                let dtype = float_type(&[a, b]);
+                let chooses = matches!(op, BinaryOp::Minimum | BinaryOp::Maximum);
+                let dtype =
+                    if chooses && (would_round(a) || would_round(b)) { DType::F64 } else { float_type(&[a, b]) };
                 self.apply(op, a, b, dtype, Kind::Float(dtype))
             }
         }
@@ -182,8 +184,6 @@ impl Graph {
 
     /// Only the chosen side must have a value.
     pub fn select(&mut self, condition: Value, a: Value, b: Value) -> Value {
-        // A whole number in the text, such as a date, comes out as it went in.
-        let would_round = |side: Value| side.whole_constant().is_some_and(|number| number as f32 as i128 != number);
         let (dtype, kind) = match common_type(a, b) {
             (DType::F32, _) if would_round(a) || would_round(b) => (DType::F64, Kind::Float(DType::F64)),
             common => common,
@@ -206,6 +206,14 @@ impl Graph {
             .reduce(|any, test| self.logic(BinaryOp::BitOr, any, test))
             .unwrap_or_else(|| self.boolean(false))
     }
+}
+
+/// Whether it is a whole number in the text, such as a date, that f32 would change. Chosen, it comes out as it went in.
+fn would_round(value: Value) -> bool {
+    // Larger ones, such as 3.4e38, stand for the nearest f32.
+    value
+        .constant()
+        .is_some_and(|number| number.abs() < 1e15 && number.fract() == 0.0 && f64::from(number as f32) != number)
 }
 
 /// The type and kind that hold both values.

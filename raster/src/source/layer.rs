@@ -133,6 +133,13 @@ impl Layer {
                  `resample` says how they are split: sum divides each evenly, and nearest repeats it"
             ));
         }
+        let span = |tap: &Tap| tap.raster.grid().extent().scaled(tap.factors).len();
+        let values = || self.inputs().filter(|(_, role, _)| *role == Role::Value);
+        let least = self.used_taps().map(|(_, tap)| span(tap)).min().unwrap_or(0);
+        for (input, ..) in values().filter(|(.., tap)| tap.resampling == Some(Resampling::Sum) && span(tap) > least) {
+            warnings
+                .push(format!("{name}: the last pixels of {input} overhang a finer input, and that part is left out"));
+        }
         if self.program.as_ref().is_some_and(|program| program.hides_a_scaling()) {
             let scaled = self.inputs().filter(|(_, role, tap)| *role != Role::Unused && tap.scaling() != Scaling::NONE);
             let describe = |(name, _, tap): (&str, _, &Tap)| {

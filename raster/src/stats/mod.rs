@@ -1,12 +1,10 @@
 //! Statistics of layers, in as few passes over the pixels as they allow.
 
 mod pass;
-mod shared;
 
 use treefold::{Bins, Histogram, QuantileMethod, QuantileSearch, Scalar, Summary};
 
 use self::pass::{Findings, Request};
-use self::shared::SharedRanks;
 use crate::source::Parts;
 use crate::{Error, Job, Layer, Result, Source};
 
@@ -48,15 +46,10 @@ impl StatsOptions {
                 treefold::Error::Argument(format!("a percentile lies from 0 to 100, and {percent} does not")).into()
             );
         }
-        let search = || QuantileSearch::new(layer.dtype(), &self.fractions(), QuantileMethod::Linear);
-        // Which ranks stand for pixels that come in parts depends on their count.
-        let can_search = !self.percentiles.is_empty() && layer.parts() == Parts::WHOLE;
+        let fractions: Vec<_> = self.percentiles.iter().map(|percent| percent / 100.0).collect();
+        let search = || QuantileSearch::new(layer.dtype(), &fractions, QuantileMethod::Linear);
         let bins = self.histogram.zip(self.range).map(|(count, [low, high])| Bins::even_in(count, low, high));
-        Ok(Request { summary: true, bins, search: can_search.then(search).transpose()? })
-    }
-
-    fn fractions(&self) -> Vec<f64> {
-        self.percentiles.iter().map(|percent| percent / 100.0).collect()
+        Ok(Request { summary: true, bins, search: (!fractions.is_empty()).then(search).transpose()? })
     }
 }
 
@@ -152,12 +145,6 @@ impl Statistics {
         Some(self.histogram()?.counts().iter().map(|&count| self.parts.count(count)).collect())
     }
 
-    /// The ranks to look for, where pixels come in parts and the summary is known.
-    fn shared_ranks(&self, options: &StatsOptions) -> Option<SharedRanks> {
-        let is_needed = self.parts != Parts::WHOLE && self.summary.count() > 0 && !options.percentiles.is_empty();
-        is_needed.then(|| SharedRanks::new(self.summary.count(), self.parts, &options.fractions()))
-    }
-
     /// Takes in what a pass found, and turns its request into that of the next.
     fn learn(&mut self, findings: Findings, request: &mut Request, options: &StatsOptions) -> Result<()> {
         (request.summary, request.bins) = (false, None);
@@ -166,18 +153,11 @@ impl Statistics {
             self.summary = summary;
             let unfitted = options.histogram.filter(|_| self.histogram.is_none() && self.summary.count() > 0);
             request.bins = unfitted.map(|count| Bins::even(count).fit(&self.summary)).transpose()?;
-            if let Some(ranks) = self.shared_ranks(options) {
-                request.search = Some(ranks.search(self.summary.dtype())?);
-            }
         }
         if let Some((search, tally)) = request.search.as_mut().zip(findings.tally) {
             search.advance(&tally)?;
             if search.is_done() {
-                let found = (self.summary.count() > 0).then(|| search.quantiles()).transpose()?;
-                self.percentiles = match self.shared_ranks(options) {
-                    Some(ranks) => found.map(|found| ranks.interpolate(&found)),
-                    None => found,
-                };
+                self.percentiles = (self.summary.count() > 0).then(|| search.quantiles()).transpose()?;
                 request.search = None;
             }
         }

@@ -127,7 +127,11 @@ impl Pass<'_> {
     fn weighted_segments(&self, batch: &Batch, plane: &Plane) -> Result<Segments> {
         let (layer, mut weights) = (&self.source.layers()[self.layers], plane.to_f64());
         if let Some([scale, offset]) = layer.unapplied_scaling() {
-            weights.iter_mut().for_each(|weight| *weight = *weight * scale + offset);
+            // Where the two cancel, rounding must not leave a weight below 0.
+            let physical = |stored: f64| {
+                Some(stored * scale + offset).filter(|it| it.abs() > 4.0 * f64::EPSILON * offset.abs() || it.is_nan())
+            };
+            weights.iter_mut().for_each(|weight| *weight = physical(*weight).unwrap_or(0.0));
         }
         let mut covered = batch.zones().flat_map(|(_, runs)| runs).flat_map(|run| &weights[run.pixels.clone()]);
         if let Some(weight) = covered.find(|weight| **weight < 0.0 || weight.is_infinite()) {

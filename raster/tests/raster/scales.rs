@@ -38,7 +38,9 @@ fn an_index_applies_scale_and_offset_once_however_it_is_written() {
         for (source, job) in
             [stored.clone(), stored.clone(), stored.unscaled().unwrap()].iter().zip(jobs().iter().cycle())
         {
-            assert_eq!((source.layers()[0].unapplied_scaling(), source.warnings()), (None, Vec::new()));
+            assert_eq!(source.layers()[0].unapplied_scaling(), None);
+            // Only a comparison works on stored values.
+            assert!(source.warnings().is_empty() || expression.contains('>'), "{expression}");
             job.write(source, &path, &WriteOptions::new().dtype(DType::F64).overwrite(true)).unwrap();
             for (at, got) in samples::<f64>(&Raster::open(&path).unwrap()).iter().enumerate() {
                 let [nir, red] = [nir[at], red[at]].map(|value| f64::from(value) * scale + offset);
@@ -65,7 +67,7 @@ fn other_values_are_stored_ones_and_say_so() {
     for (expression, value, scaling, warns) in [
         ("nir", 4000.0, Some(SENTINEL), false),
         ("mean(nir, red)", 2750.0, Some(SENTINEL), false),
-        ("where(red > 2000, 0, nir)", 4000.0, Some(SENTINEL), false),
+        ("where(red > 2000, 0, nir)", 4000.0, Some(SENTINEL), true),
         ("nir - red", 2500.0, None, true),
         ("nir > 1", 1.0, None, true),
         ("nir * 2", 8000.0, None, true),
@@ -112,4 +114,29 @@ fn a_band_that_is_written_as_stored_keeps_its_scale() {
         assert_eq!(scaling_of(&source.unscaled().unwrap()), None);
     }
     assert_eq!(scaling_of(&compile(&raster, &raster, "ndvi").unwrap()), None);
+}
+
+#[test]
+fn a_comparison_of_stored_values_is_never_silent() {
+    let (nir, red) = (scaled(&[4000], SENTINEL), scaled(&[1500], SENTINEL));
+    let inputs = [Input::new("nir", &nir, 1), Input::new("red", &red, 1)];
+    for (expression, condition) in [
+        ("red", Some("nir > 0.3")),
+        ("where(nir > 0.3, red, nan)", None),
+        ("ndvi(where(nir in (1, 2), nir, nan), red)", None),
+        ("ndvi(clip(nir, 0, 1), red)", None),
+    ] {
+        let source = Source::expression(&inputs, expression, condition).unwrap();
+        assert_says(&source.warnings().concat(), &["nir (scale 0.0001", "stored"]);
+        assert_eq!(source.unscaled().unwrap().warnings(), [""; 0]);
+    }
+}
+
+#[test]
+fn a_weight_whose_scale_and_offset_cancel_is_zero() {
+    let weights = Source::bands(&scaled(&[3, 13], [0.3, -0.9]), &[]).unwrap();
+    let zones = Zones::from_labels(&band(2, &[1u8, 1])).unwrap();
+    let values = Source::bands(&band(2, &[100u8, 7]), &[]).unwrap();
+    let report = cpu_job().zonal(&values, &zones, &ZonalOptions::new().weights(&weights)).unwrap();
+    assert_eq!(report.records().next().unwrap().number(Statistic::WeightedMean), Some(7.0));
 }

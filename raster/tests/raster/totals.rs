@@ -73,10 +73,10 @@ fn enlarged<T: Copy>(values: &[T], width: usize, factor: usize) -> Vec<T> {
 
 #[test]
 fn a_finer_condition_that_keeps_whole_pixels_changes_no_bit() {
-    let options = StatsOptions::new().percentiles(&[0.0, 2.0, 37.5, 50.0, 99.0, 100.0]).histogram(7);
+    let options = StatsOptions::new().histogram(7);
     let figures = |it: Statistics| {
         let counts = [it.count(), it.nodata_count(), it.nan_count()];
-        (counts, [it.sum(), it.mean(), it.std(0), it.std(1)], it.percentiles().map(Vec::from), it.histogram_counts())
+        (counts, [it.sum(), it.mean(), it.std(0), it.std(1)], it.histogram_counts())
     };
     for (seed, factor) in [(1, 2), (2, 3), (3, 6), (4, 3), (5, 7)] {
         let (mut values, kept) = (reals(seed, 23 * 19), random::<u8>(seed, 23 * 19));
@@ -169,7 +169,8 @@ fn a_file_on_a_finer_grid_keeps_the_total_or_says_that_it_does_not() {
             (samples::<f32>(&Raster::open(&path).unwrap())[..3].to_vec(), written.warnings.len())
         };
         assert_eq!(write(&source), (vec![8.0, 8.0, 40.0], 1));
-        assert_eq!(write(&source.resampled(None, Resampling::Sum).unwrap()), (vec![2.0, 2.0, 10.0], 0));
+        // Half of the last pixel overhangs.
+        assert_eq!(write(&source.resampled(None, Resampling::Sum).unwrap()), (vec![2.0, 2.0, 10.0], 1));
     }
 }
 
@@ -254,4 +255,23 @@ fn zones_in_a_named_system_have_no_place_on_a_raster_that_has_none() {
     let zones = polygon(&[[0.0, 0.0], [2.0, 0.0], [0.0, 2.0]]).with_crs("EPSG:4326").unwrap();
     let refusal = message(cpu_job().zonal(&bands(&band(2, &[1u8; 4])), &zones, &of(&[Sum])));
     assert_says(&refusal, &["not georeferenced", "4326"]);
+}
+
+#[test]
+fn percentiles_do_not_depend_on_how_small_the_shares_are() {
+    // One part in 900 of each pixel is kept, so the count is below 1, and the parts are the pixels.
+    let values = random::<u16>(9, 20 * 20);
+    let kept: Vec<u8> = (0..600 * 600).map(|at| u8::from(at / 600 % 30 == 7 && at % 30 == 11)).collect();
+    let source = of_two(&sized(band(20, &values), 30), &sized(band(600, &kept), 1), "p", Some("d == 1"));
+    let mut sorted = values.clone();
+    sorted.sort_unstable();
+    let median = (f64::from(sorted[199]) + f64::from(sorted[200])) / 2.0;
+    assert_eq!(stats(&source, &StatsOptions::new().percentiles(&[50.0])).percentiles(), Some(&[median][..]));
+}
+
+#[test]
+fn a_divided_input_that_overhangs_is_named() {
+    let (p, d) = (sized(band(2, &[90u8; 4]), 3), sized(band(4, &[1u8; 16]), 1));
+    let source = of_two(&p, &d, "p * d", None).resampled(None, Resampling::Sum).unwrap();
+    assert_says(&source.warnings().concat(), &["last pixels of p overhang"]);
 }

@@ -251,3 +251,21 @@ fn a_system_given_as_text_is_written_and_places_zones() {
         assert_eq!((report.records().next().unwrap().number(Statistic::Mean), report.warnings()), (Some(2.0), &[][..]));
     }
 }
+
+#[test]
+fn the_default_type_holds_the_nodata_value_and_the_numbers_that_are_chosen() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |raster: &Raster, expression, options: WriteOptions| {
+        let source = Source::expression(&[Input::new("a", raster, 1)], expression, None).unwrap();
+        let written = cpu_job().write(&source, folder.path().join("out.tif"), &options.overwrite(true)).unwrap();
+        (written.dtype, written.altered)
+    };
+    let (whole, real) = (band(1, &[u32::MAX]), band(1, &[3f32]));
+    assert_eq!(write(&whole, "a", WriteOptions::new().nodata(Scalar::Int(-9999))), (DType::I64, 0));
+    assert_eq!(write(&whole, "a", WriteOptions::new().nodata(Scalar::Float(f64::NAN))), (DType::F64, 0));
+    assert_eq!(write(&whole, "a", WriteOptions::new().dtype(DType::F32)), (DType::F32, 1));
+    for expression in ["maximum(a, 20240101)", "where(a > 2, 20240101.0, nan)"] {
+        assert_eq!(write(&real, expression, WriteOptions::new()), (DType::F64, 0));
+        assert_eq!(samples::<f64>(&Raster::open(folder.path().join("out.tif")).unwrap()), [20_240_101.0]);
+    }
+}

@@ -36,6 +36,7 @@ pub const PROJECTION: u16 = 3074;
 pub const METHOD: u16 = 3075;
 pub const LINEAR_UNIT: u16 = 3076;
 pub const LINEAR_UNIT_SIZE: u16 = 3077;
+pub const VERTICAL_CRS: u16 = 4096;
 
 pub const MODEL_PROJECTED: u16 = 1;
 pub const MODEL_GEOGRAPHIC: u16 = 2;
@@ -77,13 +78,17 @@ impl GeoKeys {
         [PROJECTED_CITATION, CITATION, GEOGRAPHIC_CITATION].into_iter().filter_map(|key| self.text(key))
     }
 
+    pub fn has_datum(&self) -> bool {
+        [GEOGRAPHIC_CRS, DATUM, ELLIPSOID].iter().any(|&key| self.code(key).is_some())
+            || self.number(SEMI_MAJOR).is_some()
+    }
+
     pub fn is_geographic(&self) -> bool {
         match self.code(MODEL_TYPE) {
             Some(model) => model == MODEL_GEOGRAPHIC,
             None => {
-                let has = |keys: &[u16]| keys.iter().any(|&key| self.code(key).is_some());
-                let has_datum = has(&[GEOGRAPHIC_CRS, DATUM, ELLIPSOID]) || self.number(SEMI_MAJOR).is_some();
-                has_datum && !has(&[PROJECTED_CRS, PROJECTION, METHOD]) && self.esri_string().is_none()
+                let has_projection = [PROJECTED_CRS, PROJECTION, METHOD].iter().any(|&key| self.code(key).is_some());
+                self.has_datum() && !has_projection && self.esri_string().is_none()
             }
         }
     }

@@ -51,9 +51,8 @@ enum Name {
 pub(crate) enum Axes {
     /// Longitude and latitude, with so many units in a full turn.
     Angles { full_turn: f64 },
-    /// Lengths on a map, in units of so many metres.
-    #[cfg_attr(not(feature = "proj"), allow(dead_code))]
-    Lengths { metres: f64 },
+    /// Lengths on a map, in units of so many metres. Around a cylindrical one, x repeats after its circumference.
+    Lengths { metres: f64, circumference: Option<f64> },
     /// Lengths on a site that has no place on the globe.
     #[cfg_attr(not(feature = "proj"), allow(dead_code))]
     Local,
@@ -64,11 +63,16 @@ impl Axes {
         if let Self::Angles { full_turn } = self { Some(full_turn) } else { None }
     }
 
+    /// After how many units x repeats.
+    pub fn period(self) -> Option<f64> {
+        if let Self::Lengths { circumference, .. } = self { circumference } else { self.full_turn() }
+    }
+
     /// Roughly how long one unit is on the ground.
     pub fn metres(self) -> f64 {
         match self {
             Self::Angles { full_turn } => EQUATOR / full_turn,
-            Self::Lengths { metres } => metres,
+            Self::Lengths { metres, .. } => metres,
             Self::Local => 1.0,
         }
     }
@@ -127,6 +131,11 @@ impl Crs {
 
     pub(crate) fn wgs84() -> Self {
         Self::from_epsg(WGS84)
+    }
+
+    /// The longitudes and latitudes that a map is made from.
+    pub(crate) fn geographic(&self) -> Option<Self> {
+        Some(Self::new(Name::Text(self.system().ok()?.geographic()?)))
     }
 
     pub(crate) fn is_understood(&self) -> bool {

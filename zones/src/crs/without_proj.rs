@@ -25,8 +25,16 @@ impl System {
                 (code.map(u32::from), keys.is_geographic())
             }
         };
-        let axes = if is_geographic { Axes::Angles { full_turn: 360.0 } } else { Axes::Lengths { metres: 1.0 } };
+        let axes = if is_geographic {
+            Axes::Angles { full_turn: 360.0 }
+        } else {
+            Axes::Lengths { metres: 1.0, circumference: None }
+        };
         Ok(Self { title: None, epsg, axes })
+    }
+
+    pub fn geographic(&self) -> Option<String> {
+        None
     }
 
     pub fn is_same_as(&self, other: &Self) -> bool {

@@ -20,14 +20,14 @@ pub(super) fn slack(axes: Axes) -> f64 {
 
 /// Whether two points are within the [`slack`] of each other.
 pub(super) fn are_near(a: Point, b: Point, axes: Axes) -> bool {
-    (near(a[0], b[0], axes.full_turn()) - b[0]).hypot(a[1] - b[1]) < slack(axes)
+    (near(a[0], b[0], axes.period()) - b[0]).hypot(a[1] - b[1]) < slack(axes)
 }
 
 /// A rectangle in the source system that holds all of the grid, or `None` if part of the grid has no place there.
 ///
-/// Longitudes may pass ±180°, and are centred on `meridian`.
+/// Where x repeats, it is centred on `meridian`.
 pub(super) fn footprint(conversion: &Conversion, grid: &PixelGrid, meridian: f64) -> Option<Bounds> {
-    let turn = conversion.source.full_turn();
+    let turn = conversion.source.period();
     let sample = |index: usize| {
         let point = grid.point_at([index % SAMPLES, index / SAMPLES].map(|step| step as f64 / (SAMPLES - 1) as f64));
         let [x, y] = conversion.backward(point)?;
@@ -50,7 +50,7 @@ pub(super) fn footprint(conversion: &Conversion, grid: &PixelGrid, meridian: f64
             }
         }
     }
-    let poles = turn.into_iter().flat_map(|turn| [(turn, -turn / 4.0), (turn, turn / 4.0)]);
+    let poles = conversion.source.full_turn().into_iter().flat_map(|turn| [(turn, -turn / 4.0), (turn, turn / 4.0)]);
     for (turn, pole) in poles {
         if conversion.forward([meridian, pole]).is_some_and(|at| grid.map_bounds().contains(&Bounds::of([at]))) {
             bounds = bounds.including([meridian - turn, pole]).including([meridian + turn, pole]);

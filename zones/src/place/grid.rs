@@ -25,6 +25,12 @@ impl PixelGrid {
         self
     }
 
+    /// The globe in pixels of so many degrees.
+    pub(super) fn of_globe(degrees: f64, full_turn: f64) -> Self {
+        let (columns, pixel) = ((360.0 / degrees) as usize, degrees / 360.0 * full_turn);
+        Self::new(columns, columns / 2, [-full_turn / 2.0, pixel, 0.0, full_turn / 4.0, 0.0, -pixel])
+    }
+
     pub(super) fn is_degenerate(&self) -> bool {
         !self.pixel_area().is_normal() || !self.transform.iter().all(|term| term.is_finite())
     }
@@ -64,10 +70,11 @@ impl PixelGrid {
         [(dx * t[5] - dy * t[2]) / self.pixel_area(), (dy * t[1] - dx * t[4]) / self.pixel_area()]
     }
 
-    /// How many pixels apart two points of the map are.
-    pub(super) fn distance(&self, a: Point, b: Point) -> f64 {
-        let [across, down] = self.in_pixels([a[0] - b[0], a[1] - b[1]]);
-        across.hypot(down)
+    /// How many pixels `point` lies from the straight line between two others.
+    pub(super) fn distance_from_side(&self, point: Point, [a, b]: [Point; 2]) -> f64 {
+        let ([x, y], [dx, dy]) = [point, b].map(|to| self.in_pixels([to[0] - a[0], to[1] - a[1]])).into();
+        let along = ((x * dx + y * dy) / (dx * dx + dy * dy).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
+        (x - along * dx).hypot(y - along * dy)
     }
 
     /// The pixel position of a point of the map.

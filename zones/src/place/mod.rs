@@ -1,5 +1,6 @@
 //! Puts a layer on a pixel grid.
 
+mod cut;
 mod footprint;
 mod grid;
 mod lon_lat;
@@ -11,15 +12,17 @@ use rayon::prelude::*;
 
 pub use grid::PixelGrid;
 
-use crate::crs::Conversion;
+use crate::crs::{Axes, Conversion};
 use crate::error::about_features;
 use crate::geometry::{Bounds, Polygon, points};
 use crate::sweep::{Flaw, boundary};
 use crate::{Crs, Error, Feature, Layer, Outline, Result};
-use reproject::Reprojector;
+use reproject::{Reprojected, Reprojector};
 
 /// Another thread must first find its own way between the systems, which takes as long as converting so many points.
 const POINTS_PER_THREAD: usize = 1 << 14;
+/// The shift between datums is looked into at so many zones.
+const DATUM_SAMPLES: usize = 8;
 
 /// The zones of a layer on a pixel grid.
 #[derive(Clone, Debug)]
@@ -75,8 +78,8 @@ impl Layer {
         }
         let reading = self.reading_on(grid, bounds)?;
         let placement = match reading.systems.filter(|[source, target]| !source.is_same_as(target)) {
-            None => self.place_as_they_are(grid, reading.full_turn),
-            Some([source, target]) => self.place_from(&source, &target, grid).map_err(|reason| {
+            None => self.place_as_they_are(grid, reading.period),
+            Some([source, target]) => self.place_from(&source, &target, grid, reading.period).map_err(|reason| {
                 Error::Reprojection { zones: source.to_string(), raster: target.to_string(), reason }
             })?,
         };
@@ -88,26 +91,33 @@ impl Layer {
         Bounds::of(self.features.iter().flat_map(|feature| points(&feature.polygons)))
     }
 
-    fn place_as_they_are(&self, grid: &PixelGrid, full_turn: Option<f64>) -> Placement {
-        Placement::new(self.features.par_iter().map(|feature| outline(&feature.polygons, grid, full_turn)).collect())
+    fn place_as_they_are(&self, grid: &PixelGrid, period: Option<f64>) -> Placement {
+        Placement::new(self.features.par_iter().map(|feature| outline(&feature.polygons, grid, period)).collect())
     }
 
-    fn place_from(&self, source: &Crs, target: &Crs, grid: &PixelGrid) -> Result<Placement, String> {
+    fn place_from(
+        &self,
+        source: &Crs,
+        target: &Crs,
+        grid: &PixelGrid,
+        period: Option<f64>,
+    ) -> Result<Placement, String> {
         let conversion = Conversion::new(source, target)?;
-        let doubt = conversion.doubt_at(grid.point_at([0.5, 0.5]), grid.pixel_side() * conversion.target.metres());
+        let pixel = grid.pixel_side() * conversion.target.metres();
         if conversion.changes_nothing() {
-            return Ok(self.place_as_they_are(grid, target.full_turn()).with_warning(doubt));
+            let doubt = conversion.doubt_at(self.bounds().center(), pixel);
+            return Ok(self.place_as_they_are(grid, period).with_warning(doubt));
         }
-        let full_turn = target.full_turn().or_else(|| wrap::circumference(&conversion, grid));
         let reprojector = Reprojector::new(&conversion, grid);
         // The first thread takes it up again.
         drop(conversion);
 
         let place = |conversion: &mut Result<Conversion, String>, feature: &Feature| {
-            let reprojected = reprojector.convert(conversion.as_ref().map_err(String::clone)?, &feature.polygons);
-            Ok(reprojected.map(|reprojected| {
-                let (outline, flaw) = outline(&reprojected.polygons, grid, full_turn);
-                (outline, flaw.filter(|flaw| !(reprojected.meets_horizon && *flaw == Flaw::Invalid)))
+            let direct = reprojector.convert(conversion.as_ref().map_err(String::clone)?, &feature.polygons);
+            Ok(direct.or_else(|| by_way_of_lon_lat(&feature.polygons, source, target, grid)).map(|reprojected| {
+                let (outline, flaw) = outline(&reprojected.polygons, grid, period);
+                let sample = reprojected.sample.filter(|_| !outline.is_empty());
+                ((outline, flaw.filter(|flaw| !(reprojected.meets_horizon && *flaw == Flaw::Invalid))), sample)
             }))
         };
         let point_count: usize = self.features.iter().map(|feature| points(&feature.polygons).count()).sum();
@@ -116,8 +126,12 @@ impl Layer {
         let placed =
             features.map_init(|| Conversion::new(source, target), place).collect::<Result<Vec<_>, String>>()?;
         let shapeless: Vec<_> = (0..placed.len()).filter(|&index| placed[index].is_none()).collect();
-        let placed = placed.into_iter().collect::<Option<_>>().ok_or_else(|| unplaceable(&shapeless))?;
-        Ok(Placement::new(placed).with_warning(doubt))
+        let placed: Option<(Vec<_>, Vec<_>)> = placed.into_iter().collect();
+        let (placed, samples) = placed.ok_or_else(|| unplaceable(&shapeless))?;
+
+        let (samples, conversion) = (Vec::from_iter(samples.into_iter().flatten()), Conversion::new(source, target)?);
+        let mut samples = samples.iter().step_by(samples.len().div_ceil(DATUM_SAMPLES).max(1));
+        Ok(Placement::new(placed).with_warning(samples.find_map(|&point| conversion.doubt_at(point, pixel))))
     }
 
     fn describe_miss(&self, bounds: Bounds, grid: &PixelGrid) -> String {
@@ -132,8 +146,19 @@ impl Layer {
     }
 }
 
-fn outline(polygons: &[Polygon], grid: &PixelGrid, full_turn: Option<f64>) -> (Outline, Option<Flaw>) {
-    let (edges, flaw) = boundary(&wrap::in_pixels(polygons, grid, full_turn), grid.extent());
+/// For projected polygons that cross a cut of the raster's projection, along which only longitudes can be cut.
+fn by_way_of_lon_lat(polygons: &[Polygon], source: &Crs, target: &Crs, grid: &PixelGrid) -> Option<Reprojected> {
+    let geographic = source.geographic()?;
+    let [first, second] = [Conversion::new(source, &geographic).ok()?, Conversion::new(&geographic, target).ok()?];
+    let degrees = grid.pixel_side() * second.target.metres() / Axes::Angles { full_turn: 360.0 }.metres();
+    let globe = PixelGrid::of_globe(degrees.min(1.0), geographic.full_turn()?);
+    let halfway = Reprojector::new(&first, &globe).convert(&first, polygons)?;
+    let reprojected = Reprojector::new(&second, grid).convert(&second, &halfway.polygons)?;
+    Some(Reprojected { sample: halfway.sample, ..reprojected })
+}
+
+fn outline(polygons: &[Polygon], grid: &PixelGrid, period: Option<f64>) -> (Outline, Option<Flaw>) {
+    let (edges, flaw) = boundary(&wrap::in_pixels(polygons, grid, period), grid.extent());
     (Outline::new(edges, grid.size), flaw)
 }
 

@@ -17,7 +17,7 @@ pub(super) struct Reading {
     /// Of the zones and of the raster, where either is known. What names none takes the other's.
     pub systems: Option<[Crs; 2]>,
     /// After how many units of x the grid's coordinates repeat.
-    pub full_turn: Option<f64>,
+    pub period: Option<f64>,
     pub warning: Option<String>,
 }
 
@@ -37,7 +37,7 @@ impl Layer {
         let unnamed = || "an unnamed system".to_owned();
         let both = |crs: &Crs, warning| Reading {
             systems: Some([crs.clone(), crs.clone()]),
-            full_turn: crs.full_turn(),
+            period: period_on(crs, map),
             warning: Some(warning),
         };
         match (ours, theirs) {
@@ -48,7 +48,7 @@ impl Layer {
                     let reason = format!("their coordinates, {}, are not longitude and latitude", describe(bounds));
                     return Err(unclear(ours.to_string(), theirs.to_string(), reason));
                 }
-                Ok(Reading { systems: Some([ours, theirs.clone()]), full_turn: theirs.full_turn(), warning: None })
+                Ok(Reading { systems: Some([ours, theirs.clone()]), period: period_on(theirs, map), warning: None })
             }
             (None, Some(theirs)) => match contradiction(bounds, theirs, map) {
                 Some(reason) => Err(unclear(unnamed(), theirs.to_string(), format!("their {reason}"))),
@@ -66,10 +66,15 @@ impl Layer {
             },
             (None, None) => {
                 let are_degrees = fits(bounds, DEGREES) && grid.may_be_in_degrees();
-                Ok(Reading { systems: None, full_turn: are_degrees.then_some(DEGREES), warning: None })
+                Ok(Reading { systems: None, period: are_degrees.then_some(DEGREES), warning: None })
             }
         }
     }
+}
+
+/// None for metres that are labelled as degrees.
+fn period_on(crs: &Crs, map: Bounds) -> Option<f64> {
+    crs.axes()?.period().filter(|_| crs.full_turn().is_none_or(|turn| fits(map, turn)))
 }
 
 fn is_on_the_globe(crs: &Crs) -> bool {

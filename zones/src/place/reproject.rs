@@ -34,6 +34,8 @@ pub(super) struct Reprojected {
     pub polygons: Vec<Polygon>,
     /// Whether some run along the horizon, where they may seem to overlap.
     pub meets_horizon: bool,
+    /// A point of them near the grid, in the source system.
+    pub sample: Option<Point>,
 }
 
 /// A point in the source system and in the target.
@@ -50,6 +52,7 @@ struct Walk<'a> {
     plan: &'a Reprojector<'a>,
     conversion: &'a Conversion,
     meets_horizon: bool,
+    sample: Option<Point>,
 }
 
 impl<'a> Reprojector<'a> {
@@ -62,9 +65,10 @@ impl<'a> Reprojector<'a> {
             (Some(footprint), false) => Some(uncut.iter().filter_map(|piece| piece.intersection(&footprint)).collect()),
             (None, false) => Some(uncut),
         };
-        let centred = |[x, y]: Point| [near(x, meridian, conversion.source.full_turn()), y];
+        let centred = |[x, y]: Point| [near(x, meridian, conversion.source.period()), y];
         let probe = |shares| Some([centred(conversion.backward(grid.point_at(shares))?), grid.point_at(shares)]);
-        let may_turn_over = footprint.is_none() && conversion.central_meridian.is_some();
+        let may_turn_over =
+            footprint.is_none() && conversion.central_meridian.is_some() && conversion.target.period().is_none();
         // Off the round numbers along which zones are drawn.
         let probes = probe([0.453, 0.471]).zip(probe([0.561, 0.523])).filter(|_| may_turn_over).map(Into::into);
         Self { grid, windows, is_trusted: footprint.is_some(), middle: middle.map(centred), probes }
@@ -72,16 +76,16 @@ impl<'a> Reprojector<'a> {
 
     /// `None` if the polygons have no shape in the target system.
     pub fn convert(&self, conversion: &Conversion, polygons: &[Polygon]) -> Option<Reprojected> {
-        let mut walk = Walk { plan: self, conversion, meets_horizon: false };
+        let mut walk = Walk { plan: self, conversion, meets_horizon: false, sample: None };
         let polygons = match &self.windows {
             None => polygons.iter().map(|polygon| walk.polygon(polygon)).collect::<Option<_>>(),
             Some(windows) => {
                 let pairs = polygons.iter().flat_map(|polygon| windows.iter().map(move |window| (polygon, *window)));
-                let cut = pairs.flat_map(|(polygon, window)| pieces(polygon, window, conversion.source.full_turn()));
+                let cut = pairs.flat_map(|(polygon, window)| pieces(polygon, window, conversion.source.period()));
                 cut.map(|piece| walk.polygon(&piece)).collect()
             }
         };
-        Some(Reprojected { polygons: polygons?, meets_horizon: walk.meets_horizon })
+        Some(Reprojected { polygons: polygons?, meets_horizon: walk.meets_horizon, sample: walk.sample })
     }
 }
 
@@ -103,25 +107,29 @@ impl Walk<'_> {
     fn ring(&mut self, ring: &[Point], longitude: f64) -> Option<Ring> {
         let first = self.vertex(ring[0], longitude)?;
         let mut vertices = vec![first];
-        let mut from = first;
-        for (_, b) in sides(ring).filter(|(a, b)| a != b) {
-            let to = self.vertex(b, from.target[0])?;
-            self.follow(from, to, MAX_HALVINGS, &mut vertices)?;
-            from = to;
+        for (_, end) in sides(ring).filter(|(a, b)| a != b) {
+            let end = self.vertex(end, longitude)?;
+            self.follow(end, MAX_HALVINGS, &mut vertices)?;
         }
-        if let Some(shown) = vertices.iter().position(|vertex| !vertex.is_hidden).filter(|_| first.is_hidden) {
-            vertices.rotate_left(shown);
-            vertices.push(vertices[0]);
-        } else if first.is_hidden && !self.plan.middle.is_some_and(|middle| ring_contains(ring, middle)) {
-            return Some(Ring::new());
+        // A ring around a pole ends a full turn from where it began.
+        let is_closed = self
+            .conversion
+            .target
+            .period()
+            .is_none_or(|period| (vertices[vertices.len() - 1].target[0] - first.target[0]).abs() < period / 2.0);
+        let shown = vertices.iter().position(|vertex| !vertex.is_hidden);
+        self.sample = self.sample.or(shown.map(|at| vertices[at].source));
+        match shown {
+            None if !self.plan.middle.is_some_and(|middle| ring_contains(ring, middle)) => return Some(Ring::new()),
+            Some(shown) if shown > 0 && is_closed => {
+                vertices.rotate_left(shown);
+                vertices.push(vertices[0]);
+            }
+            _ => {}
         }
         self.meets_horizon |= vertices.iter().any(|vertex| vertex.is_hidden);
-        let mut points = without_spikes(vertices);
-        // A ring around a pole ends a full turn from where it began, and closes through that pole.
-        if let Some(turn) = self.conversion.target.full_turn().filter(|_| from.target != first.target) {
-            let pole = (turn / 4.0).copysign(Bounds::of(points.iter().copied()).center()[1]);
-            points.extend([[from.target[0], pole], [first.target[0], pole]]);
-        }
+        let points = without_spikes(vertices);
+        let points = if is_closed { points } else { through_the_pole(points, self.conversion.target.full_turn()?) };
         (!self.is_inside_out(ring, &points)).then_some(points)
     }
 
@@ -131,14 +139,22 @@ impl Walk<'_> {
         self.plan.probes.is_some_and(|probes| probes.iter().all(is_gained))
     }
 
-    /// Converts a point. A longitude comes out near `longitude`, or near its own if the source has longitudes too.
-    fn vertex(&self, source: Point, longitude: f64) -> Option<Vertex> {
-        let &Conversion { source: from, target: to, keeps_longitudes, .. } = self.conversion;
-        let shown = self.shown(source);
-        let [x, y] = shown.or_else(|| self.horizon_towards(source))?;
-        let own = from.full_turn().zip(to.full_turn()).map(|(from, to)| source[0] / from * to);
-        let target = [near(x, own.filter(|_| keeps_longitudes).unwrap_or(longitude), to.full_turn()), y];
-        Some(Vertex { source, target, is_hidden: shown.is_none() })
+    /// Converts a point. Where x repeats, it comes out near `reference`.
+    fn vertex(&self, source: Point, reference: f64) -> Option<Vertex> {
+        let [shown, target] =
+            self.shown(source).map(|target| [source, target]).or_else(|| self.horizon_towards(source))?;
+        // The rim of a world map is as good as on it.
+        let is_hidden = shown != source && !are_near(shown, source, self.conversion.source);
+        Some(self.beside(Vertex { source, target, is_hidden }, reference))
+    }
+
+    /// The vertex moved by full turns to near `reference`, or near its own longitude if both systems have those.
+    fn beside(&self, mut vertex: Vertex, reference: f64) -> Vertex {
+        let &Conversion { source, target, keeps_longitudes, .. } = self.conversion;
+        let own = source.full_turn().zip(target.full_turn()).map(|(from, to)| vertex.source[0] / from * to);
+        vertex.target[0] =
+            near(vertex.target[0], own.filter(|_| keeps_longitudes).unwrap_or(reference), target.period());
+        vertex
     }
 
     /// The point in the target, unless the way back leads elsewhere, as it does where a projection folds over.
@@ -152,8 +168,8 @@ impl Walk<'_> {
         (self.plan.is_trusted || back().is_some_and(|back| are_near(back, tried, axes))).then_some(target)
     }
 
-    /// The last point that is shown on the way from the middle of the grid to `hidden`.
-    fn horizon_towards(&self, mut hidden: Point) -> Option<Point> {
+    /// The last point that is shown on the way from the middle of the grid to `hidden`, in both systems.
+    fn horizon_towards(&self, mut hidden: Point) -> Option<[Point; 2]> {
         let mut source = self.plan.middle?;
         let mut target = self.shown(source)?;
         for _ in 0..HORIZON_HALVINGS {
@@ -163,23 +179,29 @@ impl Walk<'_> {
                 None => hidden = middle,
             }
         }
-        Some(target)
+        Some([source, target])
     }
 
-    /// Adds the vertices after `from`, up to `to`.
-    fn follow(&self, from: Vertex, to: Vertex, halvings_left: usize, vertices: &mut Vec<Vertex>) -> Option<()> {
-        let &Conversion { source, target, .. } = self.conversion;
-        let chord = between(from.target, to.target);
-        let middle = self.vertex(between(from.source, to.source), chord[0])?;
-        let deviation = self.plan.grid.distance(middle.target, chord);
+    /// Adds the vertices from the last one up to `to`. Each takes its turn around the globe from the one before.
+    fn follow(&self, to: Vertex, halvings_left: usize, vertices: &mut Vec<Vertex>) -> Option<()> {
+        let (&Conversion { source, target, .. }, from) = (self.conversion, *vertices.last()?);
+        let middle = self.vertex(between(from.source, to.source), from.target[0])?;
+        let to = self.beside(to, middle.target[0]);
+        let deviation = self.plan.grid.distance_from_side(middle.target, [from.target, to.target]);
         let length = (from.source[0] - to.source[0]).hypot(from.source[1] - to.source[1]);
-        let is_long = source.full_turn().is_some_and(|turn| length > LONG_SIDE * turn);
-        if !is_long && (deviation <= TOLERANCE || self.is_far_off([from.target, middle.target, to.target])) {
+        let is_long = source.period().is_some_and(|turn| length > LONG_SIDE * turn);
+        // Across a cut the middle lies on the chord too, but at one end.
+        let chord = (from.target[0] - to.target[0]).hypot(from.target[1] - to.target[1]);
+        let off_centre =
+            between(from.target, to.target).iter().zip(middle.target).map(|(a, b)| (a - b).abs()).sum::<f64>();
+        let is_straight =
+            deviation <= TOLERANCE && (off_centre <= chord / 8.0 || are_near(from.target, to.target, target));
+        if !is_long && (is_straight || self.is_far_off([from.target, middle.target, to.target])) {
             vertices.push(to);
         } else if halvings_left > 0 {
-            self.follow(from, middle, halvings_left - 1, vertices)?;
-            self.follow(middle, to, halvings_left - 1, vertices)?;
-        } else if deviation <= 1.0
+            self.follow(middle, halvings_left - 1, vertices)?;
+            self.follow(to, halvings_left - 1, vertices)?;
+        } else if chord <= self.plan.grid.pixel_side()
             || are_near(from.target, to.target, target)
             || is_at_a_pole(middle.source, source)
             || is_at_a_pole(middle.target, target)
@@ -197,7 +219,7 @@ impl Walk<'_> {
         let reach = (max[0] - min[0]).max(max[1] - min[1]);
         let mut around = Bounds { min: min.map(|value| value - reach), max: max.map(|value| value + reach) };
         // There x may repeat.
-        if self.conversion.target.full_turn().is_some() || !self.plan.is_trusted {
+        if self.conversion.target.period().is_some() {
             (around.min[0], around.max[0]) = (f64::MIN, f64::MAX);
         }
         !around.overlaps(&self.plan.grid.map_bounds())
@@ -210,6 +232,23 @@ fn between(a: Point, b: Point) -> Point {
 
 fn is_at_a_pole([_, y]: Point, axes: Axes) -> bool {
     axes.full_turn().is_some_and(|turn| y.abs() >= turn * POLE)
+}
+
+/// Closes a line that goes once around a pole: along the antimeridian, where zones are cut anyway, and through the pole.
+fn through_the_pole(line: Ring, full_turn: f64) -> Ring {
+    let (start, end) = (line[0], line[line.len() - 1]);
+    let pole = (full_turn / 4.0).copysign(Bounds::of(line.iter().copied()).center()[1]);
+    let turns = |x: f64| (x / full_turn + 0.5).floor();
+    let crossing = |(at, side): (usize, &[Point])| {
+        let ([a, b], x) = ([side[0], side[1]], (turns(side[0][0]).max(turns(side[1][0])) - 0.5) * full_turn);
+        (turns(a[0]) != turns(b[0])).then(|| (at + 1, [x, a[1] + (x - a[0]) / (b[0] - a[0]) * (b[1] - a[1])]))
+    };
+    let crossings = line.windows(2).enumerate().filter_map(crossing);
+    let (at, [x, y]) = crossings.max_by(|a, b| (a.1[1] * pole).total_cmp(&(b.1[1] * pole))).unwrap_or((1, start));
+    let shift = full_turn.copysign(end[0] - start[0]);
+    let rest = line[1..at].iter().map(|&[x, y]| [x + shift, y]);
+    let around = [[x, y]].into_iter().chain(line[at..].iter().copied()).chain(rest);
+    around.chain([[x + shift, y], [x + shift, pole], [x, pole]]).collect()
 }
 
 /// The points, less those where the hidden part of a ring runs along the horizon and back, which would leave slivers.

@@ -1,7 +1,6 @@
 //! Maps whose x repeats around the globe.
 
 use super::PixelGrid;
-use crate::crs::Conversion;
 use crate::geometry::{Bounds, Polygon, map_points};
 
 /// A hair's breadth past the antimeridian is rounding, and does not reach the other side. In turns.
@@ -10,17 +9,17 @@ const HAIR: f64 = 1e-9;
 const MOST_TURNS: f64 = 4.0;
 
 /// The distances east, by whole turns, at which `bounds` overlap `window`.
-pub(super) fn shifts(bounds: Bounds, window: Bounds, full_turn: Option<f64>) -> impl Iterator<Item = f64> {
-    let turns = |distance: f64| full_turn.map_or(0.0, |turn| (distance / turn).clamp(-MOST_TURNS, MOST_TURNS));
+pub(super) fn shifts(bounds: Bounds, window: Bounds, period: Option<f64>) -> impl Iterator<Item = f64> {
+    let turns = |distance: f64| period.map_or(0.0, |turn| (distance / turn).clamp(-MOST_TURNS, MOST_TURNS));
     let (first, last) = (turns(window.min[0] - bounds.max[0]).floor(), turns(window.max[0] - bounds.min[0]).ceil());
-    let candidates = (first as i32..=last as i32).map(move |turns| f64::from(turns) * full_turn.unwrap_or(0.0));
+    let candidates = (first as i32..=last as i32).map(move |turns| f64::from(turns) * period.unwrap_or(0.0));
     candidates.filter(move |shift| bounds.moved_east(shift * (1.0 + HAIR)).overlaps(&window))
 }
 
 /// The parts of the polygon within `window`, each moved into it by whole turns.
-pub(super) fn pieces(polygon: &Polygon, window: Bounds, full_turn: Option<f64>) -> impl Iterator<Item = Polygon> {
+pub(super) fn pieces(polygon: &Polygon, window: Bounds, period: Option<f64>) -> impl Iterator<Item = Polygon> {
     let bounds = Bounds::of(polygon.iter().flatten().copied());
-    shifts(bounds, window, full_turn).map(move |shift| {
+    shifts(bounds, window, period).map(move |shift| {
         let moved = map_points(polygon, |[x, y]| [x + shift, y]);
         match window.contains(&bounds.moved_east(shift)) {
             true => moved,
@@ -31,16 +30,16 @@ pub(super) fn pieces(polygon: &Polygon, window: Bounds, full_turn: Option<f64>) 
 
 /// The polygons that may touch the grid, in pixel positions. Where x repeats, each is moved by whole turns to wherever
 /// it meets the grid, so that zones from -180 to 180 meet a raster from 0 to 360.
-pub(super) fn in_pixels(polygons: &[Polygon], grid: &PixelGrid, full_turn: Option<f64>) -> Vec<Polygon> {
+pub(super) fn in_pixels(polygons: &[Polygon], grid: &PixelGrid, period: Option<f64>) -> Vec<Polygon> {
     let located = |polygon: &Polygon, shift: f64| map_points(polygon, |[x, y]| grid.locate([x + shift, y]));
     let (map, mut placed) = (grid.map_bounds(), Vec::new());
-    let one_turn = full_turn.and_then(|turn| one_turn_of(grid, turn));
+    let one_turn = period.and_then(|turn| one_turn_of(grid, turn));
     for polygon in polygons {
         match one_turn {
-            Some(window) => placed.extend(pieces(polygon, window, full_turn).map(|piece| located(&piece, 0.0))),
+            Some(window) => placed.extend(pieces(polygon, window, period).map(|piece| located(&piece, 0.0))),
             None => {
                 let bounds = Bounds::of(polygon.iter().flatten().copied());
-                placed.extend(shifts(bounds, map, full_turn).map(|shift| located(polygon, shift)));
+                placed.extend(shifts(bounds, map, period).map(|shift| located(polygon, shift)));
             }
         }
     }
@@ -56,14 +55,4 @@ fn one_turn_of(grid: &PixelGrid, turn: f64) -> Option<Bounds> {
     let padding = (-turn / 2.0 - map.min[0]).clamp(0.0, excess.max(0.0));
     let west = map.min[0] + if pixel > 0.0 { (padding / pixel + 1e-6).floor() * pixel } else { padding };
     (excess > HAIR * turn).then_some(Bounds { min: [west, f64::MIN], max: [west + turn, f64::MAX] })
-}
-
-/// The length of the equator on a cylindrical map, on which a raster may run past the antimeridian.
-pub(super) fn circumference(conversion: &Conversion, grid: &PixelGrid) -> Option<f64> {
-    let (meridian, turn) = (conversion.central_meridian?, conversion.source.full_turn()?);
-    let x = |[east, north]: [f64; 2]| Some(conversion.forward([meridian + east * turn, north * turn])?[0]);
-    let (middle, on_equator, in_north) = (x([0.0, 0.0])?, x([0.25, 0.0])?, x([0.25, 0.125])?);
-    let (length, map) = (4.0 * (on_equator - middle).abs(), grid.map_bounds());
-    // A wider raster is the whole world, and a margin.
-    ((on_equator - in_north).abs() < HAIR * length && map.max[0] - map.min[0] < length).then_some(length)
 }

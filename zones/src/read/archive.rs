@@ -64,7 +64,8 @@ fn file_name(stem: &str) -> &str {
 fn choose<'a>(path: &Path, members: &'a [Member], wanted: Option<&str>) -> Result<&'a Member> {
     let with_extension = |extension| members.iter().filter(|member| member.extension == extension).collect::<Vec<_>>();
     // A .json file beside others is a description of them.
-    let layers = ["shp", "geojson", "json"].map(with_extension).into_iter().find(|layers| !layers.is_empty());
+    let layers = ["shp", "geojson", "gpkg", "json"].map(with_extension).into_iter().find(|layers| !layers.is_empty());
+    let layers = layers.filter(|layers| layers[0].extension != "gpkg");
     let layers = layers.ok_or_else(|| malformed(path)("it holds no Shapefile or GeoJSON; unpack it first".into()))?;
     let is_wanted = |layer: &&&Member| {
         wanted.is_none_or(|name| layer.stem == name || file_name(&layer.stem).eq_ignore_ascii_case(name))

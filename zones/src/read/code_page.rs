@@ -17,11 +17,11 @@ pub(super) enum CodePage {
 
 impl CodePage {
     pub fn new(cpg: Option<&str>, language: u8) -> Self {
-        let name = cpg.unwrap_or_default().trim().to_ascii_lowercase();
+        let name = cpg.unwrap_or_default().trim_matches(|character| character <= ' ').to_ascii_lowercase();
         match (name.as_str(), name.strip_prefix("ldid/").and_then(|language| language.parse().ok())) {
             (_, Some(language)) => Self::of_language(language),
             // The code page of the writer's machine, whatever that was.
-            ("" | "ansi" | "system", _) => Self::of_language(language),
+            ("" | "0" | "ansi" | "system", _) => Self::of_language(language),
             ("oem", _) => Self::of_language(if page_of_language(language).is_some() { language } else { 1 }),
             _ => Self::named(&name).unwrap_or(Self::Unknown(name)),
         }
@@ -31,19 +31,22 @@ impl CodePage {
     fn named(name: &str) -> Option<Self> {
         let labelled = |label: &str| Encoding::for_label_no_replacement(label.as_bytes()).map(Self::Web);
         let number = name.trim_start_matches(|character: char| !character.is_ascii_digit());
-        labelled(name).or_else(|| labelled(&name.replace([' ', '_'], "-"))).or_else(|| match number {
-            "65001" => labelled("utf-8"),
-            "932" => labelled("shift_jis"),
-            "936" => labelled("gbk"),
-            "949" => labelled("euc-kr"),
-            "950" => labelled("big5"),
-            "10000" => labelled("macintosh"),
-            "10007" => labelled("x-mac-cyrillic"),
-            _ => match number.strip_prefix("8859").or(number.strip_prefix("2859")) {
-                Some(part) => labelled(&format!("iso-8859-{}", part.trim_start_matches(['-', '_', ' ']))),
-                None => labelled(&format!("windows-{number}"))
-                    .or_else(|| DECODING_TABLE_CP_MAP.get(&number.parse().ok()?).map(Self::Dos)),
-            },
+        labelled(name).or_else(|| labelled(&name.replace([' ', '_'], "-").replace("latin9", "l9"))).or_else(|| {
+            match number {
+                "65001" => labelled("utf-8"),
+                "28605" => labelled("iso-8859-15"),
+                "932" => labelled("shift_jis"),
+                "936" => labelled("gbk"),
+                "949" => labelled("euc-kr"),
+                "950" => labelled("big5"),
+                "10000" => labelled("macintosh"),
+                "10007" => labelled("x-mac-cyrillic"),
+                _ => match number.strip_prefix("8859").or(number.strip_prefix("2859")) {
+                    Some(part) => labelled(&format!("iso-8859-{}", part.trim_start_matches(['-', '_', ' ']))),
+                    None => labelled(&format!("windows-{number}"))
+                        .or_else(|| DECODING_TABLE_CP_MAP.get(&number.parse().ok()?).map(Self::Dos)),
+                },
+            }
         })
     }
 
@@ -59,7 +62,7 @@ impl CodePage {
             Self::Web(encoding) => encoding.decode_without_bom_handling(bytes).0.into_owned(),
             Self::PerhapsDos(_) if let Ok(text) = str::from_utf8(bytes) => text.to_owned(),
             Self::Dos(table) | Self::PerhapsDos(table) => table.decode_string_lossy(bytes),
-            Self::Unknown(name) if !bytes.is_ascii() => {
+            Self::Unknown(name) if str::from_utf8(bytes).is_err() => {
                 return Err(format!("its .cpg file names the encoding {:?}, which is not known", excerpt(name)));
             }
             Self::Unknown(_) | Self::Unstated => super::decode(bytes).into_owned(),

@@ -76,6 +76,17 @@ fn a_stated_unit_or_esri_string_comes_before_a_code_that_says_otherwise() {
     assert_eq!(in_feet.epsg(), None);
     assert_eq!(Crs::from_geo_keys(keys("1024=1 3072=2263 3076=9003", "")).epsg(), Some(2263));
 
+    for (list, citation, system) in [
+        ("1024=1 3072=32633 2050=6230", "", "EPSG:23033"),
+        ("1024=1 3072=32633 2050=6326", "", "EPSG:32633"),
+        ("1024=1 3072=32633 3075=1 3080=21. 3082=500000. 3092=0.9996", "", "EPSG:32634"),
+        ("1024=1 3072=26917", "IMAGINE GeoTIFF Support\nUnits = feet", "+proj=utm +zone=17 +datum=NAD83 +units=us-ft"),
+        ("1024=2 2054=9102", "", "EPSG:4326"),
+        ("1024=2 2057=6371000.", "", "+proj=longlat +R=6371000"),
+    ] {
+        assert!(Crs::from_geo_keys(keys(list, citation)).is_same_as(&crs(system)), "{list}");
+    }
+
     let wkt = r#"PROJCS["World_Mollweide",GEOGCS["GCS_WGS_1984",DATUM["D_WGS_1984",SPHEROID["WGS_1984",6378137.0,
         298.257223563]],PRIMEM["Greenwich",0.0],UNIT["Degree",0.0174532925199433]],PROJECTION["Mollweide"],
         PARAMETER["False_Easting",0.0],PARAMETER["False_Northing",0.0],PARAMETER["Central_Meridian",0.0],UNIT["Meter",1.0]]"#;
@@ -103,6 +114,7 @@ fn written_keys_are_gdals() {
     has("+proj=sinu +R=6371007.181", "1024=1 2050=32767 2057=6371007.181 2058=6371007.181 3075=24 3088=0.");
     has("+proj=longlat +ellps=intl +towgs84=1,2,3", "1024=2 2057=6378388. 2059=297. 2062=1.,2.,3.");
     has("+proj=utm +zone=3 +datum=NAD27 +to_meter=0.5", "2050=6267 3076=32767 3077=0.5 3082=1000000.");
+    has("EPSG:32633+5773", "1024=1 3072=32633 4096=5773");
     has("ESRI:54009", "1024=32767");
 }
 

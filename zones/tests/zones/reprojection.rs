@@ -57,6 +57,7 @@ fn one_system_is_known_in_every_spelling() {
     for (ours, theirs) in [
         ("+proj=utm +zone=33 +datum=WGS84 +units=m +no_defs", crs("32633")),
         ("+init=epsg:32633", crs(WKT2_UTM_33)),
+        ("+init=epsg:32633 +units=m", crs("32633")),
         ("WGS 84 / UTM zone 33N", crs("urn:ogc:def:crs,crs:EPSG::32633,crs:EPSG::5773")),
         (ESRI_BRITISH_GRID, crs("EPSG:27700")),
         ("+proj=sinu +R=6371000", crs("ESRI:53008")),
@@ -77,6 +78,8 @@ fn systems_that_differ_in_anything_are_not_the_same() {
     {
         assert!(!utm.is_same_as(&crs(other)), "{other}");
     }
+    let east_and_north = "+proj=cass +lat_0=48.0384638888889 +lon_0=31.8041805555556 +a=6376045 +rf=310 +pm=ferro";
+    assert!(!crs("EPSG:8044").is_same_as(&crs(east_and_north)));
     // The code in a WKT that was edited is stale.
     let edited =
         ESRI_BRITISH_GRID.replace("400000.0", "500000.0").replace("1.0]]", r#"1.0],AUTHORITY["EPSG","27700"]]"#);
@@ -95,9 +98,23 @@ fn what_the_registry_leaves_open_about_a_datum_is_told() {
     assert!(florida(1.0).contains("more than a pixel"));
     assert_eq!(florida(30.0), "");
 
+    // It is judged where the zones are.
+    let globe = PixelGrid::new(360, 180, [-180.0, 1.0, 0.0, 90.0, 0.0, -1.0]).with_crs(crs("EPSG:4326"));
+    let warnings = |system| zone(system, rectangle([4e5, 2e5, 5e5, 3e5])).place(&globe).unwrap().warnings().len();
+    assert_eq!(["EPSG:27700", "+proj=utm +zone=33 +ellps=bessel"].map(warnings), [0, 1]);
+
     let refused = |from, to| place_mark(from, [-117.0, 33.0], crs(to), [5e5, 3.6e6]);
     assert_fails(refused("EPSG:4326", "IAU_2015:49910"), &["EPSG:4326", "Mars", "celestial body", "name it"]);
+    assert_fails(refused("+proj=longlat +ellps=bessel +nadgrids=@BETA2007.gsb", "EPSG:3857"), &["BETA2007.gsb"]);
     assert_fails(refused("EPSG:999999", "EPSG:3857"), &["not in PROJ's database"]);
+}
+
+#[test]
+fn a_sphere_has_the_longitudes_of_wgs_84_for_any_datum() {
+    // From pyproj, by way of WGS 84.
+    let placement =
+        place_mark("EPSG:4277", [-1.5, 53.5], crs("+proj=sinu +R=6371007.181"), [-99312.550, 5948963.825]).unwrap();
+    assert_close(miss(&placement), 0.0, 0.05);
 }
 
 #[test]

@@ -105,7 +105,8 @@ fn the_code_page_decides_the_encoding() {
         ("", b" \x81\xc6", "üã"),
         ("", b" \xc3\xa9", "é"),
         ("LDID/100", b" \x88\xa5", "łą"),
-        ("Klingon", b" ab", "ab"),
+        ("Klingon", b" \xc3\xa9", "é"),
+        ("28605\0", b" \xa4 ", "€"),
     ] {
         let mut dbf = table(&[("name", b'C', 2, 0)], &[record]);
         // The language byte of code page 850.

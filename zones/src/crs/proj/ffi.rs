@@ -4,6 +4,7 @@
 
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::mem::ManuallyDrop;
 use std::ptr::{NonNull, null, null_mut};
 
 use proj_sys::*;
@@ -34,7 +35,6 @@ pub struct Object<'a> {
 
 #[derive(Clone, Copy)]
 pub enum Category {
-    Crs,
     Datum,
     Ellipsoid,
     PrimeMeridian,
@@ -78,6 +78,7 @@ impl Context {
             proj_log_func(context.ptr(), context.complaint.as_ptr().cast(), Some(note_complaint));
             proj_log_level(context.ptr(), PJ_LOG_LEVEL_PJ_LOG_ERROR);
             proj_context_set_search_paths(context.ptr(), 1, &NO_FOLDER.as_ptr());
+            proj_context_use_proj4_init_rules(context.ptr(), 1);
             proj_context_set_enable_network(context.ptr(), 0);
             proj_context_set_database_path(context.ptr(), EMBEDDED_DATABASE.as_ptr(), null(), null()) != 0
         };
@@ -110,7 +111,6 @@ impl Context {
     /// The PROJJSON of an entry of the EPSG registry.
     pub fn look_up(&self, category: Category, code: u16) -> Result<Value, String> {
         let category = match category {
-            Category::Crs => PJ_CATEGORY_PJ_CATEGORY_CRS,
             Category::Datum => PJ_CATEGORY_PJ_CATEGORY_DATUM,
             Category::Ellipsoid => PJ_CATEGORY_PJ_CATEGORY_ELLIPSOID,
             Category::PrimeMeridian => PJ_CATEGORY_PJ_CATEGORY_PRIME_MERIDIAN,
@@ -205,6 +205,20 @@ impl<'a> Object<'a> {
             .own(|it| unsafe { proj_create_crs_to_crs_from_pj(it, self.ptr(), to.ptr(), null_mut(), options.as_ptr()) })
     }
 
+    /// Applies an operation.
+    pub fn project(&self, point: Point) -> Option<Point> {
+        self.convert(PJ_DIRECTION_PJ_FWD, point)
+    }
+
+    fn convert(&self, direction: PJ_DIRECTION, [x, y]: Point) -> Option<Point> {
+        // SAFETY: the object is live, and every field of a coordinate is four numbers. Infinity is "no epoch".
+        let [x, y, ..] = unsafe {
+            proj_errno_reset(self.ptr());
+            proj_trans(self.ptr(), direction, PJ_COORD { v: [x, y, 0.0, f64::INFINITY] }).v
+        };
+        (x.is_finite() && y.is_finite()).then_some([x, y])
+    }
+
     /// Whether an operation leaves out a shift between datums because none is known.
     pub fn is_ballpark(&self) -> bool {
         // SAFETY: the object and its context are live.
@@ -238,25 +252,20 @@ impl Transformer {
     pub fn new(source: &Value, target: &Value) -> Result<Self, String> {
         let context = Context::new()?;
         let operations = context.create(source)?.operations_to(&context.create(target)?)?.east_first()?;
-        let raw = std::mem::ManuallyDrop::new(operations).raw;
+        let raw = ManuallyDrop::new(operations).raw;
         Ok(Self { raw, context })
     }
 
     pub fn forward(&self, point: Point) -> Option<Point> {
-        self.convert(PJ_DIRECTION_PJ_FWD, point)
+        self.operations().project(point)
     }
 
     pub fn backward(&self, point: Point) -> Option<Point> {
-        self.convert(PJ_DIRECTION_PJ_INV, point)
+        self.operations().convert(PJ_DIRECTION_PJ_INV, point)
     }
 
-    fn convert(&self, direction: PJ_DIRECTION, [x, y]: Point) -> Option<Point> {
-        // SAFETY: the operations are live, and every field of a coordinate is four numbers. Infinity is "no epoch".
-        let [x, y, ..] = unsafe {
-            proj_errno_reset(self.raw.as_ptr());
-            proj_trans(self.raw.as_ptr(), direction, PJ_COORD { v: [x, y, 0.0, f64::INFINITY] }).v
-        };
-        (x.is_finite() && y.is_finite()).then_some([x, y])
+    fn operations(&self) -> ManuallyDrop<Object<'_>> {
+        ManuallyDrop::new(Object { raw: self.raw, context: &self.context })
     }
 
     /// The operation that converted the last point.
@@ -267,8 +276,7 @@ impl Transformer {
 
     /// Whether there is just one operation, and it does nothing.
     pub fn changes_nothing(&self) -> bool {
-        let operations = std::mem::ManuallyDrop::new(Object { raw: self.raw, context: &self.context });
-        operations.to_proj_string().is_ok_and(|text| text == "+proj=noop")
+        self.operations().to_proj_string().is_ok_and(|text| text == "+proj=noop")
     }
 }
 

@@ -24,6 +24,11 @@ pub fn horizontal(mut crs: Value) -> Value {
     }
 }
 
+/// The EPSG code of the system of heights that a system includes.
+pub fn vertical_code(crs: &Value) -> Option<u16> {
+    epsg(&crs["components"][1])?.try_into().ok()
+}
+
 /// The system without any shift to WGS 84.
 pub fn unbound(crs: &Value) -> &Value {
     crs.get("source_crs").unwrap_or(crs)
@@ -32,6 +37,18 @@ pub fn unbound(crs: &Value) -> &Value {
 /// The longitudes and latitudes that a system is made from.
 pub fn geographic(crs: &Value) -> &Value {
     crs.get("base_crs").map_or(crs, geographic)
+}
+
+/// The same as a system of its own, with any shift to WGS 84.
+pub fn geographic_system(crs: &Value) -> Value {
+    let mut base = geographic(unbound(crs)).clone();
+    base["type"] = "GeographicCRS".into();
+    if crs.get("source_crs").is_none() {
+        return base;
+    }
+    let mut bound = crs.clone();
+    bound["source_crs"] = base;
+    bound
 }
 
 pub fn datum(crs: &Value) -> &Value {
@@ -56,11 +73,17 @@ pub fn axes(crs: &Value) -> Result<Axes, String> {
     match (crs["type"].as_str().unwrap_or_default(), crs["coordinate_system"]["subtype"].as_str()) {
         ("EngineeringCRS", _) => Ok(Axes::Local),
         _ if !(size > 0.0 && size.is_finite()) => Err(format!("{size} is not the size of a unit")),
-        ("ProjectedCRS" | "DerivedProjectedCRS", _) => Ok(Axes::Lengths { metres: size }),
+        ("ProjectedCRS" | "DerivedProjectedCRS", _) => Ok(Axes::Lengths { metres: size, circumference: None }),
         // Files round the size of a degree or a grad.
         (_, Some("ellipsoidal" | "spherical")) => Ok(Axes::Angles { full_turn: (TAU / size * 1e6).round() / 1e6 }),
         (kind, _) => Err(format!("a {kind} is no system of a map")),
     }
+}
+
+/// Whether there is an axis that points west, and one that points south. Those of a polar map run along meridians.
+pub fn reversed_axes(crs: &Value) -> [bool; 2] {
+    let [first, second] = [0, 1].map(|axis| &crs["coordinate_system"]["axis"][axis]["direction"]);
+    ["west", "south"].map(|reversed| first != second && (first == reversed || second == reversed))
 }
 
 /// The metres or radians in one unit of a system's coordinates.

@@ -7,13 +7,14 @@ mod methods;
 mod read_keys;
 mod write_keys;
 
+use std::f64::consts::FRAC_PI_2;
 use std::sync::{Mutex, PoisonError};
 
 use serde_json::Value;
 
 pub(crate) use self::conversion::Conversion;
 use self::ffi::{Context, Object};
-use super::geo_keys::GeoKeys;
+use super::geo_keys::{GeoKey, GeoKeys, VERTICAL_CRS};
 use super::{Axes, Name};
 
 const LONGEST_TEXT: usize = 1 << 20;
@@ -26,6 +27,8 @@ pub(super) struct System {
     pub epsg: Option<u32>,
     pub axes: Axes,
     json: Value,
+    /// The code of the heights that were dropped, which a written file names again.
+    vertical: Option<u16>,
 }
 
 /// Runs `work` in the context that serves for all but converting points, whose caches stay warm.
@@ -47,6 +50,7 @@ impl System {
             Name::Text(text) => from_text(context, text)?,
             Name::Keys(keys) => read_keys::system(context, keys)?,
         };
+        let vertical = json::vertical_code(&whole);
         let object = context.create(json::horizontal(whole))?;
         let object = object.flattened().unwrap_or(object);
         let json = object.to_json()?;
@@ -57,9 +61,20 @@ impl System {
                 .map(str::to_owned)
                 .or_else(|| Some(object.to_proj_string().ok()?.replace(" +no_defs +type=crs", ""))),
             epsg: json::epsg(own),
-            axes: json::axes(own)?,
+            axes: match json::axes(own)? {
+                Axes::Lengths { metres, .. } => {
+                    Axes::Lengths { metres, circumference: circumference(context, own, metres) }
+                }
+                axes => axes,
+            },
+            vertical,
             json,
         })
+    }
+
+    /// As PROJJSON.
+    pub fn geographic(&self) -> Option<String> {
+        json::unbound(&self.json).get("base_crs").map(|_| json::geographic_system(&self.json).to_string())
     }
 
     pub fn is_same_as(&self, other: &Self) -> bool {
@@ -71,7 +86,9 @@ impl System {
         // Spellings differ in how they describe axes and name an unlisted datum, which a PROJ string leaves out.
         let datums = [self, other].map(|system| json::datum_name(json::unbound(&system.json)));
         let may_share_datum = datums[0] == datums[1] || datums.contains(&None);
-        Ok(ours.is_equivalent_to(&theirs) || may_share_datum && ours.to_proj_string()? == theirs.to_proj_string()?)
+        let [our_axes, their_axes] = [self, other].map(|system| json::reversed_axes(json::unbound(&system.json)));
+        let may_be_alike = may_share_datum && our_axes == their_axes;
+        Ok(ours.is_equivalent_to(&theirs) || may_be_alike && ours.to_proj_string()? == theirs.to_proj_string()?)
     }
 
     fn east_first<'a>(&self, context: &'a Context) -> Result<Object<'a>, String> {
@@ -80,8 +97,23 @@ impl System {
     }
 
     pub fn to_geo_keys(&self) -> Result<GeoKeys, String> {
-        with_context(|context| write_keys::keys(context, self))
+        let mut keys = with_context(|context| write_keys::keys(context, self))?;
+        keys.0.extend(self.vertical.map(|code| (VERTICAL_CRS, GeoKey::Short(code))));
+        Ok(keys)
     }
+}
+
+/// The length of the equator on a cylindrical map, in units of so many metres.
+fn circumference(context: &Context, crs: &Value, metres: f64) -> Option<f64> {
+    let method = crs["conversion"]["method"]["name"].as_str()?;
+    let is_cylindrical =
+        method.contains("Cylindrical") || method.starts_with("Mercator") || method.contains("Pseudo Mercator");
+    let text = is_cylindrical.then(|| context.create(crs).ok()?.to_proj_string().ok())??;
+    // As an operation, that string takes radians.
+    let projection = context.create(text.replace("+type=crs", "").replace("+nadgrids=@null", "")).ok()?;
+    let meridian = conversion::longitude_of_origin(crs)? + json::prime_meridian(crs);
+    let [middle, east] = [0.0, FRAC_PI_2].map(|angle| projection.project([meridian + angle, 0.0]));
+    Some(4.0 * (east?[0] - middle?[0]).abs()).filter(|length| length * metres > 1.0)
 }
 
 fn from_code(context: &Context, code: u32) -> Result<Value, String> {

@@ -12,6 +12,8 @@ use crate::crs::geo_keys::*;
 
 /// In degrees. GDAL garbles the number when the unit is grads, which only this meridian is used with.
 const PARIS: f64 = 2.337_229_17;
+/// What GDAL assumes where the keys give no ellipsoid.
+const WGS84_DATUM: u16 = 6326;
 /// How citations name Web Mercator where the keys say Mercator.
 const WEB_MERCATOR_NAMES: [&str; 3] = ["Pseudo-Mercator", "Web_Mercator", "Google Maps Global Mercator"];
 
@@ -24,7 +26,7 @@ pub(super) fn system(context: &Context, keys: &GeoKeys) -> Result<Value, String>
         _ if keys.is_geographic() => reader.geographic(),
         _ if keys.code(METHOD).or(keys.code(PROJECTION)).is_some() => reader.projected(),
         (Some(code), None) => from_code(context, code.into()),
-        _ if keys.code(MODEL_TYPE).is_some() => Err("the raster's keys give no projection".into()),
+        _ if keys.code(MODEL_TYPE).is_some() && keys.has_datum() => Err("the raster's keys give no projection".into()),
         _ => Ok(json!({
             "type": "EngineeringCRS",
             "name": reader.name(),
@@ -58,28 +60,38 @@ impl Reader<'_> {
     }
 
     fn metres(&self) -> Result<Option<f64>, String> {
-        self.unit(LINEAR_UNIT, LINEAR_UNIT_SIZE)
+        // ERDAS states the unit of the coordinates only in its citation.
+        let is_from_erdas = self.keys.citations().any(|citation| citation.starts_with("IMAGINE GeoTIFF Support"));
+        match self.cited("Units").filter(|_| is_from_erdas) {
+            Some("feet" | "us_survey_feet") => Ok(Some(1200.0 / 3937.0)),
+            Some("international_feet") => Ok(Some(0.3048)),
+            _ => self.unit(LINEAR_UNIT, LINEAR_UNIT_SIZE),
+        }
     }
 
-    /// A projected system of the registry, in the unit and on the datum that the keys state where those differ.
+    /// A projected system of the registry, but for the unit, the datum or the projection where the keys state others.
     fn amended(&self, listed: Value) -> Result<Value, String> {
-        let mut crs = json::horizontal(listed);
-        let metres = self.metres()?.filter(|metres| (metres / json::axis_unit(&crs) - 1.0).abs() > 1e-9);
-        let base = self.keys.code(GEOGRAPHIC_CRS).filter(|&code| json::epsg(&crs["base_crs"]) != Some(code.into()));
-        if crs["type"] != "ProjectedCRS" || (metres.is_none() && base.is_none()) {
-            return Ok(crs);
+        let mut crs = json::horizontal(listed.clone());
+        let own_metres = json::axis_unit(&crs);
+        let metres = self.metres()?.filter(|metres| (metres / own_metres - 1.0).abs() > 1e-9);
+        let base = match (self.keys.code(GEOGRAPHIC_CRS), self.keys.code(DATUM)) {
+            (Some(code), _) if json::epsg(&crs["base_crs"]) == Some(code.into()) => None,
+            (None, None) => None,
+            _ => Some(json::horizontal(self.geographic()?)).filter(|it| json::datum_name(it) != json::datum_name(&crs)),
+        };
+        let radians = self.unit(ANGULAR_UNIT, ANGULAR_UNIT_SIZE)?.unwrap_or_else(|| json::axis_unit(&crs["base_crs"]));
+        let method = self.keys.code(METHOD).map(|number| self.method(number, radians)).transpose()?;
+        if crs["type"] != "ProjectedCRS" || (metres.is_none() && base.is_none() && method.is_none()) {
+            return Ok(listed);
         }
-        let mut name = crs["name"].as_str().unwrap_or_default().to_owned();
         if let Some(metres) = metres {
             (0..2).for_each(|axis| crs["coordinate_system"]["axis"][axis]["unit"] = linear_unit(metres));
-            name += &format!(" in units of {metres} m");
         }
-        if let Some(code) = base {
-            crs["base_crs"] = self.context.look_up(Category::Crs, code)?;
-            name += &format!(" on EPSG:{code}");
-        }
-        let [base_crs, conversion, axes] = ["base_crs", "conversion", "coordinate_system"].map(|part| crs[part].take());
-        Ok(projected(&name, base_crs, conversion, axes))
+        let name = format!("{}, as the keys amend it", crs["name"].as_str().unwrap_or_default());
+        let conversion = method.map(|method| self.conversion(method, radians, metres.unwrap_or(own_metres)));
+        let [own_base, own_conversion, axes] =
+            ["base_crs", "conversion", "coordinate_system"].map(|part| crs[part].take());
+        Ok(projected(&name, base.unwrap_or(own_base), conversion.unwrap_or(own_conversion), axes))
     }
 
     fn geographic(&self) -> Result<Value, String> {
@@ -87,7 +99,7 @@ impl Reader<'_> {
             return from_code(self.context, code.into());
         }
         let radians = self.unit(ANGULAR_UNIT, ANGULAR_UNIT_SIZE)?.unwrap_or(DEGREE);
-        let mut crs = match self.keys.code(DATUM) {
+        let mut crs = match self.keys.code(DATUM).or((!self.keys.has_datum()).then_some(WGS84_DATUM)) {
             Some(code) => json!({"type": "GeographicCRS", "datum": self.context.look_up(Category::Datum, code)?}),
             None => self.on_unlisted_datum(radians)?,
         };
@@ -107,6 +119,7 @@ impl Reader<'_> {
         let [major, inverse] = match [SEMI_MAJOR, INVERSE_FLATTENING, SEMI_MINOR].map(|key| keys.number(key)) {
             [Some(major), Some(inverse), _] => [major, inverse],
             [Some(major), None, Some(minor)] => [major, json::inverse_flattening(major, minor)],
+            [Some(radius), None, None] if keys.code(ELLIPSOID).is_none() => [radius, 0.0],
             _ => {
                 let ellipsoid = listed(Category::Ellipsoid, ELLIPSOID)?;
                 ellipsoid.as_ref().and_then(json::ellipsoid).ok_or("the raster's keys give no ellipsoid")?

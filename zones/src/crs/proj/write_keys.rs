@@ -57,7 +57,7 @@ fn user_defined(system: &System) -> Option<GeoKeys> {
         let values = json::parameters(shift).iter().map(|parameter| parameter["value"].as_f64());
         keys.0.insert(TO_WGS84, GeoKey::Doubles(values.collect::<Option<_>>()?));
     }
-    if let Axes::Lengths { metres } = system.axes {
+    if let Axes::Lengths { metres, .. } = system.axes {
         keys.set_projection(crs, radians, metres)?;
     }
     Some(keys)
