@@ -1,12 +1,15 @@
 //! The files beside a raster on disk.
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
 
 use super::beside::{Kind, Name, Neighbours, SideFile};
+use crate::cache::lock;
 use crate::storage::LocalFile;
 use crate::{Problem, Result};
 
@@ -17,7 +20,27 @@ const HEAD: u64 = 4096;
 
 pub(super) struct Folder<'a> {
     raster: &'a Path,
-    listing: OnceCell<Vec<OsString>>,
+    listing: OnceCell<Option<Arc<Listing>>>,
+}
+
+struct Listing {
+    /// The folder, and when it last changed.
+    version: (PathBuf, SystemTime),
+    /// By their lower case.
+    names: HashMap<OsString, OsString>,
+}
+
+/// The last listing is kept, since the rasters of one folder are mostly opened in turn.
+fn list(folder: &Path) -> Option<Arc<Listing>> {
+    static LAST: Mutex<Option<Arc<Listing>>> = Mutex::new(None);
+
+    let version = (std::path::absolute(folder).ok()?, folder.metadata().ok()?.modified().ok()?);
+    let known = lock(&LAST).clone().filter(|last| last.version == version);
+    known.or_else(|| {
+        let names = folder.read_dir().ok()?.flatten().take(MOST_LISTED).map(|entry| entry.file_name());
+        let names = names.map(|name| (name.to_ascii_lowercase(), name)).collect();
+        Some(lock(&LAST).insert(Arc::new(Listing { version, names })).clone())
+    })
 }
 
 impl<'a> Folder<'a> {
@@ -34,17 +57,11 @@ impl<'a> Folder<'a> {
         let mut file = start.unwrap_or_default().to_owned();
         file.push(&name.ending);
         // Listing the folder would slow down every raster, and only these come from systems that ignore case.
-        if matches!(name.kind, Kind::World | Kind::MapInfo | Kind::Rpc) && !self.listing().contains(&file) {
-            file = self.listing().iter().find(|listed| listed.eq_ignore_ascii_case(&file)).cloned().unwrap_or(file);
-        }
-        self.raster.with_file_name(file)
-    }
-
-    fn listing(&self) -> &[OsString] {
-        self.listing.get_or_init(|| {
-            let entries = self.raster.with_file_name(".").read_dir().into_iter().flatten().flatten();
-            entries.take(MOST_LISTED).map(|entry| entry.file_name()).collect()
-        })
+        let ignores_case = matches!(name.kind, Kind::World | Kind::MapInfo | Kind::Rpc);
+        let listing = ignores_case.then(|| self.listing.get_or_init(|| list(&self.raster.with_file_name("."))));
+        let listed = listing.and_then(|listing| listing.as_ref()?.names.get(&file.to_ascii_lowercase()));
+        let path = self.raster.with_file_name(file);
+        listed.filter(|_| !path.exists()).map_or(path, |listed| self.raster.with_file_name(listed))
     }
 
     fn open(&self, name: &Name) -> Result<Option<SideFile>> {
@@ -67,12 +84,19 @@ impl<'a> Folder<'a> {
         Ok((!is_foreign && !says_nothing).then_some(file))
     }
 
-    /// Whether a side file that is named after the stem alone may be that of another raster, such as `a.png`.
-    fn stem_is_shared(&self) -> bool {
-        let own = |path: &Path| ALL.iter().flat_map(|&kind| self.names(kind)).any(|name| self.path(&name) == path);
+    /// Whether another raster would read this side file, as `a.tiff` reads the `a.tfw` of `a.tif`.
+    fn is_shared(&self, name: &Name) -> bool {
+        let is_side_file =
+            |path: &Path| ALL.iter().flat_map(|&kind| self.names(kind)).any(|name| self.path(&name) == path);
+        let reads_it = |path: &Path| {
+            Folder::new(path).names(name.kind).iter().any(|theirs| theirs.ending.eq_ignore_ascii_case(&name.ending))
+        };
         let Ok(entries) = self.raster.with_file_name(".").read_dir() else { return true };
-        let mut paths = entries.flatten().map(|entry| self.raster.with_file_name(entry.file_name()));
-        paths.any(|path| path.file_stem() == self.raster.file_stem() && path != self.raster && !own(&path))
+        let paths = entries.flatten().map(|entry| self.raster.with_file_name(entry.file_name()));
+        let stem = self.raster.file_stem().unwrap_or_default();
+        let mut namesakes =
+            paths.filter(|path| path.file_stem().is_some_and(|theirs| theirs.eq_ignore_ascii_case(stem)));
+        namesakes.any(|path| path != self.raster && !is_side_file(&path) && reads_it(&path))
     }
 }
 
@@ -83,10 +107,6 @@ impl Neighbours for Folder<'_> {
     fn find(&self, kinds: &[Kind]) -> Result<Vec<SideFile>> {
         kinds.iter().flat_map(|&kind| self.names(kind)).filter_map(|name| self.open(&name).transpose()).collect()
     }
-
-    fn is_remote(&self) -> bool {
-        false
-    }
 }
 
 /// The files that exist beside `path`, and would give any raster that is written there the facts of another.
@@ -96,13 +116,12 @@ pub(crate) fn side_files(path: &Path) -> Vec<PathBuf> {
     let overviews =
         [".ovr", ".OVR"].map(|ending| Name { kind: Kind::Mask, replaces_extension: false, ending: ending.into() });
     let names = [Kind::AuxXml, Kind::Mask, Kind::World, Kind::Rpc].into_iter().flat_map(|kind| folder.names(kind));
-    let names_a_format = |name: &Name| name.kind == Kind::World && !name.ending.eq_ignore_ascii_case(".wld");
     let mut files: Vec<PathBuf> = Vec::new();
     for name in names.chain(overviews) {
         let file = folder.path(&name);
         // Where case is ignored, two spellings are one file.
         let is_listed = || files.iter().any(|listed| listed.canonicalize().ok() == file.canonicalize().ok());
-        let is_ours = || !name.replaces_extension || names_a_format(&name) || !folder.stem_is_shared();
+        let is_ours = || !name.replaces_extension || !folder.is_shared(&name);
         if file.is_file() && !is_listed() && is_ours() {
             files.push(file);
         }
