@@ -14,6 +14,7 @@ use self::target::Target;
 use crate::cache::lock;
 use crate::expression::Program;
 use crate::job::Windows;
+use crate::placement::{Demand, Use};
 use crate::reader::Pixels;
 use crate::sample::{Sample, with_sample};
 use crate::tiff::write::{Description, TileEncoder, Writer};
@@ -140,16 +141,20 @@ impl Job {
     pub fn write(&self, source: &Source, path: impl AsRef<Path>, options: &WriteOptions) -> Result<Written> {
         source.check()?;
         let (target, source) = (Target::new(path.as_ref(), options.overwrite)?, source.on_finest_grid()?);
-        let mut description = options.describe(&source)?;
+        self.placed(&[Demand::of_all(&source)], Use::Kept, |job| job.write_to(&target, &source, options))
+    }
+
+    fn write_to(&self, target: &Target, source: &Source, options: &WriteOptions) -> Result<Written> {
+        let mut description = options.describe(source)?;
         // Few results reach the usual nodata value, so it is tried before any pass is spent on a choice.
         let mut is_a_guess = options.nodata.is_none() && description.nodata.is_some() && !description.dtype.is_float();
         loop {
-            if let Some((file, altered)) = self.write_tiles(&source, &description, &target, is_a_guess)? {
+            if let Some((file, altered)) = self.write_tiles(source, &description, target, is_a_guess)? {
                 target.publish(file)?;
                 let Description { grid, dtype, nodata, .. } = description;
                 return Ok(Written { grid, dtype, nodata, altered, warnings: source.warnings() });
             }
-            (description.nodata, is_a_guess) = (self.free_nodata(&source, description.dtype)?, false);
+            (description.nodata, is_a_guess) = (self.free_nodata(source, description.dtype)?, false);
         }
     }
 

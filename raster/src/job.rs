@@ -28,7 +28,7 @@ type Observer = dyn Fn(Progress) -> ControlFlow<()> + Send + Sync;
 #[derive(Clone)]
 pub struct Job {
     context: Context,
-    threads: usize,
+    pub(crate) threads: usize,
     pub(crate) memory: usize,
     on_progress: Option<Arc<Observer>>,
     /// The kernels' own parallel work runs in this pool too, so it stays within `threads`.
@@ -115,6 +115,10 @@ impl Job {
     /// Where the kernels run.
     pub fn context(&self) -> &Context {
         &self.context
+    }
+
+    pub(crate) fn with_context(&self, context: Context) -> Self {
+        Self { context, ..self.clone() }
     }
 
     /// Visits each window once, on all threads and roughly in order. Gives the state of each thread.

@@ -59,6 +59,8 @@ mod expression;
 #[cfg(feature = "threads")]
 mod job;
 #[cfg(feature = "threads")]
+mod placement;
+#[cfg(feature = "threads")]
 mod reader;
 #[cfg(feature = "threads")]
 mod source;

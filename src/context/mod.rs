@@ -166,6 +166,9 @@ impl Context {
 
 impl fmt::Debug for Context {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Context").field("device", &self.device()).field("gpu", &self.gpu().ok().map(|gpu| &gpu.info)).finish()
+        f.debug_struct("Context")
+            .field("device", &self.device())
+            .field("gpu", &self.gpu().ok().map(|gpu| &gpu.info))
+            .finish()
     }
 }

@@ -54,7 +54,10 @@ impl Tunings {
         let Some(("cost", numbers)) = fields::<u64>(cost).filter(|(_, numbers)| numbers.len() == count) else {
             return Err(damaged(cost));
         };
-        figures(&mut model).into_iter().zip(numbers).for_each(|((figure, unit), number)| *figure = number as f64 / unit);
+        figures(&mut model)
+            .into_iter()
+            .zip(numbers)
+            .for_each(|((figure, unit), number)| *figure = number as f64 / unit);
         let record =
             |line: &&str| fields(line).map(|(name, numbers)| (name.into(), numbers)).ok_or_else(|| damaged(line));
         Ok(Tunings { records: records.iter().map(record).collect::<Result<_>>()?, cost: model.checked()? })
@@ -93,7 +96,8 @@ impl Context {
     pub(super) fn stored_tunings(&self, text: Option<&str>, info: &DeviceInfo, typical: CostModel) -> Tunings {
         let text = text.map(String::from);
         #[cfg(not(target_arch = "wasm32"))]
-        let text = text.or_else(|| Some(String::from_utf8_lossy(&std::fs::read(self.tunings_path(info)?).ok()?).into()));
+        let text =
+            text.or_else(|| Some(String::from_utf8_lossy(&std::fs::read(self.tunings_path(info)?).ok()?).into()));
         let parse = |text: String| {
             let warn = |error: &Error| tracing::warn!(%error, "ignoring the stored tunings; run the tuner again");
             Tunings::parse(&text, info, typical).inspect_err(warn).ok()

@@ -93,7 +93,9 @@ impl<'a> Call<'a> {
     fn update_boxed(mut self, array: &mut DynArray, job: Job) -> Result<()> {
         let mut is_intact = true;
         match self.try_update(array, job.clone(), &mut is_intact) {
-            Err(error) if array.context().falls_back(&error) && is_intact => self.try_update(array, job, &mut is_intact),
+            Err(error) if array.context().falls_back(&error) && is_intact => {
+                self.try_update(array, job, &mut is_intact)
+            }
             outcome => outcome,
         }
     }

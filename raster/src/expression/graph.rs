@@ -25,6 +25,15 @@ pub(super) enum Step {
 }
 
 impl Step {
+    pub fn cost(self) -> u64 {
+        match self {
+            Self::Samples(_) | Self::Present(_) | Self::Constant(..) => 0,
+            Self::Unary(op, _) => op.cost(),
+            Self::Binary(op, ..) => op.cost(),
+            Self::Cast(..) | Self::Select(..) => 2,
+        }
+    }
+
     pub fn operands(self) -> impl Iterator<Item = Id> {
         let operands = match self {
             Self::Samples(_) | Self::Present(_) | Self::Constant(..) => [None; 3],

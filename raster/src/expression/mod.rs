@@ -138,6 +138,12 @@ impl Program {
         self.graph.dtype(self.result.step)
     }
 
+    /// Roughly the arithmetic for each pixel.
+    pub fn cost(&self) -> u64 {
+        let used = self.graph.steps.iter().zip(&self.last_use).filter(|(_, last_use)| last_use.is_some());
+        used.map(|(step, _)| step.cost()).sum()
+    }
+
     pub fn reads(&self, input: usize) -> bool {
         self.reads[input]
     }

@@ -5,6 +5,7 @@ mod pass;
 use treefold::{Bins, Histogram, QuantileMethod, QuantileSearch, Scalar, Summary};
 
 use self::pass::{Findings, Request};
+use crate::placement::{Demand, Use};
 use crate::source::Parts;
 use crate::{Error, Job, Layer, Result, Source};
 
@@ -193,8 +194,25 @@ impl Job {
         options: &StatsOptions,
         mut on_failure: impl FnMut(Error) -> Result<()>,
     ) -> Result<Vec<Statistics>> {
+        let mut has_failed = vec![false; sources.len()];
+        self.placed(&Vec::from_iter(sources.iter().map(Demand::of_all)), Use::Streamed, |job| {
+            // A job that starts again tells of each failure once.
+            let mut tell = |index: usize, error| match std::mem::replace(&mut has_failed[index], true) {
+                true => Ok(()),
+                false => on_failure(error),
+            };
+            job.pool_sources(sources, options, &mut tell)
+        })
+    }
+
+    fn pool_sources(
+        &self,
+        sources: &[Source],
+        options: &StatsOptions,
+        on_failure: &mut dyn FnMut(usize, Error) -> Result<()>,
+    ) -> Result<Vec<Statistics>> {
         let (mut pool, mut requests, mut totals) = (Vec::<&Source>::new(), Vec::new(), Vec::new());
-        for source in sources {
+        for (index, source) in sources.iter().enumerate() {
             if pool.is_empty() {
                 requests = source.layers().iter().map(|layer| options.first_request(layer)).collect::<Result<_>>()?;
             }
@@ -204,7 +222,7 @@ impl Job {
                     pass::merge_all(&mut totals, findings)?;
                     pool.push(source);
                 }
-                Err(error @ (Error::File { .. } | Error::Invalid(_))) => on_failure(error)?,
+                Err(error @ (Error::File { .. } | Error::Invalid(_))) => on_failure(index, error)?,
                 Err(error) => return Err(error),
             }
         }

@@ -19,8 +19,10 @@ pub use options::{Statistic, ZonalOptions};
 pub use report::{ZonalReport, ZoneRecord, ZoneValue};
 pub use zone_set::Zones;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
+use crate::placement::{Demand, Use};
 use crate::{Error, Job, PixelRule, Result, Source};
 use cover::{Cover, Polygons};
 use ledger::Ledger;
@@ -77,14 +79,22 @@ impl Job {
         };
 
         let layers = source.layers();
-        let mut ledger = Ledger::new(options, &joined.layers()[..layers.len()], self.memory);
-        loop {
-            Pass { job: self, source: &joined, layers: layers.len(), cover: &cover, ledger: &ledger, options }.run()?;
-            if !ledger.next_pass() {
-                break;
-            }
-        }
-        Ok(ZonalReport::new(zones, layers, options, ledger.into_results(), warnings))
+        let windows = cover.windows(|_| true);
+        let pixels = windows.iter().map(|window| window.len() as u64).sum();
+        let results =
+            self.placed(&[Demand { source: &joined, pixels, windows: windows.len() }], Use::Reduced, |job| {
+                let mut ledger = Ledger::new(options, &joined.layers()[..layers.len()], self.memory);
+                let mut windows = Cow::Borrowed(&windows[..]);
+                loop {
+                    Pass { job, source: &joined, layers: layers.len(), cover: &cover, ledger: &ledger, options }
+                        .run(&windows)?;
+                    if !ledger.next_pass() {
+                        return Ok(ledger.into_results());
+                    }
+                    windows = cover.windows(|zone| ledger.wants(zone)).into();
+                }
+            })?;
+        Ok(ZonalReport::new(zones, layers, options, results, warnings))
     }
 
     /// Puts polygons on the whole grid of `source`, in pixels of which each spans `zoom` of its finest.

@@ -29,14 +29,13 @@ struct Scratch {
 }
 
 impl Pass<'_> {
-    pub fn run(&self) -> Result<()> {
-        let windows = self.cover.windows(|zone| self.ledger.wants(zone));
+    pub fn run(&self, windows: &[Window]) -> Result<()> {
         let start = || Ok(Scratch { rasterizer: Rasterizer::new(self.options.pixels), batch: Batch::default() });
         let visit = |scratch: &mut Scratch, _, window, reader: &mut Reader| match self.cover {
             Cover::Polygons(polygons) => self.visit_polygons(polygons, scratch, window, reader),
             Cover::Labels(_) => self.visit_labels(&mut scratch.batch, reader.read(window)?),
         };
-        self.job.scan(self.source, Windows::Listed(&windows), start, visit).map(drop)
+        self.job.scan(self.source, Windows::Listed(windows), start, visit).map(drop)
     }
 
     fn visit_polygons(

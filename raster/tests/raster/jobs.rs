@@ -3,8 +3,8 @@
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
-use treefold::{Scalar, Wait};
-use treefold_raster::{Error, Raster, Source, StatsOptions};
+use treefold::{Context, CostModel, Device, Scalar, Wait};
+use treefold_raster::{Error, Input, Job, Raster, Source, StatsOptions, WriteOptions, ZonalOptions, Zones};
 
 use crate::support::tiff::{DEFLATE, Tag, Tiff};
 use crate::support::{assert_says, band, cpu_job, jobs, message, random, summaries_on};
@@ -84,4 +84,45 @@ fn pooled_files_keep_their_own_nodata_and_may_fail() {
         assert_says(&failures[1], &["int16", "uint8"]);
         assert_says(&message(job.pooled_stats(&sources, &options, Err)), &["damaged"]);
     }
+}
+
+/// Under `Device::Auto`, with a GPU that is worth any work of more than a few operations for each byte.
+fn on_auto() -> Context {
+    let mut model = CostModel::default();
+    (model.opening, model.compiling, model.round_trip, model.core_throughput) = (0.0, 0.0, 0.0, 1e11);
+    Context::new(Device::Auto).cost_model(model).wait().unwrap()
+}
+
+fn waves(count: usize) -> Source {
+    let text: Vec<_> = (1..=count).map(|wave| format!("sin(a * {wave})")).collect();
+    let raster = band(1024, &random::<u8>(5, 1 << 20));
+    Source::expression(&[Input::new("a", &raster, 1)], &format!("a + 0 * ({})", text.join(" + ")), None).unwrap()
+}
+
+#[test]
+fn all_kernels_of_a_job_run_on_one_side() {
+    let plain = Source::bands(&band(1024, &random::<u8>(5, 1 << 20)), &[]).unwrap();
+    let zones = Zones::from_labels(&band(1024, &vec![1u8; 1 << 20])).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    for (source, is_heavy) in [(plain, false), (waves(12), true)] {
+        let ctx = on_auto();
+        let job = Job::new(&ctx).threads(2);
+        job.stats(&source, &StatsOptions::new().percentiles(&[50.0]).histogram(4)).unwrap();
+        job.zonal(&source, &zones, &ZonalOptions::new()).unwrap();
+        job.write(&source, folder.path().join("out.tif"), &WriteOptions::new().overwrite(true)).unwrap();
+        assert_eq!((ctx.counters().cpu_calls == 0, ctx.counters().gpu_calls == 0), (is_heavy, !is_heavy));
+    }
+}
+
+#[test]
+fn a_job_that_loses_its_gpu_starts_again_on_the_cpu() {
+    let (ctx, source) = (on_auto(), waves(12));
+    let doomed = ctx.clone();
+    let job = Job::new(&ctx).threads(2).on_progress(move |_| {
+        doomed.destroy();
+        ControlFlow::Continue(())
+    });
+    let expected: u64 = random::<u8>(5, 1 << 20).into_iter().map(u64::from).sum();
+    assert_eq!(job.stats(&source, &StatsOptions::new()).unwrap()[0].sum(), Some(expected as f64));
+    assert!(ctx.counters().cpu_calls > 0 && ctx.device_info().kind() == "gpu");
 }

@@ -83,8 +83,9 @@ impl Future for HistogramRequest {
     fn poll(self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<Self::Output> {
         let HistogramRequest { sample, bins, task } = self.get_mut();
         task.poll(cx, || {
- let bins = bins.clone();
- sample.run(move |sample| histogram(sample, bins.clone()))})
+            let bins = bins.clone();
+            sample.run(move |sample| histogram(sample, bins.clone()))
+        })
     }
 }
 

@@ -62,8 +62,9 @@ impl Future for SegmentedStatsRequest {
     fn poll(self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<Self::Output> {
         let SegmentedStatsRequest { sample, segments, task } = self.get_mut();
         task.poll(cx, || {
- let segments = segments.clone();
- sample.run(move |sample| summarise(sample, segments.clone()))})
+            let segments = segments.clone();
+            sample.run(move |sample| summarise(sample, segments.clone()))
+        })
     }
 }
 
