@@ -187,7 +187,7 @@ impl Along<DynArray> {
                 .operations(reduction.operations().saturating_mul(array.len() as u64))
                 .gpu_can(&|gpu| reduction.check_gpu(gpu, extents.reduced))
                 .create(context, result_dtype, &[extents.results()], move |target, inputs| {
-                    run(target, &Piece::new(&inputs[0], reduced), reduction, parameters)
+                    run(target, &Piece::new(&inputs[0], reduced.clone()), reduction, parameters)
                 })?
         };
         Ok(arrangement.view(&results, self.array.shape(), self.keepdims))
