@@ -96,10 +96,10 @@ def test_files_and_data_arrays_agree_with_numpy():
     with rasterio.open(SAMPLE) as file:
         values = file.read(1, masked=True).compressed().astype("f8")
     for source, copies in [([SAMPLE, SAMPLE], 2), (rioxarray.open_rasterio(SAMPLE, chunks=100)[0], 1)]:
-        assert treefold.dask.stats(source, band=1).compute().sum == copies * values.sum()
-        counts = treefold.dask.histogram(source, 7, band=1).compute().counts
+        assert treefold.dask.stats(source).compute().sum == copies * values.sum()
+        counts = treefold.dask.histogram(source, 7).compute().counts
         assert_array_equal(counts, copies * np.histogram(values, 7)[0])
-        ranks = treefold.dask.quantiles(source, Q, band=1).compute()
+        ranks = treefold.dask.quantiles(source, Q).compute()
         assert_array_equal(ranks, np.quantile(np.tile(values, copies), Q))
 
 

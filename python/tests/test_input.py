@@ -87,11 +87,14 @@ def test_nodata_replaces_the_rasters_own(tif, agree):
         agree(data, HOLED[0][HOLED[0] != other], nodata=other)
 
 
-def test_bands_are_taken_together_with_a_warning(tif):
+def test_one_summary_is_of_band_1_of_a_file_and_of_all_of_an_array(tif):
     for data in forms(tif(HOLED, nodata=-9999)):
         for call in (treefold.stats, lambda data: treefold.dask.stats(data).compute()):
-            with pytest.warns(raster.RasterWarning, match="3 bands are taken together"):
-                assert call(data).sum == CUBE[~HOLES].sum()
+            if isinstance(data, xr.DataArray):
+                with pytest.warns(raster.RasterWarning, match="3 bands are taken together"):
+                    assert call(data).sum == CUBE[~HOLES].sum()
+            else:
+                assert call(data).sum == treefold.sum(data) == CUBE[0][~HOLES[0]].sum()
         assert [(row["band"], row["sum"]) for row in raster.stats(data, band=[3, 2])] == [
             (band, CUBE[band - 1][~HOLES[band - 1]].sum()) for band in (3, 2)
         ]
@@ -176,6 +179,35 @@ def test_scale_and_offset_apply_once(tif, agree):
             agree(decoded, decoded.values[~HOLES[band - 1]], unscale=unscale)
 
 
+def test_an_array_that_was_scaled_by_hand_is_not_scaled_again(tif, box):
+    path, zones = tif(CUBE, scalings=[(1e-4, 0.1)] * 3), {"zones": [box(0, 0, 6e5, 6e6)], "zones_crs": 32633}
+    stored, physical = rioxarray.open_rasterio(path), CUBE * 1e-4 + 0.1
+    ndvi = pytest.approx(((physical[0] - physical[1]) / (physical[0] + physical[1])).sum(), rel=1e-4)
+
+    def index(data, expr="ndvi", **options):
+        return raster.stats({"nir": (data, 1), "red": (data, 2)}, expr=expr, **options)[0]["sum"]
+
+    def weighted(data):
+        return raster.zonal(path, **zones, band=3, weights=data[0])[0]["weighted_sum"]
+
+    by_hand = (stored * 1e-4 + 0.1).assign_attrs(stored.attrs)
+    halved = rioxarray.open_rasterio(tif(CUBE / 2, scalings=[(2e-4, 0.1)] * 3))
+    for data in (stored, stored.where(stored > 0).chunk(5), halved, by_hand.drop_attrs(deep=False)):
+        assert index(data) == ndvi
+        assert weighted(data) == pytest.approx((CUBE[2] * physical[0]).sum())
+    calls = [index, weighted, lambda data: index(data, "ndvi(nir, red)")]
+    for data in (by_hand, by_hand.chunk(5), rioxarray.open_rasterio(path, masked=True).copy(data=physical)):
+        for call in [*calls, lambda data: index(data, "red", where="ndvi > 0")]:
+            with pytest.raises(ValueError, match="may have been applied already"):
+                call(data)
+        with pytest.warns(raster.RasterWarning, match="outside indices"):
+            assert index(data, "nir + red") == pytest.approx(physical[:2].sum())
+    inputs = {"nir": (path, 1), "red": (path, 2), "cloud": by_hand[2]}
+    with pytest.warns(raster.RasterWarning, match="outside indices"):
+        assert raster.stats(inputs, expr="ndvi", where="cloud > 0")[0]["sum"] == ndvi
+    assert index((stored + 1e-6).assign_attrs(stored.attrs), unscale=True) == ndvi
+
+
 def test_chunks_have_the_scales_of_their_bands(tif, box):
     lazy = rioxarray.open_rasterio(tif(CUBE, scalings=SCALINGS), chunks={"band": 1, "y": 5})
     sums = [
@@ -231,6 +263,23 @@ def test_a_mask_follows_the_names_of_dimensions_and_the_band():
     keep = xr.DataArray(HOLES[0], dims=("y", "x"))
     assert treefold.stats(array, mask=keep, band=2).sum == CUBE[1][HOLES[0]].sum()
     assert treefold.stats(CUBE, mask=HOLES, band=2).sum == CUBE[1][HOLES[1]].sum()
+
+
+def test_a_mask_follows_the_coordinates():
+    array = xr.DataArray(CUBE[0], {"y": np.arange(12.0), "x": np.arange(15.0)})
+    keep = array.copy(data=HOLES[0])
+    assert treefold.stats(array, mask=keep[::-1].T).sum == CUBE[0][HOLES[0]].sum()
+    assert treefold.stats(array[2:], mask=keep).sum == CUBE[0, 2:][HOLES[0, 2:]].sum()
+    with pytest.raises(ValueError, match="lacks some of the coordinates x"):
+        treefold.stats(array, mask=keep.assign_coords(x=keep.x + 1))
+
+
+def test_the_sum_of_an_array_keeps_its_mask_and_an_exact_nodata():
+    near = np.nextafter(np.float32(2), np.float32(3))
+    array = treefold.array(np.ma.MaskedArray([1, 2, near], [1, 0, 0], "f4"))
+    assert treefold.sum(array, nodata=2) == treefold.stats(array, nodata=2).sum == near
+    with pytest.raises(ValueError, match="no bands"):
+        treefold.sum(array, band=1)
 
 
 def test_datasets_that_only_gdal_reads(tif, agree):

@@ -73,6 +73,12 @@ def test_a_selection_across_the_antimeridian(sums):
     pacific = GLOBE.where(abs(GLOBE.lon) > 150, drop=True)
     assert sums(pacific, (-180, 0, -160, 20)) == WORLD[7:9, :2].sum()
     assert sums(pacific, (160, 0, 180, 20)) == WORLD[7:9, -2:].sum()
+    assert sums(GLOBE[:, [0, -1]], (170, 0, 180, 20)) == WORLD[7:9, -1].sum()
+
+
+def test_a_missing_geometry_in_a_list_is_an_empty_zone(box):
+    with pytest.warns(raster.RasterWarning, match="no polygon"):
+        assert [row["count"] for row in raster.zonal(GLOBE, [None, box(0, 0, 20, 20)])] == [0, 4]
 
 
 GAUSSIAN = np.degrees(np.arcsin(np.polynomial.legendre.leggauss(18)[0]))

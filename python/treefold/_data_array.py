@@ -49,7 +49,7 @@ def of_data_array(array: Any, bands: tuple[int, ...], mask: Any, place: Place | 
     name, original, plane = str(array.name or "array"), array, _plane(array)
     raster = Raster(name, bands=bands, fills=_fills(array))
     if mask is not None:
-        mask = mask.variable.set_dims(dict(array.sizes)).transpose(*array.dims) if hasattr(mask, "coords") else mask
+        mask = _aligned(mask, array) if hasattr(mask, "coords") else mask
         array = array.assign_coords(_valid=(array.dims, np.broadcast_to(np.asarray(mask, dtype=bool), array.shape)))
 
     others = [dim for dim in array.dims if dim not in (plane or array.dims[-2:])]
@@ -57,6 +57,9 @@ def of_data_array(array: Any, bands: tuple[int, ...], mask: Any, place: Place | 
     if len(others) > 1:
         array = array.squeeze([dim for dim in others if array.sizes[dim] == 1])
     raster.scalings = _scalings(array, original.encoding)
+    if raster.scalings and array.dtype.kind == "f":
+        stored_type = original.encoding.get("rasterio_dtype", original.encoding.get("dtype", int))
+        raster.may_be_scaled = np.dtype(stored_type).kind != "f"
     if bands:
         span = band_span(name, array.shape, bands)
         array, raster.skipped = array[span] if array.ndim == 3 else array, span.start
@@ -74,6 +77,17 @@ def of_data_array(array: Any, bands: tuple[int, ...], mask: Any, place: Place | 
         raster.values = raster.values.view(array.dtype.str.replace("i", "u"))
         raster.fills = tuple(fill + 256**array.dtype.itemsize * (fill < 0) for fill in _fills(original))
     return raster
+
+
+def _aligned(mask: Any, array: Any) -> Any:
+    """The mask in the array's shape, matched by the names and the coordinates of their dimensions."""
+    for dim in mask.dims:
+        if dim in mask.indexes and dim in array.indexes and not mask.indexes[dim].equals(array.indexes[dim]):
+            order = mask.indexes[dim].get_indexer(array.indexes[dim])
+            if (order < 0).any():
+                raise ValueError(f"the mask lacks some of the coordinates {dim}; its .values match by position")
+            mask = mask.isel({dim: order})
+    return mask.variable.set_dims(dict(array.sizes)).transpose(*array.dims)
 
 
 def _words(name: Hashable, coordinate: Any) -> set[str]:
@@ -216,7 +230,8 @@ def _located(
         unit = str(coordinate.attrs.get("units")).lower()
         if crs and unit in ("rad", "radian", "radians"):
             return refused(f"its coordinates {coordinate.name} are in radians; bring them into the unit of its CRS")
-        even = even_axis(coordinate.values, stored_axis, is_x=coordinate is x)
+        is_longitude = bool(_words(coordinate.name, coordinate) & X.degrees)
+        even = even_axis(coordinate.values, stored_axis, is_x=coordinate is x, is_longitude=is_longitude)
         if even and crs and KILOMETRES.fullmatch(unit) and not KILOMETRES.search(crs):
             even = Axis(*(1000 * number for number in even[0])), even[1]
         if even is None and coordinate.size == 1:

@@ -63,11 +63,17 @@ def to_raster(
     return raster
 
 
+def to_summarised(data: Any, band: int | None, nodata: Nodata, mask: Any = None) -> Raster:
+    """What a call that gives one summary reads. Without `band`, that is band 1 of a file and all of an array."""
+    band = 1 if band is None and is_file(data) else band
+    return to_raster(data, band=None if band is None else operator.index(band), nodata=nodata, mask=mask)
+
+
 def _of_path(path: Any, bands: tuple[int, ...]) -> Raster:
     if negative := [band for band in bands if band < 0]:
         raise ValueError(f"there is no band {negative[0]}; bands run from 1")
     path = os.fspath(path)
-    return Raster(_native.Raster.name_of(path), path, bands=bands, has_bands=True)
+    return Raster(_native.Raster.name_of(path), path, bands=bands)
 
 
 def _of_array(data: Any, bands: tuple[int, ...], mask: Any) -> Raster:
@@ -126,5 +132,4 @@ def _of_dataset(dataset: Any, bands: tuple[int, ...], keeps_nodata: bool) -> Ras
         fills=() if fill is None or len(fills) > 1 else (fill,),
         scalings=scalings if set(scalings) != {(1, 0)} else (),
         place=place,
-        has_bands=True,
     )

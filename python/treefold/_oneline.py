@@ -1,14 +1,13 @@
 """One-line forms, on the default context. The statistics stream from NumPy's memory, so they take data of any size.
 
 `x` is an `Array`, or any raster that `treefold.raster` takes, in any number of dimensions. The values that its mask
-or fill values hide are left out, and `nodata` replaces the latter. `band` picks one band, counted from 1, where
-otherwise all are taken together. `unscale` applies the raster's scale and offset.
+or fill values hide are left out, and `nodata` replaces the latter. `band` picks one band, counted from 1; without
+it, band 1 of a file is read and all of an array. `unscale` applies the raster's scale and offset.
 """
 
 from __future__ import annotations
 
 import math
-import operator
 from typing import Any
 
 import numpy as np
@@ -17,22 +16,26 @@ import numpy.typing as npt
 from ._array import Array, Operand
 from ._context import default_context
 from ._host import Nodata, as_bytes, numpy_dtype
-from ._input import to_raster
+from ._input import to_summarised
 from ._native import Histogram, Summary
 from ._raster import Raster, warn
 from ._statistics import Bins, Part, Range, array_warnings, part_of, remarks
 
 
 def _raster(x: Any, nodata: Nodata, mask: Operand | None, band: int | None, unscale: bool) -> Raster:
-    raster = to_raster(x, band=None if band is None else operator.index(band), nodata=nodata, mask=mask)
+    raster = to_summarised(x, band, nodata, mask)
     warn(array_warnings(raster, unscale))
     return raster
 
 
+def _refuse_band(band: int | None) -> None:
+    if band is not None:
+        raise ValueError("an Array has no bands; index it")
+
+
 def _part(x: Any, nodata: Nodata, mask: Operand | None, band: int | None, unscale: bool) -> Part:
     if isinstance(x, Array):
-        if band is not None:
-            raise ValueError("an Array has no bands; index it")
+        _refuse_band(band)
         return x._part(nodata, mask)
     part, messages = part_of(default_context()._native, _raster(x, nodata, mask, band, unscale), unscale)
     warn(messages)
@@ -40,15 +43,14 @@ def _part(x: Any, nodata: Nodata, mask: Operand | None, band: int | None, unscal
 
 
 def _read(raster: Raster, unscale: bool) -> Raster:
-    """The chosen bands of a file, as an array."""
+    """The chosen band of a file, as an array."""
     ranges = tuple(fill for fill in raster.fills if isinstance(fill, tuple))
     file = raster.replace(fills=()).opened().without_nodata() if ranges else raster.opened()
-    scalings, bands = file.scalings(raster.bands), raster.bands or range(1, file.shape[0] + 1)
+    scalings = file.scalings(raster.bands)
     warn(file.warnings() + remarks(raster, scalings, unscale))
-    values = np.empty((len(bands), *file.shape[1:]), numpy_dtype(file.dtype))
+    values = np.empty(file.shape[1:], numpy_dtype(file.dtype))
     valid = np.empty(values.shape, bool)
-    for index, band in enumerate(bands):
-        file.read(band, as_bytes(values[index]), as_bytes(valid[index]))
+    file.read(raster.bands[0], as_bytes(values), as_bytes(valid))
     # Reading has hidden every other nodata value.
     fills = (math.nan,) if file.nodata is not None and math.isnan(file.nodata) else ranges
     is_scaled = set(scalings) != {(1, 0)}
@@ -57,8 +59,13 @@ def _read(raster: Raster, unscale: bool) -> Raster:
 
 def _whole(x: Any, nodata: Nodata, band: int | None, unscale: bool) -> Array:
     """The data as one array that is masked where values do not count. Plain data is borrowed."""
-    if isinstance(x, Array) and nodata is None and band is None:
-        return x
+    if isinstance(x, Array):
+        _refuse_band(band)
+        if nodata is None:
+            return x
+        # As a range, its nodata is exact.
+        exact: Any = nodata if isinstance(nodata, tuple) or nodata != nodata else (nodata, nodata)
+        x, nodata = x.numpy(), exact
     raster = _raster(x, nodata, None, band, unscale)
     raster = raster if raster.path is None else _read(raster, unscale)
     if not (raster.fills or raster.scalings or raster.is_chunked) and raster.valid is None:

@@ -105,7 +105,7 @@ def on_axes(x: Axis, y: Axis, crs: str | None) -> Place:
 
 
 def even_axis(
-    coordinates: npt.NDArray[Any], stored: Axis | None, *, is_x: bool
+    coordinates: npt.NDArray[Any], stored: Axis | None, *, is_x: bool, is_longitude: bool
 ) -> tuple[Axis, npt.NDArray[np.intp] | None] | None:
     """The pixels that have these centres, and the order that sorts them if they need it. None if they are uneven."""
     centres = coordinates.astype(np.float64)
@@ -125,6 +125,9 @@ def even_axis(
         joined = np.where(centres <= ascending[np.diff(ascending).argmax()], centres + 360, centres)
         joined -= 360 * (joined.max() > 360)
         attempts.append((joined, None if (np.diff(joined) > 0).all() else np.argsort(joined)))
+        # Any two columns are even, so they are neighbours the short way round.
+        if is_longitude and steps.size == 1 and 180 < abs(steps[0]) < 360:
+            attempts.reverse()
     for values, order in attempts:
         if axis := _fitted(values if order is None else values[order], rounding, stored):
             return axis, order

@@ -61,6 +61,8 @@ class Raster:
     fills: tuple[Fill, ...] = ()
     scalings: tuple[tuple[float, float], ...] = ()
     """A scale and an offset for each band of `values`, or one pair for all."""
+    may_be_scaled: bool = False
+    """Whether `values` are floats that arithmetic may have scaled already, as it keeps the attributes."""
     place: Place = dataclasses.field(default_factory=Place)
     has_bands: bool = False
     """Whether the first of three axes is known to be bands, and not dates or the like."""
@@ -83,6 +85,10 @@ class Raster:
         """With some of its values in place of all, which start at `first_band`, from 0."""
         scalings = self.scalings[first_band : first_band + len(values)] if len(self.scalings) > 1 else self.scalings
         return self.replace(values=values, scalings=scalings, bands=(), skipped=0)
+
+    def ready_for_check(self) -> Raster:
+        """So that `check_stored` and `opened` do not both compute its chunks."""
+        return self.replace(values=self.values.compute()) if self.may_be_scaled and self.is_chunked else self
 
     @property
     def is_chunked(self) -> bool:
@@ -121,6 +127,14 @@ class Raster:
                 outside = ~((values >= low) & (values <= high))
                 valid = outside if valid is None else valid & outside
         return Loaded(values, valid)
+
+    def check_stored(self) -> None:
+        """For scalings that apply unasked. Whole numbers are stored ones; fractions may be those or physical."""
+        if self.may_be_scaled and (np.floor(self.values) < self.values).any():
+            raise ValueError(
+                f"{self.name}: its values have fractions, so the scale and offset in its attributes may have been "
+                "applied already; apply them if not, and drop them from its attrs"
+            )
 
     def opened(self) -> _native.Raster:
         if any(isinstance(fill, tuple) for fill in self.fills):

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 
 from . import _native
-from ._host import Number
+from ._context import Context
+from ._host import Number, numpy_dtype
 from ._input import is_file, to_raster
 from ._place import Place, axes, on_axes, to_crs, to_transform
 from ._raster import Raster, shape_error
@@ -70,17 +71,33 @@ class Selection:
 
     def open(self, companions: Sequence[Raster] = ()) -> tuple[list[Layers], list[_native.Raster], list[str]]:
         """The sources, the companions on their grid, and the warnings of all."""
-        rasters = [*self.inputs.values(), *companions]
+        rasters = [*(raster.ready_for_check() for raster in self.inputs.values()), *companions]
         opened = _on_one_grid(rasters, self.needs_place)
         if self.expr is None:
             source = _native.Source.bands(opened[0], rasters[0].positions)
             found = [Layers(source, list(rasters[0].bands or range(1, opened[0].shape[0] + 1)))]
         else:
             found = self._by_date(self.expr, opened)
+            for name, raster in zip(self.inputs, rasters, strict=False):
+                if raster.may_be_scaled and not self.unscale and self._is_in_index(name, opened):
+                    raster.check_stored()
         found = [Layers(source.adjusted(self.unscale, self.bbox, self.resamplings), bands) for source, bands in found]
         speakers: list[Raster | _native.Raster | _native.Source] = [*rasters, *opened, *(each.source for each in found)]
         messages = [message for each in speakers for message in each.warnings()]
         return found, opened[len(self.inputs) :], messages
+
+    def _is_in_index(self, name: str, opened: Sequence[_native.Raster]) -> bool:
+        """Tried on one pixel: only an index fails when a scaled input is renamed and its square root is taken."""
+        alias, pattern = f"{name}_renamed", re.compile(rf"\b{name}\b(?!\s*\()")
+        inputs = [(key, _pixel(each.dtype), 1) for key, each in zip(self.inputs, opened, strict=False) if key != name]
+        inputs.append((alias, _pixel("float64", [(2, 1)]), 1))
+        expr, where = (text and pattern.sub(f"sqrt({alias})", text) for text in (self.expr, self.where))
+        try:
+            source = _native.Source.expression(inputs, expr or "", where)
+            _native.raster_stats(Context("cpu")._native, source, ([], None, None, 0), 1)
+        except ValueError:
+            return True
+        return False
 
     def _by_date(self, expr: str, opened: Sequence[_native.Raster]) -> list[Layers]:
         """The expression for each band of the inputs that have several. An input of one band serves them all."""
@@ -129,9 +146,13 @@ def select(data: Any, options: SourceOptions, *, for_zones: bool, companions: Se
     return Selection(inputs, expr, where, bool(options.get("unscale")), bbox, resamplings, needs_place)
 
 
+def _pixel(dtype: str, scalings: Sequence[tuple[float, float]] = ()) -> _native.Raster:
+    return Raster(values=np.ones(1, numpy_dtype(dtype)), scalings=tuple(scalings)).opened()
+
+
 def _used(names: list[str], expr: str, where: str | None, kept: list[str | None]) -> list[str]:
     """An input that nothing reads adds no dates and needs no place. An index reads inputs without naming them."""
-    pixel = _native.Raster.of_array("", ("uint8", (1, 1, 1), np.zeros(1, np.uint8), None), None)
+    pixel = _pixel("uint8")
     for name in [name for name in names if name not in [*re.findall(r"\w+", f"{expr} {where}"), *kept]]:
         others = [other for other in names if other != name]
         with contextlib.suppress(ValueError):

@@ -71,24 +71,21 @@ def part_of(context: _native.Context, raster: Raster, unscale: bool) -> tuple[Pa
 
 
 def remarks(raster: Raster, scalings: Sequence[tuple[float, float]], unscale: bool) -> list[str]:
-    """What a record would show and one summary cannot. `scalings` has a pair for each band that is read."""
-    messages = []
-    if raster.has_bands and not raster.bands and len(scalings) > 1:
-        messages.append(f"{raster.name}: its {len(scalings)} bands are taken together; band= picks one")
+    """What a record would show and one summary cannot."""
     if not unscale and (unapplied := [scaling for scaling in scalings if scaling != (1, 0)]):
         scale, offset = unapplied[0]
-        messages.append(f"{raster.name}: values are as stored; unscale=True applies scale {scale} and offset {offset}")
-    return messages
+        return [f"{raster.name}: values are as stored; unscale=True applies scale {scale} and offset {offset}"]
+    return []
 
 
 def array_warnings(raster: Raster, unscale: bool) -> list[str]:
     """Those of an array that is summarised as a whole."""
     if raster.path is not None or not (raster.fills or raster.scalings or raster.has_bands):
         return []
-    scalings = raster.scalings or ((1, 0),)
-    if raster.has_bands and len(scalings) == 1:
-        scalings *= raster.values.shape[0]
-    return raster.warnings() + remarks(raster, scalings, unscale)
+    messages = raster.warnings() + remarks(raster, raster.scalings, unscale)
+    if raster.has_bands and not raster.bands and len(raster.values) > 1:
+        messages.append(f"{raster.name}: its {len(raster.values)} bands are taken together; band= picks one")
+    return messages
 
 
 def to_bins(bins: Bins, range: Range) -> _native.Bins:

@@ -62,9 +62,10 @@ class Zonal:
 
     def rows(self, context: Context, values: Selection, zones: _native.Zones | Raster) -> tuple[list[Row], list[str]]:
         """Band by band a row for each zone, and the warnings."""
-        sources, companions, messages = values.open(
-            [each for each in (self.weights, zones) if isinstance(each, Raster)]
-        )
+        weighting = self.weights and self.weights.ready_for_check()
+        if weighting:
+            weighting.check_stored()
+        sources, companions, messages = values.open([each for each in (weighting, zones) if isinstance(each, Raster)])
         weights = None if self.weights is None else _native.Source.bands(companions[0], [])
         opened = _native.Zones.of_labels(companions[-1]) if isinstance(zones, Raster) else zones
         rows = []

@@ -16,7 +16,8 @@ from ._raster import Raster
 
 def _feature(zone: Any) -> Any:
     mapping = getattr(zone, "__geo_interface__", zone)
-    return mapping if mapping["type"] == "Feature" else {"type": "Feature", "properties": {}, "geometry": mapping}
+    is_feature = mapping is not None and mapping["type"] == "Feature"
+    return mapping if is_feature else {"type": "Feature", "properties": {}, "geometry": mapping}
 
 
 def _to_json(value: Any) -> Any:

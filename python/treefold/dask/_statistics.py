@@ -1,6 +1,5 @@
 """Statistics, histograms and quantiles, chunk by chunk."""
 
-import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,7 +12,7 @@ from dask.graph_manipulation import bind
 from .. import _native
 from .._context import default_context
 from .._host import Nodata
-from .._input import is_raster_list, to_raster
+from .._input import is_raster_list, to_summarised
 from .._raster import Raster, warn
 from .._statistics import Bins, Part, Range, array_warnings, found, needs_range, part_of, start_search, to_bins
 from ._tree import chunks_of, merged, shared, task, warn_from_task
@@ -71,8 +70,7 @@ def _made_again(array: dask.array.Array, after: Delayed) -> dask.array.Array:
 
 
 def _data(x: Any, band: int | None, nodata: Nodata, unscale: bool) -> _Data:
-    band = None if band is None else operator.index(band)
-    rasters = [to_raster(each, band=band, nodata=nodata) for each in (x if is_raster_list(x) else [x])]
+    rasters = [to_summarised(each, band, nodata) for each in (x if is_raster_list(x) else [x])]
     if not rasters:
         raise ValueError("there is no chunk or file to summarise")
     warn(message for raster in rasters for message in array_warnings(raster, unscale))
@@ -93,7 +91,10 @@ def _chunked(raster: Raster) -> Any:
 
 
 def stats(x: Any, *, nodata: Nodata = None, band: int | None = None, unscale: bool = False) -> Delayed:
-    """The exact `Summary` of a raster, as `treefold.stats`, or of all in a list together."""
+    """The exact `Summary` of a raster, as `treefold.stats`, or of all in a list together.
+
+    Without `band`, band 1 of a file is read and all of an array.
+    """
     return _data(x, band, nodata, unscale).sweep(Part.stats)
 
 
