@@ -5,6 +5,11 @@ use std::{env, fs, io};
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
+    // The checker is no part of the package, whose other tests must build without it.
+    println!("cargo::rustc-check-cfg=cfg(has_checker)");
+    if Path::new("checker").is_dir() {
+        println!("cargo::rustc-cfg=has_checker");
+    }
     match (env::var("CARGO_CFG_TARGET_ARCH").as_deref(), env::var_os("OUT_DIR")) {
         (Ok("wasm32"), Some(out)) => {
             println!("cargo::rerun-if-changed=shaders");

@@ -77,6 +77,10 @@ pub use stream::Stream;
 pub use task::Wait;
 pub use tune::{TuneProgress, TuneReport, TuneRequest, TunedKernel};
 
+#[cfg(all(test, has_checker))]
+#[path = "../tests/replay/mod.rs"]
+mod replay;
+
 /// The manual's examples, run as tests.
 #[cfg(doctest)]
 mod manual {

@@ -1,6 +1,6 @@
 //! Lets a test run the dispatches of its thread in place of the driver.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 
 use super::{Binding, Gpu, Kernel, Launch, Shader};
 use crate::{Error, Result, Wait};
@@ -17,8 +17,14 @@ pub(crate) struct Dispatch {
 
 impl Dispatch {
     /// The files and the generated lines, as they were joined.
-    pub(crate) fn source(&mut self) -> &mut String {
-        &mut self.shader.body
+    pub(crate) fn source(&self) -> &str {
+        &self.shader.body
+    }
+
+    pub(crate) fn with_source(&self, source: String) -> Dispatch {
+        let mut changed = self.clone();
+        changed.shader.body = source;
+        changed
     }
 
     /// What the driver would compile.
@@ -31,7 +37,7 @@ type StandIn = Box<dyn FnMut(&mut Dispatch) -> Result<(), String>>;
 
 thread_local! {
     static STAND_IN: RefCell<Option<StandIn>> = const { RefCell::new(None) };
-    static UNIT_SIZE: Cell<Option<u32>> = const { Cell::new(None) };
+    static UNIT_SIZES: RefCell<Option<Vec<u32>>> = const { RefCell::new(None) };
 }
 
 /// While `job` runs, its dispatches go to `stand_in`, and what that leaves in their bindings goes to the buffers.
@@ -45,19 +51,26 @@ pub(crate) fn with<T>(
     outcome
 }
 
-/// The devices that `open` opens claim matrix units of this size, which only a stand-in can run.
-pub(crate) fn with_matrix_units<T>(size: u32, open: impl FnOnce() -> T) -> T {
-    UNIT_SIZE.set(Some(size));
+/// The devices that `open` opens claim matrix units of these sizes in place of their own. Only a stand-in can run them.
+pub(crate) fn with_matrix_units<T>(sizes: Vec<u32>, open: impl FnOnce() -> T) -> T {
+    UNIT_SIZES.set(Some(sizes));
     let opened = open();
-    UNIT_SIZE.set(None);
+    UNIT_SIZES.set(None);
     opened
 }
 
 #[cfg(feature = "cooperative-matrix")]
 pub(super) fn matrix_units() -> Option<Vec<super::MatrixUnit>> {
-    let size = UNIT_SIZE.get()?;
-    let unit = |factors| super::MatrixUnit { size, factors, subgroup_size: 32, trusted: [true.into(), true.into()] };
-    Some(vec![unit(crate::DType::F16), unit(crate::DType::F32)])
+    let units = |size| {
+        let trusted = || [true.into(), true.into()];
+        [crate::DType::F16, crate::DType::F32].map(|factors| super::MatrixUnit {
+            size,
+            factors,
+            subgroup_size: 32,
+            trusted: trusted(),
+        })
+    };
+    UNIT_SIZES.with_borrow(|sizes| Some(sizes.clone()?.into_iter().flat_map(units).collect()))
 }
 
 impl Gpu {

@@ -19,7 +19,8 @@ fn read_code(path: &Path) -> String {
 
 fn layers() -> Vec<String> {
     let root = read_code(Path::new("lib.rs"));
-    root.lines().filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';')).map(Into::into).collect()
+    let declarations = root.lines().take_while(|line| !line.starts_with("pub use "));
+    declarations.filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';')).map(Into::into).collect()
 }
 
 fn files() -> Vec<File> {

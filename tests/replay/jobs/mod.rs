@@ -1,0 +1,24 @@
+//! The calls that reach each kernel. Their sizes are odd, and just large enough for several workgroups.
+
+pub(super) mod arrays;
+pub(super) mod operations;
+pub(super) mod products;
+pub(super) mod reductions;
+pub(super) mod statistics;
+
+use super::data::{Data, elements, single};
+use super::job::{Figures, Job, Jobs};
+use super::model::Model::{self, *};
+use crate::DType::*;
+use crate::kernels::{Knob, Tunable};
+use crate::{Context, Wait};
+
+/// Beyond a `Plain` binding for 32-bit types.
+const LEN: usize = 20_011;
+
+/// Calls `add` for each of the tuner's candidates for a knob.
+fn for_each_candidate<T: Tunable>(jobs: &mut Jobs, knob: &Knob<T>, model: Model, add: impl Fn(&mut Jobs) -> &mut Job) {
+    for candidate in (knob.alternatives)(model.open().gpu().expect("it was asked for")) {
+        add(jobs).on(&[model]).tuned(knob.name, candidate.record());
+    }
+}
