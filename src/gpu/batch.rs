@@ -1,14 +1,12 @@
-//! Recording commands, and submitting them in batches.
+//! Recording commands in batches.
 
-use std::num::NonZeroU64;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::completion::RESERVED_BYTES;
 use super::pipeline::Pipeline;
-use super::poller::Submission;
-use super::timestamps::Timestamps;
 use super::verdict::Verdict;
-use super::{Buffer, Gpu, Kernel, count};
+use super::{Buffer, Gpu, Kernel, WORK_PER_BYTE, count};
 use crate::task::lock;
 use crate::{Error, Result};
 
@@ -38,24 +36,34 @@ pub(crate) struct Launch {
     /// In the order of their `@binding` numbers, all in `@group(0)`.
     pub(crate) bindings: Vec<Binding>,
     pub(crate) workgroups: [u32; 3],
-    /// Roughly the operations that it takes, to be kept under `Capabilities::work_per_submit`.
+    /// Roughly the operations that it takes, with `WORK_PER_BYTE` for memory. Submits are filled by it.
     pub(crate) work: u64,
 }
 
-enum Command {
+pub(super) enum Command {
     Dispatch { pipeline: Arc<Pipeline>, buffers: Vec<(wgpu::Buffer, Range<u64>)>, workgroups: [u32; 3] },
     Copy { from: wgpu::Buffer, bytes: Range<u64>, to: wgpu::Buffer, at: u64 },
     Clear { buffer: wgpu::Buffer, size: u64 },
 }
 
+impl Command {
+    pub(super) fn is_dispatch(&self) -> bool {
+        matches!(self, Command::Dispatch { .. })
+    }
+}
+
 /// The commands recorded since the last submit.
 #[derive(Default)]
 pub(super) struct Batch {
-    commands: Vec<Command>,
-    uniforms: Vec<u8>,
-    work: u64,
-    verdict: Verdict,
-    premises: Vec<Verdict>,
+    pub(super) commands: Vec<Command>,
+    pub(super) uniforms: Vec<u8>,
+    pub(super) work: u64,
+    /// The staging memory of the uploads that go ahead of the commands.
+    pub(super) staged_bytes: u64,
+    /// The buffer that the last command fills for the host.
+    pub(super) read_back: Option<wgpu::Buffer>,
+    pub(super) verdict: Verdict,
+    pub(super) premises: Vec<Verdict>,
     /// The caller may use one of the buffers next, so the commands cannot wait for company.
     urgent: bool,
 }
@@ -79,6 +87,17 @@ impl Batch {
             *lock(&buffer.0.verdict) = self.verdict.clone();
         }
         Ok(())
+    }
+
+    /// A copy between two different buffers. Offsets and length are multiples of 4.
+    pub(super) fn copy(&mut self, from: &Buffer, bytes: Range<u64>, to: &Buffer, at: u64) -> Result<Command> {
+        self.use_buffers([(from, false), (to, true)].into_iter())?;
+        Ok(Command::Copy { from: from.0.raw.clone(), bytes, to: to.0.raw.clone(), at })
+    }
+
+    pub(super) fn clear(&mut self, buffer: &Buffer) -> Result<Command> {
+        self.use_buffers([(buffer, true)].into_iter())?;
+        Ok(Command::Clear { buffer: buffer.0.raw.clone(), size: buffer.size() })
     }
 
     pub(super) fn touches(&self, raw: &wgpu::Buffer) -> bool {
@@ -117,7 +136,7 @@ impl Gpu {
             let place = |binding: &Binding| match binding {
                 Binding::Storage { buffer, bytes, .. } => (buffer.0.raw.clone(), bytes.clone()),
                 Binding::Uniform(bytes) => {
-                    let start = batch.uniforms.len().next_multiple_of(self.caps.uniform_alignment);
+                    let start = batch.uniforms.len().max(RESERVED_BYTES).next_multiple_of(self.caps.uniform_alignment);
                     batch.uniforms.resize(start, 0);
                     batch.uniforms.extend(bytes);
                     (self.uniforms.clone(), start as u64..batch.uniforms.len() as u64)
@@ -129,26 +148,15 @@ impl Gpu {
         })
     }
 
-    /// Records a copy between two different buffers. Offsets and length are multiples of 4.
-    pub(crate) fn copy(&self, from: &Buffer, bytes: Range<u64>, to: &Buffer, at: u64) -> Result<()> {
-        self.record(bytes.end - bytes.start, |batch| {
-            batch.use_buffers([(from, false), (to, true)].into_iter())?;
-            Ok(Command::Copy { from: from.0.raw.clone(), bytes, to: to.0.raw.clone(), at })
-        })
-    }
-
     /// Records the zeroing of a buffer.
     pub(crate) fn clear(&self, buffer: &Buffer) -> Result<()> {
-        self.record(buffer.size(), |batch| {
-            batch.use_buffers([(buffer, true)].into_iter())?;
-            Ok(Command::Clear { buffer: buffer.0.raw.clone(), size: buffer.size() })
-        })
+        self.record(buffer.size() * WORK_PER_BYTE, |batch| batch.clear(buffer))
     }
 
     fn record(&self, work: u64, command: impl FnOnce(&mut Batch) -> Result<Command>) -> Result<()> {
         self.poller.loss.check()?;
         let mut batch = lock(&self.batch);
-        if !batch.commands.is_empty() && batch.work.saturating_add(work) > self.caps.work_per_submit {
+        if !batch.commands.is_empty() && batch.work.saturating_add(work) > self.work_budget() {
             self.submit(&mut batch);
         }
         let command = command(&mut batch)?;
@@ -158,70 +166,5 @@ impl Gpu {
             self.submit(&mut batch);
         }
         Ok(())
-    }
-
-    /// Submits what is recorded, with any uploads before it.
-    pub(crate) fn flush(&self) {
-        self.submit(&mut lock(&self.batch));
-    }
-
-    /// Submits the batch and leaves a new one. A failure goes to the batch's verdict, and so to the buffers it wrote.
-    pub(super) fn submit(&self, batch: &mut Batch) -> (Submission, Verdict) {
-        let Batch { commands, uniforms, verdict, premises, .. } = std::mem::take(batch);
-        let _span = tracing::debug_span!("submit", commands = commands.len()).entered();
-        count(&self.counters.submits, 1);
-        self.verdicts.watch(&self.device, verdict, premises, || {
-            if !uniforms.is_empty() {
-                self.queue.write_buffer(&self.uniforms, 0, &uniforms);
-            }
-            let mut timestamps = Timestamps::for_submit(self, commands.len());
-            let index = self.queue.submit((!commands.is_empty()).then(|| self.encode(&commands, &mut timestamps)));
-            self.pool.destroy_retired();
-            if let Some(timestamps) = timestamps {
-                timestamps.report(self);
-                self.poller.drive(index.clone());
-            }
-            index
-        })
-    }
-
-    fn encode(&self, commands: &[Command], timestamps: &mut Option<Timestamps>) -> wgpu::CommandBuffer {
-        let mut encoder = self.device.create_command_encoder(&Default::default());
-        // Neighbouring dispatches share a pass, unless each is timed.
-        let shared = timestamps.is_none();
-        let is_dispatch = |command: &Command| matches!(command, Command::Dispatch { .. });
-        for run in commands.chunk_by(|a, b| shared && is_dispatch(a) && is_dispatch(b)) {
-            match &run[0] {
-                Command::Copy { from, bytes, to, at } => {
-                    encoder.copy_buffer_to_buffer(from, bytes.start, to, *at, bytes.end - bytes.start);
-                }
-                Command::Clear { buffer, size } => encoder.clear_buffer(buffer, 0, Some(*size)),
-                Command::Dispatch { pipeline, .. } => {
-                    let timestamp_writes = timestamps.as_mut().map(|timestamps| timestamps.around(pipeline.name));
-                    let mut pass =
-                        encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
-                    run.iter().for_each(|command| self.encode_dispatch(&mut pass, command));
-                }
-            }
-        }
-        if let Some(timestamps) = timestamps {
-            timestamps.resolve(&mut encoder);
-        }
-        encoder.finish()
-    }
-
-    fn encode_dispatch(&self, pass: &mut wgpu::ComputePass<'_>, command: &Command) {
-        let Command::Dispatch { pipeline, buffers, workgroups: [x, y, z] } = command else { return };
-        let entries = pipeline.binding_numbers.iter().zip(buffers).map(|(&binding, (buffer, bytes))| {
-            let range =
-                wgpu::BufferBinding { buffer, offset: bytes.start, size: NonZeroU64::new(bytes.end - bytes.start) };
-            wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(range) }
-        });
-        let entries: Vec<_> = entries.collect();
-        let descriptor =
-            wgpu::BindGroupDescriptor { label: Some(pipeline.name), layout: &pipeline.layout, entries: &entries };
-        pass.set_pipeline(&pipeline.raw);
-        pass.set_bind_group(0, &self.device.create_bind_group(&descriptor), &[]);
-        pass.dispatch_workgroups(*x, *y, *z);
     }
 }

@@ -179,7 +179,8 @@ pub(crate) struct Capabilities {
     pub(crate) workgroup_size: u32,
     /// Workgroups along one dimension of a dispatch.
     pub(crate) workgroups: u32,
-    /// Roughly the operations in one submit: a fraction of a second on the slowest device of its kind.
+    /// The operations in a piece of work that cannot be cut further without changing its result: a fraction of a second
+    /// on the slowest device of its kind. Unlike `Gpu::work_budget` it never changes.
     pub(crate) work_per_submit: u64,
     pub(crate) subgroups: bool,
     pub(crate) f16: bool,
@@ -195,7 +196,7 @@ impl Capabilities {
         let alignment = u64::from(limits.min_storage_buffer_offset_alignment).max(256);
         // Byte offsets within a binding then fit an i32.
         let max_binding = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(i32::MAX as u64);
-        let software = DeviceInfo::of_device(device).software;
+        let info = DeviceInfo::of_device(device);
         Capabilities {
             max_binding: max_binding / alignment * alignment,
             max_buffer: limits.max_buffer_size / 16 * 16,
@@ -204,9 +205,11 @@ impl Capabilities {
             workgroup_bytes: limits.max_compute_workgroup_storage_size,
             workgroup_size: limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x),
             workgroups: limits.max_compute_workgroups_per_dimension.min(65_535),
-            work_per_submit: match (small_submits, software) {
-                (true, _) => 1 << 22,
-                (_, true) => 1 << 32,
+            work_per_submit: match info.class {
+                _ if small_submits => 1 << 22,
+                DeviceClass::Mobile => 1 << 31,
+                DeviceClass::Software => 1 << 32,
+                _ if info.integrated => 1 << 33,
                 _ => 1 << 35,
             },
             subgroups: features.contains(wgpu::Features::SUBGROUP),

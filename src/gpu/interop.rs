@@ -39,7 +39,7 @@ impl Gpu {
     /// A new storage buffer whose `bytes` bytes the caller writes.
     pub(crate) fn upload_with(&self, bytes: u64, write: impl FnOnce(&wgpu::Queue, &wgpu::Buffer)) -> Result<Buffer> {
         let buffer = self.allocate(bytes)?;
-        self.write_with(&buffer, write)?;
+        self.write_with(&buffer, bytes, write)?;
         super::count(&self.counters.bytes_uploaded, bytes);
         Ok(buffer)
     }

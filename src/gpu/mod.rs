@@ -2,8 +2,11 @@
 
 mod adapter;
 mod aliases;
+#[cfg(not(target_arch = "wasm32"))]
+mod backlog;
 mod batch;
 mod buffer;
+mod completion;
 #[cfg(not(target_arch = "wasm32"))]
 mod disk_cache;
 mod driver;
@@ -12,11 +15,13 @@ mod info;
 mod interop;
 #[cfg(feature = "cooperative-matrix")]
 mod matrix_units;
+mod pace;
 mod pipeline;
 mod poller;
 mod shader;
 #[cfg(test)]
 pub(crate) mod stand_in;
+mod submit;
 mod timestamps;
 mod transfer;
 mod verdict;
@@ -34,13 +39,15 @@ pub use info::{DeviceClass, DeviceInfo};
 pub use interop::wgpu;
 #[cfg(feature = "cooperative-matrix")]
 pub(crate) use matrix_units::MatrixUnit;
+pub(crate) use pace::WORK_PER_BYTE;
 pub(crate) use pipeline::Kernel;
 pub(crate) use shader::{Extension, Shader, include_wgsl};
 pub(crate) use transfer::Fence;
 
 use crate::task::lock;
 
-/// An open device. Its methods record work and return at once; only the `async` ones wait.
+/// An open device. Its methods record work and return at once; only the `async` ones wait, and uploads that are far
+/// ahead of the device.
 pub(crate) struct Gpu {
     pub(crate) info: DeviceInfo,
     pub(crate) caps: Capabilities,
@@ -58,6 +65,11 @@ pub(crate) struct Gpu {
     #[cfg(not(target_arch = "wasm32"))]
     disk_cache: Option<disk_cache::DiskCache>,
     batch: Mutex<batch::Batch>,
+    /// Shared with the callbacks that time submits.
+    pace: Arc<Mutex<pace::Pace>>,
+    #[cfg(not(target_arch = "wasm32"))]
+    backlog: Mutex<backlog::Backlog>,
+    completion: Option<Mutex<completion::Completion>>,
     verdicts: verdict::Verdicts,
     /// Holds the parameters of every dispatch of one submit.
     uniforms: ::wgpu::Buffer,
@@ -97,22 +109,31 @@ impl Gpu {
         let mut info = DeviceInfo::of_device(&device);
         info.class = options.class.unwrap_or(info.class);
         let verdicts = verdict::Verdicts::default();
-        let (uniforms, verdict) = verdicts.watch(&device, Default::default(), Vec::new(), || {
-            device.create_buffer(&::wgpu::BufferDescriptor {
+        // Tests count on every driver. A browser tells too late whether it has taken a submit.
+        let counts = !cfg!(target_arch = "wasm32")
+            && (options.poison || completion::Completion::is_needed(device.adapter_info().backend));
+        let ((uniforms, completion), verdict) = verdicts.watch(&device, Default::default(), Vec::new(), || {
+            let uniforms = device.create_buffer(&::wgpu::BufferDescriptor {
                 label: Some("treefold parameters"),
                 size: batch::UNIFORM_BYTES as u64,
                 usage: ::wgpu::BufferUsages::UNIFORM | ::wgpu::BufferUsages::COPY_DST,
                 mapped_at_creation: false,
-            })
+            });
+            let completion = counts.then(|| completion::Completion::new(&device, &uniforms).into());
+            (uniforms, completion)
         });
         verdict.known()?;
+        let pace = match options.limits {
+            Limits::Tiny => pace::Pace::fixed(caps.work_per_submit),
+            _ => pace::Pace::adaptive(caps.work_per_submit),
+        };
         Ok(Gpu {
             info,
             caps,
             counters: GpuCounters::default(),
             #[cfg(feature = "cooperative-matrix")]
             matrix_units: Vec::new(),
-            poller: poller::Poller::new(&device)?,
+            poller: poller::Poller::new(&device, &queue, &open)?,
             pool: Default::default(),
             pipelines: Default::default(),
             #[cfg(not(target_arch = "wasm32"))]
@@ -120,6 +141,10 @@ impl Gpu {
             options,
             tuned: Default::default(),
             batch: Default::default(),
+            pace: Arc::new(pace.into()),
+            #[cfg(not(target_arch = "wasm32"))]
+            backlog: Default::default(),
+            completion,
             verdicts,
             uniforms,
             queue,
@@ -137,7 +162,8 @@ impl Gpu {
         options.cache_folder.take();
         options.timestamps = false;
         let caps = if plain { self.caps.plain() } else { self.caps.clone() };
-        let sibling = Gpu::new(self.open.clone(), self.device.clone(), self.queue.clone(), caps, options)?;
+        let mut sibling = Gpu::new(self.open.clone(), self.device.clone(), self.queue.clone(), caps, options)?;
+        sibling.pace = self.pace.clone();
         sibling.set_tuned(lock(&self.tuned).clone());
         Ok(sibling)
     }

@@ -1,11 +1,14 @@
 //! Waiting for the device, and noticing its loss.
 
 use std::sync::{Arc, Mutex, OnceLock};
+#[cfg(not(target_arch = "wasm32"))]
+use std::time::Duration;
 
 use futures_channel::oneshot;
 use futures_util::FutureExt;
 use futures_util::future::{Either, Shared, select};
 
+use super::driver::OpenDevice;
 use crate::task::lock;
 use crate::{Error, Result};
 
@@ -48,37 +51,48 @@ impl Loss {
 }
 
 /// Natively, wgpu runs callbacks only while someone polls the device: one thread does that for a context, so that no
-/// caller blocks. A browser polls by itself.
+/// reader blocks. A browser polls by itself.
 pub(super) struct Poller {
     pub(super) loss: Arc<Loss>,
     #[cfg(not(target_arch = "wasm32"))]
-    thread: Option<(std::sync::mpsc::Sender<Submission>, std::thread::JoinHandle<()>)>,
+    thread: Option<(std::sync::mpsc::Sender<Request>, std::thread::JoinHandle<()>)>,
+    #[cfg(target_arch = "wasm32")]
+    queue: wgpu::Queue,
 }
+
+/// A submit to wait for, and what to do then.
+#[cfg(not(target_arch = "wasm32"))]
+type Request = (Submission, Box<dyn FnOnce() + Send>);
 
 #[cfg(target_arch = "wasm32")]
 impl Poller {
-    pub(super) fn new(_: &wgpu::Device) -> Result<Poller> {
-        Ok(Poller { loss: Arc::new(Loss::new()) })
+    pub(super) fn new(_: &wgpu::Device, queue: &wgpu::Queue, _: &Arc<OpenDevice>) -> Result<Poller> {
+        Ok(Poller { loss: Arc::new(Loss::new()), queue: queue.clone() })
     }
 
     pub(super) fn drive(&self, _: Submission) {}
+
+    pub(super) fn after(&self, _: Submission, then: impl FnOnce() + Send + 'static) {
+        self.queue.on_submitted_work_done(then);
+    }
 }
 
 #[cfg(not(target_arch = "wasm32"))]
 impl Poller {
-    pub(super) fn new(device: &wgpu::Device) -> Result<Poller> {
-        let device = device.clone();
+    pub(super) fn new(device: &wgpu::Device, _: &wgpu::Queue, open: &Arc<OpenDevice>) -> Result<Poller> {
         // A waiting poll holds OpenGL's one context, which other threads need in order to submit.
-        let patience = if device.adapter_info().backend == wgpu::Backend::Gl { 1 } else { 100 };
-        let timeout = Some(std::time::Duration::from_millis(patience));
-        let is_done = move |index: &Submission| {
-            let status = device.poll(wgpu::PollType::Wait { submission_index: index.clone(), timeout });
-            !matches!(status, Err(wgpu::PollError::Timeout))
-        };
+        let patience = Duration::from_millis(if device.adapter_info().backend == wgpu::Backend::Gl { 1 } else { 100 });
         let loss = Arc::new(Loss::new());
-        let (requests, inbox) = std::sync::mpsc::channel();
-        let seen_loss = loss.clone();
-        let work = move || inbox.iter().for_each(|index| poll_until(&seen_loss, || is_done(&index)));
+        let (requests, inbox) = std::sync::mpsc::channel::<Request>();
+        let (seen_loss, device, open) = (loss.clone(), device.clone(), open.clone());
+        let work = move || {
+            for (index, then) in inbox {
+                poll_until(&seen_loss, || is_done(&device, &index, patience));
+                then();
+            }
+            // A context may be dropped on this thread, and then these are the last handles.
+            drop((device, open));
+        };
         let thread = std::thread::Builder::new()
             .name("treefold-poll".into())
             .spawn(work)
@@ -86,12 +100,31 @@ impl Poller {
         Ok(Poller { loss, thread: Some((requests, thread)) })
     }
 
-    /// Sees to it that the callbacks of a submit run when it is done.
+    /// Sees to it that the mappings requested so far for a submit's buffers are answered when it is done.
     pub(super) fn drive(&self, index: Submission) {
-        if self.thread.as_ref().is_none_or(|(requests, _)| requests.send(index).is_err()) {
+        self.after(index, || {});
+    }
+
+    /// Calls `then` once a submit is done or the device is lost.
+    ///
+    /// wgpu's `on_submitted_work_done` would first submit any thread's pending uploads, and wait for those under an index
+    /// that it does not tell, so that nobody would poll for it.
+    pub(super) fn after(&self, index: Submission, then: impl FnOnce() + Send + 'static) {
+        if self.thread.as_ref().is_none_or(|(requests, _)| requests.send((index, Box::new(then))).is_err()) {
             self.loss.report("its polling thread has ended".into());
         }
     }
+
+    /// Polls on the calling thread, which may be the polling thread itself, running a task that it woke.
+    pub(super) fn block_until(&self, device: &wgpu::Device, index: &Submission) {
+        poll_until(&self.loss, || is_done(device, index, Duration::from_millis(1)));
+    }
+}
+
+#[cfg(not(target_arch = "wasm32"))]
+fn is_done(device: &wgpu::Device, index: &Submission, patience: Duration) -> bool {
+    let status = device.poll(wgpu::PollType::Wait { submission_index: index.clone(), timeout: Some(patience) });
+    !matches!(status, Err(wgpu::PollError::Timeout))
 }
 
 /// wgpu's `poll` panics when the device is lost.

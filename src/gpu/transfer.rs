@@ -5,7 +5,9 @@ use std::ops::Range;
 use futures_channel::oneshot;
 use tracing::Instrument;
 
+use super::batch::{Batch, Command};
 use super::buffer::{READ_BACK, STORAGE};
+use super::completion::RESERVED_BYTES;
 use super::verdict::Verdict;
 use super::{Buffer, Gpu, count};
 use crate::task::lock;
@@ -13,11 +15,19 @@ use crate::{Error, Result};
 
 /// Bytes in one piece of staging memory. Pieces this small come from blocks that the allocator keeps mapped.
 const STAGING_BYTES: usize = 8 << 20;
+/// What some drivers take for the smallest upload.
+const MIN_STAGING_BYTES: u64 = 64 << 10;
 
 /// The end of a submit, to wait for with [`Gpu::reached`].
-pub(crate) struct Fence {
-    done: oneshot::Receiver<()>,
-    verdict: Verdict,
+pub(crate) struct Fence(End);
+
+enum End {
+    Signal {
+        done: oneshot::Receiver<()>,
+        verdict: Verdict,
+    },
+    /// Where the device counts its work, a fence is a download of the receipt alone.
+    Receipt(Result<Download>),
 }
 
 /// A copy to the host that is on its way.
@@ -27,6 +37,7 @@ struct Download {
     mapped: Option<oneshot::Receiver<Result<(), wgpu::BufferAsyncError>>>,
     /// The wanted bytes within `staging`.
     wanted: Range<usize>,
+    receipt: Option<u32>,
 }
 
 impl Drop for Download {
@@ -58,18 +69,22 @@ impl Gpu {
         last_word[..tail.len()].copy_from_slice(tail);
         let mut at = offset;
         for piece in words.chunks(STAGING_BYTES).chain((!tail.is_empty()).then_some(&last_word[..])) {
-            self.write_with(buffer, |queue, raw| queue.write_buffer(raw, at, piece))?;
+            self.write_with(buffer, piece.len() as u64, |queue, raw| queue.write_buffer(raw, at, piece))?;
             at += piece.len() as u64;
-            if piece.len() == STAGING_BYTES {
-                // The GPU fetches this piece while the next is staged.
-                self.flush();
-            }
         }
         Ok(())
     }
 
-    /// Runs a queue write to `buffer` in its place among the recorded commands.
-    pub(super) fn write_with(&self, buffer: &Buffer, write: impl FnOnce(&wgpu::Queue, &wgpu::Buffer)) -> Result<()> {
+    /// Runs a queue write of `bytes` to `buffer` in its place among the recorded commands.
+    pub(super) fn write_with(
+        &self,
+        buffer: &Buffer,
+        bytes: u64,
+        write: impl FnOnce(&wgpu::Queue, &wgpu::Buffer),
+    ) -> Result<()> {
+        // A browser cannot block; it has its own queue for what a page writes.
+        #[cfg(not(target_arch = "wasm32"))]
+        self.wait_for_backlog();
         self.poller.loss.check()?;
         {
             // The queue's writes go ahead of the commands that are not yet submitted.
@@ -82,6 +97,12 @@ impl Gpu {
         let ((), verdict) =
             self.verdicts.watch(&self.device, Verdict::default(), vec![before], || write(&self.queue, &buffer.0.raw));
         *lock(&buffer.0.verdict) = verdict.clone();
+        let mut batch = lock(&self.batch);
+        batch.staged_bytes += bytes.max(MIN_STAGING_BYTES);
+        if batch.staged_bytes >= STAGING_BYTES as u64 {
+            // The GPU fetches these while the next are staged.
+            self.submit(&mut batch);
+        }
         self.poller.loss.check().and(verdict.known())
     }
 
@@ -115,17 +136,38 @@ impl Gpu {
 
     fn start_download(&self, buffer: &Buffer, offset: u64, len: usize) -> Result<Download> {
         let words = offset / 4 * 4..(offset + len as u64).next_multiple_of(4);
-        let staging = self.allocate_as(words.end - words.start, READ_BACK)?;
-        self.copy(buffer, words.clone(), &staging, 0)?;
-        let (index, _) = self.submit(&mut lock(&self.batch));
+        let skip = (offset - words.start) as usize;
+        let download = self.download(skip..skip + len, |batch, staging| batch.copy(buffer, words, staging, 0))?;
+        count(&self.counters.bytes_downloaded, len as u64);
+        Ok(download)
+    }
+
+    /// Submits the batch with a last command that fills a read-back buffer, and asks for that buffer.
+    fn download(
+        &self,
+        wanted: Range<usize>,
+        fill: impl FnOnce(&mut Batch, &Buffer) -> Result<Command>,
+    ) -> Result<Download> {
+        // No data ever lies in the place of a receipt, where it could pass for one.
+        let reserved = if self.completion.is_some() { RESERVED_BYTES } else { 0 };
+        let staging = self.allocate_as((wanted.end + reserved) as u64, READ_BACK)?;
+        // Held to the end, so that the polling thread is not first sent to wait for another thread's later submit.
+        let mut batch = lock(&self.batch);
+        let command = fill(&mut batch, &staging)?;
+        batch.commands.push(command);
+        batch.read_back = Some(staging.0.raw.clone());
+        let submitted = self.submit(&mut batch);
         let (sender, mapped) = oneshot::channel();
         self.verdicts.watch(&self.device, Verdict::default(), Vec::new(), || {
-            staging.0.raw.map_async(wgpu::MapMode::Read, ..staging.size(), |outcome| drop(sender.send(outcome)));
+            let bytes = ..self.mapped_bytes(&staging);
+            staging.0.raw.map_async(wgpu::MapMode::Read, bytes, |outcome| drop(sender.send(outcome)));
         });
-        self.poller.drive(index);
-        count(&self.counters.bytes_downloaded, len as u64);
-        let skip = (offset - words.start) as usize;
-        Ok(Download { staging: Some(staging), mapped: Some(mapped), wanted: skip..skip + len })
+        self.poller.drive(submitted.index);
+        Ok(Download { staging: Some(staging), mapped: Some(mapped), wanted, receipt: submitted.receipt })
+    }
+
+    fn mapped_bytes(&self, staging: &Buffer) -> u64 {
+        if self.completion.is_some() { staging.0.raw.size() } else { staging.size() }
     }
 
     async fn finish_download(&self, mut download: Download, out: &mut [u8]) -> Result<()> {
@@ -140,7 +182,8 @@ impl Gpu {
             Error::DeviceLost(cause)
         };
         mapped.map_err(|error| lost(&error))?;
-        let view = staging.0.raw.get_mapped_range(..staging.size()).map_err(|error| lost(&error))?;
+        let view = staging.0.raw.get_mapped_range(..self.mapped_bytes(&staging)).map_err(|error| lost(&error))?;
+        download.receipt.map_or(Ok(()), |expected| self.check_receipt(&view, expected))?;
         out.copy_from_slice(&view[download.wanted.clone()]);
         drop(view);
         self.verdicts.watch(&self.device, Verdict::default(), Vec::new(), || staging.0.raw.unmap());
@@ -150,16 +193,23 @@ impl Gpu {
 
     /// Submits what is recorded, and marks the point at which it is done.
     pub(crate) fn fence(&self) -> Fence {
+        if self.completion.is_some() {
+            return Fence(End::Receipt(self.download(0..0, Batch::clear)));
+        }
         let (sender, done) = oneshot::channel();
         let mut batch = lock(&self.batch);
-        let (index, verdict) = self.submit(&mut batch);
-        self.queue.on_submitted_work_done(|| _ = sender.send(()));
-        self.poller.drive(index);
-        Fence { done, verdict }
+        let submitted = self.submit(&mut batch);
+        self.poller.after(submitted.index, move || _ = sender.send(()));
+        Fence(End::Signal { done, verdict: submitted.verdict })
     }
 
     pub(crate) async fn reached(&self, fence: Fence) -> Result<()> {
-        self.poller.loss.wait_for(fence.done).await?;
-        self.verdicts.outcome(&fence.verdict).await
+        match fence.0 {
+            End::Signal { done, verdict } => {
+                self.poller.loss.wait_for(done).await?;
+                self.verdicts.outcome(&verdict).await
+            }
+            End::Receipt(download) => self.finish_download(download?, &mut []).await,
+        }
     }
 }

@@ -4,65 +4,11 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::pin::pin;
 use std::rc::Rc;
-use std::sync::Once;
 
-use tracing::{Event, Metadata, Subscriber, span, subscriber::Interest};
 use treefold::{Context, CostModel, DType, Device, Error, Result, Wait};
 
+use super::moments::{reach, watched};
 use crate::support::request;
-
-type Watcher = Box<dyn FnMut(String)>;
-
-thread_local! {
-    /// Hears of each moment on this thread.
-    static WATCHER: RefCell<Option<Watcher>> = const { RefCell::new(None) };
-    /// The names of this thread's spans, by their ids from 1.
-    static SPANS: RefCell<Vec<&'static str>> = const { RefCell::new(Vec::new()) };
-}
-
-fn reach(moment: String) {
-    WATCHER.with_borrow_mut(|watcher| watcher.as_mut().map(|watcher| watcher(moment)));
-}
-
-fn span_name(id: &span::Id) -> &'static str {
-    SPANS.with_borrow(|names| names[id.into_u64() as usize - 1])
-}
-
-struct Moments;
-
-impl Subscriber for Moments {
-    fn register_callsite(&self, _: &Metadata<'_>) -> Interest {
-        Interest::sometimes()
-    }
-
-    fn enabled(&self, _: &Metadata<'_>) -> bool {
-        WATCHER.try_with(|watcher| watcher.try_borrow().is_ok_and(|watcher| watcher.is_some())).unwrap_or(false)
-    }
-
-    fn new_span(&self, span: &span::Attributes<'_>) -> span::Id {
-        SPANS.with_borrow_mut(|names| {
-            names.push(span.metadata().name());
-            span::Id::from_u64(names.len() as u64)
-        })
-    }
-
-    fn enter(&self, id: &span::Id) {
-        reach(format!("before {}", span_name(id)));
-    }
-
-    fn exit(&self, id: &span::Id) {
-        reach(format!("after {}", span_name(id)));
-    }
-
-    fn event(&self, event: &Event<'_>) {
-        let is_dispatch = event.fields().any(|field| field.name() == "workgroups");
-        reach(if is_dispatch { "dispatch" } else { "event" }.into());
-    }
-
-    fn record(&self, _: &span::Id, _: &span::Record<'_>) {}
-
-    fn record_follows_from(&self, _: &span::Id, _: &span::Id) {}
-}
 
 fn wait<F: Future>(future: F) -> F::Output {
     let mut future = pin!(future);
@@ -92,14 +38,13 @@ fn job(ctx: &Context, values: &[u32]) -> Result<()> {
 fn lose_at(nth: usize, among_waits: bool, ctx: Context, lose: fn(&Context), values: &[u32]) -> Option<String> {
     let lost_at = Rc::new(RefCell::new(None));
     let (victim, witness, mut passed) = (ctx.clone(), lost_at.clone(), 0..);
-    WATCHER.set(Some(Box::new(move |moment| {
+    let watcher = move |moment: String| {
         if (moment == "waiting") == among_waits && passed.next() == Some(nth) {
             lose(&victim);
             witness.replace(Some(moment));
         }
-    })));
-    let outcome = job(&ctx, values);
-    WATCHER.set(None);
+    };
+    let outcome = watched(watcher, || job(&ctx, values));
     let Some(moment) = lost_at.take() else {
         assert_eq!(outcome, Ok(()), "a new context after {nth} losses");
         return None;
@@ -111,8 +56,6 @@ fn lose_at(nth: usize, among_waits: bool, ctx: Context, lose: fn(&Context), valu
 }
 
 fn lose_at_every_moment(open: fn() -> Context, lose: fn(&Context)) {
-    static SUBSCRIBE: Once = Once::new();
-    SUBSCRIBE.call_once(|| tracing::subscriber::set_global_default(Moments).unwrap());
     let values: Vec<u32> = (0..(2 << 20) + 1000).collect();
     let sweep = |among_waits| -> BTreeSet<String> {
         (0..).map_while(|nth| lose_at(nth, among_waits, open(), lose, &values)).collect()

@@ -111,6 +111,25 @@ fn under_auto_the_cpu_takes_a_call_whose_input_finds_no_room_on_the_gpu() {
     });
 }
 
+#[test]
+fn uploads_that_nobody_reads_do_not_pile_up_even_behind_a_busy_gpu() {
+    in_own_process(|| {
+        let ctx = Context::new(Device::Gpu).wait().unwrap();
+        let (values, ones) = (vec![7u32; 1 << 20], ctx.full([1024, 1024], 1f32).unwrap());
+        assert_eq!(ones.matmul(&ones).unwrap().get(&[0, 0]).wait(), Ok(1024.0));
+        let resident = || process_bytes("RssAnon") + process_bytes("RssShmem");
+        let before = resident();
+        for _ in 0..10 {
+            ones.matmul(&ones).unwrap();
+        }
+        let after_upload = |_| ctx.array(&values).map(|_| resident()).unwrap();
+        let grown = (0..250).map(after_upload).max().unwrap().saturating_sub(before);
+        println!("grew by {} MiB", grown / MIB);
+        assert!(grown < 250 * MIB);
+        assert_eq!(ctx.array(&values).unwrap().sum().wait(), Ok(7 << 20));
+    });
+}
+
 /// Calls of every family, with sizes and scalars that change, one that fails and one that is dropped.
 fn mixed_calls(ctx: &Context, round: usize) -> Result<()> {
     let (side, value) = (2 + round % 13, (round % 1000) as f32);

@@ -5,4 +5,5 @@ mod futures;
 mod loss;
 #[cfg(target_os = "linux")]
 mod memory;
+mod moments;
 mod sharing;

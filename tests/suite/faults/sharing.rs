@@ -1,8 +1,11 @@
 //! One context among many threads, and things that outlive it.
 
-use futures_util::FutureExt;
-use treefold::{Context, DType, Device, Error, Result, Wait};
+use std::time::Duration;
 
+use futures_util::FutureExt;
+use treefold::{Context, DType, Device, Error, Result, Wait, wgpu};
+
+use super::moments::watched;
 use crate::support::{both_sides, request};
 
 #[test]
@@ -28,6 +31,40 @@ fn sixteen_threads_share_a_context_and_only_the_failing_call_fails() {
         };
         std::thread::scope(|scope| (0..16).for_each(|thread| _ = scope.spawn(move || work(thread).unwrap())));
     }
+}
+
+#[test]
+fn an_upload_just_after_a_submit_keeps_no_wait_from_ending() {
+    let wait_among_uploads = |ctx: Context| {
+        let x = ctx.array(&[1u32, 2]).unwrap();
+        let (device, queue) = ctx.wgpu_device().unwrap();
+        // It takes the device long enough to be still running when the submit before it is done.
+        let (size, usage, queue) = (64 << 20, wgpu::BufferUsages::COPY_DST, queue.clone());
+        let other =
+            device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
+        let upload = move |moment: String| {
+            if moment == "after submit" {
+                queue.write_buffer(&other, 0, &vec![1; size as usize]);
+            }
+        };
+        watched(upload, || (ctx.synchronize().wait(), x.sum().wait()))
+    };
+    for poison in [false, true] {
+        let ctx = Context::new(Device::Gpu).poison(poison).wait().unwrap();
+        let (sender, ended) = std::sync::mpsc::channel();
+        std::thread::spawn(move || sender.send(wait_among_uploads(ctx)));
+        assert_eq!(ended.recv_timeout(Duration::from_secs(120)), Ok((Ok(()), Ok(3))));
+    }
+}
+
+#[test]
+fn threads_open_use_and_close_contexts_at_the_same_time() {
+    let work = |value: u32| {
+        let x = Context::new(Device::Gpu).wait().unwrap().array(&[value]).unwrap();
+        assert!(Context::adapters().wait().contains(x.context().device_info()));
+        assert_eq!(x.to_vec().wait(), Ok(vec![value]));
+    };
+    std::thread::scope(|scope| (0..8).for_each(|value| _ = scope.spawn(move || work(value))));
 }
 
 #[test]
