@@ -2,9 +2,9 @@
 
 use super::Job;
 use super::operands::Bound;
-use super::plan::{Plan, partial_pitch};
+use super::plan::{Grid, Plan, partial_bytes, partial_pitch};
 use super::shader::{FINISH_WORKGROUP, Finish, Multiply};
-use crate::gpu::{Binding, Buffer, Launch};
+use crate::gpu::{Binding, Buffer, Kernel, Launch, WORK_PER_BYTE};
 use crate::kernels::gemm::product::{BATCH, COLUMNS, DEPTH, Product, ROWS};
 use crate::{DType, Result, Scalar};
 
@@ -27,6 +27,7 @@ struct Params {
     row_tiles: u32,
     column_tiles: u32,
     grid_width: u32,
+    first_workgroup: u32,
 }
 
 impl Params {
@@ -49,7 +50,7 @@ impl Params {
     }
 }
 
-pub(super) fn finish_workgroups(product: &Product) -> usize {
+fn finish_workgroups(product: &Product) -> usize {
     (product.extents[BATCH] * product.extents[ROWS] * (partial_pitch(product) / 4)).div_ceil(FINISH_WORKGROUP as usize)
 }
 
@@ -82,8 +83,7 @@ impl Job<'_> {
         };
         tracing::debug!(?extents, kernel = plan.method.name(), splits = plan.splits, "gemm panel");
         let buffers = [a_buffer.read_range(a.bytes), b_buffer.read_range(b.bytes), output.write_range(c.bytes)];
-        let workgroups = plan.method.workgroups(product, plan.splits);
-        gpu.dispatch(&kernel, self.launch(params, &buffers, workgroups, plan.work(product)))
+        self.dispatch(&kernel, params, &buffers, plan.grid(&self.tuning, product))
     }
 
     /// Writes alpha × the total of `splits` partial products + beta × C.
@@ -95,16 +95,23 @@ impl Job<'_> {
             ..Params::of_output(product, &c, product.extents[BATCH])
         };
         let kernel = Finish { types: product.types, output: c.access };
-        let work = product.outputs() as u64 * (splits as u64 + 4);
-        let buffers = [partials.read(), output.write_range(c.bytes)];
-        self.gpu.dispatch(&kernel, self.launch(params, &buffers, finish_workgroups(product), work))
+        let work = (splits as u64 + 1) * partial_bytes(product) * WORK_PER_BYTE;
+        let grid = Grid { workgroups: finish_workgroups(product), work, filling: self.tuning.workgroups as usize };
+        self.dispatch(&kernel, params, &[partials.read(), output.write_range(c.bytes)], grid)
     }
 
-    /// Folds the workgroups into two dimensions.
-    fn launch(&self, params: Params, buffers: &[Binding], workgroups: usize, work: u64) -> Launch {
-        let height = workgroups.div_ceil(self.gpu.caps.workgroups as usize);
-        let grid_width = workgroups.div_ceil(height) as u32;
-        let bindings = [&[Binding::uniform(&[Params { grid_width, ..params }])], buffers].concat();
-        Launch { bindings, workgroups: [grid_width, height as u32, 1], work }
+    /// Runs a grid in dispatches that each fit a submit, with their workgroups folded into two dimensions.
+    fn dispatch(&self, kernel: &impl Kernel, params: Params, buffers: &[Binding], grid: Grid) -> Result<()> {
+        let mut first = 0;
+        while first < grid.workgroups {
+            let count = grid.next_dispatch(self.gpu, grid.workgroups - first);
+            let height = count.div_ceil(self.gpu.caps.workgroups as usize);
+            let params = Params { grid_width: count.div_ceil(height) as u32, first_workgroup: first as u32, ..params };
+            let bindings = [&[Binding::uniform(&[params])], buffers].concat();
+            let work = count as u64 * grid.work_per_workgroup();
+            self.gpu.dispatch(kernel, Launch { bindings, workgroups: [params.grid_width, height as u32, 1], work })?;
+            first += count;
+        }
+        Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! Products on the GPU: cutting them into panels that each fit one dispatch.
+//! Products on the GPU: cutting them into panels that each fit their bindings.
 
 #[cfg(feature = "cooperative-matrix")]
 mod cooperative;
@@ -21,8 +21,6 @@ use crate::{DType, Error, Result};
 const MAX_OUTPUTS: usize = 1 << 28;
 /// Long axes are cut at multiples of this, which leaves whole tiles, and short ones at whole quads.
 const CUT_ALIGNMENT: usize = 128;
-/// Panels with fewer rows and columns would read their factors too often, so the depth is cut instead.
-const MIN_PANEL: usize = 256;
 
 /// Why the GPU cannot multiply these types, if it cannot.
 pub(super) fn supports(gpu: &Gpu, types: Types) -> Result<()> {
@@ -98,14 +96,8 @@ impl Job<'_> {
                 return Some(matrices.widest_axis(extents));
             }
         }
-        let longest = longest_output_axis(product);
-        let workgroups = plan.method.workgroups(product, plan.splits).max(dispatch::finish_workgroups(product));
-        if product.outputs() > MAX_OUTPUTS || workgroups as u64 > u64::from(caps.workgroups).pow(2) {
-            return Some(if product.outputs() > 1 { longest } else { DEPTH });
-        }
-        if plan.work(product) > caps.work_per_submit {
-            let by_outputs = extents[longest] > MIN_PANEL || extents[BATCH] > 1 || extents[DEPTH] <= extents[longest];
-            return Some(if by_outputs { longest } else { DEPTH });
+        if product.outputs() > MAX_OUTPUTS {
+            return Some(longest_output_axis(product));
         }
         plan.is_too_deep().then_some(DEPTH)
     }

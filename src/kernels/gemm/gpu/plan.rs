@@ -1,6 +1,7 @@
 //! Choosing a kernel for a product, and its grid.
 
-use crate::gpu::Gpu;
+use crate::DType;
+use crate::gpu::{Gpu, WORK_PER_BYTE};
 use crate::kernels::gemm::product::{BATCH, COLUMNS, DEPTH, Matrices, Product, ROWS};
 use crate::kernels::gemm::tuning::{RegisterTile, SMALLEST, SharedTile, Tile, Tuning};
 
@@ -148,7 +149,7 @@ impl Method {
     }
 }
 
-/// How one dispatch computes a product.
+/// How one kernel computes a product.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Plan {
     pub(super) method: Method,
@@ -175,10 +176,55 @@ impl Plan {
         self.split_depth > self.method.step().1 * MAX_SERIAL_DEPTH
     }
 
-    /// For `Launch::work`. A load counts as several operations, since thin products do little else.
-    pub(super) fn work(&self, product: &Product) -> u64 {
-        let per_output = if product.extents[ROWS] == 1 { 8 } else { 2 };
-        self.method.padded_outputs(product).saturating_mul(per_output * product.extents[DEPTH].max(4) as u64)
+    /// For `Launch::work`: its arithmetic, or for a thin product its memory traffic.
+    fn work(&self, product: &Product) -> u64 {
+        // Most GPUs have few units for 64 bits.
+        let per_term = match product.types.sums() {
+            DType::F32 => 2,
+            DType::F64 => 64,
+            DType::I64 | DType::U64 => 32,
+            _ => 4,
+        };
+        let [batch, rows, columns, depth] = product.extents.map(|extent| extent as u64);
+        let arithmetic = self.method.padded_outputs(product).saturating_mul(per_term * depth.max(4));
+        let factor_bytes = (batch * (rows + columns)).saturating_mul(depth * product.types.factors.size() as u64);
+        let bytes = factor_bytes.saturating_add(self.splits as u64 * partial_bytes(product));
+        arithmetic.max(bytes.saturating_mul(WORK_PER_BYTE))
+    }
+
+    pub(super) fn grid(&self, tuning: &Tuning, product: &Product) -> Grid {
+        let (workgroups, filling) =
+            (self.method.workgroups(product, self.splits), tuning.workgroups as usize / self.method.weight());
+        Grid { workgroups, work: self.work(product), filling }
+    }
+}
+
+/// The workgroups of one kernel on one panel. They are independent, so how they are dealt out to dispatches changes no
+/// bit of the result, and may follow the device's pace.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Grid {
+    pub(super) workgroups: usize,
+    pub(super) work: u64,
+    /// With fewer workgroups a dispatch would leave the device part empty, and take as long.
+    pub(super) filling: usize,
+}
+
+impl Grid {
+    pub(super) fn work_per_workgroup(&self) -> u64 {
+        self.work.div_ceil(self.workgroups as u64).max(1)
+    }
+
+    /// How many of the `left` workgroups the next dispatch takes.
+    pub(super) fn next_dispatch(&self, gpu: &Gpu, left: usize) -> usize {
+        let (each, side) = (self.work_per_workgroup(), u64::from(gpu.caps.workgroups));
+        let filling = (self.filling as u64).min(gpu.caps.work_per_submit / each);
+        let most = (gpu.work_budget() / each).max(filling).clamp(1, side * side);
+        // Only the last may have surplus workgroups, so the others take whole rows of their two dimensions.
+        match left as u64 {
+            left if left <= most => left as usize,
+            _ if most > side => (most / side * side) as usize,
+            _ => most as usize,
+        }
     }
 }
 
