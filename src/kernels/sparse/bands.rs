@@ -7,11 +7,14 @@ use super::csr::{Rows, runs};
 use super::path::{self, Cut};
 use super::shader::{Method, Shape};
 use super::tuning::Tuning;
-use crate::gpu::{Buffer, Gpu};
-use crate::{DType, Result};
+use crate::gpu::{Buffer, Gpu, WORK_PER_BYTE};
+use crate::{DType, Error, Result};
 
-/// A gathered multiply-add, in the operations of `Capabilities::work_per_submit`.
-pub(super) const WORK_PER_TERM: usize = 8;
+/// A gather fetches at least this many bytes, however few it wants.
+const SECTOR_BYTES: usize = 32;
+/// The storage buffers that the merge-path kernels bind. The kernel for even rows has no cuts and no carries.
+pub(super) const MERGE_BINDINGS: u32 = 7;
+const ROWS_BINDINGS: u32 = 5;
 /// One lane may have to add all the carries of a band, four in a turn of a loop that Mesa 22.3 ends at 65,535.
 const MAX_SHARES: usize = 1 << 17;
 /// A split row gets another lane for each this many carries.
@@ -57,6 +60,23 @@ pub(super) fn rows_in_binding(gpu: &Gpu, dtype: DType, stride: usize, width: usi
     (room(gpu, dtype.size()) - width).checked_div(stride).map_or(usize::MAX, |more| more + 1)
 }
 
+/// A step's share of `Launch::work`. Its time goes to memory: an entry of A, and `width` elements of a row of B.
+pub(super) fn work_per_step(width: usize, compute: DType) -> u64 {
+    (4 + compute.size() + (width * compute.size()).max(SECTOR_BYTES)) as u64 * WORK_PER_BYTE
+}
+
+fn check_bindings(gpu: &Gpu, method: Method) -> Result<()> {
+    let needed = if matches!(method, Method::Rows { .. }) { ROWS_BINDINGS } else { MERGE_BINDINGS };
+    if needed <= gpu.caps.storage_buffers {
+        return Ok(());
+    }
+    Err(Error::Unsupported(format!(
+        "this sparse product binds {needed} storage buffers, and the device allows {}; open it with a \
+         `max_storage_buffers_per_shader_stage` of {MERGE_BINDINGS} or more, or let `Device::Auto` use the CPU",
+        gpu.caps.storage_buffers
+    )))
+}
+
 impl Plan {
     /// For a B of `width` columns, at least 1.
     pub(super) fn new(gpu: &Gpu, tuning: Tuning, matrix: Rows<'_>, width: usize, compute: DType) -> Result<Plan> {
@@ -68,7 +88,8 @@ impl Plan {
 
         let (grid, room) = (gpu.caps.workgroups as usize, room(gpu, compute.size()));
         let slab = width.min(room / 4 * 4).min(grid * column_lanes as usize * vector);
-        let by_work = gpu.caps.work_per_submit / (slab as u64 * WORK_PER_TERM as u64);
+        // The fixed bound, since a band's end decides the order in which a row is added up.
+        let by_work = gpu.caps.work_per_submit / work_per_step(slab, compute);
         // A band's entries and offsets are bound from a multiple of `alignment` elements.
         let mut steps = by_work.clamp(1, room as u64 - gpu.caps.alignment) as usize;
         let mut max_rows = rows_in_binding(gpu, compute, width, slab);
@@ -86,6 +107,8 @@ impl Plan {
                 (shape, Some(share))
             }
         };
+
+        check_bindings(gpu, shape.method)?;
 
         let (mut bands, mut carries) = (Vec::new(), Carries::default());
         for ends in path::cuts(matrix.offsets, path::whole(matrix.offsets), steps, max_rows).windows(2) {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::bands::{Band, Plan, WORK_PER_TERM, rows_in_binding};
+use super::bands::{Band, Plan, rows_in_binding, work_per_step};
 use super::csr::Csr;
 use super::shader::{Shape, Sparse, Terms};
 use super::{Factors, Pitch};
@@ -161,7 +161,7 @@ impl Pass<'_> {
         bindings.insert(0, Binding::uniform(&[parameters]));
         let workgroups =
             [parameters.width.div_ceil(shape.column_lanes), parameters.count.div_ceil(shape.per_workgroup()), 1];
-        let work = steps as u64 * self.slab.len() as u64 * WORK_PER_TERM as u64;
+        let work = steps as u64 * work_per_step(self.slab.len(), shape.compute);
         self.gpu.dispatch(&Sparse { shape, terms }, Launch { bindings, workgroups, work })
     }
 

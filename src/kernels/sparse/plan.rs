@@ -76,7 +76,12 @@ impl SparsePlan {
     }
 
     pub(super) fn check(&self, gpu: &Gpu) -> Result<()> {
-        gpu::check(gpu, &self.form.csr, self.analysis.compute)
+        gpu::check(gpu, &self.form.csr, self.analysis.compute)?;
+        if gpu.caps.storage_buffers < bands::MERGE_BINDINGS {
+            // Only the analysis tells which kernel the rows need.
+            self.on_gpu(gpu)?;
+        }
+        Ok(())
     }
 
     pub(super) fn on_cpu(&self) -> Result<&cpu::Plan> {
