@@ -60,6 +60,14 @@ impl Source {
         self.0.warnings()
     }
 
+    fn used_inputs(&self) -> Vec<&str> {
+        self.0.layers().iter().flat_map(Layer::used_inputs).collect()
+    }
+
+    fn indexed_inputs(&self) -> Vec<&str> {
+        self.0.layers().iter().flat_map(Layer::indexed_inputs).collect()
+    }
+
     fn layers(&self) -> Vec<LayerLabel<'_>> {
         fn label(layer: &Layer) -> LayerLabel<'_> {
             (layer.name(), layer.band(), layer.dtype().name(), layer.unapplied_scaling())

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
 from . import _native
-from ._context import Context
-from ._host import Number, numpy_dtype
+from ._host import Number
 from ._input import is_file, to_raster
 from ._place import Place, axes, on_axes, to_crs, to_transform
 from ._raster import Raster, shape_error
@@ -78,26 +75,14 @@ class Selection:
             found = [Layers(source, list(rasters[0].bands or range(1, opened[0].shape[0] + 1)))]
         else:
             found = self._by_date(self.expr, opened)
+            indexed = [] if self.unscale else found[0].source.indexed_inputs()
             for name, raster in zip(self.inputs, rasters, strict=False):
-                if raster.may_be_scaled and not self.unscale and self._is_in_index(name, opened):
+                if name in indexed:
                     raster.check_stored()
         found = [Layers(source.adjusted(self.unscale, self.bbox, self.resamplings), bands) for source, bands in found]
         speakers: list[Raster | _native.Raster | _native.Source] = [*rasters, *opened, *(each.source for each in found)]
         messages = [message for each in speakers for message in each.warnings()]
         return found, opened[len(self.inputs) :], messages
-
-    def _is_in_index(self, name: str, opened: Sequence[_native.Raster]) -> bool:
-        """Tried on one pixel: only an index fails when a scaled input is renamed and its square root is taken."""
-        alias, pattern = f"{name}_renamed", re.compile(rf"\b{name}\b(?!\s*\()")
-        inputs = [(key, _pixel(each.dtype), 1) for key, each in zip(self.inputs, opened, strict=False) if key != name]
-        inputs.append((alias, _pixel("float64", [(2, 1)]), 1))
-        expr, where = (text and pattern.sub(f"sqrt({alias})", text) for text in (self.expr, self.where))
-        try:
-            source = _native.Source.expression(inputs, expr or "", where)
-            _native.raster_stats(Context("cpu")._native, source, ([], None, None, 0), 1)
-        except ValueError:
-            return True
-        return False
 
     def _by_date(self, expr: str, opened: Sequence[_native.Raster]) -> list[Layers]:
         """The expression for each band of the inputs that have several. An input of one band serves them all."""
@@ -146,19 +131,16 @@ def select(data: Any, options: SourceOptions, *, for_zones: bool, companions: Se
     return Selection(inputs, expr, where, bool(options.get("unscale")), bbox, resamplings, needs_place)
 
 
-def _pixel(dtype: str, scalings: Sequence[tuple[float, float]] = ()) -> _native.Raster:
-    return Raster(values=np.ones(1, numpy_dtype(dtype)), scalings=tuple(scalings)).opened()
-
-
 def _used(names: list[str], expr: str, where: str | None, kept: list[str | None]) -> list[str]:
     """An input that nothing reads adds no dates and needs no place. An index reads inputs without naming them."""
-    pixel = _pixel("uint8")
-    for name in [name for name in names if name not in [*re.findall(r"\w+", f"{expr} {where}"), *kept]]:
-        others = [other for other in names if other != name]
-        with contextlib.suppress(ValueError):
-            _native.Source.expression([(other, pixel, 1) for other in others], expr, where)
-            names = others
-    return names
+    pixel = Raster(values=np.ones(1, np.uint8)).opened()
+    try:
+        inputs = [(name, pixel, 1) for name in names if name.isidentifier()]
+        used = [*_native.Source.expression(inputs, expr, where).used_inputs(), *kept]
+    except ValueError:
+        # The real inputs say what is wrong.
+        return names
+    return [name for name in names if name in used] or names[-1:]
 
 
 def _resamplings(options: SourceOptions) -> list[tuple[str | None, str]]:

@@ -162,6 +162,7 @@ impl Graph {
             Function::Binary(op) => return blame(self.binary_in_units(op, arguments[0], arguments[1]), span),
             Function::Formula(parameters, formula) => return expand(self, parameters, formula, arguments),
             Function::Index(parameters, formula) => {
+                self.indexed.extend(arguments.iter().map(|argument| argument.step));
                 let physical = arguments.iter().map(|&argument| blame(self.physical(argument), span));
                 let physical = physical.collect::<Parsed<Vec<_>>>().unwrap_or_else(|fault| {
                     self.doubt.get_or_insert(fault);

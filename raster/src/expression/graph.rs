@@ -164,6 +164,8 @@ pub(super) struct Graph {
     pub tests_stored: bool,
     /// The steps that the text has called by name.
     pub named: HashSet<Id>,
+    /// The steps that an index has taken as arguments.
+    pub indexed: HashSet<Id>,
     /// A mistake in the text that unscaling the inputs would mend.
     pub doubt: Option<Fault>,
 }

@@ -156,6 +156,19 @@ impl Program {
         self.roles[input]
     }
 
+    /// Whether the arguments of an index are made of the input.
+    pub fn is_in_index(&self, input: usize) -> bool {
+        let mut reached = self.graph.indexed.clone();
+        for (id, step) in self.graph.steps.iter().enumerate().rev() {
+            match *step {
+                _ if !reached.contains(&id) => {}
+                Step::Samples(index) if index == input => return true,
+                _ => reached.extend(step.operands()),
+            }
+        }
+        false
+    }
+
     /// The scale and offset that the result lacks, where it is in the stored units of its bands.
     pub fn unapplied_scaling(&self) -> Option<Scaling> {
         match self.units[0] {

@@ -116,6 +116,17 @@ impl Layer {
         self.inputs().filter(move |(_, role, tap)| *role == Role::Value && is_repeated(tap)).map(|(name, ..)| name)
     }
 
+    /// The inputs that its expression or condition names, or that an index takes by their names.
+    pub fn used_inputs(&self) -> impl Iterator<Item = &str> {
+        self.inputs().filter(|(_, role, _)| *role != Role::Unused).map(|(name, ..)| name)
+    }
+
+    /// The inputs that go into an index, which applies their scales and offsets.
+    pub fn indexed_inputs(&self) -> impl Iterator<Item = &str> {
+        let is_in_index = |index| self.program.as_ref().is_some_and(|program| program.is_in_index(index));
+        self.inputs().enumerate().filter(move |(index, _)| is_in_index(*index)).map(|(_, (name, ..))| name)
+    }
+
     /// The inputs of an expression.
     pub(super) fn inputs(&self) -> impl Iterator<Item = (&str, Role, &Tap)> {
         self.formula.iter().zip(&self.program).flat_map(|(formula, program)| {

@@ -167,8 +167,8 @@ fn after_a_loss_the_cpu_goes_on_with_what_the_host_holds() {
     assert_eq!(calls(&ctx, || x.sum().wait()), (Ok(3.0 * LARGE as f64), [0, 1]));
     // Behind the context's back, so that it learns of it in the middle of a call.
     ctx.wgpu_device().unwrap().0.destroy();
+    assert_eq!(x.stats().wait().unwrap().mean(), Some(3.0));
     x += 1.0;
-    assert_eq!(x.stats().wait().unwrap().mean(), Some(4.0));
     assert_eq!(calls(&ctx, || x.max().wait()), (Ok(4.0), [1, 0]));
 }
 

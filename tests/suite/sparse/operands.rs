@@ -193,7 +193,8 @@ fn threads_share_a_plan() -> Result<()> {
 #[test]
 fn auto_takes_float64_from_a_gpu_without_it_to_the_cpu() -> Result<()> {
     let mut eager = CostModel::default();
-    (eager.round_trip, eager.transfer_rate) = (0.0, f64::MAX);
+    (eager.opening, eager.compiling, eager.round_trip) = (0.0, 0.0, 0.0);
+    (eager.staging_rate, eager.transfer_rate) = (f64::MAX, f64::MAX);
     let ctx = request(Device::Auto).cost_model(eager).optional_features(false).wait()?;
     let a = ctx.sparse_coo([2, 2], &[0, 0, 1], &[0, 1, 0], &[1.0f32, 2.0, 3.0])?;
     let first = a.matmul(&ctx.array(&[1.0f32, 10.0])?)?;
