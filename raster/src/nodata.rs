@@ -24,7 +24,7 @@ pub fn parse_nodata(text: &str) -> Option<Scalar> {
     let value = match text.to_ascii_uppercase().as_str() {
         "1.#INF" => f64::INFINITY,
         "-1.#INF" => f64::NEG_INFINITY,
-        "1.#QNAN" | "-1.#QNAN" | "1.#SNAN" | "1.#IND" | "-1.#IND" => f64::NAN,
+        "1.#QNAN" | "-1.#QNAN" | "1.#SNAN" | "1.#IND" | "-1.#IND" | "-NAN(IND)" => f64::NAN,
         other => other.replace(',', ".").parse().ok()?,
     };
     Some(Scalar::Float(value))

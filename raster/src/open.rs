@@ -2,6 +2,7 @@
 
 mod aux_xml;
 mod beside;
+mod erdas;
 mod folder;
 mod rpc_text;
 #[cfg(feature = "http")]

@@ -9,8 +9,17 @@ use crate::raster::{Contents, Scaling};
 use crate::tiff::{NODATA_VALUES, xml};
 use crate::{Crs, Problem, Transform, parse_nodata};
 
+/// A file that says anything that we use has one of these.
+const USED: [&str; 8] = ["NODATA", "<SCALE", "<OFFSET", "<SRS", "<GEOTRANSFORM", "<GCP", "<GEODATAXFORM", "RPC"];
+
 pub(super) fn apply(text: &str, contents: &mut Contents) -> Result<(), Problem> {
-    let document = xml::parse(text, "it")?;
+    // GDAL nests whole documents, and XML allows their declarations only at the start.
+    let text = text.trim_end_matches('\0').replace("<?xml ", "<?nested ");
+    let is_whole = text.trim_end().ends_with("</PAMDataset>");
+    if is_whole && !xml::mentions(&text, &USED) {
+        return Ok(());
+    }
+    let document = xml::parse(&text, "it")?;
     let root = document.root_element();
     for band in xml::children(root, "PAMRasterBand") {
         let number = xml::attribute(band, "band").and_then(|number| number.parse::<usize>().ok());

@@ -1,6 +1,6 @@
 //! Which files beside a raster describe it, in GDAL's order of precedence.
 
-use super::{aux_xml, rpc_text, world};
+use super::{aux_xml, erdas, rpc_text, world};
 use crate::raster::Contents;
 use crate::storage::SharedStorage;
 use crate::tiff::{self, xml};
@@ -23,11 +23,11 @@ pub(super) struct Name {
 pub(super) enum Kind {
     AuxXml,
     Mask,
-    ErdasAux,
     MapInfo,
     World,
     Rpc,
     ArcGisXml,
+    ErdasAux,
 }
 
 impl Kind {
@@ -93,10 +93,8 @@ pub(super) trait Neighbours {
 
 /// Adds what the side files say. Kinds that only fill a gap are looked for only if there is one.
 pub(super) fn apply(contents: &mut Contents, neighbours: &dyn Neighbours) -> Result<()> {
-    let mut found = neighbours.find(&[Kind::AuxXml, Kind::Mask, Kind::ErdasAux])?;
-    if found.iter().any(|file| file.kind == Kind::AuxXml) {
-        found.retain(|file| file.kind != Kind::ErdasAux);
-    }
+    let found = neighbours.find(&[Kind::AuxXml, Kind::Mask, Kind::ErdasAux])?;
+    let (erdas, found): (Vec<_>, Vec<_>) = found.into_iter().partition(|file| file.kind == Kind::ErdasAux);
     read_first_of_each(&found, contents)?;
 
     let mut kinds = Vec::new();
@@ -110,7 +108,8 @@ pub(super) fn apply(contents: &mut Contents, neighbours: &dyn Neighbours) -> Res
     if contents.grid.crs.is_none() {
         kinds.push(Kind::ArcGisXml);
     }
-    read_first_of_each(&neighbours.find(&kinds)?, contents)
+    read_first_of_each(&neighbours.find(&kinds)?, contents)?;
+    if found.iter().any(|file| file.kind == Kind::AuxXml) { Ok(()) } else { read_first_of_each(&erdas, contents) }
 }
 
 fn read_first_of_each(files: &[SideFile], contents: &mut Contents) -> Result<()> {
@@ -131,12 +130,12 @@ impl SideFile {
                 Some(mask) => contents.masks.push(mask),
                 None => contents.warnings.push("the .msk file beside it is not marked as a mask".to_owned()),
             },
-            Kind::ErdasAux => refuse_erdas_facts(&self.start(LARGEST_TEXT)?, contents)?,
+            Kind::ErdasAux => erdas::apply(&*self.storage, contents)?,
             Kind::MapInfo => world::apply_table(&self.text()?, grid),
             Kind::World if grid.transform.is_some() => {}
             Kind::World => *grid = grid.clone().with_transform(world::transform(&self.text()?)?),
             Kind::Rpc => grid.rpc = Some(rpc_text::parse(&self.text()?)?),
-            Kind::ArcGisXml => grid.crs = arcgis_crs(&self.text()?)?,
+            Kind::ArcGisXml => grid.crs = arcgis_crs(&self.text()?)?.or(grid.crs.take()),
         }
         Ok(())
     }
@@ -158,19 +157,6 @@ impl SideFile {
 
 pub(super) fn too_large() -> Problem {
     std::io::Error::other(format!("a file beside a raster may have at most {} MiB", LARGEST_TEXT >> 20)).into()
-}
-
-/// We do not read this format. Most such files hold only overviews and statistics, as the types of their entries show.
-fn refuse_erdas_facts(file: &[u8], contents: &Contents) -> Result<(), Problem> {
-    let holds = |entry: &[u8]| file.windows(entry.len()).any(|bytes| bytes == entry);
-    let what = if contents.nodata[0].is_none() && holds(b"Eimg_NonInitializedValue\0") {
-        "nodata"
-    } else if (contents.grid.transform.is_none() || contents.grid.crs.is_none()) && holds(b"Eprj_MapInfo\0") {
-        "georeferencing"
-    } else {
-        return Ok(());
-    };
-    Err(Problem::Unsupported(format!("{what} in an Erdas .aux file")))
 }
 
 /// The system that ArcGIS's description of a raster names.

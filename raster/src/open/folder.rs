@@ -80,7 +80,7 @@ impl<'a> Folder<'a> {
         let head = file.start(HEAD).map_err(|problem| problem.of(&file.location))?;
         let is_foreign = kind.shares_its_names() && !kind.recognises(&head);
         // GDAL leaves an empty `.aux.xml` where it has nothing to say.
-        let says_nothing = kind == Kind::AuxXml && head.is_empty();
+        let says_nothing = kind == Kind::AuxXml && head.trim_ascii().is_empty() && file.storage.len() < HEAD;
         Ok((!is_foreign && !says_nothing).then_some(file))
     }
 
@@ -101,7 +101,7 @@ impl<'a> Folder<'a> {
 }
 
 const ALL: [Kind; 7] =
-    [Kind::AuxXml, Kind::Mask, Kind::ErdasAux, Kind::MapInfo, Kind::World, Kind::Rpc, Kind::ArcGisXml];
+    [Kind::AuxXml, Kind::Mask, Kind::MapInfo, Kind::World, Kind::Rpc, Kind::ArcGisXml, Kind::ErdasAux];
 
 impl Neighbours for Folder<'_> {
     fn find(&self, kinds: &[Kind]) -> Result<Vec<SideFile>> {

@@ -1,7 +1,7 @@
 //! Places in plain text: world files, and MapInfo's tables.
 
 use crate::grid::ControlPoint;
-use crate::{Grid, Problem, Transform, parse_nodata};
+use crate::{Crs, Grid, Problem, Transform, parse_nodata};
 
 /// How far, in pixels, control points may lie from a transform that stands in for them. It is GDAL's choice.
 const LARGEST_MISFIT: f64 = 0.25;
@@ -24,6 +24,7 @@ pub(super) fn transform(text: &str) -> Result<Transform, Problem> {
 }
 
 /// Places a grid by the lines `(x,y) (column,row) Label "name"` of a `.tab` file, if it has any.
+/// Its system stays in MapInfo's notation, so that what needs the system is refused and nothing assumes another.
 pub(super) fn apply_table(text: &str, grid: &mut Grid) {
     let point = |line: &str| {
         let (numbers, _) = line.split_once("Label")?;
@@ -32,6 +33,10 @@ pub(super) fn apply_table(text: &str, grid: &mut Grid) {
         Some(ControlPoint { pixel: [column, row], place: [x, y, 0.0] })
     };
     let points: Vec<_> = text.lines().filter_map(point).collect();
+    if grid.crs.is_none() && !points.is_empty() {
+        let system = text.lines().map(str::trim).find(|line| line.to_ascii_lowercase().starts_with("coordsys earth"));
+        grid.crs = system.map(|line| Crs::Text(line.to_owned()));
+    }
     match fit(&points) {
         Some(transform) => *grid = grid.clone().with_transform(transform),
         None if grid.control_points.is_empty() => grid.control_points = points.into(),

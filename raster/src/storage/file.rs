@@ -18,13 +18,17 @@ pub(crate) struct LocalFile {
 }
 
 /// What any write to a file alters.
-#[derive(PartialEq)]
 struct Version {
     len: u64,
     modified: Option<SystemTime>,
     /// Unlike the time of modification, a program that copies files cannot put this back.
     #[cfg(unix)]
     status_changed: [i64; 2],
+    #[cfg(unix)]
+    inode: u64,
+    /// The mode, owner, group and number of links. They move `status_changed` too, but leave the bytes alone.
+    #[cfg(unix)]
+    status: [u64; 4],
 }
 
 impl Version {
@@ -36,7 +40,19 @@ impl Version {
             modified: metadata.modified().ok(),
             #[cfg(unix)]
             status_changed: [metadata.ctime(), metadata.ctime_nsec()],
+            #[cfg(unix)]
+            inode: metadata.ino(),
+            #[cfg(unix)]
+            status: [metadata.mode().into(), metadata.uid().into(), metadata.gid().into(), metadata.nlink()],
         }
+    }
+
+    fn has_the_bytes_of(&self, other: &Self) -> bool {
+        #[cfg(unix)]
+        if self.status_changed != other.status_changed && (self.inode != other.inode || self.status == other.status) {
+            return false;
+        }
+        (self.len, self.modified) == (other.len, other.modified)
     }
 }
 
@@ -50,11 +66,14 @@ impl LocalFile {
         if !metadata.is_file() {
             return Err(io::Error::new(io::ErrorKind::NotSeekable, "a raster cannot be read from a pipe or a device"));
         }
-        Ok(Self { path: std::path::absolute(path)?, version: Version::of(&metadata), file: Mutex::default() })
+        // Until a file is opened, NFS may describe an older version of it.
+        let file = File::open(path)?;
+        let version = Version::of(&file.metadata()?);
+        Ok(Self { path: std::path::absolute(path)?, version, file: Mutex::new(Some(Arc::new(file))) })
     }
 
     fn require_unchanged(&self, file: &File) -> io::Result<()> {
-        if Version::of(&file.metadata()?) != self.version {
+        if !Version::of(&file.metadata()?).has_the_bytes_of(&self.version) {
             return Err(io::Error::other("the file has changed since it was opened"));
         }
         Ok(())

@@ -59,6 +59,11 @@ impl Client {
         self.version.get().map_or(0, |version| version.len)
     }
 
+    /// Whether the last reply came from another URL.
+    pub fn is_redirected(&self) -> bool {
+        lock(&self.target).is_some()
+    }
+
     /// The bytes of a non-empty `range`, less any past the end of the file.
     pub fn get(&self, range: Range<u64>) -> Result<Vec<u8>, Problem> {
         self.request(&range, |reply| self.read_range(reply, &range))

@@ -101,6 +101,7 @@ pub(crate) enum Neighbour {
     Found {
         head: Vec<u8>,
         storage: Option<SharedStorage>,
+        is_redirected: bool,
     },
 }
 
@@ -123,7 +124,8 @@ impl RemoteFile {
     /// Asks for another file, with the same options. If it comes whole, it may have up to `most` bytes.
     pub fn neighbour(&self, url: Url, most: u64) -> Result<Neighbour, Problem> {
         let client = Client::new(url, &self.downloads.client.options);
-        let (head, storage): (_, Option<SharedStorage>) = match client.start(PAGE, most + 1) {
+        let (start, is_redirected) = (client.start(PAGE, most + 1), client.is_redirected());
+        let (head, storage): (_, Option<SharedStorage>) = match start {
             Ok(Start::Range(head)) => {
                 let file = Self::new(client);
                 file.downloads.cache.get((0, PAGE), head.len(), || Ok::<_, Problem>(head.clone()))?;
@@ -139,7 +141,7 @@ impl RemoteFile {
         };
         let is_as_long = storage.as_ref().is_some_and(|storage| storage.len() == self.len());
         let is_same = is_as_long && head == *self.downloads.get(&(0..PAGE))?;
-        Ok(if is_same { Neighbour::Same } else { Neighbour::Found { head, storage } })
+        Ok(if is_same { Neighbour::Same } else { Neighbour::Found { head, storage, is_redirected } })
     }
 
     fn read_ahead(&self, plan: &Plan, current: usize) {

@@ -81,7 +81,7 @@ impl Items {
         let document = match xml::parse(&text, "its GDAL_METADATA tag") {
             Ok(document) => document,
             // Other programs leave free text here, which matters only if it hides something that we use.
-            Err(problem) if USED.iter().any(|word| text.to_ascii_uppercase().contains(word)) => return Err(problem),
+            Err(problem) if xml::mentions(&text, &USED) => return Err(problem),
             Err(_) => return Ok(items),
         };
         for item in xml::children(document.root_element(), "Item") {

@@ -9,6 +9,12 @@ pub(crate) fn parse<'a>(text: &'a str, what: &str) -> Result<Document<'a>, Probl
     Document::parse(text).map_err(|error| Problem::damaged(format!("{what} is not valid XML: {error}")))
 }
 
+/// Whether any of `words`, which are in upper case, occurs in a text that need not be valid XML.
+pub(crate) fn mentions(text: &str, words: &[&str]) -> bool {
+    let text = text.to_ascii_uppercase();
+    words.iter().any(|word| text.contains(word))
+}
+
 pub(crate) fn is_named(node: Node, name: &str) -> bool {
     node.tag_name().name().eq_ignore_ascii_case(name)
 }

@@ -77,6 +77,31 @@ fn a_change_that_puts_the_time_back() {
     assert_says(&message(summarise(&raster)), &["has changed"]);
 }
 
+#[cfg(unix)]
+#[test]
+fn new_permissions_and_links_are_no_change() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+
+    let folder = tempfile::tempdir().unwrap();
+    let [path, link] = ["a.tif", "link.tif"].map(|name| folder.path().join(name));
+    overwrite(&path, &constant(1));
+    let status = || path.metadata().map(|status| (status.ctime(), status.ctime_nsec())).unwrap();
+    let (raster, before) = (Raster::open(&path).unwrap(), status());
+    while status() == before {
+        std::fs::set_permissions(&path, PermissionsExt::from_mode(0o400)).unwrap();
+    }
+    assert_eq!(summarise(&raster).unwrap()[0].mean(), Some(1.0));
+    let raster = Raster::open(&path).unwrap();
+    std::fs::hard_link(&path, &link).unwrap();
+    assert_eq!(summarise(&raster).unwrap()[0].mean(), Some(1.0));
+
+    let other = folder.path().join("other.tif");
+    overwrite(&other, &constant(3));
+    let raster = Raster::open(&path).unwrap();
+    std::fs::rename(other, &path).unwrap();
+    assert_says(&message(summarise(&raster)), &["has changed"]);
+}
+
 #[test]
 fn a_url_whose_date_changes() {
     let mean_with = |tag: Option<&'static str>| {

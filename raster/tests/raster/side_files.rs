@@ -1,5 +1,6 @@
 //! The files beside a raster, on disk and by URL. What is expected is what rasterio reports of the same files.
 
+mod erdas;
 mod places;
 mod servers;
 
@@ -129,6 +130,9 @@ fn a_damaged_side_file_is_an_error() {
     }
     for (name, bytes, cause) in [
         ("a.tif.msk", &tiff.clone().mask_of(1).bytes()[..30], "truncated"),
+        ("a.tif.msk", b"version https://git-lfs", ""),
+        ("a.tif.aux.xml", b"\xFF\xFE<\0P\0A\0M\0", "damaged"),
+        ("a.tif.aux.xml", b"<PAMDataset><PAMRas", "not valid XML"),
         ("a.tfw", b"1\n0\n0\n-1\n", "six lines"),
         ("a.tfw", b"0\n0\n0\n-1\n5\n5", "no area"),
         ("a.RPB", b"lineOffset = 5;", "SAMP_OFF"),
@@ -157,15 +161,21 @@ fn the_longest_name_has_no_side_files() {
 }
 
 #[test]
-fn facts_in_an_erdas_file_are_not_passed_over() {
-    let (tiff, nodata) = (Tiff::row(&[1u8, 3]), b"EHFA_HEADER_TAG\0Eimg_NonInitializedValue\0");
-    among(&tiff, &[("a.aux", nodata)], |raster| {
-        assert_says(&message(raster), &["nodata in an Erdas .aux file", "gdal_translate", "a.tif converted"]);
-    });
-    among(&tiff, &[("a.tif.aux", b"EHFA_HEADER_TAG\0Eprj_MapInfo\0")], |raster| {
-        assert_says(&message(raster), &["georeferencing in an Erdas"]);
-    });
-    among(&tiff.clone().nodata("1"), &[("a.aux", nodata)], |raster| assert_eq!(means(raster), [3.0]));
+fn what_gdal_reads_in_spite_of_xmls_rules() {
+    let (tiff, nodata) = (Tiff::row(&[1u8, 3]), band(1, "<NoDataValue>1</NoDataValue>"));
+    let nested = "<Metadata domain='xml:a' format='xml'><?xml version='1.0'?><a/></Metadata>";
+    with_aux(&tiff, &(nested.to_owned() + &nodata), |raster| assert_eq!(means(raster), [3.0]));
+    let padded = format!("<PAMDataset>{nodata}</PAMDataset>\n\0");
+    among(&tiff, &[("a.tif.aux.xml", padded.as_bytes())], |raster| assert_eq!(means(raster), [3.0]));
+    for unused in ["<Metadata><MDI key='a'>R&D</MDI></Metadata>", &band(1, "<NoDataValue>-nan(ind)</NoDataValue>")] {
+        with_aux(&tiff, unused, |raster| assert_eq!(means(raster), [2.0]));
+    }
+    among(&tiff, &[("a.tif.aux.xml", b"\r\n")], |raster| assert_eq!(means(raster), [2.0]));
+}
+
+#[test]
+fn files_of_other_programs_are_passed_over() {
+    let tiff = Tiff::row(&[1u8, 3]);
     let unrelated: [(_, &[u8]); 3] = [("a.aux", b"\\relax"), ("a.tab", b"x\ty"), ("a.xml", b"<other")];
     among(&tiff, &unrelated, |raster| assert_eq!(means(raster), [2.0]));
 }

@@ -25,6 +25,11 @@ pub(super) fn lasting(message: impl Into<String>) -> Failure {
     Failure::Lasting(Problem::Http(message.into()))
 }
 
+/// A redirect that leads to no file. Servers answer so for missing files too, so it counts as a refusal.
+pub(super) fn astray(message: String) -> Failure {
+    Failure::Lasting(io::Error::other(message).into())
+}
+
 /// What a status other than success means.
 pub(super) fn refusal(reply: &Reply) -> Failure {
     let message = format!("the server answered {}", reply.status());

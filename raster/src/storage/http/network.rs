@@ -12,7 +12,7 @@ use ureq::tls::{RootCerts, TlsConfig};
 use ureq::unversioned::resolver::DefaultResolver;
 use url::{Position, Url};
 
-use super::failure::{Failure, lasting, passing};
+use super::failure::{Failure, astray, lasting, passing};
 use super::proxy::{self, Choice};
 use super::relay::{RelayConnector, is_relayed};
 use super::{Reply, header, trust};
@@ -68,10 +68,10 @@ impl Network {
                 url.join(location).map_err(|error| lasting(format!("the server redirects to no URL: {error}")))?;
             url = match (url.scheme(), next.scheme()) {
                 (_, "https") | ("http", "http") => next,
-                (from, to) => return Err(lasting(format!("a redirect from {from} to {to} is not followed"))),
+                (from, to) => return Err(astray(format!("a redirect from {from} to {to} is not followed"))),
             };
         }
-        Err(lasting(format!("the server redirects more than {MOST_REDIRECTS} times")))
+        Err(astray(format!("the server redirects more than {MOST_REDIRECTS} times")))
     }
 
     fn ask(&self, url: &Url, home: &Url, range: &Range<u64>) -> Result<Reply, Failure> {

@@ -1,5 +1,9 @@
+use std::ffi::OsStr;
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::path::Path;
 use std::process::Command;
+use std::sync::mpsc;
 
 use treefold_raster::{HttpOptions, Raster, Result};
 
@@ -43,22 +47,26 @@ fn https_is_never_left_for_http() {
     assert!(plain.requests().is_empty());
 }
 
-/// Variables cannot be changed among threads, so the test runs itself in a child that opens one URL.
+const URL: &str = "TREEFOLD_TEST_URL";
+
+/// Variables cannot be changed among threads, so a test runs in a child, which reads one URL.
+fn read_with(url: String, variables: &[(&str, &OsStr)]) -> String {
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    child.args(["--exact", "--nocapture", "http::trust::the_environment_names_the_authorities"]);
+    for inherited in ["SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "NO_PROXY"] {
+        child.env_remove(inherited);
+    }
+    let output = child.env(URL, url).env("no_proxy", "*").envs(variables.iter().copied()).output();
+    String::from_utf8(output.unwrap().stdout).unwrap()
+}
+
 #[test]
 fn the_environment_names_the_authorities() {
-    const URL: &str = "TREEFOLD_TEST_URL";
     if let Ok(url) = std::env::var(URL) {
-        return println!("{}", Raster::open(url).map_or_else(|error| error.to_string(), |_| "was opened".to_owned()));
+        let read = summarise(Raster::open(url)).map(|found| assert_eq!(found, summarise(Ok(scene().open())).unwrap()));
+        return println!("{}", read.map_or_else(|error| error.to_string(), |()| "was opened".to_owned()));
     }
-    let outcome = |url: String, variable: &str, value: &Path| {
-        let mut child = Command::new(std::env::current_exe().unwrap());
-        child.args(["--exact", "--nocapture", "http::trust::the_environment_names_the_authorities"]);
-        for inherited in ["SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE"] {
-            child.env_remove(inherited);
-        }
-        String::from_utf8(child.env(URL, url).env("no_proxy", "*").env(variable, value).output().unwrap().stdout)
-            .unwrap()
-    };
+    let outcome = |url: String, variable: &str, value: &Path| read_with(url, &[(variable, value.as_os_str())]);
     let (server, folder) = (serve("127.0.0.1"), tempfile::tempdir().unwrap());
     let [file, absent] = ["ours.pem", "absent.pem"].map(|name| folder.path().join(name));
     std::fs::write(&file, &server.certificate).unwrap();
@@ -71,4 +79,45 @@ fn the_environment_names_the_authorities() {
     let file = scene().bytes();
     let plain = Mock::start(move |request| request.only(&file));
     assert_says(&outcome(plain.url("a.tif"), "SSL_CERT_FILE", &absent), &["was opened"]);
+}
+
+/// A proxy that grants tunnels to one port: its address, and the head of each request for one.
+fn tunnels_to(port: u16) -> (String, mpsc::Receiver<String>) {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+    let (address, (log, heads)) = (listener.local_addr().unwrap().to_string(), mpsc::channel());
+    std::thread::spawn(move || {
+        for mut client in listener.incoming().flatten() {
+            let lines = BufReader::new(&client).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+            log.send(lines.collect::<Vec<_>>().join("\n")).unwrap();
+            let server = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).unwrap();
+            client.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n").unwrap();
+            for ends in [[&client, &server], [&server, &client]] {
+                let [mut from, mut to] = ends.map(|end| end.try_clone().unwrap());
+                std::thread::spawn(move || io::copy(&mut from, &mut to));
+            }
+        }
+    });
+    (address, heads)
+}
+
+#[test]
+fn https_passes_through_a_tunnel() {
+    let (server, authority) = (serve("127.0.0.1"), tempfile::NamedTempFile::new().unwrap());
+    std::fs::write(&authority, &server.certificate).unwrap();
+    let (address, heads) = tunnels_to(server.mock.port);
+    let proxy = format!("http://me:p%40ss@{address}");
+    let variables = [
+        ("https_proxy", OsStr::new(&proxy)),
+        ("no_proxy", OsStr::new("")),
+        ("SSL_CERT_FILE", authority.path().as_os_str()),
+    ];
+    assert_says(&read_with(server.url("a.tif?sig=SECRET"), &variables), &["was opened"]);
+    let heads: Vec<_> = heads.try_iter().collect();
+    assert!(!heads.is_empty());
+    for head in heads {
+        assert_says(&head, &[&format!("CONNECT 127.0.0.1:{} ", server.mock.port), "Basic bWU6cEBzcw=="]);
+        assert!(!head.contains("SECRET"), "{head}");
+    }
+    assert!(server.mock.requests().iter().all(|request| !request.headers.contains_key("proxy-authorization")));
+    assert_says(&read_with(server.url("a.tif"), &variables[..2]), &["invalid peer certificate"]);
 }

@@ -7,11 +7,11 @@ use crate::support::tiff::{Tag, Tiff};
 use crate::support::{assert_says, cpu_job, message};
 
 const OWN: [f64; 6] = [500.0, 10.0, 0.0, 900.0, 0.0, -10.0];
-const WORLD_FILE: &[u8] = b"2\n0\n0\n-2\n101\n199\n";
+pub const WORLD_FILE: &[u8] = b"2\n0\n0\n-2\n101\n199\n";
 const OF_WORLD_FILE: [f64; 6] = [100.0, 2.0, 0.0, 200.0, 0.0, -2.0];
 const TIES: [f64; 12] = [2.0, 2.0, 0.0, 5.0, 6.0, 0.0, 6.0, 3.0, 0.0, 7.0, 8.0, 0.0];
 
-fn unplaced() -> Tiff {
+pub fn unplaced() -> Tiff {
     Tiff::new([1, 4, 4], &[1u8; 16])
 }
 
@@ -87,6 +87,21 @@ fn aux_xml_comes_first_then_the_tags_then_a_table_then_a_world_file() {
     among(&tied(with_keys(2), &TIES), &files[2..], |raster| {
         assert_eq!(written(raster.as_ref().unwrap()).transform().map(Transform::to_gdal), Some(OF_WORLD_FILE));
         assert_eq!(place(raster), (Some(OF_WORLD_FILE), Some(32633)));
+    });
+}
+
+#[test]
+fn the_system_of_a_table_is_not_taken_for_another() {
+    let table = br#"!table
+        (10,20) (0,0) Label "Pt 1",
+        (18,20) (4,0) Label "Pt 2",
+        (18,12) (4,4) Label "Pt 3"
+        CoordSys Earth Projection 8, 104, "m", 15, 0, 0.9996, 500000, 0"#;
+    let zones = r#"{"type": "Polygon", "coordinates": [[[10, 12], [18, 12], [10, 20], [10, 12]]]}"#;
+    among(&unplaced(), &[("a.tab", table)], |raster| {
+        let source = Source::bands(&raster.unwrap(), &[]).unwrap();
+        let zonal = cpu_job().zonal(&source, &Zones::from_geojson(zones).unwrap(), &ZonalOptions::new());
+        assert_says(&message(zonal), &["CoordSys Earth"]);
     });
 }
 

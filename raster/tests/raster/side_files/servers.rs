@@ -22,11 +22,13 @@ fn whole(body: impl Into<Vec<u8>>) -> Response {
 
 #[test]
 fn the_same_answer_for_every_path_is_no_side_file() {
-    let answers: [fn(&Request) -> Response; 7] = [
+    let answers: [fn(&Request) -> Response; 9] = [
         |request| request.part_of(&Tiff::row(&[0u8, 4]).bytes()),
         |request| request.part_of(b"<!DOCTYPE html><p>Nothing here"),
         |_| whole("<html>".repeat(50_000)),
         |_| whole("{\"error\": 404}"),
+        |request| if request.path() == "/login" { whole("<html>") } else { Response::redirect("/login") },
+        |_| Response::redirect("/missing"),
         |_| Response::status(400),
         |_| Response::status(401),
         |_| Response::status(403),
@@ -47,6 +49,20 @@ fn a_side_file_that_is_withheld_is_an_error() {
         }
     }
     assert_says(&message(open(|_| Response { is_cut: true, ..whole("<PAMDataset/>") })), &["a.tif.aux.xml"]);
+}
+
+#[test]
+fn a_login_page_withholds_a_file_but_a_page_in_its_place_does_not() {
+    let with_mask = |answer: fn() -> Response| {
+        open(move |request| match request.path() {
+            "/a.tif.msk" => answer(),
+            "/login" => whole("<html>"),
+            _ => Response::status(404),
+        })
+    };
+    assert_says(&message(with_mask(|| Response::redirect("/login"))), &["a.tif.msk", "web page"]);
+    assert_says(&message(with_mask(|| Response::redirect("/a.tif.msk"))), &["a.tif.msk", "redirects"]);
+    assert_eq!(means(with_mask(|| whole("<!doctype html>"))), [2.0]);
 }
 
 #[test]
