@@ -53,7 +53,10 @@ fn fit(points: &[ControlPoint]) -> Option<Transform> {
     let determinant = moment(0, 0) * moment(1, 1) - moment(0, 1) * moment(0, 1);
     let slope =
         |i: usize, axis| (moment(i, axis) * moment(1 - i, 1 - i) - moment(1 - i, axis) * moment(0, 1)) / determinant;
-    let centred = Transform::from_gdal([means[2], slope(0, 2), slope(1, 2), means[3], slope(0, 3), slope(1, 3)]);
+    // Rounding must not turn an upright grid.
+    let turn = |i: usize, axis| Some(slope(i, axis)).filter(|turn| turn.abs() > 1e-12 * slope(1 - i, axis).abs());
+    let [b, d] = [turn(1, 2), turn(0, 3)].map(Option::unwrap_or_default);
+    let centred = Transform::from_gdal([means[2], slope(0, 2), b, means[3], d, slope(1, 3)]);
     let transform = centred.moved_to(-means[0], -means[1]);
     let fits = |point: &ControlPoint| {
         let found = transform.locate(point.place[0], point.place[1]);

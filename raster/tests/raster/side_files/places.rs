@@ -91,6 +91,18 @@ fn aux_xml_comes_first_then_the_tags_then_a_table_then_a_world_file() {
 }
 
 #[test]
+fn an_upright_table_takes_a_box() {
+    let table = br#"!table
+        (500000,5000040) (0,0) Label "Pt 1",
+        (500040,5000040) (4,0) Label "Pt 2",
+        (500040,5000000) (4,4) Label "Pt 3""#;
+    among(&unplaced(), &[("a.tab", table)], |raster| {
+        let source = Source::bands(&raster.unwrap(), &[]).unwrap().within([5e5, 5e6, 500_020.0, 5_000_010.0]).unwrap();
+        assert_eq!([source.grid().width(), source.grid().height()], [2, 1]);
+    });
+}
+
+#[test]
 fn the_system_of_a_table_is_not_taken_for_another() {
     let table = br#"!table
         (10,20) (0,0) Label "Pt 1",
