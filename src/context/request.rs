@@ -122,6 +122,7 @@ impl ContextRequest {
     }
 
     /// Fills all new memory with set bits, NaN for floats, so that a test notices what a kernel fails to write.
+    /// Natively it also has the GPU count its finished submits on every back end.
     pub fn poison(mut self, enabled: bool) -> Self {
         self.options.gpu.poison = enabled;
         self
