@@ -70,8 +70,8 @@ impl Context {
         Ok(self.0.get()?.device().name())
     }
 
-    fn device_info(&self) -> Result<DeviceInfoFields> {
-        Ok(describe(self.0.get()?.device_info()))
+    fn device_info(&self, py: Python<'_>) -> Result<DeviceInfoFields> {
+        self.0.get().map(|context| py.detach(|| describe(context.device_info())))
     }
 
     fn counters<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyDict>> {

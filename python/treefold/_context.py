@@ -51,7 +51,7 @@ class Context:
         self._native = _native.Context(device, adapter, threads, pipeline_cache)
 
     def __repr__(self) -> str:
-        return f"treefold.Context({self.device_info.name!r})"
+        return f"treefold.Context({self.device!r})"
 
     def __reduce__(self) -> Any:
         raise TypeError("a Context cannot be pickled; each process makes its own")

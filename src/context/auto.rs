@@ -63,6 +63,22 @@ impl Context {
         Context(self.0.clone(), Some(side))
     }
 
+    /// Whether the GPU is open, or is opened now because `work` has made that worth while.
+    pub(crate) fn has_gpu_for(&self, work: Work) -> bool {
+        match self.0.gpu.get() {
+            Some(found) => found.is_some(),
+            None => self.1.is_none() && self.opens_for(work, self.crew_for(work)) && self.usable_gpu().is_ok(),
+        }
+    }
+
+    fn opens_for(&self, work: Work, crew: Crew) -> bool {
+        lock(&self.0.planner).opens_for(work, crew)
+    }
+
+    fn crew_for(&self, work: Work) -> Crew {
+        Crew { cores: self.cpu().busy_threads(work.bytes / 4), callers: 1, waits: 1 }
+    }
+
     /// Decides where a call runs. `kernel` tells it from others of that name, and `gpu_can` says why the GPU cannot do
     /// it, if so.
     pub(crate) fn choose(
@@ -72,8 +88,8 @@ impl Context {
         work: Work,
         gpu_can: &dyn Fn(&Gpu) -> Result<()>,
     ) -> Result<Side> {
-        let crew = Crew { cores: self.cpu().busy_threads(work.bytes / 4), callers: 1, waits: 1 };
-        let side = match self.plan(work, crew, &|| kernel() ^ crate::numeric::checksum(call.as_bytes())) {
+        let side = match self.plan(work, self.crew_for(work), &|| kernel() ^ crate::numeric::checksum(call.as_bytes()))
+        {
             Side::Gpu if self.0.device == Device::Gpu => gpu_can(self.gpu()?).map(|()| Side::Gpu)?,
             Side::Gpu if gpu_can(self.gpu()?).is_ok() => Side::Gpu,
             _ => Side::Cpu,
@@ -91,34 +107,48 @@ impl Context {
             _ if self.0.has_left_gpu.load(Ordering::Relaxed) => return Side::Cpu,
             _ => {}
         }
-        let is_wanted = self.0.gpu.get().is_some() || lock(&self.0.planner).opens_for(work, crew);
+        let is_wanted = self.0.gpu.get().is_some() || self.opens_for(work, crew);
         // Opening brings the figures of the real device, so the plan is made with those.
-        match is_wanted && self.opened_gpu().is_ok_and(|gpu| !gpu.is_lost()) {
+        match is_wanted && self.usable_gpu().is_ok() {
             true => lock(&self.0.planner).side_for(work, crew, kernel),
             false => Side::Cpu,
+        }
+    }
+
+    /// The GPU, opened if need be, unless `Device::Auto` has left it or finds it lost.
+    pub(crate) fn usable_gpu(&self) -> Result<&Gpu> {
+        let gpu = self.opened_gpu()?;
+        match self.0.device == Device::Auto && (gpu.is_lost() || self.0.has_left_gpu.load(Ordering::Relaxed)) {
+            true => Err(Error::NoAdapter("this context has left its GPU".into())),
+            false => Ok(gpu),
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::{Context, CostModel, DType, Device, Error, Wait, Workload};
+    use crate::{Bins, Context, CostModel, DType, Device, Error, Limits, Wait, Workload};
 
     const LEN: usize = 1 << 16;
 
-    /// Whatever can go to the GPU does, and it compiles nothing.
+    /// All but the smallest work goes to the GPU, which compiles nothing.
     fn with_a_broken_compiler() -> Context {
-        let eager = CostModel { cpu_bandwidth: 1.0, ..CostModel::default() };
+        let eager = CostModel { cpu_bandwidth: 1e5, ..CostModel::default() };
         let ctx = Context::new(Device::Auto).cost_model(eager).poison(true).wait().unwrap();
         ctx.opened_gpu().expect("the tests need an adapter").refuse_compiles();
         ctx
     }
 
+    /// One for the CPU, one that is gathered for the GPU, one that is uploaded, and one after the failure.
+    fn pieces() -> [Vec<f32>; 4] {
+        [10, 10_000, LEN - 10_020, 10].map(|len| vec![2.0; len])
+    }
+
     #[test]
     fn a_failed_compile_falls_back_in_every_kind_of_call() {
-        let calls: [fn(&Context) -> crate::Result<f64>; 9] = [
+        let calls: [fn(&Context) -> crate::Result<f64>; 10] = [
             |ctx| ctx.array(vec![2f32; LEN])?.sum().wait(),
-            |ctx| ctx.array(vec![2f32; LEN])?.asum().wait().map(f64::from),
+            |ctx| ctx.array(vec![2f32; LEN])?.asum().wait(),
             |ctx| Ok(ctx.array(vec![2f32; LEN])?.stats().wait()?.sum()),
             |ctx| Ok(ctx.array(vec![2f32; LEN])?.median().wait()? * LEN as f64),
             |ctx| Ok(2.0 * ctx.array(vec![2f32; LEN])?.histogram(1).wait()?.counts()[0] as f64),
@@ -134,9 +164,15 @@ mod tests {
             },
             |ctx| {
                 let mut stream = ctx.stats_stream(DType::F32);
-                stream.push_all([vec![2f32; 10], vec![2f32; LEN - 20], vec![2f32; 10]]).wait()?;
+                stream.push_all(pieces()).wait()?;
                 let summary = stream.finish().wait()?;
                 Ok(summary.sum() + summary.nodata_count() as f64)
+            },
+            |ctx| {
+                let mut stream = ctx.histogram_stream(DType::F32, Bins::edges([0.0, 4.0]))?;
+                stream.push_all(pieces()).wait()?;
+                let histogram = stream.finish().wait()?;
+                Ok((2 * histogram.counts()[0] + histogram.nodata_count()) as f64)
             },
         ];
         for (index, call) in calls.into_iter().enumerate() {
@@ -155,6 +191,30 @@ mod tests {
         assert!(matches!(error, Error::Driver(_)) && ctx.falls_back(&error));
         assert_eq!(run(), Ok(LEN as f64));
         assert!(!ctx.falls_back(&Error::Empty));
+    }
+
+    #[test]
+    fn stored_speeds_decide_whether_to_open_the_gpu() {
+        let folder = tempfile::tempdir().unwrap();
+        let opens = || {
+            let ctx = Context::new(Device::Auto).tunings_folder(folder.path()).wait().unwrap();
+            assert_eq!(ctx.array(vec![1f32; LEN]).unwrap().sum().wait(), Ok(LEN as f64));
+            ctx.0.gpu.get().is_some()
+        };
+        assert!(!opens());
+        let slow_cpu = "treefold tunings 1\ndevice any\ncost 1 1000000000 1000000000 1 1000000000 1\nend\n";
+        std::fs::write(folder.path().join("tunings-0.txt"), slow_cpu).unwrap();
+        assert!(opens());
+    }
+
+    #[test]
+    fn the_call_that_opens_the_gpu_heeds_its_bindings() {
+        let eager = CostModel { cpu_bandwidth: 1e5, ..CostModel::default() };
+        let ctx = Context::new(Device::Auto).cost_model(eager).limits(Limits::Tiny).wait().unwrap();
+        let rows = (0..6).map(|_| ctx.array([0f32, 1.0].repeat(LEN)).unwrap().reshape([LEN, 2]).unwrap());
+        let normalised = rows.reduce(|a, b| a + b).unwrap().layer_norm().epsilon(0.0).run().unwrap();
+        assert_eq!(normalised.max().wait(), Ok(1.0));
+        assert!(ctx.usable_gpu().is_ok(), "no kernel was refused");
     }
 
     #[test]

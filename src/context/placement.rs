@@ -64,7 +64,8 @@ impl Planner {
         let kernel = kernel();
         let known = self.forgone.iter().rposition(|(known, _)| *known == kernel);
         let forgone = saving + known.map_or(0.0, |at| self.forgone.remove(at).1);
-        let pays = forgone > self.model.compiling;
+        // Data that only the GPU has is not fetched to put off a compile.
+        let pays = forgone > self.model.compiling || work.download_bytes > 0;
         self.forgone.drain(..usize::from(self.forgone.len() == KERNELS));
         self.forgone.push((kernel, if pays { f64::INFINITY } else { forgone }));
         if pays { Side::Gpu } else { Side::Cpu }
@@ -153,6 +154,13 @@ mod tests {
                 .map(|class| CostModel::of_device(class, is_integrated));
             assert_eq!([amd, intel], [other; 2]);
         }
+    }
+
+    #[test]
+    fn data_on_the_gpu_alone_stays_there() {
+        let (work, crew) = on_both_sides(4 * MB, 2 * MB)(2);
+        let side = |work| Planner::new(CostModel::default()).side_for(work, crew, &|| 0);
+        assert_eq!([work, Work { download_bytes: 4 * MB, ..work }].map(side), [Side::Cpu, Side::Gpu]);
     }
 
     #[test]

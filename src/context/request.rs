@@ -115,7 +115,8 @@ impl ContextRequest {
         self
     }
 
-    /// Whether shaders get bounds checks and loop bounds, which they do not need. On by default in debug builds.
+    /// Whether all shaders get bounds checks and loop bounds, even those known not to need them. On by default in debug
+    /// builds.
     pub fn shader_checks(mut self, enabled: bool) -> Self {
         self.options.gpu.shader_checks = enabled;
         self
@@ -157,6 +158,12 @@ impl Options {
         if context.0.device == Device::Cpu || cfg!(target_arch = "wasm32") {
             let found = context.look_for_gpu().await;
             context.0.gpu.get_or_init(|| found);
+        }
+        #[cfg(not(target_arch = "wasm32"))]
+        if let Options { device: Device::Auto, cost: None, tunings, .. } = &context.0.options
+            && let Some(model) = context.likely_costs(tunings.as_deref())
+        {
+            lock(&context.0.planner).model = model;
         }
         Ok(context)
     }

@@ -35,8 +35,8 @@ impl Tunings {
         text + "\nend\n"
     }
 
-    /// What an older format lacks stays as it is in `model`.
-    fn parse(text: &str, info: &DeviceInfo, mut model: CostModel) -> Result<Tunings> {
+    /// With `info`, the text must be for that device. What format 1 says nothing of stays as it is in `model`.
+    fn parse(text: &str, info: Option<&DeviceInfo>, mut model: CostModel) -> Result<Tunings> {
         let damaged = |line: &str| Error::Format(format!("the line `{line}` is not part of a tuning file"));
         let lines: Vec<&str> =
             text.trim_start_matches('\u{feff}').lines().map(str::trim).filter(|line| !line.is_empty()).collect();
@@ -48,7 +48,7 @@ impl Tunings {
             Some(" 2") => 11,
             _ => return Err(Error::Format(format!("`{header}` is not the start of a format that this release reads"))),
         };
-        if *device != identity(info) {
+        if info.is_some_and(|info| *device != identity(info)) {
             return Err(Error::Format(format!("it is for another {device}")));
         }
         let Some(("cost", numbers)) = fields::<u64>(cost).filter(|(_, numbers)| numbers.len() == count) else {
@@ -58,6 +58,13 @@ impl Tunings {
             .into_iter()
             .zip(numbers)
             .for_each(|((figure, unit), number)| *figure = number as f64 / unit);
+        if count == 6 {
+            // Its upload rate includes the staging, and its CPU is all of this machine's cores.
+            let cores = std::thread::available_parallelism().map_or(1, usize::from) as f64;
+            model.staging_rate = f64::INFINITY;
+            model.core_bandwidth = model.core_bandwidth.max(model.cpu_bandwidth / cores);
+            model.core_throughput = model.cpu_throughput / cores;
+        }
         let record =
             |line: &&str| fields(line).map(|(name, numbers)| (name.into(), numbers)).ok_or_else(|| damaged(line));
         Ok(Tunings { records: records.iter().map(record).collect::<Result<_>>()?, cost: model.checked()? })
@@ -96,11 +103,10 @@ impl Context {
     pub(super) fn stored_tunings(&self, text: Option<&str>, info: &DeviceInfo, typical: CostModel) -> Tunings {
         let text = text.map(String::from);
         #[cfg(not(target_arch = "wasm32"))]
-        let text =
-            text.or_else(|| Some(String::from_utf8_lossy(&std::fs::read(self.tunings_path(info)?).ok()?).into()));
+        let text = text.or_else(|| read(&self.tunings_path(info)?));
         let parse = |text: String| {
             let warn = |error: &Error| tracing::warn!(%error, "ignoring the stored tunings; run the tuner again");
-            Tunings::parse(&text, info, typical).inspect_err(warn).ok()
+            Tunings::parse(&text, Some(info), typical).inspect_err(warn).ok()
         };
         text.filter(|text| !text.is_empty()).and_then(parse).unwrap_or(Tunings { records: Vec::new(), cost: typical })
     }
@@ -109,8 +115,29 @@ impl Context {
     #[cfg(not(target_arch = "wasm32"))]
     pub(crate) fn tunings_path(&self, info: &DeviceInfo) -> Option<std::path::PathBuf> {
         let name = format!("tunings-{:016x}.txt", crate::numeric::checksum(identity(info).as_bytes()));
-        Some(self.0.options.tunings_folder.clone().or_else(default_folder)?.join(name))
+        Some(self.tunings_folder()?.join(name))
     }
+
+    #[cfg(not(target_arch = "wasm32"))]
+    fn tunings_folder(&self) -> Option<std::path::PathBuf> {
+        self.0.options.tunings_folder.clone().or_else(default_folder)
+    }
+
+    /// Until the device is open its own file is unknown, so `text` or the newest file says whether to open it.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(super) fn likely_costs(&self, text: Option<&str>) -> Option<CostModel> {
+        let newest = || {
+            let files = std::fs::read_dir(self.tunings_folder()?).ok()?.flatten();
+            let tunings = files.filter(|file| file.file_name().to_string_lossy().starts_with("tunings-"));
+            read(&tunings.max_by_key(|file| file.metadata().and_then(|it| it.modified()).ok())?.path())
+        };
+        Some(Tunings::parse(&text.map(String::from).or_else(newest)?, None, CostModel::default()).ok()?.cost)
+    }
+}
+
+#[cfg(not(target_arch = "wasm32"))]
+fn read(path: &std::path::Path) -> Option<String> {
+    Some(String::from_utf8_lossy(&std::fs::read(path).ok()?).into())
 }
 
 #[cfg(not(target_arch = "wasm32"))]

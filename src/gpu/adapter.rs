@@ -154,7 +154,7 @@ fn best<A>(
     describe: impl Fn(&A) -> DeviceInfo,
 ) -> Result<A> {
     let hardware = |adapters: &[A]| adapters.iter().position(|adapter| !describe(adapter).is_software());
-    if adapters.is_empty() || (may_have_gpu && hardware(&adapters).is_none()) {
+    if (allow_software && adapters.is_empty()) || (may_have_gpu && hardware(&adapters).is_none()) {
         adapters.extend(fallback());
     }
     match (hardware(&adapters), adapters.first()) {
@@ -272,5 +272,6 @@ mod tests {
         assert_eq!(choice(&[Cpu], &[Cpu], false, false), (None, false));
         assert_eq!(choice(&[Cpu], &[Cpu], false, true), (Some(Vulkan), false));
         assert_eq!(choice(&[], &[Cpu], false, true), (Some(Gl), true));
+        assert_eq!(choice(&[], &[Cpu], false, false), (None, false));
     }
 }

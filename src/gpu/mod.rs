@@ -157,6 +157,8 @@ impl Gpu {
     /// no optional feature.
     pub(crate) fn sibling(&self, plain: bool) -> crate::Result<Gpu> {
         self.poller.loss.check()?;
+        // Else the sibling's submit would carry our uploads, and their abort would go uncounted.
+        self.flush();
         let mut options = GpuOptions { adopted: true, ..self.options.clone() };
         #[cfg(not(target_arch = "wasm32"))]
         options.cache_folder.take();

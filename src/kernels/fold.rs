@@ -16,8 +16,8 @@ pub(crate) trait Fold: Send {
     /// Records the dispatches that add `source`, without waiting for them.
     fn add_on_gpu(&mut self, gpu: &Gpu, source: &Source) -> Result<()>;
 
-    /// Forgets all that was added, which must have been on the GPU.
-    fn restart(&mut self);
+    /// Forgets all that was added on the GPU.
+    fn forget_gpu(&mut self);
 
     fn add_on_cpu(&mut self, cpu: &Cpu, source: &CpuSource<'_>) -> impl Future<Output = ()> + Send;
 

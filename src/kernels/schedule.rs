@@ -10,7 +10,7 @@ use crate::array::{Host, Layout, Program, Storage, element_count};
 use crate::context::{Side, Work};
 use crate::cpu::Cpu;
 use crate::gpu::{Buffer, Gpu};
-use crate::source::{Source, choose_side};
+use crate::source::{KERNEL_BINDINGS, Source, check_inputs, choose_side, joint_program};
 use crate::{Context, DType, DynArray, Error, Result};
 
 /// The memory of a call's output: its elements in row-major order from the start. No input shares it.
@@ -159,7 +159,11 @@ impl<'a> Call<'a> {
         let evaluating = |(input, program): (&DynArray, &&Program)| program.cost().saturating_mul(input.len() as u64);
         let operations = self.inputs.iter().zip(&programs).map(evaluating).fold(self.operations, u64::saturating_add);
         let work = Work { bytes: new_bytes as u64, operations, ..Work::default() };
+        let was_fitted = !self.together || context.gpu().is_ok();
         choose_side(context, self.name, &programs, work, &|gpu| {
+            if !was_fitted {
+                check_inputs(context, &joint_program(&Vec::from_iter(&self.inputs))?.0, KERNEL_BINDINGS)?;
+            }
             gpu.check_size(output_bytes as u64).and_then(|()| (self.gpu_can)(gpu))
         })
     }

@@ -13,7 +13,7 @@ mod window;
 
 pub(crate) use cpu::{BLOCK, CpuSource, Reader, copy_strided};
 pub(crate) use inputs::{KERNEL_BINDINGS, joint_program, max_inputs};
-pub(crate) use side::choose_side;
+pub(crate) use side::{check_inputs, choose_side};
 pub(crate) use wgsl::{SourceKey, declare_lane, declare_sink};
 pub(crate) use window::{Fit, Indexing, Window, WindowPlan, middle_of};
 

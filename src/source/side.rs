@@ -8,6 +8,15 @@ use crate::context::{Side, Work};
 use crate::gpu::Gpu;
 use crate::{Context, Error, Result};
 
+/// Whether a kernel with `bindings` of its own can read `program`. One that was built before the device was opened knew
+/// nothing of its limits.
+pub(crate) fn check_inputs(context: &Context, program: &Program, bindings: usize) -> Result<()> {
+    match program.inputs.len() <= max_inputs(context, bindings) {
+        true => Ok(()),
+        false => Err(Error::Unsupported("the expression has more inputs than this GPU has bindings".into())),
+    }
+}
+
 /// `work` is what the call does besides reading, and `gpu_can` says why its kernel cannot run on the GPU, if so.
 pub(crate) fn choose_side(
     context: &Context,
@@ -33,10 +42,7 @@ pub(crate) fn choose_side(
         hasher.finish()
     };
     context.choose(call, &kernel, work, &|gpu| {
-        // An expression that was built before the device was opened knew nothing of its limits.
-        if programs.iter().any(|program| program.inputs.len() > max_inputs(context, KERNEL_BINDINGS)) {
-            return Err(Error::Unsupported("the expression has more inputs than this GPU has bindings".into()));
-        }
+        programs.iter().try_for_each(|program| check_inputs(context, program, KERNEL_BINDINGS))?;
         inputs().try_for_each(|input| gpu.check_size(input.storage.bytes() as u64))?;
         programs.iter().try_for_each(|program| wgsl_op::check(&program.nodes, &gpu.caps))?;
         gpu_can(gpu)?;

@@ -83,8 +83,8 @@ impl Fold for CensusTaking {
     const NAME: &'static str = Counter::NAME;
     const OPERATIONS: u64 = Counter::OPERATIONS;
 
-    fn restart(&mut self) {
-        self.on_gpu.restart();
+    fn forget_gpu(&mut self) {
+        self.on_gpu.forget_gpu();
     }
 
     fn add_on_gpu(&mut self, gpu: &Gpu, source: &Source) -> Result<()> {

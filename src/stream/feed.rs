@@ -23,10 +23,10 @@ const GATHER_BYTES: usize = 128 << 10;
 pub(crate) struct Feed {
     context: Context,
     dtype: DType,
-    /// Where data from the host goes. The first push decides for all.
-    side: Option<Side>,
-    /// Whether the fold has had nothing yet, so that it can start again on the CPU if the GPU fails.
-    is_blank: bool,
+    /// Whether the GPU has been chosen for data from the host, which then all goes there.
+    is_on_gpu: bool,
+    /// Whether the GPU has had nothing yet, so that the CPU can take over if it fails.
+    gpu_is_blank: bool,
     gathered: Vec<u8>,
     /// A byte for each gathered element, unless none of them came with a mask.
     gathered_mask: Option<Vec<u8>>,
@@ -42,8 +42,8 @@ impl Feed {
         Feed {
             context: context.clone(),
             dtype,
-            side: None,
-            is_blank: true,
+            is_on_gpu: false,
+            gpu_is_blank: true,
             gathered,
             gathered_mask: None,
             bytes_since_fence: 0,
@@ -75,7 +75,7 @@ impl Feed {
         let size = bytes.len() as u64;
         let work = Work { bytes: size, upload_bytes: size, download_bytes: 0, operations: F::OPERATIONS * size };
         let side = self.for_host_data().choose(F::NAME, &|| dtype as u64, work, &|_| Ok(()))?;
-        self.side = Some(side);
+        self.is_on_gpu = side == Side::Gpu;
         let bytes = &*dtype.normalised(bytes);
         self.begin()?;
         let outcome = match side {
@@ -104,40 +104,41 @@ impl Feed {
         self.begin()?;
         // Data that is on the GPU already is no reason to send the rest there, nor to be fetched because the rest is not.
         let is_resident = source.is_resident();
+        let mut is_first = true;
         let outcome = loop {
             let context = if is_resident { self.context.clone() } else { self.for_host_data() };
-            let was_on_cpu = self.side == Some(Side::Cpu) && self.is_blank;
             match fold.add(source.clone().placed_by(context)).await {
-                Err(error) if !was_on_cpu && self.starts_again(fold, &error) => {}
+                Err(error) if is_first && self.starts_again(fold, &error) => is_first = false,
                 outcome => break outcome,
             }
         };
-        self.is_blank = false;
-        self.side = self.side.or(outcome.clone().ok().filter(|_| !is_resident));
         let outcome = match outcome {
-            Ok(Side::Gpu) => self.pace(array.len() * self.dtype.size()).await,
+            Ok(Side::Gpu) => {
+                self.is_on_gpu |= !is_resident;
+                self.gpu_is_blank = false;
+                self.pace(array.len() * self.dtype.size()).await
+            }
             other => other.map(drop),
         };
         self.end(outcome)
     }
 
     fn for_host_data(&self) -> Context {
-        self.side.map_or_else(|| self.context.clone(), |side| self.context.on(side))
+        if self.is_on_gpu { self.context.on(Side::Gpu) } else { self.context.clone() }
     }
 
     /// Moves the stream to the CPU after a failure of the GPU, if that had got nothing but what is still at hand.
     fn starts_again(&mut self, fold: &mut impl Fold, error: &Error) -> bool {
-        let starts_again = self.context.falls_back(error) && self.is_blank;
+        let starts_again = self.context.falls_back(error) && self.gpu_is_blank;
         if starts_again {
-            fold.restart();
-            self.side = Some(Side::Cpu);
+            fold.forget_gpu();
+            self.is_on_gpu = false;
             self.in_flight.clear();
         }
         starts_again
     }
 
     async fn add_on_cpu<F: Fold>(&mut self, fold: &mut F, bytes: &[u8], mask: Option<&[u8]>) {
-        self.is_blank = false;
         fold.add_on_cpu(self.context.cpu(), &CpuSource::from_bytes(self.dtype, bytes, mask)).await;
     }
 
@@ -177,10 +178,10 @@ impl Feed {
     }
 
     async fn upload<F: Fold>(&mut self, fold: &mut F, bytes: &[u8], mask: Option<&[u8]>) -> Result<()> {
-        if self.side == Some(Side::Gpu) {
+        if self.is_on_gpu {
             match self.add_on_gpu(fold, bytes, mask).await {
                 Err(error) if self.starts_again(fold, &error) => {}
-                outcome => return outcome.map(|()| self.is_blank = false),
+                outcome => return outcome.map(|()| self.gpu_is_blank = false),
             }
         }
         self.add_on_cpu(fold, bytes, mask).await;

@@ -18,10 +18,11 @@ use crate::{Context, DType, DynArray, Element, Error, Result, Scalar};
 /// It comes from [`Context::stats_stream`], [`Context::histogram_stream`] or [`Context::quantile_stream`]. Give each
 /// thread its own, and merge the results.
 ///
-/// Under [`Device::Auto`](crate::Device::Auto) the first piece decides the side for all that come from the host;
-/// [`Context::for_job`] decides by the whole. The CPU reads each piece where it is. For a GPU it is uploaded a few megabytes at a time while earlier ones are
-/// computed, and a push waits only when the GPU falls behind. A push with wrong arguments changes nothing; one that
-/// fails later, or is dropped half-way, makes every later call fail too.
+/// Under [`Device::Auto`](crate::Device::Auto) it chooses the GPU at most once, when its pieces have paid for the
+/// set-up, and then stays there; [`Context::for_job`] chooses by the whole, before the first. The CPU reads each piece
+/// where it is. For a GPU it is uploaded a few megabytes at a time while earlier ones are computed, and a push waits only
+/// when the GPU falls behind. A push with wrong arguments changes nothing; one that fails later, or is dropped half-way,
+/// makes every later call fail too.
 ///
 /// ```
 /// use treefold::{Bins, Context, DType, Device, Result, Stream, Wait};

@@ -90,7 +90,8 @@ fn a_tuning_file_opens() {
     assert_eq!([cost.round_trip, cost.transfer_rate, cost.gpu_bandwidth], [95e-6, 11e9, 850e9]);
     assert_eq!([cost.cpu_bandwidth, cost.gpu_throughput, cost.cpu_throughput], [41e9, 19e12, 610e9]);
 
-    assert_eq!(cost.core_throughput, treefold::CostModel::default().core_throughput);
+    let cores = std::thread::available_parallelism().unwrap().get() as f64;
+    assert_eq!([cost.staging_rate, cost.core_throughput], [f64::INFINITY, 610e9 / cores]);
     let second = String::from_utf8(file("tunings-2.txt")).unwrap().replace("BACKEND | NAME | DRIVER", &device);
     let cost = open(&second).cost_model();
     assert_eq!([cost.round_trip, cost.cpu_throughput, cost.staging_rate], [95e-6, 610e9, 9e9]);

@@ -196,23 +196,20 @@ impl Job {
     ) -> Result<Vec<Statistics>> {
         let mut has_failed = vec![false; sources.len()];
         self.placed(&Vec::from_iter(sources.iter().map(Demand::of_all)), Use::Streamed, |job| {
-            // A job that starts again tells of each failure once.
-            let mut tell = |index: usize, error| match std::mem::replace(&mut has_failed[index], true) {
-                true => Ok(()),
-                false => on_failure(error),
-            };
-            job.pool_sources(sources, options, &mut tell)
+            job.pool_sources(sources, options, &mut has_failed, &mut on_failure)
         })
     }
 
+    /// A job that starts again leaves out the sources of which it has said so.
     fn pool_sources(
         &self,
         sources: &[Source],
         options: &StatsOptions,
-        on_failure: &mut dyn FnMut(usize, Error) -> Result<()>,
+        has_failed: &mut [bool],
+        on_failure: &mut dyn FnMut(Error) -> Result<()>,
     ) -> Result<Vec<Statistics>> {
         let (mut pool, mut requests, mut totals) = (Vec::<&Source>::new(), Vec::new(), Vec::new());
-        for (index, source) in sources.iter().enumerate() {
+        for (source, has_failed) in sources.iter().zip(has_failed).filter(|(_, has_failed)| !**has_failed) {
             if pool.is_empty() {
                 requests = source.layers().iter().map(|layer| options.first_request(layer)).collect::<Result<_>>()?;
             }
@@ -222,7 +219,10 @@ impl Job {
                     pass::merge_all(&mut totals, findings)?;
                     pool.push(source);
                 }
-                Err(error @ (Error::File { .. } | Error::Invalid(_))) => on_failure(index, error)?,
+                Err(error @ (Error::File { .. } | Error::Invalid(_))) => {
+                    *has_failed = true;
+                    on_failure(error)?;
+                }
                 Err(error) => return Err(error),
             }
         }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
 use treefold::{Context, CostModel, Device, Scalar, Wait};
-use treefold_raster::{Error, Input, Job, Raster, Source, StatsOptions, WriteOptions, ZonalOptions, Zones};
+use treefold_raster::{Error, Input, Job, Raster, Source, Statistic, StatsOptions, WriteOptions, ZonalOptions, Zones};
 
 use crate::support::tiff::{DEFLATE, Tag, Tiff};
 use crate::support::{assert_says, band, cpu_job, jobs, message, random, summaries_on};
@@ -116,13 +116,30 @@ fn all_kernels_of_a_job_run_on_one_side() {
 
 #[test]
 fn a_job_that_loses_its_gpu_starts_again_on_the_cpu() {
-    let (ctx, source) = (on_auto(), waves(12));
-    let doomed = ctx.clone();
-    let job = Job::new(&ctx).threads(2).on_progress(move |_| {
-        doomed.destroy();
-        ControlFlow::Continue(())
-    });
-    let expected: u64 = random::<u8>(5, 1 << 20).into_iter().map(u64::from).sum();
-    assert_eq!(job.stats(&source, &StatsOptions::new()).unwrap()[0].sum(), Some(expected as f64));
-    assert!(ctx.counters().cpu_calls > 0 && ctx.device_info().kind() == "gpu");
+    let (source, values) = (waves(12), random::<u8>(5, 1 << 20));
+    let zones = Zones::from_labels(&band(1024, &vec![1u8; 1 << 20])).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out.tif");
+    let sum_of = |job: &Job, source: &Source| job.stats(source, &StatsOptions::new()).unwrap()[0].sum();
+    let sums: [&dyn Fn(&Job) -> Option<f64>; 3] = [
+        &|job| sum_of(job, &source),
+        &|job| {
+            job.zonal(&source, &zones, &ZonalOptions::new().statistics(&[Statistic::Sum]))
+                .unwrap()
+                .records()
+                .next()?
+                .number(Statistic::Sum)
+        },
+        &|job| {
+            job.write(&source, &path, &WriteOptions::new()).unwrap();
+            sum_of(&cpu_job(), &all_bands(&Raster::open(&path).unwrap()))
+        },
+    ];
+    for sum in sums {
+        let ctx = on_auto();
+        // Behind the context's back, so that the job has chosen the GPU when it learns of it.
+        ctx.wgpu_device().expect("the tests need an adapter").0.destroy();
+        assert_eq!(sum(&Job::new(&ctx).threads(2)), Some(values.iter().copied().map(f64::from).sum()));
+        assert!(ctx.counters().gpu_calls > 0 && ctx.counters().cpu_calls > 0);
+    }
 }

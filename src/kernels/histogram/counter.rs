@@ -17,7 +17,8 @@ pub(crate) struct Counter {
     rule: Rule,
     lane: Lane,
     nodata: KeyRange,
-    elements: u64,
+    cpu_elements: u64,
+    gpu_elements: u64,
     /// One for each thread that has been at work at once.
     cpu_tables: Mutex<Vec<cpu::Table>>,
     gpu_table: Option<gpu::Table>,
@@ -35,7 +36,8 @@ impl Counter {
             rule,
             lane: dtype.lane(),
             nodata: NO_KEYS,
-            elements: 0,
+            cpu_elements: 0,
+            gpu_elements: 0,
             cpu_tables: Mutex::default(),
             gpu_table: None,
         }
@@ -56,7 +58,7 @@ impl Counter {
         if let Some(table) = &self.gpu_table {
             table.read_into(context.gpu()?, &mut tally).await?;
         }
-        tally.nodata = self.elements - tally.values - tally.nans;
+        tally.nodata = self.cpu_elements + self.gpu_elements - tally.values - tally.nans;
         tally.keys.sort_unstable();
         Ok(tally)
     }
@@ -66,8 +68,8 @@ impl Fold for Counter {
     const NAME: &'static str = "histogram";
     const OPERATIONS: u64 = 8;
 
-    fn restart(&mut self) {
-        (self.elements, self.gpu_table) = (0, None);
+    fn forget_gpu(&mut self) {
+        (self.gpu_elements, self.gpu_table) = (0, None);
     }
 
     fn add_on_gpu(&mut self, gpu: &Gpu, source: &Source) -> Result<()> {
@@ -75,12 +77,12 @@ impl Fold for Counter {
             Some(table) => table,
             absent => absent.insert(gpu::Table::new(gpu, &self.rule, self.lane, self.nodata)?),
         };
-        self.elements += source.len() as u64;
+        self.gpu_elements += source.len() as u64;
         table.count(gpu, source)
     }
 
     async fn add_on_cpu(&mut self, cpu: &Cpu, source: &CpuSource<'_>) {
-        self.elements += source.len() as u64;
+        self.cpu_elements += source.len() as u64;
         let count_chunk = |range| {
             let idle = lock(&self.cpu_tables).pop();
             let mut table = idle.unwrap_or_else(|| cpu::Table::new(&self.rule));

@@ -1,7 +1,7 @@
 //! Moving an array's elements to the host or the GPU.
 
 use crate::array::Host;
-use crate::context::Side;
+use crate::context::{Side, Work};
 use crate::task::yield_now;
 use crate::{Array, DynArray, Element, Error, Result, Slice};
 
@@ -38,15 +38,21 @@ impl DynArray {
         if out.len() != bytes {
             return Err(Error::Shape(format!("the array has {bytes} bytes and the output {}", out.len())));
         }
-        if self.len() <= STEP || self.context().gpu().is_ok() {
+        let program = self.program()?;
+        let (moved, operations) = (2 * bytes as u64, program.cost().saturating_mul(self.len() as u64));
+        let work = Work { bytes: moved, upload_bytes: moved, download_bytes: 0, operations };
+        if self.len() <= STEP || self.context().has_gpu_for(work) {
             match self.read_whole(out).await {
                 Err(error) if self.context().falls_back(&error) => return self.read_whole(out).await,
                 outcome => return outcome,
             }
         }
+        // No slab goes to a GPU that opens meanwhile, and would round it otherwise.
+        let on_cpu = self.context().on(Side::Cpu);
+        let whole = DynArray::new(&on_cpu, self.dtype(), self.shape().to_vec(), Ok(program.clone()));
         let mut rest = out;
         for slices in slabs(self.shape()) {
-            let slab = self.slice(slices)?;
+            let slab = whole.slice(slices)?;
             let part;
             (part, rest) = rest.split_at_mut(slab.len() * slab.dtype().size());
             slab.read_whole(part).await?;
@@ -82,7 +88,7 @@ impl DynArray {
     /// find the data resident.
     pub async fn upload(&self) -> Result<()> {
         let program = self.program()?;
-        let Ok(gpu) = self.context().opened_gpu() else { return Ok(()) };
+        let Ok(gpu) = self.context().usable_gpu() else { return Ok(()) };
         for input in &program.inputs {
             input.storage.make_ready(self.context(), Side::Gpu).await?;
             input.storage.buffer(gpu)?;

@@ -53,7 +53,7 @@ impl SparsePlan {
     /// Does the work now: for the GPU, with the matrix's upload, if there is one that can run the product.
     pub(super) fn prepare(self) -> Result<SparsePlan> {
         let context = self.form.csr.values.context();
-        match context.gpu().and_then(|gpu| self.check(gpu).map(|()| gpu)) {
+        match context.usable_gpu().and_then(|gpu| self.check(gpu).map(|()| gpu)) {
             Ok(gpu) => {
                 self.on_gpu(gpu)?;
                 self.form.csr.arrays().iter().try_for_each(|array| array.stored()?.storage.buffer(gpu).map(drop))?;

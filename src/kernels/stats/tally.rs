@@ -82,13 +82,14 @@ pub(crate) struct Tally {
     pub(super) terms: Terms,
     pub(super) nodata: Option<KeyRange>,
     elements: u64,
+    elements_on_device: u64,
     host: Box<Totals>,
     device: Option<gpu::DeviceTotals>,
 }
 
 impl Tally {
     pub(crate) fn new(dtype: DType, terms: Terms, nodata: Option<KeyRange>) -> Tally {
-        Tally { dtype, terms, nodata, elements: 0, host: Box::default(), device: None }
+        Tally { dtype, terms, nodata, elements: 0, elements_on_device: 0, host: Box::default(), device: None }
     }
 
     /// Adds `source` on the calling thread and the context's, without yielding.
@@ -149,8 +150,9 @@ impl Fold for Tally {
     const NAME: &'static str = "stats";
     const OPERATIONS: u64 = 12;
 
-    fn restart(&mut self) {
-        (self.elements, self.device) = (0, None);
+    fn forget_gpu(&mut self) {
+        self.elements -= std::mem::take(&mut self.elements_on_device);
+        self.device = None;
     }
 
     fn add_on_gpu(&mut self, gpu: &Gpu, source: &Source) -> Result<()> {
@@ -160,6 +162,7 @@ impl Fold for Tally {
         };
         device.add(gpu, source, self.nodata)?;
         self.elements += source.len() as u64;
+        self.elements_on_device += source.len() as u64;
         Ok(())
     }
 

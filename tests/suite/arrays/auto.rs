@@ -169,13 +169,14 @@ fn after_a_loss_the_cpu_goes_on_with_what_the_host_holds() {
     ctx.wgpu_device().unwrap().0.destroy();
     assert_eq!(x.stats().wait().unwrap().mean(), Some(3.0));
     x += 1.0;
+    x.upload().wait().unwrap();
     assert_eq!(calls(&ctx, || x.max().wait()), (Ok(4.0), [1, 0]));
 }
 
 #[test]
-fn a_stream_keeps_the_side_of_its_first_piece() {
+fn a_stream_that_has_chosen_the_gpu_stays_there() {
     let ctx = auto();
-    for (lens, sides) in [([SMALL, LARGE, LARGE], [3, 0]), ([LARGE, SMALL, SMALL], [0, 3])] {
+    for (lens, sides) in [([SMALL; 3], [3, 0]), ([SMALL, LARGE, SMALL], [1, 2]), ([LARGE, SMALL, SMALL], [0, 3])] {
         let mut stream = ctx.stats_stream(DType::F32);
         let pushes = || {
             stream.push_all(lens[..2].iter().map(|&len| vec![1f32; len])).wait().unwrap();

@@ -97,6 +97,7 @@ impl ContextHandle {
         if required || (self.0.wgpu_device().is_some() && bytes.length() >= UPLOAD_BYTES) {
             match self.upload(dtype, shape, bytes) {
                 Err(Error::TooLarge(_)) if !required => {}
+                Err(error) if self.0.falls_back(&error) => {}
                 outcome => return Ok(ArrayHandle(outcome?)),
             }
         }

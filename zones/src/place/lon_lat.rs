@@ -21,6 +21,7 @@ impl Layer {
     ///
     /// # Errors
     /// [`Error::NotLonLat`] if their system is not known, or cannot be converted.
+    #[expect(clippy::type_complexity, reason = "it nests as GeoJSON does")]
     pub fn to_lon_lat(&self, grid: &PixelGrid) -> Result<Vec<Vec<Vec<Vec<[f64; 2]>>>>> {
         let (wgs84, bounds) = (Crs::wgs84(), self.bounds());
         let failure = |zones: String, reason| Error::NotLonLat { zones, reason };

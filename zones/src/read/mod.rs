@@ -28,7 +28,7 @@ pub(crate) fn open(path: &Path, layer_name: Option<&str>) -> Result<Layer> {
     if bytes.starts_with(SQLITE_MAGIC) {
         return geopackage::read(path, layer_name);
     }
-    if archive::MAGICS.iter().any(|magic| bytes.starts_with(*magic)) {
+    if archive::MAGICS.iter().any(|magic| bytes.starts_with(magic)) {
         return archive::read(path, file, layer_name);
     }
     if let Some(name) = layer_name {

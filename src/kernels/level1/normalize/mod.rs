@@ -6,7 +6,7 @@ mod gpu;
 use crate::kernels::axes::cpu::scaled::Squares;
 use crate::kernels::axes::{Operator, Piece, Reduction};
 use crate::kernels::{Call, Target};
-use crate::source::max_inputs;
+use crate::source::check_inputs;
 use crate::{Array, DType, DynArray, Element, Error, Result, Scalar};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -100,12 +100,12 @@ impl<A: AsRef<DynArray>> Normalize<A> {
         let reduction = Reduction { operator, dtype: array.dtype(), skip_nan: false };
 
         // The kernel binds its output, given states, a weight and a bias, beside what the expression reads.
-        let fits = array.program()?.inputs.len() <= max_inputs(array.context(), 4);
-        let array = &if fits { array.clone() } else { array.eval()? };
+        let fits = |array: &DynArray| check_inputs(array.context(), array.program()?, 4);
+        let array = &if fits(array).is_ok() { array.clone() } else { array.eval()? };
         let inputs: Vec<_> = [array].into_iter().chain(&weight).chain(&bias).collect();
         Call::new("normalize", &inputs)
             .operations((2 * reduction.operations()).saturating_mul(array.len() as u64))
-            .gpu_can(&|gpu| reduction.check_gpu(gpu, len))
+            .gpu_can(&|gpu| fits(array).and_then(|()| reduction.check_gpu(gpu, len)))
             .create(array.context(), array.dtype(), array.shape(), move |target, inputs| {
                 let rows = Piece::new(&inputs[0], inputs[0].ndim() - 1..inputs[0].ndim());
                 let (weight, bias) = (inputs.get(1).filter(|_| weighted), inputs.last().filter(|_| shifted));
