@@ -48,6 +48,7 @@ families! {
     gemm: jobs::products::gemm,
     cooperative: jobs::products::cooperative,
     sparse: jobs::products::sparse,
+    completion: jobs::runtime::completion,
 }
 
 /// The dispatches of all families.

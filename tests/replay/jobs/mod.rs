@@ -4,6 +4,7 @@ pub(super) mod arrays;
 pub(super) mod operations;
 pub(super) mod products;
 pub(super) mod reductions;
+pub(super) mod runtime;
 pub(super) mod statistics;
 
 use super::data::{Data, elements, single};

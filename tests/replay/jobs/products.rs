@@ -31,6 +31,8 @@ pub(in crate::replay) fn gemm(jobs: &mut Jobs) {
     }
     // Among the candidates are the large tiles of every GPU.
     for_each_candidate(jobs, &gemm::tuning::LARGE_TILE, Mobile, |jobs| product(jobs, F32, [1, 508, 508, 36], false));
+    // More work than one of its submits takes, so the grid is cut.
+    product(jobs, F32, [1, 121, 119, 135], false).on(&[Plain]);
     jobs.rounded("rounded product", 1e-5, |ctx| {
         let mut data = Data::new(ctx);
         elements(data.uniform(F32, &[5, 9001], 0.0..1.0)?.matmul(data.uniform(F32, &[9001, 3], 0.0..1.0)?))
