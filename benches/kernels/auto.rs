@@ -20,7 +20,7 @@ const JOBS: [(&str, Job); 4] = [
 ];
 
 pub fn run(bench: &Bench) -> Result<()> {
-    if bench.ctx.device() != Device::Gpu {
+    if bench.ctx.device() != Device::Gpu || !bench.times_calls() {
         return Ok(());
     }
     let gpu = Context::new(Device::Gpu).wait()?;

@@ -117,8 +117,10 @@ fn plain_kernels(device: &wgpu::Device, queue: &wgpu::Queue, len: usize) -> Ceil
 /// The seconds of a copy, on a device of its own so that the context under test runs without timestamps.
 fn timed_copy(wanted: &wgpu::AdapterInfo, size: u64) -> f64 {
     use wgpu::BufferUsages as Usage;
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-    let adapters = instance.enumerate_adapters(wanted.backend.into()).wait();
+    let backends = wanted.backend.into();
+    let defaults = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor { backends, ..defaults });
+    let adapters = instance.enumerate_adapters(backends).wait();
     let adapter = adapters.iter().find(|adapter| adapter.get_info().name == wanted.name).expect("the adapter is there");
     let timing = wgpu::Features::TIMESTAMP_QUERY | wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS;
     let timed = adapter.features().contains(timing);

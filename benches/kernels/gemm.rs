@@ -66,8 +66,5 @@ pub fn shapes(bench: &Bench) -> Result<()> {
 pub fn types(bench: &Bench) -> Result<()> {
     square::<f16>(bench, side(bench))?;
     square::<i32>(bench, side(bench))?;
-    match square::<f64>(bench, side(bench)) {
-        Err(treefold::Error::Unsupported(_)) => Ok(()),
-        outcome => outcome,
-    }
+    square::<f64>(bench, side(bench))
 }

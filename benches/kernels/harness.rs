@@ -1,15 +1,21 @@
 //! Timing and printing.
 
+use std::cell::Cell;
+use std::fmt::Display;
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use rand::{Rng, SeedableRng};
-use treefold::{Context, ContextRequest, Device, DeviceClass, Result, Wait};
+use rayon::prelude::*;
+use serde_json::json;
+use treefold::{Context, ContextRequest, Device, DeviceClass, Error, Result, Wait};
 
 use crate::ceiling::Ceiling;
 
 const MIN_RUNS: usize = 5;
 const MIN_TIME: Duration = Duration::from_millis(400);
+/// A hardware GPU shares its cores with nothing, so its best time shows sooner.
+const MIN_TIME_ON_HARDWARE: Duration = Duration::from_millis(150);
 
 pub struct Options {
     pub devices: Vec<Device>,
@@ -20,6 +26,10 @@ pub struct Options {
     /// Only the jobs with this in their names run.
     only: String,
     json: bool,
+    /// Times the kernels alone, on the GPU's clock. That slows the calls, so it is a run of its own.
+    timestamps: bool,
+    /// Only names the families.
+    pub list: bool,
 }
 
 impl Options {
@@ -31,6 +41,8 @@ impl Options {
             class: None,
             only: String::new(),
             json: false,
+            timestamps: false,
+            list: false,
         };
         let mut args = std::env::args().skip(1);
         while let Some(arg) = args.next() {
@@ -40,6 +52,8 @@ impl Options {
                 "--class" => options.class = Some(args.next().unwrap_or_default().parse()?),
                 "--only" => options.only = args.next().unwrap_or_default(),
                 "--json" => options.json = true,
+                "--timestamps" => (options.timestamps, options.devices) = (true, vec![Device::Gpu]),
+                "--list" => options.list = true,
                 "--bench" => {}
                 _ => options.families.push(arg),
             }
@@ -61,23 +75,35 @@ pub enum Load {
     Latency,
 }
 
+impl Load {
+    fn rate(self, seconds: f64) -> String {
+        match self {
+            Load::Reads(bytes) | Load::Moves(bytes) => format!("{:8.1} GB/s", bytes as f64 / seconds / 1e9),
+            Load::Flops(flops) => format!("{:8.1} GFLOP/s", flops / seconds / 1e9),
+            Load::Latency => String::new(),
+        }
+    }
+}
+
 pub struct Bench {
     pub ctx: Context,
     /// Elements in a large array: 2^28 on a hardware GPU, and 2^24 elsewhere.
     pub len: usize,
-    ceiling: Ceiling,
+    /// `None` when the kernels are timed alone.
+    ceiling: Option<Ceiling>,
     /// Only the jobs with this in their names run.
     only: String,
     json: bool,
+    pub failures: Cell<usize>,
 }
 
 impl Bench {
     pub fn open(device: Device, options: &Options) -> Result<Bench> {
-        let request = Context::new(device).shader_checks(false);
+        let request = Context::new(device).shader_checks(false).timestamps(options.timestamps);
         let ctx = options.class.into_iter().fold(request, ContextRequest::device_class).wait()?;
         let len = 1 << options.size.unwrap_or(if is_hardware(&ctx) { 28 } else { 24 }).max(18);
-        let bench =
-            Bench { ceiling: Ceiling::new(&ctx, len), ctx, len, only: options.only.clone(), json: options.json };
+        let ceiling = (!options.timestamps).then(|| Ceiling::new(&ctx, len));
+        let bench = Bench { ceiling, ctx, len, only: options.only.clone(), json: options.json, failures: Cell::new(0) };
         if !bench.json {
             let info = bench.ctx.device_info();
             let kind = if info.is_software() { "a software driver, not a GPU" } else { info.backend() };
@@ -86,38 +112,68 @@ impl Bench {
         Ok(bench)
     }
 
-    /// Times `job`, which waits for its result, and prints a row: its best warm run, and its median share of the ceiling.
+    pub fn times_calls(&self) -> bool {
+        self.ceiling.is_some()
+    }
+
+    /// Times `job`, which waits for its result, and prints a row. A failure ends only this job, unless the device is lost.
     pub fn time<R>(&self, name: &str, load: Load, mut job: impl FnMut() -> Result<R>) -> Result<()> {
         if !name.contains(&self.only) {
             return Ok(());
         }
+        let mut job = || black_box(job()).map(drop);
+        let outcome = match &self.ceiling {
+            Some(ceiling) => self.time_call(name, load, ceiling, &mut job),
+            None => self.time_kernels(name, load, &mut job),
+        };
+        match outcome {
+            Ok(()) | Err(Error::DeviceLost(_)) => return outcome,
+            Err(error @ Error::Unsupported(_)) => eprintln!("  {name} is left out: {error}"),
+            Err(error) => self.fail(name, error),
+        }
+        Ok(())
+    }
+
+    /// The best warm run, and the median share of the ceiling.
+    fn time_call(&self, name: &str, load: Load, ceiling: &Ceiling, job: &mut dyn FnMut() -> Result<()>) -> Result<()> {
         let start = Instant::now();
         job()?;
         let first = start.elapsed().as_secs_f64();
         let probe = match load {
-            Load::Reads(_) => Some(&self.ceiling.reading),
-            Load::Moves(_) => Some(&self.ceiling.moving),
+            Load::Reads(_) => Some(&ceiling.reading),
+            Load::Moves(_) => Some(&ceiling.moving),
             Load::Flops(_) | Load::Latency => None,
         };
         let (mut failure, mut ratios) = (None, Vec::new());
-        let [plain, seconds] = best_times(|| {
+        let min_time = if is_hardware(&self.ctx) { MIN_TIME_ON_HARDWARE } else { MIN_TIME };
+        let [plain, seconds] = best_times_in(min_time, || {
             let plain = probe.map_or(0.0, |probe| (probe.run)());
-            let seconds = seconds_of(|| failure = black_box(job()).err().or(failure.take()));
+            let seconds = seconds_of(|| failure = job().err().or(failure.take()));
             ratios.push(plain / seconds);
             [plain, seconds]
         });
-        ratios.sort_by(f64::total_cmp);
         failure.map_or(Ok(()), Err)?;
-        let rate = match (load, probe) {
-            (Load::Reads(bytes) | Load::Moves(bytes), Some(probe)) => {
-                let (rate, ceiling) = (bytes as f64 / seconds / 1e9, probe.bytes / plain / 1e9);
-                let share = ratios[ratios.len() / 2] * bytes as f64 / probe.bytes;
-                format!("{rate:8.1} GB/s {:4.0}% of {ceiling:.1}", 100.0 * share)
-            }
-            (Load::Flops(flops), _) => format!("{:8.1} GFLOP/s", flops / seconds / 1e9),
-            _ => String::new(),
-        };
+        let mut rate = load.rate(seconds);
+        if let (Load::Reads(bytes) | Load::Moves(bytes), Some(probe)) = (load, probe) {
+            let share = median(ratios) * bytes as f64 / probe.bytes;
+            rate += &format!(" {:4.0}% of {:.1}", 100.0 * share, probe.bytes / plain / 1e9);
+        }
         self.print(name, seconds, Some(first), &rate);
+        Ok(())
+    }
+
+    /// The median, over warm runs, of the time in a run's dispatches. Without a dispatch or a clock there is no row.
+    fn time_kernels(&self, name: &str, load: Load, job: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        let mut total_after_run = || -> Result<Duration> {
+            job()?;
+            self.ctx.synchronize().wait()?;
+            Ok(self.ctx.counters().kernel_time)
+        };
+        let totals = (0..=MIN_RUNS).map(|_| total_after_run()).collect::<Result<Vec<_>>>()?;
+        let seconds = median(totals.windows(2).map(|pair| (pair[1] - pair[0]).as_secs_f64()).collect());
+        if seconds > 0.0 {
+            self.print(name, seconds, None, &load.rate(seconds));
+        }
         Ok(())
     }
 
@@ -125,8 +181,9 @@ impl Bench {
         if self.json {
             let (device, info) = (self.ctx.device().to_string(), self.ctx.device_info());
             let (adapter, software) = (info.name(), info.is_software());
-            let row = serde_json::json!({
+            let row = json!({
                 "job": name, "device": device, "adapter": adapter, "software": software, "len": self.len,
+                "timed": if self.times_calls() { "call" } else { "kernels" },
                 "seconds": seconds, "first_seconds": first, "rate": rate.trim(),
             });
             println!("{row}");
@@ -135,6 +192,16 @@ impl Bench {
             println!("  {name:44} {:10.3} ms {rate:30} {first}", seconds * 1e3);
         }
     }
+
+    pub fn fail(&self, name: &str, error: impl Display) {
+        self.failures.set(self.failures.get() + 1);
+        eprintln!("  {name} failed: {error}");
+    }
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }
 
 pub fn is_hardware(ctx: &Context) -> bool {
@@ -148,9 +215,13 @@ pub fn seconds_of(run: impl FnOnce()) -> f64 {
 }
 
 /// The least of each of the times that several rounds give.
-pub fn best_times<const N: usize>(mut round: impl FnMut() -> [f64; N]) -> [f64; N] {
+pub fn best_times<const N: usize>(round: impl FnMut() -> [f64; N]) -> [f64; N] {
+    best_times_in(MIN_TIME, round)
+}
+
+fn best_times_in<const N: usize>(min_time: Duration, mut round: impl FnMut() -> [f64; N]) -> [f64; N] {
     let (began, mut best, mut rounds) = (Instant::now(), [f64::MAX; N], 0);
-    while rounds < MIN_RUNS || began.elapsed() < MIN_TIME {
+    while rounds < MIN_RUNS || began.elapsed() < min_time {
         best.iter_mut().zip(round()).for_each(|(best, time)| *best = best.min(time));
         rounds += 1;
     }
@@ -163,6 +234,10 @@ pub fn best_time(mut run: impl FnMut()) -> f64 {
 
 /// Seeded values, uniform in [-1, 1).
 pub fn uniform(len: usize, seed: u64) -> Vec<f32> {
-    let mut rng = rand::rngs::SmallRng::seed_from_u64(seed);
-    (0..len).map(|_| rng.random_range(-1.0f64..1.0) as f32).collect()
+    let mut values = vec![0.0; len];
+    values.par_chunks_mut(1 << 20).enumerate().for_each(|(index, chunk)| {
+        let mut rng = rand::rngs::SmallRng::seed_from_u64((seed << 32) | index as u64);
+        chunk.fill_with(|| rng.random_range(-1.0f64..1.0) as f32);
+    });
+    values
 }

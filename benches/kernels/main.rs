@@ -1,6 +1,6 @@
 //! Times each kernel beside its ceiling, measured in the same run.
 //!
-//! `cargo bench -- [--device gpu|cpu] [--size LOG2] [--class NAME] [--only TEXT] [--json] [FAMILY]...`
+//! `cargo bench -- [--device gpu|cpu] [--size LOG2] [--class NAME] [--only TEXT] [--timestamps] [--json] [--list] [FAMILY]...`
 
 mod auto;
 mod axes;
@@ -45,13 +45,19 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let names: Vec<_> = FAMILIES.iter().map(|family| family.0).collect();
         return Err(format!("no family is called `{unknown}`; there are {}", names.join(", ")).into());
     }
+    if options.list {
+        FAMILIES.iter().for_each(|(name, _)| println!("{name}"));
+        return Ok(());
+    }
+    let mut failures = 0;
     for &device in &options.devices {
         let bench = Bench::open(device, &options)?;
         for (name, run) in FAMILIES {
             if options.families.is_empty() || options.families.iter().any(|wanted| wanted == name) {
-                run(&bench)?;
+                run(&bench).unwrap_or_else(|error| bench.fail(name, error));
             }
         }
+        failures += bench.failures.get();
     }
-    Ok(())
+    if failures > 0 { Err(format!("{failures} of the jobs failed").into()) } else { Ok(()) }
 }

@@ -27,6 +27,7 @@ pub fn expressions(bench: &Bench) -> Result<()> {
         bench.ctx.synchronize().wait()
     })?;
     time_write(bench, "a/b", 2, &(&a / &b))?;
+    time_write(bench, "sqrt", 1, &*a.abs()?.sqrt()?)?;
     time_write(bench, "exp", 1, &*a.exp()?)?;
     time_write(bench, "ln", 1, &*a.abs()?.ln()?)?;
     time_write(bench, "sin", 1, &*a.sin()?)?;
