@@ -1,63 +1,85 @@
-"""The array libraries that treefold is timed beside."""
+"""The array libraries that treefold is timed beside. Each makes its data on its own device."""
 
 import importlib
-import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-import numpy.typing as npt
 
-
-@dataclass(frozen=True)
 class Peer:
-    """An array library on its device."""
+    """An array library on its device. This is NumPy, and the others say where they differ."""
 
-    name: str
-    """`NumPy`, `PyTorch` or `CuPy`."""
-    xp: Any
-    """Its top-level module."""
-    array: Callable[[npt.NDArray[Any]], Any]
-    """Puts a NumPy array on its device."""
-    synchronize: Callable[[], None]
+    name = "NumPy"
+    module = "numpy"
+    device = "cpu"
 
+    def __init__(self) -> None:
+        self.xp: Any = importlib.import_module(self.module)
+        self.label = self.name
+
+    def uniform(self, length: int, seed: int) -> Any:
+        """Seeded float32, uniform in [-1, 1)."""
+        values = self._random(length, seed)
+        values *= 2
+        values -= 1
+        return values
+
+    def _random(self, length: int, seed: int) -> Any:
+        return self.xp.random.default_rng(seed).random(length, dtype=self.xp.float32)
+
+    def array(self, values: Any) -> Any:
+        """Puts a small NumPy array on the device."""
+        return self.xp.asarray(values)
+
+    def arange(self, length: int) -> Any:
+        return self.xp.arange(length)
+
+    def cast(self, values: Any, dtype: str) -> Any:
+        return values.astype(dtype, copy=False)
+
+    def synchronize(self) -> None:
+        pass
+
+
+class CuPy(Peer):
+    name = "CuPy"
+    module = "cupy"
+    device = "cuda"
+
+    def synchronize(self) -> None:
+        self.xp.cuda.runtime.deviceSynchronize()
+
+
+class PyTorch(Peer):
+    name = "PyTorch"
+    module = "torch"
+
+    def __init__(self) -> None:
+        super().__init__()
+        # Products of float32 stay float32, as ours do.
+        self.xp.set_float32_matmul_precision("highest")
+        self.device = "cuda" if self.xp.cuda.is_available() else "cpu"
+        if self.device == "cpu":
+            self.label = "PyTorch on the CPU"
+
+    def _random(self, length: int, seed: int) -> Any:
+        self.xp.manual_seed(seed)
+        return self.xp.rand(length, device=self.device)
+
+    def array(self, values: Any) -> Any:
+        return self.xp.as_tensor(values, device=self.device)
+
+    def arange(self, length: int) -> Any:
+        return self.xp.arange(length, device=self.device)
+
+    def cast(self, values: Any, dtype: str) -> Any:
+        return values.to(getattr(self.xp, dtype))
+
+    def synchronize(self) -> None:
+        if self.device == "cuda":
+            self.xp.cuda.synchronize()
+
+
+PEERS: dict[str, type[Peer]] = {peer.name: peer for peer in (Peer, PyTorch, CuPy)}
 
 Job = Callable[[Peer], Callable[[], object]]
 """Prepares the inputs for a peer and returns the call to time. It raises NotImplementedError if the peer has none."""
-
-
-def uniform(length: int, seed: int) -> npt.NDArray[np.float32]:
-    """Seeded values, uniform in [-1, 1)."""
-    values = np.random.default_rng(seed).random(length, dtype=np.float32)
-    values *= 2
-    values -= 1
-    return values
-
-
-def numpy_peer() -> Peer:
-    return Peer("NumPy", np, lambda values: values, lambda: None)
-
-
-def _torch() -> Peer:
-    torch = importlib.import_module("torch")
-    torch.backends.cuda.matmul.allow_tf32 = False
-    torch.cuda.synchronize()
-    return Peer("PyTorch", torch, lambda values: torch.from_numpy(values).cuda(), torch.cuda.synchronize)
-
-
-def _cupy() -> Peer:
-    cupy = importlib.import_module("cupy")
-    cupy.cuda.runtime.deviceSynchronize()
-    return Peer("CuPy", cupy, cupy.asarray, cupy.cuda.runtime.deviceSynchronize)
-
-
-def cuda_peers() -> list[Peer]:
-    """Those of PyTorch and CuPy that are installed and find a GPU."""
-    peers = []
-    for name, load in (("PyTorch", _torch), ("CuPy", _cupy)):
-        try:
-            peers.append(load())
-        except (ImportError, RuntimeError, AssertionError) as error:
-            print(f"{name} is left out: {error}", file=sys.stderr)
-    return peers

@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
-from peers import Job, Peer, uniform
+from peers import Job, Peer
 
 
 def _cublas(routine: str, *arguments: Any) -> Any:
@@ -31,7 +31,7 @@ def _axpy(peer: Peer, x: Any, y: Any) -> object:
 
 def _pair(length: int, call: Callable[[Peer, Any, Any], object]) -> Job:
     def prepare(peer: Peer) -> Callable[[], object]:
-        x, y = (peer.array(uniform(length, seed)) for seed in (1, 2))
+        x, y = (peer.uniform(length, seed) for seed in (1, 2))
         return lambda: call(peer, x, y)
 
     return prepare
@@ -39,8 +39,8 @@ def _pair(length: int, call: Callable[[Peer, Any, Any], object]) -> Job:
 
 def _layer_norm(length: int, row: int) -> Job:
     def prepare(peer: Peer) -> Callable[[], object]:
-        x = peer.array(uniform(length // row * row, 1).reshape(-1, row))
-        vector = peer.array(uniform(row, 2))
+        x = peer.uniform(length // row * row, 1).reshape(-1, row)
+        vector = peer.uniform(row, 2)
         if peer.name == "PyTorch":
             return lambda: peer.xp.nn.functional.layer_norm(x, (row,), vector, vector)
         return lambda: (x - x.mean(1, keepdims=True)) / (x.var(1, keepdims=True) + 1e-5) ** 0.5 * vector + vector

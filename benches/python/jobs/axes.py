@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from peers import Job, Peer, uniform
+from peers import Job, Peer
 
 Reduction = Callable[[Peer, Any, int], object]
 
@@ -23,7 +23,7 @@ OTHERS: dict[str, Reduction] = {
 
 def _job(shape: tuple[int, int], axis: int, reduce: Reduction) -> Job:
     def prepare(peer: Peer) -> Callable[[], object]:
-        x = peer.array(uniform(shape[0] * shape[1], 1).reshape(shape))
+        x = peer.uniform(shape[0] * shape[1], 1).reshape(shape)
         return lambda: reduce(peer, x, axis)
 
     return prepare

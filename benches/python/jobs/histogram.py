@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
-from peers import Job, Peer, uniform
+from peers import Job, Peer
 
 
 def jobs(length: int) -> dict[str, Job]:
     def even(bins: int, dtype: str = "float32", *, constant: bool = False) -> Job:
         def prepare(peer: Peer) -> Callable[[], object]:
-            x = peer.array(np.full(length, 0.3, dtype) if constant else uniform(length, 1).astype(dtype))
+            x = peer.cast(peer.uniform(length, 1), dtype)
+            if constant:
+                x[...] = 0.3
             if peer.name == "PyTorch":
                 return lambda: peer.xp.histc(x, bins, -1.0, 1.0).tolist()
             return lambda: peer.xp.histogram(x, bins, (-1.0, 1.0))[0].tolist()
@@ -18,7 +18,7 @@ def jobs(length: int) -> dict[str, Job]:
         return prepare
 
     def each_value(peer: Peer) -> Callable[[], object]:
-        x = peer.array((uniform(length, 1) * 128 + 128).astype(np.uint8))
+        x = peer.cast(peer.uniform(length, 1) * 128 + 128, "uint8")
         return lambda: peer.xp.bincount(x, minlength=256).tolist()
 
     return {

@@ -4,14 +4,14 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from peers import Job, Peer, uniform
+from peers import Job, Peer
 
 
 def jobs(length: int) -> dict[str, Job]:
     side, points = math.isqrt(length), length // 3
 
     def inputs(peer: Peer, *shapes: tuple[int, ...]) -> list[Any]:
-        return [peer.array(uniform(math.prod(shape), 1).reshape(shape)) for shape in shapes]
+        return [peer.uniform(math.prod(shape), 1).reshape(shape) for shape in shapes]
 
     def add(shape: tuple[int, ...], other: tuple[int, ...]) -> Job:
         def prepare(peer: Peer) -> Callable[[], object]:

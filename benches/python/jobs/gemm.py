@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from peers import Job, Peer, uniform
+from peers import Job, Peer
 
 Shape = tuple[int, ...]
 
@@ -12,10 +12,10 @@ def _product(left: Shape, right: Shape, transposed: str = "", dtype: str = "floa
     """`transposed` names the factors, A and B, whose stored shapes are the transposes of those multiplied."""
 
     def prepare(peer: Peer) -> Callable[[], object]:
-        if peer.name == "NumPy" and dtype == "float16":
-            raise NotImplementedError  # It has no BLAS for halves, and would take minutes.
-        a = peer.array(uniform(math.prod(left), 1).astype(dtype).reshape(left))
-        b = peer.array(uniform(math.prod(right), 2).astype(dtype).reshape(right))
+        if peer.device == "cpu" and dtype == "float16":
+            raise NotImplementedError  # With no BLAS for halves it would take minutes.
+        a = peer.cast(peer.uniform(math.prod(left), 1), dtype).reshape(left)
+        b = peer.cast(peer.uniform(math.prod(right), 2), dtype).reshape(right)
         a = a.T if "A" in transposed else a
         b = b.T if "B" in transposed else b
         return lambda: a @ b

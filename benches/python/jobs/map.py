@@ -3,18 +3,16 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from peers import Job, Peer, uniform
+from peers import Job, Peer
 
 
 def _ndvi_sum(length: int) -> Job:
     def prepare(peer: Peer) -> Callable[[], object]:
         # Every peer has int16, and the values fit it.
-        nir, red = (peer.array(((uniform(length, seed) + 1) * 5000).astype(np.int16)) for seed in (1, 2))
+        nir, red = (peer.cast((peer.uniform(length, seed) + 1) * 5000, "int16") for seed in (1, 2))
 
         def call() -> float:
-            wide_nir, wide_red = (peer.xp.asarray(band, dtype=peer.xp.float32) for band in (nir, red))
+            wide_nir, wide_red = (peer.cast(band, "float32") for band in (nir, red))
             return float(((wide_nir - wide_red) / (wide_nir + wide_red)).sum())
 
         return call
@@ -25,7 +23,7 @@ def _ndvi_sum(length: int) -> Job:
 def jobs(length: int) -> dict[str, Job]:
     def over(call: Callable[[Any, Any, Any, Any, Any], object]) -> Job:
         def prepare(peer: Peer) -> Callable[[], object]:
-            a, b, c, out = (peer.array(uniform(length, seed)) for seed in range(1, 5))
+            a, b, c, out = (peer.uniform(length, seed) for seed in range(1, 5))
             return lambda: call(peer.xp, a, b, c, out)
 
         return prepare
@@ -34,6 +32,7 @@ def jobs(length: int) -> dict[str, Job]:
         "a*b+c": over(lambda xp, a, b, c, out: xp.add(xp.multiply(a, b, out=out), c, out=out)),
         "a*b+c, to a new array": over(lambda xp, a, b, c, out: a * b + c),
         "a/b": over(lambda xp, a, b, c, out: xp.divide(a, b, out=out)),
+        "sqrt": over(lambda xp, a, b, c, out: xp.sqrt(xp.abs(a, out=out), out=out)),
         "exp": over(lambda xp, a, b, c, out: xp.exp(a, out=out)),
         "ln": over(lambda xp, a, b, c, out: xp.log(xp.abs(a, out=out), out=out)),
         "sin": over(lambda xp, a, b, c, out: xp.sin(a, out=out)),

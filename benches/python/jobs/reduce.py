@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from peers import Job, Peer, uniform
+from peers import Job, Peer
 
 
 def _four_statistics(peer: Peer, x: Any) -> object:
@@ -19,7 +19,7 @@ def _four_statistics(peer: Peer, x: Any) -> object:
 def jobs(length: int) -> dict[str, Job]:
     def over(count: int, call: Callable[[Peer, Any], object]) -> Job:
         def prepare(peer: Peer) -> Callable[[], object]:
-            x = peer.array(uniform(count, 1))
+            x = peer.uniform(count, 1)
             return lambda: call(peer, x)
 
         return prepare

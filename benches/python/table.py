@@ -1,0 +1,51 @@
+"""The table of treefold's times beside the peers'."""
+
+import json
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+Row = dict[str, Any]
+
+HEADLINE = re.compile(
+    r"(exact )?sum f32|stats f32|argmax f32|sum of 1,024 f32|gemm float(32|16) \d*[02468]|gemv float32, matrix x vector"
+    r"|a\*b\+c|a/b|exp|NDVI of u16 into sum|spmm f32, [a-z ]+, (1|32) columns|sum, square, axis \d|nrm2|dot"
+    r"|layer_norm, rows of 4096|histogram f32, 256 bins|median f32|stats f32, streamed from the host"
+)
+
+
+def is_headline(job: str) -> bool:
+    return HEADLINE.fullmatch(job) is not None
+
+
+def parse_rows(text: str) -> list[Row]:
+    """The whole rows among some lines. A driver may print between them, and a stopped process may leave half a row."""
+    return [json.loads(line) for line in text.splitlines() if line.startswith('{"') and line.endswith("}")]
+
+
+def markdown(heads: list[str], rows: Iterable[list[str]]) -> str:
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in (heads, ["---"] * len(heads), *rows))
+
+
+def milliseconds(seconds: float | None) -> str:
+    return "" if seconds is None else f"{seconds * 1e3:.3f}"
+
+
+def comparison(ours: list[Row], theirs: list[Row], wanted: Callable[[str], bool] = bool) -> str:
+    calls = [row for row in ours if row["timed"] == "call"]
+    if not calls:
+        return "No kernel was timed.\n"
+    kernels = {row["job"]: row["seconds"] for row in ours if row["timed"] == "kernels"}
+    peers: dict[str, dict[str, float]] = {}
+    for row in theirs:
+        peers.setdefault(row["peer"], {})[row["job"]] = row["seconds"]
+
+    def cells(row: Row) -> list[str]:
+        job, seconds = row["job"], row["seconds"]
+        beside = [f"{milliseconds(by[job])} ({by[job] / seconds:.2f})" if job in by else "" for by in peers.values()]
+        return [job, milliseconds(seconds), milliseconds(kernels.get(job)), " ".join(row["rate"].split()), *beside]
+
+    kind = " (a software driver, not a GPU)" if calls[0]["software"] else ""
+    heads = ["Job", "Call, ms", "Kernels, ms", "Rate of the call", *(f"{peer}, ms (times ours)" for peer in peers)]
+    table = markdown(heads, (cells(row) for row in calls if wanted(row["job"])))
+    return f"{calls[0]['adapter']}{kind}; large arrays have {calls[0]['len']:,} elements.\n\n{table}"
