@@ -63,6 +63,11 @@ fn kept_b(own: u32, fragment: u32, depth: u32) -> FragmentB {
     return coopLoadT<FragmentB>(&sh_b[at], pitch);
 }
 
+// No slab is overwritten while a subgroup still multiplies it.
+fn end_slab() {
+    workgroupBarrier();
+}
+
 // Stores the fragment that lies at `row` and `column` within each patch of the round.
 fn store_fragment(tile: Tile, round: Round, invocation: u32, row: u32, column: u32, sums: FragmentC) {
     let own_start = round.own * FRAGMENT;

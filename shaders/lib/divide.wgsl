@@ -17,9 +17,30 @@ const ZERO_$ = vec4(u$(0));
 // The floats from here to twice as far have no fraction.
 const WHOLE_$ = f$(1 << PLACES_$);
 
-// Either may be off by 30 units in the last place.
+// Either may be off by 30 units in the last place of an f32, which is all that Vulkan promises of an f64 too.
 fn estimate_quotient_$(a: vec4<f$>, b: vec4<f$>) -> vec4<f$> { return a / b; }
 fn estimate_root_$(x: vec4<f$>) -> vec4<f$> { return sqrt(x); }
+
+// Both are within some 30 units in their own last place: an f64 gains the rest of its digits in two of Newton's steps.
+fn near_quotient_$(a: vec4<f$>, b: vec4<f$>) -> vec4<f$> {
+    var quotient = estimate_quotient_$(a, b);
+    if $ == 64 {
+        let reciprocal = estimate_quotient_$(vec4(f$(1)), b);
+        quotient += (a - quotient * b) * reciprocal;
+        quotient += (a - quotient * b) * reciprocal;
+    }
+    return quotient;
+}
+
+fn near_root_$(x: vec4<f$>) -> vec4<f$> {
+    var root = estimate_root_$(x);
+    if $ == 64 {
+        let reciprocal = estimate_quotient_$(vec4(f$(0.5)), root);
+        root += (x - root * root) * reciprocal;
+        root += (x - root * root) * reciprocal;
+    }
+    return root;
+}
 
 fn signed_$(a: vec4<u$>) -> vec4<i$> { return bitcast<vec4<i$>>(a); }
 fn unsigned_$(a: vec4<i$>) -> vec4<u$> { return bitcast<vec4<u$>>(a); }
@@ -36,7 +57,8 @@ fn normalised_$(a: vec4<u$>) -> vec4<u$> {
 fn steps_$(residual: vec4<u$>, divisor: vec4<f$>) -> vec4<u$> {
     let anchor = vec4(1.5 * WHOLE_$);
     let steps = vec4<f$>(signed_$(residual)) * estimate_quotient_$(vec4(1.0 / WHOLE_$), divisor);
-    return bitcast<vec4<u$>>(steps + anchor) - bitcast<vec4<u$>>(anchor);
+    // The sum of whole numbers is exact, however the device rounds.
+    return bitcast<vec4<u$>>(round(steps) + anchor) - bitcast<vec4<u$>>(anchor);
 }
 
 // The quotient of two significands, doubled if it is below 1.
@@ -50,7 +72,7 @@ fn divide_significands_$(a: vec4<u$>, b: vec4<u$>) -> Quotient_$ {
     let divisor = significand_$(b);
     let is_less = significand_$(a) < divisor;
     let dividend = select(a, a + a, is_less) << vec4(PLACES_$);
-    let estimate = bitcast<vec4<u$>>(estimate_quotient_$(unit_$(a), unit_$(b)));
+    let estimate = bitcast<vec4<u$>>(near_quotient_$(unit_$(a), unit_$(b)));
     var quotient = estimate - select(ONE_$ - LEADING_$, ONE_$ - LEADING_$ - LEADING_$, is_less);
     // With half of the divisor added, the floor is the nearest. No quotient lies halfway.
     let raised = dividend + (divisor >> vec4(1u));
@@ -107,7 +129,7 @@ fn square_root_$(a: vec4<u$>) -> vec4<u$> {
     // An odd power of two goes into the significand, which is then below 4.
     let odd = ~x & LEADING_$;
     let square = select(x + x, x, odd == ZERO_$) << vec4(PLACES_$);
-    let estimate = estimate_root_$(bitcast<vec4<f$>>(bitcast<vec4<u$>>(unit_$(x)) + odd));
+    let estimate = near_root_$(bitcast<vec4<f$>>(bitcast<vec4<u$>>(unit_$(x)) + odd));
     var nearest = bitcast<vec4<u$>>(estimate) - (ONE_$ - LEADING_$);
     // A root rounds to n or more if its square exceeds n (n - 1).
     nearest += steps_$(square - nearest * (nearest - 1), estimate + estimate);

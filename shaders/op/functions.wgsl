@@ -260,7 +260,8 @@ fn op_arcsinh_f32(a: OpBits) -> OpBits {
 
 fn op_arccosh_f32(a: OpBits) -> OpBits {
     let t = op_real(a) - 1.0;
-    return op_nan_where(op_inverse_hyperbolic(a, t + sqrt(t * (t + 2.0))), op_less_i32(a, vec4(OP_ONE)));
+    let root = op_real(op_sqrt_f32(op_bits(t * (t + 2.0))));
+    return op_nan_where(op_inverse_hyperbolic(a, t + root), op_less_i32(a, vec4(OP_ONE)));
 }
 
 fn op_arctanh_f32(a: OpBits) -> OpBits {

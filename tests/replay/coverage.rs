@@ -26,10 +26,13 @@ pub(super) fn includes(source: &str, file: &str) -> bool {
     file.split('$').all(|piece| source.contains(piece))
 }
 
-/// The names that a file declares with `fn`, but for those that are completed for each use.
+/// The names that a file declares with `fn`.
 fn functions_of(file: &str) -> BTreeSet<&str> {
-    let declared = file.lines().filter_map(|line| Some(line.strip_prefix("fn ")?.split_once('(')?.0));
-    declared.filter(|name| !name.contains('$')).collect()
+    file.lines().filter_map(|line| Some(line.strip_prefix("fn ")?.split_once('(')?.0)).collect()
+}
+
+fn is_named(function: &str, name: &str) -> bool {
+    name.split_once('$').map_or(function == name, |(head, tail)| function.starts_with(head) && function.ends_with(tail))
 }
 
 #[test]
@@ -42,7 +45,7 @@ fn every_shader_file_is_replayed_with_each_of_its_functions() {
         let (mut is_replayed, mut unused) = (false, functions_of(file));
         for (_, functions) in shaders.iter().filter(|(source, _)| includes(source, file)) {
             is_replayed = true;
-            unused.retain(|&name| !functions.contains(name));
+            unused.retain(|&name| !functions.iter().any(|function| is_named(function, name)));
         }
         if !is_replayed || !unused.is_empty() {
             missing.push(format!("{}: {unused:?}", path.display()));

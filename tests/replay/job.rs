@@ -32,14 +32,15 @@ pub(super) struct Survey {
 }
 
 impl Jobs {
-    /// A call that gives the same bits under every schedule, and on the driver.
+    /// A call that gives the same bits under every schedule, on the driver and on the CPU.
     pub(super) fn exact(&mut self, name: impl Into<String>, call: impl Fn(&Context) -> Figures + 'static) -> &mut Job {
         let models = vec![Model::Discrete, Model::Plain, Model::Software];
         self.0.push_mut(Job { name: name.into(), call: Box::new(call), tolerance: None, models, tuned: Vec::new() })
     }
 
     /// A call with the device's rounding. It gives the same bits in every order, and at every width unless it uses
-    /// subgroups. Otherwise, and against the driver, it agrees within `tolerance` of its size, or of 1 if that is more.
+    /// subgroups. Otherwise, and against the driver and the CPU, it agrees within `tolerance` of its size, or of 1 if
+    /// that is more.
     pub(super) fn rounded(
         &mut self,
         name: impl Into<String>,
@@ -115,11 +116,15 @@ impl Job {
         }
 
         // No driver at hand need run the matrix units of a model.
-        let (expected, whose) = match model {
-            Model::Matrices(_) => (Context::new(Device::Cpu).wait().and_then(|cpu| (self.call)(&cpu)), "the CPU"),
-            _ => ((self.call)(context), "the driver"),
-        };
-        compare(&first, &expected, self.tolerance, &format!("than on {whose}"))
+        if !matches!(model, Model::Matrices(_)) {
+            compare(&first, &(self.call)(context), self.tolerance, "than on the driver")?;
+        }
+        // The driver shares a shader's own faults, and the twin does not.
+        match Context::new(Device::Cpu).wait().and_then(|cpu| (self.call)(&cpu)) {
+            // The job dispatches a shader that has no twin.
+            Err(Error::NoAdapter(_)) => Ok(()),
+            expected => compare(&first, &expected, self.tolerance, "than on the CPU"),
+        }
     }
 }
 

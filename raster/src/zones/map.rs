@@ -16,6 +16,7 @@ impl Zones {
     ///
     /// # Errors
     /// [`Error::Zones`](crate::Error::Zones) if their system is not known, or cannot be converted.
+    #[expect(clippy::type_complexity, reason = "it nests as GeoJSON does")]
     pub fn to_lon_lat(&self, layer: &Layer) -> Result<Vec<Vec<Vec<Vec<[f64; 2]>>>>> {
         let tap = layer.used_taps().next().map_or(&layer.taps[0], |(_, tap)| tap);
         let polygons = self.layer().map(|zones| zones.to_lon_lat(&pixel_grid(tap.raster.grid())));

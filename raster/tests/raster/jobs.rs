@@ -121,10 +121,11 @@ fn a_job_that_loses_its_gpu_starts_again_on_the_cpu() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("out.tif");
     let sum_of = |job: &Job, source: &Source| job.stats(source, &StatsOptions::new()).unwrap()[0].sum();
-    let sums: [&dyn Fn(&Job) -> Option<f64>; 3] = [
+    type Sum<'a> = &'a dyn Fn(&Job) -> Option<f64>;
+    let sums: [Sum; 3] = [
         &|job| sum_of(job, &source),
         &|job| {
-            job.zonal(&source, &zones, &ZonalOptions::new().statistics(&[Statistic::Sum]))
+            job.zonal(&source, &zones, &ZonalOptions::new().statistics([Statistic::Sum]))
                 .unwrap()
                 .records()
                 .next()?

@@ -6,9 +6,9 @@ use rand::{Rng, SeedableRng};
 use crate::{Array, Context, Device, Element, Wait};
 
 /// Divides by multiplying with a rounded reciprocal, and takes roots through their reciprocals, as GPUs do. Those
-/// reciprocals are also up to `ULPS` off.
+/// reciprocals are also up to `ULPS` off, in the last place of an `f32`.
 fn model<const ULPS: u32>(mut text: String) -> String {
-    for bits in [32, 64] {
+    for (bits, ulps) in [(32, u64::from(ULPS)), (64, u64::from(ULPS) << 29)] {
         let (real, word) = (format!("vec4<f{bits}>"), format!("vec4<u{bits}>"));
         let quotient = format!("fn estimate_quotient_{bits}(a: {real}, b: {real}) -> {real}");
         let root = format!("fn estimate_root_{bits}(x: {real}) -> {real}");
@@ -17,7 +17,7 @@ fn model<const ULPS: u32>(mut text: String) -> String {
             text = redefined(&text, &root, &format!("x * reciprocal_{bits}(sqrt(x))"));
             text += &format!(
                 "fn reciprocal_{bits}(x: {real}) -> {real} {{
-                    return bitcast<{real}>(bitcast<{word}>(1.0 / x) + bitcast<{word}>(x) % (2 * {ULPS} + 1) - {ULPS});
+                    return bitcast<{real}>(bitcast<{word}>(1.0 / x) + bitcast<{word}>(x) % (2 * {ulps} + 1) - {ulps});
                 }}"
             );
         }

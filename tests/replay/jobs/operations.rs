@@ -67,15 +67,23 @@ pub(in crate::replay) fn floats(jobs: &mut Jobs) {
         })
         .on(&[Plain]);
     }
-    let unary = UnaryOp::ALL.iter().filter(|operation| !on_bits.contains(operation) && **operation != Invert);
-    for (&operation, dtype) in unary.map(|operation| (operation, F32)).chain([(&Sqrt, F64)]) {
-        jobs.rounded(format!("{operation} of {dtype}"), 1e-4, move |ctx| {
-            on_floats(ctx, dtype, |a, _| operation.apply(a))
+    for dtype in [F32, F64] {
+        jobs.exact(format!("quotients and roots of {dtype}"), move |ctx| {
+            let mut data = Data::new(ctx);
+            let (a, b) = (data.bits(dtype, &[LEN])?, data.bits(dtype, &[LEN])?);
+            Ok([elements(Divide.apply(&a, &b))?, elements(Sqrt.apply(&a))?].concat())
         })
         .on(&[Discrete]);
     }
-    let binary = [Add, Subtract, Multiply, Divide, FloorDivide, Remainder, Power, Atan2, Hypot];
-    for (dtype, operations) in [(F32, &binary[..]), (F64, &binary[..4])] {
+    let is_left = |operation: &&UnaryOp| !on_bits.contains(operation) && !matches!(operation, Invert | Sqrt);
+    for &operation in UnaryOp::ALL.iter().filter(is_left) {
+        jobs.rounded(format!("{operation} of float32"), 1e-4, move |ctx| {
+            on_floats(ctx, F32, |a, _| operation.apply(a))
+        })
+        .on(&[Discrete]);
+    }
+    let binary = [Add, Subtract, Multiply, FloorDivide, Remainder, Power, Atan2, Hypot];
+    for (dtype, operations) in [(F32, &binary[..]), (F64, &binary[..3])] {
         for &operation in operations {
             let call = move |ctx: &Context| on_floats(ctx, dtype, |a, b| operation.apply(a, b));
             jobs.rounded(format!("{operation} of {dtype}"), 1e-4, call).on(&[Discrete]);

@@ -51,7 +51,15 @@ pub(in crate::replay) fn axes(jobs: &mut Jobs) {
         });
     }
     use AxisOp::*;
-    for (operation, dtype) in [(Sum, I32), (Product, I64), (Max, F32), (ArgMin, F64), (ArgMax, I8), (Any, U8)] {
+    jobs.exact("product of odd int64", |ctx| {
+        elements((Data::new(ctx).bits(I64, &[301, 7])? | 1).along([0]).apply(Product, 0.0))
+    })
+    .on(&[Discrete]);
+    jobs.exact("any of rare values", |ctx| {
+        elements(Data::new(ctx).bits(U8, &[201, 21])?.equal(7)?.along([0]).apply(Any, 0.0))
+    })
+    .on(&[Discrete]);
+    for (operation, dtype) in [(Sum, I32), (Max, F32), (ArgMin, F64), (ArgMax, I8)] {
         jobs.exact(format!("{operation} of {dtype}"), move |ctx| {
             elements(Data::new(ctx).bits(dtype, &[301, 7])?.along([0]).skip_nan().apply(operation, 0.0))
         })
@@ -96,6 +104,10 @@ pub(in crate::replay) fn normalize(jobs: &mut Jobs) {
         })
         .on(&[Discrete]);
     }
+    jobs.rounded("l2_normalize", 1e-5, |ctx| {
+        elements(Data::new(ctx).uniform(F32, &[37, 77], -1.0..1.0)?.l2_normalize().run())
+    })
+    .on(&[Discrete]);
     jobs.rounded("rms_norm of float16", 2e-3, |ctx| {
         elements(Data::new(ctx).uniform(F16, &[37, 77], -1.0..1.0)?.rms_norm().run())
     });

@@ -104,7 +104,7 @@ impl Form {
                 shader.line(format_args!("        {sum} = coopMultiplyAdd(a{row}_{depth}, b{column}_{depth}, {sum});"));
             }
         }
-        shader.line("        workgroupBarrier();\n    }");
+        shader.line("        end_slab();\n    }");
         for (sum, row, column) in &sums {
             shader.line(format_args!(
                 "    store_fragment(tile, round, invocation, {}u, {}u, {sum});",
