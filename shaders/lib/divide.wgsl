@@ -32,31 +32,27 @@ fn normalised_$(a: vec4<u$>) -> vec4<u$> {
     return select(a, raised, a < LEADING_$);
 }
 
-// How often `divisor`, in units of its last place below 2, goes into a small residual: the floor of that, or 1 more.
-fn steps_$(residual: vec4<u$>, divisor: vec4<f$>) -> vec4<u$> {
+// A small residual times `per_unit`, rounded to a whole number. That is the floor, or 1 more.
+fn steps_$(residual: vec4<u$>, per_unit: vec4<f$>) -> vec4<u$> {
     let anchor = vec4(1.5 * WHOLE_$);
-    let steps = vec4<f$>(signed_$(residual)) * estimate_quotient_$(vec4(1.0 / WHOLE_$), divisor);
-    return bitcast<vec4<u$>>(steps + anchor) - bitcast<vec4<u$>>(anchor);
+    return bitcast<vec4<u$>>(vec4<f$>(signed_$(residual)) * per_unit + anchor) - bitcast<vec4<u$>>(anchor);
 }
 
-// The quotient of two significands, doubled if it is below 1.
-struct Quotient_$ {
-    nearest: vec4<u$>,
-    // Its sign tells on which side of `nearest` the quotient lies.
-    residual: vec4<i$>,
+// The significand of a, doubled if it is less than that of b, and moved up by the places of a quotient.
+fn dividend_$(a: vec4<u$>, b: vec4<u$>) -> vec4<u$> {
+    return select(a, a + a, significand_$(a) < significand_$(b)) << vec4(PLACES_$);
 }
 
-fn divide_significands_$(a: vec4<u$>, b: vec4<u$>) -> Quotient_$ {
+// The significand of the quotient, rounded to nearest.
+fn divide_significands_$(a: vec4<u$>, b: vec4<u$>) -> vec4<u$> {
     let divisor = significand_$(b);
-    let is_less = significand_$(a) < divisor;
-    let dividend = select(a, a + a, is_less) << vec4(PLACES_$);
-    let estimate = bitcast<vec4<u$>>(estimate_quotient_$(unit_$(a), unit_$(b)));
-    var quotient = estimate - select(ONE_$ - LEADING_$, ONE_$ - LEADING_$ - LEADING_$, is_less);
+    let reciprocal = estimate_quotient_$(vec4(f$(1)), unit_$(b));
+    let exponent = select(ONE_$ - LEADING_$, ONE_$ - LEADING_$ - LEADING_$, significand_$(a) < divisor);
+    var quotient = bitcast<vec4<u$>>(unit_$(a) * reciprocal) - exponent;
     // With half of the divisor added, the floor is the nearest. No quotient lies halfway.
-    let raised = dividend + (divisor >> vec4(1u));
-    quotient += steps_$(raised - quotient * divisor, unit_$(b));
-    quotient -= (raised - quotient * divisor) >> vec4($u - 1u);
-    return Quotient_$(quotient, signed_$(dividend - quotient * divisor));
+    let raised = dividend_$(a, b) + (divisor >> vec4(1u));
+    quotient += steps_$(raised - quotient * divisor, reciprocal * (1.0 / WHOLE_$));
+    return quotient - ((raised - quotient * divisor) >> vec4($u - 1u));
 }
 
 // Whether a magnitude is within the middle half of the exponents, where no quotient leaves the normal range.
@@ -75,7 +71,7 @@ fn divide_$(a: vec4<u$>, b: vec4<u$>) -> vec4<u$> {
     }
     let quotient = divide_significands_$(x, y);
     // The fractions borrow from the exponents just where the quotient was doubled.
-    var magnitude = select(((x - y + (ONE_$ - LEADING_$)) & INFINITY_$) + quotient.nearest, ZERO_$, x == ZERO_$);
+    var magnitude = select(((x - y + (ONE_$ - LEADING_$)) & INFINITY_$) + quotient, ZERO_$, x == ZERO_$);
     if !is_plain {
         magnitude = special_quotient_$(a & ~SIGN_$, b & ~SIGN_$, scaled_quotient_$(x, y, quotient));
     }
@@ -83,11 +79,12 @@ fn divide_$(a: vec4<u$>, b: vec4<u$>) -> vec4<u$> {
 }
 
 // The quotient of normalised magnitudes, which may overflow or be subnormal.
-fn scaled_quotient_$(x: vec4<u$>, y: vec4<u$>, quotient: Quotient_$) -> vec4<u$> {
+fn scaled_quotient_$(x: vec4<u$>, y: vec4<u$>, quotient: vec4<u$>) -> vec4<u$> {
     let gap = (signed_$(x) >> vec4(PLACES_$)) - (signed_$(y) >> vec4(PLACES_$));
     let field = gap + select(vec4(i$(BIAS_$)), vec4(i$(BIAS_$ - 1)), significand_$(x) < significand_$(y));
     // Two more places keep the residual's sign, so that rounding again gives what rounding once would.
-    let fine = (quotient.nearest << vec4(2u)) + unsigned_$(clamp(quotient.residual, vec4(i$(-1)), vec4(i$(1))));
+    let residual = signed_$(dividend_$(x, y) - quotient * significand_$(y));
+    let fine = (quotient << vec4(2u)) + unsigned_$(clamp(residual, vec4(i$(-1)), vec4(i$(1))));
     let places = vec4<u32>(clamp(3 - vec4<i32>(field), vec4(2), vec4(i32(PLACES_$) + 4)));
     let one = vec4(u$(1));
     let rounded = (fine + (one << (places - 1u)) - one + ((fine >> places) & one)) >> places;
@@ -110,7 +107,7 @@ fn square_root_$(a: vec4<u$>) -> vec4<u$> {
     let estimate = estimate_root_$(bitcast<vec4<f$>>(bitcast<vec4<u$>>(unit_$(x)) + odd));
     var nearest = bitcast<vec4<u$>>(estimate) - (ONE_$ - LEADING_$);
     // A root rounds to n or more if its square exceeds n (n - 1).
-    nearest += steps_$(square - nearest * (nearest - 1), estimate + estimate);
+    nearest += steps_$(square - nearest * (nearest - 1), estimate_quotient_$(vec4(0.5 / WHOLE_$), estimate));
     nearest -= (square - nearest * (nearest - 1) - 1) >> vec4($u - 1u);
     let magnitude = (((x + ONE_$) >> vec4(1u)) & INFINITY_$) - LEADING_$ + nearest;
     // Subtracting 1 takes zero round to beyond the NaNs.
