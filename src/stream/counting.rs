@@ -2,7 +2,7 @@
 
 use futures_util::future::BoxFuture;
 
-use super::{Feed, Goal, Piece, Stream};
+use super::{Goal, Stream};
 use crate::cpu::{CHUNK, Cpu, split};
 use crate::gpu::Gpu;
 use crate::kernels::Fold;
@@ -56,20 +56,14 @@ impl<R: 'static> Goal<R> for Counting<R> {
         self.counter.leave_out(dtype, nodata)
     }
 
-    fn push<'a>(&'a mut self, feed: &'a mut Feed, piece: Piece<'a>) -> BoxFuture<'a, Result<()>> {
-        Box::pin(piece.add_to(feed, &mut self.counter))
+    fn fold(&mut self) -> &mut (dyn Fold + 'static) {
+        &mut self.counter
     }
 
-    fn finish(self: Box<Self>, feed: Feed) -> BoxFuture<'static, Result<R>> {
+    fn finish(self: Box<Self>, context: Context) -> BoxFuture<'static, Result<R>> {
         let Counting { counter, label } = *self;
-        Box::pin(async move { conclude(counter, feed).await.map(label) })
+        Box::pin(async move { counter.finish(&context).await.map(label) })
     }
-}
-
-async fn conclude(mut counter: Counter, feed: Feed) -> Result<Tally> {
-    let context = feed.context().clone();
-    feed.finish(&mut counter).await?;
-    counter.finish(&context).await
 }
 
 /// The first pass of a search that has [memory](QuantileSearch::memory) to spend.
@@ -80,8 +74,9 @@ struct CensusTaking {
 }
 
 impl Fold for CensusTaking {
-    const NAME: &'static str = Counter::NAME;
-    const OPERATIONS: u64 = Counter::OPERATIONS;
+    fn kernel(&self) -> (&'static str, u64) {
+        self.on_gpu.kernel()
+    }
 
     fn forget_gpu(&mut self) {
         self.on_gpu.forget_gpu();
@@ -91,13 +86,15 @@ impl Fold for CensusTaking {
         self.on_gpu.add_on_gpu(gpu, source)
     }
 
-    async fn add_on_cpu(&mut self, _: &Cpu, source: &CpuSource<'_>) {
-        for step in split(0..source.len(), 32 * CHUNK) {
-            if step.start > 0 {
-                yield_now().await;
+    fn add_on_cpu<'a>(&'a mut self, _: &'a Cpu, source: &'a CpuSource<'_>) -> BoxFuture<'a, ()> {
+        Box::pin(async move {
+            for step in split(0..source.len(), 32 * CHUNK) {
+                if step.start > 0 {
+                    yield_now().await;
+                }
+                self.census.count(source, step, self.nodata);
             }
-            self.census.count(source, step, self.nodata);
-        }
+        })
     }
 }
 
@@ -107,12 +104,12 @@ impl Goal<QuantileTally> for CensusTaking {
         self.on_gpu.leave_out(dtype, nodata)
     }
 
-    fn push<'a>(&'a mut self, feed: &'a mut Feed, piece: Piece<'a>) -> BoxFuture<'a, Result<()>> {
-        Box::pin(piece.add_to(feed, self))
+    fn fold(&mut self) -> &mut (dyn Fold + 'static) {
+        self
     }
 
-    fn finish(self: Box<Self>, feed: Feed) -> BoxFuture<'static, Result<QuantileTally>> {
+    fn finish(self: Box<Self>, context: Context) -> BoxFuture<'static, Result<QuantileTally>> {
         let CensusTaking { census, on_gpu, .. } = *self;
-        Box::pin(async move { Ok(census.end_census(conclude(on_gpu, feed).await?)) })
+        Box::pin(async move { Ok(census.end_census(on_gpu.finish(&context).await?)) })
     }
 }

@@ -64,7 +64,12 @@ impl Feed {
     }
 
     /// Adds elements at any alignment, with a mask of one byte for each.
-    pub(crate) async fn push_bytes<F: Fold>(&mut self, fold: &mut F, bytes: &[u8], mask: Option<&[u8]>) -> Result<()> {
+    pub(crate) async fn push_bytes(
+        &mut self,
+        fold: &mut (dyn Fold + 'static),
+        bytes: &[u8],
+        mask: Option<&[u8]>,
+    ) -> Result<()> {
         let (dtype, len) = (self.dtype, bytes.len() / self.dtype.size());
         if len * dtype.size() != bytes.len() {
             return Err(Error::Shape(format!("{} bytes are not a whole number of {dtype} elements", bytes.len())));
@@ -72,9 +77,9 @@ impl Feed {
         if let Some(mask) = mask.filter(|mask| mask.len() != len) {
             return Err(Error::Shape(format!("the mask has {} entries for {len} elements", mask.len())));
         }
-        let size = bytes.len() as u64;
-        let work = Work { bytes: size, upload_bytes: size, download_bytes: 0, operations: F::OPERATIONS * size };
-        let side = self.for_host_data().choose(F::NAME, &|| dtype as u64, work, &|_| Ok(()))?;
+        let (size, (name, operations)) = (bytes.len() as u64, fold.kernel());
+        let work = Work { bytes: size, upload_bytes: size, download_bytes: 0, operations: operations * size };
+        let side = self.for_host_data().choose(name, &|| dtype as u64, work, &|_| Ok(()))?;
         self.is_on_gpu = side == Side::Gpu;
         let bytes = &*dtype.normalised(bytes);
         self.begin()?;
@@ -90,9 +95,9 @@ impl Feed {
     }
 
     /// Adds the elements of an array or expression, with a mask of the same shape.
-    pub(crate) async fn push_array<F: Fold>(
+    pub(crate) async fn push_array(
         &mut self,
-        fold: &mut F,
+        fold: &mut (dyn Fold + 'static),
         array: &DynArray,
         mask: Option<&DynArray>,
     ) -> Result<()> {
@@ -128,7 +133,7 @@ impl Feed {
     }
 
     /// Moves the stream to the CPU after a failure of the GPU, if that had got nothing but what is still at hand.
-    fn starts_again(&mut self, fold: &mut impl Fold, error: &Error) -> bool {
+    fn starts_again(&mut self, fold: &mut (dyn Fold + 'static), error: &Error) -> bool {
         let starts_again = self.context.falls_back(error) && self.gpu_is_blank;
         if starts_again {
             fold.forget_gpu();
@@ -138,12 +143,12 @@ impl Feed {
         starts_again
     }
 
-    async fn add_on_cpu<F: Fold>(&mut self, fold: &mut F, bytes: &[u8], mask: Option<&[u8]>) {
+    async fn add_on_cpu(&mut self, fold: &mut (dyn Fold + 'static), bytes: &[u8], mask: Option<&[u8]>) {
         fold.add_on_cpu(self.context.cpu(), &CpuSource::from_bytes(self.dtype, bytes, mask)).await;
     }
 
     /// Hands over what is still gathered. The fold's result is complete after this.
-    pub(crate) async fn finish<F: Fold>(mut self, fold: &mut F) -> Result<()> {
+    pub(crate) async fn finish(mut self, fold: &mut (dyn Fold + 'static)) -> Result<()> {
         self.begin()?;
         if self.gathered.is_empty() { Ok(()) } else { self.upload_gathered(fold).await }
     }
@@ -159,7 +164,7 @@ impl Feed {
         outcome
     }
 
-    async fn gather<F: Fold>(&mut self, fold: &mut F, bytes: &[u8], mask: Option<&[u8]>) -> Result<()> {
+    async fn gather(&mut self, fold: &mut (dyn Fold + 'static), bytes: &[u8], mask: Option<&[u8]>) -> Result<()> {
         if let Some(mask) = mask {
             let gathered_mask = self.gathered_mask.get_or_insert_default();
             gathered_mask.resize(self.gathered.len() / self.dtype.size(), 1);
@@ -169,7 +174,7 @@ impl Feed {
         if self.gathered.len() < 8 * GATHER_BYTES { Ok(()) } else { self.upload_gathered(fold).await }
     }
 
-    async fn upload_gathered<F: Fold>(&mut self, fold: &mut F) -> Result<()> {
+    async fn upload_gathered(&mut self, fold: &mut (dyn Fold + 'static)) -> Result<()> {
         let (bytes, mut mask) = (std::mem::take(&mut self.gathered), self.gathered_mask.take());
         if let Some(mask) = &mut mask {
             mask.resize(bytes.len() / self.dtype.size(), 1);
@@ -177,7 +182,7 @@ impl Feed {
         self.upload(fold, &bytes, mask.as_deref()).await
     }
 
-    async fn upload<F: Fold>(&mut self, fold: &mut F, bytes: &[u8], mask: Option<&[u8]>) -> Result<()> {
+    async fn upload(&mut self, fold: &mut (dyn Fold + 'static), bytes: &[u8], mask: Option<&[u8]>) -> Result<()> {
         if self.is_on_gpu {
             match self.add_on_gpu(fold, bytes, mask).await {
                 Err(error) if self.starts_again(fold, &error) => {}
@@ -188,7 +193,7 @@ impl Feed {
         Ok(())
     }
 
-    async fn add_on_gpu<F: Fold>(&mut self, fold: &mut F, bytes: &[u8], mask: Option<&[u8]>) -> Result<()> {
+    async fn add_on_gpu(&mut self, fold: &mut (dyn Fold + 'static), bytes: &[u8], mask: Option<&[u8]>) -> Result<()> {
         let (context, size) = (self.context.clone(), self.dtype.size());
         for chunk in split(0..bytes.len() / size, CHUNK_BYTES / size) {
             let values = resident(&context, self.dtype, &bytes[chunk.start * size..chunk.end * size])?;

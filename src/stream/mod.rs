@@ -52,24 +52,9 @@ trait Goal<R>: Send + Sync {
     /// It comes before any data.
     fn leave_out(&mut self, dtype: DType, nodata: Nodata) -> Result<()>;
 
-    fn push<'a>(&'a mut self, feed: &'a mut Feed, piece: Piece<'a>) -> BoxFuture<'a, Result<()>>;
+    fn fold(&mut self) -> &mut (dyn Fold + 'static);
 
-    fn finish(self: Box<Self>, feed: Feed) -> BoxFuture<'static, Result<R>>;
-}
-
-/// Values and their mask.
-enum Piece<'a> {
-    Bytes(&'a [u8], Option<&'a [u8]>),
-    Array(&'a DynArray, Option<&'a DynArray>),
-}
-
-impl Piece<'_> {
-    async fn add_to(self, feed: &mut Feed, fold: &mut impl Fold) -> Result<()> {
-        match self {
-            Piece::Bytes(bytes, mask) => feed.push_bytes(fold, bytes, mask).await,
-            Piece::Array(array, mask) => feed.push_array(fold, array, mask).await,
-        }
-    }
+    fn finish(self: Box<Self>, context: Context) -> BoxFuture<'static, Result<R>>;
 }
 
 impl<R> Stream<R> {
@@ -124,24 +109,28 @@ impl<R> Stream<R> {
 
     /// Adds elements in native byte order, at any alignment. `mask` has a byte for each, 0 for those to leave out.
     pub async fn push_bytes(&mut self, bytes: &[u8], mask: Option<&[u8]>) -> Result<()> {
-        self.start_push(Piece::Bytes(bytes, mask))?.await
+        self.begin()?;
+        self.feed.push_bytes(self.goal.fold(), bytes, mask).await
     }
 
     /// Adds the elements of an array or expression, with a mask as for [`StatsRequest::mask`](crate::StatsRequest::mask).
     pub async fn push_array(&mut self, array: impl AsRef<DynArray>, mask: Option<&DynArray>) -> Result<()> {
-        self.start_push(Piece::Array(array.as_ref(), mask))?.await
+        self.begin()?;
+        self.feed.push_array(self.goal.fold(), array.as_ref(), mask).await
     }
 
-    fn start_push<'a>(&'a mut self, piece: Piece<'a>) -> Result<BoxFuture<'a, Result<()>>> {
+    fn begin(&mut self) -> Result<()> {
         self.options.clone()?;
         self.has_begun = true;
-        Ok(self.goal.push(&mut self.feed, piece))
+        Ok(())
     }
 
     /// The result for all that was pushed.
-    pub async fn finish(self) -> Result<R> {
+    pub async fn finish(mut self) -> Result<R> {
         self.options?;
-        self.goal.finish(self.feed).await
+        let context = self.feed.context().clone();
+        self.feed.finish(self.goal.fold()).await?;
+        self.goal.finish(context).await
     }
 }
 

@@ -2,7 +2,8 @@
 
 use futures_util::future::BoxFuture;
 
-use super::{Feed, Goal, Piece, Stream};
+use super::{Goal, Stream};
+use crate::kernels::Fold;
 use crate::kernels::stats::{Tally, Terms};
 use crate::numeric::Nodata;
 use crate::{Context, DType, Result, Summary};
@@ -31,15 +32,11 @@ impl Goal<Summary> for Tally {
         Ok(())
     }
 
-    fn push<'a>(&'a mut self, feed: &'a mut Feed, piece: Piece<'a>) -> BoxFuture<'a, Result<()>> {
-        Box::pin(piece.add_to(feed, self))
+    fn fold(&mut self) -> &mut (dyn Fold + 'static) {
+        self
     }
 
-    fn finish(mut self: Box<Self>, feed: Feed) -> BoxFuture<'static, Result<Summary>> {
-        Box::pin(async move {
-            let context = feed.context().clone();
-            feed.finish(&mut *self).await?;
-            self.summary(&context).await
-        })
+    fn finish(self: Box<Self>, context: Context) -> BoxFuture<'static, Result<Summary>> {
+        Box::pin(async move { self.summary(&context).await })
     }
 }

@@ -61,7 +61,8 @@ const [modulePath, bindingsPath] = process.argv.slice(2);
 if (!modulePath || !bindingsPath) throw new Error("usage: shrink MODULE.wasm BINDINGS.js");
 
 // Inlining saves a few bytes, but a function that stands alone compresses better.
-wasmOpt(modulePath, "-Oz", "--skip-pass=inlining-optimizing", "--zero-filled-memory");
+// The lowest kilobyte is the far end of the stack, so small constants can become the offsets of loads.
+wasmOpt(modulePath, "-Oz", "--skip-pass=inlining-optimizing", "--zero-filled-memory", "--low-memory-unused");
 const module = readFileSync(modulePath);
 const sections = sectionsOf(module);
 const read = (id: number) => new Reader(sections.get(id) ?? Buffer.of(0));

@@ -2,6 +2,8 @@
 
 use std::sync::Mutex;
 
+use futures_util::future::BoxFuture;
+
 use super::rule::{NO_KEYS, Rule, Tally};
 use super::{cpu, gpu};
 use crate::cpu::Cpu;
@@ -65,8 +67,9 @@ impl Counter {
 }
 
 impl Fold for Counter {
-    const NAME: &'static str = "histogram";
-    const OPERATIONS: u64 = 8;
+    fn kernel(&self) -> (&'static str, u64) {
+        ("histogram", 8)
+    }
 
     fn forget_gpu(&mut self) {
         (self.gpu_elements, self.gpu_table) = (0, None);
@@ -81,14 +84,16 @@ impl Fold for Counter {
         table.count(gpu, source)
     }
 
-    async fn add_on_cpu(&mut self, cpu: &Cpu, source: &CpuSource<'_>) {
-        self.cpu_elements += source.len() as u64;
-        let count_chunk = |range| {
-            let idle = lock(&self.cpu_tables).pop();
-            let mut table = idle.unwrap_or_else(|| cpu::Table::new(&self.rule));
-            table.count(source, range, &self.rule, self.nodata);
-            lock(&self.cpu_tables).push(table);
-        };
-        cpu.fold(source.len(), &count_chunk, |()| ()).await;
+    fn add_on_cpu<'a>(&'a mut self, cpu: &'a Cpu, source: &'a CpuSource<'_>) -> BoxFuture<'a, ()> {
+        Box::pin(async move {
+            self.cpu_elements += source.len() as u64;
+            let count_chunk = |range| {
+                let idle = lock(&self.cpu_tables).pop();
+                let mut table = idle.unwrap_or_else(|| cpu::Table::new(&self.rule));
+                table.count(source, range, &self.rule, self.nodata);
+                lock(&self.cpu_tables).push(table);
+            };
+            cpu.fold(source.len(), &count_chunk, |()| ()).await;
+        })
     }
 }

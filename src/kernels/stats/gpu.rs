@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::tally::{Tally, Terms, Totals};
 use crate::gpu::{Binding, Buffer, Gpu, Kernel, Shader, include_wgsl};
-use crate::kernels::{Fold, Sweep};
+use crate::kernels::Sweep;
 use crate::numeric::{Accumulator, KeyRange, Lane};
 use crate::source::{Source, SourceKey, declare_lane};
 use crate::{DType, Result};
@@ -139,7 +139,9 @@ impl DeviceTotals {
         let max_workgroups = gpu.caps.workgroups.min(MAX_WORKGROUPS);
         let KeyRange { first, last } = nodata.unwrap_or(KeyRange { first: 1, last: 0 });
         let slots = Slots::of(self.lane, self.terms).len() as u32;
-        for window in source.windows(gpu, &sweep.plan(max_workgroups, Tally::OPERATIONS))? {
+        for window in
+            source.windows(gpu, &sweep.plan(max_workgroups, Tally::OPERATIONS * source.dtype(0).size() as u64))?
+        {
             let (workgroups, steps) = sweep.grid(&window, max_workgroups);
             let params = match self.terms {
                 Terms::Stats => Binding::uniform(&[first, last, u64::from(slots) << 32 | u64::from(steps)]),

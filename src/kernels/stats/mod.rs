@@ -58,7 +58,7 @@ impl Future for StatsRequest {
 pub(super) async fn summarise(sample: Sample) -> Result<Summary> {
     let dtype = sample.array.dtype();
     let mut tally = Tally::new(dtype, Terms::Stats, sample.nodata.keys(dtype)?);
-    tally.add(sample.source()?).await?;
+    <dyn Fold>::add(&mut tally, sample.source()?).await?;
     tally.summary(sample.array.context()).await
 }
 
@@ -66,6 +66,6 @@ pub(super) async fn summarise(sample: Sample) -> Result<Summary> {
 pub(crate) async fn exact_total(source: Source, terms: Terms) -> Result<ExactTotal> {
     let context = source.context().clone();
     let mut tally = Tally::new(source.dtype(0), terms, None);
-    tally.add(source).await?;
+    <dyn Fold>::add(&mut tally, source).await?;
     tally.total(&context).await
 }

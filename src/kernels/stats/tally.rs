@@ -1,5 +1,7 @@
 //! The running totals that both sides add to.
 
+use futures_util::future::BoxFuture;
+
 use super::{cpu, gpu};
 use crate::cpu::Cpu;
 use crate::gpu::Gpu;
@@ -88,6 +90,9 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
+    /// Roughly, for each byte.
+    pub(super) const OPERATIONS: u64 = 12;
+
     pub(crate) fn new(dtype: DType, terms: Terms, nodata: Option<KeyRange>) -> Tally {
         Tally { dtype, terms, nodata, elements: 0, elements_on_device: 0, host: Box::default(), device: None }
     }
@@ -147,8 +152,9 @@ impl Tally {
 }
 
 impl Fold for Tally {
-    const NAME: &'static str = "stats";
-    const OPERATIONS: u64 = 12;
+    fn kernel(&self) -> (&'static str, u64) {
+        ("stats", Tally::OPERATIONS)
+    }
 
     fn forget_gpu(&mut self) {
         self.elements -= std::mem::take(&mut self.elements_on_device);
@@ -166,9 +172,12 @@ impl Fold for Tally {
         Ok(())
     }
 
-    async fn add_on_cpu(&mut self, cpu: &Cpu, source: &CpuSource<'_>) {
-        let Tally { terms, nodata, host, .. } = self;
-        self.elements += source.len() as u64;
-        cpu.fold(source.len(), &|range| cpu::totals(source, range, *terms, *nodata), |part| host.merge(&part)).await;
+    fn add_on_cpu<'a>(&'a mut self, cpu: &'a Cpu, source: &'a CpuSource<'_>) -> BoxFuture<'a, ()> {
+        Box::pin(async move {
+            let Tally { terms, nodata, host, .. } = self;
+            self.elements += source.len() as u64;
+            cpu.fold(source.len(), &|range| cpu::totals(source, range, *terms, *nodata), |part| host.merge(&part))
+                .await;
+        })
     }
 }
