@@ -62,7 +62,14 @@ if (!modulePath || !bindingsPath) throw new Error("usage: shrink MODULE.wasm BIN
 
 // Inlining saves a few bytes, but a function that stands alone compresses better.
 // The lowest kilobyte is the far end of the stack, so small constants can become the offsets of loads.
-wasmOpt(modulePath, "-Oz", "--skip-pass=inlining-optimizing", "--zero-filled-memory", "--low-memory-unused");
+wasmOpt(
+  modulePath,
+  "-Oz",
+  "--skip-pass=inlining-optimizing",
+  "--zero-filled-memory",
+  "--low-memory-unused",
+  "--converge",
+);
 const module = readFileSync(modulePath);
 const sections = sectionsOf(module);
 const read = (id: number) => new Reader(sections.get(id) ?? Buffer.of(0));

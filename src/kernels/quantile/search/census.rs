@@ -44,8 +44,11 @@ fn spread(probability: f64) -> f64 {
 impl Census {
     /// `dtype` has 32 bits.
     pub(super) fn new(dtype: DType, probabilities: &[f64], budget: usize) -> Census {
-        let mut targets: Vec<_> = probabilities.iter().copied().map(spread).collect();
-        targets.sort_unstable_by(f64::total_cmp);
+        // Only u64 is sorted here and below: a sort of any other type adds a kilobyte or two to the wasm module.
+        let mut targets: Vec<_> =
+            probabilities.iter().map(|&probability| spread(probability).abs().to_bits()).collect();
+        targets.sort_unstable();
+        let targets = targets.into_iter().map(f64::from_bits).collect();
         let mut places = vec![UNOPENED; DIGITS + 1];
         places[LEFT_OUT as usize] = 1;
         let pages = vec![Page::default(), Page::forgotten()];
@@ -104,14 +107,17 @@ impl Census {
             let page = &self.pages[place];
             if page.bytes() > 0 {
                 let ends = [below, below + page.count()].map(|rank| spread(rank as f64 / total));
-                kept.push((self.distance_to_a_target(ends), place));
+                // A distance is within ±π/2, or infinite.
+                let remoteness = ((self.distance_to_a_target(ends) + 2.0) * 1e9) as u32;
+                kept.push(u64::from(remoteness) << 32 | place as u64);
             }
             below += page.count();
         }
-        kept.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        self.bytes = kept.iter().map(|&(_, place)| self.pages[place].bytes()).sum();
+        kept.sort_unstable();
+        let mut kept: Vec<_> = kept.into_iter().map(|key| key as u32 as usize).collect();
+        self.bytes = kept.iter().map(|&place| self.pages[place].bytes()).sum();
         // Some room is made, so that this is seldom needed.
-        while let Some((_, place)) = kept.pop_if(|_| self.bytes > self.budget / 8 * 7) {
+        while let Some(place) = kept.pop_if(|_| self.bytes > self.budget / 8 * 7) {
             self.bytes -= self.pages[place].bytes();
             self.pages[place].forget();
         }
