@@ -6,6 +6,7 @@ use treefold::{BinaryOp, DType, Scalar, UnaryOp};
 
 use super::Program;
 use super::graph::{Bounds, Graph, Id, Step, Value};
+use super::operators::is_whole_beyond_f32;
 use crate::nodata::Nodata;
 
 impl Program {
@@ -24,7 +25,9 @@ impl Program {
             DType::F64 => fits(whole_numbers_of(dtype)),
             _ => are_integers && fits(Bounds::of(dtype)),
         };
-        let holds_nodata = |dtype| nodata.is_none_or(|nodata| Nodata::new(nodata, dtype).is_some());
+        let would_round = |nodata: Scalar, dtype| dtype == DType::F32 && is_whole_beyond_f32(nodata.to_f64());
+        let holds_nodata =
+            |dtype| nodata.is_none_or(|nodata| Nodata::new(nodata, dtype).is_some() && !would_round(nodata, dtype));
         let types = [DType::F32, DType::I32, DType::U32, DType::I64, DType::U64, DType::F64];
         types.into_iter().find(|&dtype| holds_results(dtype) && holds_nodata(dtype))
     }

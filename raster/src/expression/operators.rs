@@ -210,10 +210,12 @@ impl Graph {
 
 /// Whether it is a whole number in the text, such as a date, that f32 would change. Chosen, it comes out as it went in.
 fn would_round(value: Value) -> bool {
-    // Larger ones, such as 3.4e38, stand for the nearest f32.
-    value
-        .constant()
-        .is_some_and(|number| number.abs() < 1e15 && number.fract() == 0.0 && f64::from(number as f32) != number)
+    value.constant().is_some_and(is_whole_beyond_f32)
+}
+
+/// Numbers beyond any integer type, such as 3.4e38, stand for the nearest f32.
+pub(super) fn is_whole_beyond_f32(number: f64) -> bool {
+    number.abs() <= u64::MAX as f64 && number.fract() == 0.0 && f64::from(number as f32) != number
 }
 
 /// The type and kind that hold both values.

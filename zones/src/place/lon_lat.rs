@@ -6,7 +6,7 @@ use super::reproject::Reprojector;
 use super::wrap::shifts;
 use super::{PixelGrid, describe, unplaceable};
 use crate::crs::Conversion;
-use crate::geometry::{Bounds, Polygon, map_points, signed_area};
+use crate::geometry::{Bounds, Point, Polygon, map_points, signed_area};
 use crate::{Crs, Error, Layer, Result};
 
 const WORLD: Bounds = Bounds { min: [-180.0, -90.0], max: [180.0, 90.0] };
@@ -49,10 +49,11 @@ impl Layer {
 
 fn conforming(polygons: &[Polygon]) -> Vec<Polygon> {
     let mut conforming = Vec::new();
-    for polygon in polygons.iter().filter(|polygon| polygon.first().is_some_and(|shell| !shell.is_empty())) {
+    let has_three_corners = |ring: &Vec<Point>| ring.len() >= 3 + usize::from(ring.first() == ring.last());
+    for polygon in polygons.iter().filter(|polygon| polygon.first().is_some_and(has_three_corners)) {
         for shift in shifts(Bounds::of(polygon.iter().flatten().copied()), WORLD, Some(360.0)) {
             let mut moved = map_points(polygon, |[x, y]| [x + shift, y.clamp(-90.0, 90.0)]);
-            moved.retain(|ring| ring.len() >= 3);
+            moved.retain(has_three_corners);
             for (index, ring) in moved.iter_mut().enumerate() {
                 if ring.first() != ring.last() {
                     ring.push(ring[0]);

@@ -94,7 +94,8 @@ fn written_zones_follow_rfc_7946() {
     let any_grid = degrees(0.0, 360);
     let mut open_shell = reversed(rectangle([170.0, 0.0, 190.0, 10.0]));
     open_shell.pop();
-    let zones = layer(&[polygon(&[open_shell, rectangle([171.0, 1.0, 172.0, 3.0])])]);
+    let line = vec![[175.0, 2.0], [176.0, 2.0], [175.0, 2.0]];
+    let zones = layer(&[polygon(&[open_shell, line, rectangle([171.0, 1.0, 172.0, 3.0])])]);
     let written = &zones.to_lon_lat(&any_grid).unwrap()[0];
     let areas: Vec<Vec<_>> = written.iter().map(|polygon| polygon.iter().map(signed_area).collect()).collect();
     assert_eq!(areas, [vec![100.0], vec![100.0, -2.0]]);
