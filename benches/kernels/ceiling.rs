@@ -5,6 +5,7 @@
 
 use std::cell::RefCell;
 use std::hint::black_box;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
 use rayon::prelude::*;
@@ -31,8 +32,12 @@ pub struct Ceiling {
 }
 
 impl Ceiling {
-    /// For buffers of `len` 32-bit elements.
-    pub fn new(ctx: &Context, len: usize) -> Ceiling {
+    /// For buffers of `len` 32-bit elements. wgpu panics on errors, so a panic prints its cause and gives `None`.
+    pub fn new(ctx: &Context, len: usize) -> Option<Ceiling> {
+        catch_unwind(AssertUnwindSafe(|| Ceiling::measure(ctx, len))).ok()
+    }
+
+    fn measure(ctx: &Context, len: usize) -> Ceiling {
         match ctx.wgpu_device() {
             Some((device, _)) if is_hardware(ctx) => {
                 let copy = timed_copy(&device.adapter_info(), 4 * len as u64);
@@ -140,7 +145,8 @@ fn timed_copy(wanted: &wgpu::AdapterInfo, size: u64) -> f64 {
         device.create_query_set(&wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count: 2 });
     let resolved = buffer(&device, 16, Usage::QUERY_RESOLVE | Usage::COPY_SRC);
     let readable = buffer(&device, 16, Usage::MAP_READ | Usage::COPY_DST);
-    let ticks = (0..10).map(|_| {
+    let tick = f64::from(queue.get_timestamp_period()) / 1e9;
+    let [seconds] = best_times(|| {
         let mut encoder = device.create_command_encoder(&Default::default());
         encoder.write_timestamp(&queries, 0);
         encoder.copy_buffer_to_buffer(&from, 0, &to, 0, size);
@@ -152,7 +158,8 @@ fn timed_copy(wanted: &wgpu::AdapterInfo, size: u64) -> f64 {
         let [start, end]: [u64; 2] =
             bytemuck::pod_read_unaligned(&readable.get_mapped_range(..).expect("it is mapped"));
         readable.unmap();
-        end - start
+        [end.saturating_sub(start) as f64 * tick]
     });
-    ticks.min().unwrap_or_default() as f64 * f64::from(queue.get_timestamp_period()) / 1e9
+    assert!(seconds > 0.0, "the GPU's clock stood still during a copy");
+    seconds
 }

@@ -89,8 +89,9 @@ pub struct Bench {
     pub ctx: Context,
     /// Elements in a large array: 2^28 on a hardware GPU, and 2^24 elsewhere.
     pub len: usize,
-    /// `None` when the kernels are timed alone.
+    /// `None` when the kernels are timed alone, or if it could not be measured.
     ceiling: Option<Ceiling>,
+    timestamps: bool,
     /// Only the jobs with this in their names run.
     only: String,
     json: bool,
@@ -102,8 +103,9 @@ impl Bench {
         let request = Context::new(device).shader_checks(false).timestamps(options.timestamps);
         let ctx = options.class.into_iter().fold(request, ContextRequest::device_class).wait()?;
         let len = 1 << options.size.unwrap_or(if is_hardware(&ctx) { 28 } else { 24 }).max(18);
-        let ceiling = (!options.timestamps).then(|| Ceiling::new(&ctx, len));
-        let bench = Bench { ceiling, ctx, len, only: options.only.clone(), json: options.json, failures: Cell::new(0) };
+        let Options { timestamps, json, .. } = *options;
+        let ceiling = if timestamps { None } else { Ceiling::new(&ctx, len) };
+        let bench = Bench { ctx, len, ceiling, timestamps, only: options.only.clone(), json, failures: Cell::new(0) };
         if !bench.json {
             let info = bench.ctx.device_info();
             let kind = if info.is_software() { "a software driver, not a GPU" } else { info.backend() };
@@ -113,7 +115,7 @@ impl Bench {
     }
 
     pub fn times_calls(&self) -> bool {
-        self.ceiling.is_some()
+        !self.timestamps
     }
 
     /// Times `job`, which waits for its result, and prints a row. A failure ends only this job, unless the device is lost.
@@ -122,9 +124,10 @@ impl Bench {
             return Ok(());
         }
         let mut job = || black_box(job()).map(drop);
-        let outcome = match &self.ceiling {
-            Some(ceiling) => self.time_call(name, load, ceiling, &mut job),
-            None => self.time_kernels(name, load, &mut job),
+        let outcome = if self.timestamps {
+            self.time_kernels(name, load, &mut job)
+        } else {
+            self.time_call(name, load, &mut job)
         };
         match outcome {
             Ok(()) | Err(Error::DeviceLost(_)) => return outcome,
@@ -135,18 +138,17 @@ impl Bench {
     }
 
     /// The best warm run, and the median share of the ceiling.
-    fn time_call(&self, name: &str, load: Load, ceiling: &Ceiling, job: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+    fn time_call(&self, name: &str, load: Load, job: &mut dyn FnMut() -> Result<()>) -> Result<()> {
         let start = Instant::now();
         job()?;
         let first = start.elapsed().as_secs_f64();
-        let probe = match load {
+        let probe = self.ceiling.as_ref().and_then(|ceiling| match load {
             Load::Reads(_) => Some(&ceiling.reading),
             Load::Moves(_) => Some(&ceiling.moving),
             Load::Flops(_) | Load::Latency => None,
-        };
+        });
         let (mut failure, mut ratios) = (None, Vec::new());
-        let min_time = if is_hardware(&self.ctx) { MIN_TIME_ON_HARDWARE } else { MIN_TIME };
-        let [plain, seconds] = best_times_in(min_time, || {
+        let [plain, seconds] = best_times_in(self.min_time(), || {
             let plain = probe.map_or(0.0, |probe| (probe.run)());
             let seconds = seconds_of(|| failure = job().err().or(failure.take()));
             ratios.push(plain / seconds);
@@ -162,19 +164,27 @@ impl Bench {
         Ok(())
     }
 
-    /// The median, over warm runs, of the time in a run's dispatches. Without a dispatch or a clock there is no row.
+    /// The least time that a warm run spends in its dispatches. Without a dispatch or a clock there is no row.
     fn time_kernels(&self, name: &str, load: Load, job: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-        let mut total_after_run = || -> Result<Duration> {
+        let mut run = || -> Result<f64> {
+            let before = self.ctx.counters().kernel_time;
             job()?;
             self.ctx.synchronize().wait()?;
-            Ok(self.ctx.counters().kernel_time)
+            Ok((self.ctx.counters().kernel_time - before).as_secs_f64())
         };
-        let totals = (0..=MIN_RUNS).map(|_| total_after_run()).collect::<Result<Vec<_>>>()?;
-        let seconds = median(totals.windows(2).map(|pair| (pair[1] - pair[0]).as_secs_f64()).collect());
+        run()?;
+        let mut failure = None;
+        let [seconds] =
+            best_times_in(self.min_time(), || [run().map_err(|error| failure = Some(error)).unwrap_or_default()]);
+        failure.map_or(Ok(()), Err)?;
         if seconds > 0.0 {
             self.print(name, seconds, None, &load.rate(seconds));
         }
         Ok(())
+    }
+
+    fn min_time(&self) -> Duration {
+        if is_hardware(&self.ctx) { MIN_TIME_ON_HARDWARE } else { MIN_TIME }
     }
 
     pub fn print(&self, name: &str, seconds: f64, first: Option<f64>, rate: &str) {
@@ -183,7 +193,7 @@ impl Bench {
             let (adapter, software) = (info.name(), info.is_software());
             let row = json!({
                 "job": name, "device": device, "adapter": adapter, "software": software, "len": self.len,
-                "timed": if self.times_calls() { "call" } else { "kernels" },
+                "timed": if self.times_calls() { "call" } else { "kernels" }, "has_ceiling": self.ceiling.is_some(),
                 "seconds": seconds, "first_seconds": first, "rate": rate.trim(),
             });
             println!("{row}");
