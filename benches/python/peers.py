@@ -45,6 +45,10 @@ class CuPy(Peer):
     module = "cupy"
     device = "cuda"
 
+    def fused(self, inputs: str, expression: str) -> Any:
+        """One kernel for an expression in C. It writes float32, to a last argument if there is one more."""
+        return self.xp.ElementwiseKernel(inputs, "float32 result", f"result = {expression}", "fused")
+
     def synchronize(self) -> None:
         self.xp.cuda.runtime.deviceSynchronize()
 

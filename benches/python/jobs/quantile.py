@@ -12,6 +12,8 @@ def jobs(length: int) -> dict[str, Job]:
     def percentiles(percents: list[int], make: Callable[[Any], Any], dtype: str = "float32") -> Job:
         def prepare(peer: Peer) -> Callable[[], object]:
             values = make(peer.uniform(length, 1))
+            if percents == [50] and peer.name != "NumPy":
+                return lambda: float(peer.xp.median(values))
             if peer.name != "PyTorch":
                 x = peer.cast(values, dtype)
                 return lambda: peer.xp.percentile(x, percents).tolist()

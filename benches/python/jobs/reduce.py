@@ -11,9 +11,10 @@ def _four_statistics(peer: Peer, x: Any) -> object:
     wide = peer.xp.float64
     if peer.name == "PyTorch":
         std, mean = peer.xp.std_mean(x.to(wide), correction=0)
+        least, most = x.aminmax()
     else:
-        std, mean = x.std(dtype=wide), x.mean(dtype=wide)
-    return [float(value) for value in (x.min(), x.max(), mean, std)]
+        std, mean, least, most = x.std(dtype=wide), x.mean(dtype=wide), x.min(), x.max()
+    return [float(value) for value in (least, most, mean, std)]
 
 
 def jobs(length: int) -> dict[str, Job]:

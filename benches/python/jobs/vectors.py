@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
-from peers import Job, Peer
+from peers import CuPy, Job, Peer
 
 
 def _cublas(routine: str, *arguments: Any) -> Any:
@@ -43,6 +43,10 @@ def _layer_norm(length: int, row: int) -> Job:
         vector = peer.uniform(row, 2)
         if peer.name == "PyTorch":
             return lambda: peer.xp.nn.functional.layer_norm(x, (row,), vector, vector)
+        if isinstance(peer, CuPy):
+            inputs = "float32 x, float32 mean, float32 variance, float32 weight, float32 bias"
+            scale = peer.fused(inputs, "(x - mean) * rsqrtf(variance + 1e-5f) * weight + bias")
+            return lambda: scale(x, x.mean(1, keepdims=True), x.var(1, keepdims=True), vector, vector)
         return lambda: (x - x.mean(1, keepdims=True)) / (x.var(1, keepdims=True) + 1e-5) ** 0.5 * vector + vector
 
     return prepare
