@@ -23,6 +23,10 @@ def parse_rows(text: str) -> list[Row]:
     return [json.loads(line) for line in text.splitlines() if line.startswith('{"') and line.endswith("}")]
 
 
+def jobs_of(rows: list[Row]) -> list[str]:
+    return list(dict.fromkeys(row["job"] for row in rows))
+
+
 def markdown(heads: list[str], rows: Iterable[list[str]]) -> str:
     return "".join(f"| {' | '.join(cells)} |\n" for cells in (heads, ["---"] * len(heads), *rows))
 
@@ -32,20 +36,26 @@ def milliseconds(seconds: float | None) -> str:
 
 
 def comparison(ours: list[Row], theirs: list[Row], wanted: Callable[[str], bool] = bool) -> str:
-    calls = [row for row in ours if row["timed"] == "call"]
-    if not calls:
-        return "No kernel was timed.\n"
+    if not ours:
+        return "No job was timed.\n"
+    # Of a job that ran twice, the later row counts.
+    calls = {row["job"]: row for row in ours if row["timed"] == "call"}
     kernels = {row["job"]: row["seconds"] for row in ours if row["timed"] == "kernels"}
     peers: dict[str, dict[str, float]] = {}
     for row in theirs:
         peers.setdefault(row["peer"], {})[row["job"]] = row["seconds"]
 
-    def cells(row: Row) -> list[str]:
-        job, seconds = row["job"], row["seconds"]
+    def cells(job: str) -> list[str]:
+        if job not in calls:
+            alone = [milliseconds(by.get(job)) for by in peers.values()]
+            return [job, "", milliseconds(kernels[job]), "", *alone]
+        seconds, rate = calls[job]["seconds"], " ".join(calls[job]["rate"].split())
         beside = [f"{milliseconds(by[job])} ({by[job] / seconds:.2f})" if job in by else "" for by in peers.values()]
-        return [job, milliseconds(seconds), milliseconds(kernels.get(job)), " ".join(row["rate"].split()), *beside]
+        return [job, milliseconds(seconds), milliseconds(kernels.get(job)), rate, *beside]
 
-    kind = " (a software driver, not a GPU)" if calls[0]["software"] else ""
+    kind = " (a software driver, not a GPU)" if ours[0]["software"] else ""
+    title = f"{ours[0]['adapter']}{kind}; large arrays have {ours[0]['len']:,} elements."
+    if not all(row["has_ceiling"] for row in calls.values()):
+        title += " Measuring the ceiling failed, so rates lack their share of it."
     heads = ["Job", "Call, ms", "Kernels, ms", "Rate of the call", *(f"{peer}, ms (times ours)" for peer in peers)]
-    table = markdown(heads, (cells(row) for row in calls if wanted(row["job"])))
-    return f"{calls[0]['adapter']}{kind}; large arrays have {calls[0]['len']:,} elements.\n\n{table}"
+    return f"{title}\n\n{markdown(heads, map(cells, filter(wanted, jobs_of(ours))))}"

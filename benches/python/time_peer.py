@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from peers import PEERS, Job, Peer
-from table import is_headline, parse_rows
+from table import is_headline, jobs_of, parse_rows
 
 MIN_RUNS = 5
 MIN_SECONDS = 0.1
@@ -34,7 +34,10 @@ def main() -> int:
     parser.add_argument("peer", choices=PEERS)
     parser.add_argument("rows", type=Path, help="what `kernels --json` printed")
     args = parser.parse_args()
-    ours = [row for row in parse_rows(args.rows.read_text()) if row["timed"] == "call"]
+    ours = parse_rows(args.rows.read_text())
+    if not ours:
+        print(f"{args.rows} has no rows", file=sys.stderr)
+        return 1
     try:
         peer = PEERS[args.peer]()
         peer.synchronize()
@@ -46,7 +49,7 @@ def main() -> int:
     from jobs import all_jobs
 
     jobs, status = all_jobs(ours[0]["len"]), 0
-    for name in sorted((row["job"] for row in ours if row["job"] in jobs), key=is_headline, reverse=True):
+    for name in sorted((job for job in jobs_of(ours) if job in jobs), key=is_headline, reverse=True):
         try:
             print(json.dumps({"job": name, "peer": peer.label, "seconds": best_time(jobs[name], peer)}), flush=True)
         except NotImplementedError:

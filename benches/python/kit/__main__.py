@@ -13,6 +13,7 @@ from pathlib import Path
 
 from table import comparison, is_headline, parse_rows
 
+from .benchmarks import HEADLINE_FAMILIES, Benchmarks, run_other_families
 from .driver import find_gpu
 from .rasters import raster_table, run_rasters
 from .runner import Runner
@@ -20,7 +21,6 @@ from .suite import run_fault_tests, run_tests
 
 PYTHON = Path(__file__).resolve().parent.parent
 FILES = ("summary.md", "table.md", "log.txt", "treefold.jsonl", "rasters.jsonl", "peers.jsonl")
-FIRST_FAMILIES = ("reduce", "gemm", "map", "sparse", "axes", "vectors", "histogram", "quantile", "gemv", "stream")
 MAX_SUMMARY = 7_900
 MAX_PROBLEM = 360
 
@@ -29,21 +29,6 @@ def run_selftest(runner: Runner) -> None:
     outcome = runner.ours("treefold", "selftest", "--device", "gpu", "--format", "json")
     if runner.check("the self-test", outcome):
         runner.notes.append(f"The self-test passed, with the digest {json.loads(outcome.stdout)['digest']}.")
-
-
-def run_families(runner: Runner, families: list[str], size: list[str]) -> None:
-    """Each family's calls and then its kernels, in processes that may take half of the time that is left."""
-    late = []
-    for family in families:
-        for timed, options in (("calls", ["--device", "gpu"]), ("kernels", ["--timestamps"])):
-            outcome = runner.ours("kernels", "--json", *options, *size, family, limit=max(15, runner.left() / 2))
-            runner.keep("treefold.jsonl", parse_rows(outcome.stdout))
-            if outcome.status is None:
-                late.append(family if timed == "calls" else f"the kernels of {family}")
-                break
-            runner.check(f"{family}, {timed}", outcome)
-    if late:
-        runner.problems.append(f"Benchmarks: out of time for {', '.join(late)}")
 
 
 def run_tuner(runner: Runner) -> None:
@@ -89,28 +74,24 @@ def write_report(runner: Runner) -> str:
 
 def parts_of(args: argparse.Namespace) -> list[tuple[str, int, Callable[[Runner], None]]]:
     """Each part with the second of 480 by which it ends. What one leaves goes to the next."""
-    size = ["--size", str(args.size)] if args.size else []
-
-    def others(runner: Runner) -> None:
-        listing = runner.ours("kernels", "--list")
-        runner.check("listing the benchmarks", listing)
-        run_families(runner, [name for name in listing.stdout.split() if name not in FIRST_FAMILIES], size)
-
+    first = Benchmarks(args.families or list(HEADLINE_FAMILIES), args.size)
     driver = ("the driver", 30, find_gpu)
     peers = [
         ("PyTorch", 410, lambda runner: run_peer(runner, "PyTorch")),
         ("CuPy", 455, lambda runner: run_peer(runner, "CuPy")),
     ]
     if args.families:
-        return [driver, ("the benchmarks", 365, lambda runner: run_families(runner, args.families, size)), *peers]
+        return [driver, ("the benchmarks", 365, first.finish), *peers]
     return [
         driver,
-        ("the headline benchmarks", 125, lambda runner: run_families(runner, list(FIRST_FAMILIES), size)),
+        ("the headline benchmarks", 125, first.run),
         ("the self-test", 150, run_selftest),
         ("the rasters", 185, run_rasters),
         ("the tests", 270, run_tests),
         ("the fault tests", 305, run_fault_tests),
-        ("the other benchmarks", 335, others),
+        # They matter more than the next two parts, and may take their time.
+        ("the late headline benchmarks", 370, first.finish),
+        ("the other benchmarks", 335, lambda runner: run_other_families(runner, args.size)),
         # After our figures, which are those of the built-in tunings.
         ("the tuner", 370, run_tuner),
         *peers,

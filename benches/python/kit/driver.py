@@ -3,7 +3,7 @@
 import ctypes
 import json
 import os
-from collections.abc import Iterator
+import re
 from pathlib import Path
 
 from table import Row
@@ -12,6 +12,7 @@ from .runner import Runner
 
 # Where containers mount NVIDIA's driver.
 NVIDIA = Path("/usr/local/nvidia")
+NVIDIA_ICD = NVIDIA / "share/vulkan/icd.d/nvidia_icd.json"
 
 
 def missing_loaders(runner: Runner) -> Path:
@@ -27,21 +28,41 @@ def missing_loaders(runner: Runner) -> Path:
     return folder
 
 
-def environments(runner: Runner) -> Iterator[dict[str, str]]:
+def environments(runner: Runner) -> list[dict[str, str]]:
     """The settings to try, from the least to the most intrusive."""
     folders = [os.environ.get("LD_LIBRARY_PATH"), NVIDIA / "lib64", missing_loaders(runner)]
     loaders = {"LD_LIBRARY_PATH": ":".join(str(folder) for folder in folders if folder)}
-    yield loaders
 
     def named(vulkan: Path, egl: Path) -> dict[str, str]:
         return loaders | {"VK_DRIVER_FILES": str(vulkan), "__EGL_VENDOR_LIBRARY_FILENAMES": str(egl)}
 
-    yield named(NVIDIA / "share/vulkan/icd.d/nvidia_icd.json", NVIDIA / "share/glvnd/egl_vendor.d/10_nvidia.json")
     # A driver that came without its manifests. Its EGL library serves Vulkan too, and needs no X11.
     manifest = runner.work / "nvidia.json"
     library = {"library_path": "libEGL_nvidia.so.0", "api_version": "1.3.0"}
     manifest.write_text(json.dumps({"file_format_version": "1.0.0", "ICD": library}))
-    yield named(manifest, manifest)
+    drivers = [
+        loaders,
+        named(NVIDIA_ICD, NVIDIA / "share/glvnd/egl_vendor.d/10_nvidia.json"),
+        named(manifest, manifest),
+    ]
+    # Vulkan alone comes first, since listing every back end also opens EGL, which may crash or hang.
+    backend = {"WGPU_BACKEND": os.environ.get("WGPU_BACKEND", "vulkan")}
+    return [driver | backend for driver in drivers] + drivers
+
+
+def listed_gpus(runner: Runner, environment: dict[str, str]) -> list[Row]:
+    """What `treefold devices` printed, even if it then crashed or hung."""
+    runner.log(f"\nTrying {environment}\n")
+    command = [str(runner.programs / "treefold"), "devices", "--format", "json"]
+    environment = runner.environment | environment | {"VK_LOADER_DEBUG": "error,warn"}
+    printed = runner.run(command, environment, limit=max(5, runner.left() / 3)).stdout
+    # A driver may print before and after it.
+    start = re.search(r'\{\s*"devices"', printed)
+    try:
+        devices = json.JSONDecoder().raw_decode(printed, start.start())[0]["devices"] if start else []
+    except json.JSONDecodeError:
+        return []
+    return [device for device in devices if device["kind"] == "gpu"]
 
 
 def merit(adapter: Row) -> tuple[bool, bool]:
@@ -50,21 +71,20 @@ def merit(adapter: Row) -> tuple[bool, bool]:
 
 def find_gpu(runner: Runner) -> None:
     """Keeps the first environment that shows a hardware GPU on Vulkan, or else the one with the best adapter."""
-    best, chosen = None, None
-    for environment in environments(runner):
-        # If listing fails or hangs, the later parts still try.
-        chosen = chosen or environment
-        runner.log(f"\nTrying {environment}\n")
-        command = [str(runner.programs / "treefold"), "devices", "--format", "json"]
-        outcome = runner.run(command, runner.environment | environment | {"VK_LOADER_DEBUG": "error,warn"}, limit=15)
-        for adapter in json.loads(outcome.stdout)["devices"] if outcome.status == 0 else []:
-            if adapter["kind"] == "gpu" and (best is None or merit(adapter) > merit(best)):
+    candidates = environments(runner)
+    # If nothing is listed, the later parts still try.
+    naming_nvidia = (it for it in candidates if it.get("VK_DRIVER_FILES") == str(NVIDIA_ICD))
+    best, chosen = None, next(naming_nvidia) if NVIDIA_ICD.exists() else candidates[0]
+    for environment in candidates:
+        for adapter in listed_gpus(runner, environment):
+            if best is None or merit(adapter) > merit(best):
                 best, chosen = adapter, environment
         if best and all(merit(best)):
             break
-    runner.environment |= chosen or {}
+    runner.environment |= chosen
+    runner.log(f"\nChose {chosen}\n")
     if best is None:
-        runner.problems.append("No adapter was found; log.txt has what the loaders said.")
+        runner.problems.append("No adapter was listed; log.txt has what the loaders said.")
     else:
         kind = ". It is a software driver, not a GPU" if best["software"] else ""
         runner.notes.append(f"Adapter: {best['name']} on {best['backend']}, {best['driver']}{kind}.")

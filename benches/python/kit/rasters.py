@@ -4,11 +4,10 @@ import array
 import json
 import random
 import struct
-import time
 import zlib
 from pathlib import Path
 
-from table import Row, markdown, milliseconds
+from table import Row, jobs_of, markdown, milliseconds
 
 from .runner import Runner
 
@@ -72,10 +71,8 @@ def run_rasters(runner: Runner) -> None:
     for turn in range(ROUNDS):
         for job, arguments in jobs.items():
             for device in (device for device in DEVICES if (job, device) not in failed):
-                start = time.perf_counter()
                 command = ["stats", *arguments, "--device", device, "--format", "json"]
                 outcome = runner.ours("treefold", *command, limit=max(10, runner.left() / 2))
-                seconds = time.perf_counter() - start
                 if outcome.status is None and runner.left() <= 0:
                     if turn == 0:
                         runner.problems.append(f"Rasters: out of time from `{job}` on {device}")
@@ -85,7 +82,7 @@ def run_rasters(runner: Runner) -> None:
                     continue
                 document = json.loads(outcome.stdout)
                 agrees = answers.setdefault(job, document["results"]) == document["results"]
-                row = {"job": job, "device": device, "seconds": seconds, "agrees": agrees}
+                row = {"job": job, "device": device, "seconds": outcome.seconds, "agrees": agrees}
                 runner.keep("rasters.jsonl", [row | {"ran_on": document["device"], "results": document["results"]}])
                 if not agrees:
                     failed.add((job, device))
@@ -100,7 +97,7 @@ def raster_table(rows: list[Row]) -> str:
         return [job, *map(milliseconds, best), same]
 
     heads = ["Job", *(f"{device}, ms" for device in DEVICES), "Same answers"]
-    table = markdown(heads, map(cells, dict.fromkeys(row["job"] for row in rows)))
+    table = markdown(heads, map(cells, jobs_of(rows)))
     return (
         f"Whole processes, on {LARGE * TILE:,}² pixels in two bands, or {SMALL * TILE:,}².\n\n{table}" if rows else ""
     )

@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ class Outcome:
     """None if time ran out."""
     stdout: str = ""
     stderr: str = ""
+    seconds: float = 0.0
+    """From the start of the process to its end."""
 
     def problem(self) -> str:
         """Why it is not a success, in one line; empty if it is."""
@@ -62,6 +65,7 @@ class Runner:
         self.log(f"\n== [{self.now():.0f} s] {' '.join(command)[:300]}\n")
         # Files, since a process that hangs in a driver cannot be killed, and would hold a pipe open.
         with tempfile.TemporaryFile(dir=self.work) as stdout, tempfile.TemporaryFile(dir=self.work) as stderr:
+            start = time.perf_counter()
             process = subprocess.Popen(
                 command,
                 env={**os.environ, **environment},
@@ -71,10 +75,13 @@ class Runner:
                 stderr=stderr,
                 start_new_session=True,
             )
+            # `wait` with a timeout polls, and so notices the end up to 50 ms late.
+            ends: list[tuple[int, float]] = []
+            waiter = threading.Thread(target=lambda: ends.append((process.wait(), time.perf_counter())), daemon=True)
             try:
-                status = process.wait(seconds)
-            except subprocess.TimeoutExpired:
-                status = None
+                waiter.start()
+                waiter.join(seconds)
+                status, end = ends[0] if ends else (None, time.perf_counter())
             finally:
                 with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
                     os.killpg(process.pid, signal.SIGKILL)
@@ -83,7 +90,7 @@ class Runner:
                 stderr.seek(0)
                 printed = [stream.read().decode(errors="replace") for stream in (stdout, stderr)]
                 self.log("".join(text[-MAX_LOGGED:] for text in printed))
-        outcome = Outcome(status, *printed)
+        outcome = Outcome(status, printed[0], printed[1], end - start)
         self.log(f"== [{self.now():.0f} s] {outcome.problem().partition(':')[0] or 'done'}\n")
         return outcome
 
