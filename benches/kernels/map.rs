@@ -35,7 +35,8 @@ pub fn expressions(bench: &Bench) -> Result<()> {
     bench.time("uniform f32", Load::Moves(4 * bench.len), || finish(bench.ctx.uniform([bench.len], 1)?))?;
     bench.time("normal f32", Load::Moves(4 * bench.len), || finish(bench.ctx.normal([bench.len], 1)?))?;
 
-    let band = |values: &Array<f32>| ((values + 1.0) * 5000.0).cast::<u16>()?.eval()?.cast::<f32>();
+    // No pixel is 0 / 0: a NaN would make the sum run again, exactly.
+    let band = |values: &Array<f32>| (values * 5000.0 + 5001.0).cast::<u16>()?.eval()?.cast::<f32>();
     let (nir, red) = (band(&a)?, band(&b)?);
     let ndvi = (&nir - &red) / (&nir + &red);
     bench.time("NDVI of u16 into sum", Load::Reads(4 * bench.len), || ndvi.sum().wait())?;

@@ -9,7 +9,7 @@ from peers import CuPy, Job, Peer
 def _ndvi_sum(length: int) -> Job:
     def prepare(peer: Peer) -> Callable[[], object]:
         # Every peer has int16, and the values fit it.
-        nir, red = (peer.cast((peer.uniform(length, seed) + 1) * 5000, "int16") for seed in (1, 2))
+        nir, red = (peer.cast(peer.uniform(length, seed) * 5000 + 5001, "int16") for seed in (1, 2))
         if isinstance(peer, CuPy):
             ndvi = peer.fused("int16 nir, int16 red", "(float)(nir - red) / (float)(nir + red)")
             return lambda: float(ndvi(nir, red).sum())
