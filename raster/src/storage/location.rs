@@ -10,17 +10,22 @@ pub(crate) fn is_url(location: &str) -> bool {
 /// `location` without the user, password, query and fragment of a URL in it. The URL need not be one that we read.
 pub(crate) fn without_secrets(location: &str) -> String {
     let Some(start) = start_of_host(location) else {
-        // GDAL's virtual paths take options, which may hold an encoded URL.
-        let end = location.find('?').filter(|_| location.starts_with("/vsi"));
+        // GDAL's virtual paths take options, which may hold an encoded URL, and its databases take a password.
+        let options = location.find('?').filter(|_| location.starts_with("/vsi"));
+        let lower = location.to_ascii_lowercase();
+        let end = ["password=", "pwd="].into_iter().filter_map(|key| lower.find(key)).chain(options).min();
         return location[..end.unwrap_or(location.len())].to_owned();
     };
-    let (scheme, rest) = location.split_at(start);
-    let rest = &rest[..rest.find(['?', '#']).unwrap_or(rest.len())];
+    let (scheme, whole) = location.split_at(start);
+    let rest = &whole[..whole.find(['?', '#']).unwrap_or(whole.len())];
     let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
     let host = authority.rsplit('@').next().unwrap_or_default();
-    match host.rsplit_once(':') {
-        // This is no port, but the start of a password that holds an unescaped `/`, `?` or `#`.
-        Some((_, port)) if !port.ends_with(']') && !port.bytes().all(|c| c.is_ascii_digit()) => format!("{scheme}..."),
+    let port = host.rsplit_once(':').map(|(_, port)| port).filter(|port| !port.ends_with(']'));
+    // What looks like a port may be the start of a password that holds an unescaped `/`, `?` or `#`.
+    match (port, path.rfind('@')) {
+        (Some(port), _) if !port.bytes().all(|c| c.is_ascii_digit()) => format!("{scheme}..."),
+        (Some(_), Some(at)) => format!("{scheme}...{}", &path[at..]),
+        (Some(_), None) if path.is_empty() && whole[rest.len()..].contains('@') => format!("{scheme}..."),
         _ => format!("{scheme}{host}{path}"),
     }
 }
@@ -48,6 +53,9 @@ mod tests {
             ("https:/me:pass@localhost/a.tif?next=http://x", "https:/localhost/a.tif"),
             ("https://me:pa/ss@localhost/a.tif", "https://..."),
             ("https://me:pa#ss@localhost/a.tif", "https://..."),
+            ("https://me:12/34@localhost/a.tif?sig=x", "https://...@localhost/a.tif"),
+            ("https://me:12#34@localhost/a.tif", "https://..."),
+            ("PG:dbname=maps Password='a b' table=dem", "PG:dbname=maps "),
             ("s3://key:secret@bucket/a.tif?x", "s3://bucket/a.tif"),
             ("/vsicurl/https://localhost/a.tif?sig=x", "/vsicurl/https://localhost/a.tif"),
             ("/vsicurl?url=https%3A%2F%2Fme%3Apass", "/vsicurl"),
