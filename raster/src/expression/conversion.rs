@@ -25,7 +25,11 @@ impl Program {
             DType::F64 => fits(whole_numbers_of(dtype)),
             _ => are_integers && fits(Bounds::of(dtype)),
         };
-        let would_round = |nodata: Scalar, dtype| dtype == DType::F32 && is_whole_beyond_f32(nodata.to_f64());
+        let would_round = |nodata: Scalar, dtype| {
+            // An f64 has rounded the largest integers already.
+            let is_beyond_f64 = nodata.to_integer().is_some_and(|whole| whole as f64 as i128 != whole);
+            dtype == DType::F32 && (is_beyond_f64 || is_whole_beyond_f32(nodata.to_f64()))
+        };
         let holds_nodata =
             |dtype| nodata.is_none_or(|nodata| Nodata::new(nodata, dtype).is_some() && !would_round(nodata, dtype));
         let types = [DType::F32, DType::I32, DType::U32, DType::I64, DType::U64, DType::F64];

@@ -9,25 +9,37 @@ pub(crate) fn is_url(location: &str) -> bool {
 
 /// `location` without the user, password, query and fragment of a URL in it. The URL need not be one that we read.
 pub(crate) fn without_secrets(location: &str) -> String {
+    let location = before_database_password(location);
     let Some(start) = start_of_host(location) else {
-        // GDAL's virtual paths take options, which may hold an encoded URL, and its databases take a password.
-        let options = location.find('?').filter(|_| location.starts_with("/vsi"));
-        let lower = location.to_ascii_lowercase();
-        let end = ["password=", "pwd="].into_iter().filter_map(|key| lower.find(key)).chain(options).min();
+        // GDAL's virtual paths take options, which may hold an encoded URL.
+        let end = location.find('?').filter(|_| location.starts_with("/vsi"));
         return location[..end.unwrap_or(location.len())].to_owned();
     };
-    let (scheme, whole) = location.split_at(start);
-    let rest = &whole[..whole.find(['?', '#']).unwrap_or(whole.len())];
+    let (scheme, rest) = location.split_at(start);
+    let (rest, query) = rest.split_at(rest.find(['?', '#']).unwrap_or(rest.len()));
     let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-    let host = authority.rsplit('@').next().unwrap_or_default();
+    let (has_user, host) = (authority.contains('@'), authority.rsplit('@').next().unwrap_or_default());
     let port = host.rsplit_once(':').map(|(_, port)| port).filter(|port| !port.ends_with(']'));
-    // What looks like a port may be the start of a password that holds an unescaped `/`, `?` or `#`.
-    match (port, path.rfind('@')) {
-        (Some(port), _) if !port.bytes().all(|c| c.is_ascii_digit()) => format!("{scheme}..."),
-        (Some(_), Some(at)) => format!("{scheme}...{}", &path[at..]),
-        (Some(_), None) if path.is_empty() && whole[rest.len()..].contains('@') => format!("{scheme}..."),
-        _ => format!("{scheme}{host}{path}"),
+    // What looks like a host or a port may be part of a password that holds an unescaped `/`, `?` or `#`.
+    let may_end_in_query = query.contains('@') && if has_user { path.is_empty() } else { port.is_some() };
+    if may_end_in_query || port.is_some_and(|port| !port.bytes().all(|c| c.is_ascii_digit())) {
+        return format!("{scheme}...");
     }
+    match path.rfind('@').filter(|_| has_user || port.is_some()) {
+        Some(at) => format!("{scheme}...{}", &path[at..]),
+        None => format!("{scheme}{host}{path}"),
+    }
+}
+
+/// GDAL names a database by its driver and a list of settings, as in `PG:dbname=maps password=x`.
+fn before_database_password(location: &str) -> &str {
+    let lower = location.to_ascii_lowercase();
+    let is_database = lower.split_once(':').is_some_and(|(driver, settings)| {
+        driver.len() > 1 && driver.bytes().all(|c| c.is_ascii_alphanumeric()) && !settings.starts_with('/')
+    });
+    let keys = ["password", "pwd"].into_iter().flat_map(|key| lower.match_indices(key));
+    let settings = keys.filter(|(at, key)| is_database && lower[at + key.len()..].trim_start().starts_with('='));
+    &location[..settings.map(|(at, _)| at).min().unwrap_or(location.len())]
 }
 
 fn start_of_host(location: &str) -> Option<usize> {
@@ -56,6 +68,10 @@ mod tests {
             ("https://me:12/34@localhost/a.tif?sig=x", "https://...@localhost/a.tif"),
             ("https://me:12#34@localhost/a.tif", "https://..."),
             ("PG:dbname=maps Password='a b' table=dem", "PG:dbname=maps "),
+            ("PG:password = a sslrootcert=file:///ca.pem", "PG:"),
+            ("/maps/pwd=1/a.tif", "/maps/pwd=1/a.tif"),
+            ("https://me:12/34?56@localhost/a.tif", "https://..."),
+            ("https://me:p@ss/word@localhost/a.tif", "https://...@localhost/a.tif"),
             ("s3://key:secret@bucket/a.tif?x", "s3://bucket/a.tif"),
             ("/vsicurl/https://localhost/a.tif?sig=x", "/vsicurl/https://localhost/a.tif"),
             ("/vsicurl?url=https%3A%2F%2Fme%3Apass", "/vsicurl"),

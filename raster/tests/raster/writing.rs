@@ -266,6 +266,7 @@ fn the_default_type_holds_the_nodata_value_and_the_numbers_that_are_chosen() {
     assert_eq!(write(&whole, "a", WriteOptions::new().dtype(DType::F32)), (DType::F32, 1));
     let short = band(1, &[3u16]);
     assert_eq!(write(&short, "a", WriteOptions::new().nodata(Scalar::Int(-99_999_999))), (DType::I32, 0));
+    assert_eq!(write(&short, "a", WriteOptions::new().nodata(Scalar::Int(i64::MAX))), (DType::I64, 0));
     assert_eq!(write(&short, "a", WriteOptions::new().nodata(Scalar::Float(-3.4e38))), (DType::F32, 0));
     assert_eq!(write(&real, "where(a > 2, 1700000000000000, a / 2)", WriteOptions::new()), (DType::F64, 0));
     for expression in ["maximum(a, 20240101)", "where(a > 2, 20240101.0, nan)"] {
