@@ -43,9 +43,11 @@ mod context;
 
 mod array;
 
-mod source;
+mod exec;
 
 mod kernels;
+
+mod make;
 
 mod stream;
 
@@ -62,7 +64,6 @@ pub use half::{bf16, f16};
 pub use kernels::axes::{Along, AxisOp};
 pub use kernels::gemm::{Gemm, MatMulInput, MatMulOperand, MatMulOutput};
 pub use kernels::histogram::{Bins, Histogram, HistogramRequest};
-pub use kernels::level1::{MatrixNorm, Normalize, TotalRequest};
 pub use kernels::quantile::{
     MedianRequest, Mode, ModeRequest, QuantileMethod, QuantileSearch, QuantileTally, QuantilesRequest,
 };
@@ -70,6 +71,7 @@ pub use kernels::reduce::{ArgReduceRequest, ReduceRequest, ReductionOp};
 pub use kernels::segmented::{SegmentedStatsRequest, Segments, WeightedSummary};
 pub use kernels::sparse::{SparseData, SparseMatrix, SparsePlan, Spmm, Spmv, TransposeMode};
 pub use kernels::stats::StatsRequest;
+pub use kernels::vectors::{MatrixNorm, Normalize, TotalRequest};
 pub use numeric::{DType, Element, Scalar, Summary};
 pub use selftest::{SelfTestCheck, SelfTestReport};
 pub use stream::Stream;

@@ -2,7 +2,7 @@
 //!
 //! On Metal a submit is several command buffers: one for its uploads, one for each compute pass and one for each run of
 //! copies. Any of them may be aborted while the others run, and a read would then give whatever its buffer held before.
-//! So each leaves a mark, `shaders/completion.wgsl` adds the marks up, and every read brings the sum along as a receipt.
+//! So each leaves a mark, `shaders/lib/completion.wgsl` adds the marks up, and every read brings the sum along as a receipt.
 
 use super::{Gpu, include_wgsl};
 use crate::{Error, Result};
@@ -30,7 +30,7 @@ impl Completion {
 
     pub(super) fn new(device: &wgpu::Device, uniforms: &wgpu::Buffer) -> Completion {
         let (label, size) = (Some("treefold completion"), RESERVED_BYTES as u64);
-        let source = wgpu::ShaderSource::Wgsl(include_wgsl!("completion").into());
+        let source = wgpu::ShaderSource::Wgsl(include_wgsl!("lib/completion").into());
         let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label,
             layout: None,

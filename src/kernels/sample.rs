@@ -1,8 +1,7 @@
 //! The elements that a statistic looks at: an array, less its nodata and what its mask hides.
 
-use super::map::fitted_source;
+use crate::exec::{Source, fitted_source};
 use crate::numeric::Nodata;
-use crate::source::Source;
 use crate::{DynArray, Result};
 
 #[derive(Debug, Clone)]

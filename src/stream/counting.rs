@@ -4,11 +4,10 @@ use futures_util::future::BoxFuture;
 
 use super::{Goal, Stream};
 use crate::cpu::{CHUNK, Cpu, split};
+use crate::exec::{CpuSource, Fold, Source};
 use crate::gpu::Gpu;
-use crate::kernels::Fold;
 use crate::kernels::histogram::{Counter, Rule, Tally, rule_for};
 use crate::numeric::{KeyRange, Nodata};
-use crate::source::{CpuSource, Source};
 use crate::task::yield_now;
 use crate::{Bins, Context, DType, Histogram, QuantileSearch, QuantileTally, Result};
 

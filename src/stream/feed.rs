@@ -6,10 +6,8 @@ use std::sync::Arc;
 use crate::array::Storage;
 use crate::context::{Side, Work};
 use crate::cpu::split;
+use crate::exec::{CpuSource, Fold, Source, fitted_source};
 use crate::gpu::Fence;
-use crate::kernels::Fold;
-use crate::kernels::map::fitted_source;
-use crate::source::{CpuSource, Source};
 use crate::{Context, DType, DynArray, Error, Result};
 
 /// Bytes in one upload, and between two fences.

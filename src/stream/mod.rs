@@ -9,7 +9,7 @@ use std::fmt;
 use feed::Feed;
 use futures_util::future::BoxFuture;
 
-use crate::kernels::Fold;
+use crate::exec::Fold;
 use crate::numeric::Nodata;
 use crate::{Context, DType, DynArray, Element, Error, Result, Scalar};
 

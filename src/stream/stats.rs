@@ -3,7 +3,7 @@
 use futures_util::future::BoxFuture;
 
 use super::{Goal, Stream};
-use crate::kernels::Fold;
+use crate::exec::Fold;
 use crate::kernels::stats::{Tally, Terms};
 use crate::numeric::Nodata;
 use crate::{Context, DType, Result, Summary};

@@ -10,8 +10,9 @@ use web_time::Instant;
 use super::workload::{Problem, Workload};
 use super::{TuneProgress, TunedKernel};
 use crate::context::Tunings;
+use crate::exec::{Knob, Tunable};
 use crate::gpu::Gpu;
-use crate::kernels::{Knob, Tunable, gemm, reduce, sparse, stats};
+use crate::kernels::{gemm, reduce, sparse, stats};
 use crate::{Context, CostModel, Device, Error, Result};
 
 /// A candidate must be this much faster than the built-in choice, or noise would decide.

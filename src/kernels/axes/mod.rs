@@ -12,9 +12,8 @@ pub use op::AxisOp;
 pub(crate) use operator::{Operator, Parameters, Reduction};
 pub(crate) use piece::{Extents, Group, Piece};
 
-use super::{Call, Target};
 use crate::array::resolve_axis;
-use crate::source::Source;
+use crate::exec::{Call, Source, Target};
 use crate::{DType, DynArray, Error, Result, Scalar};
 use piece::Arrangement;
 

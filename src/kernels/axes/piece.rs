@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::array::Layout;
-use crate::source::middle_of;
+use crate::exec::middle_of;
 use crate::{DynArray, Result};
 
 /// One of the three runs of a [`Piece`]'s axes.

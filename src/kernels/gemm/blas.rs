@@ -2,7 +2,7 @@
 
 use super::product::{Product, Types};
 use super::{MatMulInput, MatMulOperand, MatMulOutput, gpu};
-use crate::kernels::Call;
+use crate::exec::Call;
 use crate::{Context, DynArray, DynViewMut, Error, Result, Scalar};
 
 /// The product C = alpha × op(A) × op(B) + beta × C, described and not yet [run](Gemm::run).

@@ -3,7 +3,7 @@
 use super::gpu;
 use super::product::{Product, Types};
 use crate::array::{Layout, broadcast_shapes, element_count};
-use crate::kernels::Call;
+use crate::exec::Call;
 use crate::{Array, DynArray, Element, Error, Result};
 
 impl DynArray {

@@ -13,7 +13,7 @@ pub use blas::Gemm;
 pub use operand::{MatMulInput, MatMulOperand, MatMulOutput};
 
 use self::product::Product;
-use super::Target;
+use crate::exec::Target;
 use crate::{DynArray, Result};
 
 /// Computes a product whose factors, A and B, are ready for the target's side.

@@ -3,8 +3,8 @@
 //! The software tiles are measured, on Mesa and SwiftShader. Those of GPUs follow the shapes that are known to suit
 //! each family's registers and workgroup memory.
 
+use crate::exec::{Knob, Tunable};
 use crate::gpu::{DeviceClass, Gpu};
-use crate::kernels::{Knob, Tunable};
 
 /// The shape of `shaders/gemm/register.wgsl`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

@@ -7,10 +7,9 @@ use futures_util::future::BoxFuture;
 use super::rule::{NO_KEYS, Rule, Tally};
 use super::{cpu, gpu};
 use crate::cpu::Cpu;
+use crate::exec::{CpuSource, Fold, Source};
 use crate::gpu::Gpu;
-use crate::kernels::Fold;
 use crate::numeric::{KeyRange, Lane, Nodata};
-use crate::source::{CpuSource, Source};
 use crate::task::lock;
 use crate::{Context, DType, Result};
 

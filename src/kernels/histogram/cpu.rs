@@ -11,8 +11,8 @@ use bytemuck::Pod;
 use super::estimate::{Coordinate, Estimate};
 use super::rule::{Digits, NO_KEYS, Rule, Tally};
 use crate::cpu::simd;
+use crate::exec::{BLOCK, CpuSource, Reader};
 use crate::numeric::{DType, KeyRange, Lane};
-use crate::source::{BLOCK, CpuSource, Reader};
 
 /// The slot of an element that is not counted.
 const NO_SLOT: u32 = u32::MAX;

@@ -7,10 +7,9 @@ use super::estimate::Coordinate;
 use super::rule::{Digits, NO_KEYS, Rule, Tally};
 use super::tuning::{Tuning, tuning};
 use crate::cpu::split;
+use crate::exec::{Source, SourceKey, Sweep, declare_lane};
 use crate::gpu::{Binding, Buffer, Gpu, Kernel, Shader, include_wgsl};
-use crate::kernels::Sweep;
 use crate::numeric::{KeyRange, Lane};
-use crate::source::{Source, SourceKey, declare_lane};
 use crate::{Error, Result};
 
 /// Ranges that travel in the parameters. More are searched for.
@@ -65,7 +64,7 @@ impl Kernel for Count {
         let mut shader = Shader::default();
         declare_lane(&mut shader, self.source.dtype(0).lane());
         self.sweep.declare(&mut shader, &self.source);
-        shader.constant("WORDS", self.words).include(include_wgsl!("histogram"));
+        shader.constant("WORDS", self.words).include(include_wgsl!("histogram/main"));
         match self.finder {
             Finder::Edges => shader.include(piece!("rule_edges")),
             Finder::Even { by_value } => shader.flag("BY_VALUE", by_value).include(piece!("rule_even")),

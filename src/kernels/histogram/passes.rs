@@ -4,7 +4,8 @@ use super::gpu::can_count;
 use super::{Counter, Rule, Tally};
 use crate::Result;
 use crate::context::Side;
-use crate::kernels::{Fold, Sample};
+use crate::exec::Fold;
+use crate::kernels::Sample;
 
 pub(crate) struct Passes {
     sample: Sample,

@@ -1,7 +1,7 @@
 //! The shape of the counting pass for each class of device.
 
+use crate::exec::Sweep;
 use crate::gpu::{DeviceClass, Gpu};
-use crate::kernels::Sweep;
 
 pub(super) struct Tuning {
     pub(super) sweep: Sweep,

@@ -8,9 +8,9 @@ use std::ops::Range;
 use self::census::Census;
 use super::method::{Position, QuantileMethod, interpolate};
 use super::radix::{self, FEW_KEYS, Piece};
+use crate::exec::CpuSource;
 use crate::kernels::histogram::{Rule, Tally};
 use crate::numeric::KeyRange;
-use crate::source::CpuSource;
 use crate::{DType, Error, Result, Scalar};
 
 /// Keeping up to this many keys, 2 MiB, is cheaper than the further passes that it saves.

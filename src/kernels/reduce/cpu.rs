@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::partial::{Best, Kind, Partial, Reduction, Scaled};
 use crate::cpu::vectorised;
+use crate::exec::CpuSource;
 use crate::numeric::{Number, with_number};
-use crate::source::CpuSource;
 
 /// Independent running results, to hide the latency of floating-point arithmetic.
 const LANES: usize = 32;

@@ -6,9 +6,9 @@ use super::partial::{Best, Kind, Partial, Reduction, Scaled};
 use super::tree::{Operator, Partials, State};
 use crate::Result;
 use crate::array::Layout;
+use crate::exec::{Source, declare_lane};
 use crate::gpu::{Extension, Gpu, Shader, include_wgsl};
 use crate::numeric::Lane;
-use crate::source::{Source, declare_lane};
 
 impl Operator for Reduction {
     fn declare(&self, shader: &mut Shader) {

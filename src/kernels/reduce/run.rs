@@ -5,11 +5,10 @@ use super::tree::Partials;
 use super::{cpu, gpu};
 use crate::context::Side;
 use crate::cpu::Cpu;
+use crate::exec::{Call, CpuSource, Source, Target};
 use crate::gpu::Gpu;
 use crate::kernels::stats::{ExactTotal, Tally, Terms, exact_total};
-use crate::kernels::{Call, Target};
 use crate::numeric::Lane;
-use crate::source::{CpuSource, Source};
 use crate::{DynArray, Error, Result, Scalar};
 
 #[derive(Debug, Clone)]

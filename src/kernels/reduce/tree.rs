@@ -6,9 +6,8 @@ use std::ops::Range;
 use crate::Result;
 use crate::array::Layout;
 use crate::cpu::split;
+use crate::exec::{Source, SourceKey, Sweep};
 use crate::gpu::{Binding, Buffer, Extension, Gpu, Kernel, Launch, Shader, include_wgsl};
-use crate::kernels::Sweep;
-use crate::source::{Source, SourceKey};
 
 /// What a workgroup leaves. Its meaning is the operator's, and all zeros are the identity.
 pub(crate) type State = [u32; 4];

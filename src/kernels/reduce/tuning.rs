@@ -1,7 +1,7 @@
 //! The shape of the reduction tree for each class of device.
 
+use crate::exec::{Knob, Sweep};
 use crate::gpu::{DeviceClass, Gpu};
-use crate::kernels::{Knob, Sweep};
 
 pub(crate) const SWEEP: Knob<Sweep> = Knob { name: "reduce", built_in, alternatives };
 

@@ -5,9 +5,9 @@
 use super::segments::{Piece, PieceLimits, Run};
 use super::{Segments, WeightedSummary};
 use crate::cpu::{CHUNK, Cpu, hot};
+use crate::exec::{CpuSource, Source};
 use crate::kernels::stats::{Tally, Terms};
 use crate::numeric::{Accumulator, Exact, KeyRange, Number, decompose, with_number};
-use crate::source::{CpuSource, Source};
 use crate::task::yield_now;
 use crate::{DType, Result, Summary};
 

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::segments::{Piece, PieceLimits, Plan, WEIGHT_BITS};
 use super::{OPERATIONS, Segments, WeightedSummary};
+use crate::exec::{Source, SourceKey, Window, WindowPlan, declare_lane};
 use crate::gpu::{Binding, Buffer, Gpu, Kernel, Launch, Shader, include_wgsl};
 use crate::numeric::{Accumulator, Exact, KeyRange, Lane};
-use crate::source::{Source, SourceKey, Window, WindowPlan, declare_lane};
 use crate::{DType, Result, Summary};
 
 /// Zones and rows are often small, so a workgroup is too.

@@ -19,7 +19,7 @@ pub(super) struct Dense<'a> {
     pub(super) pitch: Pitch,
 }
 
-/// The `Product` of `shaders/lib/sparse.wgsl`.
+/// The `Product` of `shaders/sparse/common.wgsl`.
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 struct Parameters {

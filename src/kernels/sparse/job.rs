@@ -5,9 +5,8 @@ use std::sync::Arc;
 use super::gpu::{self, Dense};
 use super::{Factors, Pitch, SparsePlan, cpu};
 use crate::array::{Host, Input, Layout, Program, Storage, element_count};
+use crate::exec::{Source, Target, write};
 use crate::gpu::Gpu;
-use crate::kernels::{Target, map};
-use crate::source::Source;
 use crate::{Context, DType, DynArray, Result};
 
 pub(super) struct Job {
@@ -39,11 +38,11 @@ impl Job {
         let shape = &self.view.shape;
         let product = scratch(&target, context, compute, shape, &|mut scratch| {
             if self.factors.beta != 0.0 {
-                write(scratch.reborrow(), &Layout::row_major(shape), &self.present(&target, context)?, compute)?;
+                write_as(scratch.reborrow(), &Layout::row_major(shape), &self.present(&target, context)?, compute)?;
             }
             self.multiply(scratch, Pitch::packed(shape[1]), &b, b_pitch)
         })?;
-        write(target, &self.view, &product, self.dtype)
+        write_as(target, &self.view, &product, self.dtype)
     }
 
     /// B itself or a copy. Gathering rows from a column-major B would cost far more than transposing it once.
@@ -60,7 +59,7 @@ impl Job {
             return Ok((b.clone(), pitch));
         }
         let layout = Layout::row_major(b.shape());
-        let copy = scratch(target, b.context(), dtype, b.shape(), &|scratch| write(scratch, &layout, b, dtype))?;
+        let copy = scratch(target, b.context(), dtype, b.shape(), &|scratch| write_as(scratch, &layout, b, dtype))?;
         Ok((copy, Pitch::packed(b.shape()[1])))
     }
 
@@ -104,8 +103,8 @@ impl Job {
     }
 }
 
-fn write(target: Target<'_>, view: &Layout, array: &DynArray, dtype: DType) -> Result<()> {
-    map::write(target, view, &Source::new(&[&array.cast_to(dtype)?], None)?)
+fn write_as(target: Target<'_>, view: &Layout, array: &DynArray, dtype: DType) -> Result<()> {
+    write(target, view, &Source::new(&[&array.cast_to(dtype)?], None)?)
 }
 
 /// A temporary array on the side of `beside`, every element of which `fill` writes.

@@ -6,7 +6,7 @@ use super::job::Job;
 use super::matrix::check_float;
 use super::{Factors, SparseMatrix, SparsePlan};
 use crate::array::Layout;
-use crate::kernels::Call;
+use crate::exec::Call;
 use crate::names::names;
 use crate::{Context, DType, DynArray, DynViewMut, Error, MatMulInput, MatMulOperand, MatMulOutput, Result, Scalar};
 

@@ -67,30 +67,30 @@ impl Kernel for Sparse {
         shader.alias("Vector", if vector == 4 { "vec4<Real>" } else { "Real" });
         shader.constant("WG_SIZE", workgroup_size).constant("COLUMN_LANES", column_lanes);
         shader.include(include_wgsl!("lib/quad"));
-        shader.include(include_wgsl!("lib/sparse"));
+        shader.include(include_wgsl!("sparse/common"));
 
         match self.terms {
             Terms::Entries { values, input, native_f16, panels } => {
                 declare_load(&mut shader, "Values", values, 1, native_f16);
                 declare_load(&mut shader, "Input", input, vector, native_f16);
-                shader.flag("PANELS", panels).include(include_wgsl!("lib/sparse_entries"))
+                shader.flag("PANELS", panels).include(include_wgsl!("sparse/entries"))
             }
-            Terms::Carries => shader.alias("Input", "Vector").include(include_wgsl!("lib/sparse_carries")),
+            Terms::Carries => shader.alias("Input", "Vector").include(include_wgsl!("sparse/carries")),
         };
 
-        let shares = include_wgsl!("lib/sparse_shares");
+        let shares = include_wgsl!("sparse/shares");
         match method {
             Method::Rows { entry_lanes, rows_per_team } => {
                 shader.constant("ENTRY_LANES", entry_lanes).constant("ROWS_PER_TEAM", rows_per_team);
-                shader.include(include_wgsl!("sparse_rows"))
+                shader.include(include_wgsl!("sparse/rows"))
             }
-            Method::Merge => shader.include(shares).include(include_wgsl!("sparse_merge")),
+            Method::Merge => shader.include(shares).include(include_wgsl!("sparse/merge")),
             Method::Scan { items } => {
                 shader.constant("ITEMS", items).line("fn stage_all(invocation: u32, start: Cut, end: Cut) {");
                 for item in 0..items {
                     shader.line(format_args!("    stage({item}u * WG_SIZE + invocation, start, end);"));
                 }
-                shader.line("}").include(shares).include(include_wgsl!("sparse_scan"))
+                shader.line("}").include(shares).include(include_wgsl!("sparse/scan"))
             }
         };
         shader

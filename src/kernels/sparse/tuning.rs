@@ -1,7 +1,7 @@
 //! The shapes of the sparse kernels for each class of device.
 
+use crate::exec::{Knob, Tunable};
 use crate::gpu::{DeviceClass, Gpu};
-use crate::kernels::{Knob, Tunable};
 
 /// Sizes of workgroups and teams are powers of two.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

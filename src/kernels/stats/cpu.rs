@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::tally::{Terms, Totals};
 use crate::cpu::vectorised;
+use crate::exec::{BLOCK, CpuSource};
 use crate::numeric::{Accumulator, KeyRange, Number, with_number};
-use crate::source::{BLOCK, CpuSource};
 
 static ALL_LIVE: [u8; BLOCK] = [1; BLOCK];
 

@@ -3,10 +3,9 @@
 use std::ops::Range;
 
 use super::tally::{Tally, Terms, Totals};
+use crate::exec::{Source, SourceKey, Sweep, declare_lane};
 use crate::gpu::{Binding, Buffer, Gpu, Kernel, Shader, include_wgsl};
-use crate::kernels::Sweep;
 use crate::numeric::{Accumulator, KeyRange, Lane};
-use crate::source::{Source, SourceKey, declare_lane};
 use crate::{DType, Result};
 
 /// Each has 16 bytes of extremes in the result, so this bounds the read-back.

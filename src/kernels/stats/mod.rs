@@ -10,8 +10,8 @@ use std::task::Poll;
 
 pub(crate) use tally::{ExactTotal, Tally, Terms};
 
-use super::{Fold, Sample, sample_options};
-use crate::source::Source;
+use super::{Sample, sample_options};
+use crate::exec::{Fold, Source};
 use crate::task::Task;
 use crate::{DynArray, Result, Summary};
 

@@ -4,10 +4,9 @@ use futures_util::future::BoxFuture;
 
 use super::{cpu, gpu};
 use crate::cpu::Cpu;
+use crate::exec::{CpuSource, Fold, Source};
 use crate::gpu::Gpu;
-use crate::kernels::Fold;
 use crate::numeric::{Accumulator, Exact, KeyRange};
-use crate::source::{CpuSource, Source};
 use crate::{Context, DType, Result, Summary};
 
 /// What is summed.

@@ -11,7 +11,7 @@ use super::data::{Data, elements, single};
 use super::job::{Figures, Job, Jobs};
 use super::model::Model::{self, *};
 use crate::DType::*;
-use crate::kernels::{Knob, Tunable};
+use crate::exec::{Knob, Tunable};
 use crate::{Context, Wait};
 
 /// Beyond a `Plain` binding for 32-bit types.

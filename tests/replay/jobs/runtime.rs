@@ -11,7 +11,7 @@ impl Kernel for Completion {
     const NAME: &'static str = "completion";
 
     fn shader(&self) -> Shader {
-        Shader::default().include(include_wgsl!("completion")).clone()
+        Shader::default().include(include_wgsl!("lib/completion")).clone()
     }
 }
 

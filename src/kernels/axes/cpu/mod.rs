@@ -16,8 +16,8 @@ use slots::{Slots, States, Values, slots_of};
 
 use super::{Extents, Operator, Parameters, Reduction};
 use crate::cpu::{CHUNK, Cpu, simd, split};
+use crate::exec::{BLOCK, CpuSource, Reader};
 use crate::numeric::{Lane, Number};
-use crate::source::{BLOCK, CpuSource, Reader};
 use crate::{DType, Scalar, bf16, f16};
 
 /// Slabs of up to this many elements are turned in the cache, so that many of them share the vectors.

@@ -2,7 +2,7 @@
 
 use super::folds::Fold;
 use crate::cpu::{hot, simd};
-use crate::source::BLOCK;
+use crate::exec::BLOCK;
 
 /// One word of up to [`BLOCK`] states. The padding keeps the words of one state in different sets of the cache.
 type Plane = [u64; BLOCK + 24];

@@ -10,8 +10,8 @@ pub(crate) use tile::{Chunks, TileKey, Tiling};
 
 use super::{Extents, Group, Operator, Parameters, Piece, Reduction};
 use crate::Result;
+use crate::exec::{Fit, Source, SourceKey, Window, WindowPlan};
 use crate::gpu::{Binding, Buffer, Gpu, Kernel, Launch, Shader, include_wgsl};
-use crate::source::{Fit, Source, SourceKey, Window, WindowPlan};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 enum Emits {

@@ -2,10 +2,10 @@
 
 use super::tile::TileKey;
 use crate::DType;
+use crate::exec::{declare_lane, declare_sink};
 use crate::gpu::{Extension, Shader, include_wgsl};
 use crate::kernels::axes::{Operator, Reduction};
 use crate::numeric::Lane;
-use crate::source::{declare_lane, declare_sink};
 
 /// Operators with larger states do so much for each step that four copies of it would only slow the compile.
 const UNROLLED_STATE_BYTES: usize = 8;

@@ -1,9 +1,9 @@
 //! Planning the tiles of `shaders/axes/tile.wgsl` for a box.
 
+use crate::exec::{Indexing, Window};
 use crate::gpu::{Binding, Gpu, Launch};
 use crate::kernels::axes::Extents;
 use crate::kernels::axes::tuning::{Tuning, tuning};
-use crate::source::{Indexing, Window};
 
 /// How the slots of a workgroup, four for each invocation, lie on a box.
 #[derive(Debug, Clone, Copy)]

@@ -9,10 +9,10 @@ use std::ops::Range;
 use super::page::{DIGITS, Page};
 use crate::DType;
 use crate::cpu::simd;
+use crate::exec::{BLOCK, CpuSource};
 use crate::kernels::histogram::Tally;
 use crate::kernels::quantile::radix::keys_of;
 use crate::numeric::KeyRange;
-use crate::source::{BLOCK, CpuSource};
 
 /// The leading digit given to the elements that are masked, NaN or nodata.
 const LEFT_OUT: u32 = DIGITS as u32;

@@ -1,0 +1,87 @@
+//! Evaluating expressions into memory: when asked to, and to keep programs within what one kernel can take.
+
+use super::{Call, KERNEL_BINDINGS, Source, joint_program, max_inputs, write};
+use crate::array::{Layout, Program, element_count};
+use crate::{Array, DynArray, Element, Error, Result};
+
+impl DynArray {
+    /// Computes an expression's elements into memory. Any other array, a view too, is returned as it is.
+    pub fn eval(&self) -> Result<DynArray> {
+        if self.program()?.as_load().is_some() { Ok(self.clone()) } else { self.copy() }
+    }
+
+    /// The same elements, one after another in row-major order. They are copied only if they are not so already.
+    pub fn contiguous(&self) -> Result<DynArray> {
+        match self.program()?.as_load() {
+            Some(input) if input.layout.is_row_major() => Ok(self.clone()),
+            _ => self.copy(),
+        }
+    }
+
+    /// Evaluates an expression, so that it and its clones are stored arrays from now on.
+    pub(crate) fn remember(&self) -> Result<()> {
+        self.remember_as(&self.eval()?)
+    }
+
+    /// The same elements in new storage.
+    pub(crate) fn copy(&self) -> Result<DynArray> {
+        Call::new("eval", &[self]).create(self.context(), self.dtype(), self.shape(), |target, inputs| {
+            write(target, &Layout::row_major(inputs[0].shape()), &Source::new(&[&inputs[0]], None)?)
+        })
+    }
+
+    /// The same elements, in row-major order, in another shape. They are copied only if no view can do that.
+    pub fn reshape(&self, shape: impl AsRef<[usize]>) -> Result<DynArray> {
+        let shape = shape.as_ref();
+        if element_count(shape, self.dtype())? != self.len() {
+            return Err(Error::Shape(format!("an array of shape {:?} cannot take the shape {shape:?}", self.shape())));
+        }
+        let viewable = self.program()?.inputs.iter().all(|input| input.layout.reshaped(shape).is_some());
+        let array = if viewable { self.clone() } else { self.copy()? };
+        array.viewed(&|layout| Ok(layout.reshaped(shape).unwrap_or_else(|| Layout::row_major(shape))))
+    }
+}
+
+impl<T: Element> Array<T> {
+    /// See [`DynArray::eval`].
+    pub fn eval(&self) -> Result<Array<T>> {
+        self.untyped.eval().map(Array::wrap)
+    }
+
+    /// See [`DynArray::contiguous`].
+    pub fn contiguous(&self) -> Result<Array<T>> {
+        self.untyped.contiguous().map(Array::wrap)
+    }
+
+    /// See [`DynArray::reshape`].
+    pub fn reshape(&self, shape: impl AsRef<[usize]>) -> Result<Array<T>> {
+        self.untyped.reshape(shape).map(Array::wrap)
+    }
+}
+
+/// Evaluates the array with the greatest `size`, if that is above 1, and returns whether there was one.
+pub(crate) fn evaluate_largest(arrays: &[&DynArray], size: fn(&Program) -> usize) -> Result<bool> {
+    let size = |array: &DynArray| array.program().map_or(0, size);
+    match arrays.iter().max_by_key(|array| size(array)).filter(|array| size(array) > 1) {
+        Some(array) => array.remember().map(|()| true),
+        None => Ok(false),
+    }
+}
+
+/// Evaluates expressions among the arrays until one source can read them all.
+pub(crate) fn fit_together(arrays: &[&DynArray]) -> Result<()> {
+    let [first, _, ..] = arrays else { return Ok(()) };
+    let limit = max_inputs(first.context(), KERNEL_BINDINGS);
+    while joint_program(arrays)?.0.inputs.len() > limit && evaluate_largest(arrays, |program| program.inputs.len())? {}
+    Ok(())
+}
+
+/// As [`Source::new`], for the caller's expressions, which together may read more arrays than a kernel can bind.
+pub(crate) fn fitted_source(arrays: &[&DynArray], mask: Option<&DynArray>) -> Result<Source> {
+    let source = Source::new(arrays, mask)?;
+    if source.layouts().count() <= max_inputs(source.context(), KERNEL_BINDINGS) {
+        return Ok(source);
+    }
+    fit_together(&arrays.iter().copied().chain(mask).collect::<Vec<_>>())?;
+    Source::new(arrays, mask)
+}

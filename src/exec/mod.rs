@@ -1,0 +1,17 @@
+//! Where and in what pieces a call runs: sources, sinks, the cutter, calls and requests. Nothing here knows a family.
+
+mod call;
+mod eval;
+mod fold;
+mod source;
+mod sweep;
+mod tuning;
+mod write;
+
+pub(crate) use call::{Call, Target};
+pub(crate) use eval::{evaluate_largest, fit_together, fitted_source};
+pub(crate) use fold::Fold;
+pub(crate) use source::*;
+pub(crate) use sweep::Sweep;
+pub(crate) use tuning::{Knob, Tunable};
+pub(crate) use write::write;

@@ -1,0 +1,127 @@
+//! Writing to part of an array, and reading or writing one element.
+
+use crate::array::{Layout, Value};
+use crate::exec::{Call, Source, write};
+use crate::{Array, DynArray, DynViewMut, Element, Error, Operand, OperandOf, Result, Scalar, Slice, ViewMut};
+
+/// `value` in the type of `array` and the shape of a view of it.
+fn conform(value: Operand, array: &DynArray, shape: &[usize]) -> Result<DynArray> {
+    let dtype = array.dtype();
+    match value.0 {
+        Value::Scalar(value) => array.context().constant(dtype, shape, value),
+        Value::Array(value) if value.dtype().is_assignable_to(dtype) => value.cast_to(dtype)?.broadcast_to(shape),
+        Value::Array(value) => {
+            value.check()?;
+            Err(Error::Type(format!("{} cannot be written to an array of {dtype} without a cast", value.dtype())))
+        }
+    }
+}
+
+fn write_to(array: &mut DynArray, view: Layout, value: DynArray) -> Result<()> {
+    let call = Call::new("assign", &[&value]);
+    drop(value);
+    call.update(array, move |target, inputs| write(target, &view, &Source::new(&[&inputs[0]], None)?))
+}
+
+impl DynViewMut<'_> {
+    /// Writes an array, broadcast to the view's shape, or a scalar. The array may read the one being written.
+    ///
+    /// # Errors
+    /// An array's type must be of the view's kind or a lower one, in the order bool, unsigned, signed, float. A scalar
+    /// must be a value of the view's type, unless that is a float type.
+    pub fn assign(self, value: impl Into<Operand>) -> Result<()> {
+        let (array, view) = self.into_parts();
+        let value = conform(value.into(), array, &view.shape)?;
+        write_to(array, view, value)
+    }
+
+    /// Sets every element of the view to `value`.
+    pub fn fill(self, value: impl Into<Scalar>) -> Result<()> {
+        self.assign(value.into())
+    }
+
+    /// Replaces the view's elements by an expression of them, in one pass and in place.
+    ///
+    /// `expression` gets the elements as they are. Its result is written as by [`DynViewMut::assign`].
+    pub fn update(mut self, expression: impl FnOnce(&DynArray) -> Result<DynArray>) -> Result<()> {
+        let old = self.elements()?;
+        let new = expression(&old)?;
+        self.replace(old, new)
+    }
+
+    /// The elements, for reading. They share the view's storage, so they must be gone before it is written.
+    pub(crate) fn elements(&mut self) -> Result<DynArray> {
+        let (array, view) = self.reborrow().into_parts();
+        *array = array.contiguous()?;
+        let offset = view.offset + array.stored()?.layout.offset;
+        Ok(array.with_layouts(view.shape.clone(), |_| Layout { offset, ..view.clone() }))
+    }
+
+    /// Writes `new`, an expression of the view's [elements](DynViewMut::elements) `old`.
+    fn replace(self, old: DynArray, new: DynArray) -> Result<()> {
+        let (array, view) = self.into_parts();
+        let new = conform(new.into(), array, &view.shape)?;
+        let program = new.program()?.in_place_over(old.stored()?);
+        // With these gone, nothing shares the storage that did not before.
+        drop((old, new));
+        let value = DynArray::new(array.context(), array.dtype(), view.shape.clone(), Ok(program));
+        write_to(array, view, value)
+    }
+}
+
+impl<T: Element> ViewMut<'_, T> {
+    /// See [`DynViewMut::assign`].
+    pub fn assign(self, value: impl OperandOf<T>) -> Result<()> {
+        self.untyped.assign(value.operand())
+    }
+
+    /// See [`DynViewMut::fill`].
+    pub fn fill(self, value: T) -> Result<()> {
+        self.untyped.fill(value)
+    }
+
+    /// See [`DynViewMut::update`].
+    pub fn update(self, expression: impl FnOnce(&Array<T>) -> Result<Array<T>>) -> Result<()> {
+        self.untyped.update(|old| expression(&Array::wrap(old.clone())).map(Array::into_dyn))
+    }
+}
+
+impl DynArray {
+    /// The element at `index`, which has a position for each axis. Negative ones count from the end.
+    pub fn get(&self, index: &[isize]) -> impl Future<Output = Result<Scalar>> + Send + use<> {
+        let element = self.slices_of(index).and_then(|slices| self.slice(slices));
+        async move {
+            let element = element?;
+            let mut word = [0; 8];
+            let bytes = &mut word[..element.dtype().size()];
+            element.read_into(bytes).await?;
+            Ok(Scalar::from_stored_bytes(bytes, element.dtype()))
+        }
+    }
+
+    /// Writes the element at `index`; see [`DynArray::get`].
+    pub fn set(&mut self, index: &[isize], value: impl Into<Scalar>) -> Result<()> {
+        let slices = self.slices_of(index)?;
+        self.view_mut().slice(slices)?.fill(value)
+    }
+
+    fn slices_of(&self, index: &[isize]) -> Result<Vec<Slice>> {
+        match index.len() == self.ndim() {
+            true => Ok(index.iter().copied().map(Slice::index).collect()),
+            false => Err(Error::Shape(format!("the index {index:?} does not suit the shape {:?}", self.shape()))),
+        }
+    }
+}
+
+impl<T: Element> Array<T> {
+    /// See [`DynArray::get`].
+    pub fn get(&self, index: &[isize]) -> impl Future<Output = Result<T>> + Send + use<T> {
+        let reading = self.untyped.get(index);
+        async { reading.await.map(Scalar::cast) }
+    }
+
+    /// See [`DynArray::set`].
+    pub fn set(&mut self, index: &[isize], value: T) -> Result<()> {
+        self.untyped.set(index, value)
+    }
+}

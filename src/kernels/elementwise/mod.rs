@@ -1,0 +1,11 @@
+//! Element-wise expressions: building them, assigning them, and reading their elements.
+
+mod assign;
+mod expression;
+#[cfg(feature = "wgpu-31")]
+mod interop;
+mod methods;
+mod operators;
+mod read;
+
+pub(crate) use expression::combine;

@@ -1,0 +1,163 @@
+//! Normalising rows: to unit length, RMS norm and layer norm.
+
+mod cpu;
+mod gpu;
+
+use crate::exec::{Call, Target, check_inputs};
+use crate::kernels::axes::cpu::scaled::Squares;
+use crate::kernels::axes::{Operator, Piece, Reduction};
+use crate::{Array, DType, DynArray, Element, Error, Result, Scalar};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Kind {
+    Unit,
+    Rms,
+    Layer,
+}
+
+/// A normalisation of the rows of a float array, along its last axis. [`Normalize::run`] computes it in one kernel.
+///
+/// It neither overflows nor underflows on the way. A row whose divisor is 0 gives zeros, and then the bias.
+///
+/// ```
+/// use treefold::{Context, Device, Wait};
+///
+/// let ctx = Context::new(Device::Cpu).wait()?;
+/// let x = ctx.array(&[1.0f32, 3.0, 10.0, 30.0])?.reshape([2, 2])?;
+/// let y = x.layer_norm().epsilon(0.0).bias(&ctx.array(&[5.0f32, 5.0])?).run()?;
+/// assert_eq!(y.to_vec().wait()?, [4.0, 6.0, 4.0, 6.0]);
+/// # Ok::<(), treefold::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+#[must_use = "it does nothing until `run` is called"]
+pub struct Normalize<A> {
+    array: A,
+    kind: Kind,
+    epsilon: f64,
+    weight: Option<DynArray>,
+    bias: Option<DynArray>,
+}
+
+macro_rules! normalizations {
+    ($($(#[$doc:meta])* $name:ident: $kind:ident, $epsilon:expr;)*) => {
+        impl DynArray {$(
+            $(#[$doc])*
+            pub fn $name(&self) -> Normalize<DynArray> {
+                Normalize { array: self.clone(), kind: Kind::$kind, epsilon: $epsilon, weight: None, bias: None }
+            }
+        )*}
+
+        impl<T: Element> Array<T> {$(
+            $(#[$doc])*
+            pub fn $name(&self) -> Normalize<Array<T>> {
+                Normalize { array: self.clone(), kind: Kind::$kind, epsilon: $epsilon, weight: None, bias: None }
+            }
+        )*}
+    };
+}
+
+normalizations! {
+    /// `x / max(‖x‖₂, epsilon)` for each row. Epsilon is 1e-12 unless set.
+    l2_normalize: Unit, 1e-12;
+    /// `x / √(mean(x²) + epsilon)` for each row. Epsilon is 1e-6 unless set.
+    rms_norm: Rms, 1e-6;
+    /// `(x - mean(x)) / √(variance(x) + epsilon)` for each row. Epsilon is 1e-5 unless set.
+    layer_norm: Layer, 1e-5;
+}
+
+impl<A: AsRef<DynArray>> Normalize<A> {
+    /// Sets the epsilon, which is finite and not negative.
+    pub fn epsilon(self, epsilon: f64) -> Self {
+        Normalize { epsilon, ..self }
+    }
+
+    /// Multiplies each normalised row by this vector.
+    pub fn weight(self, weight: impl AsRef<DynArray>) -> Self {
+        Normalize { weight: Some(weight.as_ref().clone()), ..self }
+    }
+
+    /// Adds this vector to each normalised and weighted row.
+    pub fn bias(self, bias: impl AsRef<DynArray>) -> Self {
+        Normalize { bias: Some(bias.as_ref().clone()), ..self }
+    }
+
+    fn run_untyped(&self) -> Result<DynArray> {
+        let array = self.array.as_ref();
+        array.check()?;
+        if !array.dtype().is_float() {
+            return Err(Error::Type(format!("rows of floats can be normalised, not of {}", array.dtype())));
+        }
+        let Some(&len) = array.shape().last() else { return Err(Error::Shape("a scalar has no rows".into())) };
+        if !(0.0..f64::INFINITY).contains(&self.epsilon) {
+            let epsilon = Scalar::from(self.epsilon);
+            return Err(Error::Argument(format!("epsilon is finite and not negative, not {epsilon}")));
+        }
+        let weight = self.weight.as_ref().map(|weight| row_vector("weight", weight, array)).transpose()?;
+        let bias = self.bias.as_ref().map(|bias| row_vector("bias", bias, array)).transpose()?;
+        let (kind, epsilon, weighted, shifted) = (self.kind, self.epsilon, weight.is_some(), bias.is_some());
+        let operator = if kind == Kind::Layer { Operator::Variance } else { Operator::Euclidean };
+        let reduction = Reduction { operator, dtype: array.dtype(), skip_nan: false };
+
+        // The kernel binds its output, given states, a weight and a bias, beside what the expression reads.
+        let fits = |array: &DynArray| check_inputs(array.context(), array.program()?, 4);
+        let array = &if fits(array).is_ok() { array.clone() } else { array.eval()? };
+        let inputs: Vec<_> = [array].into_iter().chain(&weight).chain(&bias).collect();
+        Call::new("normalize", &inputs)
+            .operations((2 * reduction.operations()).saturating_mul(array.len() as u64))
+            .gpu_can(&|gpu| fits(array).and_then(|()| reduction.check_gpu(gpu, len)))
+            .create(array.context(), array.dtype(), array.shape(), move |target, inputs| {
+                let rows = Piece::new(&inputs[0], inputs[0].ndim() - 1..inputs[0].ndim());
+                let (weight, bias) = (inputs.get(1).filter(|_| weighted), inputs.last().filter(|_| shifted));
+                let job = Job { kind, epsilon: epsilon_squares(kind, epsilon), len, weight, bias };
+                match target {
+                    _ if rows.array.is_empty() => Ok(()),
+                    Target::Gpu(gpu, buffer) => gpu::normalize(gpu, &job, reduction, &rows, buffer),
+                    Target::Cpu(cpu, out) => cpu::normalize(cpu, &job, &rows.array, out),
+                }
+            })
+    }
+}
+
+impl Normalize<DynArray> {
+    /// Computes the normalised array, which has the shape and type of the input.
+    pub fn run(&self) -> Result<DynArray> {
+        self.run_untyped()
+    }
+}
+
+impl<T: Element> Normalize<Array<T>> {
+    /// Computes the normalised array, which has the shape of the input.
+    pub fn run(&self) -> Result<Array<T>> {
+        self.run_untyped().map(Array::wrap)
+    }
+}
+
+/// What both twins need besides the rows.
+#[derive(Clone, Copy)]
+struct Job<'a> {
+    kind: Kind,
+    /// What is added to, or compared with, a row's squares.
+    epsilon: Squares,
+    len: usize,
+    /// Contiguous, and of the rows' lane.
+    weight: Option<&'a DynArray>,
+    bias: Option<&'a DynArray>,
+}
+
+fn epsilon_squares(kind: Kind, epsilon: f64) -> Squares {
+    if kind == Kind::Unit { Squares::of(epsilon) } else { Squares::with_value(epsilon) }
+}
+
+/// A weight or a bias for the rows of `array`, as the kernels read it.
+fn row_vector(role: &str, vector: &DynArray, array: &DynArray) -> Result<DynArray> {
+    array.check_context(&[vector])?;
+    if vector.shape() != &array.shape()[array.ndim() - 1..] {
+        let (given, rows) = (vector.shape(), array.shape());
+        return Err(Error::Shape(format!("a {role} of shape {given:?} does not match the rows of shape {rows:?}")));
+    }
+    match (vector.dtype().lane() == array.dtype().lane(), array.dtype()) {
+        (true, _) => vector.contiguous(),
+        (false, DType::F64) => vector.cast_to(DType::F64)?.contiguous(),
+        (false, _) => vector.cast_to(DType::F32)?.contiguous(),
+    }
+}
