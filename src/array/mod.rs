@@ -11,6 +11,7 @@ mod program;
 mod slice;
 mod storage;
 mod typed;
+mod validity;
 mod view;
 mod view_mut;
 
@@ -27,6 +28,7 @@ pub(crate) use program::{Input, Node, Op, Program};
 pub use slice::Slice;
 pub(crate) use storage::Storage;
 pub use typed::Array;
+pub(crate) use validity::{NodataTest, Validity};
 pub(crate) use view::{broadcast_shapes, resolve_axis};
 pub use view_mut::{DynViewMut, ViewMut};
 
@@ -48,7 +50,10 @@ use crate::{Context, DType, Error, Result};
 /// # Ok::<(), treefold::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct DynArray(Arc<Inner>);
+pub struct DynArray {
+    inner: Arc<Inner>,
+    validity: Option<Arc<Validity>>,
+}
 
 struct Inner {
     context: Context,
@@ -63,7 +68,8 @@ struct Inner {
 impl DynArray {
     /// `shape` has passed [`element_count`].
     pub(crate) fn new(context: &Context, dtype: DType, shape: Vec<usize>, program: Result<Program>) -> DynArray {
-        DynArray(Arc::new(Inner { context: context.clone(), dtype, shape, program, evaluated: OnceLock::new() }))
+        let inner = Inner { context: context.clone(), dtype, shape, program, evaluated: OnceLock::new() };
+        DynArray { inner: Arc::new(inner), validity: None }
     }
 
     /// All of `storage`, in row-major order.
@@ -74,17 +80,17 @@ impl DynArray {
 
     /// The context that the array belongs to.
     pub fn context(&self) -> &Context {
-        &self.0.context
+        &self.inner.context
     }
 
     /// The type of the elements.
     pub fn dtype(&self) -> DType {
-        self.0.dtype
+        self.inner.dtype
     }
 
     /// The length of each axis. A scalar has none.
     pub fn shape(&self) -> &[usize] {
-        &self.0.shape
+        &self.inner.shape
     }
 
     /// The number of axes.
@@ -104,22 +110,31 @@ impl DynArray {
 
     /// Whether all the data that the array reads is in GPU memory.
     pub fn is_on_gpu(&self) -> bool {
-        self.program().is_ok_and(|program| program.inputs.iter().all(|input| input.storage.has_buffer()))
+        self.parts().all(|part| {
+            part.program().is_ok_and(|program| program.inputs.iter().all(|input| input.storage.has_buffer()))
+        })
     }
 
     /// The error that the array carries, if one is known by now. Reading the array returns it too.
     pub fn check(&self) -> Result<()> {
-        self.program().map(drop)
+        self.inner.program.as_ref().map(drop).map_err(Error::clone)
     }
 
+    /// Whether the two are clones, but for their validity.
+    pub(crate) fn is(&self, other: &DynArray) -> bool {
+        Arc::ptr_eq(&self.inner, &other.inner)
+    }
+
+    /// That of a masked array is an error; its [parts](DynArray::parts) have one each.
     pub(crate) fn program(&self) -> Result<&Program> {
-        self.0.evaluated.get().map_or_else(|| self.0.program.as_ref().map_err(Error::clone), Ok)
+        self.refuse_masked()?;
+        self.inner.evaluated.get().map_or_else(|| self.inner.program.as_ref().map_err(Error::clone), Ok)
     }
 
     /// Makes this array and its clones read `stored`, which has the same elements.
     pub(crate) fn remember_as(&self, stored: &DynArray) -> Result<()> {
         let program = stored.program()?;
-        self.0.evaluated.get_or_init(|| program.clone());
+        self.inner.evaluated.get_or_init(|| program.clone());
         Ok(())
     }
 
@@ -136,7 +151,7 @@ impl DynArray {
 
     /// The storage, if nothing else shares it and it holds exactly these elements from its start, in row-major order.
     pub(crate) fn exclusive_storage(&mut self) -> Option<&mut Storage> {
-        let inner = Arc::get_mut(&mut self.0)?;
+        let inner = Arc::get_mut(&mut self.inner)?;
         if let Some(evaluated) = inner.evaluated.take() {
             inner.program = Ok(evaluated);
         }
@@ -171,7 +186,7 @@ impl AsRef<DynArray> for DynArray {
 
 impl fmt::Debug for DynArray {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Array<{}>{:?}", self.dtype(), self.shape())?;
+        write!(f, "Array<{}>{:?}{}", self.dtype(), self.shape(), if self.is_masked() { ", masked" } else { "" })?;
         self.check().err().map_or(Ok(()), |error| write!(f, " ({error})"))
     }
 }

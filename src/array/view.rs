@@ -123,13 +123,15 @@ impl Layout {
 impl DynArray {
     /// Applies a view to every input. Whether it fails depends on the shape alone.
     pub(crate) fn viewed(&self, view: &dyn Fn(&Layout) -> Result<Layout>) -> Result<DynArray> {
-        let mut program = self.program()?.clone();
-        let shape = view(&Layout::row_major(self.shape()))?.shape;
-        element_count(&shape, self.dtype())?;
-        for input in &mut program.inputs {
-            input.layout = view(&input.layout)?;
-        }
-        Ok(DynArray::new(self.context(), self.dtype(), shape, Ok(program)))
+        self.map_parts(&|part| {
+            let mut program = part.program()?.clone();
+            let shape = view(&Layout::row_major(part.shape()))?.shape;
+            element_count(&shape, part.dtype())?;
+            for input in &mut program.inputs {
+                input.layout = view(&input.layout)?;
+            }
+            Ok(DynArray::new(part.context(), part.dtype(), shape, Ok(program)))
+        })
     }
 
     /// Repeats the elements along new leading axes and along axes of length 1, by NumPy's rules.

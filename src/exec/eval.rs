@@ -7,15 +7,15 @@ use crate::{Array, DynArray, Element, Error, Result};
 impl DynArray {
     /// Computes an expression's elements into memory. Any other array, a view too, is returned as it is.
     pub fn eval(&self) -> Result<DynArray> {
-        if self.program()?.as_load().is_some() { Ok(self.clone()) } else { self.copy() }
+        self.map_parts(&|part| if part.program()?.as_load().is_some() { Ok(part.clone()) } else { part.copy() })
     }
 
     /// The same elements, one after another in row-major order. They are copied only if they are not so already.
     pub fn contiguous(&self) -> Result<DynArray> {
-        match self.program()?.as_load() {
-            Some(input) if input.layout.is_row_major() => Ok(self.clone()),
-            _ => self.copy(),
-        }
+        self.map_parts(&|part| match part.program()?.as_load() {
+            Some(input) if input.layout.is_row_major() => Ok(part.clone()),
+            _ => part.copy(),
+        })
     }
 
     /// Evaluates an expression, so that it and its clones are stored arrays from now on.
@@ -25,6 +25,10 @@ impl DynArray {
 
     /// The same elements in new storage.
     pub(crate) fn copy(&self) -> Result<DynArray> {
+        self.map_parts(&DynArray::copy_part)
+    }
+
+    fn copy_part(&self) -> Result<DynArray> {
         Call::new("eval", &[self]).create(self.context(), self.dtype(), self.shape(), |target, inputs| {
             write(target, &Layout::row_major(inputs[0].shape()), &Source::new(&[&inputs[0]], None)?)
         })
@@ -36,8 +40,10 @@ impl DynArray {
         if element_count(shape, self.dtype())? != self.len() {
             return Err(Error::Shape(format!("an array of shape {:?} cannot take the shape {shape:?}", self.shape())));
         }
-        let viewable = self.program()?.inputs.iter().all(|input| input.layout.reshaped(shape).is_some());
-        let array = if viewable { self.clone() } else { self.copy()? };
+        let array = self.map_parts(&|part| {
+            let viewable = part.program()?.inputs.iter().all(|input| input.layout.reshaped(shape).is_some());
+            if viewable { Ok(part.clone()) } else { part.copy() }
+        })?;
         array.viewed(&|layout| Ok(layout.reshaped(shape).unwrap_or_else(|| Layout::row_major(shape))))
     }
 }

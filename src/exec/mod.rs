@@ -1,6 +1,7 @@
 //! Where and in what pieces a call runs: sources, sinks, the cutter, calls and requests. Nothing here knows a family.
 
 mod call;
+mod cut;
 mod eval;
 mod fold;
 mod source;
@@ -9,6 +10,7 @@ mod tuning;
 mod write;
 
 pub(crate) use call::{Call, Target};
+pub(crate) use cut::{CUT_ALIGNMENT, Region, cut};
 pub(crate) use eval::{evaluate_largest, fit_together, fitted_source};
 pub(crate) use fold::Fold;
 pub(crate) use source::*;

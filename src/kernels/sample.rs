@@ -18,11 +18,23 @@ impl Sample {
         call: C,
     ) -> impl Future<Output = Result<T>> + use<T, F, C> {
         let sample = self.clone();
-        self.array.context().clone().or_on_cpu(move || call(sample.clone()))
+        async move {
+            let sample = sample.lowered()?;
+            sample.array.context().clone().or_on_cpu(move || call(sample.clone())).await
+        }
     }
 
     pub(crate) fn of(array: &DynArray) -> Sample {
         Sample { array: array.clone(), nodata: Nodata::None, mask: None }
+    }
+
+    fn lowered(self) -> Result<Sample> {
+        let array = self.array.leaving_out(self.nodata)?;
+        let array = self.mask.map_or_else(|| Ok(array.clone()), |mask| array.with_mask(mask))?;
+        let (validity, lane) = (array.validity(), array.dtype().lane());
+        let keys = validity.nodata.and_then(|test| test.keys);
+        let nodata = keys.map_or(Nodata::None, |keys| Nodata::Range(lane.value(keys.first), lane.value(keys.last)));
+        Ok(Sample { array: array.unmasked(), nodata, mask: validity.mask })
     }
 
     pub(crate) fn source(&self) -> Result<Source> {

@@ -9,6 +9,13 @@ impl DynArray {
     pub fn concat(arrays: &[&DynArray], axis: isize) -> Result<DynArray> {
         let first = arrays.first().ok_or_else(|| Error::Argument("there are no arrays to join".into()))?;
         arrays.iter().try_for_each(|array| array.check())?;
+        if arrays.iter().any(|array| array.is_masked()) {
+            let joined = |part: fn(&DynArray) -> Result<DynArray>| {
+                let parts = arrays.iter().copied().map(part).collect::<Result<Vec<_>>>()?;
+                DynArray::concat(&Vec::from_iter(&parts), axis)
+            };
+            return joined(|array| Ok(array.unmasked()))?.with_mask(joined(|array| Ok(array.has_value()?.into()))?);
+        }
         let axis = resolve_axis(axis, first.ndim())?;
         let mut shape = first.shape().to_vec();
         shape[axis] = 0;

@@ -5,13 +5,12 @@ use std::ops::Range;
 use super::Source;
 use super::wgsl::{Access, Bound, SourceKey};
 use crate::array::{Layout, Op};
+use crate::exec::{CUT_ALIGNMENT, Region, cut};
 use crate::gpu::{Binding, Buffer, Gpu};
 use crate::{DType, Result};
 
 /// Indices within a window then stay far from overflow.
 const MAX_WINDOW: usize = 1 << 30;
-/// Long axes are cut at multiples of this, which keeps packed inputs aligned.
-const CUT_ALIGNMENT: usize = 256;
 
 /// What a kernel can take in one dispatch.
 pub(crate) struct WindowPlan<'a> {
@@ -87,21 +86,9 @@ impl Source {
         let (parts, mut layouts) = self.parts(gpu, plan)?;
         Layout::collapse(&mut layouts);
         let (operations, max_len) = self.budget(gpu, plan);
-        let mut windows = Vec::new();
-        let mut boxes = if self.len() == 0 { Vec::new() } else { vec![layouts] };
-        while let Some(mut layouts) = boxes.pop() {
-            let Some(axis) = axis_to_cut(&parts, &layouts, max_len, gpu) else {
-                windows.push(self.window(&parts, layouts, operations, None, gpu));
-                continue;
-            };
-            let extent = layouts[0].shape[axis];
-            let middle = middle_of(extent);
-            let mut upper = layouts.clone();
-            upper.iter_mut().for_each(|layout| layout.narrow(axis, middle..extent));
-            layouts.iter_mut().for_each(|layout| layout.narrow(axis, 0..middle));
-            boxes.extend([upper, layouts]);
-        }
-        Ok(windows)
+        let within = |region: &Region| layouts.iter().map(|layout| region.of(layout)).collect::<Vec<_>>();
+        let regions = cut(&layouts[0].shape, |region| axis_to_cut(&parts, &within(region), max_len, gpu));
+        Ok(regions.map(|region| self.window(&parts, within(&region), operations, None, gpu)).collect())
     }
 
     /// One window over all of a source that is not empty, for a kernel that does its own cutting and indexing.

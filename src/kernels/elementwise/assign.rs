@@ -17,6 +17,24 @@ fn conform(value: Operand, array: &DynArray, shape: &[usize]) -> Result<DynArray
     }
 }
 
+/// Writes `value`, and whether each of its elements has one.
+fn write_masked(array: &mut DynArray, view: Layout, value: DynArray) -> Result<()> {
+    if !array.is_masked() && !value.is_masked() {
+        return write_to(array, view, value);
+    }
+    // In memory of their own, the masks share nothing that the writes would have to copy.
+    let (written_mask, values) = (value.has_value()?.untyped.copy()?, value.unmasked());
+    let mut mask = array.has_value()?.untyped.contiguous()?;
+    drop(value);
+    *array = array.unmasked();
+    let outcome = write_to(array, view.clone(), values).and_then(|()| {
+        // Values must never be seen under a stale mask.
+        write_to(&mut mask, view, written_mask).inspect_err(|error| *array = array.carrying(Err(error.clone())))
+    });
+    *array = array.clone().with_joint_mask(Some(mask))?;
+    outcome
+}
+
 fn write_to(array: &mut DynArray, view: Layout, value: DynArray) -> Result<()> {
     let call = Call::new("assign", &[&value]);
     drop(value);
@@ -25,6 +43,7 @@ fn write_to(array: &mut DynArray, view: Layout, value: DynArray) -> Result<()> {
 
 impl DynViewMut<'_> {
     /// Writes an array, broadcast to the view's shape, or a scalar. The array may read the one being written.
+    /// An element that is written has a value if its source has.
     ///
     /// # Errors
     /// An array's type must be of the view's kind or a lower one, in the order bool, unsigned, signed, float. A scalar
@@ -32,7 +51,7 @@ impl DynViewMut<'_> {
     pub fn assign(self, value: impl Into<Operand>) -> Result<()> {
         let (array, view) = self.into_parts();
         let value = conform(value.into(), array, &view.shape)?;
-        write_to(array, view, value)
+        write_masked(array, view, value)
     }
 
     /// Sets every element of the view to `value`.
@@ -53,19 +72,21 @@ impl DynViewMut<'_> {
     pub(crate) fn elements(&mut self) -> Result<DynArray> {
         let (array, view) = self.reborrow().into_parts();
         *array = array.contiguous()?;
-        let offset = view.offset + array.stored()?.layout.offset;
-        Ok(array.with_layouts(view.shape.clone(), |_| Layout { offset, ..view.clone() }))
+        array.map_parts(&|part| {
+            let offset = view.offset + part.stored()?.layout.offset;
+            Ok(part.with_layouts(view.shape.clone(), |_| Layout { offset, ..view.clone() }))
+        })
     }
 
     /// Writes `new`, an expression of the view's [elements](DynViewMut::elements) `old`.
     fn replace(self, old: DynArray, new: DynArray) -> Result<()> {
         let (array, view) = self.into_parts();
         let new = conform(new.into(), array, &view.shape)?;
-        let program = new.program()?.in_place_over(old.stored()?);
+        let (program, mask) = (new.unmasked().program()?.in_place_over(old.unmasked().stored()?), new.joint_mask()?);
         // With these gone, nothing shares the storage that did not before.
         drop((old, new));
         let value = DynArray::new(array.context(), array.dtype(), view.shape.clone(), Ok(program));
-        write_to(array, view, value)
+        write_masked(array, view, value.with_joint_mask(mask)?)
     }
 }
 

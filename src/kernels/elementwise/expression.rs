@@ -1,5 +1,6 @@
 //! Building expressions: types, broadcasting, and cutting what grows too large for one kernel.
 
+use super::missing::both;
 use crate::array::{Node, Op, Program, Value, broadcast_shapes, element_count};
 use crate::exec::{KERNEL_BINDINGS, evaluate_largest, max_inputs};
 use crate::{BinaryOp, Context, DType, DynArray, Error, Operand, Result, Scalar, UnaryOp};
@@ -74,7 +75,7 @@ impl Context {
 impl UnaryOp {
     /// The expression that applies this to each element. Real functions turn integers into floats, as in NumPy.
     pub fn apply(self, array: impl AsRef<DynArray>) -> Result<DynArray> {
-        self.build(array.as_ref())
+        array.as_ref().map_values(&|values| self.build(values))
     }
 
     fn build(self, array: &DynArray) -> Result<DynArray> {
@@ -117,7 +118,12 @@ impl BinaryOp {
         self.build(&left.into(), &right.into())
     }
 
-    pub(super) fn build(self, left: &Operand, right: &Operand) -> Result<DynArray> {
+    fn build(self, left: &Operand, right: &Operand) -> Result<DynArray> {
+        let ((left, left_mask), (right, right_mask)) = (left.unpacked()?, right.unpacked()?);
+        self.of_values(&left, &right)?.with_joint_mask(both(left_mask, right_mask)?)
+    }
+
+    fn of_values(self, left: &Operand, right: &Operand) -> Result<DynArray> {
         use BinaryOp::*;
         [left, right].into_iter().filter_map(Operand::array).try_for_each(DynArray::check)?;
         let common = left.common_type(right);
@@ -188,17 +194,32 @@ impl DynArray {
     pub fn cast_to(&self, dtype: DType) -> Result<DynArray> {
         match dtype == self.dtype() {
             true => self.check().map(|()| self.clone()),
-            false => combine(Op::Cast, dtype, &[(&self.into(), self.dtype())]),
+            false => self.map_values(&|values| combine(Op::Cast, dtype, &[(&values.into(), self.dtype())])),
         }
     }
 
-    /// `chosen` where this array is not zero, and `otherwise` elsewhere: NumPy's `where`.
+    /// An element-wise function of the values, which has a value where they have.
+    pub(crate) fn map_values(&self, map: &dyn Fn(&DynArray) -> Result<DynArray>) -> Result<DynArray> {
+        map(&self.unmasked())?.with_joint_mask(self.joint_mask()?)
+    }
+
+    /// `chosen` where this array is not zero, and `otherwise` elsewhere: NumPy's `where`. An element has a value if the
+    /// condition and the one that it picks have.
     pub fn select(&self, chosen: impl Into<Operand>, otherwise: impl Into<Operand>) -> Result<DynArray> {
         let (chosen, otherwise) = (chosen.into(), otherwise.into());
         self.select_as(chosen.common_type(&otherwise), &chosen, &otherwise)
     }
 
     pub(super) fn select_as(&self, dtype: DType, chosen: &Operand, otherwise: &Operand) -> Result<DynArray> {
-        combine(Op::Select, dtype, &[(&self.into(), DType::Bool), (chosen, dtype), (otherwise, dtype)])
+        let pick = |dtype, chosen: &Operand, otherwise: &Operand| {
+            combine(Op::Select, dtype, &[(&self.unmasked().into(), DType::Bool), (chosen, dtype), (otherwise, dtype)])
+        };
+        let ((chosen, chosen_mask), (otherwise, otherwise_mask)) = (chosen.unpacked()?, otherwise.unpacked()?);
+        let or_true = |mask: Option<DynArray>| mask.map_or(true.into(), Operand::from);
+        let picked_mask = match (chosen_mask, otherwise_mask) {
+            (None, None) => None,
+            (chosen, otherwise) => Some(pick(DType::Bool, &or_true(chosen), &or_true(otherwise))?),
+        };
+        pick(dtype, &chosen, &otherwise)?.with_joint_mask(both(self.joint_mask()?, picked_mask)?)
     }
 }

@@ -5,6 +5,7 @@ mod expression;
 #[cfg(feature = "wgpu-31")]
 mod interop;
 mod methods;
+mod missing;
 mod operators;
 mod read;
 

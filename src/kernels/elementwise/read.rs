@@ -87,11 +87,13 @@ impl DynArray {
     /// Under `Device::Auto` one pass over host memory is seldom worth an upload. After this call, the passes to come
     /// find the data resident.
     pub async fn upload(&self) -> Result<()> {
-        let program = self.program()?;
+        self.check()?;
         let Ok(gpu) = self.context().usable_gpu() else { return Ok(()) };
-        for input in &program.inputs {
-            input.storage.make_ready(self.context(), Side::Gpu).await?;
-            input.storage.buffer(gpu)?;
+        for part in self.parts() {
+            for input in &part.program()?.inputs {
+                input.storage.make_ready(self.context(), Side::Gpu).await?;
+                input.storage.buffer(gpu)?;
+            }
         }
         Ok(())
     }
