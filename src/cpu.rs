@@ -14,6 +14,11 @@ pub(crate) const CHUNK: usize = 1 << 16;
 const CHUNKS_PER_STEP: usize = 64;
 /// Up to this many chunks, waking other threads costs about as much as it saves.
 const INLINE_CHUNKS: usize = 4;
+/// What an element's way from memory and back counts for, in operations.
+pub(crate) const TOUCH: u64 = 4;
+/// The operations of each thread between two yields.
+pub(crate) const STEP: u64 = (CHUNKS_PER_STEP * CHUNK) as u64 * TOUCH;
+const INLINE_OPERATIONS: u64 = (INLINE_CHUNKS * CHUNK) as u64 * TOUCH;
 
 /// Runs `work` compiled for the widest vectors of this processor.
 ///
@@ -137,6 +142,32 @@ impl Cpu {
                 yield_now().await;
             }
             self.fold_now(step, summarise, &mut join);
+        }
+    }
+
+    /// Runs `work` on each task in parallel and joins the results in order, yielding between steps. A task takes about
+    /// `operations`, in the units of [`UnaryOp::cost`](crate::UnaryOp::cost), and should take no more than a [`STEP`].
+    pub(crate) async fn run<I: Send, R: Send>(
+        &self,
+        tasks: impl Iterator<Item = I>,
+        operations: u64,
+        work: &(dyn Fn(I) -> R + Sync),
+        mut join: impl FnMut(R),
+    ) {
+        let (mut tasks, for_each_thread) = (tasks.peekable(), (STEP / operations.max(1)).max(1) as usize);
+        loop {
+            let mut step = Vec::from_iter(tasks.by_ref().take(for_each_thread));
+            let is_last = tasks.peek().is_none();
+            let is_small = is_last && operations.saturating_mul(step.len() as u64) <= INLINE_OPERATIONS;
+            if !is_last {
+                step.extend(tasks.by_ref().take(for_each_thread.saturating_mul(self.threads() - 1)));
+            }
+            let cpu = if is_small { &Cpu::Inline } else { self };
+            cpu.map(step, work).into_iter().for_each(&mut join);
+            if tasks.peek().is_none() {
+                return;
+            }
+            yield_now().await;
         }
     }
 

@@ -3,6 +3,9 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
+
 use super::Host;
 use crate::context::Side;
 use crate::gpu::{Buffer, Gpu};
@@ -16,6 +19,7 @@ pub(crate) struct Storage {
     buffer: OnceLock<Buffer>,
     failure: OnceLock<Error>,
     deferred: Mutex<Option<Deferred>>,
+    later: Option<Shared<BoxFuture<'static, Result<Arc<Vec<u8>>>>>>,
     /// Bytes that calls have read since the last write, while the GPU had no copy.
     read_on_host: AtomicU64,
 }
@@ -37,6 +41,7 @@ impl Storage {
             buffer: OnceLock::new(),
             failure: OnceLock::new(),
             deferred: Mutex::new(None),
+            later: None,
             read_on_host: AtomicU64::new(0),
         }
     }
@@ -61,6 +66,12 @@ impl Storage {
     ) -> Storage {
         let storage = Storage::empty(bytes);
         *lock(&storage.deferred) = Some(Deferred { side, needs, run });
+        storage
+    }
+
+    pub(crate) fn later(bytes: usize, future: BoxFuture<'static, Result<Vec<u8>>>) -> Storage {
+        let mut storage = Storage::empty(bytes);
+        storage.later = Some(future.map(|bytes| bytes.map(Arc::new)).boxed().shared());
         storage
     }
 
@@ -135,6 +146,10 @@ impl Storage {
             if let Some(need) = storage.run_deferred() {
                 stack.push(need);
                 continue;
+            }
+            if let Some(later) = storage.later.clone().filter(|_| !storage.is_ready(Side::Gpu)) {
+                let host = Host::copy_of(&later.await?)?;
+                storage.host.get_or_init(|| host);
             }
             if !storage.is_ready(side) {
                 let gpu = context.gpu()?;

@@ -5,11 +5,14 @@
 
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
+
 use crate::array::{Host, Layout, Program, Storage, element_count};
 use crate::context::{Side, Work};
 use crate::cpu::Cpu;
-use crate::exec::{KERNEL_BINDINGS, Source, check_inputs, choose_side, joint_program, write};
+use crate::exec::{KERNEL_BINDINGS, check_inputs, choose_side, joint_program, write};
 use crate::gpu::{Buffer, Gpu};
+use crate::task::finish;
 use crate::{Context, DType, DynArray, Error, Result};
 
 /// The memory of a call's output: its elements in row-major order from the start. No input shares it.
@@ -20,7 +23,36 @@ pub(crate) enum Target<'a> {
 
 /// The body of a call. It gets the inputs, ready for its side, and must not itself go through a [`Call`].
 /// It runs a second time, for the CPU, if the GPU fails under `Device::Auto`.
-type Job = Arc<dyn Fn(Target<'_>, &[DynArray]) -> Result<()> + Send + Sync>;
+/// On the GPU it never pends. On the CPU it yields every few milliseconds, and waits for nothing else.
+pub(crate) trait Body:
+    for<'a> Fn(Target<'a>, &'a [DynArray]) -> BoxFuture<'a, Result<()>> + Send + Sync + 'static
+{
+}
+
+impl<F: for<'a> Fn(Target<'a>, &'a [DynArray]) -> BoxFuture<'a, Result<()>> + Send + Sync + 'static> Body for F {}
+
+type Job = Arc<dyn Body>;
+
+/// A job that does not yield.
+pub(crate) fn in_one_step(job: impl Fn(Target<'_>, &[DynArray]) -> Result<()> + Send + Sync + 'static) -> impl Body {
+    boxed(move |target, inputs| Box::pin(std::future::ready(job(target, inputs))))
+}
+
+fn boxed(job: impl Body) -> impl Body {
+    job
+}
+
+/// An array of the bytes that `future` gives, in row-major order. It runs when the array is first needed, and may wait
+/// for read-backs and other arrays.
+pub(crate) fn later(
+    context: &Context,
+    dtype: DType,
+    shape: &[usize],
+    future: BoxFuture<'static, Result<Vec<u8>>>,
+) -> Result<DynArray> {
+    let storage = Storage::later(element_count(shape, dtype)? * dtype.size(), future);
+    Ok(DynArray::from_storage(context, dtype, shape, Arc::new(storage)))
+}
 
 /// A call whose arguments have been checked.
 pub(crate) struct Call<'a> {
@@ -67,7 +99,7 @@ impl<'a> Call<'a> {
         context: &Context,
         dtype: DType,
         shape: &[usize],
-        job: impl Fn(Target<'_>, &[DynArray]) -> Result<()> + Send + Sync + 'static,
+        job: impl Body,
     ) -> Result<DynArray> {
         self.pin_inputs(context)?;
         self.create_boxed(context, dtype, shape, &(Arc::new(job) as Job))
@@ -80,11 +112,7 @@ impl<'a> Call<'a> {
     }
 
     /// Lets `job` change the elements of `array`, in place unless its storage is shared.
-    pub(crate) fn update(
-        mut self,
-        array: &mut DynArray,
-        job: impl Fn(Target<'_>, &[DynArray]) -> Result<()> + Send + Sync + 'static,
-    ) -> Result<()> {
+    pub(crate) fn update(mut self, array: &mut DynArray, job: impl Body) -> Result<()> {
         self.pin_inputs(array.context())?;
         self.update_boxed(array, Arc::new(job))
     }
@@ -113,9 +141,9 @@ impl<'a> Call<'a> {
             return match side {
                 Side::Gpu => {
                     let gpu = context.gpu()?;
-                    storage.write_on_gpu(gpu, &|buffer| job(Target::Gpu(gpu, buffer), &self.inputs))
+                    storage.write_on_gpu(gpu, &|buffer| finish(job(Target::Gpu(gpu, buffer), &self.inputs)))
                 }
-                Side::Cpu => job(Target::Cpu(context.cpu(), storage.host_mut()?), &self.inputs),
+                Side::Cpu => finish(job(Target::Cpu(context.cpu(), storage.host_mut()?), &self.inputs)),
             };
         }
         if array.stored().is_ok_and(|input| input.storage.is_external()) {
@@ -125,11 +153,11 @@ impl<'a> Call<'a> {
             ));
         }
         self.inputs.push(array.pinned());
-        let copy_first = move |mut target: Target<'_>, inputs: &[DynArray]| {
+        let copy_first = in_one_step(move |mut target, inputs| {
             let Some((before, inputs)) = inputs.split_last() else { return Ok(()) };
-            write(target.reborrow(), &Layout::row_major(before.shape()), &Source::new(&[before], None)?)?;
-            job(target, inputs)
-        };
+            finish(write(target.reborrow(), Layout::row_major(before.shape()), before))?;
+            finish(job(target, inputs))
+        });
         let updated = self.produce(&context, side, array.dtype(), array.shape(), Arc::new(copy_first));
         self.inputs.pop();
         *array = updated?;
@@ -180,13 +208,13 @@ impl<'a> Call<'a> {
         let run = move || match side {
             Side::Gpu => {
                 let buffer = owner.gpu()?.allocate(bytes as u64)?;
-                job(Target::Gpu(owner.gpu()?, &buffer), &inputs).map(|()| Storage::on_gpu(buffer, bytes))
+                finish(job(Target::Gpu(owner.gpu()?, &buffer), &inputs)).map(|()| Storage::on_gpu(buffer, bytes))
             }
             Side::Cpu => Host::filled(bytes, |out| {
                 if owner.poisons() {
                     out.fill(0xff);
                 }
-                job(Target::Cpu(owner.cpu(), out), &inputs)
+                finish(job(Target::Cpu(owner.cpu(), out), &inputs))
             })
             .map(Storage::on_host),
         };

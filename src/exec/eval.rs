@@ -30,7 +30,7 @@ impl DynArray {
 
     fn copy_part(&self) -> Result<DynArray> {
         Call::new("eval", &[self]).create(self.context(), self.dtype(), self.shape(), |target, inputs| {
-            write(target, &Layout::row_major(inputs[0].shape()), &Source::new(&[&inputs[0]], None)?)
+            write(target, Layout::row_major(inputs[0].shape()), &inputs[0])
         })
     }
 

@@ -9,7 +9,7 @@ mod sweep;
 mod tuning;
 mod write;
 
-pub(crate) use call::{Call, Target};
+pub(crate) use call::{Call, Target, in_one_step, later};
 pub(crate) use cut::{CUT_ALIGNMENT, Region, cut};
 pub(crate) use eval::{evaluate_largest, fit_together, fitted_source};
 pub(crate) use fold::Fold;

@@ -1,7 +1,7 @@
 //! Joining arrays.
 
 use crate::array::{Layout, resolve_axis};
-use crate::exec::{Call, Source, write};
+use crate::exec::{Call, write};
 use crate::{Array, DynArray, Element, Error, Result};
 
 impl DynArray {
@@ -31,12 +31,15 @@ impl DynArray {
         let parts = arrays.iter().map(|array| array.cast_to(dtype)).collect::<Result<Vec<_>>>()?;
         let call = Call::new("concat", &parts.iter().collect::<Vec<_>>()).read_apart();
         call.create(first.context(), dtype, &shape.clone(), move |mut target, parts| {
-            let mut start = 0;
-            parts.iter().try_for_each(|part| {
-                let mut view = Layout::row_major(&shape);
-                view.narrow(axis, start..start + part.shape()[axis]);
-                start += part.shape()[axis];
-                write(target.reborrow(), &view, &Source::new(&[part], None)?)
+            let (whole, mut start) = (Layout::row_major(&shape), 0);
+            Box::pin(async move {
+                for part in parts {
+                    let mut view = whole.clone();
+                    view.narrow(axis, start..start + part.shape()[axis]);
+                    start += part.shape()[axis];
+                    write(target.reborrow(), view, part).await?;
+                }
+                Ok(())
             })
         })
     }

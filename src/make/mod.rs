@@ -6,7 +6,7 @@ mod ndarray;
 mod random;
 
 use crate::array::{Host, Layout, Node, Op, Program, Storage, element_count};
-use crate::exec::{Source, Target, write};
+use crate::exec::{Target, write};
 use crate::{Array, Context, DType, Device, DynArray, Element, Error, Float, Result, Scalar};
 
 impl Context {
@@ -102,11 +102,13 @@ impl Context {
     /// and stores the result as [`Context::array`] would.
     fn on_host(&self, expression: &DynArray) -> Result<DynArray> {
         let (dtype, shape) = (expression.dtype(), expression.shape());
-        let (source, bytes) = (Source::new(&[expression], None)?, expression.len() * dtype.size());
+        let bytes = expression.len() * dtype.size();
         if self.device() == Device::Gpu {
             self.gpu()?.check_size(bytes as u64)?;
         }
-        let host = Host::filled(bytes, |out| write(Target::Cpu(self.cpu(), out), &Layout::row_major(shape), &source))?;
+        let host = Host::filled(bytes, |out| {
+            crate::task::finish(write(Target::Cpu(self.cpu(), out), Layout::row_major(shape), expression))
+        })?;
         match self.device() {
             Device::Gpu => self.array_from_bytes(dtype, shape, host.bytes()),
             _ => Ok(DynArray::from_storage(self, dtype, shape, Storage::on_host(host).into())),

@@ -185,9 +185,14 @@ impl Along<DynArray> {
             Call::new("reduce_axes", &[&array])
                 .operations(reduction.operations().saturating_mul(array.len() as u64))
                 .gpu_can(&|gpu| reduction.check_gpu(gpu, extents.reduced))
-                .create(context, result_dtype, &[extents.results()], move |target, inputs| {
-                    run(target, &Piece::new(&inputs[0], reduced.clone()), reduction, parameters)
-                })?
+                .create(
+                    context,
+                    result_dtype,
+                    &[extents.results()],
+                    crate::exec::in_one_step(move |target, inputs| {
+                        run(target, &Piece::new(&inputs[0], reduced.clone()), reduction, parameters)
+                    }),
+                )?
         };
         Ok(arrangement.view(&results, self.array.shape(), self.keepdims))
     }

@@ -1,7 +1,7 @@
 //! Writing to part of an array, and reading or writing one element.
 
 use crate::array::{Layout, Value};
-use crate::exec::{Call, Source, write};
+use crate::exec::{Call, write};
 use crate::{Array, DynArray, DynViewMut, Element, Error, Operand, OperandOf, Result, Scalar, Slice, ViewMut};
 
 /// `value` in the type of `array` and the shape of a view of it.
@@ -38,7 +38,7 @@ fn write_masked(array: &mut DynArray, view: Layout, value: DynArray) -> Result<(
 fn write_to(array: &mut DynArray, view: Layout, value: DynArray) -> Result<()> {
     let call = Call::new("assign", &[&value]);
     drop(value);
-    call.update(array, move |target, inputs| write(target, &view, &Source::new(&[&inputs[0]], None)?))
+    call.update(array, move |target, inputs| write(target, view.clone(), &inputs[0]))
 }
 
 impl DynViewMut<'_> {

@@ -82,6 +82,19 @@ impl DynArray {
         Ok(values)
     }
 
+    /// Does the work that was put off for the stored arrays that this one reads. It moves no data, evaluates no
+    /// expression and does not wait for the GPU. Dropping the future pauses that work, and dropping the arrays ends it.
+    pub fn ready(&self) -> impl Future<Output = Result<()>> + Send + use<> {
+        let array = self.clone();
+        async move {
+            for input in &array.program()?.inputs {
+                // Either side will do, and that is what being ready for the GPU asks.
+                input.storage.make_ready(array.context(), Side::Gpu).await?;
+            }
+            Ok(())
+        }
+    }
+
     /// Puts the data that the array reads on the GPU, if the context has one.
     ///
     /// Under `Device::Auto` one pass over host memory is seldom worth an upload. After this call, the passes to come

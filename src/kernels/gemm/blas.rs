@@ -103,7 +103,7 @@ impl Gemm {
         Call::new("gemm", &[&a, &b])
             .operations(product.operations())
             .gpu_can(&|device| gpu::supports(device, types))
-            .update(array, move |target, factors| super::multiply(target, factors, product))
+            .update(array, crate::exec::in_one_step(move |target, factors| super::multiply(target, factors, product)))
     }
 
     /// The batch, m, n and k.

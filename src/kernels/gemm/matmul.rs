@@ -41,12 +41,12 @@ impl DynArray {
             self.context(),
             types.output,
             &shape,
-            move |mut target, factors| {
+            crate::exec::in_one_step(move |mut target, factors| {
                 (0..batches.runs()).try_for_each(|run| {
                     let [a, b, c] = batches.run(run);
                     super::multiply(target.reborrow(), factors, Product::new(types, &a, &b, &c))
                 })
-            },
+            }),
         )
     }
 }

@@ -70,16 +70,21 @@ impl Request {
         };
         let dtype = self.array.dtype().total();
         let call = Call::new("reduce", &[&self.array]).gpu_can(&gpu_can);
-        call.create(self.array.context(), dtype, &[], move |target, inputs| {
-            let source = Source::new(&[&inputs[0]], None)?.unordered();
-            match target {
-                Target::Gpu(gpu, output) => Partials::record(gpu, &source, reduction)?.finish(gpu, output),
-                Target::Cpu(cpu, output) => {
-                    output.copy_from_slice(&value_now(cpu, &source.on_cpu()?, reduction).stored_bytes(dtype));
-                    Ok(())
+        call.create(
+            self.array.context(),
+            dtype,
+            &[],
+            crate::exec::in_one_step(move |target, inputs| {
+                let source = Source::new(&[&inputs[0]], None)?.unordered();
+                match target {
+                    Target::Gpu(gpu, output) => Partials::record(gpu, &source, reduction)?.finish(gpu, output),
+                    Target::Cpu(cpu, output) => {
+                        output.copy_from_slice(&value_now(cpu, &source.on_cpu()?, reduction).stored_bytes(dtype));
+                        Ok(())
+                    }
                 }
-            }
-        })
+            }),
+        )
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::gpu::{self, Dense};
 use super::{Factors, Pitch, SparsePlan, cpu};
 use crate::array::{Host, Input, Layout, Program, Storage, element_count};
-use crate::exec::{Source, Target, write};
+use crate::exec::{Target, write};
 use crate::gpu::Gpu;
 use crate::{Context, DType, DynArray, Result};
 
@@ -104,7 +104,7 @@ impl Job {
 }
 
 fn write_as(target: Target<'_>, view: &Layout, array: &DynArray, dtype: DType) -> Result<()> {
-    write(target, view, &Source::new(&[&array.cast_to(dtype)?], None)?)
+    crate::task::finish(write(target, view.clone(), &array.cast_to(dtype)?))
 }
 
 /// A temporary array on the side of `beside`, every element of which `fill` writes.

@@ -210,8 +210,12 @@ impl SparseMatrix {
         let view = Layout::row_major(&[rows, b.shape()[1]]);
         let job = Arc::new(Job { plan, factors: options.factors, dtype, view });
         let body = job.clone();
-        call(&job, &b, &|gpu| job.check(gpu, &b))
-            .create(self.context(), dtype, &shape, move |target, inputs| body.run(target, &inputs[0]))
+        call(&job, &b, &|gpu| job.check(gpu, &b)).create(
+            self.context(),
+            dtype,
+            &shape,
+            crate::exec::in_one_step(move |target, inputs| body.run(target, &inputs[0])),
+        )
     }
 }
 
@@ -275,6 +279,7 @@ impl Options {
         let plan = self.plan(b.shape()[1], &[b, array])?;
         let job = Arc::new(Job { plan, factors: self.factors, dtype: array.dtype(), view });
         let body = job.clone();
-        call(&job, b, &|gpu| job.check(gpu, b)).update(array, move |target, inputs| body.run(target, &inputs[0]))
+        call(&job, b, &|gpu| job.check(gpu, b))
+            .update(array, crate::exec::in_one_step(move |target, inputs| body.run(target, &inputs[0])))
     }
 }

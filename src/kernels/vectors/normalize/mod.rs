@@ -105,16 +105,21 @@ impl<A: AsRef<DynArray>> Normalize<A> {
         Call::new("normalize", &inputs)
             .operations((2 * reduction.operations()).saturating_mul(array.len() as u64))
             .gpu_can(&|gpu| fits(array).and_then(|()| reduction.check_gpu(gpu, len)))
-            .create(array.context(), array.dtype(), array.shape(), move |target, inputs| {
-                let rows = Piece::new(&inputs[0], inputs[0].ndim() - 1..inputs[0].ndim());
-                let (weight, bias) = (inputs.get(1).filter(|_| weighted), inputs.last().filter(|_| shifted));
-                let job = Job { kind, epsilon: epsilon_squares(kind, epsilon), len, weight, bias };
-                match target {
-                    _ if rows.array.is_empty() => Ok(()),
-                    Target::Gpu(gpu, buffer) => gpu::normalize(gpu, &job, reduction, &rows, buffer),
-                    Target::Cpu(cpu, out) => cpu::normalize(cpu, &job, &rows.array, out),
-                }
-            })
+            .create(
+                array.context(),
+                array.dtype(),
+                array.shape(),
+                crate::exec::in_one_step(move |target, inputs| {
+                    let rows = Piece::new(&inputs[0], inputs[0].ndim() - 1..inputs[0].ndim());
+                    let (weight, bias) = (inputs.get(1).filter(|_| weighted), inputs.last().filter(|_| shifted));
+                    let job = Job { kind, epsilon: epsilon_squares(kind, epsilon), len, weight, bias };
+                    match target {
+                        _ if rows.array.is_empty() => Ok(()),
+                        Target::Gpu(gpu, buffer) => gpu::normalize(gpu, &job, reduction, &rows, buffer),
+                        Target::Cpu(cpu, out) => cpu::normalize(cpu, &job, &rows.array, out),
+                    }
+                }),
+            )
     }
 }
 

@@ -45,22 +45,27 @@ pub(super) fn array(array: &DynArray) -> Result<DynArray> {
         true => Err(Error::Unsupported("this GPU has no float64 to finish a norm in; await the norm instead".into())),
         false => Ok(()),
     };
-    Call::new("nrm2", &[array]).gpu_can(&gpu_can).create(array.context(), dtype, &[], move |target, inputs| {
-        let source = Source::new(&[&inputs[0]], None)?.unordered();
-        let (cpu, output) = match target {
-            Target::Gpu(gpu, output) => return gpu::norm_into(gpu, &source, output),
-            Target::Cpu(cpu, output) => (cpu, output),
-        };
-        let source = source.on_cpu()?;
-        if dtype == DType::F64 {
-            let mut tally = Tally::new(dtype, Terms::Squares, None);
-            tally.add_now(cpu, &source);
-            output.copy_from_slice(&root(&tally.host_total()).to_ne_bytes());
-        } else {
-            let mut total = 0.0;
-            cpu.fold_now(0..source.len(), &|range| cpu::squares(&source, range), |part| total += part);
-            output.copy_from_slice(&(total.sqrt() as f32).to_ne_bytes());
-        }
-        Ok(())
-    })
+    Call::new("nrm2", &[array]).gpu_can(&gpu_can).create(
+        array.context(),
+        dtype,
+        &[],
+        crate::exec::in_one_step(move |target, inputs| {
+            let source = Source::new(&[&inputs[0]], None)?.unordered();
+            let (cpu, output) = match target {
+                Target::Gpu(gpu, output) => return gpu::norm_into(gpu, &source, output),
+                Target::Cpu(cpu, output) => (cpu, output),
+            };
+            let source = source.on_cpu()?;
+            if dtype == DType::F64 {
+                let mut tally = Tally::new(dtype, Terms::Squares, None);
+                tally.add_now(cpu, &source);
+                output.copy_from_slice(&root(&tally.host_total()).to_ne_bytes());
+            } else {
+                let mut total = 0.0;
+                cpu.fold_now(0..source.len(), &|range| cpu::squares(&source, range), |part| total += part);
+                output.copy_from_slice(&(total.sqrt() as f32).to_ne_bytes());
+            }
+            Ok(())
+        }),
+    )
 }
