@@ -10,10 +10,10 @@ const SEAM_TOLERANCE: f64 = 0.25;
 
 /// The pixels that a box keeps: a window, or where longitudes wrap, several of the same rows that lie side by side.
 #[derive(Clone, Debug)]
-pub(crate) struct Crop(Vec<Piece>);
+pub(crate) struct Crop(Vec<CropPart>);
 
 #[derive(Clone, Copy, Debug)]
-struct Piece {
+struct CropPart {
     window: Window,
     /// The whole turns, in map units, by which the box takes it to lie further east.
     east: f64,
@@ -23,15 +23,15 @@ struct Piece {
 
 impl Crop {
     pub fn of(window: Window) -> Self {
-        Self(vec![Piece { window, east: 0.0, columns: 0.0 }])
+        Self(vec![CropPart { window, east: 0.0, columns: 0.0 }])
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.iter().all(|piece| piece.window.is_empty())
+        self.0.iter().all(|part| part.window.is_empty())
     }
 
     pub fn windows(&self) -> impl Iterator<Item = Window> + Clone {
-        self.0.iter().map(|piece| piece.window)
+        self.0.iter().map(|part| part.window)
     }
 
     /// The first window, widened by the others.
@@ -52,18 +52,18 @@ impl Crop {
     pub fn intersection(&self, other: &Self) -> Self {
         let mut theirs: Vec<_> = other.windows().collect();
         theirs.sort_by_key(|window| window.x);
-        let parts = self.0.iter().flat_map(|piece| {
-            theirs.iter().map(move |window| Piece { window: piece.window.intersection(window), ..*piece })
+        let parts = self.0.iter().flat_map(|part| {
+            theirs.iter().map(move |window| CropPart { window: part.window.intersection(window), ..*part })
         });
-        Self(parts.filter(|piece| !piece.window.is_empty()).collect())
+        Self(parts.filter(|part| !part.window.is_empty()).collect())
     }
 
     /// The same area on a grid that has so many pixels, across and down, for each of ours.
     pub fn scaled(&self, factors: [usize; 2]) -> Self {
-        let scale = |piece: &Piece| Piece {
-            window: piece.window.scaled(factors),
-            columns: piece.columns * factors[0] as f64,
-            ..*piece
+        let scale = |part: &CropPart| CropPart {
+            window: part.window.scaled(factors),
+            columns: part.columns * factors[0] as f64,
+            ..*part
         };
         Self(self.0.iter().map(scale).collect())
     }
@@ -124,8 +124,8 @@ impl Grid {
         let east = turn * ((start - origin - distinct.start as f64 * step) / turn).floor();
         let first = columns(east);
         let second = distinct.start..columns(east + turn).end.min(first.start);
-        let piece = |columns, east| Piece { window: window(columns, &rows), east, columns: east / step };
-        let crop = Crop(vec![piece(first, east), piece(second, east + turn)]).intersection(&all);
+        let part = |columns, east| CropPart { window: window(columns, &rows), east, columns: east / step };
+        let crop = Crop(vec![part(first, east), part(second, east + turn)]).intersection(&all);
         // A grid that lies wholly in the box need not be cut apart.
         if !crop.is_continuous() && crop.unrolled().width == distinct.len() { all } else { crop }
     }

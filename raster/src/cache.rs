@@ -21,12 +21,12 @@ struct State<K, V> {
 }
 
 struct Entry<V> {
-    slot: Slot<V>,
+    made: MadeOnce<V>,
     weight: usize,
     last_use: u64,
 }
 
-type Slot<V> = Arc<Mutex<Option<Arc<V>>>>;
+type MadeOnce<V> = Arc<Mutex<Option<Arc<V>>>>;
 
 impl<K: Copy + Eq + Hash, V> Cache<K, V> {
     pub fn new(capacity: usize) -> Self {
@@ -36,8 +36,8 @@ impl<K: Copy + Eq + Hash, V> Cache<K, V> {
 
     /// The value for `key`, made by `make` unless it is held. Failures are not kept.
     pub fn get<E>(&self, key: K, weight: usize, make: impl FnOnce() -> Result<V, E>) -> Result<Arc<V>, E> {
-        let slot = self.slot(key, weight);
-        let mut value = lock(&slot);
+        let made = self.entry(key, weight);
+        let mut value = lock(&made);
         match &*value {
             Some(value) => Ok(value.clone()),
             None => Ok(value.insert(Arc::new(make()?)).clone()),
@@ -52,24 +52,24 @@ impl<K: Copy + Eq + Hash, V> Cache<K, V> {
         state.weight = 0;
     }
 
-    fn slot(&self, key: K, weight: usize) -> Slot<V> {
+    fn entry(&self, key: K, weight: usize) -> MadeOnce<V> {
         let state = &mut *lock(&self.state);
         state.clock += 1;
         let entry = state.entries.entry(key).or_insert_with(|| {
             state.weight += weight;
-            Entry { slot: Slot::default(), weight, last_use: 0 }
+            Entry { made: MadeOnce::default(), weight, last_use: 0 }
         });
         state.by_last_use.remove(&entry.last_use);
         state.by_last_use.insert(state.clock, key);
         entry.last_use = state.clock;
-        let slot = entry.slot.clone();
+        let made = entry.made.clone();
 
         // The newest entry always stays, so that one larger than the capacity is still shared.
         while state.weight > self.capacity && state.entries.len() > 1 {
             let oldest = state.by_last_use.pop_first().and_then(|(_, key)| state.entries.remove(&key));
             state.weight -= oldest.map_or(0, |entry| entry.weight);
         }
-        slot
+        made
     }
 }
 

@@ -15,7 +15,7 @@ pub(crate) struct Reader<'a> {
     source: &'a Source,
     feeds: Vec<FeedReader<'a>>,
     /// For each tap of each layer, its feed and its plane in that. Unused taps have none.
-    slots: Vec<Vec<Option<(usize, usize)>>>,
+    taps: Vec<Vec<Option<(usize, usize)>>>,
     /// The number of pixels in the last window.
     len: usize,
     layers: Vec<Plane>,
@@ -38,14 +38,14 @@ pub(crate) enum Pixels<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(context: &'a Context, source: &'a Source, feeds: &'a [Feed], cache: &BlockCache) -> Self {
-        let slots = source.layers().iter().map(|layer| {
-            let mut slots = vec![None; layer.taps.len()];
+        let taps = source.layers().iter().map(|layer| {
+            let mut taps = vec![None; layer.taps.len()];
             for (index, tap) in layer.used_taps() {
                 let feed = feeds.iter().position(|feed| feed.serves(tap));
-                slots[index] =
+                taps[index] =
                     feed.and_then(|feed| Some((feed, feeds[feed].bands.iter().position(|&band| band == tap.band)?)));
             }
-            slots
+            taps
         });
         let reader = |feed: &'a Feed| FeedReader {
             feed,
@@ -56,7 +56,7 @@ impl<'a> Reader<'a> {
         Self {
             context,
             source,
-            slots: slots.collect(),
+            taps: taps.collect(),
             feeds: feeds.iter().map(reader).collect(),
             len: 0,
             layers: Vec::new(),
@@ -72,8 +72,8 @@ impl<'a> Reader<'a> {
 
     /// A layer of the window that was loaded last.
     pub fn pixels(&self, layer: usize) -> Result<Pixels<'_>> {
-        let plane = |slot: &Option<(usize, usize)>| slot.map(|(feed, plane)| &self.feeds[feed].planes()[plane]);
-        let planes: Vec<_> = self.slots[layer].iter().map(plane).collect();
+        let plane = |tap: &Option<(usize, usize)>| tap.map(|(feed, plane)| &self.feeds[feed].planes()[plane]);
+        let planes: Vec<_> = self.taps[layer].iter().map(plane).collect();
         match (&self.source.layers()[layer].program, &planes[..]) {
             (Some(program), _) => program.evaluate(self.context, self.len, &planes).map(Pixels::Lazy),
             (None, [Some(plane)]) => Ok(Pixels::Stored(plane)),
@@ -86,8 +86,8 @@ impl<'a> Reader<'a> {
         self.load(window)?;
         let layers = self.source.layers();
         let in_order =
-            |(index, slots): (usize, &Vec<_>)| layers[index].program.is_none() && slots[..] == [Some((0, index))];
-        if self.slots.iter().enumerate().all(in_order) {
+            |(index, taps): (usize, &Vec<_>)| layers[index].program.is_none() && taps[..] == [Some((0, index))];
+        if self.taps.iter().enumerate().all(in_order) {
             return Ok(self.feeds[0].planes());
         }
         let mut planes = std::mem::take(&mut self.layers);

@@ -1,21 +1,21 @@
-// Keeps the keys themselves, in any order. The table's one slot counts them, and they follow it while there is room.
+// Keeps the keys themselves, in any order. The table's one cell counts them, and they follow it while there is room.
 
 fn begin() {}
 
 fn keep(position: u32, kept: u32, lo: u32, hi: u32) {
     if kept == 1u && position < parameters.room {
         let word = 1u + position * select(1u, 2u, WIDE);
-        atomicStore(&table.slots[word], lo);
+        atomicStore(&table.cells[word], lo);
         if WIDE {
-            atomicStore(&table.slots[word + 1u], hi);
+            atomicStore(&table.cells[word + 1u], hi);
         }
     }
 }
 
-fn tally(slots: vec4<u32>, keys: Quad64) {
-    let kept = vec4<u32>(slots < vec4(parameters.slots));
+fn count_quad(cells: vec4<u32>, keys: Quad64) {
+    let kept = vec4<u32>(cells < vec4(parameters.cells));
     if lane_sum(kept) > 0u {
-        let first = atomicAdd(&table.slots[0], lane_sum(kept));
+        let first = atomicAdd(&table.cells[0], lane_sum(kept));
         keep(first, kept.x, keys.lo.x, keys.hi.x);
         keep(first + kept.x, kept.y, keys.lo.y, keys.hi.y);
         keep(first + kept.x + kept.y, kept.z, keys.lo.z, keys.hi.z);

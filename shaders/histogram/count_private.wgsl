@@ -5,19 +5,19 @@ var<private> counts: array<u32, WORDS>;
 
 fn begin() {}
 
-fn tally(slots: vec4<u32>, keys: Quad64) {
-    counts[slots.x] += 1u;
-    counts[slots.y] += 1u;
-    counts[slots.z] += 1u;
-    counts[slots.w] += 1u;
+fn count_quad(cells: vec4<u32>, keys: Quad64) {
+    counts[cells.x] += 1u;
+    counts[cells.y] += 1u;
+    counts[cells.z] += 1u;
+    counts[cells.w] += 1u;
 }
 
 fn end_run() {}
 
 fn end() {
-    for (var slot = 0u; slot < parameters.slots; slot++) {
-        if counts[slot] > 0u {
-            atomicAdd(&table.slots[slot], counts[slot]);
+    for (var cell = 0u; cell < parameters.cells; cell++) {
+        if counts[cell] > 0u {
+            atomicAdd(&table.cells[cell], counts[cell]);
         }
     }
 }

@@ -4,23 +4,23 @@
 var<workgroup> sh_counts: array<atomic<u32>, WORDS>;
 
 fn begin() {
-    for (var word = invocation; word < parameters.slots * parameters.copies; word += WG_SIZE) {
+    for (var word = invocation; word < parameters.cells * parameters.copies; word += WG_SIZE) {
         atomicStore(&sh_counts[word], 0u);
     }
 }
 
-fn add(slot: u32, count: u32) {
-    atomicAdd(&sh_counts[slot * parameters.copies + (invocation & (parameters.copies - 1u))], count);
+fn add(cell: u32, count: u32) {
+    atomicAdd(&sh_counts[cell * parameters.copies + (invocation & (parameters.copies - 1u))], count);
 }
 
 fn end() {
-    for (var slot = invocation; slot < parameters.slots; slot += WG_SIZE) {
+    for (var cell = invocation; cell < parameters.cells; cell += WG_SIZE) {
         var count = 0u;
         for (var copy = 0u; copy < parameters.copies; copy++) {
-            count += atomicLoad(&sh_counts[slot * parameters.copies + ((copy + invocation) & (parameters.copies - 1u))]);
+            count += atomicLoad(&sh_counts[cell * parameters.copies + ((copy + invocation) & (parameters.copies - 1u))]);
         }
         if count > 0u {
-            atomicAdd(&table.slots[slot], count);
+            atomicAdd(&table.cells[cell], count);
         }
     }
 }

@@ -1,6 +1,6 @@
-// Counts the elements of a source into the slots of a table: the pass behind histograms, quantiles and the mode.
+// Counts the elements of a source into the cells of a table: the pass behind histograms, quantiles and the mode.
 //
-// A rule from histogram/ gives `slots_of`, which maps keys to slots. A counter from there gives `begin`, `tally`,
+// A rule from histogram/ gives `cells_of`, which maps keys to cells. A counter from there gives `begin`, `count_quad`,
 // `end_run` and `end`, which get the counts into the table. All keys are Quad64; a narrow one's upper half folds away.
 
 struct Parameters {
@@ -9,16 +9,16 @@ struct Parameters {
     ranges: array<vec4<u32>, 4>,
     workgroups: u32,
     steps: u32,
-    // This dispatch counts `slots` of the rule's slots, from `first_slot`.
-    first_slot: u32,
-    slots: u32,
+    // This dispatch counts `cells` of the rule's cells, from `first_cell`.
+    first_cell: u32,
+    cells: u32,
     // Copies of each counter, and room for collected keys.
     copies: u32,
     room: u32,
     // Entries of `bounds` to search.
     searched: u32,
     shift: u32,
-    slots_per_range: u32,
+    cells_per_range: u32,
     scale: f32,
     offset: f32,
     margin: f32,
@@ -27,7 +27,7 @@ struct Parameters {
 struct Table {
     values: atomic<u32>,
     nans: atomic<u32>,
-    slots: array<atomic<u32>>,
+    cells: array<atomic<u32>>,
 }
 
 @group(0) @binding(0) var<uniform> uniforms: Parameters;
@@ -95,9 +95,9 @@ fn visit(at: u32, live: vec4<bool>, elements: Quad) {
     let counts = live & !nan & !within(keys, spread(parameters.nodata.xy), spread(parameters.nodata.zw));
     values += vec4<u32>(counts);
     nans += vec4<u32>(nan);
-    // Every slot that this dispatch does not count becomes `parameters.slots`.
-    let slots = select(vec4(ALL_ONES), slots_of(keys) - parameters.first_slot, counts);
-    tally(min(slots, vec4(parameters.slots)), keys);
+    // Every cell that this dispatch does not count becomes `parameters.cells`.
+    let cells = select(vec4(ALL_ONES), cells_of(keys) - parameters.first_cell, counts);
+    count_quad(min(cells, vec4(parameters.cells)), keys);
 }
 
 @compute @workgroup_size(WG_SIZE)

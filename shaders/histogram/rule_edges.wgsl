@@ -1,5 +1,5 @@
-// The slot of a key among any edges. `bounds` holds the first key of each slot.
+// The cell of a key among any edges. `bounds` holds the first key of each cell.
 
-fn slots_of(keys: Quad64) -> vec4<u32> {
+fn cells_of(keys: Quad64) -> vec4<u32> {
     return search(keys);
 }

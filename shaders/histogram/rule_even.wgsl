@@ -1,6 +1,6 @@
-// The slot of a key among even edges. `bounds` holds the first key of each slot.
+// The cell of a key among even edges. `bounds` holds the first key of each cell.
 //
-// One multiply-add estimates the slot. The host has proved that its floor is right unless its fraction is below the
+// One multiply-add estimates the cell. The host has proved that its floor is right unless its fraction is below the
 // margin, and then at most 1 too high, however this device rounds; there an exact comparison of keys decides.
 
 // The floats that have these keys. An f64 is cut to an f32, whose range it does not exceed.
@@ -21,7 +21,7 @@ fn clamp_keys(keys: Quad64, first: Quad64, last: Quad64) -> Quad64 {
     return pick(pick(keys, first, precedes(keys, first)), last, precedes(last, keys));
 }
 
-fn slots_of(keys: Quad64) -> vec4<u32> {
+fn cells_of(keys: Quad64) -> vec4<u32> {
     // Clamping the keys keeps infinities and NaNs out of the arithmetic.
     let first = spread(parameters.ranges[0].xy);
     let last = spread(parameters.ranges[0].zw);
@@ -34,10 +34,10 @@ fn slots_of(keys: Quad64) -> vec4<u32> {
     let position = clamp(coordinate * parameters.scale + parameters.offset, vec4(0.5), vec4(top));
     let whole = floor(position);
     // Adding 2^23 leaves a whole number in the low bits. A conversion would saturate, which Mesa does lane by lane.
-    var slots = bitcast<vec4<u32>>(whole + 0x1p23f) & vec4(0x7fffffu);
+    var cells = bitcast<vec4<u32>>(whole + 0x1p23f) & vec4(0x7fffffu);
     let unsure = position - whole < vec4(parameters.margin);
     if any(unsure) {
-        slots -= vec4<u32>(unsure & precedes(keys, bounds_at(slots)));
+        cells -= vec4<u32>(unsure & precedes(keys, bounds_at(cells)));
     }
-    return slots;
+    return cells;
 }

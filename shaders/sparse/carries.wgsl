@@ -6,6 +6,6 @@ fn run_at(index: u32) -> Run {
     return runs[product.first_row + index];
 }
 
-fn term(slot: u32, column: u32) -> Vector {
-    return input[slot * product.width + column];
+fn term(carry: u32, column: u32) -> Vector {
+    return input[carry * product.width + column];
 }

@@ -4,7 +4,7 @@ struct Cut {
     row: u32,
     entry: u32,
     // The carries of the shares before it.
-    slot: u32,
+    carried: u32,
 }
 
 @group(0) @binding(6) var<storage> cuts: array<Cut>;
@@ -12,7 +12,7 @@ struct Cut {
 
 // Keeps the sum of the entries after a share's last whole row, if it has any.
 fn carry(start: Cut, end: Cut, column: u32, sum: Vector) {
-    if start.slot < end.slot {
-        carries[start.slot * product.width + column] = sum;
+    if start.carried < end.carried {
+        carries[start.carried * product.width + column] = sum;
     }
 }

@@ -10,10 +10,10 @@ use crate::{Error, Result};
 ///
 /// Negative positions count from the end. The bounds of a range are clamped to the axis; an index must lie within it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Slice(Kind);
+pub struct Slice(Selection);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Kind {
+enum Selection {
     Range { start: Option<isize>, end: Option<isize>, inclusive: bool, step: isize },
     Index(isize),
     NewAxis,
@@ -43,35 +43,35 @@ macro_rules! s {
 
 impl Slice {
     /// Inserts an axis of length 1.
-    pub const NEW_AXIS: Slice = Slice(Kind::NewAxis);
+    pub const NEW_AXIS: Slice = Slice(Selection::NewAxis);
     /// Keeps as many whole axes as the other entries leave.
-    pub const ELLIPSIS: Slice = Slice(Kind::Ellipsis);
+    pub const ELLIPSIS: Slice = Slice(Selection::Ellipsis);
 
     /// Python's `start:end:step`.
     pub const fn range(start: Option<isize>, end: Option<isize>, step: isize) -> Slice {
-        Slice(Kind::Range { start, end, inclusive: false, step })
+        Slice(Selection::Range { start, end, inclusive: false, step })
     }
 
     /// One position. The axis goes.
     pub const fn index(index: isize) -> Slice {
-        Slice(Kind::Index(index))
+        Slice(Selection::Index(index))
     }
 
     /// The same range with another step, which must not be 0. Any other entry stays as it is.
     #[must_use]
     pub const fn step(self, step: isize) -> Slice {
         match self.0 {
-            Kind::Range { start, end, inclusive, .. } => Slice(Kind::Range { start, end, inclusive, step }),
+            Selection::Range { start, end, inclusive, .. } => Slice(Selection::Range { start, end, inclusive, step }),
             _ => self,
         }
     }
 
     fn inclusive(start: Option<isize>, end: isize) -> Slice {
-        Slice(Kind::Range { start, end: Some(end), inclusive: true, step: 1 })
+        Slice(Selection::Range { start, end: Some(end), inclusive: true, step: 1 })
     }
 
     fn takes_an_axis(&self) -> bool {
-        matches!(self.0, Kind::Range { .. } | Kind::Index(_))
+        matches!(self.0, Selection::Range { .. } | Selection::Index(_))
     }
 }
 
@@ -145,17 +145,19 @@ impl Layout {
         for slice in slices {
             let (extent, stride) = if slice.takes_an_axis() { axes.next().unwrap_or_default() } else { (1, 0) };
             match slice.0 {
-                Kind::Range { step: 0, .. } => return Err(Error::Argument("the step of a slice must not be 0".into())),
-                Kind::Range { start, end, inclusive, step } => {
+                Selection::Range { step: 0, .. } => {
+                    return Err(Error::Argument("the step of a slice must not be 0".into()));
+                }
+                Selection::Range { start, end, inclusive, step } => {
                     let (first, count) = resolve_range(start, end, inclusive, step, extent);
                     offset = offset.wrapping_add_signed(if count > 0 { first * stride } else { 0 });
                     kept.push((count, if count > 1 { step * stride } else { stride }));
                 }
-                Kind::Index(index) => {
+                Selection::Index(index) => {
                     offset = offset.wrapping_add_signed(resolve_index(index, extent)? as isize * stride);
                 }
-                Kind::NewAxis => kept.push((1, 0)),
-                Kind::Ellipsis => kept.extend(axes.by_ref().take(left_whole)),
+                Selection::NewAxis => kept.push((1, 0)),
+                Selection::Ellipsis => kept.extend(axes.by_ref().take(left_whole)),
             }
         }
         Ok(Layout::from_axes(kept.into_iter().chain(axes), offset))

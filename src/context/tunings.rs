@@ -12,7 +12,7 @@ const NANOS: f64 = 1e9;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Tunings {
-    /// A record of integers for each knob that differs from its built-in choice.
+    /// A record of integers for each tuned choice that differs from the built-in one.
     pub(crate) records: Vec<(String, Vec<u32>)>,
     pub(crate) cost: CostModel,
 }

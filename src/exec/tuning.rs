@@ -12,7 +12,7 @@ pub(crate) trait Tunable: Copy + Debug {
 
 /// One choice among candidates. A stored record counts only if it is one of them, so no file can make a shader unsafe;
 /// and so a candidate that has been released stays in its list.
-pub(crate) struct Knob<T> {
+pub(crate) struct TunedChoice<T> {
     /// Its name in a tuning file.
     pub(crate) name: &'static str,
     /// The choice for the device's class.
@@ -20,7 +20,7 @@ pub(crate) struct Knob<T> {
     pub(crate) alternatives: fn(&Gpu) -> Vec<T>,
 }
 
-impl<T: Tunable> Knob<T> {
+impl<T: Tunable> TunedChoice<T> {
     /// The tuned choice for this device, or else the built-in one.
     pub(crate) fn get(&self, gpu: &Gpu) -> T {
         let tuned = |record| (self.alternatives)(gpu).into_iter().find(|candidate| candidate.record() == record);

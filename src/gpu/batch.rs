@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::completion::RESERVED_BYTES;
+use super::error_status::ErrorStatus;
 use super::pipeline::Pipeline;
-use super::verdict::Verdict;
 use super::{Buffer, Gpu, Kernel, WORK_PER_BYTE, count};
 use crate::task::lock;
 use crate::{Error, Result};
@@ -62,29 +62,29 @@ pub(super) struct Batch {
     pub(super) staged_bytes: u64,
     /// The buffer that the last command fills for the host.
     pub(super) read_back: Option<wgpu::Buffer>,
-    pub(super) verdict: Verdict,
-    pub(super) premises: Vec<Verdict>,
+    pub(super) status: ErrorStatus,
+    pub(super) dependencies: Vec<ErrorStatus>,
     /// The caller may use one of the buffers next, so the commands cannot wait for company.
     urgent: bool,
 }
 
 impl Batch {
-    /// Makes this batch fail if `verdict` does.
-    pub(super) fn rely_on(&mut self, verdict: &Verdict) -> Result<()> {
-        if verdict.is_open() && !verdict.is(&self.verdict) && !self.premises.iter().any(|known| known.is(verdict)) {
-            self.premises.push(verdict.clone());
+    /// Makes this batch fail if `status` does.
+    pub(super) fn rely_on(&mut self, status: &ErrorStatus) -> Result<()> {
+        if status.is_open() && !status.is(&self.status) && !self.dependencies.iter().any(|known| known.is(status)) {
+            self.dependencies.push(status.clone());
         }
-        verdict.known()
+        status.known()
     }
 
     /// Checks the buffers of the next command, and only then marks those that it writes.
     fn use_buffers<'a>(&mut self, buffers: impl Iterator<Item = (&'a Buffer, bool)> + Clone) -> Result<()> {
         for (buffer, _) in buffers.clone() {
-            self.rely_on(&lock(&buffer.0.verdict))?;
+            self.rely_on(&lock(&buffer.0.status))?;
             self.urgent |= buffer.is_external();
         }
         for (buffer, _) in buffers.filter(|&(_, writes)| writes) {
-            *lock(&buffer.0.verdict) = self.verdict.clone();
+            *lock(&buffer.0.status) = self.status.clone();
         }
         Ok(())
     }
@@ -131,7 +131,7 @@ impl Gpu {
             Binding::Uniform(_) => None,
         });
         self.record(launch.work, |batch| {
-            batch.rely_on(&pipeline.verdict)?;
+            batch.rely_on(&pipeline.status)?;
             batch.use_buffers(storage)?;
             let place = |binding: &Binding| match binding {
                 Binding::Storage { buffer, bytes, .. } => (buffer.0.raw.clone(), bytes.clone()),

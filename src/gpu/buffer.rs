@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, Weak};
 use wgpu::BufferUsages;
 
 use super::driver::OpenDevice;
-use super::verdict::Verdict;
+use super::error_status::ErrorStatus;
 use super::{Binding, Gpu, count};
 use crate::task::lock;
 use crate::{Error, Result};
@@ -31,8 +31,8 @@ pub(super) struct Allocation {
     pub(super) raw: wgpu::Buffer,
     /// Usable bytes: a multiple of 16, or of 4 for the caller's buffer.
     size: u64,
-    /// The verdict of whatever made or last wrote it.
-    pub(super) verdict: Mutex<Verdict>,
+    /// The status of whatever made or last wrote it.
+    pub(super) status: Mutex<ErrorStatus>,
     /// `None` for a buffer that the caller holds too.
     pool: Mutex<Option<Weak<Pool>>>,
     /// A buffer may outlive its `Gpu`, and `raw` keeps the device open.
@@ -46,7 +46,7 @@ impl Buffer {
         Buffer(Arc::new(Allocation {
             raw,
             size,
-            verdict: Mutex::new(Verdict::good()),
+            status: Mutex::new(ErrorStatus::good()),
             pool: Mutex::new(None),
             _open: open,
         }))
@@ -92,7 +92,7 @@ impl Buffer {
 impl Drop for Allocation {
     fn drop(&mut self) {
         if let Some(pool) = lock(&self.pool).take().and_then(|pool| pool.upgrade()) {
-            pool.give_back(self.raw.clone(), lock(&self.verdict).clone());
+            pool.give_back(self.raw.clone(), lock(&self.status).clone());
         }
     }
 }
@@ -102,8 +102,8 @@ pub(super) struct Pool(Mutex<PoolState>);
 
 #[derive(Debug, Default)]
 struct PoolState {
-    /// Least recently used first, each with the verdict that says whether it was ever really allocated.
-    idle: VecDeque<(wgpu::Buffer, Verdict)>,
+    /// Least recently used first, each with the status that says whether it was ever really allocated.
+    idle: VecDeque<(wgpu::Buffer, ErrorStatus)>,
     idle_bytes: u64,
     in_use: u64,
     /// A browser frees a dropped buffer only at a garbage collection, so these wait for `destroy`.
@@ -121,21 +121,21 @@ impl PoolState {
 }
 
 impl Pool {
-    fn take(&self, size: u64, usage: BufferUsages) -> Option<(wgpu::Buffer, Verdict)> {
+    fn take(&self, size: u64, usage: BufferUsages) -> Option<(wgpu::Buffer, ErrorStatus)> {
         let mut state = lock(&self.0);
-        let suits = |(raw, verdict): &(wgpu::Buffer, Verdict)| {
-            raw.size() == size && raw.usage() == usage && verdict.known().is_ok()
+        let suits = |(raw, status): &(wgpu::Buffer, ErrorStatus)| {
+            raw.size() == size && raw.usage() == usage && status.known().is_ok()
         };
         let position = state.idle.iter().rposition(suits)?;
         state.idle_bytes -= size;
         state.idle.remove(position)
     }
 
-    fn give_back(&self, raw: wgpu::Buffer, verdict: Verdict) {
+    fn give_back(&self, raw: wgpu::Buffer, status: ErrorStatus) {
         let mut state = lock(&self.0);
         state.in_use -= raw.size();
         state.idle_bytes += raw.size();
-        state.idle.push_back((raw, verdict));
+        state.idle.push_back((raw, status));
         while state.idle_bytes > state.in_use.max(IDLE_BYTES) || state.idle.len() > IDLE_BUFFERS {
             state.evict_oldest();
         }
@@ -193,7 +193,7 @@ impl Gpu {
         self.check_size(bytes)?;
         let size = bytes.max(1).next_multiple_of(16);
         let capacity = size_class(size).min(self.caps.max_buffer);
-        let (raw, verdict) = match self.pool.take(capacity, usage) {
+        let (raw, status) = match self.pool.take(capacity, usage) {
             Some(idle) => idle,
             None => self.create(capacity, usage).or_else(|_| {
                 self.trim();
@@ -205,18 +205,18 @@ impl Gpu {
         }
         lock(&self.pool.0).in_use += capacity;
         let pool = Mutex::new(Some(Arc::downgrade(&self.pool)));
-        Ok(Buffer(Arc::new(Allocation { raw, size, verdict: Mutex::new(verdict), pool, _open: self.open.clone() })))
+        Ok(Buffer(Arc::new(Allocation { raw, size, status: Mutex::new(status), pool, _open: self.open.clone() })))
     }
 
-    fn create(&self, size: u64, usage: BufferUsages) -> Result<(wgpu::Buffer, Verdict)> {
+    fn create(&self, size: u64, usage: BufferUsages) -> Result<(wgpu::Buffer, ErrorStatus)> {
         count(&self.counters.buffers_created, 1);
         let descriptor = wgpu::BufferDescriptor { label: Some("treefold"), size, usage, mapped_at_creation: false };
-        let (raw, verdict) = self
-            .verdicts
-            .watch(&self.device, Verdict::default(), Vec::new(), || self.device.create_buffer(&descriptor));
-        match self.poller.loss.check().and(verdict.known()) {
+        let (raw, status) = self
+            .error_scopes
+            .watch(&self.device, ErrorStatus::default(), Vec::new(), || self.device.create_buffer(&descriptor));
+        match self.poller.loss.check().and(status.known()) {
             Err(Error::OutOfMemory(_)) => Err(Error::OutOfMemory(format!("the GPU has no room for {size} bytes"))),
-            outcome => outcome.map(|()| (raw, verdict)),
+            outcome => outcome.map(|()| (raw, status)),
         }
     }
 

@@ -10,6 +10,7 @@ mod completion;
 #[cfg(not(target_arch = "wasm32"))]
 mod disk_cache;
 mod driver;
+mod error_status;
 mod info;
 #[cfg(feature = "wgpu-31")]
 mod interop;
@@ -24,7 +25,6 @@ pub(crate) mod stand_in;
 mod submit;
 mod timestamps;
 mod transfer;
-mod verdict;
 
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
@@ -70,7 +70,7 @@ pub(crate) struct Gpu {
     #[cfg(not(target_arch = "wasm32"))]
     backlog: Mutex<backlog::Backlog>,
     completion: Option<Mutex<completion::Completion>>,
-    verdicts: verdict::Verdicts,
+    error_scopes: error_status::ErrorScopes,
     /// Holds the parameters of every dispatch of one submit.
     uniforms: ::wgpu::Buffer,
     queue: ::wgpu::Queue,
@@ -108,11 +108,11 @@ impl Gpu {
     ) -> crate::Result<Gpu> {
         let mut info = DeviceInfo::of_device(&device);
         info.class = options.class.unwrap_or(info.class);
-        let verdicts = verdict::Verdicts::default();
+        let error_scopes = error_status::ErrorScopes::default();
         // Tests count on every driver. A browser tells too late whether it has taken a submit.
         let counts = !cfg!(target_arch = "wasm32")
             && (options.poison || completion::Completion::is_needed(device.adapter_info().backend));
-        let ((uniforms, completion), verdict) = verdicts.watch(&device, Default::default(), Vec::new(), || {
+        let ((uniforms, completion), status) = error_scopes.watch(&device, Default::default(), Vec::new(), || {
             let uniforms = device.create_buffer(&::wgpu::BufferDescriptor {
                 label: Some("treefold parameters"),
                 size: batch::UNIFORM_BYTES as u64,
@@ -122,7 +122,7 @@ impl Gpu {
             let completion = counts.then(|| completion::Completion::new(&device, &uniforms).into());
             (uniforms, completion)
         });
-        verdict.known()?;
+        status.known()?;
         let pace = match options.limits {
             Limits::Tiny => pace::Pace::fixed(caps.work_per_submit),
             _ => pace::Pace::adaptive(caps.work_per_submit),
@@ -145,7 +145,7 @@ impl Gpu {
             #[cfg(not(target_arch = "wasm32"))]
             backlog: Default::default(),
             completion,
-            verdicts,
+            error_scopes,
             uniforms,
             queue,
             device,

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::verdict::Verdict;
+use super::error_status::ErrorStatus;
 use super::{Gpu, Shader, count};
 use crate::task::lock;
 
@@ -28,15 +28,15 @@ pub(super) struct Pipeline {
     pub(super) raw: wgpu::ComputePipeline,
     pub(super) layout: wgpu::BindGroupLayout,
     pub(super) binding_numbers: Vec<u32>,
-    pub(super) verdict: Verdict,
+    pub(super) status: ErrorStatus,
 }
 
 /// Filled by the first thread that needs it, while others that need the same one wait.
-type Slot = Arc<OnceLock<Arc<Pipeline>>>;
+type CompiledOnce = Arc<OnceLock<Arc<Pipeline>>>;
 
 struct Entry {
     key: Box<dyn Any + Send>,
-    slot: Slot,
+    compiled: CompiledOnce,
     last_use: u64,
 }
 
@@ -54,23 +54,28 @@ struct Entries {
 }
 
 impl Cache {
-    fn slot(&self, hash: u64, is_key: &dyn Fn(&dyn Any) -> bool, key: &dyn Fn() -> Box<dyn Any + Send>) -> Slot {
+    fn entry(
+        &self,
+        hash: u64,
+        is_key: &dyn Fn(&dyn Any) -> bool,
+        key: &dyn Fn() -> Box<dyn Any + Send>,
+    ) -> CompiledOnce {
         let entries = &mut *lock(&self.0);
         entries.clock += 1;
         let usable = |entry: &&mut Entry| {
-            is_key(&*entry.key) && entry.slot.get().is_none_or(|pipeline| pipeline.verdict.known().is_ok())
+            is_key(&*entry.key) && entry.compiled.get().is_none_or(|pipeline| pipeline.status.known().is_ok())
         };
         if let Some(entry) = entries.by_hash.get_mut(&hash).filter(usable) {
             entry.last_use = entries.clock;
-            return entry.slot.clone();
+            return entry.compiled.clone();
         }
         if entries.by_hash.len() >= CAPACITY {
             let oldest = entries.by_hash.values().map(|entry| entry.last_use).min();
             entries.by_hash.retain(|_, entry| Some(entry.last_use) != oldest);
         }
-        let slot = Slot::default();
-        entries.by_hash.insert(hash, Entry { key: key(), slot: slot.clone(), last_use: entries.clock });
-        slot
+        let compiled = CompiledOnce::default();
+        entries.by_hash.insert(hash, Entry { key: key(), compiled: compiled.clone(), last_use: entries.clock });
+        compiled
     }
 }
 
@@ -79,14 +84,20 @@ impl Gpu {
         let mut hasher = DefaultHasher::new();
         (K::NAME, key).hash(&mut hasher);
         let is_key = |other: &dyn Any| other.downcast_ref() == Some(key);
-        let slot = self.pipelines.slot(hasher.finish(), &is_key, &|| Box::new(key.clone()));
-        self.filled(&slot, K::NAME, &|| key.shader(), K::STAYS_IN_BOUNDS)
+        let compiled = self.pipelines.entry(hasher.finish(), &is_key, &|| Box::new(key.clone()));
+        self.filled(&compiled, K::NAME, &|| key.shader(), K::STAYS_IN_BOUNDS)
     }
 
     /// Apart from [`Gpu::pipeline`], so that it is not compiled again for each kernel.
-    fn filled(&self, slot: &Slot, name: &'static str, shader: &dyn Fn() -> Shader, in_bounds: bool) -> Arc<Pipeline> {
+    fn filled(
+        &self,
+        compiled: &CompiledOnce,
+        name: &'static str,
+        shader: &dyn Fn() -> Shader,
+        in_bounds: bool,
+    ) -> Arc<Pipeline> {
         let mut counter = &self.counters.pipeline_hits;
-        let pipeline = slot.get_or_init(|| {
+        let pipeline = compiled.get_or_init(|| {
             counter = &self.counters.pipeline_misses;
             Arc::new(self.compile(name, &shader(), in_bounds))
         });
@@ -112,7 +123,7 @@ impl Gpu {
         };
         let entries: Vec<_> = bindings.iter().map(entry).collect();
         let label = Some(name);
-        let ((raw, layout), verdict) = self.verdicts.watch(&self.device, Verdict::default(), Vec::new(), || {
+        let ((raw, layout), status) = self.error_scopes.watch(&self.device, ErrorStatus::default(), Vec::new(), || {
             let layout =
                 self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
             let layouts =
@@ -134,7 +145,7 @@ impl Gpu {
             });
             (raw, layout)
         });
-        Pipeline { name, raw, layout, binding_numbers: bindings.iter().map(|binding| binding.0).collect(), verdict }
+        Pipeline { name, raw, layout, binding_numbers: bindings.iter().map(|binding| binding.0).collect(), status }
     }
 
     #[allow(unsafe_code)]

@@ -4,16 +4,16 @@ use std::num::NonZeroU64;
 
 use super::batch::{Batch, Command};
 use super::completion::Completion;
+use super::error_status::ErrorStatus;
 use super::pace::Instant;
 use super::poller::Submission;
 use super::timestamps::Timestamps;
-use super::verdict::Verdict;
 use super::{Gpu, count};
 use crate::task::lock;
 
 pub(super) struct Submitted {
     pub(super) index: Submission,
-    pub(super) verdict: Verdict,
+    pub(super) status: ErrorStatus,
     /// What the batch's read-back buffer should end with, if the device counts its work.
     pub(super) receipt: Option<u32>,
 }
@@ -24,13 +24,13 @@ impl Gpu {
         self.submit(&mut lock(&self.batch));
     }
 
-    /// Submits the batch and leaves a new one. A failure goes to the batch's verdict, and so to the buffers it wrote.
+    /// Submits the batch and leaves a new one. A failure goes to the batch's status, and so to the buffers it wrote.
     pub(super) fn submit(&self, batch: &mut Batch) -> Submitted {
         let mut batch = std::mem::take(batch);
         let _span = tracing::debug_span!("submit", commands = batch.commands.len()).entered();
         count(&self.counters.submits, 1);
-        let (verdict, premises) = (batch.verdict.clone(), std::mem::take(&mut batch.premises));
-        let ((index, receipt), verdict) = self.verdicts.watch(&self.device, verdict, premises, || {
+        let (status, dependencies) = (batch.status.clone(), std::mem::take(&mut batch.dependencies));
+        let ((index, receipt), status) = self.error_scopes.watch(&self.device, status, dependencies, || {
             let mut timestamps = Timestamps::for_submit(self, batch.commands.len());
             let mut completion = self.completion.as_ref().map(lock);
             let (encoded, receipt) = self.encode(&mut batch, &mut timestamps, completion.as_deref_mut());
@@ -52,7 +52,7 @@ impl Gpu {
         });
         #[cfg(not(target_arch = "wasm32"))]
         lock(&self.backlog).push(index.clone(), batch.staged_bytes);
-        Submitted { index, verdict, receipt }
+        Submitted { index, status, receipt }
     }
 
     /// Uploads the batch's parameters and encodes its commands. Also returns the receipt to expect.

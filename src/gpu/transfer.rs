@@ -8,7 +8,7 @@ use tracing::Instrument;
 use super::batch::{Batch, Command};
 use super::buffer::{READ_BACK, STORAGE};
 use super::completion::RESERVED_BYTES;
-use super::verdict::Verdict;
+use super::error_status::ErrorStatus;
 use super::{Buffer, Gpu, count};
 use crate::task::lock;
 use crate::{Error, Result};
@@ -24,7 +24,7 @@ pub(crate) struct Fence(End);
 enum End {
     Signal {
         done: oneshot::Receiver<()>,
-        verdict: Verdict,
+        status: ErrorStatus,
     },
     /// Where the device counts its work, a fence is a download of the receipt alone.
     Receipt(Result<Download>),
@@ -93,17 +93,18 @@ impl Gpu {
                 self.submit(&mut batch);
             }
         }
-        let before = lock(&buffer.0.verdict).clone();
-        let ((), verdict) =
-            self.verdicts.watch(&self.device, Verdict::default(), vec![before], || write(&self.queue, &buffer.0.raw));
-        *lock(&buffer.0.verdict) = verdict.clone();
+        let before = lock(&buffer.0.status).clone();
+        let ((), status) = self
+            .error_scopes
+            .watch(&self.device, ErrorStatus::default(), vec![before], || write(&self.queue, &buffer.0.raw));
+        *lock(&buffer.0.status) = status.clone();
         let mut batch = lock(&self.batch);
         batch.staged_bytes += bytes.max(MIN_STAGING_BYTES);
         if batch.staged_bytes >= STAGING_BYTES as u64 {
             // The GPU fetches these while the next are staged.
             self.submit(&mut batch);
         }
-        self.poller.loss.check().and(verdict.known())
+        self.poller.loss.check().and(status.known())
     }
 
     /// Fills `out` from the buffer, starting at byte `offset`, once the recorded commands have run.
@@ -158,7 +159,7 @@ impl Gpu {
         batch.read_back = Some(staging.0.raw.clone());
         let submitted = self.submit(&mut batch);
         let (sender, mapped) = oneshot::channel();
-        self.verdicts.watch(&self.device, Verdict::default(), Vec::new(), || {
+        self.error_scopes.watch(&self.device, ErrorStatus::default(), Vec::new(), || {
             let bytes = ..self.mapped_bytes(&staging);
             staging.0.raw.map_async(wgpu::MapMode::Read, bytes, |outcome| drop(sender.send(outcome)));
         });
@@ -173,8 +174,8 @@ impl Gpu {
     async fn finish_download(&self, mut download: Download, out: &mut [u8]) -> Result<()> {
         let (Some(staging), Some(mapped)) = (download.staging.clone(), download.mapped.take()) else { return Ok(()) };
         let mapped = self.poller.loss.wait_for(mapped).await?;
-        let verdict = lock(&staging.0.verdict).clone();
-        self.verdicts.outcome(&verdict).await?;
+        let status = lock(&staging.0.status).clone();
+        self.error_scopes.outcome(&status).await?;
         let lost = |cause: &dyn std::fmt::Display| {
             // Firefox fails a mapping some time before it reports the loss.
             let cause = format!("a result could not be read: {cause}");
@@ -186,7 +187,7 @@ impl Gpu {
         download.receipt.map_or(Ok(()), |expected| self.check_receipt(&view, expected))?;
         out.copy_from_slice(&view[download.wanted.clone()]);
         drop(view);
-        self.verdicts.watch(&self.device, Verdict::default(), Vec::new(), || staging.0.raw.unmap());
+        self.error_scopes.watch(&self.device, ErrorStatus::default(), Vec::new(), || staging.0.raw.unmap());
         download.staging = None;
         self.poller.loss.check()
     }
@@ -200,14 +201,14 @@ impl Gpu {
         let mut batch = lock(&self.batch);
         let submitted = self.submit(&mut batch);
         self.poller.after(submitted.index, move || _ = sender.send(()));
-        Fence(End::Signal { done, verdict: submitted.verdict })
+        Fence(End::Signal { done, status: submitted.status })
     }
 
     pub(crate) async fn reached(&self, fence: Fence) -> Result<()> {
         match fence.0 {
-            End::Signal { done, verdict } => {
+            End::Signal { done, status } => {
                 self.poller.loss.wait_for(done).await?;
-                self.verdicts.outcome(&verdict).await
+                self.error_scopes.outcome(&status).await
             }
             End::Receipt(download) => self.finish_download(download?, &mut []).await,
         }

@@ -4,6 +4,7 @@ mod join;
 #[cfg(feature = "ndarray-0-17")]
 mod ndarray;
 mod random;
+mod sparse;
 
 use crate::array::{Host, Layout, Node, Op, Program, Storage, element_count};
 use crate::exec::{Target, write};

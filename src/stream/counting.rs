@@ -29,9 +29,9 @@ impl Context {
     /// It holds a table of about 512 KiB for each quantile, so give each thread one stream for the whole pass, and
     /// merge their tallies.
     pub fn quantile_stream(&self, search: &QuantileSearch) -> Stream<QuantileTally> {
-        if let Some(census) = search.start_census() {
+        if let Some(tally) = search.start_keeping_keys() {
             let on_gpu = Counter::of_all(search.dtype(), search.next_rule());
-            return Stream::new(self, search.dtype(), Box::new(CensusTaking { census, nodata: None, on_gpu }));
+            return Stream::new(self, search.dtype(), Box::new(KeepingKeys { tally, nodata: None, on_gpu }));
         }
         let search = search.clone();
         self.counting_stream(search.dtype(), search.next_rule(), Box::new(move |tally| search.tally_of(tally)))
@@ -66,13 +66,13 @@ impl<R: 'static> Goal<R> for Counting<R> {
 }
 
 /// The first pass of a search that has [memory](QuantileSearch::memory) to spend.
-struct CensusTaking {
-    census: QuantileTally,
+struct KeepingKeys {
+    tally: QuantileTally,
     nodata: Option<KeyRange>,
     on_gpu: Counter,
 }
 
-impl Fold for CensusTaking {
+impl Fold for KeepingKeys {
     fn kernel(&self) -> (&'static str, u64) {
         self.on_gpu.kernel()
     }
@@ -91,13 +91,13 @@ impl Fold for CensusTaking {
                 if step.start > 0 {
                     yield_now().await;
                 }
-                self.census.count(source, step, self.nodata);
+                self.tally.count(source, step, self.nodata);
             }
         })
     }
 }
 
-impl Goal<QuantileTally> for CensusTaking {
+impl Goal<QuantileTally> for KeepingKeys {
     fn leave_out(&mut self, dtype: DType, nodata: Nodata) -> Result<()> {
         self.nodata = nodata.keys(dtype)?;
         self.on_gpu.leave_out(dtype, nodata)
@@ -108,7 +108,7 @@ impl Goal<QuantileTally> for CensusTaking {
     }
 
     fn finish(self: Box<Self>, context: Context) -> BoxFuture<'static, Result<QuantileTally>> {
-        let CensusTaking { census, on_gpu, .. } = *self;
-        Box::pin(async move { Ok(census.end_census(on_gpu.finish(&context).await?)) })
+        let KeepingKeys { tally, on_gpu, .. } = *self;
+        Box::pin(async move { Ok(tally.end_keeping_keys(on_gpu.finish(&context).await?)) })
     }
 }

@@ -10,7 +10,7 @@ use web_time::Instant;
 use super::workload::{Problem, Workload};
 use super::{TuneProgress, TunedKernel};
 use crate::context::Tunings;
-use crate::exec::{Knob, Tunable};
+use crate::exec::{Tunable, TunedChoice};
 use crate::gpu::Gpu;
 use crate::kernels::{gemm, reduce, sparse, stats};
 use crate::{Context, CostModel, Device, Error, Result};
@@ -21,7 +21,7 @@ const MARGIN: f64 = 1.03;
 const TIMING: Duration = Duration::from_millis(150);
 const MIN_RUNS: usize = 3;
 
-/// A knob without its type. The first candidate is the built-in one.
+/// A tuned choice without its type. The first candidate is the built-in one.
 struct Contest {
     name: &'static str,
     problem: Problem,
@@ -30,11 +30,11 @@ struct Contest {
 }
 
 impl Contest {
-    fn new<T: Tunable>(gpu: &Gpu, knob: &Knob<T>, problem: Problem) -> Contest {
-        let built_in = (knob.built_in)(gpu);
-        let others = (knob.alternatives)(gpu).into_iter().filter(|other| other.record() != built_in.record());
+    fn new<T: Tunable>(gpu: &Gpu, tuned: &TunedChoice<T>, problem: Problem) -> Contest {
+        let built_in = (tuned.built_in)(gpu);
+        let others = (tuned.alternatives)(gpu).into_iter().filter(|other| other.record() != built_in.record());
         let candidates = [built_in].into_iter().chain(others).map(|choice| (choice.record(), format!("{choice:?}")));
-        Contest { name: knob.name, problem, candidates: candidates.collect() }
+        Contest { name: tuned.name, problem, candidates: candidates.collect() }
     }
 }
 

@@ -75,10 +75,10 @@ impl Job {
         self
     }
 
-    /// Plans it as if the tuner had chosen this record for a knob.
-    pub(super) fn tuned(&mut self, knob: &str, record: Vec<u32>) -> &mut Job {
+    /// Plans it as if the tuner had chosen this record for a tuned choice.
+    pub(super) fn tuned(&mut self, name: &str, record: Vec<u32>) -> &mut Job {
         self.name += &format!(", tuned to {record:?}");
-        self.tuned.push((knob.into(), record));
+        self.tuned.push((name.into(), record));
         self
     }
 

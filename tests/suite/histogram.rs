@@ -20,17 +20,17 @@ pub fn spread<T: Element>(rng: &mut StdRng, len: usize, low: f64, high: f64) -> 
 #[track_caller]
 fn assert_counts<T: Element>(histogram: &Histogram, values: &[T], left_out: usize) {
     let edges = histogram.edges();
-    let (mut slots, mut nans) = (vec![0u64; edges.len() + 1], 0);
+    let (mut cells, mut nans) = (vec![0u64; edges.len() + 1], 0);
     for value in values.iter().map(|&value| widen(value)) {
         match edges.partition_point(|&edge| edge <= value) {
             _ if value.is_nan() => nans += 1,
-            _ if value == edges[edges.len() - 1] => slots[edges.len() - 1] += 1,
-            slot => slots[slot] += 1,
+            _ if value == edges[edges.len() - 1] => cells[edges.len() - 1] += 1,
+            cell => cells[cell] += 1,
         }
     }
     let found = [&[histogram.below()], histogram.counts(), &[histogram.above()]].concat();
-    let wrong = found.iter().zip(&slots).position(|(found, expected)| found != expected);
-    let wrong = wrong.map(|slot| (slot, found[slot], slots[slot]));
+    let wrong = found.iter().zip(&cells).position(|(found, expected)| found != expected);
+    let wrong = wrong.map(|cell| (cell, found[cell], cells[cell]));
     assert_eq!(wrong, None, "{} in {} bins from {:e}", T::DTYPE, edges.len() - 1, edges[0]);
     assert_eq!((histogram.nan_count(), histogram.nodata_count()), (nans, left_out as u64));
     assert_eq!(histogram.count(), values.len() as u64 - nans);

@@ -2,7 +2,7 @@
 
 use treefold::BinaryOp;
 
-use super::graph::{Bounds, Graph, Kind, Value};
+use super::graph::{Bounds, Graph, Value, ValueKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Composite {
@@ -61,7 +61,9 @@ impl Graph {
     /// Joins values in a balanced tree, which keeps the rounding of sums small.
     fn combine(&mut self, op: BinaryOp, values: &[Value]) -> Value {
         match values {
-            [value] if value.kind == Kind::Bool => Value { kind: Kind::Integer(Bounds::around([0, 1])), ..*value },
+            [value] if value.kind == ValueKind::Bool => {
+                Value { kind: ValueKind::Integer(Bounds::around([0, 1])), ..*value }
+            }
             [value] => *value,
             _ => {
                 let (left, right) = values.split_at(values.len() / 2);

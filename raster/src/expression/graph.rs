@@ -47,7 +47,7 @@ impl Step {
 
 /// What is known of a value before any pixel is read.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum ValueKind {
     Bool,
     /// An integer within these bounds, which choose a type in which it cannot wrap.
     Integer(Bounds),
@@ -104,7 +104,7 @@ impl Bounds {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Value {
     pub step: Id,
-    pub kind: Kind,
+    pub kind: ValueKind,
     /// Where no input is nodata. `None` stands for everywhere. A float may be NaN besides.
     pub valid: Option<Id>,
 }
@@ -112,8 +112,8 @@ pub(super) struct Value {
 impl Value {
     pub fn bounds(&self) -> Option<Bounds> {
         match self.kind {
-            Kind::Bool => Some(Bounds::around([0, 1])),
-            Kind::Integer(bounds) => Some(bounds),
+            ValueKind::Bool => Some(Bounds::around([0, 1])),
+            ValueKind::Integer(bounds) => Some(bounds),
             _ => None,
         }
     }
@@ -126,7 +126,7 @@ impl Value {
     /// The number that it is for all pixels.
     pub fn constant(&self) -> Option<f64> {
         match self.kind {
-            Kind::Literal(value) if self.valid.is_none() => Some(value),
+            ValueKind::Literal(value) if self.valid.is_none() => Some(value),
             _ => self.whole_constant().map(|value| value as f64),
         }
     }
@@ -140,8 +140,8 @@ impl Value {
     fn needs_f64(&self) -> bool {
         match (self.constant(), self.kind) {
             (Some(value), _) => value.is_normal() && !(value as f32).is_normal(),
-            (None, Kind::Integer(bounds)) => !Bounds::F32.holds(bounds),
-            (None, kind) => kind == Kind::Float(DType::F64),
+            (None, ValueKind::Integer(bounds)) => !Bounds::F32.holds(bounds),
+            (None, kind) => kind == ValueKind::Float(DType::F64),
         }
     }
 }
@@ -185,12 +185,12 @@ impl Graph {
         let bounds = Bounds::around([value]);
         let Some(dtype) = bounds.dtype() else { return self.literal(value as f64) };
         let scalar = i64::try_from(value).map_or(Scalar::UInt(value as u64), Scalar::Int);
-        Value { step: self.push(Step::Constant(scalar, dtype), dtype), kind: Kind::Integer(bounds), valid: None }
+        Value { step: self.push(Step::Constant(scalar, dtype), dtype), kind: ValueKind::Integer(bounds), valid: None }
     }
 
     pub fn literal(&mut self, value: f64) -> Value {
         let step = self.push(Step::Constant(Scalar::Float(value), DType::F64), DType::F64);
-        Value { step, kind: Kind::Literal(value), valid: None }
+        Value { step, kind: ValueKind::Literal(value), valid: None }
     }
 
     pub fn boolean(&mut self, value: bool) -> Value {
@@ -246,5 +246,5 @@ impl Graph {
 }
 
 fn condition(step: Id) -> Value {
-    Value { step, kind: Kind::Bool, valid: None }
+    Value { step, kind: ValueKind::Bool, valid: None }
 }

@@ -16,7 +16,7 @@ use treefold::{BinaryOp, DType};
 use self::error::Fault;
 pub use self::error::SyntaxError;
 pub(crate) use self::evaluate::Lazy;
-use self::graph::{Bounds, Graph, Id, Kind, Step, Value, float_type};
+use self::graph::{Bounds, Graph, Id, Step, Value, ValueKind, float_type};
 use self::units::Units;
 use crate::raster::Scaling;
 
@@ -115,7 +115,7 @@ impl Program {
 
     fn new(mut graph: Graph, mut result: Value, inputs: usize) -> Self {
         match result.kind {
-            Kind::Literal(_) => result = graph.float(result, float_type(&[result])),
+            ValueKind::Literal(_) => result = graph.float(result, float_type(&[result])),
             _ if graph.dtype(result.step) == DType::Bool => result.step = graph.cast(result, DType::U8),
             _ => {}
         }
@@ -217,6 +217,6 @@ impl Graph {
     }
 }
 
-fn kind_of(dtype: DType) -> Kind {
-    if dtype.is_float() { Kind::Float(dtype) } else { Kind::Integer(Bounds::of(dtype)) }
+fn kind_of(dtype: DType) -> ValueKind {
+    if dtype.is_float() { ValueKind::Float(dtype) } else { ValueKind::Integer(Bounds::of(dtype)) }
 }

@@ -2,7 +2,7 @@
 
 use treefold::{BinaryOp, DType, UnaryOp};
 
-use super::graph::{Bounds, Graph, Kind, Step, Value, float_type};
+use super::graph::{Bounds, Graph, Step, Value, ValueKind, float_type};
 
 /// Integer powers up to this are multiplied out, which is exact.
 const LARGEST_EXACT_POWER: i128 = 8;
@@ -34,7 +34,7 @@ impl Graph {
                 let chooses = matches!(op, BinaryOp::Minimum | BinaryOp::Maximum);
                 let dtype =
                     if chooses && (would_round(a) || would_round(b)) { DType::F64 } else { float_type(&[a, b]) };
-                self.apply(op, a, b, dtype, Kind::Float(dtype))
+                self.apply(op, a, b, dtype, ValueKind::Float(dtype))
             }
         }
     }
@@ -45,8 +45,8 @@ impl Graph {
             return self.integer(bounds.low);
         }
         let mut value = match [a, b].iter().filter_map(Value::bounds).fold(bounds, Bounds::union).dtype() {
-            Some(dtype) => self.apply(op, a, b, dtype, Kind::Integer(bounds)),
-            None => self.apply(op, a, b, DType::F64, Kind::Float(DType::F64)),
+            Some(dtype) => self.apply(op, a, b, dtype, ValueKind::Integer(bounds)),
+            None => self.apply(op, a, b, DType::F64, ValueKind::Float(DType::F64)),
         };
         if matches!(op, BinaryOp::FloorDivide | BinaryOp::Remainder)
             && b.constant().is_none_or(|divisor| divisor == 0.0)
@@ -57,9 +57,9 @@ impl Graph {
         value
     }
 
-    fn apply(&mut self, op: BinaryOp, a: Value, b: Value, dtype: DType, kind: Kind) -> Value {
+    fn apply(&mut self, op: BinaryOp, a: Value, b: Value, dtype: DType, kind: ValueKind) -> Value {
         let step = Step::Binary(op, self.cast(a, dtype), self.cast(b, dtype));
-        let step = self.push(step, if kind == Kind::Bool { DType::Bool } else { dtype });
+        let step = self.push(step, if kind == ValueKind::Bool { DType::Bool } else { dtype });
         Value { step, kind, valid: self.both(a.valid, b.valid) }
     }
 
@@ -67,12 +67,12 @@ impl Graph {
     pub fn compare(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
         let (dtype, _) = common_type(a, b);
         let [a, b] = [a, b].map(|value| Value { valid: self.present(value), ..value });
-        self.apply(op, a, b, dtype, Kind::Bool)
+        self.apply(op, a, b, dtype, ValueKind::Bool)
     }
 
     /// Whether a value is other than 0.
     pub fn truth(&mut self, value: Value) -> Value {
-        if value.kind == Kind::Bool {
+        if value.kind == ValueKind::Bool {
             return value;
         }
         let zero = self.integer(0);
@@ -81,7 +81,7 @@ impl Graph {
 
     pub fn logic(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
         let (a, b) = (self.truth(a), self.truth(b));
-        self.apply(op, a, b, DType::Bool, Kind::Bool)
+        self.apply(op, a, b, DType::Bool, ValueKind::Bool)
     }
 
     pub fn not(&mut self, value: Value) -> Value {
@@ -90,7 +90,7 @@ impl Graph {
     }
 
     fn bitwise(&mut self, op: BinaryOp, a: Value, b: Value) -> Typed {
-        if (a.kind, b.kind) == (Kind::Bool, Kind::Bool) {
+        if (a.kind, b.kind) == (ValueKind::Bool, ValueKind::Bool) {
             return Ok(self.logic(op, a, b));
         }
         let (left, right) = a.bounds().zip(b.bounds()).ok_or(
@@ -105,7 +105,7 @@ impl Graph {
             _ if both.low >= 0 => [0, all_bits],
             _ => [-1 - all_bits, all_bits],
         };
-        Ok(self.apply(op, a, b, dtype, Kind::Integer(Bounds::around(bounds))))
+        Ok(self.apply(op, a, b, dtype, ValueKind::Integer(Bounds::around(bounds))))
     }
 
     fn shift(&mut self, op: BinaryOp, value: Value, count: Value) -> Typed {
@@ -123,7 +123,7 @@ impl Graph {
             value,
             count,
             dtype,
-            Kind::Integer(Bounds::around([bounds.low >> bits, bounds.high >> bits])),
+            ValueKind::Integer(Bounds::around([bounds.low >> bits, bounds.high >> bits])),
         ))
     }
 
@@ -147,8 +147,8 @@ impl Graph {
     /// `~`: the opposite of a condition, or all bits of an integer flipped.
     pub fn invert(&mut self, value: Value) -> Typed {
         match value.kind {
-            Kind::Bool => Ok(self.not(value)),
-            Kind::Integer(_) => {
+            ValueKind::Bool => Ok(self.not(value)),
+            ValueKind::Integer(_) => {
                 let minus_one = self.integer(-1);
                 Ok(self.arithmetic(BinaryOp::Subtract, minus_one, value))
             }
@@ -179,13 +179,13 @@ impl Graph {
     }
 
     pub fn float(&mut self, value: Value, dtype: DType) -> Value {
-        Value { step: self.cast(value, dtype), kind: Kind::Float(dtype), valid: value.valid }
+        Value { step: self.cast(value, dtype), kind: ValueKind::Float(dtype), valid: value.valid }
     }
 
     /// Only the chosen side must have a value.
     pub fn select(&mut self, condition: Value, a: Value, b: Value) -> Value {
         let (dtype, kind) = match common_type(a, b) {
-            (DType::F32, _) if would_round(a) || would_round(b) => (DType::F64, Kind::Float(DType::F64)),
+            (DType::F32, _) if would_round(a) || would_round(b) => (DType::F64, ValueKind::Float(DType::F64)),
             common => common,
         };
         let condition = self.truth(condition);
@@ -219,12 +219,12 @@ pub(super) fn is_whole_beyond_f32(number: f64) -> bool {
 }
 
 /// The type and kind that hold both values.
-fn common_type(a: Value, b: Value) -> (DType, Kind) {
+fn common_type(a: Value, b: Value) -> (DType, ValueKind) {
     match a.bounds().zip(b.bounds()).map(|(a, b)| a.union(b)) {
-        Some(bounds) => {
-            bounds.dtype().map_or((DType::F64, Kind::Float(DType::F64)), |dtype| (dtype, Kind::Integer(bounds)))
-        }
-        None => (float_type(&[a, b]), Kind::Float(float_type(&[a, b]))),
+        Some(bounds) => bounds
+            .dtype()
+            .map_or((DType::F64, ValueKind::Float(DType::F64)), |dtype| (dtype, ValueKind::Integer(bounds))),
+        None => (float_type(&[a, b]), ValueKind::Float(float_type(&[a, b]))),
     }
 }
 

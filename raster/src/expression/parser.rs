@@ -8,7 +8,7 @@ use super::error::{Fault, Parsed};
 use super::functions::{self, Function, MOST_ARGUMENTS};
 use super::graph::{Graph, Value};
 use super::operators::Typed;
-use super::token::{Kind, Token, tokenize};
+use super::token::{Token, TokenKind, tokenize};
 
 const LONGEST_TEXT: usize = 64 << 10;
 /// The parser recurses, so nesting is bounded.
@@ -35,8 +35,8 @@ enum Level {
     Power,
 }
 
-fn infix(kind: Kind) -> Option<(Level, BinaryOp)> {
-    let Kind::Symbol(symbol) = kind else { return None };
+fn infix(kind: TokenKind) -> Option<(Level, BinaryOp)> {
+    let TokenKind::Symbol(symbol) = kind else { return None };
     Some(match symbol {
         "or" => (Level::Or, BinaryOp::BitOr),
         "and" => (Level::And, BinaryOp::BitAnd),
@@ -70,7 +70,7 @@ pub(super) fn parse(graph: &mut Graph, scope: &[(&str, Value)], text: &str) -> P
     let mut parser = Parser { graph, scope, tokens: tokenize(text)?, next: 0, depth: 0, last_operator: None };
     let value = parser.expression(Level::Loosest)?;
     match parser.peek() {
-        Kind::End => Ok(value),
+        TokenKind::End => Ok(value),
         _ => parser.expected("an operator"),
     }
 }
@@ -86,7 +86,7 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn peek(&self) -> Kind<'a> {
+    fn peek(&self) -> TokenKind<'a> {
         self.tokens[self.next].kind
     }
 
@@ -101,13 +101,13 @@ impl<'a> Parser<'a> {
     }
 
     fn take(&mut self, symbol: &str) -> bool {
-        let found = self.peek() == Kind::Symbol(symbol);
+        let found = self.peek() == TokenKind::Symbol(symbol);
         self.next += usize::from(found);
         found
     }
 
     fn expected<T>(&self, what: &str) -> Parsed<T> {
-        let ending = if self.peek() == Kind::End { ", but the expression ends" } else { "" };
+        let ending = if self.peek() == TokenKind::End { ", but the expression ends" } else { "" };
         Fault::at(&self.span(), format!("expected {what}{ending}"))
     }
 
@@ -152,7 +152,7 @@ impl<'a> Parser<'a> {
             if let (Some(_), Some((Level::BitOr | Level::BitXor | Level::BitAnd, span))) = (all, &self.last_operator) {
                 return Fault::at(span, PARENTHESES_HINT);
             }
-            let test = if matches!(self.peek(), Kind::Symbol("in" | "not")) {
+            let test = if matches!(self.peek(), TokenKind::Symbol("in" | "not")) {
                 self.membership(left)?
             } else {
                 self.advance();
@@ -181,8 +181,8 @@ impl<'a> Parser<'a> {
     /// Values in round or square brackets. With `nested`, a list among them adds its members.
     fn list(&mut self, nested: bool) -> Parsed<Vec<Value>> {
         let close = match self.peek() {
-            Kind::Symbol("(") => ")",
-            Kind::Symbol("[") => "]",
+            TokenKind::Symbol("(") => ")",
+            TokenKind::Symbol("[") => "]",
             _ => return self.expected("a list, such as (4, 5)"),
         };
         let (open, mut values) = (self.advance(), Vec::new());
@@ -195,7 +195,7 @@ impl<'a> Parser<'a> {
             if values.len() > MOST_ARGUMENTS {
                 return Fault::at(&open, format!("a list may have at most {MOST_ARGUMENTS} members"));
             }
-            if !self.take(",") && self.peek() != Kind::Symbol(close) {
+            if !self.take(",") && self.peek() != TokenKind::Symbol(close) {
                 return self.expected(&format!("a comma or {close}"));
             }
         }
@@ -207,10 +207,10 @@ impl<'a> Parser<'a> {
         let mut depth = 0;
         for token in &self.tokens[self.next..] {
             match (token.kind, depth) {
-                (Kind::Symbol("["), 0) | (Kind::Symbol(","), 1) => return true,
-                (Kind::Symbol("(" | "["), _) => depth += 1,
-                (Kind::Symbol(")" | "]"), 1) | (_, 0) => break,
-                (Kind::Symbol(")" | "]"), _) => depth -= 1,
+                (TokenKind::Symbol("["), 0) | (TokenKind::Symbol(","), 1) => return true,
+                (TokenKind::Symbol("(" | "["), _) => depth += 1,
+                (TokenKind::Symbol(")" | "]"), 1) | (_, 0) => break,
+                (TokenKind::Symbol(")" | "]"), _) => depth -= 1,
                 _ => {}
             }
         }
@@ -219,22 +219,22 @@ impl<'a> Parser<'a> {
 
     fn operand(&mut self) -> Parsed<Value> {
         let kind = self.peek();
-        if matches!(kind, Kind::End)
-            || matches!(kind, Kind::Symbol(symbol) if !["(", "+", "-", "~", "not"].contains(&symbol))
+        if matches!(kind, TokenKind::End)
+            || matches!(kind, TokenKind::Symbol(symbol) if !["(", "+", "-", "~", "not"].contains(&symbol))
         {
             return self.expected("a number, a name or (");
         }
         let span = self.advance();
         match kind {
-            Kind::Integer(value) => Ok(self.graph.integer(value)),
-            Kind::Real(value) => Ok(self.graph.literal(value)),
-            Kind::Name(name) if self.peek() == Kind::Symbol("(") => self.call(name, &span),
-            Kind::Name(name) => self.variable(name, &span),
-            Kind::Symbol("(") => {
+            TokenKind::Integer(value) => Ok(self.graph.integer(value)),
+            TokenKind::Real(value) => Ok(self.graph.literal(value)),
+            TokenKind::Name(name) if self.peek() == TokenKind::Symbol("(") => self.call(name, &span),
+            TokenKind::Name(name) => self.variable(name, &span),
+            TokenKind::Symbol("(") => {
                 let value = self.expression(Level::Loosest)?;
                 if self.take(")") { Ok(value) } else { self.expected("an operator or )") }
             }
-            Kind::Symbol(symbol @ ("not" | "-" | "~")) => {
+            TokenKind::Symbol(symbol @ ("not" | "-" | "~")) => {
                 let value = self.expression(if symbol == "not" { Level::Not } else { Level::Sign })?;
                 let result = match symbol {
                     "not" => self.graph.not(value),

@@ -12,7 +12,7 @@ const SYMBOLS: [&str; 24] = [
 pub(super) const KEYWORDS: [&str; 4] = ["and", "or", "not", "in"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Kind<'a> {
+pub(super) enum TokenKind<'a> {
     Integer(i128),
     Real(f64),
     Name(&'a str),
@@ -23,7 +23,7 @@ pub(super) enum Kind<'a> {
 
 #[derive(Clone, Debug)]
 pub(super) struct Token<'a> {
-    pub kind: Kind<'a>,
+    pub kind: TokenKind<'a>,
     pub span: Range<usize>,
 }
 
@@ -49,17 +49,17 @@ pub(super) fn tokenize(text: &str) -> Parsed<Vec<Token<'_>>> {
         } else if is_word(first) {
             let bare = ["np.", "numpy."].iter().find_map(|module| rest.strip_prefix(module)).unwrap_or(rest);
             let word = &bare[..bare.find(|c| !is_word(c)).unwrap_or(bare.len())];
-            let kind = if KEYWORDS.contains(&word) { Kind::Symbol(word) } else { Kind::Name(word) };
+            let kind = if KEYWORDS.contains(&word) { TokenKind::Symbol(word) } else { TokenKind::Name(word) };
             (kind, rest.len() - bare.len() + word.len())
         } else if let Some(symbol) = SYMBOLS.iter().find(|symbol| rest.starts_with(**symbol)) {
-            (Kind::Symbol(symbol), symbol.len())
+            (TokenKind::Symbol(symbol), symbol.len())
         } else {
             return Fault::at(&(start..start + first.len_utf8()), unexpected(first));
         };
         tokens.push(Token { kind, span: start..start + len });
         rest = rest[len..].trim_start();
     }
-    tokens.push(Token { kind: Kind::End, span: text.len()..text.len() });
+    tokens.push(Token { kind: TokenKind::End, span: text.len()..text.len() });
     Ok(tokens)
 }
 
@@ -85,13 +85,19 @@ fn number_len(text: &str) -> usize {
         .map_or(text.len(), |end| end.0)
 }
 
-fn number(text: &str) -> Option<Kind<'static>> {
+fn number(text: &str) -> Option<TokenKind<'static>> {
     let text = text.replace('_', "").to_ascii_lowercase();
     let radix = match text.get(..2) {
         Some("0x") => 16,
         Some("0o") => 8,
         Some("0b") => 2,
-        _ => return text.parse::<u64>().map(|value| Kind::Integer(value.into())).or(text.parse().map(Kind::Real)).ok(),
+        _ => {
+            return text
+                .parse::<u64>()
+                .map(|value| TokenKind::Integer(value.into()))
+                .or(text.parse().map(TokenKind::Real))
+                .ok();
+        }
     };
-    u64::from_str_radix(&text[2..], radix).ok().map(|value| Kind::Integer(value.into()))
+    u64::from_str_radix(&text[2..], radix).ok().map(|value| TokenKind::Integer(value.into()))
 }

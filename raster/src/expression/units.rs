@@ -2,7 +2,7 @@
 
 use treefold::BinaryOp;
 
-use super::graph::{Graph, Kind, Value};
+use super::graph::{Graph, Value, ValueKind};
 use super::operators::Typed;
 use crate::raster::Scaling;
 
@@ -37,7 +37,7 @@ impl Graph {
     /// Notes that `result` is some function of `operands`.
     pub fn computed_from(&mut self, result: Value, operands: &[Value]) -> Value {
         let is_plain = operands.iter().all(|&operand| self.units_of(operand) == Units::Plain);
-        self.tests_stored |= !is_plain && result.kind == Kind::Bool;
+        self.tests_stored |= !is_plain && result.kind == ValueKind::Bool;
         self.in_units(result, if is_plain { Units::Plain } else { Units::Mixed })
     }
 
@@ -54,7 +54,7 @@ impl Graph {
         let result = self.binary(op, a, b)?;
         let is_stored = [a, b].iter().any(|&operand| self.units_of(operand) != Units::Plain);
         let is_limit = matches!(op, Minimum | Maximum) && a.constant().or(b.constant()).is_some();
-        self.tests_stored |= is_stored && (is_limit || result.kind == Kind::Bool);
+        self.tests_stored |= is_stored && (is_limit || result.kind == ValueKind::Bool);
         let (a, b) = if matches!(op, Add | Multiply) && a.constant().is_some() { (b, a) } else { (a, b) };
         let Units::Band { scaling, by_hand: Scaling { scale, offset } } = self.units_of(a) else {
             return Ok(match op {

@@ -12,7 +12,7 @@ pub(super) const LARGEST_TEXT: u64 = 64 << 20;
 /// The name of a side file, made from that of the raster.
 #[derive(Clone)]
 pub(super) struct Name {
-    pub kind: Kind,
+    pub kind: SideFileKind,
     /// Whether the ending takes the place of the raster's extension. Otherwise it follows that.
     pub replaces_extension: bool,
     pub ending: String,
@@ -20,7 +20,7 @@ pub(super) struct Name {
 
 /// In the order in which they are applied.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum SideFileKind {
     AuxXml,
     Mask,
     MapInfo,
@@ -30,7 +30,7 @@ pub(super) enum Kind {
     ErdasAux,
 }
 
-impl Kind {
+impl SideFileKind {
     /// Its spellings in order of precedence, for a raster with this extension.
     pub fn names(self, extension: &str) -> Vec<Name> {
         let name =
@@ -79,7 +79,7 @@ impl Kind {
 }
 
 pub(super) struct SideFile {
-    pub kind: Kind,
+    pub kind: SideFileKind,
     /// Its path or URL.
     pub location: String,
     pub storage: SharedStorage,
@@ -88,35 +88,41 @@ pub(super) struct SideFile {
 /// Where the side files of one raster are.
 pub(super) trait Neighbours {
     /// The files of these kinds that exist, in the order of the kinds and of their names.
-    fn find(&self, kinds: &[Kind]) -> Result<Vec<SideFile>>;
+    fn find(&self, kinds: &[SideFileKind]) -> Result<Vec<SideFile>>;
 }
 
 /// Adds what the side files say. Kinds that only fill a gap are looked for only if there is one.
 pub(super) fn apply(contents: &mut Contents, neighbours: &dyn Neighbours) -> Result<()> {
-    let found = neighbours.find(&[Kind::AuxXml, Kind::Mask, Kind::ErdasAux])?;
-    let (erdas, found): (Vec<_>, Vec<_>) = found.into_iter().partition(|file| file.kind == Kind::ErdasAux);
+    let found = neighbours.find(&[SideFileKind::AuxXml, SideFileKind::Mask, SideFileKind::ErdasAux])?;
+    let (erdas, found): (Vec<_>, Vec<_>) = found.into_iter().partition(|file| file.kind == SideFileKind::ErdasAux);
     read_first_of_each(&found, contents)?;
 
     let mut kinds = Vec::new();
     let lacks_transform = contents.grid.transform.is_none();
     if lacks_transform {
-        kinds.extend([Kind::MapInfo, Kind::World]);
+        kinds.extend([SideFileKind::MapInfo, SideFileKind::World]);
     }
     if lacks_transform && contents.grid.rpc.is_none() {
-        kinds.push(Kind::Rpc);
+        kinds.push(SideFileKind::Rpc);
     }
     if contents.grid.crs.is_none() {
-        kinds.push(Kind::ArcGisXml);
+        kinds.push(SideFileKind::ArcGisXml);
     }
     read_first_of_each(&neighbours.find(&kinds)?, contents)?;
-    if found.iter().any(|file| file.kind == Kind::AuxXml) { Ok(()) } else { read_first_of_each(&erdas, contents) }
+    if found.iter().any(|file| file.kind == SideFileKind::AuxXml) {
+        Ok(())
+    } else {
+        read_first_of_each(&erdas, contents)
+    }
 }
 
 fn read_first_of_each(files: &[SideFile], contents: &mut Contents) -> Result<()> {
     let mut firsts = files.chunk_by(|a, b| a.kind == b.kind).map(|files| &files[0]);
     firsts.try_for_each(|file| match file.read_into(contents) {
         // The remedy is to convert the raster.
-        Err(problem @ Problem::Unsupported(_)) if file.kind == Kind::ErdasAux => Err(problem.of(&contents.name)),
+        Err(problem @ Problem::Unsupported(_)) if file.kind == SideFileKind::ErdasAux => {
+            Err(problem.of(&contents.name))
+        }
         outcome => outcome.map_err(|problem| problem.of(&file.location)),
     })
 }
@@ -125,17 +131,17 @@ impl SideFile {
     fn read_into(&self, contents: &mut Contents) -> Result<(), Problem> {
         let grid = &mut contents.grid;
         match self.kind {
-            Kind::AuxXml => aux_xml::apply(&self.text()?, contents)?,
-            Kind::Mask => match tiff::open_mask(self.storage.clone(), &*contents.image)? {
+            SideFileKind::AuxXml => aux_xml::apply(&self.text()?, contents)?,
+            SideFileKind::Mask => match tiff::open_mask(self.storage.clone(), &*contents.image)? {
                 Some(mask) => contents.masks.push(mask),
                 None => contents.warnings.push("the .msk file beside it is not marked as a mask".to_owned()),
             },
-            Kind::ErdasAux => erdas::apply(&*self.storage, contents)?,
-            Kind::MapInfo => world::apply_table(&self.text()?, grid),
-            Kind::World if grid.transform.is_some() => {}
-            Kind::World => *grid = grid.clone().with_transform(world::transform(&self.text()?)?),
-            Kind::Rpc => grid.rpc = Some(rpc_text::parse(&self.text()?)?),
-            Kind::ArcGisXml => grid.crs = arcgis_crs(&self.text()?)?.or(grid.crs.take()),
+            SideFileKind::ErdasAux => erdas::apply(&*self.storage, contents)?,
+            SideFileKind::MapInfo => world::apply_table(&self.text()?, grid),
+            SideFileKind::World if grid.transform.is_some() => {}
+            SideFileKind::World => *grid = grid.clone().with_transform(world::transform(&self.text()?)?),
+            SideFileKind::Rpc => grid.rpc = Some(rpc_text::parse(&self.text()?)?),
+            SideFileKind::ArcGisXml => grid.crs = arcgis_crs(&self.text()?)?.or(grid.crs.take()),
         }
         Ok(())
     }

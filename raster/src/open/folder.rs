@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use super::beside::{Kind, Name, Neighbours, SideFile};
+use super::beside::{Name, Neighbours, SideFile, SideFileKind};
 use crate::cache::lock;
 use crate::storage::LocalFile;
 use crate::{Problem, Result};
@@ -48,7 +48,7 @@ impl<'a> Folder<'a> {
         Self { raster, listing: OnceCell::new() }
     }
 
-    fn names(&self, kind: Kind) -> Vec<Name> {
+    fn names(&self, kind: SideFileKind) -> Vec<Name> {
         kind.names(&self.raster.extension().unwrap_or_default().to_string_lossy())
     }
 
@@ -57,7 +57,7 @@ impl<'a> Folder<'a> {
         let mut file = start.unwrap_or_default().to_owned();
         file.push(&name.ending);
         // Listing the folder would slow down every raster, and only these come from systems that ignore case.
-        let ignores_case = matches!(name.kind, Kind::World | Kind::MapInfo | Kind::Rpc);
+        let ignores_case = matches!(name.kind, SideFileKind::World | SideFileKind::MapInfo | SideFileKind::Rpc);
         let listing = ignores_case.then(|| self.listing.get_or_init(|| list(&self.raster.with_file_name("."))));
         let listed = listing.and_then(|listing| listing.as_ref()?.names.get(&file.to_ascii_lowercase()));
         let path = self.raster.with_file_name(file);
@@ -80,7 +80,7 @@ impl<'a> Folder<'a> {
         let head = file.start(HEAD).map_err(|problem| problem.of(&file.location))?;
         let is_foreign = kind.shares_its_names() && !kind.recognises(&head);
         // GDAL leaves an empty `.aux.xml` where it has nothing to say.
-        let says_nothing = kind == Kind::AuxXml && head.trim_ascii().is_empty() && file.storage.len() < HEAD;
+        let says_nothing = kind == SideFileKind::AuxXml && head.trim_ascii().is_empty() && file.storage.len() < HEAD;
         Ok((!is_foreign && !says_nothing).then_some(file))
     }
 
@@ -100,11 +100,18 @@ impl<'a> Folder<'a> {
     }
 }
 
-const ALL: [Kind; 7] =
-    [Kind::AuxXml, Kind::Mask, Kind::MapInfo, Kind::World, Kind::Rpc, Kind::ArcGisXml, Kind::ErdasAux];
+const ALL: [SideFileKind; 7] = [
+    SideFileKind::AuxXml,
+    SideFileKind::Mask,
+    SideFileKind::MapInfo,
+    SideFileKind::World,
+    SideFileKind::Rpc,
+    SideFileKind::ArcGisXml,
+    SideFileKind::ErdasAux,
+];
 
 impl Neighbours for Folder<'_> {
-    fn find(&self, kinds: &[Kind]) -> Result<Vec<SideFile>> {
+    fn find(&self, kinds: &[SideFileKind]) -> Result<Vec<SideFile>> {
         kinds.iter().flat_map(|&kind| self.names(kind)).filter_map(|name| self.open(&name).transpose()).collect()
     }
 }
@@ -113,9 +120,14 @@ impl Neighbours for Folder<'_> {
 /// Those that may belong to a neighbour are left out, and so are tables and descriptions that people edit.
 pub(crate) fn side_files(path: &Path) -> Vec<PathBuf> {
     let folder = Folder::new(path);
-    let overviews =
-        [".ovr", ".OVR"].map(|ending| Name { kind: Kind::Mask, replaces_extension: false, ending: ending.into() });
-    let names = [Kind::AuxXml, Kind::Mask, Kind::World, Kind::Rpc].into_iter().flat_map(|kind| folder.names(kind));
+    let overviews = [".ovr", ".OVR"].map(|ending| Name {
+        kind: SideFileKind::Mask,
+        replaces_extension: false,
+        ending: ending.into(),
+    });
+    let names = [SideFileKind::AuxXml, SideFileKind::Mask, SideFileKind::World, SideFileKind::Rpc]
+        .into_iter()
+        .flat_map(|kind| folder.names(kind));
     let mut files: Vec<PathBuf> = Vec::new();
     for name in names.chain(overviews) {
         let file = folder.path(&name);

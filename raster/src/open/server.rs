@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::beside::{Kind, LARGEST_TEXT, Name, Neighbours, SideFile, too_large};
+use super::beside::{LARGEST_TEXT, Name, Neighbours, SideFile, SideFileKind, too_large};
 use crate::storage::{Neighbour, RemoteFile};
 use crate::tiff::xml;
 use crate::{Problem, Result};
@@ -50,7 +50,7 @@ impl<'a> Server<'a> {
 }
 
 impl Neighbours for Server<'_> {
-    fn find(&self, kinds: &[Kind]) -> Result<Vec<SideFile>> {
+    fn find(&self, kinds: &[SideFileKind]) -> Result<Vec<SideFile>> {
         let names: Vec<_> = kinds.iter().flat_map(|kind| kind.names(self.stem().1)).collect();
         let (mut files, mut refusal, mut damage) = (Vec::new(), None, None);
         let answers = names.chunks(MOST_AT_ONCE).flat_map(|names| names.iter().zip(self.ask(names)));

@@ -11,7 +11,7 @@ use crate::{Job, Layer, Result, Source};
 /// About what a thread holds for each layer while it looks for percentiles.
 const SEARCH_BYTES: usize = 1 << 20;
 /// What it may hold besides, so that 32-bit samples need no second pass. With less than the least, they seldom would.
-const CENSUS_BYTES: RangeInclusive<usize> = 4 << 20..=16 << 20;
+const KEPT_KEY_BYTES: RangeInclusive<usize> = 4 << 20..=16 << 20;
 
 /// What a pass is to find out about a layer.
 pub(super) struct Request {
@@ -40,9 +40,9 @@ impl Request {
         !self.summary && self.bins.is_none() && self.search.is_none()
     }
 
-    fn start(&self, context: &Context, layer: &Layer, census_bytes: usize) -> Result<Streams> {
+    fn start(&self, context: &Context, layer: &Layer, kept_key_bytes: usize) -> Result<Streams> {
         let histogram = self.bins.clone().map(|bins| context.histogram_stream(layer.dtype(), bins)).transpose()?;
-        let search = self.search.clone().map(|search| search.memory(census_bytes));
+        let search = self.search.clone().map(|search| search.memory(kept_key_bytes));
         Ok(Streams {
             summary: self.summary.then(|| without_nodata(context.stats_stream(layer.dtype()), layer)),
             histogram: histogram.map(|stream| without_nodata(stream, layer)),
@@ -110,12 +110,13 @@ impl Job {
         let most_layers = if searching { self.memory_per_thread() / SEARCH_BYTES } else { usize::MAX };
         // The findings of all layers are held to the end of the pass, so all share the memory.
         let share = self.memory_per_thread() / source.layers().len();
-        let census_bytes = if share < *CENSUS_BYTES.start() { 0 } else { share.min(*CENSUS_BYTES.end()) };
+        let kept_key_bytes = if share < *KEPT_KEY_BYTES.start() { 0 } else { share.min(*KEPT_KEY_BYTES.end()) };
         let mut findings = Vec::new();
         for batch in source.batches(most_layers) {
             let layers = batch.layers().iter().zip(&requests[findings.len()..]);
-            let start =
-                || layers.clone().map(|(layer, request)| request.start(self.context(), layer, census_bytes)).collect();
+            let start = || {
+                layers.clone().map(|(layer, request)| request.start(self.context(), layer, kept_key_bytes)).collect()
+            };
             let windows = Windows::Tiled(batch.tiling());
             let threads = self.scan(&batch, windows, start, |streams: &mut Vec<Streams>, _, window, reader| {
                 reader.load(window)?;

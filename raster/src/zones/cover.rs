@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use treefold_zones::{Outline, Placement, Rasterizer};
 
-use super::tally::key_of;
+use super::areas::key_of;
 use crate::sample::{Sample, with_sample};
 use crate::{Plane, Source, Tiling, Window};
 

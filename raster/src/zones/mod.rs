@@ -1,18 +1,18 @@
 //! Zonal statistics.
 //!
 //! A pass visits the windows that zones may touch. In each, `cover` turns the zones into runs of pixels, once for
-//! all layers, and the segmented kernel reduces them. The `ledger` adds up a zone's windows and closes it after the
+//! all layers, and the segmented kernel reduces them. The `totals` add up a zone's windows and close it after the
 //! last, so memory follows the zones in progress. All sums are exact, so the order of the windows does not matter.
 
+mod areas;
 mod cover;
-mod ledger;
 mod map;
 mod options;
 mod pass;
 mod placed;
 mod ranks;
 mod report;
-mod tally;
+mod totals;
 mod zone_set;
 
 pub use options::{Statistic, ZonalOptions};
@@ -25,10 +25,10 @@ use std::sync::Arc;
 use crate::placement::{Demand, Use};
 use crate::{Error, Job, PixelRule, Result, Source};
 use cover::{Cover, Polygons};
-use ledger::Ledger;
 use pass::Pass;
 use placed::Placed;
-use zone_set::Kind;
+use totals::ZoneTotals;
+use zone_set::ZoneSource;
 
 impl Job {
     /// Statistics of each layer of `source` within each zone.
@@ -61,12 +61,12 @@ impl Job {
             None => source.clone(),
         };
         let mut warnings = Vec::new();
-        let cover = match zones.kind() {
-            Kind::Labels(labels) => {
+        let cover = match zones.source() {
+            ZoneSource::Labels(labels) => {
                 joined = joined.accompanied_by(labels)?;
                 Cover::Labels(joined.tiling())
             }
-            Kind::Polygons(layer) => {
+            ZoneSource::Polygons(layer) => {
                 let polygons = self.place(layer, zones.placed(), &joined, zoom(source, &joined, options.pixels)?)?;
                 if source.grid().transform().is_none() {
                     warnings.push(format!("{} is not georeferenced, so x and y are columns and rows", source.name()));
@@ -83,15 +83,15 @@ impl Job {
         let pixels = windows.iter().map(|window| window.len() as u64).sum();
         let results =
             self.placed(&[Demand { source: &joined, pixels, windows: windows.len() }], Use::Reduced, |job| {
-                let mut ledger = Ledger::new(options, &joined.layers()[..layers.len()], self.memory);
+                let mut totals = ZoneTotals::new(options, &joined.layers()[..layers.len()], self.memory);
                 let mut windows = Cow::Borrowed(&windows[..]);
                 loop {
-                    Pass { job, source: &joined, layers: layers.len(), cover: &cover, ledger: &ledger, options }
+                    Pass { job, source: &joined, layers: layers.len(), cover: &cover, totals: &totals, options }
                         .run(&windows)?;
-                    if !ledger.next_pass() {
-                        return Ok(ledger.into_results());
+                    if !totals.next_pass() {
+                        return Ok(totals.into_results());
                     }
-                    windows = cover.windows(|zone| ledger.wants(zone)).into();
+                    windows = cover.windows(|zone| totals.wants(zone)).into();
                 }
             })?;
         Ok(ZonalReport::new(zones, layers, options, results, warnings))

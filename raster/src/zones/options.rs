@@ -196,7 +196,7 @@ impl ZonalOptions {
         self.chosen().iter().any(|statistic| statistic.is_of_classes())
     }
 
-    pub(super) fn needs_tally(&self) -> bool {
+    pub(super) fn needs_areas(&self) -> bool {
         self.needs_classes() || self.percentages().next().is_some()
     }
 }

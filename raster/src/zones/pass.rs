@@ -4,9 +4,9 @@ use treefold::{Segments, Wait, WeightedSummary};
 use treefold_zones::Rasterizer;
 
 use super::ZonalOptions;
+use super::areas::KeyAreas;
 use super::cover::{Batch, Cover, Polygons, Run, label_runs};
-use super::ledger::{Ledger, Share};
-use super::tally::Tally;
+use super::totals::{Contribution, ZoneTotals};
 use crate::job::Windows;
 use crate::reader::Reader;
 use crate::{Error, Job, Plane, Result, Source, Window};
@@ -18,7 +18,7 @@ pub(super) struct Pass<'a> {
     /// How many layers there are to summarise.
     pub layers: usize,
     pub cover: &'a Cover,
-    pub ledger: &'a Ledger<'a>,
+    pub totals: &'a ZoneTotals<'a>,
     pub options: &'a ZonalOptions,
 }
 
@@ -47,7 +47,7 @@ impl Pass<'_> {
     ) -> Result<()> {
         let Scratch { rasterizer, batch } = scratch;
         let (mut unread, mut planes): (_, &[Plane]) = (Some(reader), &[]);
-        let mut zones = polygons.near(window).filter(|&zone| self.ledger.wants(zone)).peekable();
+        let mut zones = polygons.near(window).filter(|&zone| self.totals.wants(zone)).peekable();
         while let Some(zone) = zones.next() {
             batch.push(zone, polygons.runs(zone, window, rasterizer));
             if batch.is_full() || zones.peek().is_none() {
@@ -64,7 +64,7 @@ impl Pass<'_> {
     fn visit_labels(&self, batch: &mut Batch, planes: &[Plane]) -> Result<()> {
         let labels = &planes[planes.len() - 1];
         let runs = label_runs(labels, &labels.validity());
-        for runs in runs.chunk_by(|a, b| a.0 == b.0).filter(|runs| self.ledger.wants(runs[0].0)) {
+        for runs in runs.chunk_by(|a, b| a.0 == b.0).filter(|runs| self.totals.wants(runs[0].0)) {
             batch.push(runs[0].0, runs.iter().map(|(_, run)| run.clone()));
             if batch.is_full() {
                 self.reduce(batch, planes)?;
@@ -73,27 +73,27 @@ impl Pass<'_> {
         self.reduce(batch, planes)
     }
 
-    /// Enters the zones of a batch in the ledger, and empties it.
+    /// Enters the zones of a batch in the totals, and empties it.
     fn reduce(&self, batch: &mut Batch, planes: &[Plane]) -> Result<()> {
-        let mut shares: Vec<Vec<Share>> = batch.zones().map(|_| Vec::new()).collect();
+        let mut contributions: Vec<Vec<Contribution>> = batch.zones().map(|_| Vec::new()).collect();
         if batch.has_pixels() {
-            let summarises = self.ledger.is_first_pass();
+            let summarises = self.totals.is_first_pass();
             let covered =
                 summarises.then(|| segments(batch.zones().map(|(_, runs)| runs.iter().cloned()))).transpose()?;
             let weighs = summarises && self.options.weights.is_some();
             let weighted = weighs.then(|| self.weighted_segments(batch, &planes[self.layers])).transpose()?;
             for (layer, plane) in planes[..self.layers].iter().enumerate() {
                 let [mut summaries, mut weighted] = self.summarise(plane, [&covered, &weighted])?.map(Vec::into_iter);
-                let valid = self.options.needs_tally().then(|| plane.validity());
-                for ((zone, runs), shares) in batch.zones().zip(&mut shares) {
-                    let wanted = self.ledger.wanted_keys(zone, layer);
-                    let tally = valid.as_ref().map(|valid| Tally::of_runs(plane, valid, runs, wanted));
-                    shares.push(Share { summary: summaries.next(), weighted: weighted.next(), tally });
+                let valid = self.options.needs_areas().then(|| plane.validity());
+                for ((zone, runs), contributions) in batch.zones().zip(&mut contributions) {
+                    let wanted = self.totals.wanted_keys(zone, layer);
+                    let areas = valid.as_ref().map(|valid| KeyAreas::of_runs(plane, valid, runs, wanted));
+                    contributions.push(Contribution { summary: summaries.next(), weighted: weighted.next(), areas });
                 }
             }
         }
-        for ((zone, _), shares) in batch.zones().zip(shares) {
-            self.ledger.enter(zone, self.cover.window_count(zone), shares)?;
+        for ((zone, _), contributions) in batch.zones().zip(contributions) {
+            self.totals.enter(zone, self.cover.window_count(zone), contributions)?;
         }
         batch.clear();
         Ok(())

@@ -1,22 +1,22 @@
 //! Exact percentiles of a zone, in bounded memory.
 //!
-//! The first pass tallies all values, and nearly always that settles it. Where memory runs short the tally is
-//! coarsened, and then only tells which bucket a percentile lies in. A further pass tallies that bucket alone.
+//! The first pass measures all values, and nearly always that settles it. Where memory runs short the areas are
+//! coarsened, and then only tell which bucket a percentile lies in. A further pass measures that bucket alone.
 
 use std::ops::RangeInclusive;
 
-use super::tally::{ALL_KEYS, Tally};
+use super::areas::{ALL_KEYS, KeyAreas};
 
 /// The buckets left by coarsening. Each pass so narrows a search by at least 9 of a key's 64 bits.
 const BUCKETS: usize = 1024;
 /// Percentages count as decimals of this many steps, so that 10% of ten pixels is exactly one.
 const STEPS_PER_PERCENT: u128 = 1_000_000_000;
 
-/// The tally of a range of keys.
+/// The areas of a range of keys.
 #[derive(Clone, Debug)]
 struct Search {
     keys: RangeInclusive<u64>,
-    tally: Tally,
+    areas: KeyAreas,
 }
 
 /// Where a percentile stands.
@@ -37,55 +37,55 @@ pub(super) struct Ranks {
 
 impl Default for Ranks {
     fn default() -> Self {
-        Self { searches: vec![Search { keys: ALL_KEYS, tally: Tally::default() }], ranks: Vec::new() }
+        Self { searches: vec![Search { keys: ALL_KEYS, areas: KeyAreas::default() }], ranks: Vec::new() }
     }
 }
 
 impl Ranks {
-    /// The keys that this pass has to tally.
+    /// The keys that this pass has to measure.
     pub fn wanted(&self) -> Vec<RangeInclusive<u64>> {
         self.searches.iter().map(|search| search.keys.clone()).collect()
     }
 
-    pub fn add(&mut self, tally: &Tally) {
-        self.searches.iter_mut().for_each(|search| search.tally.add(tally, &search.keys));
+    pub fn add(&mut self, areas: &KeyAreas) {
+        self.searches.iter_mut().for_each(|search| search.areas.add(areas, &search.keys));
     }
 
     pub fn bytes(&self) -> usize {
-        self.searches.iter().map(|search| search.tally.len() * Tally::ENTRY_BYTES).sum()
+        self.searches.iter().map(|search| search.areas.len() * KeyAreas::ENTRY_BYTES).sum()
     }
 
     /// Gives up memory at the price of another pass.
     pub fn shrink(&mut self) {
-        let large = self.searches.iter_mut().filter(|search| search.tally.len() > 4 * BUCKETS);
-        large.for_each(|search| search.tally.coarsen(BUCKETS));
+        let large = self.searches.iter_mut().filter(|search| search.areas.len() > 4 * BUCKETS);
+        large.for_each(|search| search.areas.coarsen(BUCKETS));
     }
 
-    /// Ends a pass, and gives its first tally: after the first pass, that of all values.
-    pub fn end_pass(&mut self, percentages: impl Iterator<Item = f64>) -> Tally {
+    /// Ends a pass, and gives its first areas: after the first pass, those of all values.
+    pub fn end_pass(&mut self, percentages: impl Iterator<Item = f64>) -> KeyAreas {
         let mut searches = std::mem::take(&mut self.searches);
-        searches.iter_mut().for_each(|search| search.tally.settle());
+        searches.iter_mut().for_each(|search| search.areas.settle());
         if let ([all], []) = (&searches[..], &self.ranks[..]) {
-            let total = all.tally.area();
+            let total = all.areas.area();
             self.ranks =
                 percentages.map(|percentage| Rank::Sought { search: 0, area: share(total, percentage) }).collect();
         }
         for index in 0..self.ranks.len() {
             if let Rank::Sought { search, area } = self.ranks[index] {
-                self.ranks[index] = self.narrow(&searches[search].tally, area);
+                self.ranks[index] = self.narrow(&searches[search].areas, area);
             }
         }
-        searches.into_iter().next().map(|search| search.tally).unwrap_or_default()
+        searches.into_iter().next().map(|search| search.areas).unwrap_or_default()
     }
 
-    fn narrow(&mut self, tally: &Tally, mut area: u128) -> Rank {
-        for (keys, bucket_area) in tally.buckets() {
+    fn narrow(&mut self, areas: &KeyAreas, mut area: u128) -> Rank {
+        for (keys, bucket_area) in areas.buckets() {
             if area > bucket_area {
                 area -= bucket_area;
             } else if keys.start() == keys.end() {
                 return Rank::Found(Some(*keys.start()));
             } else {
-                self.searches.push(Search { keys, tally: Tally::default() });
+                self.searches.push(Search { keys, areas: KeyAreas::default() });
                 return Rank::Sought { search: self.searches.len() - 1, area };
             }
         }

@@ -2,9 +2,9 @@
 
 use treefold::Scalar;
 
-use super::ledger::Results;
-use super::tally::value_of;
-use super::zone_set::Kind;
+use super::areas::value_of;
+use super::totals::Results;
+use super::zone_set::ZoneSource;
 use super::{Statistic, ZonalOptions, Zones};
 use crate::{Attribute, Layer, Properties};
 
@@ -62,12 +62,12 @@ impl ZonalReport {
                 warnings.push(format!("no zone holds a pixel that counts in {band}{}", layer.name()));
             }
         }
-        let (labels, values) = match zones.kind() {
-            Kind::Polygons(layer) => {
+        let (labels, values) = match zones.source() {
+            ZoneSource::Polygons(layer) => {
                 let of_zone = |zone| results.zones.remove(&(zone as u64)).unwrap_or_else(|| results.empty.clone());
                 (Vec::new(), (0..layer.features().len()).map(of_zone).collect())
             }
-            Kind::Labels(labels) => {
+            ZoneSource::Labels(labels) => {
                 let properties = |key| {
                     Properties::from_iter([("label".into(), to_attribute(value_of(key, labels.layers()[0].dtype())))])
                 };

@@ -17,10 +17,10 @@ use crate::{Error, Grid, Raster, Result, Source};
 /// # Ok::<(), treefold_raster::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Zones(Kind, Option<Arc<Placed>>);
+pub struct Zones(ZoneSource, Option<Arc<Placed>>);
 
 #[derive(Clone, Debug)]
-pub(super) enum Kind {
+pub(super) enum ZoneSource {
     Polygons(Arc<treefold_zones::Layer>),
     Labels(Box<Source>),
 }
@@ -61,7 +61,7 @@ impl Zones {
     /// A zone for each value in a raster of one band, in ascending order. Pixels that do not count are in no zone.
     pub fn from_labels(labels: &Raster) -> Result<Self> {
         match labels.band_count() {
-            1 => Ok(Self(Kind::Labels(Box::new(Source::bands(labels, &[1])?)), None)),
+            1 => Ok(Self(ZoneSource::Labels(Box::new(Source::bands(labels, &[1])?)), None)),
             bands => Err(Error::Invalid(format!("{}: a raster of labels has 1 band, not {bands}", labels.name()))),
         }
     }
@@ -69,8 +69,8 @@ impl Zones {
     /// Takes the polygons to be in this system, whatever their file says: `EPSG:32633`, WKT or a PROJ string.
     pub fn with_crs(self, crs: &str) -> Result<Self> {
         match self.0 {
-            Kind::Polygons(layer) => Ok(Self::of(Arc::unwrap_or_clone(layer).with_crs(crs.parse()?))),
-            Kind::Labels(labels) => {
+            ZoneSource::Polygons(layer) => Ok(Self::of(Arc::unwrap_or_clone(layer).with_crs(crs.parse()?))),
+            ZoneSource::Labels(labels) => {
                 Err(Error::Invalid(format!("{}: labels are not reprojected, so they take no CRS", labels.name())))
             }
         }
@@ -96,8 +96,8 @@ impl Zones {
 
     pub(super) fn layer(&self) -> Option<&treefold_zones::Layer> {
         match &self.0 {
-            Kind::Polygons(layer) => Some(layer),
-            Kind::Labels(_) => None,
+            ZoneSource::Polygons(layer) => Some(layer),
+            ZoneSource::Labels(_) => None,
         }
     }
 
@@ -105,11 +105,11 @@ impl Zones {
         self.1.as_ref()
     }
 
-    pub(super) fn kind(&self) -> &Kind {
+    pub(super) fn source(&self) -> &ZoneSource {
         &self.0
     }
 
     fn of(layer: treefold_zones::Layer) -> Self {
-        Self(Kind::Polygons(Arc::new(layer)), None)
+        Self(ZoneSource::Polygons(Arc::new(layer)), None)
     }
 }

@@ -3,7 +3,7 @@
 //! The software tiles are measured, on Mesa and SwiftShader. Those of GPUs follow the shapes that are known to suit
 //! each family's registers and workgroup memory.
 
-use crate::exec::{Knob, Tunable};
+use crate::exec::{Tunable, TunedChoice};
 use crate::gpu::{DeviceClass, Gpu};
 
 /// The shape of `shaders/gemm/register.wgsl`.
@@ -170,7 +170,7 @@ pub(crate) fn candidates(class: DeviceClass) -> Vec<Tile> {
     }
 }
 
-pub(crate) const LARGE_TILE: Knob<Tile> = Knob {
+pub(crate) const LARGE_TILE: TunedChoice<Tile> = TunedChoice {
     name: "gemm",
     built_in: |gpu| Tuning::built_in(gpu).large,
     alternatives: |gpu| candidates(gpu.info.class()),

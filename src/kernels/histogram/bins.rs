@@ -14,10 +14,10 @@ const MAX_INTEGER: i64 = (1 << 52) - 1;
 ///
 /// A `usize` converts to [`Bins::even`]. Arguments are checked when the bins are used.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Bins(Kind);
+pub struct Bins(Spacing);
 
 #[derive(Debug, Clone, PartialEq)]
-enum Kind {
+enum Spacing {
     Even {
         count: usize,
         range: Option<(f64, f64)>,
@@ -34,32 +34,32 @@ enum Kind {
 impl Bins {
     /// `count` bins of one width, from the least value to the greatest. Finding those takes a pass of its own.
     pub fn even(count: usize) -> Bins {
-        Bins(Kind::Even { count, range: None })
+        Bins(Spacing::Even { count, range: None })
     }
 
     /// `count` bins of one width from `low` to `high`, with the edges of `numpy.histogram` to the last bit. As there,
     /// a range of one value is widened by 0.5 on each side.
     pub fn even_in(count: usize, low: f64, high: f64) -> Bins {
-        Bins(Kind::Even { count, range: Some((low, high)) })
+        Bins(Spacing::Even { count, range: Some((low, high)) })
     }
 
     /// The bins between these edges, which do not decrease. They may be infinite.
     pub fn edges(edges: impl Into<Vec<f64>>) -> Bins {
-        Bins(Kind::Edges(edges.into()))
+        Bins(Spacing::Edges(edges.into()))
     }
 
     /// A bin for each integer from `first` to `last`, with its edges 0.5 below and above it.
     pub fn integers(first: i64, last: i64) -> Bins {
-        Bins(Kind::Integers { first, last })
+        Bins(Spacing::Integers { first, last })
     }
 
     pub(super) fn naturals() -> Bins {
-        Bins(Kind::Naturals)
+        Bins(Spacing::Naturals)
     }
 
     /// Whether the bins take their range from the data, and so need [`Bins::fit`] before a stream can use them.
     pub fn needs_range(&self) -> bool {
-        matches!(self.0, Kind::Even { range: None, .. } | Kind::Naturals)
+        matches!(self.0, Spacing::Even { range: None, .. } | Spacing::Naturals)
     }
 
     /// Gives bins that lack a range that of the summarised values, or 0 to 1 if there are none. Others stay as they are.
@@ -70,7 +70,7 @@ impl Bins {
     pub fn fit(&self, summary: &Summary) -> Result<Bins> {
         let extremes = summary.min().zip(summary.max());
         match self.0 {
-            Kind::Even { count, range: None } => {
+            Spacing::Even { count, range: None } => {
                 let (low, high) = extremes.map_or((0.0, 1.0), |(min, max)| (min.to_f64(), max.to_f64()));
                 if low.is_infinite() || high.is_infinite() {
                     let (low, high) = (Scalar::Float(low), Scalar::Float(high));
@@ -80,7 +80,7 @@ impl Bins {
                 }
                 Ok(Bins::even_in(count, low, high))
             }
-            Kind::Naturals => {
+            Spacing::Naturals => {
                 match extremes.map_or(Some((0, 0)), |(min, max)| min.to_integer().zip(max.to_integer())) {
                     Some((0.., max)) if max < MAX_BINS as i128 => Ok(Bins::integers(0, max as i64)),
                     Some((min, max)) => Err(Error::Argument(format!(
@@ -97,17 +97,17 @@ impl Bins {
     /// Finds what can be wrong before the data is read.
     pub(super) fn check(&self, dtype: DType) -> Result<()> {
         match self.0 {
-            Kind::Even { count, .. } => check_count(count as i128),
-            Kind::Naturals if dtype.is_float() => Err(not_integers(dtype)),
+            Spacing::Even { count, .. } => check_count(count as i128),
+            Spacing::Naturals if dtype.is_float() => Err(not_integers(dtype)),
             _ => Ok(()),
         }
     }
 
     pub(crate) fn into_edges(self) -> Result<Vec<f64>> {
         match self.0 {
-            Kind::Even { count, range: Some((low, high)) } => even_edges(count, low, high),
-            Kind::Edges(edges) => check_edges(&edges).map(|()| edges),
-            Kind::Integers { first, last } => {
+            Spacing::Even { count, range: Some((low, high)) } => even_edges(count, low, high),
+            Spacing::Edges(edges) => check_edges(&edges).map(|()| edges),
+            Spacing::Integers { first, last } => {
                 check_count(i128::from(last) - i128::from(first) + 1)?;
                 if first < -MAX_INTEGER || last > MAX_INTEGER {
                     return Err(Error::Argument(format!(
@@ -173,7 +173,7 @@ fn even_edges(count: usize, low: f64, high: f64) -> Result<Vec<f64>> {
     Ok((0..count).map(|index| edge(index as f64).min(high)).chain([high]).collect())
 }
 
-/// Slot 0 has the values below the edges, slot `i + 1` those of bin `i`, and the next those above. Slots that no key
+/// Cell 0 has the values below the edges, cell `i + 1` those of bin `i`, and the next those above. Cells that no key
 /// can reach are left off the end.
 pub(crate) fn rule_for(edges: &[f64], lane: Lane) -> Rule {
     let bins = edges.len() - 1;

@@ -1,4 +1,4 @@
-//! The counting pass on the CPU. A block goes through vector loops, from elements to keys to slots, and then through
+//! The counting pass on the CPU. A block goes through vector loops, from elements to keys to cells, and then through
 //! the only scalar one, which increments counters.
 //!
 //! No vector loop updates its output in place. That would compile to masked stores, which are very slow on AMD.
@@ -14,15 +14,15 @@ use crate::cpu::simd;
 use crate::exec::{BLOCK, CpuSource, Reader};
 use crate::numeric::{DType, KeyRange, Lane};
 
-/// The slot of an element that is not counted.
-const NO_SLOT: u32 = u32::MAX;
-/// Marks an estimated slot that a comparison must confirm.
+/// The cell of an element that is not counted.
+const NO_CELL: u32 = u32::MAX;
+/// Marks an estimated cell that a comparison must confirm.
 const UNSURE: u32 = 1 << 31;
 /// Elements that share one test for a shortcut.
 const STRETCH: usize = 32;
 /// Increments of one counter wait for each other, so a small table has this many copies of each.
 const COPIES: usize = 4;
-/// With its copies, a table of this many slots fills half of an L1 cache.
+/// With its copies, a table of this many cells fills half of an L1 cache.
 const SMALL_TABLE: usize = 512;
 /// Up to this many ranges, trying each in a vector loop beats a search.
 const FEW_RANGES: usize = 8;
@@ -74,7 +74,7 @@ keys! {
 
 /// One thread's counters.
 pub(super) struct Table {
-    /// `1 << copy_bits` for each slot, and then spares that take what is not counted.
+    /// `1 << copy_bits` for each cell, and then spares that take what is not counted.
     counters: Vec<u64>,
     copy_bits: u32,
     keys: Vec<u64>,
@@ -84,8 +84,8 @@ pub(super) struct Table {
 
 impl Table {
     pub(super) fn new(rule: &Rule) -> Table {
-        let copy_bits = if rule.slots() <= SMALL_TABLE { COPIES.ilog2() } else { 0 };
-        let counters = vec![0; (rule.slots() << copy_bits) + STRETCH];
+        let copy_bits = if rule.cells() <= SMALL_TABLE { COPIES.ilog2() } else { 0 };
+        let counters = vec![0; (rule.cells() << copy_bits) + STRETCH];
         Table { counters, copy_bits, keys: Vec::new(), values: 0, nans: 0 }
     }
 
@@ -105,8 +105,8 @@ impl Table {
             self.counters.truncate(tally.counts.len());
             tally.counts = self.counters;
         } else {
-            let slots = tally.counts.iter_mut().zip(self.counters.chunks(1 << self.copy_bits));
-            slots.for_each(|(count, copies)| *count += copies.iter().sum::<u64>());
+            let cells = tally.counts.iter_mut().zip(self.counters.chunks(1 << self.copy_bits));
+            cells.for_each(|(count, copies)| *count += copies.iter().sum::<u64>());
         }
         tally.keys.append(&mut self.keys);
         tally.values += self.values;
@@ -121,64 +121,64 @@ impl Table {
         dtype: DType,
         load_keys: fn(&Reader<'_>, DType, &mut [K]),
     ) {
-        let (mut keys, mut found, mut slots) = ([K::zeroed(); BLOCK], [0; BLOCK], [0; BLOCK]);
+        let (mut keys, mut found, mut cells) = ([K::zeroed(); BLOCK], [0; BLOCK], [0; BLOCK]);
         let ranges = [numbers(dtype.lane()), nodata];
         while let Some(block) = reader.advance() {
             let (len, padded) = (block.len(), block.len().next_multiple_of(STRETCH));
-            let (keys, found, slots) = (&mut keys[..padded], &mut found[..padded], &mut slots[..padded]);
+            let (keys, found, cells) = (&mut keys[..padded], &mut found[..padded], &mut cells[..padded]);
             load_keys(&reader, dtype, &mut keys[..len]);
-            slots[len..].fill(NO_SLOT);
+            cells[len..].fill(NO_CELL);
             simd(
                 #[inline(always)]
                 || {
-                    find_slots(rule, keys, found);
+                    find_cells(rule, keys, found);
                     match reader.mask() {
                         Some(mask) => {
-                            self.leave_out(keys, found, &mut slots[..len], ranges, mask.iter().map(|&live| live != 0))
+                            self.leave_out(keys, found, &mut cells[..len], ranges, mask.iter().map(|&live| live != 0))
                         }
-                        None => self.leave_out(keys, found, &mut slots[..len], ranges, (0..len).map(|_| true)),
+                        None => self.leave_out(keys, found, &mut cells[..len], ranges, (0..len).map(|_| true)),
                     }
                     match *rule {
-                        Rule::Collect { room, .. } => self.collect(keys, slots, room),
-                        _ => self.increment(slots),
+                        Rule::Collect { room, .. } => self.collect(keys, cells, room),
+                        _ => self.increment(cells),
                     }
                 },
             );
         }
     }
 
-    /// Copies the slots that were `found`, but for the elements that are masked, NaN or nodata, and counts the kinds.
+    /// Copies the cells that were `found`, but for the elements that are masked, NaN or nodata, and counts the kinds.
     #[inline(always)]
     fn leave_out<K: Key>(
         &mut self,
         keys: &[K],
         found: &[u32],
-        slots: &mut [u32],
+        cells: &mut [u32],
         [numbers, nodata]: [KeyRange; 2],
         mask: impl Iterator<Item = bool>,
     ) {
         let (is_number, is_nodata) = (holds::<K>(numbers), holds::<K>(nodata));
         let (mut values, mut nans) = (0u32, 0u32);
-        for (((&key, &found), slot), live) in keys.iter().zip(found).zip(slots).zip(mask) {
+        for (((&key, &found), cell), live) in keys.iter().zip(found).zip(cells).zip(mask) {
             let counts = live & is_number(key) & !is_nodata(key);
             values += u32::from(counts);
             nans += u32::from(live & !is_number(key));
-            *slot = if counts { found } else { NO_SLOT };
+            *cell = if counts { found } else { NO_CELL };
         }
         self.values += u64::from(values);
         self.nans += u64::from(nans);
     }
 
     #[inline(always)]
-    fn increment(&mut self, slots: &[u32]) {
+    fn increment(&mut self, cells: &[u32]) {
         let (counters, copy_bits) = (&mut self.counters[..], self.copy_bits);
         let spare = (counters.len() - STRETCH) as u32;
-        let counter_of = |slot: u32, lane: usize| {
+        let counter_of = |cell: u32, lane: usize| {
             let lane = lane as u32;
-            (slot.wrapping_shl(copy_bits) | (lane & ((1 << copy_bits) - 1))).min(spare + lane)
+            (cell.wrapping_shl(copy_bits) | (lane & ((1 << copy_bits) - 1))).min(spare + lane)
         };
-        for stretch in slots.as_chunks::<STRETCH>().0 {
-            if stretch.iter().fold(0, |differences, slot| differences | (slot ^ stretch[0])) == 0 {
+        for stretch in cells.as_chunks::<STRETCH>().0 {
+            if stretch.iter().fold(0, |differences, cell| differences | (cell ^ stretch[0])) == 0 {
                 counters[counter_of(stretch[0], 0) as usize] += STRETCH as u64;
                 continue;
             }
@@ -194,15 +194,15 @@ impl Table {
     }
 
     #[inline(always)]
-    fn collect<K: Key>(&mut self, keys: &[K], slots: &[u32], room: usize) {
-        for (keys, slots) in keys.as_chunks::<STRETCH>().0.iter().zip(slots.as_chunks::<STRETCH>().0) {
-            if slots.iter().fold(NO_SLOT, |common, slot| common & slot) == NO_SLOT {
+    fn collect<K: Key>(&mut self, keys: &[K], cells: &[u32], room: usize) {
+        for (keys, cells) in keys.as_chunks::<STRETCH>().0.iter().zip(cells.as_chunks::<STRETCH>().0) {
+            if cells.iter().fold(NO_CELL, |common, cell| common & cell) == NO_CELL {
                 continue;
             }
             let (mut kept, mut count) = ([0; STRETCH], 0);
-            for (&key, &slot) in keys.iter().zip(slots) {
+            for (&key, &cell) in keys.iter().zip(cells) {
                 kept[count % STRETCH] = key.into();
-                count += usize::from(slot != NO_SLOT);
+                count += usize::from(cell != NO_CELL);
             }
             self.counters[0] += count as u64;
             self.keys.extend(&kept[..count.min(room - self.keys.len())]);
@@ -259,15 +259,15 @@ fn wide_keys(reader: &Reader<'_>, dtype: DType, keys: &mut [u64]) {
 }
 
 #[inline(always)]
-fn find_slots<K: Key>(rule: &Rule, keys: &[K], slots: &mut [u32]) {
+fn find_cells<K: Key>(rule: &Rule, keys: &[K], cells: &mut [u32]) {
     match rule {
-        Rule::Edges { starts, estimate: Some(estimate) } => estimate_slots(estimate, starts, keys, slots),
-        Rule::Edges { starts, .. } => search(starts, |&start| start, keys, slots),
-        Rule::Digits(Digits { ranges, shift, slots_per_range }) => {
-            digits(ranges, *shift, *slots_per_range as u32, keys, slots)
+        Rule::Edges { starts, estimate: Some(estimate) } => estimate_cells(estimate, starts, keys, cells),
+        Rule::Edges { starts, .. } => search(starts, |&start| start, keys, cells),
+        Rule::Digits(Digits { ranges, shift, cells_per_range }) => {
+            digits(ranges, *shift, *cells_per_range as u32, keys, cells)
         }
-        // Only whether an element has a slot matters, and this shift keeps every digit far from `NO_SLOT`.
-        Rule::Collect { ranges, .. } => digits(ranges, 8 * size_of::<K>() as u32 - 1, 0, keys, slots),
+        // Only whether an element has a cell matters, and this shift keeps every digit far from `NO_CELL`.
+        Rule::Collect { ranges, .. } => digits(ranges, 8 * size_of::<K>() as u32 - 1, 0, keys, cells),
     }
 }
 
@@ -288,15 +288,15 @@ fn search<B, K: Key>(bounds: &[B], key_of: impl Fn(&B) -> u64, keys: &[K], found
 }
 
 #[inline(always)]
-fn digits<K: Key>(ranges: &[KeyRange], shift: u32, slots_per_range: u32, keys: &[K], slots: &mut [u32]) {
+fn digits<K: Key>(ranges: &[KeyRange], shift: u32, cells_per_range: u32, keys: &[K], cells: &mut [u32]) {
     match ranges.len() {
-        0..=1 => digits_in_few::<K, 1>(ranges, shift, slots_per_range, keys, slots),
-        2..=4 => digits_in_few::<K, 4>(ranges, shift, slots_per_range, keys, slots),
-        5..=FEW_RANGES => digits_in_few::<K, FEW_RANGES>(ranges, shift, slots_per_range, keys, slots),
+        0..=1 => digits_in_few::<K, 1>(ranges, shift, cells_per_range, keys, cells),
+        2..=4 => digits_in_few::<K, 4>(ranges, shift, cells_per_range, keys, cells),
+        5..=FEW_RANGES => digits_in_few::<K, FEW_RANGES>(ranges, shift, cells_per_range, keys, cells),
         _ => {
-            search(ranges, |range| range.first, keys, slots);
-            for (slot, &key) in slots.iter_mut().zip(keys) {
-                *slot = slot_in(ranges[*slot as usize], *slot * slots_per_range, shift, key, NO_SLOT);
+            search(ranges, |range| range.first, keys, cells);
+            for (cell, &key) in cells.iter_mut().zip(keys) {
+                *cell = cell_in(ranges[*cell as usize], *cell * cells_per_range, shift, key, NO_CELL);
             }
         }
     }
@@ -306,34 +306,34 @@ fn digits<K: Key>(ranges: &[KeyRange], shift: u32, slots_per_range: u32, keys: &
 fn digits_in_few<K: Key, const N: usize>(
     ranges: &[KeyRange],
     shift: u32,
-    slots_per_range: u32,
+    cells_per_range: u32,
     keys: &[K],
-    slots: &mut [u32],
+    cells: &mut [u32],
 ) {
     let ranges: [KeyRange; N] = std::array::from_fn(|index| ranges.get(index).copied().unwrap_or(NO_KEYS));
-    for (slot, &key) in slots.iter_mut().zip(keys) {
-        let mut found = NO_SLOT;
+    for (cell, &key) in cells.iter_mut().zip(keys) {
+        let mut found = NO_CELL;
         for (index, &range) in ranges.iter().enumerate() {
-            found = slot_in(range, index as u32 * slots_per_range, shift, key, found);
+            found = cell_in(range, index as u32 * cells_per_range, shift, key, found);
         }
-        *slot = found;
+        *cell = found;
     }
 }
 
 #[inline(always)]
-fn slot_in<K: Key>(range: KeyRange, first_slot: u32, shift: u32, key: K, otherwise: u32) -> u32 {
-    let slot = first_slot.wrapping_add(key.digit(K::narrow(range.first), shift));
-    select_unpredictable(holds(range)(key), slot, otherwise)
+fn cell_in<K: Key>(range: KeyRange, first_cell: u32, shift: u32, key: K, otherwise: u32) -> u32 {
+    let cell = first_cell.wrapping_add(key.digit(K::narrow(range.first), shift));
+    select_unpredictable(holds(range)(key), cell, otherwise)
 }
 
 #[inline(always)]
-fn estimate_slots<K: Key>(estimate: &Estimate, starts: &[u64], keys: &[K], slots: &mut [u32]) {
+fn estimate_cells<K: Key>(estimate: &Estimate, starts: &[u64], keys: &[K], cells: &mut [u32]) {
     /// Adding this to a smaller whole number leaves that number in the low bits.
     const UNITS: f32 = (1 << 23) as f32;
     let Estimate { scale, offset, margin, .. } = *estimate;
     let (first, last) = (K::narrow(estimate.keys.first), K::narrow(estimate.keys.last));
     let top = starts.len() as f32 - 0.5;
-    let slot_at = |coordinate: f32| {
+    let cell_at = |coordinate: f32| {
         let position = coordinate * scale + offset;
         let position = if position > 0.5 { position } else { 0.5 };
         let position = if position < top { position } else { top };
@@ -341,21 +341,21 @@ fn estimate_slots<K: Key>(estimate: &Estimate, starts: &[u64], keys: &[K], slots
         ((whole + UNITS).to_bits() - UNITS.to_bits()) | if position - whole < margin { UNSURE } else { 0 }
     };
     match estimate.coordinate {
-        Coordinate::Value => convert(keys, slots, |key| slot_at(key.max(first).min(last).approximate())),
+        Coordinate::Value => convert(keys, cells, |key| cell_at(key.max(first).min(last).approximate())),
         Coordinate::Key { shift } => {
-            convert(keys, slots, |key| slot_at(key.max(first).min(last).digit(first, shift).cast_signed() as f32));
+            convert(keys, cells, |key| cell_at(key.max(first).min(last).digit(first, shift).cast_signed() as f32));
         }
     }
-    for (keys, slots) in keys.as_chunks::<STRETCH>().0.iter().zip(slots.as_chunks_mut::<STRETCH>().0) {
-        if slots.iter().fold(0, |marks, slot| marks | slot) & UNSURE != 0 {
-            confirm(starts, keys, slots);
+    for (keys, cells) in keys.as_chunks::<STRETCH>().0.iter().zip(cells.as_chunks_mut::<STRETCH>().0) {
+        if cells.iter().fold(0, |marks, cell| marks | cell) & UNSURE != 0 {
+            confirm(starts, keys, cells);
         }
     }
 }
 
-fn confirm<K: Key>(starts: &[u64], keys: &[K], slots: &mut [u32]) {
-    for (slot, &key) in slots.iter_mut().zip(keys) {
-        let estimated = *slot & !UNSURE;
-        *slot = estimated - u32::from(key.into() < starts[estimated as usize]);
+fn confirm<K: Key>(starts: &[u64], keys: &[K], cells: &mut [u32]) {
+    for (cell, &key) in cells.iter_mut().zip(keys) {
+        let estimated = *cell & !UNSURE;
+        *cell = estimated - u32::from(key.into() < starts[estimated as usize]);
     }
 }

@@ -1,11 +1,11 @@
-//! Finding a slot among even edges with one multiply-add, and the proof that it is exact.
+//! Finding a cell among even edges with one multiply-add, and the proof that it is exact.
 
 use crate::numeric::{KeyRange, Lane};
 
 /// Integers below `1 << EXACT_BITS` are exact in an `f32`.
 const EXACT_BITS: u32 = 24;
-/// Below this many slots an `f32` holds the middle of each.
-const MAX_SLOTS: usize = 1 << 23;
+/// Below this many cells an `f32` holds the middle of each.
+const MAX_CELLS: usize = 1 << 23;
 /// A conversion, a product and a sum, each rounded in either direction, err by less than this share of their terms.
 const ROUNDING: f64 = 4.0 * f32::EPSILON as f64;
 
@@ -20,7 +20,7 @@ pub(crate) enum Coordinate {
 }
 
 /// Let `position` be `coordinate × scale + offset` for a key clamped to `keys`, itself clamped to the middles of the
-/// outer slots. The key's slot is the floor of that; or, only if its fraction is below `margin`, perhaps the one before.
+/// outer cells. The key's cell is the floor of that; or, only if its fraction is below `margin`, perhaps the one before.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Estimate {
     pub(super) coordinate: Coordinate,
@@ -31,12 +31,12 @@ pub(crate) struct Estimate {
 }
 
 impl Estimate {
-    /// An estimate for the slots with these first keys, if their edges are close enough to lying `width` apart.
+    /// An estimate for the cells with these first keys, if their edges are close enough to lying `width` apart.
     pub(super) fn fit(lane: Lane, starts: &[u64], width: f64) -> Option<Estimate> {
-        let edges = starts.get(1..).filter(|_| starts.len() < MAX_SLOTS)?;
+        let edges = starts.get(1..).filter(|_| starts.len() < MAX_CELLS)?;
         let keys = KeyRange { first: edges.first()?.saturating_sub(1), last: *edges.last()? };
         if edges.windows(2).all(|pair| pair[1] - pair[0] == 1) {
-            // A slot for each key: the arithmetic is exact.
+            // A cell for each key: the arithmetic is exact.
             let offset = if edges[0] == 0 { 1.5 } else { 0.5 };
             return Some(Estimate { coordinate: Coordinate::Key { shift: 0 }, keys, scale: 1.0, offset, margin: 0.0 });
         }
@@ -65,8 +65,8 @@ impl Estimate {
             return None;
         }
         let (mut lowest_inside, mut highest_outside) = (f64::INFINITY, f64::NEG_INFINITY);
-        for (slot, &start) in (1u32..).zip(edges) {
-            let lead = |key: u64| coordinate_of(key) * f64::from(scale) - f64::from(slot);
+        for (cell, &start) in (1u32..).zip(edges) {
+            let lead = |key: u64| coordinate_of(key) * f64::from(scale) - f64::from(cell);
             lowest_inside = lowest_inside.min(lead(start));
             highest_outside = start.checked_sub(1).map_or(highest_outside, |key| highest_outside.max(lead(key)));
         }

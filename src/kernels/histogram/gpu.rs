@@ -14,7 +14,7 @@ use crate::{Error, Result};
 
 /// Ranges that travel in the parameters. More are searched for.
 const FEW_RANGES: usize = 4;
-/// Words of the shader's `Table` before its slots.
+/// Words of the shader's `Table` before its cells.
 const HEADER: usize = 2;
 /// One copy of a counter for each bank of workgroup memory.
 const MAX_COPIES: u32 = 32;
@@ -23,7 +23,7 @@ const MAX_COPIED_WORDS: usize = 1 << 21;
 /// A search takes up to 24 turns for each of a group's four quads, and an invocation may take 65,535 in all.
 const MAX_SEARCHING_STEPS: u32 = 512;
 
-/// The file that gives `slots_of`.
+/// The file that gives `cells_of`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Finder {
     Edges,
@@ -90,13 +90,13 @@ struct Parameters {
     ranges: [[u64; 2]; FEW_RANGES],
     workgroups: u32,
     steps: u32,
-    first_slot: u32,
-    slots: u32,
+    first_cell: u32,
+    cells: u32,
     copies: u32,
     room: u32,
     searched: u32,
     shift: u32,
-    slots_per_range: u32,
+    cells_per_range: u32,
     scale: f32,
     offset: f32,
     margin: f32,
@@ -134,7 +134,7 @@ pub(super) fn can_count(gpu: &Gpu, rule: &Rule, lane: Lane) -> Result<()> {
 
 fn describe(rule: &Rule, lane: Lane) -> (Finder, Parameters) {
     let mut parameters = Parameters { ranges: [ends(NO_KEYS); FEW_RANGES], ..Parameters::default() };
-    let (ranges, shift, slots_per_range) = match rule {
+    let (ranges, shift, cells_per_range) = match rule {
         Rule::Edges { starts, estimate } => {
             parameters.searched = starts.len() as u32;
             let Some(estimate) = estimate else { return (Finder::Edges, parameters) };
@@ -146,12 +146,12 @@ fn describe(rule: &Rule, lane: Lane) -> (Finder, Parameters) {
             }
             return (Finder::Even { by_value: estimate.coordinate == Coordinate::Value }, parameters);
         }
-        Rule::Digits(digits) => (&digits.ranges, digits.shift, digits.slots_per_range),
+        Rule::Digits(digits) => (&digits.ranges, digits.shift, digits.cells_per_range),
         // The shift leaves a digit of 0 or 1, for a key to keep.
         Rule::Collect { ranges, .. } => (ranges, 32 * key_words(lane) as u32 - 1, 0),
     };
-    (parameters.searched, parameters.shift, parameters.slots_per_range) =
-        (ranges.len() as u32, shift, slots_per_range as u32);
+    (parameters.searched, parameters.shift, parameters.cells_per_range) =
+        (ranges.len() as u32, shift, cells_per_range as u32);
     parameters.ranges.iter_mut().zip(ranges).for_each(|(known, &range)| *known = ends(range));
     let finder = match ranges.len() {
         0..=1 => Finder::FewRanges(1),
@@ -161,28 +161,28 @@ fn describe(rule: &Rule, lane: Lane) -> (Finder, Parameters) {
     (finder, parameters)
 }
 
-/// The buffer that counts some of the rule's slots, and how it is filled.
+/// The buffer that counts some of the rule's cells, and how it is filled.
 struct Part {
-    slots: Range<usize>,
+    cells: Range<usize>,
     counters: Counters,
     /// Of each counter, wherever the counters keep them.
     copies: u32,
     buffer: Buffer,
 }
 
-/// The counters for this many slots and about `len` elements, and the copies of each.
-fn choose_counters(gpu: &Gpu, tuning: &Tuning, slots: usize, len: usize) -> (Counters, u32) {
-    if slots < tuning.private_words as usize {
+/// The counters for this many cells and about `len` elements, and the copies of each.
+fn choose_counters(gpu: &Gpu, tuning: &Tuning, cells: usize, len: usize) -> (Counters, u32) {
+    if cells < tuning.private_words as usize {
         (Counters::Private, 1)
-    } else if slots <= tuning.shared_words as usize {
-        let copies = (tuning.shared_words / slots as u32).min(MAX_COPIES).min(tuning.sweep.workgroup_size);
+    } else if cells <= tuning.shared_words as usize {
+        let copies = (tuning.shared_words / cells as u32).min(MAX_COPIES).min(tuning.sweep.workgroup_size);
         (Counters::Shared, 1 << copies.ilog2())
     } else if tuning.table_copies == 0 {
         (Counters::Cached, 1)
     } else {
         // The host reads every copy, which must stay little beside the counting.
         let words = (len / 4).min(MAX_COPIED_WORDS).min(max_words(gpu));
-        (Counters::Direct, ((words / slots) as u32).clamp(1, tuning.table_copies))
+        (Counters::Direct, ((words / cells) as u32).clamp(1, tuning.table_copies))
     }
 }
 
@@ -203,10 +203,10 @@ pub(super) struct Table {
     parameters: Parameters,
     operations: u64,
     bounds: Buffer,
-    slots: usize,
+    cells: usize,
     /// The keys that a part has room for, if the rule collects.
     room: Option<usize>,
-    /// There are several only if the slots exceed a binding; each then takes its own dispatches.
+    /// There are several only if the cells exceed a binding; each then takes its own dispatches.
     open: Vec<Part>,
     full: Vec<Part>,
     /// The elements that a part can see before a counter may overflow or a key find no room.
@@ -215,7 +215,7 @@ pub(super) struct Table {
     seen: u64,
 }
 
-/// The words of one binding that are left for slots and keys.
+/// The words of one binding that are left for cells and keys.
 fn max_words(gpu: &Gpu) -> usize {
     gpu.caps.max_binding as usize / 4 - HEADER
 }
@@ -240,7 +240,7 @@ impl Table {
             parameters: Parameters { nodata: ends(nodata), room: room.unwrap_or(0) as u32, ..parameters },
             operations: rule.operations(),
             bounds: gpu.upload(bytemuck::cast_slice(&bounds))?,
-            slots: rule.slots(),
+            cells: rule.cells(),
             room,
             open: Vec::new(),
             full: Vec::new(),
@@ -262,10 +262,10 @@ impl Table {
         for window in source.windows(gpu, &plan)? {
             self.make_room(gpu, &tuning, window.indices.len())?;
             let (workgroups, steps) = sweep.grid(&window, gpu.caps.workgroups);
-            for &Part { ref slots, counters, copies, ref buffer } in &self.open {
-                // A key to collect has the slot 0 or 1.
-                let (first_slot, slots) = (slots.start as u32, slots.len() as u32 + u32::from(self.room.is_some()));
-                let parameters = Parameters { workgroups, steps, first_slot, slots, copies, ..self.parameters };
+            for &Part { ref cells, counters, copies, ref buffer } in &self.open {
+                // A key to collect has the cell 0 or 1.
+                let (first_cell, cells) = (cells.start as u32, cells.len() as u32 + u32::from(self.room.is_some()));
+                let parameters = Parameters { workgroups, steps, first_cell, cells, copies, ..self.parameters };
                 let own = [Binding::uniform(&[parameters]), self.bounds.read(), buffer.write()];
                 let words = declared_words(&tuning, counters);
                 let kernel = Count { source: window.key.clone(), sweep, finder: self.finder, counters, words };
@@ -279,13 +279,13 @@ impl Table {
     fn make_room(&mut self, gpu: &Gpu, tuning: &Tuning, len: usize) -> Result<()> {
         if self.open.is_empty() || self.seen + len as u64 > self.capacity {
             self.full.append(&mut self.open);
-            for slots in split(0..self.slots, max_words(gpu)) {
+            for cells in split(0..self.cells, max_words(gpu)) {
                 let (counters, copies) = match self.room {
                     Some(_) => (Counters::Collect, 1),
-                    None => choose_counters(gpu, tuning, slots.len(), len),
+                    None => choose_counters(gpu, tuning, cells.len(), len),
                 };
-                let words = HEADER + stored_counts(&slots, counters, copies) + self.stored_keys();
-                self.open.push(Part { slots, counters, copies, buffer: gpu.zeroed(4 * words as u64)? });
+                let words = HEADER + stored_counts(&cells, counters, copies) + self.stored_keys();
+                self.open.push(Part { cells, counters, copies, buffer: gpu.zeroed(4 * words as u64)? });
             }
             self.seen = 0;
         }
@@ -300,16 +300,16 @@ impl Table {
 
     /// Adds the counts to `tally`, all but those of nodata.
     pub(super) async fn read_into(&self, gpu: &Gpu, tally: &mut Tally) -> Result<()> {
-        for Part { slots, counters, copies, buffer } in self.full.iter().chain(&self.open) {
-            let stored = stored_counts(slots, *counters, *copies);
+        for Part { cells, counters, copies, buffer } in self.full.iter().chain(&self.open) {
+            let stored = stored_counts(cells, *counters, *copies);
             let words: Vec<u32> = gpu.read(buffer, HEADER + stored + self.stored_keys()).await?;
             let (counts, keys) = words[HEADER..].split_at(stored);
-            if slots.start == 0 {
+            if cells.start == 0 {
                 tally.values += u64::from(words[0]);
                 tally.nans += u64::from(words[1]);
             }
-            for copy in counts.chunks(slots.len()) {
-                tally.counts[slots.clone()].iter_mut().zip(copy).for_each(|(count, &more)| *count += u64::from(more));
+            for copy in counts.chunks(cells.len()) {
+                tally.counts[cells.clone()].iter_mut().zip(copy).for_each(|(count, &more)| *count += u64::from(more));
             }
             let key_of = |words: &[u32]| words.iter().rev().fold(0, |key, &word| key << 32 | u64::from(word));
             tally.keys.extend(keys.chunks(key_words(self.lane)).take(counts[0] as usize).map(key_of));
@@ -319,6 +319,6 @@ impl Table {
 }
 
 /// The words of a part's buffer that hold counts.
-fn stored_counts(slots: &Range<usize>, counters: Counters, copies: u32) -> usize {
-    if counters == Counters::Direct { slots.len() * copies as usize } else { slots.len() }
+fn stored_counts(cells: &Range<usize>, counters: Counters, copies: u32) -> usize {
+    if counters == Counters::Direct { cells.len() * copies as usize } else { cells.len() }
 }

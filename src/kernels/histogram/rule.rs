@@ -7,30 +7,30 @@ use crate::{Error, Result};
 /// The range that holds no key.
 pub(super) const NO_KEYS: KeyRange = KeyRange { first: 1, last: 0 };
 
-/// How keys map to the slots of a table.
+/// How keys map to the cells of a table.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Rule {
-    /// Slot `i` has the keys from `starts[i]` to before the next start. The first start is 0.
+    /// Cell `i` has the keys from `starts[i]` to before the next start. The first start is 0.
     Edges { starts: Vec<u64>, estimate: Option<Estimate> },
     /// Counts the keys of some ranges by their leading digit.
     Digits(Digits),
-    /// Counts the keys of some ranges in one slot, and keeps up to `room` of them.
+    /// Counts the keys of some ranges in one cell, and keeps up to `room` of them.
     Collect { ranges: Vec<KeyRange>, room: usize },
 }
 
-/// Ascending, disjoint ranges, each cut into slots of `1 << shift` keys.
+/// Ascending, disjoint ranges, each cut into cells of `1 << shift` keys.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Digits {
     pub(crate) ranges: Vec<KeyRange>,
     pub(crate) shift: u32,
-    pub(crate) slots_per_range: usize,
+    pub(crate) cells_per_range: usize,
 }
 
 impl Rule {
-    pub(crate) fn slots(&self) -> usize {
+    pub(crate) fn cells(&self) -> usize {
         match self {
             Rule::Edges { starts, .. } => starts.len(),
-            Rule::Digits(digits) => digits.ranges.len() * digits.slots_per_range,
+            Rule::Digits(digits) => digits.ranges.len() * digits.cells_per_range,
             Rule::Collect { .. } => 1,
         }
     }
@@ -49,11 +49,11 @@ impl Rule {
 /// The outcome of a pass.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Tally {
-    /// One for each slot of the rule.
+    /// One for each cell of the rule.
     pub(crate) counts: Vec<u64>,
     /// What [`Rule::Collect`] kept.
     pub(crate) keys: Vec<u64>,
-    /// The elements that were not masked, nodata or NaN, whether they had a slot or not.
+    /// The elements that were not masked, nodata or NaN, whether they had a cell or not.
     pub(crate) values: u64,
     pub(crate) nans: u64,
     /// The elements that were masked or nodata.
@@ -62,7 +62,7 @@ pub(crate) struct Tally {
 
 impl Tally {
     pub(crate) fn empty(rule: &Rule) -> Tally {
-        Tally { counts: vec![0; rule.slots()], ..Tally::default() }
+        Tally { counts: vec![0; rule.cells()], ..Tally::default() }
     }
 
     /// Adds the counts of a tally by the same rule; its keys are the caller's business.

@@ -13,7 +13,7 @@ use crate::numeric::KeyRange;
 use crate::numeric::parse_f64;
 use crate::{DType, Error, Result, Scalar};
 
-/// A tally's slots follow from the progress, so a change to how passes are planned needs a new version too.
+/// A tally's cells follow from the progress, so a change to how passes are planned needs a new version too.
 const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
@@ -42,7 +42,7 @@ struct TallyRecord {
     count: u64,
     nodata_count: u64,
     nan_count: u64,
-    /// Most slots are empty: each that is not has the empty ones before it here, and its count in `counts`.
+    /// Most cells are empty: each that is not has the empty ones before it here, and its count in `counts`.
     gaps: Vec<u64>,
     counts: Vec<u64>,
     keys: Vec<String>,
@@ -125,11 +125,11 @@ impl SearchRecord {
 
 impl Serialize for QuantileTally {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (mut gaps, mut counts, mut next_slot) = (Vec::new(), Vec::new(), 0);
-        for (slot, &count) in (0..).zip(&self.tally.counts).filter(|&(_, &count)| count > 0) {
-            gaps.push(slot - next_slot);
+        let (mut gaps, mut counts, mut next_cell) = (Vec::new(), Vec::new(), 0);
+        for (cell, &count) in (0..).zip(&self.tally.counts).filter(|&(_, &count)| count > 0) {
+            gaps.push(cell - next_cell);
             counts.push(count);
-            next_slot = slot + 1;
+            next_cell = cell + 1;
         }
         let record = TallyRecord {
             version: VERSION,
@@ -163,10 +163,10 @@ impl TallyRecord {
         let total =
             checked_total(&self.counts).filter(|&total| total <= self.count && self.gaps.len() == self.counts.len());
         let total = total.ok_or_else(|| damaged("tally's counts contradict each other"))?;
-        let mut slots = tally.counts.iter_mut();
+        let mut cells = tally.counts.iter_mut();
         for (gap, count) in self.gaps.into_iter().zip(self.counts) {
-            let slot = usize::try_from(gap).ok().and_then(|gap| slots.nth(gap));
-            *slot.ok_or_else(|| damaged("tally has more slots than its pass"))? = count;
+            let cell = usize::try_from(gap).ok().and_then(|gap| cells.nth(gap));
+            *cell.ok_or_else(|| damaged("tally has more cells than its pass"))? = count;
         }
         tally.keys = self.keys.iter().map(|key| parse_key(key)).collect::<Result<_>>()?;
         let fits = match &rule {
@@ -178,17 +178,17 @@ impl TallyRecord {
             }
             Rule::Digits(digits) => {
                 let ends_in_range = |(range, counts): (&KeyRange, &[u64])| {
-                    let slots = ((range.last - range.first) >> digits.shift) as usize + 1;
-                    counts[slots..].iter().all(|&count| count == 0)
+                    let cells = ((range.last - range.first) >> digits.shift) as usize + 1;
+                    counts[cells..].iter().all(|&count| count == 0)
                 };
                 tally.keys.is_empty()
-                    && digits.ranges.iter().zip(tally.counts.chunks(digits.slots_per_range)).all(ends_in_range)
+                    && digits.ranges.iter().zip(tally.counts.chunks(digits.cells_per_range)).all(ends_in_range)
             }
             Rule::Edges { .. } => false,
         };
         if !fits {
             return Err(damaged("tally holds keys that its pass did not ask for"));
         }
-        Ok(QuantileTally { dtype, progress, tally, census: None })
+        Ok(QuantileTally { dtype, progress, tally, kept_keys: None })
     }
 }

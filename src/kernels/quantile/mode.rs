@@ -3,7 +3,7 @@
 //! A range's count bounds that of any value in it. Crowded ranges are cut by another digit, sparse ones are collected
 //! and sorted in batches, and those that cannot beat the best value so far are dropped.
 
-use super::radix::{self, Piece};
+use super::radix::{self, Subrange};
 use crate::kernels::Sample;
 use crate::kernels::histogram::{Passes, Rule};
 use crate::numeric::KeyRange;
@@ -73,7 +73,7 @@ pub(super) async fn find(sample: Sample) -> Result<Mode> {
             _ => &[],
         };
         let (mut found, mut zeros): (Vec<Candidate>, u64) = (Vec::new(), 0);
-        radix::for_each_piece(dtype, &rule, &tally, &mut |Piece { keys, mut count }| {
+        radix::for_each_subrange(dtype, &rule, &tally, &mut |Subrange { keys, mut count }| {
             if keys.first < keys.last {
                 return add_candidate(&mut found, ranges, Candidate { keys, count, peak: count });
             }

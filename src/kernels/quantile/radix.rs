@@ -1,4 +1,4 @@
-//! Cutting ranges of keys by their leading digit, and reading the pieces back from a pass.
+//! Cutting ranges of keys by their leading digit, and reading the subranges back from a pass.
 
 use crate::kernels::histogram::{Digits, Rule, Tally, numbers};
 use crate::numeric::KeyRange;
@@ -6,7 +6,7 @@ use crate::{DType, Error, Result, Scalar};
 
 /// The bits that a pass settles. Its table then fits an L2 cache, and 32-bit keys take two passes.
 const DIGIT_BITS: u32 = 16;
-/// A table has up to `1 << TABLE_BITS` slots, so beyond 64 ranges a pass settles fewer bits of each.
+/// A table has up to `1 << TABLE_BITS` cells, so beyond 64 ranges a pass settles fewer bits of each.
 const TABLE_BITS: u32 = 22;
 /// But never fewer than this.
 const MIN_DIGIT_BITS: u32 = 4;
@@ -15,14 +15,14 @@ pub(super) const FEW_KEYS: u64 = 1 << 13;
 
 /// A range of keys, and how many values it holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Piece {
+pub(super) struct Subrange {
     pub(super) keys: KeyRange,
     pub(super) count: u64,
 }
 
 /// The keys of the values of a type.
 ///
-/// Those of floats start at -∞, which puts -0 at the start of a slot and +0 beside it until the last digit.
+/// Those of floats start at -∞, which puts -0 at the start of a cell and +0 beside it until the last digit.
 pub(super) fn keys_of(dtype: DType) -> KeyRange {
     let lane = dtype.lane();
     if dtype.is_float() {
@@ -57,7 +57,7 @@ pub(super) fn digits(dtype: DType, ranges: Vec<KeyRange>) -> Digits {
         ..=2 => idle_bits(dtype),
         _ => bits_in(KeyRange { first: 0, last: widest }).saturating_sub(digit_bits(ranges.len())),
     };
-    Digits { ranges, shift, slots_per_range: (widest >> shift) as usize + 1 }
+    Digits { ranges, shift, cells_per_range: (widest >> shift) as usize + 1 }
 }
 
 /// The rule of the first pass, over `len` elements if that is known.
@@ -69,25 +69,25 @@ pub(super) fn first_rule(dtype: DType, len: Option<usize>) -> Rule {
     }
 }
 
-/// Calls `visit` for the pieces of the rule's ranges that hold values, in ascending order.
-pub(super) fn for_each_piece(dtype: DType, rule: &Rule, tally: &Tally, visit: &mut dyn FnMut(Piece)) {
-    let Rule::Digits(Digits { ranges, shift, slots_per_range }) = rule else {
+/// Calls `visit` for the subranges of the rule's ranges that hold values, in ascending order.
+pub(super) fn for_each_subrange(dtype: DType, rule: &Rule, tally: &Tally, visit: &mut dyn FnMut(Subrange)) {
+    let Rule::Digits(Digits { ranges, shift, cells_per_range }) = rule else {
         for run in tally.keys.chunk_by(u64::eq) {
-            visit(Piece { keys: KeyRange { first: run[0], last: run[0] }, count: run.len() as u64 });
+            visit(Subrange { keys: KeyRange { first: run[0], last: run[0] }, count: run.len() as u64 });
         }
         return;
     };
     let zero = dtype.lane().key(0.0.into());
-    for (range, counts) in ranges.iter().zip(tally.counts.chunks(*slots_per_range)) {
-        for (slot, &count) in (0u64..).zip(counts).filter(|&(_, &count)| count > 0) {
-            let first = range.first.saturating_add(slot << shift);
+    for (range, counts) in ranges.iter().zip(tally.counts.chunks(*cells_per_range)) {
+        for (cell, &count) in (0u64..).zip(counts).filter(|&(_, &count)| count > 0) {
+            let first = range.first.saturating_add(cell << shift);
             let keys = match idle_bits(dtype) {
                 0 => KeyRange { first, last: first.saturating_add((1 << shift) - 1).min(range.last) },
-                // The slot has one value. The idle bits of its key are ones if it is negative, and zeros if not.
+                // The cell has one value. The idle bits of its key are ones if it is negative, and zeros if not.
                 _ if first < zero => KeyRange { first, last: first },
                 _ => KeyRange { first: first + 1, last: first + 1 },
             };
-            visit(Piece { keys, count });
+            visit(Subrange { keys, count });
         }
     }
 }

@@ -1,13 +1,13 @@
-//! Radix selection, pass by pass. Only the census reads data.
+//! Radix selection, pass by pass. Only `kept_keys` reads data.
 
-mod census;
+mod kept_keys;
 mod page;
 
 use std::ops::Range;
 
-use self::census::Census;
+use self::kept_keys::KeptKeys;
 use super::method::{Position, QuantileMethod, interpolate};
-use super::radix::{self, FEW_KEYS, Piece};
+use super::radix::{self, FEW_KEYS, Subrange};
 use crate::exec::CpuSource;
 use crate::kernels::histogram::{Rule, Tally};
 use crate::numeric::KeyRange;
@@ -15,8 +15,8 @@ use crate::{DType, Error, Result, Scalar};
 
 /// Keeping up to this many keys, 2 MiB, is cheaper than the further passes that it saves.
 const KEYS_WORTH_A_PASS: u64 = 1 << 18;
-/// In less memory a census would do little but forget.
-const LEAST_CENSUS_BYTES: usize = 1 << 20;
+/// In less memory nearly all keys would be forgotten.
+const LEAST_KEPT_KEY_BYTES: usize = 1 << 20;
 
 /// A search for exact quantiles in data that can be read more than once: the plan of its next pass.
 ///
@@ -170,14 +170,14 @@ impl QuantileSearch {
 
     /// Labels the outcome of the next pass.
     pub(crate) fn tally_of(&self, tally: Tally) -> QuantileTally {
-        QuantileTally { dtype: self.dtype, progress: self.progress.clone(), tally, census: None }
+        QuantileTally { dtype: self.dtype, progress: self.progress.clone(), tally, kept_keys: None }
     }
 
-    /// A tally that takes a census as it [counts](QuantileTally::count), if the next pass is to.
-    pub(crate) fn start_census(&self) -> Option<QuantileTally> {
-        let is_wanted = self.memory >= LEAST_CENSUS_BYTES && self.dtype.size() == 4 && self.progress.count.is_none();
-        let census = || Some(Census::new(self.dtype, &self.probabilities, self.memory));
-        is_wanted.then(|| QuantileTally { census: census(), ..self.tally_of(Tally::default()) })
+    /// A tally that keeps keys as it [counts](QuantileTally::count), if the next pass is to.
+    pub(crate) fn start_keeping_keys(&self) -> Option<QuantileTally> {
+        let is_wanted = self.memory >= LEAST_KEPT_KEY_BYTES && self.dtype.size() == 4 && self.progress.count.is_none();
+        let kept_keys = || Some(KeptKeys::new(self.dtype, &self.probabilities, self.memory));
+        is_wanted.then(|| QuantileTally { kept_keys: kept_keys(), ..self.tally_of(Tally::default()) })
     }
 
     /// Takes the merged tally of a pass over all the data, and plans the next. A search that is done stays as it is.
@@ -192,8 +192,8 @@ impl QuantileSearch {
         }
         tally.check_pass(self.dtype, &self.progress)?;
         self.narrow(&self.next_rule(), &tally.tally)?;
-        if let Some(census) = &tally.census {
-            self.settle(census);
+        if let Some(kept_keys) = &tally.kept_keys {
+            self.settle(kept_keys);
         }
         Ok(())
     }
@@ -227,7 +227,7 @@ impl QuantileSearch {
         probabilities.iter().map(move |&probability| self.method.position(probability, count))
     }
 
-    /// Replaces each open bucket by those of its pieces that hold a wanted rank.
+    /// Replaces each open bucket by those of its subranges that hold a wanted rank.
     pub(super) fn narrow(&mut self, rule: &Rule, tally: &Tally) -> Result<()> {
         let count = self.progress.count.unwrap_or(tally.values);
         radix::check_unchanged(tally.values, count)?;
@@ -237,10 +237,10 @@ impl QuantileSearch {
         radix::check_unchanged(tally.counts.iter().sum(), expected)?;
 
         let is_wanted = self.holds_a_rank(count);
-        // For each parent, the values found in it so far and the pieces to keep.
+        // For each parent, the values found in it so far and the subranges to keep.
         let mut families = vec![(0, Vec::new()); parents.len()];
         let mut parent = 0;
-        radix::for_each_piece(self.dtype, rule, tally, &mut |Piece { keys, count }| {
+        radix::for_each_subrange(self.dtype, rule, tally, &mut |Subrange { keys, count }| {
             while parent + 1 < parents.len() && parents[parent].keys.last < keys.first {
                 parent += 1;
             }
@@ -263,11 +263,11 @@ impl QuantileSearch {
         Ok(())
     }
 
-    /// Replaces each bucket of the first pass that the census has kept by those of its keys that hold a wanted rank.
-    fn settle(&mut self, census: &Census) {
+    /// Replaces each bucket of the first pass whose keys were kept by those of them that hold a wanted rank.
+    fn settle(&mut self, kept_keys: &KeptKeys) {
         let is_wanted = self.holds_a_rank(self.progress.count.unwrap_or(0));
         for parent in std::mem::take(&mut self.progress.buckets) {
-            let Some(counts) = census.counts_from(parent.keys.first, parent.count) else {
+            let Some(counts) = kept_keys.counts_from(parent.keys.first, parent.count) else {
                 self.progress.buckets.push(parent);
                 continue;
             };
@@ -299,7 +299,7 @@ pub struct QuantileTally {
     pub(super) progress: Progress,
     pub(super) tally: Tally,
     /// Of some or all of the values that `tally` counts.
-    pub(super) census: Option<Census>,
+    pub(super) kept_keys: Option<KeptKeys>,
 }
 
 impl QuantileTally {
@@ -314,7 +314,7 @@ impl QuantileTally {
         self.tally.add_counts(&other.tally)?;
         self.tally.keys.extend(&other.tally.keys);
         self.tally.keys.sort_unstable();
-        match (&mut self.census, &other.census) {
+        match (&mut self.kept_keys, &other.kept_keys) {
             (Some(ours), Some(theirs)) => ours.merge(theirs),
             (absent @ None, theirs) => absent.clone_from(theirs),
             (Some(_), None) => {}
@@ -322,17 +322,17 @@ impl QuantileTally {
         Ok(())
     }
 
-    /// Adds elements to the census that [`QuantileSearch::start_census`] began.
+    /// Adds elements to a tally from [`QuantileSearch::start_keeping_keys`].
     pub(crate) fn count(&mut self, source: &CpuSource<'_>, range: Range<usize>, nodata: Option<KeyRange>) {
-        if let Some(census) = &mut self.census {
-            census.count(source, range, nodata);
+        if let Some(kept_keys) = &mut self.kept_keys {
+            kept_keys.count(source, range, nodata);
         }
     }
 
-    /// Ends the census. `rest` counts the elements of the pass that it has not seen.
-    pub(crate) fn end_census(self, mut rest: Tally) -> QuantileTally {
-        if let Some(census) = &self.census {
-            census.add_counts_to(&mut rest);
+    /// Ends the pass. `rest` counts the elements of the pass that it has not seen.
+    pub(crate) fn end_keeping_keys(self, mut rest: Tally) -> QuantileTally {
+        if let Some(kept_keys) = &self.kept_keys {
+            kept_keys.add_counts_to(&mut rest);
         }
         QuantileTally { tally: rest, ..self }
     }

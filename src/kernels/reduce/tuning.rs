@@ -1,9 +1,9 @@
 //! The shape of the reduction tree for each class of device.
 
-use crate::exec::{Knob, Sweep};
+use crate::exec::{Sweep, TunedChoice};
 use crate::gpu::{DeviceClass, Gpu};
 
-pub(crate) const SWEEP: Knob<Sweep> = Knob { name: "reduce", built_in, alternatives };
+pub(crate) const SWEEP: TunedChoice<Sweep> = TunedChoice { name: "reduce", built_in, alternatives };
 
 fn built_in(gpu: &Gpu) -> Sweep {
     let (workgroup_size, unroll, min_steps, workgroups) = match gpu.info.class() {

@@ -169,26 +169,26 @@ impl Band {
         let mut band = Band { span, rows, reach, shares: None, split_rows: None };
         let Some(share) = share else { return Ok(band) };
 
-        let (mut cuts, mut split_rows, mut slot) = (Vec::<Record>::new(), Vec::<Record>::new(), 0);
+        let (mut cuts, mut split_rows, mut carried) = (Vec::<Record>::new(), Vec::<Record>::new(), 0);
         for cut in path::cuts(matrix.offsets, band.span.clone(), share, usize::MAX) {
             if cut != band.span.start && cut.splits_row(matrix.offsets) {
                 match split_rows.last_mut() {
                     Some([row, _, end]) if *row == cut.row => *end += 1,
-                    _ => split_rows.push([cut.row, slot, slot + 1]),
+                    _ => split_rows.push([cut.row, carried, carried + 1]),
                 }
-                slot += 1;
+                carried += 1;
             }
-            cuts.push([cut.row, cut.entry, slot]);
+            cuts.push([cut.row, cut.entry, carried]);
         }
         let longest = split_rows.iter().map(|[_, first, end]| end - first).max().unwrap_or(0);
-        carries.most_in_band = carries.most_in_band.max(slot as usize);
+        carries.most_in_band = carries.most_in_band.max(carried as usize);
         carries.most_in_row = carries.most_in_row.max(longest as usize);
 
         let table = |records: &[Record], count: usize| {
             gpu.upload(bytemuck::cast_slice(records)).map(|buffer| Table { buffer, count: count as u32 })
         };
         band.shares = Some(table(&cuts, cuts.len() - 1)?);
-        band.split_rows = (slot > 0).then(|| table(&split_rows, split_rows.len())).transpose()?;
+        band.split_rows = (carried > 0).then(|| table(&split_rows, split_rows.len())).transpose()?;
         Ok(band)
     }
 }

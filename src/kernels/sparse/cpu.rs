@@ -4,7 +4,7 @@ use std::ops::{Add, AddAssign, Mul, Range};
 
 use super::csr::Rows;
 use super::path::{self, Cut};
-use super::{Factors, Pitch, data};
+use super::{Factors, Pitch};
 use crate::array::Host;
 use crate::cpu::{CHUNK, Cpu, simd};
 use crate::numeric::Number;
@@ -28,7 +28,7 @@ impl Plan {
     pub(super) fn new(matrix: Rows<'_>, width: usize, compute: DType) -> Result<Plan> {
         let share = (CHUNK / 2 / width.div_ceil(8)).max(MIN_SHARE);
         let cuts = path::cuts(matrix.offsets, path::whole(matrix.offsets), share, usize::MAX);
-        let widened = (matrix.values.dtype != compute).then(|| data::convert(matrix.values, compute)).transpose()?;
+        let widened = (matrix.values.dtype != compute).then(|| matrix.values.convert(compute)).transpose()?;
         Ok(Plan { compute, cuts, widened })
     }
 

@@ -11,7 +11,7 @@ use crate::{Context, DType, DynArray, Error, Result};
 pub(super) const MAX_COUNT: usize = i32::MAX as usize;
 
 /// The arrays keep their host copies for good: plans and conversions read those.
-pub(super) struct Csr {
+pub(crate) struct Csr {
     pub(super) shape: [usize; 2],
     pub(super) offsets: DynArray,
     pub(super) columns: DynArray,
@@ -27,26 +27,26 @@ pub(super) struct Rows<'a> {
 }
 
 /// Calls its argument with the row, column and position among the values of each entry, the same each time.
-pub(super) type Entries<'a> = &'a dyn Fn(&mut dyn FnMut(u32, u32, u32));
+pub(crate) type Entries<'a> = &'a dyn Fn(&mut dyn FnMut(u32, u32, u32));
 
-pub(super) fn check_count(name: &str, count: usize) -> Result<()> {
+pub(crate) fn check_count(name: &str, count: usize) -> Result<()> {
     match count <= MAX_COUNT {
         true => Ok(()),
         false => Err(Error::TooLarge(format!("a sparse matrix has at most {MAX_COUNT} {name}, not {count}"))),
     }
 }
 
-pub(super) fn check_shape([rows, columns]: [usize; 2]) -> Result<()> {
+pub(crate) fn check_shape([rows, columns]: [usize; 2]) -> Result<()> {
     check_count("rows", rows).and(check_count("columns", columns))
 }
 
 /// The positions that each row of compressed `offsets` holds.
-pub(super) fn runs(offsets: &[u32]) -> impl Iterator<Item = Range<usize>> + use<'_> {
+pub(crate) fn runs(offsets: &[u32]) -> impl Iterator<Item = Range<usize>> + use<'_> {
     offsets.windows(2).map(|pair| pair[0] as usize..pair[1] as usize)
 }
 
 /// The [`Entries`] of compressed rows, in their order.
-pub(super) fn each_entry(offsets: &[u32], columns: &[u32], visit: &mut dyn FnMut(u32, u32, u32)) {
+pub(crate) fn each_entry(offsets: &[u32], columns: &[u32], visit: &mut dyn FnMut(u32, u32, u32)) {
     for (row, run) in runs(offsets).enumerate() {
         run.for_each(|position| visit(row as u32, columns[position], position as u32));
     }
@@ -54,7 +54,7 @@ pub(super) fn each_entry(offsets: &[u32], columns: &[u32], visit: &mut dyn FnMut
 
 impl Csr {
     /// From arrays that are in order already.
-    pub(super) fn new(
+    pub(crate) fn new(
         context: &Context,
         shape: [usize; 2],
         (offsets, columns): (Vec<u32>, Vec<u32>),
@@ -69,7 +69,7 @@ impl Csr {
     }
 
     /// From entries in any order, whose indices are checked. Duplicates are added in `f64`, in the order given.
-    pub(super) fn assemble(
+    pub(crate) fn assemble(
         context: &Context,
         shape: [usize; 2],
         entries: Entries<'_>,
@@ -109,7 +109,7 @@ impl Csr {
 
     /// The same pattern, which stays shared, with values of another float type.
     pub(super) fn cast(&self, dtype: DType) -> Result<Csr> {
-        let values = on_host(self.values.context(), dtype, data::convert(self.rows()?.values, dtype)?);
+        let values = on_host(self.values.context(), dtype, self.rows()?.values.convert(dtype)?);
         Ok(Csr { shape: self.shape, offsets: self.offsets.clone(), columns: self.columns.clone(), values })
     }
 

@@ -10,8 +10,8 @@ use crate::{DType, Element, Error, Result, Scalar};
 /// A slice, array or vector of any [`Element`], or of `usize`, converts to it.
 #[derive(Debug, Clone, Copy)]
 pub struct SparseData<'a> {
-    pub(super) dtype: DType,
-    pub(super) bytes: &'a [u8],
+    pub(crate) dtype: DType,
+    pub(crate) bytes: &'a [u8],
 }
 
 impl<'a> SparseData<'a> {
@@ -23,12 +23,12 @@ impl<'a> SparseData<'a> {
         }
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.bytes.len() / self.dtype.size()
     }
 
     #[inline]
-    pub(super) fn get(&self, position: usize) -> Scalar {
+    pub(crate) fn get(&self, position: usize) -> Scalar {
         match self.dtype {
             DType::Bool => (self.bytes[position] != 0).into(),
             DType::U8 => self.read::<u8>(position),
@@ -52,7 +52,7 @@ impl<'a> SparseData<'a> {
     }
 
     /// The type in which a matrix keeps these values: the narrowest float type that NumPy would promote them to.
-    pub(super) fn float_type(&self) -> DType {
+    pub(crate) fn float_type(&self) -> DType {
         match self.dtype {
             float if float.is_float() => float,
             narrow if narrow.size() <= 2 => DType::F32,
@@ -61,7 +61,7 @@ impl<'a> SparseData<'a> {
     }
 
     /// The elements as indices, each below `limit`. `name` is the argument's, for messages.
-    pub(super) fn indices(&self, name: &str, limit: usize) -> Result<Vec<u32>> {
+    pub(crate) fn indices(&self, name: &str, limit: usize) -> Result<Vec<u32>> {
         if self.dtype.is_float() || self.dtype == DType::Bool {
             return Err(Error::Type(format!("the {name} must be integers, not {}", self.dtype)));
         }
@@ -75,6 +75,17 @@ impl<'a> SparseData<'a> {
         }
         Ok(indices)
     }
+
+    /// The same values in the float type `dtype`.
+    pub(crate) fn convert(&self, dtype: DType) -> Result<Host> {
+        if self.dtype == dtype {
+            return Host::copy_of(self.bytes);
+        }
+        Host::filled(self.len().saturating_mul(dtype.size()), |bytes| {
+            (0..self.len()).for_each(|position| put(bytes, dtype, position, self.get(position).to_f64()));
+            Ok(())
+        })
+    }
 }
 
 /// Rounds `value` into an element of the float type `dtype`. `bytes` is aligned for it.
@@ -87,17 +98,6 @@ pub(super) fn put(bytes: &mut [u8], dtype: DType, position: usize, value: f64) {
         DType::F32 => bytemuck::cast_slice_mut::<_, f32>(bytes)[position] = value.cast(),
         _ => bytemuck::cast_slice_mut::<_, f64>(bytes)[position] = value.cast(),
     }
-}
-
-/// The same values in the float type `dtype`.
-pub(super) fn convert(values: SparseData<'_>, dtype: DType) -> Result<Host> {
-    if values.dtype == dtype {
-        return Host::copy_of(values.bytes);
-    }
-    Host::filled(values.len().saturating_mul(dtype.size()), |bytes| {
-        (0..values.len()).for_each(|position| put(bytes, dtype, position, values.get(position).to_f64()));
-        Ok(())
-    })
 }
 
 const USIZE: DType = if size_of::<usize>() == 8 { DType::U64 } else { DType::U32 };

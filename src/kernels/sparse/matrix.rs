@@ -47,7 +47,7 @@ impl Form {
 }
 
 impl SparseMatrix {
-    pub(super) fn new(csr: Csr) -> Result<SparseMatrix> {
+    pub(crate) fn new(csr: Csr) -> Result<SparseMatrix> {
         let context = csr.values.context();
         if context.device() == Device::Gpu {
             super::gpu::check_size(context.gpu()?, &csr)?;
@@ -123,7 +123,7 @@ impl SparseMatrix {
 }
 
 /// Returns `dtype` if `what` can have it.
-pub(super) fn check_float(what: &str, dtype: DType) -> Result<DType> {
+pub(crate) fn check_float(what: &str, dtype: DType) -> Result<DType> {
     match dtype.is_float() {
         true => Ok(dtype),
         false => Err(Error::Type(format!("{what} holds float16, bfloat16, float32 or float64, not {dtype}"))),

@@ -1,17 +1,15 @@
 //! Sparse matrices and their products with dense ones.
 //!
-//! Every format becomes compressed rows (`create`, `matrix_market`, `csr`). A product checks its arguments (`product`),
-//! finds its plan (`plan`, which `path` and `bands` work out), and runs as a `job` on the `gpu` or the `cpu`.
+//! A matrix is compressed rows (`csr`), whatever it was made from. A product checks its arguments (`product`), finds its
+//! plan (`plan`, which `path` and `bands` work out), and runs as a `job` on the `gpu` or the `cpu`.
 
 mod bands;
 mod cpu;
-mod create;
-mod csr;
+pub(crate) mod csr;
 mod data;
 mod gpu;
 mod job;
 mod matrix;
-mod matrix_market;
 mod path;
 mod plan;
 mod product;
@@ -20,6 +18,7 @@ pub(crate) mod tuning;
 
 pub use data::SparseData;
 pub use matrix::SparseMatrix;
+pub(crate) use matrix::check_float;
 pub use plan::SparsePlan;
 pub use product::{Spmm, Spmv, TransposeMode};
 

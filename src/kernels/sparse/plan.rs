@@ -90,18 +90,18 @@ impl SparsePlan {
     }
 
     pub(super) fn on_gpu(&self, gpu: &Gpu) -> Result<&bands::Plan> {
-        let Analysis { width, compute, gpu: slot, .. } = &*self.analysis;
-        get_or_make(slot, || {
+        let Analysis { width, compute, gpu: made, .. } = &*self.analysis;
+        get_or_make(made, || {
             bands::Plan::new(gpu, tuning::SHAPES.get(gpu), self.form.csr.rows()?, (*width).max(1), *compute)
         })
     }
 }
 
 /// Threads that race each make one, and all get the first.
-pub(super) fn get_or_make<T>(slot: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
-    match slot.get() {
+pub(super) fn get_or_make<T>(once: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match once.get() {
         Some(made) => Ok(made),
-        None => make().map(|made| slot.get_or_init(|| made)),
+        None => make().map(|made| once.get_or_init(|| made)),
     }
 }
 

@@ -1,6 +1,6 @@
 //! The shapes of the sparse kernels for each class of device.
 
-use crate::exec::{Knob, Tunable};
+use crate::exec::{Tunable, TunedChoice};
 use crate::gpu::{DeviceClass, Gpu};
 
 /// Sizes of workgroups and teams are powers of two.
@@ -84,8 +84,8 @@ pub(super) fn candidates(class: DeviceClass) -> Vec<Tuning> {
     }
 }
 
-pub(crate) const SHAPES: Knob<Tuning> =
-    Knob { name: "spmm", built_in, alternatives: |gpu| candidates(gpu.info.class()) };
+pub(crate) const SHAPES: TunedChoice<Tuning> =
+    TunedChoice { name: "spmm", built_in, alternatives: |gpu| candidates(gpu.info.class()) };
 
 impl Tunable for Tuning {
     fn record(&self) -> Vec<u32> {

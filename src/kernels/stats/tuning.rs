@@ -1,9 +1,9 @@
 //! The shape of the exact kernels for each class of device.
 
-use crate::exec::{Knob, Sweep};
+use crate::exec::{Sweep, TunedChoice};
 use crate::gpu::{DeviceClass, Gpu};
 
-pub(crate) const SWEEP: Knob<Sweep> = Knob { name: "stats", built_in, alternatives };
+pub(crate) const SWEEP: TunedChoice<Sweep> = TunedChoice { name: "stats", built_in, alternatives };
 
 /// An invocation ends by emptying its registers through atomics, so it takes more steps than in a plain reduction.
 fn built_in(gpu: &Gpu) -> Sweep {

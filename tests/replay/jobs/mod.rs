@@ -11,15 +11,20 @@ use super::data::{Data, elements, single};
 use super::job::{Figures, Job, Jobs};
 use super::model::Model::{self, *};
 use crate::DType::*;
-use crate::exec::{Knob, Tunable};
+use crate::exec::{Tunable, TunedChoice};
 use crate::{Context, Wait};
 
 /// Beyond a `Plain` binding for 32-bit types.
 const LEN: usize = 20_011;
 
-/// Calls `add` for each of the tuner's candidates for a knob.
-fn for_each_candidate<T: Tunable>(jobs: &mut Jobs, knob: &Knob<T>, model: Model, add: impl Fn(&mut Jobs) -> &mut Job) {
-    for candidate in (knob.alternatives)(model.open().gpu().expect("it was asked for")) {
-        add(jobs).on(&[model]).tuned(knob.name, candidate.record());
+/// Calls `add` for each of the tuner's candidates for a tuned choice.
+fn for_each_candidate<T: Tunable>(
+    jobs: &mut Jobs,
+    tuned: &TunedChoice<T>,
+    model: Model,
+    add: impl Fn(&mut Jobs) -> &mut Job,
+) {
+    for candidate in (tuned.alternatives)(model.open().gpu().expect("it was asked for")) {
+        add(jobs).on(&[model]).tuned(tuned.name, candidate.record());
     }
 }

@@ -1,10 +1,10 @@
 //! Sparse matrices from the usual formats. All indices are checked here, once.
 
-use super::SparseMatrix;
-use super::csr::{Csr, Entries, check_count, check_shape, each_entry, runs};
-use super::data::{self, SparseData};
+mod matrix_market;
+
+use crate::kernels::sparse::csr::{Csr, Entries, check_count, check_shape, each_entry, runs};
 use crate::task::yield_now;
-use crate::{Context, DynArray, Error, Result};
+use crate::{Context, DynArray, Error, Result, SparseData, SparseMatrix};
 
 /// Elements of a dense matrix that are looked at between two yields to the executor.
 const STEP: usize = 1 << 19;
@@ -96,7 +96,7 @@ impl DynArray {
             }
         }
         let dtype = dense.float_type();
-        let values = data::convert(SparseData { bytes: &kept, ..dense }, dtype)?;
+        let values = SparseData { bytes: &kept, ..dense }.convert(dtype)?;
         SparseMatrix::new(Csr::new(self.context(), [rows, columns], (offsets, kept_columns), (dtype, values)))
     }
 }
@@ -116,7 +116,7 @@ fn compressed(
     let indices = indices.indices(axes[1], shape[1])?;
     let dtype = values.float_type();
     if runs(&offsets).all(|run| indices[run].is_sorted_by(|a, b| a < b)) {
-        return Ok(Csr::new(context, shape, (offsets, indices), (dtype, data::convert(values, dtype)?)));
+        return Ok(Csr::new(context, shape, (offsets, indices), (dtype, values.convert(dtype)?)));
     }
     Csr::assemble(context, shape, &|visit| each_entry(&offsets, &indices, visit), values, dtype)
 }

@@ -20,7 +20,7 @@ const LEFT_OUT: u32 = DIGITS as u32;
 const UNOPENED: u32 = 0;
 
 #[derive(Debug, Clone, PartialEq)]
-pub(in crate::kernels::quantile) struct Census {
+pub(in crate::kernels::quantile) struct KeptKeys {
     dtype: DType,
     /// For each leading digit, its place among the pages.
     places: Vec<u32>,
@@ -34,16 +34,16 @@ pub(in crate::kernels::quantile) struct Census {
 }
 
 // No target is NaN.
-impl Eq for Census {}
+impl Eq for KeptKeys {}
 
 /// Maps probabilities to a scale on which the share of a sample below a value is equally uncertain everywhere.
 fn spread(probability: f64) -> f64 {
     probability.sqrt().asin()
 }
 
-impl Census {
+impl KeptKeys {
     /// `dtype` has 32 bits.
-    pub(super) fn new(dtype: DType, probabilities: &[f64], budget: usize) -> Census {
+    pub(super) fn new(dtype: DType, probabilities: &[f64], budget: usize) -> KeptKeys {
         // Only u64 is sorted here and below: a sort of any other type adds a kilobyte or two to the wasm module.
         let mut targets: Vec<_> =
             probabilities.iter().map(|&probability| spread(probability).abs().to_bits()).collect();
@@ -52,7 +52,7 @@ impl Census {
         let mut places = vec![UNOPENED; DIGITS + 1];
         places[LEFT_OUT as usize] = 1;
         let pages = vec![Page::default(), Page::forgotten()];
-        Census { dtype, places, pages, nans: 0, targets, bytes: 0, budget }
+        KeptKeys { dtype, places, pages, nans: 0, targets, bytes: 0, budget }
     }
 
     pub(super) fn count(&mut self, source: &CpuSource<'_>, range: Range<usize>, nodata: Option<KeyRange>) {
@@ -130,7 +130,7 @@ impl Census {
         back.min(ahead)
     }
 
-    pub(super) fn merge(&mut self, other: &Census) {
+    pub(super) fn merge(&mut self, other: &KeptKeys) {
         for (leading, place) in other.opened() {
             self.change(leading, &mut |page| page.merge(&other.pages[place]));
         }

@@ -39,7 +39,7 @@ pub(super) fn value_of(key: u64, dtype: DType) -> Scalar {
 
 /// The area of each key or, once coarsened, of each bucket of keys.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Tally {
+pub(super) struct KeyAreas {
     /// A key without its lowest `shift` bits, and its area.
     entries: Vec<(u64, u128)>,
     /// How many entries there were when they were last in order and distinct.
@@ -47,25 +47,25 @@ pub(super) struct Tally {
     shift: u32,
 }
 
-impl Tally {
+impl KeyAreas {
     pub const ENTRY_BYTES: usize = size_of::<(u64, u128)>();
 
     /// Of the pixels of `runs` that are `valid`, and whose keys lie in one of `wanted`.
     pub fn of_runs(plane: &Plane, valid: &[u8], runs: &[Run], wanted: &[RangeInclusive<u64>]) -> Self {
         // Whole pixels are most, and bare keys sort fastest.
-        let (mut whole, mut tally) = (Vec::new(), Self::default());
+        let (mut whole, mut areas) = (Vec::new(), Self::default());
         with_sample!(plane.dtype(), T => for run in runs {
             let pixels = plane.values::<T>()[run.pixels.clone()].iter().zip(&valid[run.pixels.clone()]);
             let keys = pixels.filter(|(_, valid)| **valid != 0).map(|(value, _)| key_of(value.to_scalar()));
             let keys = keys.filter(|key| wanted.iter().any(|range| range.contains(key)));
             match (run.weight * PIXEL as f64) as u64 {
                 PIXEL => whole.extend(keys),
-                area => tally.entries.extend(keys.map(|key| (key, area.into()))),
+                area => areas.entries.extend(keys.map(|key| (key, area.into()))),
             }
         });
-        tally.add_whole_pixels(whole);
-        tally.settle();
-        tally
+        areas.add_whole_pixels(whole);
+        areas.settle();
+        areas
     }
 
     fn add_whole_pixels(&mut self, mut keys: Vec<u64>) {
@@ -132,7 +132,7 @@ impl Tally {
         self.entries.shrink_to_fit();
     }
 
-    /// The keys of each bucket and its area, in ascending order. The tally is settled.
+    /// The keys of each bucket and its area, in ascending order. They are settled.
     pub fn buckets(&self) -> impl Iterator<Item = (RangeInclusive<u64>, u128)> {
         let last = (1 << self.shift) - 1;
         self.entries.iter().map(move |&(bucket, area)| (bucket << self.shift..=bucket << self.shift | last, area))

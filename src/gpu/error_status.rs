@@ -1,8 +1,8 @@
 //! Errors that a driver reports late.
 //!
-//! A browser answers an error scope only after the call has returned. So each allocation, compile and submit has a
-//! verdict that is filled in later, a buffer carries the verdict of the submit that last wrote it, and a submit fails
-//! when any that it read from does. Natively the answers come at once.
+//! A browser answers an error scope only after the call has returned. So each allocation, compile and submit has an
+//! error status that is filled in later, a buffer carries the status of the submit that last wrote it, and a
+//! submit fails when any that it read from does. Natively the answers come at once.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -14,12 +14,12 @@ use crate::task::lock;
 use crate::{Error, Result};
 
 #[derive(Debug, Clone, Default)]
-pub(super) struct Verdict(Arc<OnceLock<Result<()>>>);
+pub(super) struct ErrorStatus(Arc<OnceLock<Result<()>>>);
 
-impl Verdict {
+impl ErrorStatus {
     #[cfg(feature = "wgpu-31")]
-    pub(super) fn good() -> Verdict {
-        Verdict(Arc::new(OnceLock::from(Ok(()))))
+    pub(super) fn good() -> ErrorStatus {
+        ErrorStatus(Arc::new(OnceLock::from(Ok(()))))
     }
 
     /// The failure, if one is known by now.
@@ -31,7 +31,7 @@ impl Verdict {
         self.0.get().is_none()
     }
 
-    pub(super) fn is(&self, other: &Verdict) -> bool {
+    pub(super) fn is(&self, other: &ErrorStatus) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
@@ -43,25 +43,25 @@ impl Verdict {
 type Answer = Shared<BoxFuture<'static, Result<()>>>;
 
 struct Open {
-    verdict: Verdict,
+    status: ErrorStatus,
     answer: Answer,
-    /// Earlier verdicts whose failure is this one's too.
-    premises: Vec<Verdict>,
+    /// Earlier statuses whose failure is this one's too.
+    dependencies: Vec<ErrorStatus>,
 }
 
-/// The verdicts still open, oldest first. Closing them in order needs no recursion, however long the chain.
+/// The statuses still open, oldest first. Closing them in order needs no recursion, however long the chain.
 #[derive(Default)]
-pub(super) struct Verdicts(Mutex<VecDeque<Open>>);
+pub(super) struct ErrorScopes(Mutex<VecDeque<Open>>);
 
-impl Verdicts {
-    /// Runs `calls` in error scopes, whose answer closes `verdict`.
+impl ErrorScopes {
+    /// Runs `calls` in error scopes, whose answer closes `status`.
     pub(super) fn watch<R>(
         &self,
         device: &wgpu::Device,
-        verdict: Verdict,
-        premises: Vec<Verdict>,
+        status: ErrorStatus,
+        dependencies: Vec<ErrorStatus>,
         calls: impl FnOnce() -> R,
-    ) -> (R, Verdict) {
+    ) -> (R, ErrorStatus) {
         let internal = device.push_error_scope(wgpu::ErrorFilter::Internal);
         let validation = device.push_error_scope(wgpu::ErrorFilter::Validation);
         let memory = device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
@@ -77,29 +77,29 @@ impl Verdicts {
                 None => Ok(()),
             }
         };
-        lock(&self.0).push_back(Open { verdict: verdict.clone(), answer: answer.boxed().shared(), premises });
+        lock(&self.0).push_back(Open { status: status.clone(), answer: answer.boxed().shared(), dependencies });
         self.close_answered();
-        (result, verdict)
+        (result, status)
     }
 
-    /// Closes the verdicts whose answers have come, and returns the answer that the next one waits for.
+    /// Closes the statuses whose answers have come, and returns the answer that the next one waits for.
     fn close_answered(&self) -> Option<Answer> {
         let mut open = lock(&self.0);
         while let Some(first) = open.front() {
             let Some(answer) = first.answer.clone().now_or_never() else { return Some(first.answer.clone()) };
-            first.verdict.close(first.premises.iter().try_for_each(Verdict::known).and(answer));
+            first.status.close(first.dependencies.iter().try_for_each(ErrorStatus::known).and(answer));
             open.pop_front();
         }
         None
     }
 
-    /// Waits for a verdict that has been through [`Verdicts::watch`].
-    pub(super) async fn outcome(&self, verdict: &Verdict) -> Result<()> {
-        while let Some(answer) = self.close_answered().filter(|_| verdict.is_open()) {
-            // Its failure belongs to its own verdict.
+    /// Waits for a status that has been through [`ErrorScopes::watch`].
+    pub(super) async fn outcome(&self, status: &ErrorStatus) -> Result<()> {
+        while let Some(answer) = self.close_answered().filter(|_| status.is_open()) {
+            // Its failure belongs to its own status.
             let _ = answer.await;
         }
-        verdict.known()
+        status.known()
     }
 }
 

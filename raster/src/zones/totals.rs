@@ -8,34 +8,34 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use treefold::WeightedSummary;
 
+use super::areas::{ALL_KEYS, KeyAreas, value_of};
 use super::ranks::Ranks;
-use super::tally::{ALL_KEYS, Tally, value_of};
 use super::{Statistic, ZonalOptions, ZoneValue};
 use crate::cache::lock;
 use crate::{Layer, Result};
 
 /// Zones are spread over this many locks, so that threads seldom wait for each other.
 const SHARDS: usize = 61;
-/// Tallies for percentiles take up to this part of the memory budget, and as much again while they grow.
-const TALLY_SHARE: usize = 16;
+/// The areas for percentiles take up to this part of the memory budget, and as much again while they grow.
+const AREAS_SHARE: usize = 16;
 
 /// What one window holds of one zone in one layer.
 #[derive(Default)]
-pub(super) struct Share {
+pub(super) struct Contribution {
     pub summary: Option<WeightedSummary>,
     pub weighted: Option<WeightedSummary>,
-    pub tally: Option<Tally>,
+    pub areas: Option<KeyAreas>,
 }
 
 /// What is known of one zone in one layer.
-struct Account {
+struct LayerTotal {
     summary: WeightedSummary,
     weighted: Option<Box<WeightedSummary>>,
     ranks: Option<Ranks>,
 }
 
 struct OpenZone {
-    accounts: Vec<Account>,
+    layers: Vec<LayerTotal>,
     windows_seen: usize,
 }
 
@@ -47,15 +47,15 @@ struct Shard {
     closed: Vec<(u64, Vec<ZoneValue>)>,
 }
 
-pub(super) struct Ledger<'a> {
+pub(super) struct ZoneTotals<'a> {
     options: &'a ZonalOptions,
     layers: &'a [Layer],
     shards: Vec<Mutex<Shard>>,
     /// For each layer, whether any zone has a pixel.
     has_pixels: Vec<AtomicBool>,
-    tally_bytes: AtomicUsize,
-    tally_budget: usize,
-    /// After the first pass: for each zone that is still sought and each layer, the keys to tally.
+    areas_bytes: AtomicUsize,
+    areas_budget: usize,
+    /// After the first pass: for each zone that is still sought and each layer, the keys to measure.
     sought: Option<HashMap<u64, Vec<Vec<RangeInclusive<u64>>>>>,
 }
 
@@ -67,21 +67,21 @@ pub(super) struct Results {
     pub has_pixels: Vec<bool>,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> ZoneTotals<'a> {
     pub fn new(options: &'a ZonalOptions, layers: &'a [Layer], memory: usize) -> Self {
         Self {
             options,
             layers,
             shards: (0..SHARDS).map(|_| Mutex::default()).collect(),
             has_pixels: layers.iter().map(|_| AtomicBool::new(false)).collect(),
-            tally_bytes: AtomicUsize::new(0),
+            areas_bytes: AtomicUsize::new(0),
             // Classes cannot be joined into buckets.
-            tally_budget: if options.needs_classes() { usize::MAX } else { memory / TALLY_SHARE },
+            areas_budget: if options.needs_classes() { usize::MAX } else { memory / AREAS_SHARE },
             sought: None,
         }
     }
 
-    /// Later passes only tally.
+    /// Later passes only measure areas.
     pub fn is_first_pass(&self) -> bool {
         self.sought.is_none()
     }
@@ -90,23 +90,23 @@ impl<'a> Ledger<'a> {
         self.sought.as_ref().is_none_or(|sought| sought.contains_key(&zone))
     }
 
-    /// The keys to tally in a zone that is wanted.
+    /// The keys to measure in a zone that is wanted.
     pub fn wanted_keys(&self, zone: u64, layer: usize) -> &[RangeInclusive<u64>] {
         self.sought.as_ref().map_or(const { &[ALL_KEYS] }, |sought| &sought[&zone][layer])
     }
 
-    /// Enters a window's share of each layer, or none if it has no pixel of the zone. The last of a zone's
+    /// Enters a window's contribution to each layer, or none if it has no pixel of the zone. The last of a zone's
     /// `windows` closes it.
-    pub fn enter(&self, zone: u64, windows: usize, shares: Vec<Share>) -> Result<()> {
+    pub fn enter(&self, zone: u64, windows: usize, contributions: Vec<Contribution>) -> Result<()> {
         let mut shard = lock(&self.shards[(zone % SHARDS as u64) as usize]);
         let open = shard.open.entry(zone).or_insert_with(|| self.new_zone());
-        for (account, share) in open.accounts.iter_mut().zip(shares) {
-            share.summary.map_or(Ok(()), |summary| account.summary.merge(&summary))?;
-            if let Some((total, weighted)) = account.weighted.as_mut().zip(share.weighted) {
-                total.merge(&weighted)?;
+        for (total, contribution) in open.layers.iter_mut().zip(contributions) {
+            contribution.summary.map_or(Ok(()), |summary| total.summary.merge(&summary))?;
+            if let Some((sum, weighted)) = total.weighted.as_mut().zip(contribution.weighted) {
+                sum.merge(&weighted)?;
             }
-            if let Some((ranks, tally)) = account.ranks.as_mut().zip(share.tally) {
-                self.add_tally(ranks, &tally);
+            if let Some((ranks, areas)) = total.ranks.as_mut().zip(contribution.areas) {
+                self.add_areas(ranks, &areas);
             }
         }
         open.windows_seen += 1;
@@ -127,8 +127,8 @@ impl<'a> Ledger<'a> {
                 self.close(zone, open, &mut shard);
             }
             shard.open = std::mem::take(&mut shard.waiting);
-            let wanted = |account: &Account| account.ranks.as_ref().map(Ranks::wanted).unwrap_or_default();
-            sought.extend(shard.open.iter().map(|(zone, open)| (*zone, open.accounts.iter().map(wanted).collect())));
+            let wanted = |total: &LayerTotal| total.ranks.as_ref().map(Ranks::wanted).unwrap_or_default();
+            sought.extend(shard.open.iter().map(|(zone, open)| (*zone, open.layers.iter().map(wanted).collect())));
         }
         !self.sought.insert(sought).is_empty()
     }
@@ -142,21 +142,21 @@ impl<'a> Ledger<'a> {
     }
 
     fn new_zone(&self) -> OpenZone {
-        let account = |dtype| Account {
+        let total = |dtype| LayerTotal {
             summary: WeightedSummary::empty(dtype),
             weighted: self.options.weights.is_some().then(|| Box::new(WeightedSummary::empty(dtype))),
-            ranks: self.options.needs_tally().then(Ranks::default),
+            ranks: self.options.needs_areas().then(Ranks::default),
         };
-        OpenZone { accounts: self.layers.iter().map(Layer::dtype).map(account).collect(), windows_seen: 0 }
+        OpenZone { layers: self.layers.iter().map(Layer::dtype).map(total).collect(), windows_seen: 0 }
     }
 
-    fn add_tally(&self, ranks: &mut Ranks, tally: &Tally) {
+    fn add_areas(&self, ranks: &mut Ranks, areas: &KeyAreas) {
         let before = ranks.bytes();
-        ranks.add(tally);
-        if self.tally_bytes.load(Relaxed) - before + ranks.bytes() > self.tally_budget {
+        ranks.add(areas);
+        if self.areas_bytes.load(Relaxed) - before + ranks.bytes() > self.areas_budget {
             ranks.shrink();
         }
-        self.tally_bytes.fetch_add(ranks.bytes().wrapping_sub(before), Relaxed);
+        self.areas_bytes.fetch_add(ranks.bytes().wrapping_sub(before), Relaxed);
     }
 
     fn close(&self, zone: u64, mut open: OpenZone, shard: &mut Shard) {
@@ -168,25 +168,25 @@ impl<'a> Ledger<'a> {
 
     /// Ends a zone's pass. `None` if a percentile is still sought.
     fn statistics(&self, open: &mut OpenZone) -> Option<Vec<ZoneValue>> {
-        let mut values = Vec::with_capacity(open.accounts.len() * self.options.chosen().len());
-        for ((account, layer), has_pixels) in open.accounts.iter_mut().zip(self.layers).zip(&self.has_pixels) {
-            has_pixels.fetch_or(account.summary.min().is_some(), Relaxed);
-            let tally = account.ranks.as_mut().map(|ranks| {
-                self.tally_bytes.fetch_sub(ranks.bytes(), Relaxed);
+        let mut values = Vec::with_capacity(open.layers.len() * self.options.chosen().len());
+        for ((total, layer), has_pixels) in open.layers.iter_mut().zip(self.layers).zip(&self.has_pixels) {
+            has_pixels.fetch_or(total.summary.min().is_some(), Relaxed);
+            let areas = total.ranks.as_mut().map(|ranks| {
+                self.areas_bytes.fetch_sub(ranks.bytes(), Relaxed);
                 ranks.end_pass(self.options.percentages())
             });
-            account.evaluate(layer, self.options, &tally.unwrap_or_default(), &mut values);
+            total.evaluate(layer, self.options, &areas.unwrap_or_default(), &mut values);
         }
-        open.accounts.iter().flat_map(|account| &account.ranks).all(Ranks::is_done).then_some(values)
+        open.layers.iter().flat_map(|total| &total.ranks).all(Ranks::is_done).then_some(values)
     }
 }
 
-impl Account {
-    fn evaluate(&self, layer: &Layer, options: &ZonalOptions, tally: &Tally, values: &mut Vec<ZoneValue>) {
+impl LayerTotal {
+    fn evaluate(&self, layer: &Layer, options: &ZonalOptions, areas: &KeyAreas, values: &mut Vec<ZoneValue>) {
         let (summary, weighted) = (&self.summary, self.weighted.as_deref());
         let (parts, ddof) = (layer.parts(), layer.parts().ddof(options.ddof));
         let value = |key| value_of(key, summary.dtype());
-        let classes = || tally.buckets().map(|(keys, area)| (value(*keys.start()), area));
+        let classes = || areas.buckets().map(|(keys, area)| (value(*keys.start()), area));
         let mut percentiles = self.ranks.iter().flat_map(Ranks::keys);
         values.extend(options.chosen().iter().map(|statistic| match statistic {
             Statistic::Sum | Statistic::WeightedSum if !layer.has_sum() => ZoneValue::None,
@@ -202,9 +202,9 @@ impl Account {
                 ZoneValue::of(classes().min_by_key(|(_, area)| Reverse(*area)).map(|(class, _)| class))
             }
             Statistic::Minority => ZoneValue::of(classes().min_by_key(|(_, area)| *area).map(|(class, _)| class)),
-            Statistic::Variety => ZoneValue::of(Some(tally.len() as u64)),
+            Statistic::Variety => ZoneValue::of(Some(areas.len() as u64)),
             Statistic::Fractions => {
-                let total = tally.area() as f64;
+                let total = areas.area() as f64;
                 ZoneValue::Fractions(classes().map(|(class, area)| (class, area as f64 / total)).collect())
             }
             Statistic::WeightedCount => ZoneValue::of(weighted.map(|weighted| parts.weight(weighted))),

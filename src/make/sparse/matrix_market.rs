@@ -2,11 +2,10 @@
 
 use std::io::{BufRead, BufReader, Read};
 
-use super::SparseMatrix;
-use super::csr::{Csr, Entries, check_count, check_shape};
-use super::matrix::check_float;
+use crate::kernels::sparse::check_float;
+use crate::kernels::sparse::csr::{Csr, Entries, check_count, check_shape};
 use crate::numeric::parse_f64;
-use crate::{Context, DType, Error, Result, Scalar};
+use crate::{Context, DType, Error, Result, Scalar, SparseMatrix};
 
 /// The format allows 1,024 bytes, which some writers pass in comments.
 const LONGEST_LINE: usize = 1 << 20;
@@ -32,8 +31,8 @@ impl Context {
 fn read(context: &Context, reader: &mut dyn BufRead, dtype: DType) -> Result<SparseMatrix> {
     check_float("a sparse matrix", dtype)?;
     let mut lines = Lines { reader, line: Vec::new(), number: 0, after_return: false };
-    let kind = Kind::read(&mut lines)?;
-    let mut matrix = Triplets::start(&mut lines, kind, dtype)?;
+    let banner = Banner::read(&mut lines)?;
+    let mut matrix = Triplets::start(&mut lines, banner, dtype)?;
     for found in 0..matrix.promised {
         if !lines.next_data()? {
             let promised = matrix.promised;
@@ -157,14 +156,14 @@ enum Symmetry {
 
 /// What the banner says.
 #[derive(Clone, Copy)]
-struct Kind {
+struct Banner {
     dense: bool,
     pattern: bool,
     symmetry: Symmetry,
 }
 
-impl Kind {
-    fn read(lines: &mut Lines<'_>) -> Result<Kind> {
+impl Banner {
+    fn read(lines: &mut Lines<'_>) -> Result<Banner> {
         let mut banner = String::new();
         while banner.is_empty() {
             if !lines.advance()? {
@@ -201,13 +200,13 @@ impl Kind {
             "skew-symmetric" => Symmetry::Skew,
             _ => return Err(unknown(symmetry, "general, symmetric, skew-symmetric or hermitian")),
         };
-        Ok(Kind { dense, pattern, symmetry })
+        Ok(Banner { dense, pattern, symmetry })
     }
 }
 
 /// The entries read so far, mirrored ones included.
 struct Triplets {
-    kind: Kind,
+    banner: Banner,
     dtype: DType,
     shape: [usize; 2],
     /// The lines of entries that the header announces.
@@ -222,43 +221,43 @@ struct Triplets {
 
 impl Triplets {
     /// Reads the line of sizes.
-    fn start(lines: &mut Lines<'_>, kind: Kind, dtype: DType) -> Result<Triplets> {
+    fn start(lines: &mut Lines<'_>, banner: Banner, dtype: DType) -> Result<Triplets> {
         if !lines.next_data()? {
             return Err(Error::Format("the file ends before its line of sizes".into()));
         }
-        let sizes = lines.fields(&["rows", "columns", "entries"][..if kind.dense { 2 } else { 3 }])?;
+        let sizes = lines.fields(&["rows", "columns", "entries"][..if banner.dense { 2 } else { 3 }])?;
         let shape = [lines.count(sizes[0])?, lines.count(sizes[1])?];
         check_shape(shape)?;
         let [rows, columns] = shape.map(|extent| extent as u64);
-        if kind.symmetry != Symmetry::General && rows != columns {
+        if banner.symmetry != Symmetry::General && rows != columns {
             return Err(lines.error(format!("a matrix with a symmetry is square, not {rows} by {columns}")));
         }
-        let promised = match kind.symmetry {
-            _ if !kind.dense => lines.count(sizes[2])? as u64,
+        let promised = match banner.symmetry {
+            _ if !banner.dense => lines.count(sizes[2])? as u64,
             Symmetry::General => rows * columns,
             Symmetry::Symmetric => rows * (rows + 1) / 2,
             Symmetry::Skew => rows * rows.saturating_sub(1) / 2,
         };
-        let next = [u32::from(kind.symmetry == Symmetry::Skew), 0];
-        Ok(Triplets { kind, dtype, shape, promised, next, lower: None, places: Vec::new(), values: Vec::new() })
+        let next = [u32::from(banner.symmetry == Symmetry::Skew), 0];
+        Ok(Triplets { banner, dtype, shape, promised, next, lower: None, places: Vec::new(), values: Vec::new() })
     }
 
     fn read_entry(&mut self, lines: &Lines<'_>) -> Result<()> {
-        if self.kind.dense {
+        if self.banner.dense {
             let value = lines.value(lines.fields(&["value"])?[0], self.dtype)?;
             let place = self.step();
             return if value == 0.0 { Ok(()) } else { self.add(lines, place, value) };
         }
-        let fields = lines.fields(&["row", "column", "value"][..if self.kind.pattern { 2 } else { 3 }])?;
+        let fields = lines.fields(&["row", "column", "value"][..if self.banner.pattern { 2 } else { 3 }])?;
         let place = [lines.index(fields[0], "row", self.shape[0])?, lines.index(fields[1], "column", self.shape[1])?];
-        let value = if self.kind.pattern { 1.0 } else { lines.value(fields[2], self.dtype)? };
+        let value = if self.banner.pattern { 1.0 } else { lines.value(fields[2], self.dtype)? };
         self.add(lines, place, value)
     }
 
     /// Walks down the columns of an `array`, within the lower triangle if it has a symmetry.
     fn step(&mut self) -> [u32; 2] {
         let [row, column] = self.next;
-        self.next = match self.kind.symmetry {
+        self.next = match self.banner.symmetry {
             _ if row as usize + 1 < self.shape[0] => [row + 1, column],
             Symmetry::General => [0, column + 1],
             Symmetry::Symmetric => [column + 1, column + 1],
@@ -268,11 +267,11 @@ impl Triplets {
     }
 
     fn add(&mut self, lines: &Lines<'_>, [row, column]: [u32; 2], value: f64) -> Result<()> {
-        let skew = self.kind.symmetry == Symmetry::Skew;
+        let skew = self.banner.symmetry == Symmetry::Skew;
         if skew && row == column && value != 0.0 {
             return Err(lines.error("the diagonal of a skew-symmetric matrix is zero".into()));
         }
-        if self.kind.symmetry != Symmetry::General && row != column {
+        if self.banner.symmetry != Symmetry::General && row != column {
             // Mirroring a file that holds both triangles would double its values.
             if *self.lower.get_or_insert(row > column) != (row > column) {
                 let advice = "a file with a symmetry holds one triangle; mark it `general` if it holds both";
