@@ -1,6 +1,6 @@
 //! Products on the CPU: types, and the work of each thread.
 
-#[cfg(not(target_arch = "wasm32"))]
+#[cfg(all(feature = "cpu-gemm", not(target_arch = "wasm32")))]
 mod native;
 mod portable;
 
@@ -101,7 +101,7 @@ fn in_parallel<T: Ring>(cpu: &Cpu, product: Product, factors: [&[T]; 2], c: &mut
     let most = product.operations() / MIN_TASK;
     // Asking for the number of threads starts the pool, which small products never need.
     let tasks = if most < 2 { 1 } else { most.min(cpu.threads() as u64) as usize };
-    #[cfg(not(target_arch = "wasm32"))]
+    #[cfg(all(feature = "cpu-gemm", not(target_arch = "wasm32")))]
     if native::suits_shared(&product, tasks) {
         return cpu.install(|| native::multiply(&product, factors, c, tasks));
     }
@@ -142,7 +142,7 @@ fn by_depth<T: Ring>(cpu: &Cpu, product: Product, factors: [&[T]; 2], c: &mut [T
 }
 
 fn on_one_thread<T: Ring>(product: &Product, factors: [&[T]; 2], c: &mut [T]) {
-    #[cfg(not(target_arch = "wasm32"))]
+    #[cfg(all(feature = "cpu-gemm", not(target_arch = "wasm32")))]
     if native::suits(product) {
         return native::multiply(product, factors, c, 1);
     }
