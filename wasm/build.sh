@@ -6,8 +6,8 @@ PATH=$PWD/node_modules/.bin:$PATH
 target=${CARGO_TARGET_DIR:-target}
 
 case ${1:-} in
-  --dev) profile=dev folder=debug names=--keep-names ;;
-  "") profile=release folder=release names= ;;
+  --dev) profile=dev folder=debug ;;
+  "") profile=release folder=release ;;
   *) echo "usage: $0 [--dev]" >&2 && exit 2 ;;
 esac
 
@@ -19,14 +19,15 @@ rm -rf dist src/generated
 mkdir dist
 esbuild tools/shrink.ts --bundle --platform=node --format=esm --outdir=build --log-level=warning
 bind() {
-  "$target/debug/treefold-bindgen" "$target/wasm32-unknown-unknown/$folder/$1.wasm" src/generated "$2" ${names:+"$names"}
+  "$target/debug/treefold-bindgen" "$target/wasm32-unknown-unknown/$folder/$1.wasm" src/generated "$2" ${3:+"dist/$3.wasm"}
   mv "src/generated/$2_bg.wasm" "dist/$2.wasm"
   # The generator repeats a key for each import from one file, which the users' bundlers would warn of.
   awk '!/^ *"\.\.\/host\.js": / || !seen++' "src/generated/$2.js" > "src/generated/$2.tmp"
   mv "src/generated/$2.tmp" "src/generated/$2.js"
   [ "$profile" = dev ] || node build/shrink.js "dist/$2.wasm" "src/generated/$2.js"
 }
-bind treefold_wasm core
+bind treefold_wasm core diagnostics
+[ "$profile" = dev ] || node build/shrink.js dist/diagnostics.wasm
 bind treefold_raster_wasm raster
 
 tsc -p src

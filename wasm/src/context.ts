@@ -7,10 +7,11 @@ import { type DType, dtype, type DTypeOf, elements, fileBytes, sizeOf, type Type
 import type { Operand } from "./elementwise.js";
 import { TreefoldError } from "./error.js";
 import { ContextHandle } from "./generated/core.js";
+import { init, loadDiagnostics } from "./init.js";
 import { type BinOptions, BINS, binned, type NodataOptions, withNodata } from "./options.js";
 import { type Histogram, stateOf, type Summary } from "./records.js";
 import { Resource } from "./resource.js";
-import { init, Session, withWebGpu } from "./runtime.js";
+import { Session, withWebGpu } from "./runtime.js";
 import { sparse, SparseMatrix, SparsePlan, SPMM, type SpmmOptions, SPMV, type SpmvOptions } from "./sparse.js";
 import { type QuantileSearch, type QuantileTally, Stream } from "./stream.js";
 import { factor, type Factor, output, type Output, productOutput, type ProductOutput } from "./view-mut.js";
@@ -104,13 +105,24 @@ export class Context extends Resource {
 
   /** Checks every kernel family against known answers, to vet a browser and its driver. */
   async selftest(): Promise<SelfTestReport> {
-    return this.#session.wait(this.#handle.selftest());
+    return this.#diagnose((handle) => handle.selftest());
   }
 
   /** Finds the fastest shapes of the kernels on this GPU, and uses them from now on. */
   async tune(options?: TuneOptions): Promise<TuneReport> {
     const checked = check.options(options, { budgetSeconds: check.seconds, onProgress: check.callback });
-    return this.#session.wait(this.#handle.tune(checked));
+    return this.#diagnose((handle) => handle.tune(checked));
+  }
+
+  async #diagnose<T>(call: (handle: ContextHandle) => Promise<unknown>): Promise<T> {
+    // The context may be freed while the module loads.
+    const handle = this.#handle.share();
+    try {
+      await loadDiagnostics();
+      return await this.#session.wait(call(handle));
+    } finally {
+      handle.free();
+    }
   }
 
   /**

@@ -3,7 +3,7 @@
 import * as check from "./check.js";
 import type { DType } from "./dtype.js";
 import { mergeHistograms, mergeSummaries } from "./generated/core.js";
-import { init } from "./runtime.js";
+import { init } from "./init.js";
 
 /** A result's exact content, in the versioned JSON form that the Rust crate and the Python package read too. */
 export type State = Readonly<Record<string, unknown>>;

@@ -1,16 +1,7 @@
-// The core module, and what each platform needs before WebGPU works well with it.
+// What each platform needs before WebGPU works well with the core module.
 
-import start from "./generated/core.js";
-import { importInNode, IS_NODE, loader, type WasmSource } from "./load.js";
-
-/**
- * Loads the WebAssembly module. Every call that needs it does this by itself; call it first only to load the module
- * from somewhere other than beside the package's scripts.
- */
-export const init: (source?: WasmSource) => Promise<void> = loader(
-  start,
-  () => new URL("./core.wasm", import.meta.url),
-);
+import { init } from "./init.js";
+import { importInNode, IS_NODE } from "./load.js";
 
 interface Dawn {
   create(flags: string[]): GPU;

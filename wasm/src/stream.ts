@@ -5,10 +5,11 @@ import * as check from "./check.js";
 import { type DType, dtype, elements, sizeOf, type TypedArray } from "./dtype.js";
 import { TreefoldError } from "./error.js";
 import { advanceSearch, startSearch, type StreamHandle } from "./generated/core.js";
+import { init } from "./init.js";
 import type { QuantileMethod } from "./options.js";
 import { type State, type Stated, stateOf, statesOf } from "./records.js";
 import { Resource } from "./resource.js";
-import { init, type Session } from "./runtime.js";
+import type { Session } from "./runtime.js";
 
 /** Bytes that pass through wasm memory at a time. */
 const PIECE_BYTES = 4 << 20;

@@ -2,10 +2,10 @@
 
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { after, test } from "node:test";
 import { launch, open } from "../tools/chromium.js";
-import { serve } from "../tools/server.js";
+import { PACKAGE, serve } from "../tools/server.js";
 import { CASES, type Side } from "./cases/index.js";
 import type { Entry } from "./cases/sparse.js";
 
@@ -73,6 +73,34 @@ test("a module that is missing is an error, and loading can be tried again", asy
     return [code, (await Context.create({ device: "cpu" })).deviceInfo.kind];
   }, "/dist/index.js");
   assert.deepEqual(outcome, ["io", "cpu"]);
+});
+
+test("the tuner and the self-test are fetched at their first call, from where the core came", async () => {
+  const [fresh] = await open(browser, server.url);
+  const fetched: string[] = [];
+  let isThere = false;
+  await fresh.route("**/*.wasm*", (route) => {
+    const { pathname } = new URL(route.request().url());
+    fetched.push(pathname);
+    const isServed = pathname === "/cdn/core.wasm" || (isThere && pathname === "/cdn/diagnostics.wasm");
+    return route.fulfill(isServed ? { path: join(PACKAGE, "dist", basename(pathname)) } : { status: 404 });
+  });
+  const ctx = await fresh.evaluateHandle(async (path) => {
+    const { Context, init } = (await import(path)) as Package;
+    await init("/cdn/core.wasm?v=1");
+    return Context.create({ device: "cpu" });
+  }, "/dist/index.js");
+  assert.equal(await ctx.evaluate((it) => it.array([1, 2]).sum()), 3);
+  assert.deepEqual(fetched.splice(0), ["/cdn/core.wasm"]);
+  const failure = await ctx.evaluate((it) => it.selftest().catch((error) => `${error.code}: ${error.message}`));
+  assert.match(String(failure), /^io: .*cdn\/diagnostics.wasm gave the status 404/);
+  [isThere, fetched.length] = [true, 0];
+  const passed = await ctx.evaluate(async (it) => {
+    const report = it.selftest();
+    it.free();
+    return (await report).passed;
+  });
+  assert.deepEqual([passed, fetched], [true, ["/cdn/diagnostics.wasm"]]);
 });
 
 function readEntries(text: string): Entry[] {

@@ -19,7 +19,8 @@ const program = (device: string) => `
   import { Context } from "treefold";
   const ctx = await Context.create({ device: "${device}" });
   const { mean } = await ctx.array(new Float32Array([1, -9999, 4])).stats({ nodata: -9999 });
-  const answer = ctx.deviceInfo.kind + " " + mean;
+  const { passed } = await (await Context.create({ device: "cpu" })).selftest();
+  const answer = ctx.deviceInfo.kind + " " + mean + " " + passed;
 `;
 
 write("package.json", '{ "type": "module" }');
@@ -48,7 +49,7 @@ after(async () => {
 async function checkPage(url: string): Promise<void> {
   const [page, problems] = await open(browser, url);
   await page.waitForFunction(() => document.title).catch(() => undefined);
-  assert.deepEqual([await page.title(), problems], ["gpu 2.5", []]);
+  assert.deepEqual([await page.title(), problems], ["gpu 2.5 true", []]);
   await page.close();
 }
 
@@ -56,8 +57,10 @@ async function checkPage(url: string): Promise<void> {
 test("the core has not grown", (t) => {
   const gzipped = (name: string) => gzipSync(readFileSync(join(PACKAGE, "dist", name)), { level: 9 }).length;
   const size = ["core.wasm", "index.js", "shared.js"].reduce((sum, name) => sum + gzipped(name), 0);
-  t.diagnostic(`core ${size} bytes, raster ${gzipped("raster.wasm") + gzipped("raster.js")} bytes`);
+  const [diagnostics, raster] = [gzipped("diagnostics.wasm"), gzipped("raster.wasm") + gzipped("raster.js")];
+  t.diagnostic(`core ${size} bytes, diagnostics ${diagnostics} bytes, raster ${raster} bytes`);
   assert.ok(size <= 490_000, `${size} bytes`);
+  assert.ok(diagnostics <= 65_000, `${diagnostics} bytes of diagnostics`);
 });
 
 test("the CPU twins are vectorised", () => {
@@ -68,7 +71,7 @@ test("the CPU twins are vectorised", () => {
 
 test("it runs in Node, on the CPU where npm's webgpu is not installed", () => {
   write("node.js", `${program("auto")} console.log(answer);`);
-  assert.equal(run(process.execPath, "node.js"), "cpu 2.5\n");
+  assert.equal(run(process.execPath, "node.js"), "cpu 2.5 true\n");
 });
 
 test("its types check in a strict project", () => {

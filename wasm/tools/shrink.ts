@@ -1,4 +1,4 @@
-// Usage: shrink MODULE.wasm BINDINGS.js. Makes both smaller once compressed, in place.
+// Usage: shrink MODULE.wasm [BINDINGS.js]. Makes them smaller once compressed, in place.
 
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
@@ -58,18 +58,22 @@ function wasmOpt(path: string, ...passes: string[]): void {
 }
 
 const [modulePath, bindingsPath] = process.argv.slice(2);
-if (!modulePath || !bindingsPath) throw new Error("usage: shrink MODULE.wasm BINDINGS.js");
+if (!modulePath) throw new Error("usage: shrink MODULE.wasm [BINDINGS.js]");
 
-// Inlining saves a few bytes, but a function that stands alone compresses better.
-// The lowest kilobyte is the far end of the stack, so small constants can become the offsets of loads.
+// These passes save a few bytes, but what repeats compresses better without them.
+const SKIPPED = ["inlining-optimizing", "local-cse", "merge-similar-functions"];
 wasmOpt(
   modulePath,
   "-Oz",
-  "--skip-pass=inlining-optimizing",
+  ...SKIPPED.map((pass) => `--skip-pass=${pass}`),
   "--zero-filled-memory",
+  // The lowest kilobyte is the far end of the stack, so small constants can become the offsets of loads.
   "--low-memory-unused",
   "--converge",
 );
+// A module without bindings is fetched seldom, and is left at that.
+if (!bindingsPath) process.exit();
+
 const module = readFileSync(modulePath);
 const sections = sectionsOf(module);
 const read = (id: number) => new Reader(sections.get(id) ?? Buffer.of(0));
@@ -93,4 +97,5 @@ writeFileSync(
   modulePath,
   join(module.subarray(0, HEADER_BYTES), ...Array.from(sections, (entry) => section(...entry))),
 );
-wasmOpt(modulePath, "--reorder-functions-by-name", "--strip-debug");
+// Alignment is a hint that engines do not need, and one value of it compresses best.
+wasmOpt(modulePath, "--dealign", "--reorder-functions-by-name", "--strip-debug");

@@ -1,7 +1,7 @@
 //! Contexts, and the arrays that they make.
 
 use js_sys::{Array, Function, Promise, Uint8Array};
-use treefold::{Context, CostModel, DType, Device, DeviceInfo, DynArray, Error, SelfTestCheck};
+use treefold::{Context, CostModel, DType, Device, DeviceInfo, DynArray, Error};
 use wasm_bindgen::prelude::*;
 
 use crate::array::ArrayHandle;
@@ -33,6 +33,10 @@ impl ContextHandle {
 
     pub fn adapters() -> Promise {
         promise(async { Ok(Context::adapters().await.iter().map(describe).collect::<Array>().into()) })
+    }
+
+    pub fn share(&self) -> ContextHandle {
+        ContextHandle(self.0.clone())
     }
 
     pub fn info(&self) -> JsValue {
@@ -79,17 +83,6 @@ impl ContextHandle {
 
     pub fn destroy(&self) {
         self.0.destroy();
-    }
-
-    pub fn selftest(&self) -> Promise {
-        promise_of(self.0.selftest(), |report| {
-            let check = |check: &SelfTestCheck| {
-                let (family, name, failure) = (check.family().into(), check.name().into(), check.failure().into());
-                object(&[("family", family), ("name", name), ("failure", failure)])
-            };
-            let checks: Array = report.checks().iter().map(check).collect();
-            object(&[("passed", report.passed().into()), ("digest", report.digest().into()), ("checks", checks.into())])
-        })
     }
 
     pub fn array(&self, dtype: &str, shape: &[usize], bytes: &Uint8Array) -> Result<ArrayHandle> {

@@ -6,6 +6,7 @@
 mod array;
 mod context;
 mod convert;
+mod diagnostics;
 mod linear;
 mod order;
 mod promise;
@@ -13,7 +14,6 @@ mod records;
 mod reduce;
 mod sparse;
 mod stream;
-mod tune;
 mod view;
 
 use wasm_bindgen::prelude::*;
