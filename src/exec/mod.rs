@@ -15,5 +15,5 @@ pub(crate) use eval::{evaluate_largest, fit_together, fitted_source};
 pub(crate) use fold::Fold;
 pub(crate) use source::*;
 pub(crate) use sweep::Sweep;
-pub(crate) use tuning::{Tunable, TunedChoice};
+pub(crate) use tuning::{Tunable, TunedChoice, is_power_of_two_in};
 pub(crate) use write::write;

@@ -32,7 +32,9 @@ struct Contest {
 impl Contest {
     fn new<T: Tunable>(gpu: &Gpu, tuned: &TunedChoice<T>, problem: Problem) -> Contest {
         let built_in = (tuned.built_in)(gpu);
-        let others = (tuned.alternatives)(gpu).into_iter().filter(|other| other.record() != built_in.record());
+        let is_worth_trying =
+            |other: &T| other.record() != built_in.record() && T::checked(&other.record(), built_in, gpu).is_some();
+        let others = (tuned.alternatives)(gpu).into_iter().filter(is_worth_trying);
         let candidates = [built_in].into_iter().chain(others).map(|choice| (choice.record(), format!("{choice:?}")));
         Contest { name: tuned.name, problem, candidates: candidates.collect() }
     }

@@ -48,6 +48,7 @@ families! {
     gemm: jobs::products::gemm,
     cooperative: jobs::products::cooperative,
     sparse: jobs::products::sparse,
+    tunings: jobs::tunings::extremes,
     completion: jobs::runtime::completion,
 }
 

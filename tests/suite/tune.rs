@@ -71,6 +71,10 @@ fn damaged_and_foreign_tunings_are_ignored() {
         let (ctx, bytes) = partial_bytes(&text);
         assert_eq!((bytes, ctx.cost_model()), (built_in, plain.cost_model()), "{text}");
     }
-    // A shape that is no candidate never reaches a shader.
-    assert_eq!(partial_bytes(&stored("255 3 0 0 0")).1, built_in);
+}
+
+#[test]
+fn a_sound_shape_counts_though_the_tuner_never_tries_it() {
+    assert_eq!(partial_bytes(&stored("32 2 3 512 100")).1, 99 * 16);
+    assert_eq!(partial_bytes(&stored("255 3 0 0 0")).1, partial_bytes("").1);
 }

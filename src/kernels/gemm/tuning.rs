@@ -3,7 +3,7 @@
 //! The software tiles are measured, on Mesa and SwiftShader. Those of GPUs follow the shapes that are known to suit
 //! each family's registers and workgroup memory.
 
-use crate::exec::{Tunable, TunedChoice};
+use crate::exec::{Tunable, TunedChoice, is_power_of_two_in};
 use crate::gpu::{DeviceClass, Gpu};
 
 /// The shape of `shaders/gemm/register.wgsl`.
@@ -181,6 +181,29 @@ impl Tunable for Tile {
         match *self {
             Tile::Register(tile) => vec![0, tile.rows, tile.columns, tile.depth, tile.tile_lanes, tile.depth_lanes],
             Tile::Shared(tile) => vec![1, tile.tile_rows, tile.tile_columns, tile.tile_depth, tile.rows, tile.columns],
+        }
+    }
+
+    /// The limits of the device depend on the type of the sums, so each product's plan checks those.
+    fn checked(record: &[u32], _: Tile, _: &Gpu) -> Option<Tile> {
+        // The upper bounds keep the unrolled source short enough to compile in a second or so.
+        match *record {
+            [0, rows, columns, depth, tile_lanes, 1] => {
+                let is_sound = is_power_of_two_in(rows, 4..=32)
+                    && [columns, depth].iter().all(|&extent| is_power_of_two_in(extent, 4..=8))
+                    && is_power_of_two_in(tile_lanes, 4..=64);
+                is_sound.then_some(Tile::Register(RegisterTile { tile_lanes, ..strip([rows, columns, depth]) }))
+            }
+            [1, tile_rows, tile_columns, tile_depth, rows, columns] => {
+                // Invocations sit in eights along both sides, and each stages at most four blocks of 16 elements.
+                let is_side = |tile, own| is_power_of_two_in(own, 4..=8) && is_power_of_two_in(tile, 8 * own..=128);
+                let is_sound = is_side(tile_rows, rows)
+                    && is_side(tile_columns, columns)
+                    && is_power_of_two_in(tile_depth, 4..=32)
+                    && (tile_rows + tile_columns) * tile_depth <= 64 * (tile_rows / rows) * (tile_columns / columns);
+                is_sound.then_some(Tile::Shared(shared([tile_rows, tile_columns, tile_depth], [rows, columns])))
+            }
+            _ => None,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The shapes of the sparse kernels for each class of device.
 
-use crate::exec::{Tunable, TunedChoice};
+use crate::exec::{Tunable, TunedChoice, is_power_of_two_in};
 use crate::gpu::{DeviceClass, Gpu};
 
 /// Sizes of workgroups and teams are powers of two.
@@ -19,7 +19,8 @@ pub(crate) struct Tuning {
     pub(crate) longest_even_row: u32,
     /// Enough invocations to fill the device. Beyond them, shares grow.
     pub(crate) invocations: u32,
-    /// The steps in a team's share of the merge path lie between these.
+    /// The steps in a team's share of the merge path lie between these: from 16, below which carries outweigh
+    /// the matrix, to 4,096, which bounds a loop and a serial sum.
     pub(crate) min_share: u32,
     pub(crate) max_share: u32,
     /// Steps for each invocation of the scan that multiplies a vector: odd, and at most 15. 0 uses teams instead.
@@ -101,5 +102,31 @@ impl Tunable for Tuning {
             self.max_share,
             self.scan_items,
         ]
+    }
+
+    /// A plan cuts the workgroup, the team and the scan down to the limits of the device.
+    fn checked(record: &[u32], _: Tuning, _: &Gpu) -> Option<Tuning> {
+        let (&[workgroup_size, team_size, entries_per_lane, rows_per_team, skew], rest) = record.split_first_chunk()?;
+        let &[longest_even_row, invocations, min_share, max_share, scan_items] = rest else { return None };
+        let is_sound = is_power_of_two_in(workgroup_size, 4..=256)
+            && is_power_of_two_in(team_size, 1..=workgroup_size)
+            && entries_per_lane > 0
+            && (1..=128).contains(&rows_per_team)
+            && longest_even_row <= 1024
+            && (16..=max_share).contains(&min_share)
+            && max_share <= 4096
+            && (scan_items == 0 || scan_items % 2 == 1 && scan_items <= 15);
+        is_sound.then_some(Tuning {
+            workgroup_size,
+            team_size,
+            entries_per_lane,
+            rows_per_team,
+            skew,
+            longest_even_row,
+            invocations,
+            min_share,
+            max_share,
+            scan_items,
+        })
     }
 }
