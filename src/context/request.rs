@@ -117,6 +117,8 @@ impl ContextRequest {
 
     /// Whether all shaders get bounds checks and loop bounds, even those known not to need them. On by default in debug
     /// builds.
+    #[cfg(any(test, feature = "__testing"))]
+    #[doc(hidden)]
     pub fn shader_checks(mut self, enabled: bool) -> Self {
         self.options.gpu.shader_checks = enabled;
         self

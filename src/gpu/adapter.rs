@@ -15,20 +15,31 @@ pub enum Limits {
     /// WebGPU's defaults, which every browser grants: 128 MiB a binding and 256 MiB a buffer.
     WebGpu,
     /// 64 KiB a binding, 16 MiB a buffer and 64 workgroups a dimension: small data takes the paths meant for large data.
+    #[cfg(any(test, feature = "__testing"))]
+    #[doc(hidden)]
     Tiny,
 }
 
+#[cfg(not(any(test, feature = "__testing")))]
+names!(Limits, Argument, "set of limits" { Adapter = "adapter", WebGpu = "webgpu" });
+#[cfg(any(test, feature = "__testing"))]
 names!(Limits, Argument, "set of limits" { Adapter = "adapter", WebGpu = "webgpu", Tiny = "tiny" });
 
 pub(super) const TINY_BINDING: u64 = 64 << 10;
 pub(super) const TINY_WORKGROUPS: u32 = 64;
 
 impl Limits {
+    /// Whether submits are to be small too, and of a fixed size.
+    pub(super) fn are_tiny(self) -> bool {
+        !matches!(self, Limits::Adapter | Limits::WebGpu)
+    }
+
     fn within(self, adapter: wgpu::Limits) -> wgpu::Limits {
         let portable = wgpu::Limits::defaults().or_worse_values_from(&adapter);
         match self {
             Limits::Adapter => adapter,
             Limits::WebGpu => portable,
+            #[cfg(any(test, feature = "__testing"))]
             Limits::Tiny => wgpu::Limits {
                 max_storage_buffer_binding_size: TINY_BINDING,
                 max_buffer_size: 16 << 20,
@@ -188,7 +199,7 @@ impl Gpu {
             matrix_units,
         } = driver::exclusively(open_device(&options)).await?;
         let open = OpenDevice::new(&device, &queue);
-        let caps = Capabilities::of_device(&device, options.limits == Limits::Tiny);
+        let caps = Capabilities::of_device(&device, options.limits.are_tiny());
         let gpu = Gpu::new(open, device, queue, caps, options)?;
         #[cfg(feature = "cooperative-matrix")]
         let gpu = gpu.with_matrix_units(matrix_units);

@@ -123,9 +123,9 @@ impl Gpu {
             (uniforms, completion)
         });
         status.known()?;
-        let pace = match options.limits {
-            Limits::Tiny => pace::Pace::fixed(caps.work_per_submit),
-            _ => pace::Pace::adaptive(caps.work_per_submit),
+        let pace = match options.limits.are_tiny() {
+            true => pace::Pace::fixed(caps.work_per_submit),
+            false => pace::Pace::adaptive(caps.work_per_submit),
         };
         Ok(Gpu {
             info,
