@@ -302,7 +302,12 @@ fn nist_numerical_accuracy_sets_match() {
         check_on(&[gpu(), tiny_gpu()], &values);
         assert!((stats(gpu(), &values).std(1).unwrap() - 0.1).abs() < 1e-9);
     }
-    let Some(corpus) = corpus() else { return };
+}
+
+#[test]
+#[ignore = "it reads the public files in the folder that TREEFOLD_CORPUS names"]
+fn the_corpus_of_nist_sets_matches() {
+    let corpus = corpus();
     let read = |path: &str| std::fs::read_to_string(corpus.join(path)).unwrap();
     let sets: serde_json::Map<_, _> = serde_json::from_str(&read("expected/nist.json")).unwrap();
     assert!(!sets.is_empty());

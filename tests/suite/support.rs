@@ -66,6 +66,6 @@ macro_rules! for_each_number {
 pub(crate) use for_each_number;
 
 /// The folder of public test files that `TREEFOLD_CORPUS` names.
-pub fn corpus() -> Option<std::path::PathBuf> {
-    std::env::var_os("TREEFOLD_CORPUS").map(Into::into)
+pub fn corpus() -> std::path::PathBuf {
+    std::env::var_os("TREEFOLD_CORPUS").expect("TREEFOLD_CORPUS is not set").into()
 }

@@ -108,8 +108,12 @@ fn memory_does_not_follow_the_bounding_boxes_of_zones() {
         counts.len() == 8 && counts.iter().zip(expected).all(|(got, want)| (got - want).abs() < 1e-6),
         "{counts:?}"
     );
+}
 
-    let Ok(corpus) = std::env::var("TREEFOLD_CORPUS") else { return };
+#[test]
+#[ignore = "it reads the public files in the folder that TREEFOLD_CORPUS names"]
+fn the_countries_of_the_corpus_take_little_memory() {
+    let (folder, corpus) = (Folder::new(), std::env::var("TREEFOLD_CORPUS").expect("TREEFOLD_CORPUS is not set"));
     let [world, countries] =
         ["raster/riotiler_cog_world.tif", "vector/naturalearth_lowres.shp"].map(|name| format!("{corpus}/{name}"));
     let counts = counts_in_little_memory(&folder, &world, &countries);

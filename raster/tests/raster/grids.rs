@@ -100,8 +100,9 @@ fn sources_join_on_the_finer_grid() {
 }
 
 #[test]
+#[ignore = "it reads the public files in the folder that TREEFOLD_CORPUS names"]
 fn the_corpus_twins_differ_by_half_a_pixel() {
-    let Some(corpus) = corpus() else { return };
+    let corpus = corpus();
     for (kind, corner) in [("area", [4302000.0, 2811000.0]), ("point", [4301500.0, 2811500.0])] {
         let name = format!("raster/georust_austrian_capitals_model_tie_point_and_pixel_scale_pixel_is_{kind}.tif");
         assert_eq!(Raster::open(corpus.join(name)).unwrap().grid().transform().unwrap().apply(0.0, 0.0), corner);

@@ -296,8 +296,9 @@ fn faults_are_named() {
 }
 
 #[test]
+#[ignore = "it reads the public files in the folder that TREEFOLD_CORPUS names"]
 fn the_public_corpus_agrees_with_exactextract() {
-    let Some(corpus) = corpus() else { return };
+    let corpus = corpus();
     let cases: Vec<Value> =
         serde_json::from_slice(&std::fs::read(corpus.join("expected/zonal.json")).unwrap()).unwrap();
     for case in cases {

@@ -120,9 +120,9 @@ fn parse_plainly(text: &str) -> Triplets {
 }
 
 #[test]
+#[ignore = "it reads the public files in the folder that TREEFOLD_CORPUS names"]
 fn the_corpus_agrees_with_a_reference() -> Result<()> {
-    let Some(corpus) = corpus() else { return Ok(()) };
-    let paths: Vec<_> = std::fs::read_dir(corpus.join("mtx")).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let paths: Vec<_> = std::fs::read_dir(corpus().join("mtx")).unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(!paths.is_empty());
     for path in paths {
         let matrix = parse_plainly(&std::fs::read_to_string(&path).unwrap());

@@ -28,9 +28,9 @@ pub fn cpu_job() -> Job {
     Job::new(&CPU)
 }
 
-/// The folder of public sample files, where there is one.
-pub fn corpus() -> Option<PathBuf> {
-    std::env::var_os("TREEFOLD_CORPUS").map(PathBuf::from)
+/// The folder of public sample files.
+pub fn corpus() -> PathBuf {
+    std::env::var_os("TREEFOLD_CORPUS").expect("TREEFOLD_CORPUS is not set").into()
 }
 
 pub fn random<T: Pod>(seed: u64, len: usize) -> Vec<T> {
