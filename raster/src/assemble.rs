@@ -6,18 +6,11 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use crate::buffer::{Buffer, vectorized, with_word};
 use crate::cache::Cache;
-use crate::image::{Decoder, Image, Layout};
+use crate::image::{Decoder, Image};
 use crate::{Plane, Problem, Window};
 
 /// Decoded blocks that more than one window needs, by image and block number. Sparse ones are `None`.
 pub(crate) type BlockCache = Arc<Cache<(usize, usize), Option<Buffer>>>;
-
-/// The numbers of the blocks that hold `bands` (from 0) in `window`.
-pub(crate) fn blocks_in(layout: Layout, bands: &[usize], window: Window) -> impl Iterator<Item = usize> {
-    let tiling = layout.tiling();
-    let planes = if layout.planar { bands } else { &[0] };
-    tiling.touching(window).flat_map(move |tile| planes.iter().map(move |band| band * tiling.len() + tile))
-}
 
 /// Reads windows of one image on one thread.
 pub(crate) struct Assembler {

@@ -13,7 +13,6 @@ use treefold::{DType, Scalar};
 use self::target::Target;
 use crate::cache::lock;
 use crate::expression::Program;
-use crate::job::Windows;
 use crate::placement::{Demand, Use};
 use crate::reader::Pixels;
 use crate::sample::{Sample, with_sample};
@@ -173,22 +172,21 @@ impl Job {
         let (file, gave_up) = (target.create()?, AtomicBool::new(false));
         let writer = Mutex::new(Writer::new(description, file.as_file()).map_err(|error| target.failed(error))?);
         let start = || Ok((TileEncoder::new(description.dtype, description.tile_side), 0));
-        let states =
-            self.scan(&source, Windows::Tiled(description.tiling()), start, |state, index, window, reader| {
-                let (encoder, altered) = state;
-                if gave_up.load(Relaxed) {
-                    return Ok(());
-                }
-                reader.load(window)?;
-                let tile = |layer| {
-                    let Pixels::Lazy(lazy) = reader.pixels(layer)? else { unreachable!("each layer has a program") };
-                    *altered += lazy.count_invalid()?;
-                    Ok(encoder.encode(&lazy.to_bytes()?, window.width))
-                };
-                let tiles = (0..description.bands).map(tile).collect::<Result<_>>()?;
-                gave_up.fetch_or(gives_up && *altered > 0, Relaxed);
-                lock(&writer).add(index, tiles).map_err(|error| target.failed(error))
-            })?;
+        let states = self.scan(&source, &description.tiling(), start, |state, index, window, reader| {
+            let (encoder, altered) = state;
+            if gave_up.load(Relaxed) {
+                return Ok(());
+            }
+            reader.load(window)?;
+            let tile = |layer| {
+                let Pixels::Lazy(lazy) = reader.pixels(layer)? else { unreachable!("each layer has a program") };
+                *altered += lazy.count_invalid()?;
+                Ok(encoder.encode(&lazy.to_bytes()?, window.width))
+            };
+            let tiles = (0..description.bands).map(tile).collect::<Result<_>>()?;
+            gave_up.fetch_or(gives_up && *altered > 0, Relaxed);
+            lock(&writer).add(index, tiles).map_err(|error| target.failed(error))
+        })?;
         let writer = writer.into_inner().unwrap_or_else(PoisonError::into_inner);
         if gave_up.into_inner() {
             return Ok(None);

@@ -7,12 +7,13 @@ const GEOGRAPHIC_CRS: u16 = 2048;
 const GEOGRAPHIC_CITATION: u16 = 2049;
 const PROJECTED_CRS: u16 = 3072;
 const PROJECTED_CITATION: u16 = 3073;
-#[cfg(not(feature = "proj"))]
+#[cfg(all(feature = "threads", not(feature = "proj")))]
 const LINEAR_UNIT: u16 = 3076;
 const FIRST_VERTICAL_KEY: u16 = 4096;
 
 const MODEL_GEOGRAPHIC: u16 = 2;
 const USER_DEFINED: u16 = 32767;
+#[cfg(feature = "threads")]
 const PIXEL_IS_AREA: u16 = 1;
 
 pub(crate) const DIRECTORY_TAG: u16 = 34735;
@@ -72,6 +73,7 @@ impl Crs {
     }
 
     /// Whether both define the same horizontal system, whatever they call it.
+    #[cfg(feature = "threads")]
     pub(crate) fn same_as(&self, other: &Self) -> bool {
         if self == other {
             return true;
@@ -137,16 +139,19 @@ impl GeoKeys {
     }
 
     /// `GeoKeyDirectoryTag`: a header of four numbers, then four for each key.
+    #[cfg(feature = "threads")]
     pub(crate) fn directory(&self) -> &[u16] {
         &self.directory
     }
 
     /// `GeoDoubleParamsTag`.
+    #[cfg(feature = "threads")]
     pub(crate) fn doubles(&self) -> &[f64] {
         &self.doubles
     }
 
     /// `GeoAsciiParamsTag`.
+    #[cfg(feature = "threads")]
     pub(crate) fn ascii(&self) -> &str {
         &self.ascii
     }
@@ -255,7 +260,7 @@ impl GeoKeys {
             .filter_map(|[key, ..]| Some((key, self.short(key).map(f64::from).or(self.double(key))?)))
     }
 
-    #[cfg(not(feature = "proj"))]
+    #[cfg(all(feature = "threads", not(feature = "proj")))]
     fn same_definition(&self, other: &Self) -> bool {
         if let Some((ours, theirs)) = self.epsg().zip(other.epsg()) {
             let units = self.short(LINEAR_UNIT).zip(other.short(LINEAR_UNIT));

@@ -1,13 +1,12 @@
+#[cfg(feature = "threads")]
+mod alignment;
 mod control;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub(crate) use self::control::{ControlPoint, Rpc};
-use crate::{Crs, Error, Window};
-
-/// How far, in pixels, the corners of two grids may differ for them to count as aligned.
-const ALIGNMENT_TOLERANCE: f64 = 1e-3;
+use crate::{Crs, Window};
 
 /// The affine map from pixel positions to map coordinates. Position (0, 0) is the outer corner of the first pixel.
 ///
@@ -20,9 +19,6 @@ const ALIGNMENT_TOLERANCE: f64 = 1e-3;
 pub struct Transform([f64; 6]);
 
 impl Transform {
-    /// Map coordinates equal pixel positions. It stands in for a raster that has no georeferencing.
-    const IDENTITY: Self = Self([0.0, 1.0, 0.0, 0.0, 0.0, 1.0]);
-
     /// From GDAL's coefficients `t`: x = t₀ + column·t₁ + row·t₂ and y = t₃ + column·t₄ + row·t₅.
     pub fn from_gdal(coefficients: [f64; 6]) -> Self {
         Self(coefficients)
@@ -115,10 +111,6 @@ impl Grid {
         Window { x: 0, y: 0, width: self.width, height: self.height }
     }
 
-    pub(crate) fn placement(&self) -> Transform {
-        self.transform.unwrap_or(Transform::IDENTITY)
-    }
-
     /// What places the raster, where that is not a transform.
     fn unwarped(&self) -> Option<&'static str> {
         match self.transform {
@@ -126,84 +118,6 @@ impl Grid {
             None if self.rpc.is_some() => Some("RPCs"),
             _ => None,
         }
-    }
-
-    /// Refuses the grid of the raster `name` if it has a place that [`Self::placement`] cannot express, so that map
-    /// coordinates would be read as pixel positions.
-    pub(crate) fn require_affine(&self, name: &str) -> Result<(), Error> {
-        let Some(means) = self.unwarped() else { return Ok(()) };
-        Err(Error::Invalid(format!(
-            "{name}: only {means} place it, so map coordinates cannot be found on it; warp it first, as with gdalwarp"
-        )))
-    }
-
-    pub(crate) fn crop(&self, window: Window) -> Self {
-        let (column, row) = (window.x as f64, window.y as f64);
-        Self {
-            width: window.width,
-            height: window.height,
-            transform: self.transform.map(|transform| transform.moved_to(column, row)),
-            crs: self.crs.clone(),
-            control_points: self.control_points.iter().map(|point| point.moved_to(column, row)).collect(),
-            rpc: self.rpc.as_ref().map(|rpc| rpc.moved_to(column, row)),
-        }
-    }
-
-    /// What keeps the grids apart, whatever their transforms are.
-    fn placed_alike(&self, other: &Self) -> Result<(), &'static str> {
-        // GDAL gives the identity for a raster that has no place.
-        let is_placed = |grid: &Self| grid.unwarped().is_some() || grid.placement() != Transform::IDENTITY;
-        if self.transform.is_some() != other.transform.is_some() && is_placed(self) != is_placed(other) {
-            return Err("only one is georeferenced");
-        }
-        if self.unwarped() != other.unwarped() {
-            return Err("they are not georeferenced in the same way");
-        }
-        let (ours, theirs) = (&self.control_points, &other.control_points);
-        if ours.len() != theirs.len() || !ours.iter().zip(&**theirs).all(|(ours, theirs)| ours.agrees_with(theirs)) {
-            return Err("their ground control points differ");
-        }
-        match (&self.rpc, &other.rpc) {
-            (Some(ours), Some(theirs)) if self.transform.is_none() && !ours.agrees_with(theirs) => {
-                Err("their RPCs differ")
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// How many pixels of `fine`, across and down, make one of ours; or what keeps the grids apart.
-    pub(crate) fn factors_over(&self, fine: &Self) -> Result<[usize; 2], &'static str> {
-        match (&self.crs, &fine.crs) {
-            (None, None) => {}
-            (Some(ours), Some(theirs)) if ours.same_as(theirs) => {}
-            _ => return Err("their coordinate reference systems differ"),
-        }
-        self.placed_alike(fine)?;
-        let place = |column: usize, row: usize| {
-            let [x, y] = self.placement().apply(column as f64, row as f64);
-            fine.placement().locate(x, y)
-        };
-        let near = |a: f64, b: f64| (a - b).abs() <= ALIGNMENT_TOLERANCE;
-        let (origin, right, bottom) = (place(0, 0), place(self.width, 0), place(0, self.height));
-        let (across, down) =
-            ([right[0] - origin[0], right[1] - origin[1]], [bottom[0] - origin[0], bottom[1] - origin[1]]);
-        let (width, height) = (self.width as f64, self.height as f64);
-        let factors = [(across[0] / width).round(), (down[1] / height).round()];
-
-        if !(near(across[1], 0.0) && near(down[0], 0.0)) || across[0] < 0.0 || down[1] < 0.0 {
-            return Err("their orientations differ");
-        }
-        if factors.contains(&0.0) || !(near(across[0], factors[0] * width) && near(down[1], factors[1] * height)) {
-            return Err("one pixel size is not a whole multiple of the other");
-        }
-        if !(near(origin[0], 0.0) && near(origin[1], 0.0)) {
-            return Err("their origins differ");
-        }
-        let factors = factors.map(|factor| factor as usize);
-        if [fine.width.div_ceil(factors[0]), fine.height.div_ceil(factors[1])] != [self.width, self.height] {
-            return Err("their extents differ");
-        }
-        Ok(factors)
     }
 }
 
@@ -222,17 +136,5 @@ impl fmt::Display for Grid {
             Some(crs) => write!(f, ", {crs}"),
             None => write!(f, ", no CRS"),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn control_points_follow_a_crop() {
-        let point = |pixel| ControlPoint { pixel, place: [5.0, 6.0, 7.0] };
-        let grid = Grid { control_points: [point([1.0, 9.0])].into(), ..Grid::new(10, 10) };
-        assert_eq!(*grid.crop(Window { x: 2, y: 3, width: 4, height: 4 }).control_points, [point([-1.0, 6.0])]);
     }
 }

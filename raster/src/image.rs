@@ -18,6 +18,7 @@ pub(crate) trait Image: Send + Sync {
     fn decoder(self: Arc<Self>) -> Box<dyn Decoder>;
 
     /// Learns which blocks will be decoded next, in their order.
+    #[cfg(feature = "threads")]
     fn expect(&self, _blocks: &mut dyn Iterator<Item = usize>) {}
 
     /// Fails if the blocks decoded so far cannot be trusted: their file has changed, or a checksum that lies beyond

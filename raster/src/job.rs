@@ -48,36 +48,41 @@ pub struct Progress<'a> {
 }
 
 /// The windows that a pass visits.
-#[derive(Clone, Copy)]
-pub(crate) enum Windows<'a> {
-    Tiled(Tiling),
-    Listed(&'a [Window]),
+pub(crate) trait Windows: Sync {
+    fn len(&self) -> usize;
+
+    fn get(&self, index: usize) -> Window;
+
+    /// The pixels of the largest window, and of all.
+    fn pixels(&self) -> (usize, u64);
 }
 
-impl Windows<'_> {
+impl Windows for Tiling {
     fn len(&self) -> usize {
-        match self {
-            Self::Tiled(tiling) => tiling.len(),
-            Self::Listed(windows) => windows.len(),
-        }
+        Tiling::len(self)
     }
 
     fn get(&self, index: usize) -> Window {
-        match self {
-            Self::Tiled(tiling) => tiling.window(index),
-            Self::Listed(windows) => windows[index],
-        }
+        self.window(index)
     }
 
-    /// The pixels of the largest window, and of all.
     fn pixels(&self) -> (usize, u64) {
-        match self {
-            Self::Tiled(tiling) => (tiling.max_pixels(), tiling.pixels()),
-            Self::Listed(windows) => {
-                let lens = windows.iter().map(Window::len);
-                (lens.clone().max().unwrap_or(0), lens.map(|len| len as u64).sum())
-            }
-        }
+        (self.max_pixels(), Tiling::pixels(self))
+    }
+}
+
+impl Windows for &[Window] {
+    fn len(&self) -> usize {
+        <[Window]>::len(self)
+    }
+
+    fn get(&self, index: usize) -> Window {
+        self[index]
+    }
+
+    fn pixels(&self) -> (usize, u64) {
+        let lens = self.iter().map(Window::len);
+        (lens.clone().max().unwrap_or(0), lens.map(|len| len as u64).sum())
     }
 }
 
@@ -125,7 +130,7 @@ impl Job {
     pub(crate) fn scan<S: Send>(
         &self,
         source: &Source,
-        windows: Windows,
+        windows: &dyn Windows,
         start: impl Fn() -> Result<S> + Sync,
         visit: impl Fn(&mut S, usize, Window, &mut Reader) -> Result<()> + Sync,
     ) -> Result<Vec<S>> {

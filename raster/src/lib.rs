@@ -29,9 +29,6 @@
 //! | `http` | rasters by URL |
 //! | `zones` | zonal statistics, with readers for GeoJSON, Shapefiles and GeoPackages |
 
-// Much of the reading machinery serves jobs alone, and some of it only zonal ones.
-#![cfg_attr(not(feature = "zones"), allow(dead_code))]
-
 mod assemble;
 mod band_reader;
 mod buffer;

@@ -15,6 +15,7 @@ use std::sync::Arc;
 use self::beside::Neighbours;
 use self::folder::Folder;
 #[cfg(feature = "threads")]
+#[cfg(feature = "threads")]
 pub(crate) use self::folder::side_files;
 #[cfg(feature = "http")]
 use crate::storage::{HttpOptions, RemoteFile};

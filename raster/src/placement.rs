@@ -13,6 +13,7 @@ pub(crate) enum Use {
     /// Each thread adds them to results that it reads at the end.
     Streamed,
     /// They are reduced window by window.
+    #[cfg(feature = "zones")]
     Reduced,
     /// They come back to the host.
     Kept,

@@ -116,6 +116,7 @@ impl Plane {
     }
 
     /// Becomes a copy of `other`, in the memory that it has.
+    #[cfg(feature = "threads")]
     pub(crate) fn copy_from(&mut self, other: &Self) {
         (self.dtype, self.nodata) = (other.dtype, other.nodata);
         self.samples.resized(other.samples.len()).copy_from_slice(&other.samples);

@@ -240,6 +240,7 @@ impl Raster {
     }
 
     /// Whether anything but NaN can leave a pixel out.
+    #[cfg(feature = "threads")]
     pub(crate) fn has_gaps(&self) -> bool {
         let has_nodata = self.shared_nodata().is_none_or(|nodata| nodata.range.is_some());
         has_nodata || self.0.nodata_pixel.is_some() || self.0.has_alpha || !self.0.masks.is_empty()

@@ -189,6 +189,7 @@ impl Source {
     }
 
     /// Our layers and then those of weights or labels, which change neither the grid nor the box.
+    #[cfg(feature = "zones")]
     pub(crate) fn accompanied_by(&self, other: &Self) -> Result<Self> {
         self.stacked(other, (self.name(), &self.whole), self.crop.clone())
     }
@@ -222,6 +223,7 @@ impl Source {
     }
 
     /// The source without its box.
+    #[cfg(feature = "zones")]
     pub(crate) fn uncropped(&self) -> Self {
         self.clone().cropped(Crop::of(self.whole.extent()))
     }

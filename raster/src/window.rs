@@ -38,11 +38,13 @@ impl Window {
     }
 
     /// The same area on a grid that has so many pixels, across and down, for each of ours.
+    #[cfg(feature = "threads")]
     pub(crate) fn scaled(&self, [across, down]: [usize; 2]) -> Self {
         Self { x: self.x * across, y: self.y * down, width: self.width * across, height: self.height * down }
     }
 
     /// The pixels that it touches on a grid that has one for so many of ours.
+    #[cfg(feature = "threads")]
     pub(crate) fn covered_by(&self, [across, down]: [usize; 2]) -> Self {
         let (x, y) = (self.x / across, self.y / down);
         Self { x, y, width: self.right().div_ceil(across) - x, height: self.bottom().div_ceil(down) - y }
@@ -78,6 +80,7 @@ impl Axis {
         (edge(index), edge(index + 1) - edge(index))
     }
 
+    #[cfg(feature = "threads")]
     fn crop(&self, start: usize, len: usize) -> Self {
         Self { len, step: self.step, skip: (self.skip + start) % self.step }
     }
@@ -139,11 +142,13 @@ impl Tiling {
     }
 
     /// The width and height of a whole window.
+    #[cfg(feature = "threads")]
     pub(crate) fn step(&self) -> [usize; 2] {
         [self.x.step, self.y.step]
     }
 
     /// The pixels of all windows.
+    #[cfg(feature = "threads")]
     pub(crate) fn pixels(&self) -> u64 {
         self.x.len as u64 * self.y.len as u64
     }
@@ -154,6 +159,7 @@ impl Tiling {
     }
 
     /// The same cuts, seen from inside `window`.
+    #[cfg(feature = "threads")]
     pub(crate) fn crop(&self, window: Window) -> Self {
         Self { x: self.x.crop(window.x, window.width), y: self.y.crop(window.y, window.height) }
     }
@@ -166,7 +172,7 @@ impl Tiling {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "threads"))]
 mod tests {
     use super::*;
 

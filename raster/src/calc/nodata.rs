@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use treefold::{DType, Scalar};
 
-use crate::job::Windows;
 use crate::sample::{Sample, with_sample};
 use crate::{Error, Job, Result, Source};
 
@@ -54,20 +53,19 @@ impl Job {
             layer.program = Some(Arc::new(layer.to_program().converted_to(dtype)));
         }
         let start = || Ok((vec![false; candidates.len()], false));
-        let found =
-            self.scan(&source, Windows::Tiled(source.tiling()), start, |(taken, has_gaps), _, window, reader| {
-                for plane in reader.read(window)? {
-                    with_sample!(dtype, T => for (value, valid) in plane.values::<T>().iter().zip(plane.validity()) {
-                        let index = value.to_scalar().to_integer().map(|value| candidates.index_of(value));
-                        match index.and_then(|index| taken.get_mut(index)) {
-                            _ if valid == 0 => *has_gaps = true,
-                            Some(taken) => *taken = true,
-                            None => {}
-                        }
-                    });
-                }
-                Ok(())
-            })?;
+        let found = self.scan(&source, &source.tiling(), start, |(taken, has_gaps), _, window, reader| {
+            for plane in reader.read(window)? {
+                with_sample!(dtype, T => for (value, valid) in plane.values::<T>().iter().zip(plane.validity()) {
+                    let index = value.to_scalar().to_integer().map(|value| candidates.index_of(value));
+                    match index.and_then(|index| taken.get_mut(index)) {
+                        _ if valid == 0 => *has_gaps = true,
+                        Some(taken) => *taken = true,
+                        None => {}
+                    }
+                });
+            }
+            Ok(())
+        })?;
         match (0..candidates.len()).find(|&index| found.iter().all(|(taken, _)| !taken[index])) {
             Some(index) => Ok(Some(candidates.value(index))),
             None if found.iter().all(|(_, has_gaps)| !has_gaps) => Ok(None),

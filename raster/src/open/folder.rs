@@ -85,6 +85,7 @@ impl<'a> Folder<'a> {
     }
 
     /// Whether another raster would read this side file, as `a.tiff` reads the `a.tfw` of `a.tif`.
+    #[cfg(feature = "threads")]
     fn is_shared(&self, name: &Name) -> bool {
         let is_side_file =
             |path: &Path| ALL.iter().flat_map(|&kind| self.names(kind)).any(|name| self.path(&name) == path);
@@ -100,6 +101,7 @@ impl<'a> Folder<'a> {
     }
 }
 
+#[cfg(feature = "threads")]
 const ALL: [SideFileKind; 7] = [
     SideFileKind::AuxXml,
     SideFileKind::Mask,
@@ -118,6 +120,7 @@ impl Neighbours for Folder<'_> {
 
 /// The files that exist beside `path`, and would give any raster that is written there the facts of another.
 /// Those that may belong to a neighbour are left out, and so are tables and descriptions that people edit.
+#[cfg(feature = "threads")]
 pub(crate) fn side_files(path: &Path) -> Vec<PathBuf> {
     let folder = Folder::new(path);
     let overviews = [".ovr", ".OVR"].map(|ending| Name {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::layer::Tap;
-use crate::assemble::blocks_in;
+use crate::image::Layout;
 use crate::{Raster, Window};
 
 /// The bands that a source reads from one raster. They are decoded together.
@@ -34,4 +34,11 @@ impl Feed {
             image.expect(&mut windows.clone().flat_map(|window| blocks_in(layout, &bands, window)));
         }
     }
+}
+
+/// The numbers of the blocks that hold `bands` (from 0) in `window`.
+fn blocks_in(layout: Layout, bands: &[usize], window: Window) -> impl Iterator<Item = usize> {
+    let tiling = layout.tiling();
+    let planes = if layout.planar { bands } else { &[0] };
+    tiling.touching(window).flat_map(move |tile| planes.iter().map(move |band| band * tiling.len() + tile))
 }

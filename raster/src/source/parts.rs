@@ -2,7 +2,9 @@
 
 use std::num::NonZeroU64;
 
-use treefold::{Scalar, Summary, WeightedSummary};
+#[cfg(feature = "zones")]
+use treefold::WeightedSummary;
+use treefold::{Scalar, Summary};
 
 /// The number of equal parts into which a finer raster cuts each pixel of a layer's values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,10 +43,12 @@ impl Parts {
         summary.sum_over(self.0)
     }
 
+    #[cfg(feature = "zones")]
     pub fn weighted_sum(self, summary: &WeightedSummary) -> f64 {
         summary.sum_over(self.0)
     }
 
+    #[cfg(feature = "zones")]
     pub fn weight(self, summary: &WeightedSummary) -> f64 {
         summary.weight_over(self.0)
     }

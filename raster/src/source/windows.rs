@@ -23,6 +23,7 @@ impl Source {
     }
 
     /// The pixels of the finest grid, across and down, in one of the values.
+    #[cfg(feature = "zones")]
     pub(crate) fn split(&self) -> [usize; 2] {
         self.split
     }

@@ -4,7 +4,6 @@ use std::ops::RangeInclusive;
 
 use treefold::{Bins, Context, Histogram, QuantileSearch, QuantileTally, Stream, Summary, Wait};
 
-use crate::job::Windows;
 use crate::reader::Pixels;
 use crate::{Job, Layer, Result, Source};
 
@@ -117,7 +116,7 @@ impl Job {
             let start = || {
                 layers.clone().map(|(layer, request)| request.start(self.context(), layer, kept_key_bytes)).collect()
             };
-            let windows = Windows::Tiled(batch.tiling());
+            let windows = &batch.tiling();
             let threads = self.scan(&batch, windows, start, |streams: &mut Vec<Streams>, _, window, reader| {
                 reader.load(window)?;
                 streams.iter_mut().enumerate().try_for_each(|(layer, streams)| streams.push(reader.pixels(layer)?))

@@ -8,6 +8,7 @@ mod location;
 #[cfg(feature = "http")]
 mod remote;
 
+#[cfg(feature = "threads")]
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -29,6 +30,7 @@ pub(crate) trait Storage: Send + Sync {
     fn fetch(&self, offset: u64, out: &mut [u8]) -> Result<(), Problem>;
 
     /// Learns which ranges will be read next, in their order, so that it can fetch them in fewer requests.
+    #[cfg(feature = "threads")]
     fn expect(&self, _ranges: &mut dyn Iterator<Item = Range<u64>>) {}
 
     /// Fails if the bytes read so far may come from two versions of the file.

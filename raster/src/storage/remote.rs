@@ -16,8 +16,10 @@ use crate::cache::{Cache, lock};
 /// Headers are read in pages of this size.
 const PAGE: u64 = 64 << 10;
 /// Blocks are merged into requests within batches of about this many bytes.
+#[cfg(feature = "threads")]
 const BATCH: u64 = 2 << 20;
 /// Fetching this many unwanted bytes costs less than another request.
+#[cfg(feature = "threads")]
 const LARGEST_GAP: u64 = 16 << 10;
 /// The number of requests that run ahead of the one being read.
 const READ_AHEAD: usize = 3;
@@ -51,6 +53,7 @@ struct Plan {
 }
 
 impl Plan {
+    #[cfg(feature = "threads")]
     fn new(ranges: &mut dyn Iterator<Item = Range<u64>>) -> Self {
         let mut plan = Self::default();
         let (mut batch, mut bytes) = (Vec::new(), 0);
@@ -71,6 +74,7 @@ impl Plan {
         plan
     }
 
+    #[cfg(feature = "threads")]
     fn merge(&mut self, mut batch: Vec<Range<u64>>) {
         batch.sort_by_key(|range| range.start);
         let first = self.requests.len();
@@ -178,6 +182,7 @@ impl Storage for RemoteFile {
         Ok(())
     }
 
+    #[cfg(feature = "threads")]
     fn expect(&self, ranges: &mut dyn Iterator<Item = Range<u64>>) {
         *lock(&self.plan) = Arc::new(Plan::new(ranges));
     }

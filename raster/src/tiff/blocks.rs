@@ -162,6 +162,7 @@ impl Image for TiffImage {
         Box::new(TiffDecoder::new(self))
     }
 
+    #[cfg(feature = "threads")]
     fn expect(&self, blocks: &mut dyn Iterator<Item = usize>) {
         match (self.cut_strips, &self.encoding.compression) {
             (None, _) => self.storage.expect(&mut blocks.map(|block| self.extents[block].clone())),

@@ -7,7 +7,6 @@ use super::ZonalOptions;
 use super::areas::KeyAreas;
 use super::cover::{Batch, Cover, Polygons, Run, label_runs};
 use super::totals::{Contribution, ZoneTotals};
-use crate::job::Windows;
 use crate::reader::Reader;
 use crate::{Error, Job, Plane, Result, Source, Window};
 
@@ -35,7 +34,7 @@ impl Pass<'_> {
             Cover::Polygons(polygons) => self.visit_polygons(polygons, scratch, window, reader),
             Cover::Labels(_) => self.visit_labels(&mut scratch.batch, reader.read(window)?),
         };
-        self.job.scan(self.source, Windows::Listed(windows), start, visit).map(drop)
+        self.job.scan(self.source, &windows, start, visit).map(drop)
     }
 
     fn visit_polygons(

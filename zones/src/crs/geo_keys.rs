@@ -1,8 +1,5 @@
 //! The keys of a GeoTIFF.
 
-// Without PROJ only the codes are read.
-#![cfg_attr(not(feature = "proj"), allow(dead_code))]
-
 use std::collections::BTreeMap;
 
 /// The value of a GeoTIFF key.
@@ -21,24 +18,15 @@ pub const CITATION: u16 = 1026;
 pub const GEOGRAPHIC_CRS: u16 = 2048;
 pub const GEOGRAPHIC_CITATION: u16 = 2049;
 pub const DATUM: u16 = 2050;
-pub const PRIME_MERIDIAN: u16 = 2051;
-pub const ANGULAR_UNIT: u16 = 2054;
-pub const ANGULAR_UNIT_SIZE: u16 = 2055;
 pub const ELLIPSOID: u16 = 2056;
 pub const SEMI_MAJOR: u16 = 2057;
-pub const SEMI_MINOR: u16 = 2058;
-pub const INVERSE_FLATTENING: u16 = 2059;
-pub const PRIME_MERIDIAN_LONGITUDE: u16 = 2061;
-pub const TO_WGS84: u16 = 2062;
 pub const PROJECTED_CRS: u16 = 3072;
 pub const PROJECTED_CITATION: u16 = 3073;
 pub const PROJECTION: u16 = 3074;
 pub const METHOD: u16 = 3075;
 pub const LINEAR_UNIT: u16 = 3076;
 pub const LINEAR_UNIT_SIZE: u16 = 3077;
-pub const VERTICAL_CRS: u16 = 4096;
 
-pub const MODEL_PROJECTED: u16 = 1;
 pub const MODEL_GEOGRAPHIC: u16 = 2;
 pub const USER_DEFINED: u16 = 32767;
 /// In a citation, it comes before the WKT of a system that the keys cannot express.

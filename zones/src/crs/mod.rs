@@ -54,7 +54,7 @@ pub(crate) enum Axes {
     /// Lengths on a map, in units of so many metres. Around a cylindrical one, x repeats after its circumference.
     Lengths { metres: f64, circumference: Option<f64> },
     /// Lengths on a site that has no place on the globe.
-    #[cfg_attr(not(feature = "proj"), allow(dead_code))]
+    #[cfg(feature = "proj")]
     Local,
 }
 
@@ -73,6 +73,7 @@ impl Axes {
         match self {
             Self::Angles { full_turn } => EQUATOR / full_turn,
             Self::Lengths { metres, .. } => metres,
+            #[cfg(feature = "proj")]
             Self::Local => 1.0,
         }
     }

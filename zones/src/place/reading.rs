@@ -78,7 +78,7 @@ fn period_on(crs: &Crs, map: Bounds) -> Option<f64> {
 }
 
 fn is_on_the_globe(crs: &Crs) -> bool {
-    crs.axes() != Some(Axes::Local)
+    matches!(crs.axes(), None | Some(Axes::Angles { .. } | Axes::Lengths { .. }))
 }
 
 /// What speaks against coordinates within `unnamed` being in `crs`, as those within `named` are.

@@ -3,6 +3,7 @@
 mod conversion;
 mod ffi;
 mod json;
+mod keys;
 mod methods;
 mod read_keys;
 mod write_keys;
@@ -14,7 +15,7 @@ use serde_json::Value;
 
 pub(crate) use self::conversion::Conversion;
 use self::ffi::{Context, Object};
-use super::geo_keys::{GeoKey, GeoKeys, VERTICAL_CRS};
+use self::keys::{GeoKey, GeoKeys, VERTICAL_CRS};
 use super::{Axes, Name};
 
 const LONGEST_TEXT: usize = 1 << 20;

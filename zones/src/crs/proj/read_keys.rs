@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::ffi::{Category, Context};
 use super::json::{self, DEGREE, angular_unit, linear_unit};
+use super::keys::*;
 use super::methods::{self, METHODS, Measure, Method};
 use super::{from_code, from_text};
-use crate::crs::geo_keys::*;
 
 /// In degrees. GDAL garbles the number when the unit is grads, which only this meridian is used with.
 const PARIS: f64 = 2.337_229_17;

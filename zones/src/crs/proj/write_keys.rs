@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::System;
 use super::ffi::{Context, Dialect};
 use super::json::{self, DEGREE};
+use super::keys::*;
 use super::methods::{METHODS, Measure};
-use crate::crs::geo_keys::*;
 use crate::crs::{Axes, Name};
 
 /// The units that have a code, with their sizes.
