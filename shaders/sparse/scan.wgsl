@@ -66,9 +66,12 @@ fn main(@builtin(workgroup_id) workgroup: vec3<u32>, @builtin(local_invocation_i
     let start = cuts[workgroup.y];
     let end = cuts[workgroup.y + 1u];
     atomicStore(&sh_ends[invocation], 0u);
-    // Without entries no row has an end to mark, so nothing uses the terms.
     if start.entry < end.entry {
         stage_all(invocation, start, end);
+    } else {
+        for (var item = 0u; item < ITEMS; item++) {
+            sh_terms[invocation * ITEMS + item] = Real();
+        }
     }
     workgroupBarrier();
 

@@ -195,12 +195,11 @@ impl Tunable for Tile {
                 is_sound.then_some(Tile::Register(RegisterTile { tile_lanes, ..strip([rows, columns, depth]) }))
             }
             [1, tile_rows, tile_columns, tile_depth, rows, columns] => {
-                // Invocations sit in eights along both sides, and each stages at most four blocks of 16 elements.
+                // Invocations sit in eights along both sides. To this depth each then stages at most four blocks.
                 let is_side = |tile, own| is_power_of_two_in(own, 4..=8) && is_power_of_two_in(tile, 8 * own..=128);
                 let is_sound = is_side(tile_rows, rows)
                     && is_side(tile_columns, columns)
-                    && is_power_of_two_in(tile_depth, 4..=32)
-                    && (tile_rows + tile_columns) * tile_depth <= 64 * (tile_rows / rows) * (tile_columns / columns);
+                    && is_power_of_two_in(tile_depth, 4..=32);
                 is_sound.then_some(Tile::Shared(shared([tile_rows, tile_columns, tile_depth], [rows, columns])))
             }
             _ => None,

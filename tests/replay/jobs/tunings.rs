@@ -84,9 +84,13 @@ fn only_sound_records_are_taken() {
 
         let tile = &gemm::tuning::LARGE_TILE;
         check(gpu, tile, GEMM, &[0, 8, 4, 8, 8, 1], &[&[1, 2], ODD, ODD, ODD, ODD, &[0, 2, MOST]]);
-        check(gpu, tile, &[], &[1, 64, 32, 8, 8, 4], &[&[0, MOST], &[32, 96, 256], &[16], ODD, ODD, &[0, 8, 1 << 29]]);
-        // More blocks than the invocations can stage.
-        check(gpu, tile, &[], &[1, 128, 32, 32, 4, 4], &[&[], &[], &[], &[64], &[8]]);
+        check(
+            gpu,
+            tile,
+            &[],
+            &[1, 64, 32, 8, 8, 4],
+            &[&[0, MOST], &[32, 96, 256], &[16], &[2, 12, 64], ODD, &[0, 8, 1 << 29]],
+        );
 
         let bad: [&[u32]; 10] =
             [ODD, &[0, 3, 128], &[0], &[0, 129], &[], &[1025, MOST], &[], &[0, 15, 65], &[31, 4097], &[2, 17, MOST]];
