@@ -1,10 +1,15 @@
 //! Threads and SIMD for the CPU twins.
 
 use std::ops::Range;
+#[cfg(not(target_arch = "wasm32"))]
+use std::sync::LazyLock;
 
+use futures_util::future::BoxFuture;
 #[cfg(not(target_arch = "wasm32"))]
 use rayon::prelude::*;
 
+#[cfg(not(target_arch = "wasm32"))]
+use crate::task::IS_IN_STEP;
 use crate::task::yield_now;
 use crate::{DType, Result};
 
@@ -114,6 +119,37 @@ impl Cpu {
         }
     }
 
+    /// The same future, for work that other threads may wait for.
+    ///
+    /// Those may be all the threads of the caller's rayon pool, or a task that rayon starts on top of the work itself.
+    /// So its steps run in a pool that has none of the caller's tasks.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(crate) fn apart<'a, T: Send + 'a>(&'a self, mut future: BoxFuture<'a, T>) -> BoxFuture<'a, T> {
+        static SPARE: LazyLock<Cpu> = LazyLock::new(|| {
+            rayon::ThreadPoolBuilder::new()
+                .num_threads(rayon::current_num_threads())
+                .build()
+                .map_or(Cpu::Inline, Cpu::Own)
+        });
+        Box::pin(std::future::poll_fn(move |cx| {
+            let waker = cx.waker();
+            let mut step = || {
+                let _restore = Restore(IS_IN_STEP.replace(true));
+                future.as_mut().poll(&mut std::task::Context::from_waker(waker))
+            };
+            match self {
+                _ if IS_IN_STEP.get() || matches!(self, Cpu::Inline) => step(),
+                Cpu::Own(pool) => outside_rayon(|| pool.install(step)),
+                _ => outside_rayon(|| SPARE.install(step)),
+            }
+        }))
+    }
+
+    #[cfg(target_arch = "wasm32")]
+    pub(crate) fn apart<'a, T>(&'a self, future: BoxFuture<'a, T>) -> BoxFuture<'a, T> {
+        future
+    }
+
     /// Applies `work` to the items in parallel and returns the results in order.
     ///
     /// `work` is a trait object so that rayon is compiled once for each pair of types, not for each caller.
@@ -180,6 +216,34 @@ impl Cpu {
     ) {
         self.map_chunks(split(range, CHUNK).collect(), summarise).into_iter().for_each(join);
     }
+}
+
+#[cfg(not(target_arch = "wasm32"))]
+struct Restore(bool);
+
+#[cfg(not(target_arch = "wasm32"))]
+impl Drop for Restore {
+    fn drop(&mut self) {
+        IS_IN_STEP.set(self.0);
+    }
+}
+
+/// Runs `work` on a thread that takes up no tasks while it waits for a pool.
+#[cfg(not(target_arch = "wasm32"))]
+fn outside_rayon<R: Send>(work: impl FnOnce() -> R + Send) -> R {
+    match rayon::current_thread_index() {
+        None => work(),
+        Some(_) => std::thread::scope(|scope| scope.spawn(work).join())
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+    }
+}
+
+/// Whether the calling thread is one of the caller's rayon pool, which is there to be held by computing.
+pub(crate) fn is_worker() -> bool {
+    #[cfg(not(target_arch = "wasm32"))]
+    return rayon::current_thread_index().is_some() && !IS_IN_STEP.get();
+    #[cfg(target_arch = "wasm32")]
+    false
 }
 
 /// Cuts a range into consecutive pieces of at most `piece` elements.

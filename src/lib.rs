@@ -54,7 +54,10 @@ mod stream;
 mod selftest;
 mod tune;
 
-pub use array::{Array, BinaryOp, DynArray, DynViewMut, Float, IntoArray, Operand, OperandOf, Slice, UnaryOp, ViewMut};
+pub use array::{
+    Array, BinaryOp, DynArray, DynViewMut, ExactOperandOf, IntoArray, NewShape, Operand, OperandOf, Slice, UnaryOp,
+    ViewMut,
+};
 pub use context::{Context, ContextRequest, CostModel, Counters, Device, Workload};
 pub use error::{Error, Result};
 #[cfg(feature = "wgpu-31")]
@@ -72,7 +75,7 @@ pub use kernels::segmented::{SegmentedStatsRequest, Segments, WeightedSummary};
 pub use kernels::sparse::{SparseData, SparseMatrix, SparsePlan, Spmm, Spmv, TransposeMode};
 pub use kernels::stats::StatsRequest;
 pub use kernels::vectors::{MatrixNorm, Normalize, TotalRequest};
-pub use numeric::{DType, Element, Scalar, Summary};
+pub use numeric::{DType, Element, Float, Scalar, Summary};
 pub use selftest::{SelfTestCheck, SelfTestReport};
 pub use stream::Stream;
 #[cfg(not(target_arch = "wasm32"))]

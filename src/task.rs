@@ -4,6 +4,8 @@ use std::pin::Pin;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll};
 
+use futures_util::future::BoxFuture;
+
 use crate::Result;
 
 /// Blocks on a future, for programs without an executor. Not available in a browser, where nothing may block.
@@ -66,4 +68,39 @@ pub(crate) fn finish<T>(future: impl Future<Output = T>) -> T {
             return output;
         }
     }
+}
+
+#[cfg(not(target_arch = "wasm32"))]
+thread_local! {
+    /// Whether this thread is within a step of work that others may be waiting for.
+    pub(crate) static IS_IN_STEP: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+/// Holds the thread until the future ends, unless that could be waiting for this very thread.
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) fn block<T>(future: BoxFuture<'_, T>) -> Option<T> {
+    (!IS_IN_STEP.get()).then(|| future.wait())
+}
+
+/// Holds the thread until the future ends, unless it has to wait, which nothing may in a browser.
+#[cfg(target_arch = "wasm32")]
+pub(crate) fn block<T>(mut future: BoxFuture<'_, T>) -> Option<T> {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    struct Woken(AtomicBool);
+
+    impl std::task::Wake for Woken {
+        fn wake(self: Arc<Self>) {
+            self.0.store(true, Ordering::Relaxed);
+        }
+    }
+
+    let woken = Arc::new(Woken(AtomicBool::new(true)));
+    while woken.0.swap(false, Ordering::Relaxed) {
+        if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&woken.clone().into())) {
+            return Some(output);
+        }
+    }
+    None
 }

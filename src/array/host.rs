@@ -1,6 +1,6 @@
 //! Elements in host memory.
 
-use crate::{Error, Result};
+use crate::{Context, Error, Result};
 
 /// Bytes that are aligned for their element type.
 pub(crate) struct Host(Box<dyn Memory>);
@@ -58,6 +58,10 @@ fn huge_pages(len: usize) -> Option<memmap2::MmapMut> {
     pages.advise(memmap2::Advice::HugePage).is_ok().then_some(pages)
 }
 
+fn no_room(bytes: u128) -> Error {
+    Error::OutOfMemory(format!("the host has no room for {bytes} bytes"))
+}
+
 impl Host {
     pub(crate) fn from_vec<T: bytemuck::Pod + Send + Sync>(values: Vec<T>) -> Host {
         Host(Box::new(Owned { len: size_of_val(&values[..]), values }))
@@ -67,21 +71,36 @@ impl Host {
         Host(Box::new(Lent(owner)))
     }
 
-    /// `len` bytes, zero until `fill` has written them.
-    pub(crate) fn filled(len: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Host> {
+    pub(crate) fn zeroed(len: usize) -> Result<Host> {
         #[cfg(target_os = "linux")]
-        if let Some(mut pages) = huge_pages(len) {
-            fill(&mut pages)?;
+        if let Some(pages) = huge_pages(len) {
             return Ok(Host(Box::new(pages)));
         }
-        let mut values = Host::zeroed_vec::<u64>(len.div_ceil(8))?;
-        fill(&mut bytemuck::cast_slice_mut(&mut values)[..len])?;
-        Ok(Host::from_words(values, len))
+        Ok(Host(Box::new(Owned { values: Host::zeroed_vec::<u64>(len.div_ceil(8))?, len })))
     }
 
-    /// The first `len` bytes of `values`.
-    pub(crate) fn from_words(values: Vec<u64>, len: usize) -> Host {
-        Host(Box::new(Owned { values, len }))
+    /// `len` bytes, zero until `fill` has written them.
+    pub(crate) fn filled(len: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Host> {
+        let mut host = Host::zeroed(len)?;
+        fill(host.bytes_mut().unwrap_or_default()).map(|()| host)
+    }
+
+    /// `len` bytes that a kernel is to write, all of them.
+    pub(crate) fn for_output(context: &Context, len: usize) -> Result<Host> {
+        let mut host = Host::zeroed(len)?;
+        if context.poisons() {
+            host.bytes_mut().unwrap_or_default().fill(0xff);
+        }
+        Ok(host)
+    }
+
+    /// Whether `len` bytes could be had now. It touches none of them.
+    pub(crate) fn check_room(len: usize) -> Result<()> {
+        let mut room = Vec::<u8>::new();
+        let outcome = room.try_reserve_exact(len);
+        // An allocation that nothing uses may be optimised away.
+        std::hint::black_box(room);
+        outcome.map_err(|_| no_room(len as u128))
     }
 
     pub(crate) fn copy_of(bytes: &[u8]) -> Result<Host> {
@@ -93,9 +112,7 @@ impl Host {
 
     /// A vector whose size comes from the caller, so that a lack of memory is an error and not an abort.
     pub(crate) fn zeroed_vec<T: bytemuck::Pod>(len: usize) -> Result<Vec<T>> {
-        let bytes = len as u128 * size_of::<T>() as u128;
-        bytemuck::try_zeroed_vec(len)
-            .map_err(|()| Error::OutOfMemory(format!("the host has no room for {bytes} bytes")))
+        bytemuck::try_zeroed_vec(len).map_err(|()| no_room(len as u128 * size_of::<T>() as u128))
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {

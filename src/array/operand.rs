@@ -1,7 +1,8 @@
 //! The operands of element-wise operations, and NumPy 2's rules for their types.
 
 use super::{Array, DynArray};
-use crate::{DType, Element, Error, Result, Scalar, bf16, f16};
+use crate::numeric::ScalarFor;
+use crate::{DType, Element, Error, Result, Scalar};
 
 /// An array or a scalar, as untyped operations take them: pass any array, reference to one, number or [`Scalar`].
 ///
@@ -15,28 +16,42 @@ pub(crate) enum Value {
     Scalar(Scalar),
 }
 
-/// What typed operations take: an `Array<T>`, a reference to one, or a `T`.
+/// What typed operations take: an `Array<T>`, a reference to one, or a `T`. Arrays of floats also take an `f64`, which is
+/// rounded to their type, so that `x * 0.5` works for any [`Float`](crate::Float).
+///
+/// Nothing else is converted unasked:
+///
+/// ```compile_fail,E0277
+/// fn sum(x: &treefold::Array<f32>, y: &treefold::Array<f64>) -> treefold::Array<f32> { x + y }
+/// ```
+///
+/// ```compile_fail,E0277
+/// fn half(x: &treefold::Array<u8>) -> treefold::Array<u8> { x * 0.5 }
+/// ```
+///
+/// ```compile_fail,E0277
+/// fn half<T: treefold::Element>(x: &treefold::Array<T>) -> treefold::Array<T> { x * 0.5 }
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an operand for an `Array<{T}>`",
+    label = "expected `Array<{T}>`, `&Array<{T}>` or `{T}`",
+    note = "an array of floats also takes an `f64`, such as `2.0`, but no integer",
+    note = "convert an array with `.cast::<{T}>()?`, or work on `DynArray`s, whose types are promoted"
+)]
 pub trait OperandOf<T: Element>: sealed::Typed<T> {}
 
-/// The floating-point element types: `f16`, `bf16`, `f32` and `f64`.
-pub trait Float: Element + sealed::Real {}
+/// An `Array<T>`, a reference to one, or a `T`: an [operand](OperandOf) that tells what `T` is.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an `Array<{T}>`, a reference to one, or a `{T}`",
+    note = "this operand gives the result its type; convert an array with `.cast::<{T}>()?`"
+)]
+pub trait ExactOperandOf<T: Element>: Into<Operand> + sealed::Typed<T> {}
 
 mod sealed {
     pub trait Typed<T> {
         fn operand(self) -> super::Operand;
     }
-
-    pub trait Real {}
 }
-
-macro_rules! floats {
-    ($($type:ty),*) => {$(
-        impl sealed::Real for $type {}
-        impl Float for $type {}
-    )*};
-}
-
-floats!(f16, bf16, f32, f64);
 
 macro_rules! operands {
     ($($type:ty $(where $T:ident)?: |$value:ident| $body:expr;)*) => {$(
@@ -46,17 +61,11 @@ macro_rules! operands {
             }
         }
 
-        operands!(@typed $type $(, $T)?);
+        operands!(@exact $type $(, $T)?);
     )*};
-    (@typed $type:ty) => {};
-    (@typed $type:ty, $T:ident) => {
-        impl<$T: Element> OperandOf<$T> for $type {}
-
-        impl<$T: Element> sealed::Typed<$T> for $type {
-            fn operand(self) -> Operand {
-                Operand::from(self)
-            }
-        }
+    (@exact $type:ty) => {};
+    (@exact $type:ty, $T:ident) => {
+        impl<$T: Element> ExactOperandOf<$T> for $type {}
     };
 }
 
@@ -67,6 +76,26 @@ operands! {
     Array<T> where T: |array| Value::Array(array.untyped);
     &Array<T> where T: |array| Value::Array(array.untyped.clone());
     T where T: |value| Value::Scalar(value.into());
+}
+
+macro_rules! typed_operands {
+    ($($(#[$attribute:meta])* [$($generics:tt)*] $type:ty;)*) => {$(
+        $(#[$attribute])*
+        impl<T: Element, $($generics)*> OperandOf<T> for $type {}
+
+        impl<T: Element, $($generics)*> sealed::Typed<T> for $type {
+            fn operand(self) -> Operand {
+                Operand::from(self)
+            }
+        }
+    )*};
+}
+
+typed_operands! {
+    [] Array<T>;
+    [] &Array<T>;
+    #[diagnostic::do_not_recommend]
+    [S: Element + ScalarFor<T>] S;
 }
 
 impl Operand {

@@ -35,6 +35,8 @@ pub(crate) enum Op {
     /// What the elements being written held before. Only a write in place has it.
     Previous,
     Cast,
+    /// The same bits in another type of 4 or 8 bytes.
+    Bitcast,
     /// Never `Not`; of floats only, apart from `Negate`, `Abs`, `Sign` and `Invert`.
     Unary(UnaryOp),
     /// Never `Greater`, `GreaterEqual` or a logical one; of `bool`, only comparisons and bit operations.
@@ -64,7 +66,7 @@ impl Node {
     pub(crate) fn operands(&self) -> &[usize] {
         let count = match self.op {
             Op::Load(_) | Op::Constant(_) | Op::Index | Op::Previous => 0,
-            Op::Cast | Op::Unary(_) => 1,
+            Op::Cast | Op::Bitcast | Op::Unary(_) => 1,
             Op::Binary(_) | Op::Scramble => 2,
             Op::Select => 3,
         };
@@ -75,6 +77,7 @@ impl Node {
     pub(crate) fn cost(&self) -> u64 {
         match self.op {
             Op::Load(_) | Op::Constant(_) | Op::Index | Op::Previous => 0,
+            Op::Bitcast => 1,
             Op::Cast | Op::Select => 2,
             Op::Unary(op) => op.cost(),
             Op::Binary(op) => op.cost(),

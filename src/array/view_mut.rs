@@ -3,7 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::{Array, DynArray, Layout, element_count};
+use super::{Array, DynArray, Layout, NewShape, element_count};
 use crate::{DType, Element, Error, Result};
 
 /// Some elements of a borrowed array, to be written. [`ViewMut<T>`] is the typed form.
@@ -63,14 +63,13 @@ impl<'a> DynViewMut<'a> {
         DynViewMut { array: self.array, layout: self.layout.clone() }
     }
 
-    /// The same elements, in row-major order, in another shape. It is an error if only a copy could do that.
-    pub fn reshape(self, shape: impl AsRef<[usize]>) -> Result<Self> {
-        let shape = shape.as_ref();
-        let fits = element_count(shape, self.dtype())? == self.layout.len();
+    /// As [`DynArray::reshape`], but it is an error if only a copy could do that.
+    pub fn reshape<E>(self, shape: impl NewShape<E>) -> Result<Self> {
+        let shape = &shape.resolve(self.shape(), self.dtype())?;
         self.viewed(&|layout| {
             let refusal =
                 || Error::Shape(format!("this view of shape {:?} cannot take the shape {shape:?}", layout.shape));
-            fits.then(|| layout.reshaped(shape)).flatten().ok_or_else(refusal)
+            layout.reshaped(shape).ok_or_else(refusal)
         })
     }
 
@@ -150,7 +149,7 @@ impl<'a, T: Element> ViewMut<'a, T> {
     }
 
     /// See [`DynViewMut::reshape`].
-    pub fn reshape(self, shape: impl AsRef<[usize]>) -> Result<Self> {
+    pub fn reshape<E>(self, shape: impl NewShape<E>) -> Result<Self> {
         self.untyped.reshape(shape).map(ViewMut::wrap)
     }
 

@@ -63,14 +63,6 @@ impl Context {
         Context(self.0.clone(), Some(side))
     }
 
-    /// Whether the GPU is open, or is opened now because `work` has made that worth while.
-    pub(crate) fn has_gpu_for(&self, work: Work) -> bool {
-        match self.0.gpu.get() {
-            Some(found) => found.is_some(),
-            None => self.1.is_none() && self.opens_for(work, self.crew_for(work)) && self.usable_gpu().is_ok(),
-        }
-    }
-
     fn opens_for(&self, work: Work, crew: Crew) -> bool {
         lock(&self.0.planner).opens_for(work, crew)
     }
@@ -94,10 +86,14 @@ impl Context {
             Side::Gpu if gpu_can(self.gpu()?).is_ok() => Side::Gpu,
             _ => Side::Cpu,
         };
-        tracing::debug!(call, ?side, bytes = work.bytes, "call");
+        self.count(call, side, work.bytes);
+        Ok(side)
+    }
+
+    pub(crate) fn count(&self, call: &'static str, side: Side, bytes: u64) {
+        tracing::debug!(call, ?side, bytes, "call");
         let calls = if side == Side::Gpu { &self.0.gpu_calls } else { &self.0.cpu_calls };
         calls.fetch_add(1, Ordering::Relaxed);
-        Ok(side)
     }
 
     fn plan(&self, work: Work, crew: Crew, kernel: &dyn Fn() -> u64) -> Side {
@@ -179,6 +175,21 @@ mod tests {
             let ctx = with_a_broken_compiler();
             assert_eq!(call(&ctx), Ok(2.0 * LEN as f64), "call {index}");
             assert!(ctx.counters().gpu_calls > 0 && ctx.counters().dispatches == 0, "call {index}");
+        }
+    }
+
+    #[test]
+    fn a_failed_compile_falls_back_in_a_call_that_was_put_off() {
+        for is_write in [false, true] {
+            let ctx = with_a_broken_compiler();
+            let mut x = ctx.linspace::<f32>(2.0, 2.0, 64 * LEN).unwrap();
+            if is_write {
+                x += 1.0
+            } else {
+                x = (x + 1.0).eval().unwrap()
+            }
+            assert_eq!((ctx.counters().gpu_calls, ctx.counters().cpu_calls), (1, 0));
+            assert_eq!((x.get(&[-1]).wait(), ctx.counters().cpu_calls), (Ok(3.0), 1));
         }
     }
 

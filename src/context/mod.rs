@@ -1,5 +1,6 @@
 //! The context: it owns a GPU or none, and decides where work runs.
 
+mod agenda;
 mod auto;
 mod cost;
 mod counters;
@@ -13,6 +14,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
+pub(crate) use agenda::{Agenda, Held, Item};
 pub use cost::CostModel;
 pub(crate) use cost::Work;
 pub use counters::Counters;
@@ -78,6 +80,7 @@ struct Inner {
     cpu: Cpu,
     cpu_info: DeviceInfo,
     planner: Mutex<placement::Planner>,
+    agenda: Agenda,
     cpu_calls: AtomicU64,
     gpu_calls: AtomicU64,
 }
@@ -116,10 +119,11 @@ impl Context {
         self.gpu().into_iter().for_each(Gpu::flush);
     }
 
-    /// Waits until the GPU has done all the work recorded so far.
+    /// Does the work that is put off for arrays that are still alive, and waits until the GPU has done all of its own.
     pub fn synchronize(&self) -> impl Future<Output = Result<()>> + Send + use<> {
         let context = self.clone();
         async move {
+            context.agenda().finish().await?;
             match context.gpu() {
                 Ok(gpu) => gpu.reached(gpu.fence()).await,
                 Err(_) => Ok(()),
@@ -148,6 +152,10 @@ impl Context {
 
     pub(crate) fn is(&self, other: &Context) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub(crate) fn agenda(&self) -> &Agenda {
+        &self.0.agenda
     }
 
     pub(crate) fn cpu(&self) -> &Cpu {

@@ -184,6 +184,7 @@ impl Options {
             cpu: Cpu::new(self.threads)?,
             cpu_info: DeviceInfo::cpu(),
             planner: Planner::new(self.cost.unwrap_or_default().checked()?).into(),
+            agenda: Default::default(),
             cpu_calls: Default::default(),
             gpu_calls: Default::default(),
             options: self,

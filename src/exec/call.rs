@@ -1,19 +1,19 @@
-//! Running a call that gives or changes an array: on which side, into what memory, and when.
+//! A call that gives or changes an array, and the choice of its side.
 //!
-//! Such a call never waits. It nearly always runs at once. Under `Device::Auto` the CPU may need data that is on the
-//! GPU; the call is then deferred until its result is read.
+//! Such a call does not wait. On the GPU it is recorded at once, and a short one on the CPU runs at once. A long one is
+//! put off until its result is needed, and so is any call whose inputs are not at hand.
 
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
-use crate::array::{Host, Layout, Program, Storage, element_count};
+use super::Placed;
+use crate::array::{Program, element_count};
 use crate::context::{Side, Work};
-use crate::cpu::Cpu;
-use crate::exec::{KERNEL_BINDINGS, check_inputs, choose_side, joint_program, write};
+use crate::cpu::{Cpu, TOUCH};
+use crate::exec::{KERNEL_BINDINGS, check_inputs, choose_side, joint_program};
 use crate::gpu::{Buffer, Gpu};
-use crate::task::finish;
-use crate::{Context, DType, DynArray, Error, Result};
+use crate::{Context, DType, Device, DynArray, Error, Result};
 
 /// The memory of a call's output: its elements in row-major order from the start. No input shares it.
 pub(crate) enum Target<'a> {
@@ -24,6 +24,7 @@ pub(crate) enum Target<'a> {
 /// The body of a call. It gets the inputs, ready for its side, and must not itself go through a [`Call`].
 /// It runs a second time, for the CPU, if the GPU fails under `Device::Auto`.
 /// On the GPU it never pends. On the CPU it yields every few milliseconds, and waits for nothing else.
+/// One that changes an array must run out of memory before its first write, if at all, for it may then run again.
 pub(crate) trait Body:
     for<'a> Fn(Target<'a>, &'a [DynArray]) -> BoxFuture<'a, Result<()>> + Send + Sync + 'static
 {
@@ -31,7 +32,7 @@ pub(crate) trait Body:
 
 impl<F: for<'a> Fn(Target<'a>, &'a [DynArray]) -> BoxFuture<'a, Result<()>> + Send + Sync + 'static> Body for F {}
 
-type Job = Arc<dyn Body>;
+pub(super) type Job = Arc<dyn Body>;
 
 /// A job that does not yield.
 pub(crate) fn in_one_step(job: impl Fn(Target<'_>, &[DynArray]) -> Result<()> + Send + Sync + 'static) -> impl Body {
@@ -42,18 +43,6 @@ fn boxed(job: impl Body) -> impl Body {
     job
 }
 
-/// An array of the bytes that `future` gives, in row-major order. It runs when the array is first needed, and may wait
-/// for read-backs and other arrays.
-pub(crate) fn later(
-    context: &Context,
-    dtype: DType,
-    shape: &[usize],
-    future: BoxFuture<'static, Result<Vec<u8>>>,
-) -> Result<DynArray> {
-    let storage = Storage::later(element_count(shape, dtype)? * dtype.size(), future);
-    Ok(DynArray::from_storage(context, dtype, shape, Arc::new(storage)))
-}
-
 /// A call whose arguments have been checked.
 pub(crate) struct Call<'a> {
     name: &'static str,
@@ -61,6 +50,7 @@ pub(crate) struct Call<'a> {
     operations: u64,
     /// Whether one source may read all the inputs.
     together: bool,
+    only_on_cpu: bool,
     gpu_can: &'a dyn Fn(&Gpu) -> Result<()>,
 }
 
@@ -71,6 +61,7 @@ impl<'a> Call<'a> {
             inputs: inputs.iter().copied().cloned().collect(),
             operations: 0,
             together: true,
+            only_on_cpu: false,
             gpu_can: &|_| Ok(()),
         }
     }
@@ -93,79 +84,55 @@ impl<'a> Call<'a> {
         self
     }
 
+    /// Keeps the call on the CPU whatever the device. Under `Device::Gpu` its result is then uploaded.
+    pub(crate) fn only_on_cpu(mut self) -> Self {
+        self.only_on_cpu = true;
+        self
+    }
+
     /// A new array, every element of which `job` writes.
-    pub(crate) fn create(
-        mut self,
-        context: &Context,
-        dtype: DType,
-        shape: &[usize],
-        job: impl Body,
-    ) -> Result<DynArray> {
+    pub(crate) fn create(self, context: &Context, dtype: DType, shape: &[usize], job: impl Body) -> Result<DynArray> {
+        self.place(context, dtype, shape, Arc::new(job))?.create(dtype, shape)
+    }
+
+    /// The first half of [`Call::create`].
+    pub(super) fn place(mut self, context: &Context, dtype: DType, shape: &[usize], job: Job) -> Result<Placed> {
         self.pin_inputs(context)?;
-        self.create_boxed(context, dtype, shape, &(Arc::new(job) as Job))
-    }
-
-    fn create_boxed(&self, context: &Context, dtype: DType, shape: &[usize], job: &Job) -> Result<DynArray> {
         let bytes = element_count(shape, dtype)? * dtype.size();
-        let attempt = || self.produce(context, self.choose(context, bytes, bytes)?, dtype, shape, job.clone());
-        attempt().or_else(|error| if context.falls_back(&error) { attempt() } else { Err(error) })
+        let side = self.choose(context, bytes, bytes)?;
+        self.on_side(side, context, bytes, job)
     }
 
-    /// Lets `job` change the elements of `array`, in place unless its storage is shared.
-    pub(crate) fn update(mut self, array: &mut DynArray, job: impl Body) -> Result<()> {
-        self.pin_inputs(array.context())?;
+    /// Lets `job` change the elements of `array`, in place unless its storage is shared when the job runs.
+    pub(crate) fn update(self, array: &mut DynArray, job: impl Body) -> Result<()> {
         self.update_boxed(array, Arc::new(job))
     }
 
     fn update_boxed(mut self, array: &mut DynArray, job: Job) -> Result<()> {
-        let mut is_intact = true;
-        match self.try_update(array, job.clone(), &mut is_intact) {
-            Err(error) if array.context().falls_back(&error) && is_intact => {
-                self.try_update(array, job, &mut is_intact)
-            }
-            outcome => outcome,
-        }
-    }
-
-    /// Clears `is_intact` if a failure may leave the only copy of `array` half written.
-    fn try_update(&mut self, array: &mut DynArray, job: Job, is_intact: &mut bool) -> Result<()> {
-        let context = array.context().clone();
+        let (context, dtype) = (array.context().clone(), array.dtype());
+        self.pin_inputs(&context)?;
+        let bytes = array.len() * dtype.size();
         self.inputs.push(array.pinned());
         // A stored array counts as an input already.
-        let output_bytes = if array.stored().is_ok() { 0 } else { array.len() * array.dtype().size() };
-        let side = self.choose(&context, array.len() * array.dtype().size(), output_bytes)?;
-        let ready = self.needs(side)?.is_empty();
+        let side = self.choose(&context, bytes, if array.stored().is_ok() { 0 } else { bytes })?;
         self.inputs.pop();
-        if let Some(storage) = array.exclusive_storage().filter(|_| ready) {
-            *is_intact = side == Side::Gpu && storage.has_host();
-            return match side {
-                Side::Gpu => {
-                    let gpu = context.gpu()?;
-                    storage.write_on_gpu(gpu, &|buffer| finish(job(Target::Gpu(gpu, buffer), &self.inputs)))
-                }
-                Side::Cpu => finish(job(Target::Cpu(context.cpu(), storage.host_mut()?), &self.inputs)),
-            };
+        self.operations = self.operations.saturating_add(array.program()?.cost().saturating_mul(array.len() as u64));
+        if let Some(storage) = self.on_side(side, &context, bytes, job)?.submit(Some(array), dtype)? {
+            *array = DynArray::from_storage(&context, dtype, array.shape(), storage);
         }
-        if array.stored().is_ok_and(|input| input.storage.is_external()) {
-            return Err(Error::Argument(
-                "an array on the caller's buffer can be written only whole and while no clone, view or operand shares it"
-                    .into(),
-            ));
-        }
-        self.inputs.push(array.pinned());
-        let copy_first = in_one_step(move |mut target, inputs| {
-            let Some((before, inputs)) = inputs.split_last() else { return Ok(()) };
-            finish(write(target.reborrow(), Layout::row_major(before.shape()), before))?;
-            finish(job(target, inputs))
-        });
-        let updated = self.produce(&context, side, array.dtype(), array.shape(), Arc::new(copy_first));
-        self.inputs.pop();
-        *array = updated?;
         Ok(())
     }
 
-    fn programs(&self) -> Result<Vec<&Program>> {
-        self.inputs.iter().map(DynArray::program).collect()
+    fn on_side(self, side: Side, context: &Context, bytes: usize, job: Job) -> Result<Placed> {
+        let operations = self.all_operations(TOUCH)?;
+        Ok(Placed { name: self.name, context: context.clone(), side, inputs: self.inputs, job, bytes, operations })
+    }
+
+    /// Those of the job and of evaluating its inputs, with `reading` more for each element of those.
+    fn all_operations(&self, reading: u64) -> Result<u64> {
+        self.inputs.iter().try_fold(self.operations, |total, input| {
+            Ok(total.saturating_add((input.program()?.cost() + reading).saturating_mul(input.len() as u64)))
+        })
     }
 
     /// Makes the inputs few enough for one source, and keeps their programs as they then are.
@@ -182,10 +149,14 @@ impl<'a> Call<'a> {
 
     /// `new_bytes` are those of the output that no input accounts for.
     fn choose(&self, context: &Context, output_bytes: usize, new_bytes: usize) -> Result<Side> {
-        let programs = self.programs()?;
-        let evaluating = |(input, program): (&DynArray, &&Program)| program.cost().saturating_mul(input.len() as u64);
-        let operations = self.inputs.iter().zip(&programs).map(evaluating).fold(self.operations, u64::saturating_add);
-        let work = Work { bytes: new_bytes as u64, operations, ..Work::default() };
+        if self.only_on_cpu {
+            if context.device() == Device::Gpu {
+                context.gpu()?.check_size(output_bytes as u64)?;
+            }
+            return Ok(Side::Cpu);
+        }
+        let programs: Vec<&Program> = self.inputs.iter().map(DynArray::program).collect::<Result<_>>()?;
+        let work = Work { bytes: new_bytes as u64, operations: self.all_operations(0)?, ..Work::default() };
         let was_fitted = !self.together || context.gpu().is_ok();
         choose_side(context, self.name, &programs, work, &|gpu| {
             if !was_fitted {
@@ -193,33 +164,6 @@ impl<'a> Call<'a> {
             }
             gpu.check_size(output_bytes as u64).and_then(|()| (self.gpu_can)(gpu))
         })
-    }
-
-    /// The inputs' storages that `side` has to wait for.
-    fn needs(&self, side: Side) -> Result<Vec<Arc<Storage>>> {
-        let inputs = self.programs()?.into_iter().flat_map(|program| &program.inputs);
-        Ok(inputs.filter(|input| !input.storage.is_ready(side)).map(|input| input.storage.clone()).collect())
-    }
-
-    fn produce(&self, context: &Context, side: Side, dtype: DType, shape: &[usize], job: Job) -> Result<DynArray> {
-        let bytes = element_count(shape, dtype)? * dtype.size();
-        let needs = self.needs(side)?;
-        let (inputs, owner) = (self.inputs.clone(), context.clone());
-        let run = move || match side {
-            Side::Gpu => {
-                let buffer = owner.gpu()?.allocate(bytes as u64)?;
-                finish(job(Target::Gpu(owner.gpu()?, &buffer), &inputs)).map(|()| Storage::on_gpu(buffer, bytes))
-            }
-            Side::Cpu => Host::filled(bytes, |out| {
-                if owner.poisons() {
-                    out.fill(0xff);
-                }
-                finish(job(Target::Cpu(owner.cpu(), out), &inputs))
-            })
-            .map(Storage::on_host),
-        };
-        let storage = if needs.is_empty() { run()? } else { Storage::deferred(bytes, side, needs, Box::new(run)) };
-        Ok(DynArray::from_storage(context, dtype, shape, Arc::new(storage)))
     }
 }
 

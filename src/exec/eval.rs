@@ -1,8 +1,10 @@
 //! Evaluating expressions into memory: when asked to, and to keep programs within what one kernel can take.
 
-use super::{Call, KERNEL_BINDINGS, Source, joint_program, max_inputs, write};
-use crate::array::{Layout, Program, element_count};
-use crate::{Array, DynArray, Element, Error, Result};
+use std::sync::Arc;
+
+use super::{Call, KERNEL_BINDINGS, Placed, Source, joint_program, max_inputs, write_whole};
+use crate::array::{Layout, Program};
+use crate::{Array, DynArray, Element, NewShape, Result};
 
 impl DynArray {
     /// Computes an expression's elements into memory. Any other array, a view too, is returned as it is.
@@ -23,23 +25,24 @@ impl DynArray {
         self.remember_as(&self.eval()?)
     }
 
-    /// The same elements in new storage.
-    pub(crate) fn copy(&self) -> Result<DynArray> {
-        self.map_parts(&DynArray::copy_part)
+    /// The same elements in new storage, in row-major order. It keeps nothing that this array reads alive.
+    pub fn copy(&self) -> Result<DynArray> {
+        self.map_parts(&|part| part.copying()?.create(part.dtype(), part.shape()))
     }
 
-    fn copy_part(&self) -> Result<DynArray> {
-        Call::new("eval", &[self]).create(self.context(), self.dtype(), self.shape(), |target, inputs| {
-            write(target, Layout::row_major(inputs[0].shape()), &inputs[0])
-        })
+    /// The call that copies an array that is not masked.
+    pub(crate) fn copying(&self) -> Result<Placed> {
+        Call::new("eval", &[self]).place(self.context(), self.dtype(), self.shape(), Arc::new(write_whole))
     }
 
     /// The same elements, in row-major order, in another shape. They are copied only if no view can do that.
-    pub fn reshape(&self, shape: impl AsRef<[usize]>) -> Result<DynArray> {
-        let shape = shape.as_ref();
-        if element_count(shape, self.dtype())? != self.len() {
-            return Err(Error::Shape(format!("an array of shape {:?} cannot take the shape {shape:?}", self.shape())));
-        }
+    ///
+    /// One length may be -1, and is then whatever the others leave.
+    pub fn reshape<E>(&self, shape: impl NewShape<E>) -> Result<DynArray> {
+        self.reshaped(&shape.resolve(self.shape(), self.dtype())?)
+    }
+
+    fn reshaped(&self, shape: &[usize]) -> Result<DynArray> {
         let array = self.map_parts(&|part| {
             let viewable = part.program()?.inputs.iter().all(|input| input.layout.reshaped(shape).is_some());
             if viewable { Ok(part.clone()) } else { part.copy() }
@@ -59,8 +62,13 @@ impl<T: Element> Array<T> {
         self.untyped.contiguous().map(Array::wrap)
     }
 
+    /// See [`DynArray::copy`].
+    pub fn copy(&self) -> Result<Array<T>> {
+        self.untyped.copy().map(Array::wrap)
+    }
+
     /// See [`DynArray::reshape`].
-    pub fn reshape(&self, shape: impl AsRef<[usize]>) -> Result<Array<T>> {
+    pub fn reshape<E>(&self, shape: impl NewShape<E>) -> Result<Array<T>> {
         self.untyped.reshape(shape).map(Array::wrap)
     }
 }

@@ -1,7 +1,9 @@
 //! Joining arrays.
 
 use crate::array::{Layout, resolve_axis};
-use crate::exec::{Call, write};
+use crate::cpu::{STEP, TOUCH};
+use crate::exec::{Call, Target, write};
+use crate::task::yield_now;
 use crate::{Array, DynArray, Element, Error, Result};
 
 impl DynArray {
@@ -31,13 +33,18 @@ impl DynArray {
         let parts = arrays.iter().map(|array| array.cast_to(dtype)).collect::<Result<Vec<_>>>()?;
         let call = Call::new("concat", &parts.iter().collect::<Vec<_>>()).read_apart();
         call.create(first.context(), dtype, &shape.clone(), move |mut target, parts| {
-            let (whole, mut start) = (Layout::row_major(&shape), 0);
+            let (whole, mut start, mut operations) = (Layout::row_major(&shape), 0, 0);
             Box::pin(async move {
                 for part in parts {
                     let mut view = whole.clone();
                     view.narrow(axis, start..start + part.shape()[axis]);
                     start += part.shape()[axis];
                     write(target.reborrow(), view, part).await?;
+                    operations += (part.program()?.cost() + TOUCH).saturating_mul(part.len() as u64).min(STEP);
+                    if operations >= STEP && matches!(target, Target::Cpu(..)) {
+                        operations = 0;
+                        yield_now().await;
+                    }
                 }
                 Ok(())
             })

@@ -1,4 +1,4 @@
-//! Making arrays. Each is an expression of constants and of the elements' indices, evaluated at once.
+//! Making arrays. Each is an expression of constants and of the elements' indices, put into storage of its own.
 
 mod join;
 #[cfg(feature = "ndarray-0-17")]
@@ -6,9 +6,9 @@ mod ndarray;
 mod random;
 mod sparse;
 
-use crate::array::{Host, Layout, Node, Op, Program, Storage, element_count};
-use crate::exec::{Target, write};
-use crate::{Array, Context, DType, Device, DynArray, Element, Error, Float, Result, Scalar};
+use crate::array::{Node, Op, Program, element_count};
+use crate::exec::{Call, write_whole};
+use crate::{Array, Context, DType, DynArray, Element, Error, Float, Result, Scalar};
 
 impl Context {
     /// An array of zeros.
@@ -102,18 +102,8 @@ impl Context {
     /// Evaluates an expression that reads nothing on the host, whose `f64` is always there and always rounds alike,
     /// and stores the result as [`Context::array`] would.
     fn on_host(&self, expression: &DynArray) -> Result<DynArray> {
-        let (dtype, shape) = (expression.dtype(), expression.shape());
-        let bytes = expression.len() * dtype.size();
-        if self.device() == Device::Gpu {
-            self.gpu()?.check_size(bytes as u64)?;
-        }
-        let host = Host::filled(bytes, |out| {
-            crate::task::finish(write(Target::Cpu(self.cpu(), out), Layout::row_major(shape), expression))
-        })?;
-        match self.device() {
-            Device::Gpu => self.array_from_bytes(dtype, shape, host.bytes()),
-            _ => Ok(DynArray::from_storage(self, dtype, shape, Storage::on_host(host).into())),
-        }
+        let call = Call::new("eval", &[expression]).only_on_cpu();
+        call.create(self, expression.dtype(), expression.shape(), write_whole)
     }
 }
 

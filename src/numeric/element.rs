@@ -4,10 +4,17 @@ use std::fmt::Debug;
 
 use half::{bf16, f16};
 
+pub(crate) use self::sealed::ScalarFor;
 use super::{DType, Scalar};
 
 /// A type that an [`Array`](crate::Array) can hold: `bool`, the integers of 8 to 64 bits, `f16`, `bf16`, `f32`, `f64`.
-pub trait Element: Copy + Debug + PartialOrd + Into<Scalar> + Send + Sync + Unpin + sealed::Stored + 'static {
+#[diagnostic::on_unimplemented(
+    message = "an array cannot hold `{Self}`",
+    note = "elements are `bool`, the integers of 8 to 64 bits, `f16`, `bf16`, `f32` and `f64`"
+)]
+pub trait Element:
+    Copy + Debug + PartialOrd + Into<Scalar> + ScalarFor<Self> + Send + Sync + Unpin + sealed::Stored + 'static
+{
     /// The same type as a value.
     const DTYPE: DType;
     /// The type of a whole-array reduction read by the host: `f64`, `i64` or `u64`.
@@ -20,7 +27,43 @@ pub trait Element: Copy + Debug + PartialOrd + Into<Scalar> + Send + Sync + Unpi
     type Real: Element;
 }
 
+/// The floating-point element types: `f16`, `bf16`, `f32` and `f64`. Generic code needs no other bound.
+///
+/// ```
+/// use treefold::{Array, Context, Device, Float, Result, Wait};
+///
+/// fn softmax<T: Float>(x: &Array<T>) -> Result<Array<T>> {
+///     let powers = (x - x.max_axis(-1)?.unsqueeze(-1)?).exp()?;
+///     Ok(&powers / powers.sum_axis(-1)?.unsqueeze(-1)?)
+/// }
+///
+/// let ctx = Context::new(Device::Auto).wait()?;
+/// assert_eq!(softmax(&ctx.array(&[3.0f32, 3.0])?)?.to_vec().wait()?, [0.5, 0.5]);
+/// # Ok::<(), treefold::Error>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "this needs an array of floats, not of `{Self}`",
+    note = "convert it with `.cast::<f32>()?`; integers divide with `floor_div`"
+)]
+pub trait Float: Element<Sum = Self, Real = Self, Wide = f64> {}
+
+impl Float for f16 {}
+impl Float for bf16 {}
+impl Float for f32 {}
+impl Float for f64 {}
+
+impl<T: Float> ScalarFor<T> for f64 {}
+
+macro_rules! scalars_for_themselves {
+    ($($type:ty),*) => {$(impl ScalarFor<$type> for $type {})*};
+}
+
+scalars_for_themselves!(bool, u8, i8, u16, i16, u32, i32, u64, i64, f16, bf16, f32);
+
 mod sealed {
+    /// A scalar that operations on an array of `T` take.
+    pub trait ScalarFor<T> {}
+
     pub trait Stored: bytemuck::NoUninit {
         /// The type itself, but `u8` for `bool`, of which not every byte is a value.
         type Plain: bytemuck::Pod + Send + Sync;

@@ -96,6 +96,7 @@ pub(super) fn expression(nodes: &[Node], node: &Node) -> String {
     let Some((name, operand)) = signature(nodes, node) else {
         return match node.op {
             Op::Cast => cast(nodes[node.operands()[0]].dtype, node.dtype, arguments),
+            Op::Bitcast => arguments,
             Op::Select => format!("op_select_{}({arguments})", width(node.dtype)),
             _ => format!("op_scramble({arguments})"),
         };

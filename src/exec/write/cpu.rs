@@ -3,34 +3,37 @@
 use std::ops::Range;
 
 use crate::array::Layout;
-use crate::cpu::{CHUNK, Cpu, split};
+use crate::cpu::{CHUNK, Cpu, STEP, TOUCH, split};
 use crate::exec::{BLOCK, CpuSource, copy_strided};
+use crate::task::yield_now;
 
-pub(super) fn write(cpu: &Cpu, mut out: &mut [u8], view: &Layout, source: &CpuSource<'_>) {
+/// `cost` is the arithmetic for each element.
+pub(super) async fn write(cpu: &Cpu, mut out: &mut [u8], view: &Layout, source: &CpuSource<'_>, cost: u64) {
     let size = source.dtype(0).size();
     let mut views = [view.clone()];
     Layout::collapse(&mut views);
     let [view] = &views;
+    let cost = if source.is_light() { TOUCH } else { cost + 2 * TOUCH };
+    let longest = ((STEP / cost) as usize / BLOCK).max(1) * BLOCK;
     // Only when the elements ascend does each chunk have a stretch of memory to itself.
-    let chunk = if view.is_ascending() { CHUNK.next_multiple_of(source.grain()) } else { usize::MAX };
-    let mut chunks = Vec::new();
-    let mut start = 0;
-    for indices in split(0..source.len(), chunk) {
-        let end = if indices.end < source.len() { view.position(indices.end) } else { view.span().end };
-        let memory;
-        (memory, out) = out.split_at_mut((end - start) * size);
-        chunks.push((indices, memory, start));
-        start = end;
+    if !view.is_ascending() {
+        for indices in split(0..source.len(), longest) {
+            write_chunk(out, view, indices, source);
+            yield_now().await;
+        }
+        return;
     }
+    let (chunk, mut start) = (CHUNK.next_multiple_of(source.grain()).min(longest), 0);
+    let chunks = split(0..source.len(), chunk).map(|indices| {
+        let end = if indices.end < source.len() { view.position(indices.end) } else { view.span().end };
+        let memory = out.split_off_mut(..(end - start) * size).unwrap_or_default();
+        (indices, memory, std::mem::replace(&mut start, end))
+    });
     let work = |(indices, memory, start): (Range<usize>, &mut [u8], usize)| {
         let view = Layout { offset: view.offset.wrapping_sub(start), ..view.clone() };
         write_chunk(memory, &view, indices, source);
     };
-    if source.is_light() {
-        cpu.map_chunks(chunks, &work)
-    } else {
-        cpu.map(chunks, &work)
-    };
+    cpu.run(chunks.collect::<Vec<_>>().into_iter(), chunk as u64 * cost, &work, drop).await;
 }
 
 fn write_chunk(out: &mut [u8], view: &Layout, indices: Range<usize>, source: &CpuSource<'_>) {

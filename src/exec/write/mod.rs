@@ -18,7 +18,15 @@ pub(crate) fn write<'a>(target: Target<'a>, view: Layout, array: &'a DynArray) -
         let view = view.in_memory_order_of(&view);
         match target {
             Target::Gpu(gpu, buffer) => gpu::write(gpu, buffer, &view, &source),
-            Target::Cpu(cpu, bytes) => source.on_cpu().map(|source| cpu::write(cpu, bytes, &view, &source)),
+            Target::Cpu(cpu, bytes) => {
+                cpu::write(cpu, bytes, &view, &source.on_cpu()?, array.program()?.cost()).await;
+                Ok(())
+            }
         }
     })
+}
+
+/// The job that writes its only input, in row-major order.
+pub(crate) fn write_whole<'a>(target: Target<'a>, inputs: &'a [DynArray]) -> BoxFuture<'a, Result<()>> {
+    write(target, Layout::row_major(inputs[0].shape()), &inputs[0])
 }

@@ -15,6 +15,7 @@ impl DynArray {
         }
         let array = self.contiguous()?;
         let array = if array.stored()?.layout.offset == 0 { array } else { array.copy()? };
+        crate::task::block(Box::pin(array.ready())).transpose()?;
         let gpu = context.opened_gpu()?;
         Ok(gpu.export_buffer(array.stored()?.storage.buffer(gpu)?))
     }

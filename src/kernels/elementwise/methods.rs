@@ -1,6 +1,10 @@
 //! The element-wise operations as methods.
 
-use crate::{Array, BinaryOp, DynArray, Element, Float, Operand, OperandOf, Result, UnaryOp};
+use super::combine;
+use crate::array::{Input, Op, Program};
+use crate::{
+    Array, BinaryOp, DType, DynArray, Element, Error, ExactOperandOf, Float, Operand, OperandOf, Result, UnaryOp,
+};
 
 /// Each line: the method, its operation, the bound of the typed form, and the element type that the typed form gives.
 macro_rules! unary_methods {
@@ -96,6 +100,33 @@ impl DynArray {
         self.cast_to(U::DTYPE).map(Array::wrap)
     }
 
+    /// The same bits as elements of another type of their size: NumPy's `view`. As `bool`, all but zero is true.
+    ///
+    /// It copies nothing and fuses, but that an expression is evaluated first if either type is `f16` or `bf16`.
+    pub fn bitcast_to(&self, dtype: DType) -> Result<DynArray> {
+        let from = self.dtype();
+        if dtype.size() != from.size() {
+            return Err(Error::Type(format!("{from} has {} bytes and {dtype} {}", from.size(), dtype.size())));
+        }
+        if dtype == from || dtype == DType::Bool {
+            return self.cast_to(dtype);
+        }
+        self.map_values(&|values| match values.program()?.as_load() {
+            None if !from.is_float() && !dtype.is_float() => values.cast_to(dtype),
+            None if dtype.size() >= 4 => combine(Op::Bitcast, dtype, &[(&values.into(), from)]),
+            // Kernels hold half-precision values as `f32`, which need not keep the bits of a NaN.
+            _ => {
+                let program = Program::load(Input { dtype, ..values.eval()?.stored()?.clone() });
+                Ok(DynArray::new(self.context(), dtype, self.shape().to_vec(), Ok(program)))
+            }
+        })
+    }
+
+    /// [`DynArray::bitcast_to`] a static type.
+    pub fn bitcast<U: Element>(&self) -> Result<Array<U>> {
+        self.bitcast_to(U::DTYPE).map(Array::wrap)
+    }
+
     /// Limits each element to `low..=high`. Where `low` is above `high`, that gives `high`; a NaN gives NaN.
     pub fn clamp(&self, low: impl Into<Operand>, high: impl Into<Operand>) -> Result<DynArray> {
         self.maximum(low)?.minimum(high)
@@ -119,8 +150,8 @@ impl<T: Element> Array<T> {
     }
 
     /// See [`DynArray::select`].
-    pub fn select<U: Element>(&self, chosen: impl OperandOf<U>, otherwise: impl OperandOf<U>) -> Result<Array<U>> {
-        self.select_as(U::DTYPE, &chosen.operand(), &otherwise.operand()).map(Array::wrap)
+    pub fn select<U: Element>(&self, chosen: impl ExactOperandOf<U>, otherwise: impl OperandOf<U>) -> Result<Array<U>> {
+        self.select_as(U::DTYPE, &chosen.into(), &otherwise.operand()).map(Array::wrap)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Element-wise expressions: building them, assigning them, and reading their elements.
 
 mod assign;
+mod display;
 mod expression;
 #[cfg(feature = "wgpu-31")]
 mod interop;

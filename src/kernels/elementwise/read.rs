@@ -1,29 +1,12 @@
 //! Moving an array's elements to the host or the GPU.
 
 use crate::array::Host;
-use crate::context::{Side, Work};
+use crate::context::Side;
 use crate::task::yield_now;
-use crate::{Array, DynArray, Element, Error, Result, Slice};
+use crate::{Array, DynArray, Element, Error, Result};
 
-/// Elements that the CPU computes or copies between two yields to the executor.
-const STEP: usize = 1 << 22;
-
-/// Slicings that cut an array of more than [`STEP`] elements into parts of at most as many, in row-major order.
-fn slabs(shape: &[usize]) -> impl Iterator<Item = Vec<Slice>> {
-    let inner = |axis: usize| shape[axis + 1..].iter().product::<usize>();
-    let cut = (0..shape.len()).find(|&axis| inner(axis) <= STEP).unwrap_or_default();
-    let rows = STEP / inner(cut);
-    let per_line = shape[cut].div_ceil(rows);
-    (0..shape[..cut].iter().product::<usize>() * per_line).map(move |slab| {
-        let (mut line, start) = (slab / per_line, slab % per_line * rows);
-        let mut slices = vec![Slice::from(start..start + rows); cut + 1];
-        for axis in (0..cut).rev() {
-            slices[axis] = Slice::from(line % shape[axis]);
-            line /= shape[axis];
-        }
-        slices
-    })
-}
+/// Bytes that are copied between two yields to the executor.
+const STEP_BYTES: usize = 4 << 20;
 
 impl DynArray {
     /// The elements' bytes, in row-major order and native byte order.
@@ -38,41 +21,39 @@ impl DynArray {
         if out.len() != bytes {
             return Err(Error::Shape(format!("the array has {bytes} bytes and the output {}", out.len())));
         }
-        let program = self.program()?;
-        let (moved, operations) = (2 * bytes as u64, program.cost().saturating_mul(self.len() as u64));
-        let work = Work { bytes: moved, upload_bytes: moved, download_bytes: 0, operations };
-        if self.len() <= STEP || self.context().has_gpu_for(work) {
-            match self.read_whole(out).await {
-                Err(error) if self.context().falls_back(&error) => return self.read_whole(out).await,
+        let mut is_first = true;
+        loop {
+            match self.try_read_into(out).await {
+                Err(error) if is_first && self.context().falls_back(&error) => is_first = false,
                 outcome => return outcome,
             }
         }
-        // No slab goes to a GPU that opens meanwhile, and would round it otherwise.
-        let on_cpu = self.context().on(Side::Cpu);
-        let whole = DynArray::new(&on_cpu, self.dtype(), self.shape().to_vec(), Ok(program.clone()));
-        let mut rest = out;
-        for slices in slabs(self.shape()) {
-            let slab = whole.slice(slices)?;
-            let part;
-            (part, rest) = rest.split_at_mut(slab.len() * slab.dtype().size());
-            slab.read_whole(part).await?;
-            yield_now().await;
-        }
-        Ok(())
     }
 
-    async fn read_whole(&self, out: &mut [u8]) -> Result<()> {
-        let array = self.contiguous()?;
+    async fn try_read_into(&self, out: &mut [u8]) -> Result<()> {
+        let (dtype, mut array) = (self.dtype(), self.clone());
+        if !self.program()?.as_load().is_some_and(|input| input.layout.is_row_major()) {
+            let copying = self.copying()?;
+            if copying.is_on_cpu() && !out.is_empty() && out.as_ptr().addr().is_multiple_of(dtype.size()) {
+                return copying.write_into(out).await;
+            }
+            array = copying.create(dtype, self.shape())?;
+        }
         let input = array.stored()?;
         // Either side will do, and that is what being ready for the GPU asks.
         input.storage.make_ready(self.context(), Side::Gpu).await?;
-        let start = input.layout.span().start * self.dtype().size();
-        if input.storage.has_host() {
-            out.copy_from_slice(&input.storage.host()?[start..][..out.len()]);
-            return Ok(());
+        let start = input.layout.span().start * dtype.size();
+        if !input.storage.has_host() {
+            let gpu = self.context().gpu()?;
+            return gpu.read_into(input.storage.buffer(gpu)?, start as u64, out).await;
         }
-        let gpu = self.context().gpu()?;
-        gpu.read_into(input.storage.buffer(gpu)?, start as u64, out).await
+        for (step, out) in out.chunks_mut(STEP_BYTES).enumerate() {
+            if step > 0 {
+                yield_now().await;
+            }
+            out.copy_from_slice(&input.storage.host()?[start + step * STEP_BYTES..][..out.len()]);
+        }
+        Ok(())
     }
 
     async fn read_all<P: bytemuck::Pod + Send>(self) -> Result<Vec<P>> {
@@ -87,9 +68,10 @@ impl DynArray {
     pub fn ready(&self) -> impl Future<Output = Result<()>> + Send + use<> {
         let array = self.clone();
         async move {
-            for input in &array.program()?.inputs {
-                // Either side will do, and that is what being ready for the GPU asks.
-                input.storage.make_ready(array.context(), Side::Gpu).await?;
+            for part in array.parts() {
+                for input in &part.program()?.inputs {
+                    input.storage.make_ready(array.context(), Side::Gpu).await?;
+                }
             }
             Ok(())
         }

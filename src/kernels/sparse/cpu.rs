@@ -6,7 +6,7 @@ use super::csr::Rows;
 use super::path::{self, Cut};
 use super::{Factors, Pitch};
 use crate::array::Host;
-use crate::cpu::{CHUNK, Cpu, simd};
+use crate::cpu::{CHUNK, Cpu, TOUCH, simd};
 use crate::numeric::Number;
 use crate::{DType, Result, Scalar};
 
@@ -43,7 +43,7 @@ impl Real for f32 {}
 impl Real for f64 {}
 
 /// B and C hold the compute type, and the rows of C do not overlap.
-pub(super) fn multiply(
+pub(super) async fn multiply(
     cpu: &Cpu,
     plan: &Plan,
     a: Rows<'_>,
@@ -52,8 +52,8 @@ pub(super) fn multiply(
     factors: Factors,
 ) {
     match plan.compute {
-        DType::F64 => Product::<f64>::new(plan, a, b, factors).run(cpu, &plan.cuts, c),
-        _ => Product::<f32>::new(plan, a, b, factors).run(cpu, &plan.cuts, c),
+        DType::F64 => Product::<f64>::new(plan, a, b, factors).run(cpu, &plan.cuts, c).await,
+        _ => Product::<f32>::new(plan, a, b, factors).run(cpu, &plan.cuts, c).await,
     }
 }
 
@@ -88,14 +88,19 @@ impl<'a, T: Real> Product<'a, T> {
         }
     }
 
-    fn run(self, cpu: &Cpu, cuts: &[Cut], (c, pitch): (&mut [u8], Pitch)) {
+    async fn run(self, cpu: &Cpu, cuts: &[Cut], (c, pitch): (&mut [u8], Pitch)) {
         let c: &mut [T] = &mut bytemuck::cast_slice_mut(c)[pitch.offset..];
         let mut rest = &mut *c;
         let shares = cuts.windows(2).map(|ends| {
             let len = ((ends[1].row - ends[0].row) as usize * pitch.stride).min(rest.len());
             (ends[0]..ends[1], rest.split_off_mut(..len).unwrap_or_default())
         });
-        let carries = cpu.map_chunks(shares.collect(), &|(share, rows)| self.share(share, rows, pitch.stride));
+        let (shares, mut carries) = (shares.collect::<Vec<_>>().into_iter(), Vec::new());
+        let operations = (CHUNK as u64 * TOUCH).max(MIN_SHARE as u64 * self.width as u64);
+        cpu.run(shares, operations, &|(share, rows)| self.share(share, rows, pitch.stride), |carry| {
+            carries.push(carry)
+        })
+        .await;
         for (end, carry) in cuts[1..].iter().zip(carries).filter(|(_, carry)| !carry.is_empty()) {
             c[end.row as usize * pitch.stride..].iter_mut().zip(carry).for_each(|(sum, carry)| *sum += carry);
         }

@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
+
 use super::gpu::{self, Dense};
 use super::{Factors, Pitch, SparsePlan, cpu};
 use crate::array::{Host, Input, Layout, Program, Storage, element_count};
-use crate::exec::{Target, write};
-use crate::gpu::Gpu;
+use crate::cpu::Cpu;
+use crate::exec::{Body, Target, write};
+use crate::gpu::{Buffer, Gpu};
 use crate::{Context, DType, DynArray, Result};
 
 pub(super) struct Job {
@@ -25,28 +28,34 @@ impl Job {
         gpu.check_size(copy_of_c.max((b.len() * b.dtype().size()) as u64))
     }
 
-    /// `b` is a stored matrix.
-    pub(super) fn run(&self, target: Target<'_>, b: &DynArray) -> Result<()> {
-        if self.view.len() == 0 {
-            return Ok(());
-        }
-        let (context, compute) = (b.context(), self.plan.analysis.compute);
-        let (b, b_pitch) = self.readable(&target, b)?;
-        if let Some(pitch) = self.writable(&target)? {
-            return self.multiply(target, pitch, &b, b_pitch);
-        }
-        let shape = &self.view.shape;
-        let product = scratch(&target, context, compute, shape, &|mut scratch| {
-            if self.factors.beta != 0.0 {
-                write_as(scratch.reborrow(), &Layout::row_major(shape), &self.present(&target, context)?, compute)?;
+    /// The job of a call whose first input is B, a stored matrix.
+    pub(super) fn body(self: Arc<Self>) -> impl Body {
+        move |target, inputs| self.clone().run(target, &inputs[0])
+    }
+
+    fn run<'a>(self: Arc<Self>, target: Target<'a>, b: &'a DynArray) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            if self.view.len() == 0 {
+                return Ok(());
             }
-            self.multiply(scratch, Pitch::packed(shape[1]), &b, b_pitch)
-        })?;
-        write_as(target, &self.view, &product, self.dtype)
+            let (context, compute) = (b.context(), self.plan.analysis.compute);
+            let (b, b_pitch) = self.readable(&target, b).await?;
+            if let Some(pitch) = self.writable(&target)? {
+                return self.multiply(target, pitch, &b, b_pitch).await;
+            }
+            let shape = &self.view.shape;
+            let mut product = Scratch::new(&target, compute, shape)?;
+            if self.factors.beta != 0.0 {
+                let present = self.present(&target, context)?.cast_to(compute)?;
+                write(product.target(), Layout::row_major(shape), &present).await?;
+            }
+            self.multiply(product.target(), Pitch::packed(shape[1]), &b, b_pitch).await?;
+            write(target, self.view.clone(), &product.into_array(context, compute, shape).cast_to(self.dtype)?).await
+        })
     }
 
     /// B itself or a copy. Gathering rows from a column-major B would cost far more than transposing it once.
-    fn readable(&self, target: &Target<'_>, b: &DynArray) -> Result<(DynArray, Pitch)> {
+    async fn readable(&self, target: &Target<'_>, b: &DynArray) -> Result<(DynArray, Pitch)> {
         let pitch = Pitch::of(&b.stored()?.layout);
         let (dtype, pitch) = match target {
             Target::Gpu(gpu, _) => {
@@ -58,9 +67,9 @@ impl Job {
         if let Some(pitch) = pitch.filter(|_| dtype == b.dtype()) {
             return Ok((b.clone(), pitch));
         }
-        let layout = Layout::row_major(b.shape());
-        let copy = scratch(target, b.context(), dtype, b.shape(), &|scratch| write_as(scratch, &layout, b, dtype))?;
-        Ok((copy, Pitch::packed(b.shape()[1])))
+        let mut copy = Scratch::new(target, dtype, b.shape())?;
+        write(copy.target(), Layout::row_major(b.shape()), &b.cast_to(dtype)?).await?;
+        Ok((copy.into_array(b.context(), dtype, b.shape()), Pitch::packed(b.shape()[1])))
     }
 
     /// Where C lies, if the kernels can write it there. A narrower C is rounded once, from a copy in the compute type.
@@ -86,7 +95,7 @@ impl Job {
         Ok(DynArray::new(context, self.dtype, self.view.shape.clone(), Ok(Program::load(input))))
     }
 
-    fn multiply(&self, target: Target<'_>, pitch: Pitch, b: &DynArray, b_pitch: Pitch) -> Result<()> {
+    async fn multiply(&self, target: Target<'_>, pitch: Pitch, b: &DynArray, b_pitch: Pitch) -> Result<()> {
         let (a, storage) = (&self.plan.form.csr, &b.stored()?.storage);
         match target {
             Target::Gpu(gpu, buffer) => {
@@ -96,33 +105,40 @@ impl Job {
             }
             Target::Cpu(cpu, bytes) => {
                 let (plan, b) = (self.plan.on_cpu()?, (storage.host()?, b_pitch));
-                cpu::multiply(cpu, plan, a.rows()?, b, (bytes, pitch), self.factors);
+                cpu::multiply(cpu, plan, a.rows()?, b, (bytes, pitch), self.factors).await;
                 Ok(())
             }
         }
     }
 }
 
-fn write_as(target: Target<'_>, view: &Layout, array: &DynArray, dtype: DType) -> Result<()> {
-    crate::task::finish(write(target, view.clone(), &array.cast_to(dtype)?))
+/// The memory of a temporary array.
+enum Scratch<'a> {
+    Gpu(&'a Gpu, Buffer),
+    Cpu(&'a Cpu, Host),
 }
 
-/// A temporary array on the side of `beside`, every element of which `fill` writes.
-fn scratch(
-    beside: &Target<'_>,
-    context: &Context,
-    dtype: DType,
-    shape: &[usize],
-    fill: &dyn Fn(Target<'_>) -> Result<()>,
-) -> Result<DynArray> {
-    let bytes = element_count(shape, dtype)? * dtype.size();
-    let storage = match beside {
-        Target::Gpu(gpu, _) => {
-            let buffer = gpu.allocate(bytes as u64)?;
-            fill(Target::Gpu(gpu, &buffer))?;
-            Storage::on_gpu(buffer, bytes)
+impl<'a> Scratch<'a> {
+    fn new(beside: &Target<'a>, dtype: DType, shape: &[usize]) -> Result<Scratch<'a>> {
+        let bytes = element_count(shape, dtype)? * dtype.size();
+        Ok(match *beside {
+            Target::Gpu(gpu, _) => Scratch::Gpu(gpu, gpu.allocate(bytes as u64)?),
+            Target::Cpu(cpu, _) => Scratch::Cpu(cpu, Host::zeroed(bytes)?),
+        })
+    }
+
+    fn target(&mut self) -> Target<'_> {
+        match self {
+            Scratch::Gpu(gpu, buffer) => Target::Gpu(gpu, buffer),
+            Scratch::Cpu(cpu, host) => Target::Cpu(cpu, host.bytes_mut().unwrap_or_default()),
         }
-        Target::Cpu(cpu, _) => Storage::on_host(Host::filled(bytes, |bytes| fill(Target::Cpu(cpu, bytes)))?),
-    };
-    Ok(DynArray::from_storage(context, dtype, shape, Arc::new(storage)))
+    }
+
+    fn into_array(self, context: &Context, dtype: DType, shape: &[usize]) -> DynArray {
+        let storage = match self {
+            Scratch::Gpu(_, buffer) => Storage::on_gpu(buffer, shape.iter().product::<usize>() * dtype.size()),
+            Scratch::Cpu(_, host) => Storage::on_host(host),
+        };
+        DynArray::from_storage(context, dtype, shape, Arc::new(storage))
+    }
 }

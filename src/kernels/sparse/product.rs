@@ -209,13 +209,7 @@ impl SparseMatrix {
         crate::array::element_count(&shape, dtype)?;
         let view = Layout::row_major(&[rows, b.shape()[1]]);
         let job = Arc::new(Job { plan, factors: options.factors, dtype, view });
-        let body = job.clone();
-        call(&job, &b, &|gpu| job.check(gpu, &b)).create(
-            self.context(),
-            dtype,
-            &shape,
-            crate::exec::in_one_step(move |target, inputs| body.run(target, &inputs[0])),
-        )
+        call(&job, &b, &|gpu| job.check(gpu, &b)).create(self.context(), dtype, &shape, job.clone().body())
     }
 }
 
@@ -278,8 +272,6 @@ impl Options {
     fn update(&self, b: &DynArray, array: &mut DynArray, view: Layout) -> Result<()> {
         let plan = self.plan(b.shape()[1], &[b, array])?;
         let job = Arc::new(Job { plan, factors: self.factors, dtype: array.dtype(), view });
-        let body = job.clone();
-        call(&job, b, &|gpu| job.check(gpu, b))
-            .update(array, crate::exec::in_one_step(move |target, inputs| body.run(target, &inputs[0])))
+        call(&job, b, &|gpu| job.check(gpu, b)).update(array, job.clone().body())
     }
 }

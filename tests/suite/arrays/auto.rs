@@ -127,22 +127,24 @@ fn a_write_on_one_side_is_seen_on_the_other() {
 }
 
 #[test]
-fn long_deferred_chains_run_and_drop_without_recursion() {
+fn long_chains_behind_a_download_run_and_drop_on_a_small_stack() {
     // Whatever can go to the GPU does.
     let ctx = auto_with(|model| (model.round_trip, model.cpu_bandwidth) = (0.0, 1.0));
     let chain = move || {
         let (mut x, mut expected) = (ctx.full([3], 5i64).unwrap(), 5);
+        let downloaded = ctx.counters().bytes_downloaded;
         for step in 0..10_000 {
             // Every hundredth call goes back to the GPU.
             let on_gpu = step % 100 == 99;
             x = if on_gpu { x + 17 } else { (x * 3 + step) % 1009 }.eval().unwrap();
             expected = if on_gpu { expected + 17 } else { (expected * 3 + step) % 1009 };
+            // Only so many calls are put off.
+            assert_eq!(ctx.counters().bytes_downloaded > downloaded, step >= 256, "{step}");
         }
         (x, expected)
     };
     let on_a_small_stack = move || {
         let (x, expected) = chain();
-        assert_eq!(x.context().counters().bytes_downloaded, 0);
         std::thread::scope(|scope| {
             (0..3).for_each(|_| drop(scope.spawn(|| assert_eq!(x.to_vec().wait(), Ok(vec![expected; 3])))))
         });

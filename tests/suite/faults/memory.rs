@@ -130,6 +130,47 @@ fn uploads_that_nobody_reads_do_not_pile_up_even_behind_a_busy_gpu() {
     });
 }
 
+#[test]
+fn a_write_that_finds_no_room_when_it_runs_loses_nothing_and_runs_once_there_is() {
+    in_own_process(|| {
+        let ctx = Context::new(Device::Cpu).threads(1).wait().unwrap();
+        let mut x = ctx.array(vec![7u32; 50 << 20]).unwrap();
+        let before = x.clone();
+        x += 1;
+        assert!(cap_memory_of(&ctx));
+        let ballast = ctx.array(vec![0u8; 500 << 20]).unwrap();
+        assert!(matches!(ctx.zeros::<u8>([200 << 20]), Err(Error::OutOfMemory(_))));
+        x += 1;
+        assert!(matches!(x.max().wait(), Err(Error::OutOfMemory(_))));
+        drop(ballast);
+        assert_eq!((x.min().wait(), x.max().wait(), before.max().wait()), (Ok(9), Ok(9), Ok(7)));
+    });
+}
+
+#[test]
+fn work_that_is_put_off_and_never_read_leaves_memory_flat() {
+    const LEN: usize = 40 << 20;
+    in_own_process(|| {
+        let ctx = Context::new(Device::Cpu).wait().unwrap();
+        let before = process_bytes("VmHWM");
+        let mut total = ctx.zeros::<u8>([LEN]).unwrap();
+        for round in 0..45 {
+            let part = if round < 15 { ctx.array(vec![1; LEN]) } else { ctx.full([LEN], 1) }.unwrap();
+            total += &part;
+            if round >= 30 {
+                part.ready().wait().unwrap();
+            }
+        }
+        for index in 0..1_000_000 {
+            total.set(&[index], 0).unwrap();
+        }
+        assert_eq!(total.sum().wait(), Ok(45 * (LEN as u64 - 1_000_000)));
+        let grown = process_bytes("VmHWM") - before;
+        println!("grew by {} MiB", grown / MIB);
+        assert!(grown < 6 * LEN as u64);
+    });
+}
+
 /// Calls of every family, with sizes and scalars that change, one that fails and one that is dropped.
 fn mixed_calls(ctx: &Context, round: usize) -> Result<()> {
     let (side, value) = (2 + round % 13, (round % 1000) as f32);

@@ -6,4 +6,5 @@ mod loss;
 #[cfg(target_os = "linux")]
 mod memory;
 mod moments;
+mod put_off;
 mod sharing;

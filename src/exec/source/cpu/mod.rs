@@ -276,6 +276,7 @@ impl Reader<'_> {
         let dtype = self.source.nodes[node.operands()[0]].dtype;
         match node.op {
             Op::Cast => compute::cast(dtype, node.dtype, operand(0), out),
+            Op::Bitcast => out.copy_from_slice(operand(0)),
             Op::Unary(op) => compute::unary(op, dtype, operand(0), out),
             Op::Binary(op) => compute::binary(op, dtype, operand(0), operand(1), out),
             Op::Select => compute::select(operand(0), operand(1), operand(2), out),
