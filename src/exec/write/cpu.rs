@@ -13,7 +13,7 @@ pub(super) async fn write(cpu: &Cpu, mut out: &mut [u8], view: &Layout, source: 
     let mut views = [view.clone()];
     Layout::collapse(&mut views);
     let [view] = &views;
-    let cost = if source.is_light() { TOUCH } else { cost + 2 * TOUCH };
+    let cost = if source.is_light() { TOUCH } else { cost + 3 * TOUCH };
     let longest = ((STEP / cost) as usize / BLOCK).max(1) * BLOCK;
     // Only when the elements ascend does each chunk have a stretch of memory to itself.
     if !view.is_ascending() {
@@ -33,7 +33,8 @@ pub(super) async fn write(cpu: &Cpu, mut out: &mut [u8], view: &Layout, source: 
         let view = Layout { offset: view.offset.wrapping_sub(start), ..view.clone() };
         write_chunk(memory, &view, indices, source);
     };
-    cpu.run(chunks.collect::<Vec<_>>().into_iter(), chunk as u64 * cost, &work, drop).await;
+    let operations = if source.is_light() { CHUNK } else { chunk } as u64 * cost;
+    cpu.run(chunks.collect::<Vec<_>>().into_iter(), operations, &work, drop).await;
 }
 
 fn write_chunk(out: &mut [u8], view: &Layout, indices: Range<usize>, source: &CpuSource<'_>) {

@@ -5,8 +5,8 @@ use crate::context::Side;
 use crate::task::yield_now;
 use crate::{Array, DynArray, Element, Error, Result};
 
-/// Bytes that are copied between two yields to the executor.
-const STEP_BYTES: usize = 4 << 20;
+/// Elements that are copied between two yields to the executor.
+const STEP_LEN: usize = 4 << 20;
 
 impl DynArray {
     /// The elements' bytes, in row-major order and native byte order.
@@ -47,11 +47,11 @@ impl DynArray {
             let gpu = self.context().gpu()?;
             return gpu.read_into(input.storage.buffer(gpu)?, start as u64, out).await;
         }
-        for (step, out) in out.chunks_mut(STEP_BYTES).enumerate() {
+        for (step, out) in out.chunks_mut(STEP_LEN * dtype.size()).enumerate() {
             if step > 0 {
                 yield_now().await;
             }
-            out.copy_from_slice(&input.storage.host()?[start + step * STEP_BYTES..][..out.len()]);
+            out.copy_from_slice(&input.storage.host()?[start + step * STEP_LEN * dtype.size()..][..out.len()]);
         }
         Ok(())
     }
@@ -63,8 +63,8 @@ impl DynArray {
         Ok(values)
     }
 
-    /// Does the work that was put off for the stored arrays that this one reads. It moves no data, evaluates no
-    /// expression and does not wait for the GPU. Dropping the future pauses that work, and dropping the arrays ends it.
+    /// Runs the calls that are put off for the stored arrays that this one reads. It evaluates no expression, and waits
+    /// for the GPU only where such a call does. Dropping the future pauses that work, and dropping the arrays ends it.
     pub fn ready(&self) -> impl Future<Output = Result<()>> + Send + use<> {
         let array = self.clone();
         async move {
