@@ -17,7 +17,7 @@
 //! | --- | --- |
 //! | Devices | [`Context`], [`ContextRequest`], [`Device`] |
 //! | Arrays, views and fused expressions | [`Array`], and [`DynArray`] for all that does not depend on the type; [`ViewMut`], [`s!`] |
-//! | Reductions | [`DynArray::reduce`], [`DynArray::along`] |
+//! | Reductions | [`ReductionOp`], [`Request`], [`DynArray::along`], [`DynArray::by_segments`] |
 //! | Exact statistics | [`DynArray::stats`], [`DynArray::histogram`], [`DynArray::quantiles`], [`DynArray::segmented_stats`] |
 //! | Data of any size | [`Stream`], [`Summary::merge`], [`QuantileSearch`] |
 //! | Norms and vectors | [`DynArray::nrm2`], [`DynArray::dot`], [`Context::axpy`], [`Normalize`] |
@@ -60,22 +60,18 @@ pub use array::{
 };
 pub use context::{Context, ContextRequest, CostModel, Counters, Device, Workload};
 pub use error::{Error, Result};
+pub use exec::Request;
 #[cfg(feature = "wgpu-31")]
 pub use gpu::wgpu;
 pub use gpu::{DeviceClass, DeviceInfo, Limits};
 pub use half::{bf16, f16};
-pub use kernels::axes::{Along, AxisOp};
 pub use kernels::gemm::{Gemm, MatMulInput, MatMulOperand, MatMulOutput};
-pub use kernels::histogram::{Bins, Histogram, HistogramRequest};
-pub use kernels::quantile::{
-    MedianRequest, Mode, ModeRequest, QuantileMethod, QuantileSearch, QuantileTally, QuantilesRequest,
-};
-pub use kernels::reduce::{ArgReduceRequest, ReduceRequest, ReductionOp};
-pub use kernels::segmented::{SegmentedStatsRequest, Segments, WeightedSummary};
+pub use kernels::histogram::{Bins, Histogram};
+pub use kernels::quantile::{Mode, QuantileMethod, QuantileSearch, QuantileTally};
+pub use kernels::reduce::{Along, Reducing, ReductionOp, Segments};
 pub use kernels::sparse::{SparseData, SparseMatrix, SparsePlan, Spmm, Spmv, TransposeMode};
-pub use kernels::stats::StatsRequest;
-pub use kernels::vectors::{MatrixNorm, Normalize, TotalRequest};
-pub use numeric::{DType, Element, Float, Scalar, Summary};
+pub use kernels::vectors::{MatrixNorm, Normalize};
+pub use numeric::{DType, Element, Float, Scalar, Summary, WeightedSummary};
 pub use selftest::{SelfTestCheck, SelfTestReport};
 pub use stream::Stream;
 #[cfg(not(target_arch = "wasm32"))]

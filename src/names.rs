@@ -2,7 +2,7 @@
 
 /// Gives an enum without fields `ALL`, `name`, `Display` and `FromStr`. An unknown name is an error of this kind.
 macro_rules! names {
-    ($type:ident, $error:ident, $what:literal { $($variant:ident = $name:literal),* $(,)? }) => {
+    ($type:ident, $error:ident, $what:literal { $($variant:ident = $name:expr),* $(,)? }) => {
         impl $type {
             /// Every variant.
             pub const ALL: &'static [$type] = &[$($type::$variant),*];

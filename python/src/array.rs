@@ -184,7 +184,7 @@ impl Array {
 
     fn reduce(&self, py: Python<'_>, name: &str, skip_nan: bool, exact: bool) -> Result<Number> {
         let array = self.0.get()?;
-        let index = |search: treefold::ArgReduceRequest| {
+        let index = |search: treefold::Request<u64, treefold::Reducing<DynArray>>| {
             wait(py, if skip_nan { search.skip_nan() } else { search }).map(Scalar::UInt)
         };
         let value = match name {

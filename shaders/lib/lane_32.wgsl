@@ -7,6 +7,10 @@ fn as_64(q: Quad) -> Quad64 {
     return Quad64(q, vec4(0u));
 }
 
+fn from_64(words: Quad64) -> Quad {
+    return words.lo;
+}
+
 fn splat(bits: vec2<u32>) -> Quad {
     return vec4(bits.x);
 }
@@ -29,11 +33,6 @@ fn is_zero(q: Quad) -> vec4<bool> {
 
 fn key(q: Quad) -> Quad {
     return q ^ select(vec4(select(0u, SIGN, SIGNED_INTEGER)), sign_mask(q) | vec4(SIGN), FLOAT);
-}
-
-// The bits of the element that has this key.
-fn from_key(k: vec2<u32>) -> vec2<u32> {
-    return vec2(k.x ^ select(select(0u, SIGN, SIGNED_INTEGER), select(ALL_ONES, SIGN, k.x >= SIGN), FLOAT), 0u);
 }
 
 fn key_less(a: Quad, b: Quad) -> vec4<bool> {

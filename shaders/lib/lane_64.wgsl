@@ -6,6 +6,10 @@ fn as_64(q: Quad) -> Quad64 {
     return q;
 }
 
+fn from_64(words: Quad64) -> Quad {
+    return words;
+}
+
 fn splat(bits: vec2<u32>) -> Quad {
     return Quad(vec4(bits.x), vec4(bits.y));
 }
@@ -29,11 +33,6 @@ fn is_zero(q: Quad) -> vec4<bool> {
 fn key(q: Quad) -> Quad {
     let negative = select(vec4(0u), sign_mask(q.hi), FLOAT);
     return Quad(q.lo ^ negative, q.hi ^ (negative | vec4(select(0u, SIGN, FLOAT || SIGNED_INTEGER))));
-}
-
-fn from_key(k: vec2<u32>) -> vec2<u32> {
-    let negative = select(0u, ALL_ONES, FLOAT && k.y < SIGN);
-    return vec2(k.x ^ negative, k.y ^ (negative | select(0u, SIGN, FLOAT || SIGNED_INTEGER)));
 }
 
 fn key_less(a: Quad, b: Quad) -> vec4<bool> {

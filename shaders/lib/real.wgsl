@@ -72,10 +72,6 @@ fn scale(x: Real, exponent: vec4<i32>) -> Quad {
     return choose(q, with_sign_of(scaled, q), is_finite(q) & !is_zero(q));
 }
 
-fn no_squares() -> Squares {
-    return Squares(Real(0), vec4(LEAST_EXPONENT));
-}
-
 fn square(q: Quad) -> Squares {
     let parts = split_magnitude(q);
     return Squares(parts.significand * parts.significand, parts.exponent);

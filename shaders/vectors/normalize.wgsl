@@ -1,7 +1,7 @@
-// Divides each row of a box of shape [outer, reduced, 1] by the root of its squares, on the tiles of axes/tile.wgsl.
+// Divides each row of a box of shape [outer, reduced, 1] by the root of its squares, on the tiles of reduce/tile.wgsl.
 //
-// The operator is axes/squares.wgsl or axes/moments.wgsl. A tile reduces its rows and walks them again while they are in
-// the cache. Only rows too long for that have their states GIVEN by an earlier pass. `row_states`, `weighted` and
+// The operator is squares.wgsl or moments.wgsl. A tile reduces its rows and walks them again while they are in the
+// cache. Only rows too long for that have their states GIVEN by an earlier pass. `row_states`, `weighted` and
 // `shifted` are generated.
 
 struct Normalization {

@@ -1,15 +1,12 @@
 //! The kernels, a folder for each family.
 
-pub(crate) mod axes;
 pub(crate) mod elementwise;
 pub(crate) mod gemm;
 pub(crate) mod histogram;
 pub(crate) mod quantile;
 pub(crate) mod reduce;
 mod sample;
-pub(crate) mod segmented;
 pub(crate) mod sparse;
-pub(crate) mod stats;
 pub(crate) mod vectors;
 
-pub(crate) use sample::{Sample, sample_options};
+pub(crate) use sample::Sample;

@@ -1,69 +1,57 @@
-//! The elements that a statistic looks at: an array, less its nodata and what its mask hides.
+//! The elements that a kernel looks at: those of an array that have a value.
 
-use crate::exec::{Source, fitted_source};
-use crate::numeric::Nodata;
+use crate::exec::{Request, Source, Subject, fitted_source};
+use crate::numeric::KeyRange;
 use crate::{DynArray, Result};
 
+impl Subject {
+    /// The array, with all that is to be left out in its validity.
+    pub(crate) fn masked(&self) -> Result<DynArray> {
+        let array = self.array.leaving_out(self.nodata)?;
+        self.mask.as_ref().map_or_else(|| Ok(array.clone()), |mask| array.with_mask(mask))
+    }
+}
+
+/// A masked array, taken apart for a kernel that skips NaNs and tests nodata by itself.
 #[derive(Debug, Clone)]
 pub(crate) struct Sample {
     pub(crate) array: DynArray,
-    pub(crate) nodata: Nodata,
-    pub(crate) mask: Option<DynArray>,
+    pub(crate) nodata: Option<KeyRange>,
+    mask: Option<DynArray>,
 }
 
 impl Sample {
-    /// The result of `call`, from the CPU if the context [falls back](crate::Context::falls_back).
-    pub(crate) fn run<T, F: Future<Output = Result<T>>, C: Fn(Sample) -> F>(
-        &self,
-        call: C,
-    ) -> impl Future<Output = Result<T>> + use<T, F, C> {
-        let sample = self.clone();
-        async move {
-            let sample = sample.lowered()?;
-            sample.array.context().clone().or_on_cpu(move || call(sample.clone())).await
-        }
-    }
-
     pub(crate) fn of(array: &DynArray) -> Sample {
-        Sample { array: array.clone(), nodata: Nodata::None, mask: None }
+        let validity = array.validity();
+        Sample { array: array.unmasked(), nodata: validity.nodata.and_then(|test| test.keys), mask: validity.mask }
     }
 
-    fn lowered(self) -> Result<Sample> {
-        let array = self.array.leaving_out(self.nodata)?;
-        let array = self.mask.map_or_else(|| Ok(array.clone()), |mask| array.with_mask(mask))?;
-        let (validity, lane) = (array.validity(), array.dtype().lane());
-        let keys = validity.nodata.and_then(|test| test.keys);
-        let nodata = keys.map_or(Nodata::None, |keys| Nodata::Range(lane.value(keys.first), lane.value(keys.last)));
-        Ok(Sample { array: array.unmasked(), nodata, mask: validity.mask })
+    /// For any other kernel: all that has no value is in the mask.
+    pub(crate) fn without_nodata(array: &DynArray) -> Result<Sample> {
+        Ok(Sample { array: array.unmasked(), nodata: None, mask: array.joint_mask()? })
+    }
+
+    /// The values, and the mask if there is one.
+    pub(crate) fn parts(&self) -> Vec<&DynArray> {
+        [&self.array].into_iter().chain(&self.mask).collect()
     }
 
     pub(crate) fn source(&self) -> Result<Source> {
         fitted_source(&[&self.array], self.mask.as_ref())
     }
+
+    /// The request for what `run` makes of an array's sample.
+    pub(crate) fn request<R, O, F>(
+        array: &DynArray,
+        options: O,
+        run: impl Fn(Sample, O) -> F + Send + Sync + 'static,
+    ) -> Request<R, O>
+    where
+        F: Future<Output = Result<R>> + Send + 'static,
+    {
+        Request::new(Subject::of(array), options, move |subject, options| {
+            let running = subject.masked().map(|array| run(Sample::of(&array), options));
+            Box::pin(async { running?.await })
+        })
+    }
 }
-
-/// The builder methods of a future that has a `sample` field.
-macro_rules! sample_options {
-    () => {
-        /// Leaves out the elements equal to `value`, which for an array of floats is first rounded to their type.
-        /// A value that the type cannot hold matches nothing.
-        pub fn nodata(mut self, value: impl Into<$crate::Scalar>) -> Self {
-            self.sample.nodata = $crate::numeric::Nodata::Value(value.into());
-            self
-        }
-
-        /// Leaves out the elements from `low` to `high`, both included, instead of a single value.
-        pub fn nodata_range(mut self, low: impl Into<$crate::Scalar>, high: impl Into<$crate::Scalar>) -> Self {
-            self.sample.nodata = $crate::numeric::Nodata::Range(low.into(), high.into());
-            self
-        }
-
-        /// Keeps only the elements where `mask`, an array of `bool` or `u8` of the same shape, is not zero.
-        /// The others count as nodata.
-        pub fn mask(mut self, mask: impl AsRef<$crate::DynArray>) -> Self {
-            self.sample.mask = Some(mask.as_ref().clone());
-            self
-        }
-    };
-}
-pub(crate) use sample_options;

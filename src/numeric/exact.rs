@@ -1,9 +1,12 @@
 //! Binary fractions of any length, and their rounding to `f64`.
 
+mod figure;
 mod ratio;
 
 use std::cmp::Ordering;
 use std::fmt;
+
+pub(crate) use figure::Figure;
 
 /// `±magnitude × 2^(32 × shift)`, held without zero limbs at either end, so equal values have equal fields.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -29,8 +32,13 @@ impl Exact {
         Exact::new(value < 0, (0..4).map(|limb| (magnitude >> (32 * limb)) as u32).collect(), 0)
     }
 
-    pub(crate) fn is_negative(&self) -> bool {
-        self.negative
+    pub(crate) fn is_positive(&self) -> bool {
+        !self.negative && !self.limbs.is_empty()
+    }
+
+    /// The value times `2^(32 × limbs)`.
+    pub(crate) fn shifted(self, limbs: i32) -> Exact {
+        Exact::new(self.negative, self.limbs, self.shift + limbs)
     }
 
     pub(crate) fn negated(&self) -> Exact {
@@ -90,13 +98,13 @@ impl Exact {
 
     /// The `f64` nearest to this value divided by the product of `divisors`, none of them zero.
     pub(crate) fn round_quotient(&self, divisors: &[u64]) -> f64 {
-        let magnitude = self.quotient(divisors).map_or(0.0, Leading::round);
+        let magnitude = self.quotient(divisors).map_or(0.0, |leading| leading.round(false));
         if self.negative { -magnitude } else { magnitude }
     }
 
     /// The `f64` nearest to the square root of that quotient, even where the quotient itself is out of range.
     pub(crate) fn round_root(&self, divisors: &[u64]) -> f64 {
-        self.quotient(divisors).map_or(0.0, |square| square.root().round())
+        self.quotient(divisors).map_or(0.0, |square| square.root().round(false))
     }
 
     fn quotient(&self, divisors: &[u64]) -> Option<Leading> {
@@ -128,10 +136,10 @@ impl Exact {
         })
     }
 
-    /// Reads what `Display` writes. Values beyond any sum of squares of `f64`s are refused.
+    /// Reads what `Display` writes. Values beyond any weighted sum of squares of `f64`s are refused.
     #[cfg(feature = "serde")]
     pub(crate) fn parse(text: &str) -> Option<Exact> {
-        const LIMB_RANGE: i32 = 70;
+        const LIMB_RANGE: i32 = 104;
         let unsigned = text.strip_prefix('-');
         let (digits, exponent) = unsigned.unwrap_or(text).strip_prefix("0x")?.split_once('p')?;
         let exponent: i32 = exponent.parse().ok()?;
@@ -174,7 +182,8 @@ impl Leading {
         Leading { bits, exponent: (self.exponent + odd) / 2, inexact }
     }
 
-    fn round(self) -> f64 {
+    /// To the nearest `f64`, or else `to_odd`: to the odd one of the two around it, unless it is one itself.
+    fn round(self, to_odd: bool) -> f64 {
         let width = 128 - self.bits.leading_zeros() as i32;
         let last_place = (self.exponent + width - 53).max(-1074);
         let dropped = last_place - self.exponent;
@@ -187,7 +196,8 @@ impl Leading {
         let with_half = self.bits >> (dropped - 1);
         let beyond_half = self.inexact || with_half << (dropped - 1) != self.bits;
         let kept = (with_half >> 1) as u64;
-        let up = with_half & 1 == 1 && (beyond_half || kept & 1 == 1);
+        let (has_half, is_odd) = (with_half & 1 == 1, kept & 1 == 1);
+        let up = if to_odd { (has_half || beyond_half) && !is_odd } else { has_half && (beyond_half || is_odd) };
         // The significand's leading bit, and a carry out of it, add to the exponent field.
         f64::from_bits((((last_place + 1074) as u64) << 52) + kept + u64::from(up))
     }

@@ -12,6 +12,7 @@ mod scalar;
 mod summary;
 #[cfg(feature = "serde")]
 mod summary_format;
+mod weighted;
 
 pub(crate) use accumulator::{Accumulator, FLOAT_BLOCK, decompose};
 pub(crate) use checksum::checksum;
@@ -20,8 +21,9 @@ pub use dtype::DType;
 pub(crate) use dtype::Lane;
 pub(crate) use element::ScalarFor;
 pub use element::{Element, Float};
-pub(crate) use exact::Exact;
+pub(crate) use exact::{Exact, Figure};
 pub(crate) use key::{KeyRange, Nodata};
 pub(crate) use number::{Number, with_number};
 pub use scalar::Scalar;
 pub use summary::Summary;
+pub use weighted::WeightedSummary;

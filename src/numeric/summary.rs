@@ -129,7 +129,7 @@ impl Summary {
         self
     }
 
-    fn infinite_sum(&self) -> Option<f64> {
+    pub(super) fn infinite_sum(&self) -> Option<f64> {
         let (min, max) = (self.min()?.to_f64(), self.max()?.to_f64());
         match (min == f64::NEG_INFINITY, max == f64::INFINITY) {
             (true, true) => Some(f64::NAN),
@@ -139,13 +139,17 @@ impl Summary {
         }
     }
 
-    /// `count` times the sum of squared deviations from the mean.
-    pub(super) fn scatter(&self) -> Exact {
-        self.squares.times(&Exact::from_integer(self.count.into())).plus(&self.sum.times(&self.sum).negated())
+    /// The total weight, times the sum of squared deviations from the mean.
+    pub(super) fn scatter(&self, weight: &Exact) -> Exact {
+        self.squares.times(weight).plus(&self.sum.times(&self.sum).negated())
     }
 
     fn spread(&self, ddof: u64, round: fn(&Exact, &[u64]) -> f64) -> Option<f64> {
         let freedom = self.count.checked_sub(ddof).filter(|&freedom| freedom > 0)?;
-        Some(if self.infinite_sum().is_some() { f64::NAN } else { round(&self.scatter(), &[self.count, freedom]) })
+        Some(if self.infinite_sum().is_some() {
+            f64::NAN
+        } else {
+            round(&self.scatter(&Exact::from_integer(self.count.into())), &[self.count, freedom])
+        })
     }
 }

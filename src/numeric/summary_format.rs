@@ -1,8 +1,8 @@
-//! The stored form of a [`Summary`], described in docs/accuracy.md.
+//! The stored forms of a [`Summary`] and a [`WeightedSummary`], described in docs/accuracy.md.
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{DType, Exact, KeyRange, Scalar, Summary};
+use super::{DType, Exact, KeyRange, Scalar, Summary, WeightedSummary};
 use crate::{Error, Result};
 
 const VERSION: u32 = 1;
@@ -22,35 +22,67 @@ struct Record {
     sum_of_squares: String,
 }
 
+/// The sums in `values` are weighted.
+#[derive(Serialize, Deserialize)]
+#[serde(rename = "WeightedSummary")]
+struct WeightedRecord {
+    version: u32,
+    weight: String,
+    values: Record,
+}
+
 impl Serialize for Summary {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let record = Record {
-            version: VERSION,
-            dtype: self.dtype.name().into(),
-            count: self.count,
-            nodata_count: self.nodata_count,
-            nan_count: self.nan_count,
-            min: self.min().map(|value| value.to_string()),
-            max: self.max().map(|value| value.to_string()),
-            sum: self.sum.to_string(),
-            sum_of_squares: self.squares.to_string(),
-        };
-        record.serialize(serializer)
+        Record::of(self).serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Summary {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Summary, D::Error> {
-        Record::deserialize(deserializer)?.into_summary().map_err(serde::de::Error::custom)
+        Record::deserialize(deserializer)?.read(None).map(|read| read.values).map_err(serde::de::Error::custom)
+    }
+}
+
+impl Serialize for WeightedSummary {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        WeightedRecord { version: VERSION, weight: self.weight.to_string(), values: Record::of(&self.values) }
+            .serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for WeightedSummary {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<WeightedSummary, D::Error> {
+        let WeightedRecord { version, weight, values } = WeightedRecord::deserialize(deserializer)?;
+        let read = check_version(version).and_then(|()| values.read(Some(&weight)));
+        read.map(WeightedSummary::of_values_only).map_err(serde::de::Error::custom)
+    }
+}
+
+fn check_version(found: u32) -> Result<()> {
+    match found {
+        VERSION => Ok(()),
+        _ => Err(Error::Format(format!("summary format {found} is unknown; this release reads {VERSION}"))),
     }
 }
 
 impl Record {
-    fn into_summary(self) -> Result<Summary> {
-        if self.version != VERSION {
-            let found = self.version;
-            return Err(Error::Format(format!("summary format {found} is unknown; this release reads {VERSION}")));
+    fn of(summary: &Summary) -> Record {
+        Record {
+            version: VERSION,
+            dtype: summary.dtype.name().into(),
+            count: summary.count,
+            nodata_count: summary.nodata_count,
+            nan_count: summary.nan_count,
+            min: summary.min().map(|value| value.to_string()),
+            max: summary.max().map(|value| value.to_string()),
+            sum: summary.sum.to_string(),
+            sum_of_squares: summary.squares.to_string(),
         }
+    }
+
+    /// Without a total `weight`, each value weighs 1.
+    fn read(self, weight: Option<&str>) -> Result<WeightedSummary> {
+        check_version(self.version)?;
         let damaged = |what: &str| Error::Format(format!("the summary's {what}"));
         let dtype: DType = self.dtype.parse()?;
         let key = |text: &str| parse_key(text, dtype).ok_or_else(|| damaged("min or max is not a value of its type"));
@@ -69,16 +101,23 @@ impl Record {
             sum: exact(&self.sum)?,
             squares: exact(&self.sum_of_squares)?,
         };
-        let mean_in_range = match (summary.min(), summary.mean(), summary.max()) {
-            (Some(min), Some(mean), Some(max)) => mean.is_nan() || (min.to_f64()..=max.to_f64()).contains(&mean),
-            _ => summary.squares == Exact::default(),
+        let whole = weight.is_some() || dtype.is_float() || summary.integer_sum().is_some();
+        let read = match weight {
+            Some(weight) => WeightedSummary { values: summary, weight: exact(weight)? },
+            None => summary.weighing_one(),
+        };
+        let agrees = match (read.min(), read.max()) {
+            (Some(min), Some(max)) => {
+                let is_in_range = |mean: f64| mean.is_nan() || (min.to_f64()..=max.to_f64()).contains(&mean);
+                read.weight.is_positive() && read.mean().is_some_and(is_in_range)
+            }
+            _ => [&read.weight, &read.values.squares] == [&Exact::default(); 2],
         };
         let ordered = extremes.is_none_or(|keys| keys.first <= keys.last);
-        let whole = dtype.is_float() || summary.integer_sum().is_some();
-        if !(mean_in_range && ordered && whole) || summary.scatter().is_negative() {
+        if !(agrees && ordered && whole) || read.values.scatter(&read.weight).negated().is_positive() {
             return Err(damaged("sums and extremes contradict each other"));
         }
-        Ok(summary.canonical())
+        Ok(WeightedSummary { values: read.values.canonical(), ..read })
     }
 }
 

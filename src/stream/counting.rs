@@ -2,7 +2,7 @@
 
 use futures_util::future::BoxFuture;
 
-use super::{Goal, Stream};
+use super::{Goal, Intake, Stream};
 use crate::cpu::{CHUNK, Cpu, split};
 use crate::exec::{CpuSource, Fold, Source};
 use crate::gpu::Gpu;
@@ -55,8 +55,8 @@ impl<R: 'static> Goal<R> for Counting<R> {
         self.counter.leave_out(dtype, nodata)
     }
 
-    fn fold(&mut self) -> &mut (dyn Fold + 'static) {
-        &mut self.counter
+    fn intake(&mut self) -> Intake<'_> {
+        Intake::AnyOrder(&mut self.counter)
     }
 
     fn finish(self: Box<Self>, context: Context) -> BoxFuture<'static, Result<R>> {
@@ -103,8 +103,8 @@ impl Goal<QuantileTally> for KeepingKeys {
         self.on_gpu.leave_out(dtype, nodata)
     }
 
-    fn fold(&mut self) -> &mut (dyn Fold + 'static) {
-        self
+    fn intake(&mut self) -> Intake<'_> {
+        Intake::AnyOrder(self)
     }
 
     fn finish(self: Box<Self>, context: Context) -> BoxFuture<'static, Result<QuantileTally>> {

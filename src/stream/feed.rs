@@ -3,22 +3,24 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::Intake;
 use crate::array::Storage;
 use crate::context::{Side, Work};
 use crate::cpu::split;
-use crate::exec::{CpuSource, Fold, Source, fitted_source};
+use crate::exec::{CpuSource, Fold, Source};
 use crate::gpu::Fence;
+use crate::kernels::Sample;
 use crate::{Context, DType, DynArray, Error, Result};
 
 /// Bytes in one upload, and between two fences.
-const CHUNK_BYTES: usize = 4 << 20;
+pub(super) const CHUNK_BYTES: usize = 4 << 20;
 /// Chunks that the GPU may be behind: one being computed, one being fetched, one being staged.
 const CHUNKS_IN_FLIGHT: usize = 3;
 /// Smaller pieces are gathered on the host, since a dispatch would cost more than their copy.
 const GATHER_BYTES: usize = 128 << 10;
 
 /// The input side of a stream. Every call gets the same `fold`.
-pub(crate) struct Feed {
+pub(super) struct Feed {
     context: Context,
     dtype: DType,
     /// Whether the GPU has been chosen for data from the host, which then all goes there.
@@ -35,7 +37,7 @@ pub(crate) struct Feed {
 }
 
 impl Feed {
-    pub(crate) fn new(context: &Context, dtype: DType) -> Feed {
+    pub(super) fn new(context: &Context, dtype: DType) -> Feed {
         let (gathered, in_flight) = Default::default();
         Feed {
             context: context.clone(),
@@ -50,11 +52,11 @@ impl Feed {
         }
     }
 
-    pub(crate) fn context(&self) -> &Context {
+    pub(super) fn context(&self) -> &Context {
         &self.context
     }
 
-    pub(crate) fn check_dtype(&self, dtype: DType) -> Result<()> {
+    pub(super) fn check_dtype(&self, dtype: DType) -> Result<()> {
         match dtype == self.dtype {
             true => Ok(()),
             false => Err(Error::Type(format!("the stream takes {}, not {dtype}", self.dtype))),
@@ -62,12 +64,7 @@ impl Feed {
     }
 
     /// Adds elements at any alignment, with a mask of one byte for each.
-    pub(crate) async fn push_bytes(
-        &mut self,
-        fold: &mut (dyn Fold + 'static),
-        bytes: &[u8],
-        mask: Option<&[u8]>,
-    ) -> Result<()> {
+    pub(super) async fn push_bytes(&mut self, intake: Intake<'_>, bytes: &[u8], mask: Option<&[u8]>) -> Result<()> {
         let (dtype, len) = (self.dtype, bytes.len() / self.dtype.size());
         if len * dtype.size() != bytes.len() {
             return Err(Error::Shape(format!("{} bytes are not a whole number of {dtype} elements", bytes.len())));
@@ -75,6 +72,14 @@ impl Feed {
         if let Some(mask) = mask.filter(|mask| mask.len() != len) {
             return Err(Error::Shape(format!("the mask has {} entries for {len} elements", mask.len())));
         }
+        let fold = match intake {
+            Intake::AnyOrder(fold) => fold,
+            Intake::InOrder(segments) => {
+                self.begin()?;
+                let outcome = segments.add_bytes(&self.context, bytes, mask).await;
+                return self.end(outcome);
+            }
+        };
         let (size, (name, operations)) = (bytes.len() as u64, fold.kernel());
         let work = Work { bytes: size, upload_bytes: size, download_bytes: 0, operations: operations * size };
         let side = self.for_host_data().choose(name, &|| dtype as u64, work, &|_| Ok(()))?;
@@ -93,9 +98,9 @@ impl Feed {
     }
 
     /// Adds the elements of an array or expression, with a mask of the same shape.
-    pub(crate) async fn push_array(
+    pub(super) async fn push_array(
         &mut self,
-        fold: &mut (dyn Fold + 'static),
+        intake: Intake<'_>,
         array: &DynArray,
         mask: Option<&DynArray>,
     ) -> Result<()> {
@@ -103,7 +108,17 @@ impl Feed {
         if !array.context().is(&self.context) {
             return Err(Error::ContextMismatch);
         }
-        let source = fitted_source(&[array], mask)?;
+        let array = mask.map_or_else(|| Ok(array.clone()), |mask| array.with_mask(mask))?;
+        let fold = match intake {
+            Intake::AnyOrder(fold) => fold,
+            Intake::InOrder(segments) => {
+                let flat = array.reshape([array.len()])?;
+                self.begin()?;
+                let outcome = segments.add(&flat).await;
+                return self.end(outcome);
+            }
+        };
+        let source = Sample::without_nodata(&array)?.source()?;
         self.begin()?;
         // Data that is on the GPU already is no reason to send the rest there, nor to be fetched because the rest is not.
         let is_resident = source.is_resident();
@@ -146,9 +161,12 @@ impl Feed {
     }
 
     /// Hands over what is still gathered. The fold's result is complete after this.
-    pub(crate) async fn finish(mut self, fold: &mut (dyn Fold + 'static)) -> Result<()> {
+    pub(super) async fn finish(mut self, intake: Intake<'_>) -> Result<()> {
         self.begin()?;
-        if self.gathered.is_empty() { Ok(()) } else { self.upload_gathered(fold).await }
+        match intake {
+            Intake::AnyOrder(fold) if !self.gathered.is_empty() => self.upload_gathered(fold).await,
+            _ => Ok(()),
+        }
     }
 
     fn begin(&mut self) -> Result<()> {

@@ -2,12 +2,14 @@
 
 mod counting;
 mod feed;
+mod segments;
 mod stats;
 
 use std::fmt;
 
 use feed::Feed;
 use futures_util::future::BoxFuture;
+use segments::InOrder;
 
 use crate::exec::Fold;
 use crate::numeric::Nodata;
@@ -15,8 +17,8 @@ use crate::{Context, DType, DynArray, Element, Error, Result, Scalar};
 
 /// Gives an `R` over any amount of data, in bounded memory. The result does not depend on how the data is cut.
 ///
-/// It comes from [`Context::stats_stream`], [`Context::histogram_stream`] or [`Context::quantile_stream`]. Give each
-/// thread its own, and merge the results.
+/// It comes from [`Context::stats_stream`], [`Context::histogram_stream`], [`Context::quantile_stream`] or
+/// [`Context::segmented_stream`]. Give each thread its own, and merge the results.
 ///
 /// Under [`Device::Auto`](crate::Device::Auto) it chooses the GPU at most once, when its pieces have paid for the
 /// set-up, and then stays there; [`Context::for_job`] chooses by the whole, before the first. The CPU reads each piece
@@ -52,9 +54,16 @@ trait Goal<R>: Send + Sync {
     /// It comes before any data.
     fn leave_out(&mut self, dtype: DType, nodata: Nodata) -> Result<()>;
 
-    fn fold(&mut self) -> &mut (dyn Fold + 'static);
+    fn intake(&mut self) -> Intake<'_>;
 
     fn finish(self: Box<Self>, context: Context) -> BoxFuture<'static, Result<R>>;
+}
+
+/// Where a stream's pieces go.
+enum Intake<'a> {
+    /// To a result that is the same in any order, so that small pieces can wait for others.
+    AnyOrder(&'a mut (dyn Fold + 'static)),
+    InOrder(&'a mut InOrder),
 }
 
 impl<R> Stream<R> {
@@ -67,13 +76,13 @@ impl<R> Stream<R> {
         self.dtype
     }
 
-    /// As [`StatsRequest::nodata`](crate::StatsRequest::nodata). It comes before the first push.
+    /// As [`Request::nodata`](crate::Request::nodata). It comes before the first push.
     #[must_use]
     pub fn nodata(self, value: impl Into<Scalar>) -> Self {
         self.leaving_out(Nodata::Value(value.into()))
     }
 
-    /// As [`StatsRequest::nodata_range`](crate::StatsRequest::nodata_range). It comes before the first push.
+    /// As [`Request::nodata_range`](crate::Request::nodata_range). It comes before the first push.
     #[must_use]
     pub fn nodata_range(self, low: impl Into<Scalar>, high: impl Into<Scalar>) -> Self {
         self.leaving_out(Nodata::Range(low.into(), high.into()))
@@ -110,13 +119,13 @@ impl<R> Stream<R> {
     /// Adds elements in native byte order, at any alignment. `mask` has a byte for each, 0 for those to leave out.
     pub async fn push_bytes(&mut self, bytes: &[u8], mask: Option<&[u8]>) -> Result<()> {
         self.begin()?;
-        self.feed.push_bytes(self.goal.fold(), bytes, mask).await
+        self.feed.push_bytes(self.goal.intake(), bytes, mask).await
     }
 
-    /// Adds the elements of an array or expression, with a mask as for [`StatsRequest::mask`](crate::StatsRequest::mask).
+    /// Adds the elements of an array or expression, with a mask as for [`Request::mask`](crate::Request::mask).
     pub async fn push_array(&mut self, array: impl AsRef<DynArray>, mask: Option<&DynArray>) -> Result<()> {
         self.begin()?;
-        self.feed.push_array(self.goal.fold(), array.as_ref(), mask).await
+        self.feed.push_array(self.goal.intake(), array.as_ref(), mask).await
     }
 
     fn begin(&mut self) -> Result<()> {
@@ -129,7 +138,7 @@ impl<R> Stream<R> {
     pub async fn finish(mut self) -> Result<R> {
         self.options?;
         let context = self.feed.context().clone();
-        self.feed.finish(self.goal.fold()).await?;
+        self.feed.finish(self.goal.intake()).await?;
         self.goal.finish(context).await
     }
 }

@@ -2,9 +2,8 @@
 
 use futures_util::future::BoxFuture;
 
-use super::{Goal, Stream};
-use crate::exec::Fold;
-use crate::kernels::stats::{Tally, Terms};
+use super::{Goal, Intake, Stream};
+use crate::kernels::reduce::exact::{ExactSum, Terms};
 use crate::numeric::Nodata;
 use crate::{Context, DType, Result, Summary};
 
@@ -22,18 +21,18 @@ impl Context {
     /// # Ok::<(), treefold::Error>(())
     /// ```
     pub fn stats_stream(&self, dtype: DType) -> Stream<Summary> {
-        Stream::new(self, dtype, Box::new(Tally::new(dtype, Terms::Stats, None)))
+        Stream::new(self, dtype, Box::new(ExactSum::new(dtype, Terms::Stats, None)))
     }
 }
 
-impl Goal<Summary> for Tally {
+impl Goal<Summary> for ExactSum {
     fn leave_out(&mut self, dtype: DType, nodata: Nodata) -> Result<()> {
-        *self = Tally::new(dtype, Terms::Stats, nodata.keys(dtype)?);
+        *self = ExactSum::new(dtype, Terms::Stats, nodata.keys(dtype)?);
         Ok(())
     }
 
-    fn fold(&mut self) -> &mut (dyn Fold + 'static) {
-        self
+    fn intake(&mut self) -> Intake<'_> {
+        Intake::AnyOrder(self)
     }
 
     fn finish(self: Box<Self>, context: Context) -> BoxFuture<'static, Result<Summary>> {

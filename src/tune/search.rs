@@ -12,7 +12,7 @@ use super::{TuneProgress, TunedKernel};
 use crate::context::Tunings;
 use crate::exec::{Tunable, TunedChoice};
 use crate::gpu::Gpu;
-use crate::kernels::{gemm, reduce, sparse, stats};
+use crate::kernels::{gemm, reduce, sparse};
 use crate::{Context, CostModel, Device, Error, Result};
 
 /// A candidate must be this much faster than the built-in choice, or noise would decide.
@@ -52,7 +52,7 @@ pub(super) async fn search(
     let gpu = trial.gpu()?;
     let contests = [
         Contest::new(gpu, &reduce::tuning::SWEEP, Problem::Sum),
-        Contest::new(gpu, &stats::tuning::SWEEP, Problem::Stats),
+        Contest::new(gpu, &reduce::exact::tuning::SWEEP, Problem::Stats),
         Contest::new(gpu, &gemm::tuning::LARGE_TILE, Problem::Gemm),
         Contest::new(gpu, &sparse::tuning::SHAPES, Problem::Spmm),
     ];

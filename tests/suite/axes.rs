@@ -11,7 +11,7 @@ const NAN: f64 = f64::NAN;
 const INF: f64 = f64::INFINITY;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Op {
+pub enum Op {
     Sum,
     Product,
     Min,
@@ -64,7 +64,7 @@ impl Op {
     }
 
     /// The result for some values, and the magnitude that its error is relative to.
-    fn reference(self, line: &[f64], skip_nan: bool) -> (f64, f64) {
+    pub fn reference(self, line: &[f64], skip_nan: bool) -> (f64, f64) {
         let values: Vec<f64> = line.iter().copied().filter(|value| !(skip_nan && value.is_nan())).collect();
         let (count, has_nan) = (values.len() as f64, values.iter().any(|value| value.is_nan()));
         let sum = |term: &dyn Fn(f64) -> f64| values.iter().map(|&value| term(value)).sum::<f64>();
@@ -96,7 +96,7 @@ impl Op {
 }
 
 /// The elements of each result, in row-major order.
-fn lines<V: Clone>(values: &[V], shape: &[usize], axes: &[isize]) -> Vec<Vec<V>> {
+pub fn lines<V: Clone>(values: &[V], shape: &[usize], axes: &[isize]) -> Vec<Vec<V>> {
     let is_kept = |axis: &usize| !axes.contains(&(*axis as isize));
     let mut lines = vec![Vec::new(); (0..shape.len()).filter(is_kept).map(|axis| shape[axis]).product()];
     for (index, value) in values.iter().enumerate() {
@@ -380,9 +380,13 @@ fn bad_arguments_are_named() {
     assert_eq!(message(x.along([0, 1]).argmax()), "wrong shape: an index is along one axis, not along [0, 1]");
     assert_eq!(message(x.norm_axis(0, 0.5)), "invalid argument: a norm's order is at least 1, not 0.5");
     assert!(matches!(x.norm_axis(0, NAN), Err(Error::Argument(_))));
-    // Without float64 on the device, only what compares bits is left.
-    assert!(matches!(x.sum_axis(0), Err(Error::Unsupported(_))));
-    check(&x, &[0], Max, false);
+    assert!(matches!(x.norm_axis(0, 3.0), Err(Error::Unsupported(_))));
+}
+
+#[test]
+fn float64_needs_none_on_the_device() {
+    let x = array_of(tiny_gpu(), DType::F64, &[2, 70, 3], &near_one(2 * 70 * 3, 5));
+    OPS.into_iter().filter(|&op| op != Norm(3.5)).for_each(|op| check(&x, &[1], op, false));
 }
 
 #[test]

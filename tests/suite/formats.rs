@@ -47,6 +47,18 @@ fn a_summary_opens() {
 }
 
 #[test]
+fn a_weighted_summary_opens() {
+    let segments = treefold::Segments::from_runs([[(0..4, 0.25), (5..6, 3.0)]]).unwrap();
+    let summary = opened("weighted-summary", &values().segmented_stats(&segments).nodata(NODATA).wait().unwrap()[0]);
+    assert_eq!((summary.count(), summary.weight(), summary.sum()), (3, 3.5, 5.625));
+    let text = String::from_utf8(file("weighted-summary-1.json")).unwrap();
+    for weight in ["0x0p0", "-0x380000000p-32", "0x1p0", "seven"] {
+        let damaged = text.replace("0x380000000p-32", weight);
+        assert!(serde_json::from_str::<treefold::WeightedSummary>(&damaged).is_err(), "{damaged}");
+    }
+}
+
+#[test]
 fn the_summary_in_the_manual_opens() {
     let page = include_str!("../../docs/accuracy.md");
     let text = page.split("```json").nth(1).and_then(|rest| rest.split("```").next()).unwrap();

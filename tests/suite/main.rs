@@ -2,11 +2,13 @@
 
 mod arrays;
 mod axes;
+mod domains;
 mod faults;
 mod formats;
 mod gemm;
 mod histogram;
 mod layers;
+mod missing;
 mod names;
 mod normalize;
 mod quantile;

@@ -3,7 +3,7 @@
 use std::fmt::{Debug, Display};
 use std::str::FromStr;
 
-use treefold::{AxisOp, DType, Device, Error, MatrixNorm, QuantileMethod, ReductionOp, TransposeMode, Wait};
+use treefold::{DType, Device, Error, MatrixNorm, QuantileMethod, ReductionOp, TransposeMode, Wait};
 
 use crate::support::cpu;
 use crate::untyped::floats;
@@ -21,8 +21,10 @@ fn check<T: Display + FromStr<Err = Error> + PartialEq + Debug>(all: &[T], names
 #[test]
 fn names_stay_and_parse_in_any_letter_case() {
     check(Device::ALL, "auto, gpu, cpu");
-    check(ReductionOp::ALL, "sum, min, max, product");
-    check(AxisOp::ALL, "sum, product, min, max, argmin, argmax, all, any, mean, variance, std, norm");
+    check(
+        ReductionOp::ALL,
+        "sum, product, min, max, min_max, argmin, argmax, all, any, count_nonzero, mean, variance, std, norm",
+    );
     check(MatrixNorm::ALL, "frobenius, one, infinity");
     check(TransposeMode::ALL, "none, transpose, conjugate_transpose");
     check(
@@ -35,11 +37,11 @@ fn names_stay_and_parse_in_any_letter_case() {
 #[test]
 fn each_reduction_along_axes_is_reached_by_its_name() {
     let along = cpu().array(&[6.0f64, -2.0, 0.0, 8.0, 3.0]).unwrap().along([0]);
-    let results: Vec<_> = AxisOp::ALL.iter().map(|&op| floats(&along.apply(op, 1.0).unwrap())[0]).collect();
-    let expected = [15.0, 0.0, -2.0, 8.0, 1.0, 3.0, 0.0, 1.0, 3.0, 17.0, 17f64.sqrt(), 19.0];
+    let results: Vec<_> = ReductionOp::ALL.iter().map(|&op| floats(&along.apply(op, 1.0).unwrap())[0]).collect();
+    let expected = [15.0, 0.0, -2.0, 8.0, -2.0, 1.0, 3.0, 0.0, 1.0, 4.0, 3.0, 17.0, 17f64.sqrt(), 19.0];
     crate::untyped::assert_near(&results, &expected, 1e-15, "by name");
     for ddof in [-1.0, 0.5, f64::NAN, 1e10] {
-        assert!(matches!(along.apply(AxisOp::Std, ddof), Err(Error::Argument(_))), "{ddof}");
+        assert!(matches!(along.apply(ReductionOp::Std, ddof), Err(Error::Argument(_))), "{ddof}");
     }
 }
 

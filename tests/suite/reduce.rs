@@ -13,7 +13,7 @@ fn ops_print_and_parse() {
     for op in [ReductionOp::Sum, ReductionOp::Min, ReductionOp::Max, ReductionOp::Product] {
         assert_eq!(op.to_string().to_uppercase().parse(), Ok(op));
     }
-    assert!(matches!("mean".parse::<ReductionOp>(), Err(Error::Argument(message)) if message.contains("mean")));
+    assert!(matches!("mode".parse::<ReductionOp>(), Err(Error::Argument(message)) if message.contains("mode")));
 }
 
 #[test]

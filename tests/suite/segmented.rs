@@ -161,3 +161,31 @@ fn bad_runs_are_errors() {
     let past_the_end = cpu().array(&[1u8, 2]).unwrap().segmented_stats(&Segments::from_offsets(&[0, 3]).unwrap());
     assert!(matches!(past_the_end.wait(), Err(Error::Shape(_))));
 }
+
+#[test]
+fn a_stream_gives_what_one_array_does() {
+    let mut rng = rng(9);
+    let values: Vec<i16> = (0..3000).map(|_| rng.random_range(-20..20)).collect();
+    let mask: Vec<bool> = (0..values.len()).map(|at| at >= 1000 || rng.random()).collect();
+    let mut runs: Vec<Runs> = (0..30).map(|_| random_runs(&mut rng, values.len())).collect();
+    runs.push(vec![(0..values.len(), 0.5)]);
+    let segments = Segments::from_runs(runs.clone()).unwrap();
+    for ctx in both_sides() {
+        let mut stream = ctx.segmented_stream(treefold::DType::I16, &segments).nodata(3);
+        stream.push_masked(&values[..1000], &mask[..1000]).wait().unwrap();
+        stream.push_all([&values[1000..1001], &[], &values[1001..1200]]).wait().unwrap();
+        let columns: Vec<_> = (0..1800).map(|at| values[1200 + at % 30 * 60 + at / 30]).collect();
+        stream
+            .push_array(ctx.array(columns).unwrap().reshape([60, 30]).unwrap().transpose().unwrap(), None)
+            .wait()
+            .unwrap();
+        for (summary, runs) in stream.finish().wait().unwrap().iter().zip(&runs) {
+            check(summary, runs, |at| (mask[at] && values[at] != 3).then(|| values[at].into()));
+            let text = serde_json::to_string(summary).unwrap();
+            assert_eq!(&serde_json::from_str::<WeightedSummary>(&text).unwrap(), summary);
+        }
+        let mut short = ctx.segmented_stream(treefold::DType::I16, &segments);
+        short.push(&values[1..]).wait().unwrap();
+        assert!(matches!(short.finish().wait(), Err(Error::Shape(_))));
+    }
+}

@@ -11,11 +11,11 @@ mod wgsl;
 mod wgsl_op;
 mod window;
 
-pub(crate) use cpu::{BLOCK, CpuSource, Reader, copy_strided};
+pub(crate) use cpu::{ALL_LIVE, BLOCK, CpuSource, Reader, copy_strided};
 pub(crate) use inputs::{KERNEL_BINDINGS, joint_program, max_inputs};
 pub(crate) use side::{check_inputs, choose_side};
 pub(crate) use wgsl::{SourceKey, declare_lane, declare_sink};
-pub(crate) use window::{Fit, Indexing, Window, WindowPlan, middle_of};
+pub(crate) use window::{Fit, Indexing, Window, WindowPlan};
 
 use crate::array::{Layout, Program};
 use crate::context::{Side, Work};

@@ -88,6 +88,11 @@ impl SourceKey {
         self.nodes[self.roots[root]].dtype
     }
 
+    /// Whether a `load` leaves its mask in the kernel's `op_mask`.
+    pub(crate) fn is_masked(&self) -> bool {
+        self.masked
+    }
+
     /// Elements in a group: as many as fill 16 bytes of the widest type, so that neighbours load neighbouring bytes.
     pub(crate) fn group(&self) -> usize {
         let widest = self.nodes.iter().map(|node| node.dtype.size()).max().unwrap_or(4);
@@ -108,6 +113,9 @@ impl SourceKey {
             // Loading a valid group regardless keeps branches out of the loop, so that loads can be in flight together.
             self.write_loads(shader, "min(at.x / 4u, source.last_group)");
             self.write_nodes(shader, 0);
+            if self.masked {
+                shader.line(format_args!("    op_mask = v{};", self.roots[self.roots.len() - 1]));
+            }
             shader.line(format_args!("    return v{};\n}}", self.roots[0]));
             return;
         }

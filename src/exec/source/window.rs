@@ -181,11 +181,6 @@ impl Source {
     }
 }
 
-/// Where to cut an axis in two.
-pub(crate) fn middle_of(extent: usize) -> usize {
-    if extent > 2 * CUT_ALIGNMENT { (extent / 2).next_multiple_of(CUT_ALIGNMENT) } else { extent / 2 }
-}
-
 /// The axis along which halving the box helps most, unless it is within the limits already.
 fn axis_to_cut(parts: &[Part<'_>], layouts: &[Layout], max_len: usize, gpu: &Gpu) -> Option<usize> {
     let too_wide = parts.iter().zip(layouts).find(|(part, layout)| {

@@ -95,6 +95,11 @@ impl DynArray {
         both(mask, is_data.transpose()?)
     }
 
+    /// The mask of the places where all of some arrays of one shape have a value.
+    pub(crate) fn common_mask(arrays: &[DynArray]) -> Result<Option<DynArray>> {
+        arrays.iter().try_fold(None, |mask, array| both(mask, array.joint_mask()?))
+    }
+
     pub(crate) fn with_joint_mask(self, mask: Option<DynArray>) -> Result<DynArray> {
         let fitted =
             |mask: DynArray| if mask.shape() == self.shape() { Ok(mask) } else { mask.broadcast_to(self.shape()) };

@@ -26,10 +26,8 @@ pub(crate) struct Counter {
 }
 
 impl Counter {
-    pub(crate) fn new(dtype: DType, rule: Rule, nodata: Nodata) -> Result<Counter> {
-        let mut counter = Counter::of_all(dtype, rule);
-        counter.leave_out(dtype, nodata)?;
-        Ok(counter)
+    pub(crate) fn new(dtype: DType, rule: Rule, nodata: Option<KeyRange>) -> Counter {
+        Counter { nodata: nodata.unwrap_or(NO_KEYS), ..Counter::of_all(dtype, rule) }
     }
 
     pub(crate) fn of_all(dtype: DType, rule: Rule) -> Counter {

@@ -12,9 +12,6 @@ mod passes;
 mod rule;
 mod tuning;
 
-use std::pin::Pin;
-use std::task::Poll;
-
 pub use bins::Bins;
 pub(crate) use bins::rule_for;
 pub(crate) use counter::Counter;
@@ -23,10 +20,9 @@ pub(super) use cpu::numbers;
 pub(super) use passes::Passes;
 pub(crate) use rule::{Digits, Rule, Tally};
 
-use super::stats::summarise;
-use super::{Sample, sample_options};
-use crate::task::Task;
-use crate::{DynArray, Result};
+use super::Sample;
+use super::reduce::exact::summarise;
+use crate::{DynArray, Request, Result};
 
 impl DynArray {
     /// Counts the values in each of some [`Bins`], as `numpy.histogram` does on the values widened to `f64`.
@@ -47,8 +43,9 @@ impl DynArray {
     /// assert_eq!((histogram.below(), histogram.counts(), histogram.above()), (1, &[1, 3][..], 1));
     /// # Ok::<(), treefold::Error>(())
     /// ```
-    pub fn histogram(&self, bins: impl Into<Bins>) -> HistogramRequest {
-        HistogramRequest { sample: Sample::of(self), bins: bins.into(), task: Task::new() }
+    pub fn histogram(&self, bins: impl Into<Bins>) -> Request<Histogram> {
+        let bins = bins.into();
+        Sample::request(self, (), move |sample, ()| histogram(sample, bins.clone()))
     }
 
     /// Counts each integer from 0 to the greatest value, as `numpy.bincount` does. No values give one empty bin.
@@ -59,33 +56,8 @@ impl DynArray {
     ///
     /// [`Error::Type`](crate::Error::Type) for floats, and [`Error::Argument`](crate::Error::Argument) for a value that
     /// is negative, or 2^23 or more.
-    pub fn bincount(&self) -> HistogramRequest {
+    pub fn bincount(&self) -> Request<Histogram> {
         self.histogram(Bins::naturals())
-    }
-}
-
-/// The future of [`DynArray::histogram`] and [`DynArray::bincount`].
-#[derive(Debug)]
-#[must_use = "a future does nothing until it is awaited"]
-pub struct HistogramRequest {
-    sample: Sample,
-    bins: Bins,
-    task: Task<Histogram>,
-}
-
-impl HistogramRequest {
-    sample_options!();
-}
-
-impl Future for HistogramRequest {
-    type Output = Result<Histogram>;
-
-    fn poll(self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<Self::Output> {
-        let HistogramRequest { sample, bins, task } = self.get_mut();
-        task.poll(cx, || {
-            let bins = bins.clone();
-            sample.run(move |sample| histogram(sample, bins.clone()))
-        })
     }
 }
 

@@ -27,7 +27,7 @@ impl Passes {
             None => source.place_if(call, rule.operations(), &|gpu| can_count(gpu, &rule, dtype.lane())).await?,
         };
         self.side = Some(side);
-        let mut counter = Counter::new(dtype, rule, self.sample.nodata)?;
+        let mut counter = Counter::new(dtype, rule, self.sample.nodata);
         match side {
             Side::Gpu => counter.add_on_gpu(context.gpu()?, &source)?,
             Side::Cpu => counter.add_on_cpu(context.cpu(), &source.on_cpu()?).await,

@@ -9,17 +9,13 @@ mod mode;
 mod radix;
 mod search;
 
-use std::pin::Pin;
-use std::task::Poll;
-
 pub use method::QuantileMethod;
 pub use mode::Mode;
 pub use search::{QuantileSearch, QuantileTally};
 
+use super::Sample;
 use super::histogram::Passes;
-use super::{Sample, sample_options};
-use crate::task::Task;
-use crate::{DynArray, Result};
+use crate::{DynArray, Request, Result};
 
 impl DynArray {
     /// The quantiles at these probabilities, as `numpy.nanquantile` gives them for the values widened to `f64`.
@@ -41,9 +37,12 @@ impl DynArray {
     /// assert_eq!(x.quantiles(&[0.3]).method(QuantileMethod::Higher).wait()?, [20.0]);
     /// # Ok::<(), treefold::Error>(())
     /// ```
-    pub fn quantiles(&self, probabilities: &[f64]) -> QuantilesRequest {
-        let (probabilities, method) = (probabilities.to_vec(), QuantileMethod::Linear);
-        QuantilesRequest { sample: Sample::of(self), probabilities, method, task: Task::new() }
+    pub fn quantiles(&self, probabilities: &[f64]) -> Request<Vec<f64>, QuantileMethod> {
+        let probabilities = probabilities.to_vec();
+        Sample::request(self, QuantileMethod::Linear, move |sample, method| {
+            let search = QuantileSearch::new(sample.array.dtype(), &probabilities, method);
+            async { complete(search?, sample).await?.quantiles() }
+        })
     }
 
     /// The middle value, or the correctly rounded mean of the middle two. NaNs are skipped.
@@ -51,8 +50,8 @@ impl DynArray {
     /// # Errors
     ///
     /// [`Error::Empty`](crate::Error::Empty) if there are no values.
-    pub fn median(&self) -> MedianRequest {
-        MedianRequest { sample: Sample::of(self), task: Task::new() }
+    pub fn median(&self) -> Request<f64> {
+        Sample::request(self, (), |sample, ()| median(sample))
     }
 
     /// The most frequent value, and how often it occurs. NaNs are skipped, and -0 counts as +0.
@@ -63,85 +62,16 @@ impl DynArray {
     /// # Errors
     ///
     /// [`Error::Empty`](crate::Error::Empty) if there are no values.
-    pub fn mode(&self) -> ModeRequest {
-        ModeRequest { sample: Sample::of(self), task: Task::new() }
+    pub fn mode(&self) -> Request<Mode> {
+        Sample::request(self, (), |sample, ()| mode::find(sample))
     }
 }
 
-/// The future of [`DynArray::quantiles`].
-#[derive(Debug)]
-#[must_use = "a future does nothing until it is awaited"]
-pub struct QuantilesRequest {
-    sample: Sample,
-    probabilities: Vec<f64>,
-    method: QuantileMethod,
-    task: Task<Vec<f64>>,
-}
-
-impl QuantilesRequest {
-    sample_options!();
-
+impl Request<Vec<f64>, QuantileMethod> {
     /// Chooses how a quantile is read from the sorted values. The default is [`QuantileMethod::Linear`].
     pub fn method(mut self, method: QuantileMethod) -> Self {
-        self.method = method;
+        self.options = method;
         self
-    }
-}
-
-impl Future for QuantilesRequest {
-    type Output = Result<Vec<f64>>;
-
-    fn poll(self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<Self::Output> {
-        let QuantilesRequest { sample, probabilities, method, task } = self.get_mut();
-        task.poll(cx, || {
-            let search = QuantileSearch::new(sample.array.dtype(), probabilities, *method);
-            sample.run(move |sample| {
-                let search = search.clone();
-                async { complete(search?, sample).await?.quantiles() }
-            })
-        })
-    }
-}
-
-/// The future of [`DynArray::median`].
-#[derive(Debug)]
-#[must_use = "a future does nothing until it is awaited"]
-pub struct MedianRequest {
-    sample: Sample,
-    task: Task<f64>,
-}
-
-impl MedianRequest {
-    sample_options!();
-}
-
-impl Future for MedianRequest {
-    type Output = Result<f64>;
-
-    fn poll(self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<Self::Output> {
-        let MedianRequest { sample, task } = self.get_mut();
-        task.poll(cx, || sample.run(median))
-    }
-}
-
-/// The future of [`DynArray::mode`].
-#[derive(Debug)]
-#[must_use = "a future does nothing until it is awaited"]
-pub struct ModeRequest {
-    sample: Sample,
-    task: Task<Mode>,
-}
-
-impl ModeRequest {
-    sample_options!();
-}
-
-impl Future for ModeRequest {
-    type Output = Result<Mode>;
-
-    fn poll(self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<Self::Output> {
-        let ModeRequest { sample, task } = self.get_mut();
-        task.poll(cx, || sample.run(mode::find))
     }
 }
 

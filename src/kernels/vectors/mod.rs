@@ -1,11 +1,9 @@
 //! Norms, BLAS's vector operations, and the normalisation of rows.
 
 mod normalize;
-mod nrm2;
-mod request;
 mod total;
 mod update;
 mod vector;
 
 pub use normalize::Normalize;
-pub use total::{MatrixNorm, TotalRequest};
+pub use total::MatrixNorm;

@@ -7,7 +7,7 @@ use crate::{Context, DType, DynArray, DynViewMut, Error, Operand, Result};
 /// An output is `&mut array` or a [mutable view](DynArray::view_mut), and is written in place unless something shares its
 /// storage. The operands of a call have one shape and one type; `f16` and `bf16` are computed in `f32`.
 ///
-/// A coefficient is a number, or an array of one element such as [`TotalRequest::to_array`](crate::TotalRequest::to_array) gives.
+/// A coefficient is a number, or an array of one element such as [`Request::to_array`](crate::Request::to_array) gives.
 /// Every argument is checked before anything is written.
 impl Context {
     /// `y ← alpha × x + y`. As in BLAS, an `alpha` of 0 leaves `y` as it is, whatever `x` holds.

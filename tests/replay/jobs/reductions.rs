@@ -1,7 +1,7 @@
 //! Reductions of whole arrays and along axes, and what is built on them.
 
 use super::*;
-use crate::AxisOp;
+use crate::ReductionOp;
 use crate::kernels::reduce;
 
 fn float_sum(jobs: &mut Jobs) -> &mut Job {
@@ -38,6 +38,18 @@ pub(in crate::replay) fn whole(jobs: &mut Jobs) {
             Ok([elements(x.min().skip_nan().to_array())?, single(x.argmax().skip_nan())?].concat())
         });
     }
+    jobs.exact("sum of float64 without them", |ctx| elements(Data::new(ctx).small(F64, &[4999])?.sum().to_array()))
+        .on(&[Plain]);
+    jobs.exact("both extremes, with nodata", |ctx| {
+        let x = Data::new(ctx).bits(U8, &[301, 7])?.with_nodata(255)?;
+        Ok([elements(x.min_max().to_array()?.filled(0))?, elements(x.min_max_axis(0)?.filled(0))?].concat())
+    })
+    .on(&[Discrete]);
+    jobs.exact("indices by segments", |ctx| {
+        let segments = crate::Segments::from_runs([vec![(0..LEN, 1.0)], vec![(9..77, 1.0), (LEN - 3..LEN, 2.0)]])?;
+        elements(Data::new(ctx).bits(I16, &[LEN])?.by_segments(&segments).argmin())
+    })
+    .on(&[Discrete, Plain]);
     jobs.exact("sum of a strided view", |ctx| {
         single(Data::new(ctx).bits(U16, &[131, 77])?.slice(crate::s![1..;3, 2..])?.sum())
     });
@@ -50,7 +62,7 @@ pub(in crate::replay) fn axes(jobs: &mut Jobs) {
             elements(Data::new(ctx).uniform(F32, &shape, 0.0..1.0)?.sum_axis(axis))
         });
     }
-    use AxisOp::*;
+    use ReductionOp::*;
     jobs.exact("product of odd int64", |ctx| {
         elements((Data::new(ctx).bits(I64, &[301, 7])? | 1).along([0]).apply(Product, 0.0))
     })

@@ -19,6 +19,9 @@ use crate::{DType, Result, Scalar};
 /// The most elements that a [`Reader`] holds at once.
 pub(crate) const BLOCK: usize = FLOAT_BLOCK;
 
+/// The mask of a block that has none.
+pub(crate) static ALL_LIVE: [u8; BLOCK] = [1; BLOCK];
+
 /// A source whose inputs are in host memory.
 pub(crate) struct CpuSource<'a> {
     inputs: Vec<Gather<'a>>,
@@ -102,6 +105,11 @@ impl<'a> CpuSource<'a> {
     /// Whether an element takes about as long as its loads do.
     pub(crate) fn is_light(&self) -> bool {
         self.nodes.iter().map(Node::cost).sum::<u64>() <= 16 && self.grain() <= BLOCK
+    }
+
+    /// Roughly what it takes to read and compute so many of the elements, if there are as many.
+    pub(crate) fn operations_on(&self, elements: usize) -> u64 {
+        (crate::cpu::TOUCH + self.nodes.iter().map(Node::cost).sum::<u64>()) * elements.min(self.len) as u64
     }
 
     /// Whether the elements depend on those that they replace.

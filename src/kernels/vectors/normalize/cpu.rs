@@ -2,27 +2,27 @@
 
 use std::ops::Range;
 
-use super::{Job, Kind};
+use super::{Method, RowOptions};
 use crate::array::Host;
 use crate::cpu::{CHUNK, Cpu, simd, split};
 use crate::exec::{BLOCK, Reader, Source};
-use crate::kernels::axes::cpu::scaled::{SIGN, Squares, exponent_of, power_of_two};
-use crate::kernels::axes::cpu::{convert, store};
+use crate::kernels::reduce::cpu::scaled::{SIGN, Squares, exponent_of, power_of_two};
+use crate::kernels::reduce::cpu::{convert, store};
 use crate::{DType, DynArray, Result};
 
 /// Independent running sums: enough vectors to hide the latency of an addition.
 const LANES: usize = 16;
 
-pub(super) fn normalize(cpu: &Cpu, job: &Job<'_>, array: &DynArray, out: &mut [u8]) -> Result<()> {
+pub(super) async fn normalize(cpu: &Cpu, options: &RowOptions<'_>, array: &DynArray, out: &mut [u8]) -> Result<()> {
     let (dtype, weight, bias) =
-        (array.dtype(), job.weight.map(widened).transpose()?, job.bias.map(widened).transpose()?);
-    let rows = Rows { job, wide: dtype == DType::F64, weight: weight.as_deref(), bias: bias.as_deref() };
+        (array.dtype(), options.weight.map(widened).transpose()?, options.bias.map(widened).transpose()?);
+    let rows = Rows { options, wide: dtype == DType::F64, weight: weight.as_deref(), bias: bias.as_deref() };
     let source = Source::new(&[array], None)?;
     let source = source.on_cpu()?;
-    let whole_rows = |elements: usize| (elements / job.len).max(1) * job.len;
+    let whole_rows = |elements: usize| (elements / options.len).max(1) * options.len;
     let (task, batch) = (whole_rows(CHUNK), whole_rows(BLOCK));
-    let tasks = split(0..source.len(), task).zip(out.chunks_mut(task * dtype.size())).collect();
-    let outcomes = cpu.map_chunks(tasks, &|(range, out): (Range<usize>, &mut [u8])| {
+    let tasks = split(0..source.len(), task).zip(out.chunks_mut(task * dtype.size()));
+    let work = |(range, out): (Range<usize>, &mut [u8])| {
         let (mut reader, mut scratch) = (source.reader(0..0), Host::zeroed_vec(batch)?);
         for (range, out) in split(range, batch).zip(out.chunks_mut(batch * dtype.size())) {
             let values = &mut scratch[..range.len()];
@@ -30,7 +30,7 @@ pub(super) fn normalize(cpu: &Cpu, job: &Job<'_>, array: &DynArray, out: &mut [u
             simd(
                 #[inline(always)]
                 || {
-                    for row in values.chunks_mut(job.len) {
+                    for row in values.chunks_mut(options.len) {
                         rows.normalize(row);
                     }
                 },
@@ -38,8 +38,10 @@ pub(super) fn normalize(cpu: &Cpu, job: &Job<'_>, array: &DynArray, out: &mut [u
             store(dtype, bytemuck::cast_slice(values), out);
         }
         Ok(())
-    });
-    outcomes.into_iter().collect()
+    };
+    let mut outcome = Ok(());
+    cpu.run(tasks, 2 * source.operations_on(task), &work, |done: Result<()>| outcome = outcome.clone().and(done)).await;
+    outcome
 }
 
 fn widened(vector: &DynArray) -> Result<Vec<f64>> {
@@ -62,7 +64,7 @@ fn read(reader: &mut Reader<'_>, range: Range<usize>, wide: bool, values: &mut [
 }
 
 struct Rows<'a> {
-    job: &'a Job<'a>,
+    options: &'a RowOptions<'a>,
     /// Whether the values are `f64`s, whose squares may be out of range.
     wide: bool,
     weight: Option<&'a [f64]>,
@@ -72,19 +74,19 @@ struct Rows<'a> {
 impl Rows<'_> {
     #[inline(always)]
     fn normalize(&self, row: &mut [f64]) {
-        let (Job { kind, epsilon, .. }, len) = (*self.job, row.len() as f64);
+        let (RowOptions { method, epsilon, .. }, len) = (*self.options, row.len() as f64);
         let exponent = if self.wide { shrink(row) } else { 0 };
         let mut mean = 0.0;
-        if kind == Kind::Layer {
+        if method == Method::Layer {
             // What is left after the first value is small, so that its mean is precise.
             let pivot = row[0];
             row.iter_mut().for_each(|value| *value -= pivot);
             mean = sum(row, |value| value) / len;
         }
         let squares = sum(row, |value| (value - mean) * (value - mean));
-        let divisor = match kind {
-            Kind::Unit => Squares { sum: squares, exponent }.max(epsilon),
-            Kind::Rms | Kind::Layer => Squares { sum: squares / len, exponent }.plus(epsilon),
+        let divisor = match method {
+            Method::Unit => Squares { sum: squares, exponent }.max(epsilon),
+            Method::Rms | Method::Layer => Squares { sum: squares / len, exponent }.plus(epsilon),
         };
         let factor =
             if divisor.sum == 0.0 { 0.0 } else { power_of_two(exponent - divisor.exponent) / divisor.sum.sqrt() };

@@ -1,15 +1,15 @@
 //! Normalising rows on the GPU, on the tiles of the axis kernel.
 
-use super::{Job, Kind};
+use super::{Method, RowOptions};
 use crate::exec::{Fit, Indexing, SourceKey, Window};
 use crate::gpu::{Binding, Buffer, Gpu, Kernel, Shader, include_wgsl};
-use crate::kernels::axes::gpu::{Chunks, Output, Passes, TileKey, Tiling, bound_bytes};
-use crate::kernels::axes::{Group, Parameters, Piece, Reduction};
+use crate::kernels::reduce::gpu::{Chunks, Output, Passes, TileKey, Tiling, Variant, bound_bytes};
+use crate::kernels::reduce::{Lines, Operator, Role};
 use crate::{DType, DynArray, Result};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct NormalizeRows {
-    reduction: Reduction,
+    variant: Variant,
     averaged: bool,
     tile: TileKey,
     source: SourceKey,
@@ -27,14 +27,14 @@ impl Kernel for NormalizeRows {
 
     fn shader(&self) -> Shader {
         let mut shader = Shader::default();
-        self.reduction.declare(&mut shader, self.tile);
-        self.reduction.declare_results(&mut shader, self.packed);
-        self.source.write(&mut shader);
+        self.variant.declare_tile(&mut shader, self.tile);
+        self.variant.declare_results(&mut shader, self.packed);
         let states = if self.given {
-            self.reduction.declare_earlier_states(&mut shader);
+            self.source.write(&mut shader);
+            self.variant.declare_earlier_states(&mut shader);
             "read_states(normalization.first_state + min(tile.slab * grid.slabs + slots.slab, vec4(grid.outer - 1u)))"
         } else {
-            self.reduction.declare_elements(&mut shader);
+            self.variant.declare_elements(&mut shader, &self.source);
             "reduce_rows(tile, slots, invocation)"
         };
         shader.line(format_args!(
@@ -51,7 +51,7 @@ impl Kernel for NormalizeRows {
 fn declare_vector(shader: &mut Shader, (name, operator, binding): (&str, char, u32), dtype: Option<DType>) {
     let mut result = String::from("x");
     if let Some(dtype) = dtype {
-        shader.line(format_args!("@group(0) @binding({binding}) var<storage> {name}_by: array<u32>;"));
+        shader.line(format_args!("@role(0) @binding({binding}) var<storage> {name}_by: array<u32>;"));
         let words = |index: &str| ["x", "y", "z", "w"].map(|lane| format!("{name}_by[at.{lane}{index}]")).join(", ");
         let bits = match dtype.size() {
             2 => format!("widen_{}(pick_16(vec4({}), at))", dtype.name(), words(" / 2u")),
@@ -63,31 +63,37 @@ fn declare_vector(shader: &mut Shader, (name, operator, binding): (&str, char, u
     shader.line(format_args!("fn {name}(x: Real, at: vec4<u32>) -> Real {{ return {result}; }}"));
 }
 
-pub(super) fn normalize(gpu: &Gpu, job: &Job<'_>, reduction: Reduction, rows: &Piece, buffer: &Buffer) -> Result<()> {
-    let passes = Passes { gpu, reduction, parameters: Parameters::default() };
-    let output = Output { buffer, start: 0, stride: job.len, result_size: Some(reduction.dtype.size()) };
-    Normalizer { passes, job }.rows(rows, output, None)
+pub(super) fn normalize(
+    gpu: &Gpu,
+    options: &RowOptions<'_>,
+    operator: &Operator,
+    rows: &Lines,
+    buffer: &Buffer,
+) -> Result<()> {
+    let passes = Passes::new(gpu, operator);
+    let output = Output { buffer, start: 0, stride: options.len, result_size: Some(operator.dtype.size()) };
+    Normalizer { passes, options }.rows(rows, output, None)
 }
 
 struct Normalizer<'a> {
     passes: Passes<'a>,
-    job: &'a Job<'a>,
+    options: &'a RowOptions<'a>,
 }
 
-/// A binding, and the position in it of a piece's first element.
+/// A binding, and the position in it of a lines' first element.
 type Bound = (Binding, usize);
 
 impl Normalizer<'_> {
-    /// `states` has those of the piece's whole rows, if an earlier pass has left them.
-    fn rows(&self, piece: &Piece, output: Output<'_>, states: Option<Output<'_>>) -> Result<()> {
-        let (Passes { gpu, reduction, .. }, extents) = (self.passes, piece.extents());
+    /// `states` has those of the lines' whole rows, if an earlier pass has left them.
+    fn rows(&self, lines: &Lines, output: Output<'_>, states: Option<Output<'_>>) -> Result<()> {
+        let (Passes { gpu, variant, .. }, extents) = (self.passes, lines.extents());
         let chunks = if states.is_some() { Chunks::Enough } else { Chunks::Fewest };
-        let tiling = Tiling::new(gpu, extents, reduction.state_bytes(), chunks);
-        let vectors = [self.bind_vector(self.job.weight, piece)?, self.bind_vector(self.job.bias, piece)?];
+        let tiling = Tiling::new(gpu, extents, variant.state_bytes(), chunks);
+        let vectors = [self.bind_vector(self.options.weight, lines)?, self.bind_vector(self.options.bias, lines)?];
         let rows_fit = (states.is_some() || tiling.chunks() == 1) && vectors.iter().flatten().all(|vector| vector.1);
-        let group = match (self.passes.fit(piece, &tiling)?, output.bind(gpu, extents.outer, extents.reduced)) {
-            _ if !rows_fit => Group::Reduced,
-            (Fit::Cut(axis), _) => piece.group_of(axis),
+        let role = match (self.passes.fit(lines, &tiling)?, output.bind(gpu, extents.outer, extents.reduced)) {
+            _ if !rows_fit => Role::Reduced,
+            (Fit::Cut(axis), _) => lines.role_of(axis),
             (Fit::Whole(window), Some(sink)) if tiling.fits_dispatch() => {
                 return self.dispatch(
                     *window,
@@ -97,44 +103,44 @@ impl Normalizer<'_> {
                     states,
                 );
             }
-            _ if extents.outer > 1 => Group::Outer,
-            _ => Group::Reduced,
+            _ if extents.outer > 1 => Role::Outer,
+            _ => Role::Reduced,
         };
-        if group == Group::Reduced && states.is_none() {
-            return self.long_rows(piece, output);
+        if role == Role::Reduced && states.is_none() {
+            return self.long_rows(lines, output);
         }
-        self.halves(piece, group, output, states)
+        self.halves(lines, role, output, states)
     }
 
     /// Reduces rows that no tile can take whole, and then normalises them.
-    fn long_rows(&self, piece: &Piece, output: Output<'_>) -> Result<()> {
-        let count = piece.extents().outer;
+    fn long_rows(&self, lines: &Lines, output: Output<'_>) -> Result<()> {
+        let count = lines.extents().outer;
         if !self.passes.states_fit(count) {
-            return self.halves(piece, Group::Outer, output, None);
+            return self.halves(lines, Role::Outer, output, None);
         }
         let buffer = self.passes.allocate_states(count)?;
         let states = Output::states(&buffer, 1);
-        self.passes.reduce(piece, states)?;
-        self.rows(piece, output, Some(states))
+        self.passes.reduce(lines, states)?;
+        self.rows(lines, output, Some(states))
     }
 
-    fn halves(&self, piece: &Piece, group: Group, output: Output<'_>, states: Option<Output<'_>>) -> Result<()> {
-        let (first, second, count) = piece.halves(group);
+    fn halves(&self, lines: &Lines, role: Role, output: Output<'_>, states: Option<Output<'_>>) -> Result<()> {
+        let (first, second, count) = lines.halves(role)?;
         self.rows(&first, output, states)?;
-        match group {
-            Group::Outer => {
+        match role {
+            Role::Outer => {
                 self.rows(&second, output.skipping(count * output.stride), states.map(|all| all.skipping(count)))
             }
             _ => self.rows(&second, output.skipping(count), states),
         }
     }
 
-    /// The part of a weight or bias that a piece needs, and whether that fits a binding.
-    fn bind_vector(&self, vector: Option<&DynArray>, piece: &Piece) -> Result<Option<(Bound, bool)>> {
+    /// The part of a weight or bias that some lines need, and whether that fits a binding.
+    fn bind_vector(&self, vector: Option<&DynArray>, lines: &Lines) -> Result<Option<(Bound, bool)>> {
         let Some(input) = vector.map(DynArray::stored).transpose()? else { return Ok(None) };
-        let (gpu, first) = (self.passes.gpu, input.layout.offset + piece.first_row);
+        let (gpu, first) = (self.passes.gpu, input.layout.offset + lines.first_row);
         let buffer = input.storage.buffer(gpu)?;
-        let (bytes, start) = bound_bytes(gpu, buffer, first..first + piece.extents().reduced, input.dtype.size());
+        let (bytes, start) = bound_bytes(gpu, buffer, first..first + lines.extents().reduced, input.dtype.size());
         let fits = bytes.end - bytes.start <= gpu.caps.max_binding;
         Ok(Some(((buffer.read_range(bytes), start), fits)))
     }
@@ -147,8 +153,9 @@ impl Normalizer<'_> {
         vectors: [Option<Bound>; 2],
         states: Option<Output<'_>>,
     ) -> Result<()> {
-        let (Passes { gpu, reduction, .. }, Job { kind, epsilon, len, weight, bias }) = (self.passes, *self.job);
-        let epsilon_bits = match reduction.dtype {
+        let (Passes { gpu, variant, .. }, RowOptions { method, epsilon, len, weight, bias }) =
+            (self.passes, *self.options);
+        let epsilon_bits = match variant.dtype {
             DType::F64 => epsilon.sum.to_bits(),
             _ => u64::from((epsilon.sum as f32).to_bits()) << 32,
         };
@@ -162,8 +169,8 @@ impl Normalizer<'_> {
         own.push(Binding::uniform(&[&epsilon[..], &sizes].concat()));
         let launch = tiling.launch(&window, own);
         let key = NormalizeRows {
-            reduction,
-            averaged: kind != Kind::Unit,
+            variant,
+            averaged: method != Method::Unit,
             tile: tiling.key(),
             source: window.key,
             given: states.is_some(),

@@ -4,12 +4,13 @@ mod cpu;
 mod gpu;
 
 use crate::exec::{Call, Target, check_inputs};
-use crate::kernels::axes::cpu::scaled::Squares;
-use crate::kernels::axes::{Operator, Piece, Reduction};
+use crate::kernels::reduce::cpu::scaled::Squares;
+use crate::kernels::reduce::operators::{moments, norm};
+use crate::kernels::reduce::{Lines, Options};
 use crate::{Array, DType, DynArray, Element, Error, Result, Scalar};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-enum Kind {
+enum Method {
     Unit,
     Rms,
     Layer,
@@ -32,25 +33,25 @@ enum Kind {
 #[must_use = "it does nothing until `run` is called"]
 pub struct Normalize<A> {
     array: A,
-    kind: Kind,
+    method: Method,
     epsilon: f64,
     weight: Option<DynArray>,
     bias: Option<DynArray>,
 }
 
 macro_rules! normalizations {
-    ($($(#[$doc:meta])* $name:ident: $kind:ident, $epsilon:expr;)*) => {
+    ($($(#[$doc:meta])* $name:ident: $method:ident, $epsilon:expr;)*) => {
         impl DynArray {$(
             $(#[$doc])*
             pub fn $name(&self) -> Normalize<DynArray> {
-                Normalize { array: self.clone(), kind: Kind::$kind, epsilon: $epsilon, weight: None, bias: None }
+                Normalize { array: self.clone(), method: Method::$method, epsilon: $epsilon, weight: None, bias: None }
             }
         )*}
 
         impl<T: Element> Array<T> {$(
             $(#[$doc])*
             pub fn $name(&self) -> Normalize<Array<T>> {
-                Normalize { array: self.clone(), kind: Kind::$kind, epsilon: $epsilon, weight: None, bias: None }
+                Normalize { array: self.clone(), method: Method::$method, epsilon: $epsilon, weight: None, bias: None }
             }
         )*}
     };
@@ -94,32 +95,33 @@ impl<A: AsRef<DynArray>> Normalize<A> {
         }
         let weight = self.weight.as_ref().map(|weight| row_vector("weight", weight, array)).transpose()?;
         let bias = self.bias.as_ref().map(|bias| row_vector("bias", bias, array)).transpose()?;
-        let (kind, epsilon, weighted, shifted) = (self.kind, self.epsilon, weight.is_some(), bias.is_some());
-        let operator = if kind == Kind::Layer { Operator::Variance } else { Operator::Euclidean };
-        let reduction = Reduction { operator, dtype: array.dtype(), skip_nan: false };
+        let (method, epsilon, weighted, shifted) = (self.method, self.epsilon, weight.is_some(), bias.is_some());
+        let reduction = match method {
+            Method::Layer => moments::variance(array, Options::default())?,
+            _ => norm::norm(array, Options { parameter: 2.0, ..Options::default() })?,
+        };
+        let (operator, for_job) = (&reduction.operator, reduction.operator.clone());
 
         // The kernel binds its output, given states, a weight and a bias, beside what the expression reads.
         let fits = |array: &DynArray| check_inputs(array.context(), array.program()?, 4);
         let array = &if fits(array).is_ok() { array.clone() } else { array.eval()? };
         let inputs: Vec<_> = [array].into_iter().chain(&weight).chain(&bias).collect();
         Call::new("normalize", &inputs)
-            .operations((2 * reduction.operations()).saturating_mul(array.len() as u64))
-            .gpu_can(&|gpu| fits(array).and_then(|()| reduction.check_gpu(gpu, len)))
-            .create(
-                array.context(),
-                array.dtype(),
-                array.shape(),
-                crate::exec::in_one_step(move |target, inputs| {
-                    let rows = Piece::new(&inputs[0], inputs[0].ndim() - 1..inputs[0].ndim());
-                    let (weight, bias) = (inputs.get(1).filter(|_| weighted), inputs.last().filter(|_| shifted));
-                    let job = Job { kind, epsilon: epsilon_squares(kind, epsilon), len, weight, bias };
+            .operations((2 * operator.text.operations).saturating_mul(array.len() as u64))
+            .gpu_can(&|gpu| fits(array).and_then(|()| operator.check_gpu(gpu, len)))
+            .create(array.context(), array.dtype(), array.shape(), move |target, inputs| {
+                let rows = Lines::new(&inputs[0], inputs[0].ndim() - 1..inputs[0].ndim());
+                let (weight, bias) = (inputs.get(1).filter(|_| weighted), inputs.last().filter(|_| shifted));
+                let options = RowOptions { method, epsilon: epsilon_squares(method, epsilon), len, weight, bias };
+                let operator = for_job.clone();
+                Box::pin(async move {
                     match target {
                         _ if rows.array.is_empty() => Ok(()),
-                        Target::Gpu(gpu, buffer) => gpu::normalize(gpu, &job, reduction, &rows, buffer),
-                        Target::Cpu(cpu, out) => cpu::normalize(cpu, &job, &rows.array, out),
+                        Target::Gpu(gpu, buffer) => gpu::normalize(gpu, &options, &operator, &rows, buffer),
+                        Target::Cpu(cpu, out) => cpu::normalize(cpu, &options, &rows.array, out).await,
                     }
-                }),
-            )
+                })
+            })
     }
 }
 
@@ -139,8 +141,8 @@ impl<T: Element> Normalize<Array<T>> {
 
 /// What both twins need besides the rows.
 #[derive(Clone, Copy)]
-struct Job<'a> {
-    kind: Kind,
+struct RowOptions<'a> {
+    method: Method,
     /// What is added to, or compared with, a row's squares.
     epsilon: Squares,
     len: usize,
@@ -149,8 +151,8 @@ struct Job<'a> {
     bias: Option<&'a DynArray>,
 }
 
-fn epsilon_squares(kind: Kind, epsilon: f64) -> Squares {
-    if kind == Kind::Unit { Squares::of(epsilon) } else { Squares::with_value(epsilon) }
+fn epsilon_squares(method: Method, epsilon: f64) -> Squares {
+    if method == Method::Unit { Squares::of(epsilon) } else { Squares::with_value(epsilon) }
 }
 
 /// A weight or a bias for the rows of `array`, as the kernels read it.

@@ -1,0 +1,220 @@
+//! The exact accumulator on the GPU.
+
+use std::ops::Range;
+
+use super::totals::{ExactSum, Terms, Totals};
+use crate::exec::{Source, SourceKey, declare_lane};
+use crate::gpu::{Binding, Buffer, Gpu, Kernel, Shader, include_wgsl};
+use crate::kernels::reduce::Run;
+use crate::kernels::reduce::gpu::walk::{RunKernel, Walk};
+use crate::kernels::reduce::segments::WEIGHT_BITS;
+use crate::numeric::{Accumulator, KeyRange, Lane};
+use crate::{DType, Result, WeightedSummary};
+
+/// Each has 16 bytes of extremes in the result, so this bounds the read-back.
+const MAX_WORKGROUPS: u32 = 2048;
+
+/// The words of the extremes come before.
+const VALID_AT: usize = 4;
+const NAN_AT: usize = 5;
+/// For +inf, and the next for -inf.
+const INFINITY_AT: usize = 6;
+
+/// A workgroup has fewer than 2^24 elements: at most 1,024 invocations, 512 steps and 16 elements a step.
+const WORKGROUP_BITS: usize = 24;
+
+/// Where the sums lie among the counters of `shaders/reduce/exact/counters.wgsl`: of positive terms, then of negative.
+struct Digits {
+    lane: Lane,
+    weight: Range<usize>,
+    sums: [Range<usize>; 2],
+    products: [Range<usize>; 2],
+    /// Bits from one digit to the next. Closer digits spare atomics, and take more memory.
+    spacing: usize,
+    /// The exponent of the type's least positive value, which is the unit of the sum's first digit.
+    unit: i32,
+}
+
+impl Digits {
+    fn of(lane: Lane, terms: Terms, is_weighted: bool) -> Digits {
+        let (bits, spacing, unit) = match lane {
+            Lane::F32 => (253 + 24, 4, -149),
+            Lane::F64 => (2045 + 53, 16, -1074),
+            _ => (64, 32, 0),
+        };
+        // The host reads the counters of every piece of a segment.
+        let (spacing, weight_bits) = if is_weighted { (32, WEIGHT_BITS as usize) } else { (spacing, 0) };
+        let mut end = INFINITY_AT + 2;
+        let mut number = |bits: usize, is_needed: bool| {
+            let start = end;
+            end += if is_needed { (bits + weight_bits + WORKGROUP_BITS).div_ceil(spacing) } else { 0 };
+            start..end
+        };
+        let weight = number(0, is_weighted);
+        let sums = [number(bits, terms.has_sums()), number(bits, terms.has_sums())];
+        let products = [number(2 * bits, terms.has_products()), number(2 * bits, terms == Terms::Products)];
+        Digits { lane, weight, sums, products, spacing, unit }
+    }
+
+    fn len(&self) -> usize {
+        self.products[1].end
+    }
+
+    fn params(&self, nodata: Option<KeyRange>, steps: u32) -> Binding {
+        // No key lies within a range that ends before it starts.
+        let KeyRange { first, last } = nodata.unwrap_or(KeyRange { first: 1, last: 0 });
+        Binding::uniform(&[first, last, (self.len() as u64) << 32 | u64::from(steps)])
+    }
+
+    /// The positive number less any negative one.
+    fn number(&self, counters: &[u64], numbers: &[Range<usize>], unit: i32) -> Accumulator {
+        let mut total = Accumulator::default();
+        for (digits, sign) in numbers.iter().zip([1, -1]) {
+            for (digit, &counter) in counters[digits.clone()].iter().enumerate().filter(|&(_, &counter)| counter != 0) {
+                total.add(sign * i128::from(counter), unit + (self.spacing * digit) as i32);
+            }
+        }
+        total
+    }
+
+    /// `extremes` are the least key, inverted, and the greatest, of each workgroup.
+    fn totals(&self, counters: &[u64], extremes: &[[u64; 2]], elements: u64) -> Totals {
+        let keys = extremes.iter().map(|&[least, last]| KeyRange { first: least ^ self.lane.all_ones(), last });
+        let mut totals = Totals {
+            elements,
+            valid: counters[VALID_AT],
+            nans: counters[NAN_AT],
+            extremes: keys.reduce(KeyRange::union).filter(|_| counters[VALID_AT] > 0),
+            sum: self.number(counters, &self.sums, self.unit),
+            products: self.number(counters, &self.products, 2 * self.unit),
+        };
+        (0..2)
+            .filter(|sign| counters[INFINITY_AT + sign] > 0)
+            .for_each(|sign| totals.add_infinity(self.lane, sign == 1));
+        totals
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct ExactKernel {
+    source: SourceKey,
+    terms: Terms,
+    walk: Walk,
+}
+
+impl Kernel for ExactKernel {
+    const NAME: &'static str = "exact";
+    // Loads follow a window's layouts, to which the host has cut any runs. A value picks counters by its exponent alone,
+    // and every exponent has them, under any weight that a piece can have.
+    const STAYS_IN_BOUNDS: bool = true;
+
+    fn shader(&self) -> Shader {
+        let (mut shader, dtype) = (Shader::default(), self.source.dtype(0));
+        let digits = Digits::of(dtype.lane(), self.terms, self.walk == Walk::Runs);
+        // A float's significand, shifted anywhere in the window.
+        let bits = match dtype.lane() {
+            Lane::F32 => 24 + 25,
+            Lane::F64 => 53 + 25,
+            _ => 8 * dtype.size(),
+        };
+        declare_lane(&mut shader, dtype.lane());
+        self.walk.declare(&mut shader, &self.source);
+        for (name, value) in [
+            ("LIMBS", bits.div_ceil(13)),
+            ("VALID_AT", VALID_AT),
+            ("NAN_AT", NAN_AT),
+            ("INFINITY_AT", INFINITY_AT),
+            ("WEIGHT_AT", digits.weight.start),
+            ("SUM_AT", digits.sums[0].start),
+            ("NEGATIVE_SUM_AT", digits.sums[1].start),
+            ("PRODUCT_AT", digits.products[0].start),
+            ("NEGATIVE_PRODUCT_AT", digits.products[1].start),
+            ("COUNTERS", digits.len()),
+            ("SPACING", digits.spacing),
+        ] {
+            shader.constant(name, value as u32);
+        }
+        shader
+            .flag("SUMS", self.terms.has_sums())
+            .flag("PRODUCTS", self.terms.has_products())
+            .flag("PAIRED", self.terms == Terms::Products)
+            .flag("STATS", self.terms == Terms::Stats)
+            .include(include_wgsl!("lib/wide"))
+            .include(include_wgsl!("reduce/exact/counters"))
+            .include(include_wgsl!("reduce/exact/accumulator"))
+            .include(include_wgsl!("reduce/exact/main"))
+            .line(match self.terms {
+                Terms::Products => "fn visit(at: u32, live: vec4<bool>, a: Quad, b: Quad) { visit_two(live, a, b); }",
+                _ => "fn visit(at: u32, live: vec4<bool>, q: Quad) { visit_one(live & is_walked(at), q); }",
+            });
+        shader
+    }
+}
+
+/// Totals in GPU memory, which any number of dispatches add to.
+pub(super) struct DeviceTotals {
+    buffer: Buffer,
+    digits: Digits,
+    terms: Terms,
+    elements: u64,
+    /// The most that a dispatch has had.
+    workgroups: u32,
+}
+
+impl DeviceTotals {
+    pub(super) fn new(gpu: &Gpu, dtype: DType, terms: Terms) -> Result<DeviceTotals> {
+        let digits = Digits::of(dtype.lane(), terms, false);
+        let extremes = if terms == Terms::Stats { gpu.caps.workgroups.min(MAX_WORKGROUPS) } else { 0 };
+        let buffer = gpu.zeroed(8 * digits.len() as u64 + 16 * u64::from(extremes))?;
+        Ok(DeviceTotals { buffer, digits, terms, elements: 0, workgroups: 0 })
+    }
+
+    pub(super) fn add(&mut self, gpu: &Gpu, source: &Source, nodata: Option<KeyRange>) -> Result<()> {
+        let (sweep, max_workgroups) = (super::tuning::SWEEP.get(gpu), gpu.caps.workgroups.min(MAX_WORKGROUPS));
+        let plan = sweep.plan(max_workgroups, ExactSum::OPERATIONS * source.dtype(0).size() as u64);
+        for window in source.windows(gpu, &plan)? {
+            let (workgroups, steps) = sweep.grid(&window, max_workgroups);
+            let launch = window.launch(workgroups, [self.digits.params(nodata, steps), self.buffer.write()]);
+            gpu.dispatch(&ExactKernel { source: window.key, terms: self.terms, walk: Walk::Sweep(sweep) }, launch)?;
+            self.workgroups = self.workgroups.max(workgroups);
+        }
+        self.elements += source.len() as u64;
+        Ok(())
+    }
+
+    pub(super) async fn read(self, gpu: &Gpu) -> Result<Totals> {
+        let extremes = if self.terms == Terms::Stats { 2 * self.workgroups as usize } else { 0 };
+        let words = gpu.read::<u64>(&self.buffer, self.digits.len() + extremes).await?;
+        Ok(self.digits.totals(&words, words[self.digits.len()..].as_chunks().0, self.elements))
+    }
+}
+
+pub(super) async fn add_runs(
+    gpu: &Gpu,
+    source: &Source,
+    runs: &[Run],
+    nodata: Option<KeyRange>,
+    summaries: &mut [WeightedSummary],
+) -> Result<()> {
+    let dtype = source.dtype(0);
+    let digits = Digits::of(dtype.lane(), Terms::Stats, true);
+    let kernel = RunKernel {
+        operations: super::RUN_OPERATIONS,
+        words: digits.len(),
+        uniform: digits.params(nodata, 0),
+        dispatch: &|source, launch| {
+            gpu.dispatch(&ExactKernel { source, terms: Terms::Stats, walk: Walk::Runs }, launch)
+        },
+    };
+    let mut counters = Vec::new();
+    kernel
+        .run(gpu, source, runs, &mut |piece, words, _| {
+            counters.clear();
+            counters.extend(words.iter().copied().map(u64::from));
+            let extremes = [0, 2].map(|word| counters[word + 1] << 32 | counters[word]);
+            let totals = digits.totals(&counters, &[extremes], piece.elements as u64);
+            let weight = digits.number(&counters, std::slice::from_ref(&digits.weight), 0);
+            summaries[piece.segment].absorb(totals.weighted_summary(dtype, &weight, piece.base))
+        })
+        .await
+}

@@ -1,0 +1,138 @@
+//! Sums and counts.
+
+use super::prelude::*;
+use crate::cpu::vectorised;
+use crate::kernels::reduce::cpu::scaled::real;
+use crate::kernels::reduce::exact::Terms;
+use crate::numeric::{Number, with_number};
+use crate::{DType, Element};
+
+/// Independent running results, to hide the latency of floating-point arithmetic.
+pub(super) const LANES: usize = 32;
+
+static FLOATS: Text =
+    Text { without_f64: Some(&BITS), ..Text::new(&[include_wgsl!("reduce/operators/sum")], &[("sum", Field::Real)]) };
+static BITS: Text = Text {
+    operations: 80,
+    ..Text::new(
+        &[include_wgsl!("reduce/operators/sum_of_bits"), UNPACKED[0], UNPACKED[1], UNPACKED[2]],
+        &[("sum", Field::Quad)],
+    )
+};
+static INTEGERS: Text = Text { flags: &[("PRODUCT", false)], ..INTEGER_TEXT };
+
+pub(super) const INTEGER_TEXT: Text = Text::new(
+    &[include_wgsl!("reduce/operators/integer"), include_wgsl!("lib/wide")],
+    &[("lo", Field::Unsigned), ("hi", Field::Unsigned)],
+);
+pub(super) const UNPACKED: [&str; 3] =
+    [include_wgsl!("reduce/unpacked"), include_wgsl!("lib/op/int32"), include_wgsl!("lib/op/int64")];
+
+pub(crate) fn sum(x: &DynArray, options: Options) -> Result<Reduction> {
+    let (text, twin) = if x.dtype().is_float() { (&FLOATS, Sum.twin()) } else { (&INTEGERS, Integer::<false>.twin()) };
+    let mut reduction = Reduction::picking(x.clone(), text, twin, options).computing(0);
+    reduction.is_inexact |= 8 * x.dtype().size() as u32 + x.len().max(1).ilog2() >= 63;
+    Ok(reduction.exactly(x, Terms::Values, |sums, _| sums.exact_sum()))
+}
+
+pub(crate) fn count_nonzero(x: &DynArray, options: Options) -> Result<Reduction> {
+    Ok(Reduction { heeds_weights: false, ..sum(&truths(x, options)?, options)? })
+}
+
+/// Whether each element is not zero. NaNs that are to be skipped have no value.
+pub(super) fn truths(x: &DynArray, options: Options) -> Result<DynArray> {
+    if options.skip_nan { x.with_nodata(f64::NAN)?.cast_to(DType::Bool) } else { x.cast_to(DType::Bool) }
+}
+
+/// The sum of floats.
+pub(super) struct Sum;
+
+impl Monoid<1> for Sum {
+    const IDENTITY: [u64; 1] = [0];
+
+    #[inline(always)]
+    fn lift(&self, value: u64, _: u64) -> [u64; 1] {
+        [value]
+    }
+
+    #[inline(always)]
+    fn merge(&self, [a]: [u64; 1], [b]: [u64; 1]) -> [u64; 1] {
+        [(real(a) + real(b)).to_bits()]
+    }
+
+    #[inline(always)]
+    fn finish(&self, [sum]: [u64; 1], _: Wanted) -> u64 {
+        sum
+    }
+
+    fn from_gpu(&self, fields: &State) -> [u64; 1] {
+        [fields[0]]
+    }
+
+    fn take(&self, state: [u64; 1], block: &Block<'_>) -> Option<[u64; 1]> {
+        let values = (block.dtype != DType::F64).then(|| block.reader.values(0))?;
+        // Where `f32` overflows, `f64` need not.
+        let sum = Some(vectorised!(f32, f32_sum(values, block.skip_nan))).filter(|sum| sum.is_finite())?;
+        Some(self.merge(state, [sum.to_bits()]))
+    }
+}
+
+/// The wrapping sum or product of integers.
+pub(super) struct Integer<const PRODUCT: bool>;
+
+impl<const PRODUCT: bool> Monoid<1> for Integer<PRODUCT> {
+    const IDENTITY: [u64; 1] = [PRODUCT as u64];
+
+    #[inline(always)]
+    fn lift(&self, value: u64, _: u64) -> [u64; 1] {
+        [value]
+    }
+
+    #[inline(always)]
+    fn merge(&self, [a]: [u64; 1], [b]: [u64; 1]) -> [u64; 1] {
+        [if PRODUCT { a.wrapping_mul(b) } else { a.wrapping_add(b) }]
+    }
+
+    #[inline(always)]
+    fn finish(&self, [total]: [u64; 1], _: Wanted) -> u64 {
+        total
+    }
+
+    fn from_gpu(&self, fields: &State) -> [u64; 1] {
+        [fields[1] << 32 | fields[0]]
+    }
+
+    fn take(&self, state: [u64; 1], block: &Block<'_>) -> Option<[u64; 1]> {
+        if PRODUCT {
+            return None;
+        }
+        let sum = with_number!(block.dtype, T => match T::DTYPE.is_float() {
+            true => return None,
+            false => vectorised!(T, integer_sum::<T>(block.reader.values(0))),
+        });
+        Some(self.merge(state, [sum as u64]))
+    }
+}
+
+#[inline(always)]
+fn f32_sum(values: &[f32], skip_nan: bool) -> f64 {
+    let term = |value: f32| if skip_nan & value.is_nan() { 0.0 } else { value };
+    let (rows, rest) = values.as_chunks::<LANES>();
+    let mut sums = [0.0f32; LANES];
+    for row in rows {
+        for (sum, &value) in sums.iter_mut().zip(row) {
+            *sum += term(value);
+        }
+    }
+    let quarters: [f64; 4] =
+        std::array::from_fn(|lane| sums[lane..].iter().step_by(4).map(|&sum| f64::from(sum)).sum());
+    quarters.into_iter().chain(rest.iter().map(|&value| term(value).into())).sum()
+}
+
+#[inline(always)]
+fn integer_sum<T: Number>(values: &[T]) -> i64 {
+    match size_of::<T>() {
+        1 | 2 => values.iter().fold(0i32, |sum, value| sum.wrapping_add(value.to_i128() as i32)).into(),
+        _ => values.iter().fold(0i64, |sum, value| sum.wrapping_add(value.to_i128() as i64)),
+    }
+}

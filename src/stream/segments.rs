@@ -1,0 +1,93 @@
+//! Exact statistics of the segments of a stream.
+
+use futures_util::future::BoxFuture;
+
+use super::feed::CHUNK_BYTES;
+use super::{Goal, Intake, Stream};
+use crate::cpu::split;
+use crate::kernels::Sample;
+use crate::kernels::reduce::exact::add_runs;
+use crate::numeric::Nodata;
+use crate::{Context, DType, DynArray, Result, Segments, WeightedSummary};
+
+impl Context {
+    /// Starts the [`segmented_stats`](DynArray::segmented_stats) of data that comes in pieces.
+    ///
+    /// The segments index the pieces one after another, in the order of their pushes, and an array's elements in
+    /// row-major order. A push waits for its piece. It is an error to finish before the last run has ended.
+    ///
+    /// ```
+    /// use treefold::{Context, DType, Device, Segments, Wait};
+    ///
+    /// let ctx = Context::new(Device::Auto).wait()?;
+    /// let mut stream = ctx.segmented_stream(DType::U8, &Segments::from_offsets(&[0, 3, 4])?);
+    /// stream.push_all([[1u8, 2], [6, 9]]).wait()?;
+    /// assert_eq!(stream.finish().wait()?[0].mean(), Some(3.0));
+    /// # Ok::<(), treefold::Error>(())
+    /// ```
+    pub fn segmented_stream(&self, dtype: DType, segments: &Segments) -> Stream<Vec<WeightedSummary>> {
+        let mut waiting: Vec<u64> = (0..segments.runs().len() as u64).collect();
+        waiting.sort_unstable_by_key(|&run| !segments.runs()[run as usize].elements.start);
+        let (summaries, segments) = (vec![WeightedSummary::empty(dtype); segments.len()], segments.clone());
+        let goal = InOrder { dtype, nodata: Nodata::None, segments, waiting, begun: Vec::new(), len: 0, summaries };
+        Stream::new(self, dtype, Box::new(goal))
+    }
+}
+
+/// A piece meets only the runs that reach it, so a push costs no more for all the others.
+pub(super) struct InOrder {
+    dtype: DType,
+    nodata: Nodata,
+    segments: Segments,
+    /// The runs that no piece has reached, the next one last.
+    waiting: Vec<u64>,
+    /// The runs that go on in the next piece.
+    begun: Vec<u64>,
+    len: usize,
+    summaries: Vec<WeightedSummary>,
+}
+
+impl InOrder {
+    pub(super) async fn add_bytes(&mut self, context: &Context, bytes: &[u8], mask: Option<&[u8]>) -> Result<()> {
+        let (dtype, size) = (self.dtype, self.dtype.size());
+        for chunk in split(0..bytes.len() / size, CHUNK_BYTES / size) {
+            let mut piece =
+                context.array_from_bytes(dtype, &[chunk.len()], &bytes[chunk.start * size..chunk.end * size])?;
+            if let Some(mask) = mask {
+                piece = piece.with_mask(context.array_from_bytes(DType::U8, piece.shape(), &mask[chunk])?)?;
+            }
+            self.add(&piece).await?;
+        }
+        Ok(())
+    }
+
+    /// `piece` has one axis.
+    pub(super) async fn add(&mut self, piece: &DynArray) -> Result<()> {
+        let (all, range) = (self.segments.runs(), self.len..self.len.saturating_add(piece.len()));
+        while let Some(run) = self.waiting.pop_if(|&mut run| all[run as usize].elements.start < range.end) {
+            self.begun.push(run);
+        }
+        // In this order the runs of a segment follow each other.
+        self.begun.sort_unstable();
+        let runs: Vec<_> = self.begun.iter().map(|&run| all[run as usize].within(&range)).collect();
+        self.begun.retain(|&run| all[run as usize].elements.end > range.end);
+        self.len = range.end;
+        add_runs(&Sample::of(&piece.leaving_out(self.nodata)?), &runs, &mut self.summaries).await
+    }
+}
+
+impl Goal<Vec<WeightedSummary>> for InOrder {
+    fn leave_out(&mut self, dtype: DType, nodata: Nodata) -> Result<()> {
+        self.nodata = nodata;
+        nodata.keys(dtype).map(drop)
+    }
+
+    fn intake(&mut self) -> Intake<'_> {
+        Intake::InOrder(self)
+    }
+
+    fn finish(self: Box<Self>, _: Context) -> BoxFuture<'static, Result<Vec<WeightedSummary>>> {
+        let summaries = self.summaries.into_iter().map(WeightedSummary::of_values_only).collect();
+        Box::pin(std::future::ready(self.segments.check(&[self.len]).map(|()| summaries)))
+    }
+}
