@@ -33,7 +33,7 @@ impl Assembler {
         let layout = *self.image.layout();
         let tiling = layout.tiling();
         for plane in planes.iter_mut() {
-            plane.samples.resize(window.len() * layout.dtype.size());
+            plane.samples_mut().resize(window.len() * layout.dtype.size());
         }
         for tile in tiling.touching(window) {
             let area = tiling.window(tile);
@@ -70,7 +70,7 @@ impl Assembler {
                 && self.block.len() == plane.samples.len()
             {
                 // The block is the plane: one band, and no padding.
-                std::mem::swap(&mut self.block, &mut plane.samples);
+                std::mem::swap(&mut self.block, plane.samples_mut());
                 return Ok(());
             }
             stored.then_some(&self.block)
@@ -88,7 +88,7 @@ impl Assembler {
         let to = (part.y - window.y) * window.width + (part.x - window.x);
         with_word!(layout.dtype.size(), W => {
             for ((&sample, plane), fill) in samples.iter().zip(planes).zip(&self.fills[first..]) {
-                let rows = cast_slice_mut::<u8, W>(&mut plane.samples)[to..].chunks_mut(window.width);
+                let rows = cast_slice_mut::<u8, W>(plane.samples_mut())[to..].chunks_mut(window.width);
                 let rows = rows.take(part.height).map(|row| &mut row[..part.width]);
                 match pixels {
                     Some(pixels) => copy_rows(&cast_slice(pixels)[from + sample..], pitch, stride, rows),

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use tempfile::NamedTempFile;
-use treefold::{DType, Scalar};
+use treefold::{DType, Scalar, Wait};
 
 use self::target::Target;
 use crate::cache::lock;
@@ -121,7 +121,7 @@ impl Job {
     /// leaves what was at `path` as it was.
     ///
     /// ```
-    /// # use treefold::{Context, DType, Device, Wait};
+    /// # use treefold::{Wait, Context, DType, Device, Wait};
     /// # use treefold_raster::{Input, Job, Raster, Source, WriteOptions};
     /// # let job = Job::new(&Context::new(Device::Cpu).wait()?);
     /// # let folder = tempfile::tempdir().unwrap();
@@ -180,8 +180,10 @@ impl Job {
             reader.load(window)?;
             let tile = |layer| {
                 let Pixels::Lazy(lazy) = reader.pixels(layer)? else { unreachable!("each layer has a program") };
-                *altered += lazy.count_invalid()?;
-                Ok(encoder.encode(&lazy.to_bytes()?, window.width))
+                if lazy.is_masked() {
+                    *altered += lazy.len() as u64 - lazy.has_value()?.count_nonzero().wait()?;
+                }
+                Ok(encoder.encode(&lazy.unmasked().to_bytes().wait()?, window.width))
             };
             let tiles = (0..description.bands).map(tile).collect::<Result<_>>()?;
             gave_up.fetch_or(gives_up && *altered > 0, Relaxed);

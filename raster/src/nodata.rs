@@ -77,7 +77,7 @@ impl Nodata {
         with_sample!(plane.dtype, T => {
             let [Some(low), Some(high)] = stray.map(T::holding) else { return };
             let tag: T = bytemuck::pod_read_unaligned(&self.fill[..size_of::<T>()]);
-            for value in bytemuck::cast_slice_mut::<u8, T>(&mut plane.samples) {
+            for value in bytemuck::cast_slice_mut::<u8, T>(plane.samples_mut()) {
                 *value = if (low..=high).contains(value) { tag } else { *value };
             }
         })

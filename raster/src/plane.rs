@@ -1,4 +1,8 @@
+use std::sync::Arc;
+
 use bytemuck::Pod;
+#[cfg(feature = "threads")]
+use treefold::{Context, DynArray, Wait};
 use treefold::{DType, Scalar};
 
 use crate::buffer::{Buffer, vectorized};
@@ -11,7 +15,8 @@ use crate::sample::{Sample, with_sample};
 #[derive(Clone, Debug)]
 pub struct Plane {
     pub(crate) dtype: DType,
-    pub(crate) samples: Buffer,
+    /// Shared with the arrays of the window, which are gone again when the next is read.
+    pub(crate) samples: Arc<Buffer>,
     /// Empty where nothing is masked.
     pub(crate) mask: Vec<u8>,
     pub(crate) nodata: Option<[Scalar; 2]>,
@@ -19,7 +24,7 @@ pub struct Plane {
 
 impl Plane {
     pub(crate) fn new(dtype: DType, nodata: Option<[Scalar; 2]>) -> Self {
-        Self { dtype, samples: Buffer::default(), mask: Vec::new(), nodata }
+        Self { dtype, samples: Arc::default(), mask: Vec::new(), nodata }
     }
 
     /// The type of the samples.
@@ -40,6 +45,10 @@ impl Plane {
     /// The samples, in the byte order of this machine and aligned for their type.
     pub fn bytes(&self) -> &[u8] {
         &self.samples
+    }
+
+    pub(crate) fn samples_mut(&mut self) -> &mut Buffer {
+        Arc::make_mut(&mut self.samples)
     }
 
     pub(crate) fn values<T: Pod>(&self) -> &[T] {
@@ -115,11 +124,48 @@ impl Plane {
         );
     }
 
+    /// The pixels as an array, which is masked by our nodata and our mask.
+    #[cfg(feature = "threads")]
+    pub(crate) fn to_array(&self, context: &Context) -> treefold::Result<DynArray> {
+        struct Lent(Arc<Buffer>);
+
+        impl AsRef<[u8]> for Lent {
+            fn as_ref(&self) -> &[u8] {
+                &self.0
+            }
+        }
+
+        let samples = context.array_from_owner(self.dtype, &[self.len()], Lent(self.samples.clone()))?;
+        let samples = match self.nodata {
+            // In an expression one value takes one comparison, and a range two.
+            Some([low, high]) if low == high && !self.dtype.is_float() => samples.with_nodata(low)?,
+            Some([low, high]) => samples.with_nodata_range(low, high)?,
+            None => samples,
+        };
+        match self.mask() {
+            Some(mask) => samples.with_mask(context.array(mask)?),
+            None => Ok(samples),
+        }
+    }
+
+    /// Becomes the elements of `array`, with a mask where they have no value.
+    #[cfg(feature = "threads")]
+    pub(crate) fn read_from(&mut self, array: &DynArray) -> treefold::Result<()> {
+        (self.dtype, self.nodata) = (array.dtype(), None);
+        array.unmasked().read_into(self.samples_mut().resized(array.len() * array.dtype().size())).wait()?;
+        self.mask.clear();
+        if array.is_masked() {
+            self.mask.resize(array.len(), 0);
+            array.has_value()?.into_dyn().read_into(&mut self.mask).wait()?;
+        }
+        Ok(())
+    }
+
     /// Becomes a copy of `other`, in the memory that it has.
     #[cfg(feature = "threads")]
     pub(crate) fn copy_from(&mut self, other: &Self) {
         (self.dtype, self.nodata) = (other.dtype, other.nodata);
-        self.samples.resized(other.samples.len()).copy_from_slice(&other.samples);
+        self.samples_mut().resized(other.samples.len()).copy_from_slice(&other.samples);
         self.mask.clone_from(&other.mask);
     }
 

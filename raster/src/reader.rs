@@ -1,11 +1,10 @@
 //! Windows of a source, on one thread.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use treefold::Context;
+use treefold::{Context, DynArray};
 
 use crate::assemble::BlockCache;
 use crate::buffer::with_word;
-use crate::expression::Lazy;
 use crate::source::Feed;
 use crate::{BandReader, Plane, Result, Source, Window};
 
@@ -33,7 +32,7 @@ struct FeedReader<'a> {
 pub(crate) enum Pixels<'a> {
     Stored(&'a Plane),
     /// Not computed yet, so that it can be fused with what uses it.
-    Lazy(Lazy),
+    Lazy(DynArray),
 }
 
 impl<'a> Reader<'a> {
@@ -95,7 +94,7 @@ impl<'a> Reader<'a> {
         for (layer, plane) in planes.iter_mut().enumerate() {
             match self.pixels(layer)? {
                 Pixels::Stored(stored) => plane.copy_from(stored),
-                Pixels::Lazy(lazy) => lazy.store(plane)?,
+                Pixels::Lazy(lazy) => plane.read_from(&lazy)?,
             }
         }
         self.layers = planes;
@@ -114,7 +113,8 @@ impl FeedReader<'_> {
         }
         self.composed.resize(feed.bands.len(), Plane::new(feed.raster.dtype(), feed.raster.nodata_range()));
         for plane in &mut self.composed {
-            plane.samples.resize(window.len() * plane.dtype.size());
+            let bytes = window.len() * plane.dtype.size();
+            plane.samples_mut().resize(bytes);
             plane.mask.clear();
         }
         let mut column = 0;
@@ -130,7 +130,7 @@ impl FeedReader<'_> {
                 let zoom = Zoom { to, factors: feed.factors, column, stride: window.width };
                 for (coarse, fine) in self.reader.read(to.covered_by(feed.factors))?.iter().zip(&mut self.composed) {
                     with_word!(coarse.dtype.size(), W => {
-                        zoom.apply::<W>(cast_slice(&coarse.samples), cast_slice_mut(&mut fine.samples));
+                        zoom.apply::<W>(cast_slice(coarse.bytes()), cast_slice_mut(fine.samples_mut()));
                     });
                     match coarse.mask() {
                         Some(mask) => zoom.apply(mask, mask_of(fine)),

@@ -1,17 +1,10 @@
 //! From steps to the lazy arrays of the kernels.
 
-use treefold::{Context, DType, DynArray, Operand, Wait};
+use treefold::{Context, DynArray, Operand};
 
 use super::Program;
 use super::graph::{Id, Step};
 use crate::{Plane, Result};
-
-/// The values of a window, not computed yet.
-pub(crate) struct Lazy {
-    pub values: DynArray,
-    /// Where there is a value, unless that is everywhere.
-    pub valid: Option<DynArray>,
-}
 
 /// The arrays of the steps of one window.
 struct Evaluation<'a> {
@@ -22,8 +15,9 @@ struct Evaluation<'a> {
 }
 
 impl Program {
-    /// `planes` has one of `len` pixels for each input that is read.
-    pub fn evaluate(&self, context: &Context, len: usize, planes: &[Option<&Plane>]) -> Result<Lazy> {
+    /// A window as a lazy array, masked where it has no value. `planes` has one of `len` pixels for each
+    /// input that is read.
+    pub fn evaluate(&self, context: &Context, len: usize, planes: &[Option<&Plane>]) -> Result<DynArray> {
         let steps = &self.graph.steps;
         let mut evaluation = Evaluation { context, steps, arrays: vec![None; steps.len()] };
         for (id, &step) in steps.iter().enumerate().filter(|(id, _)| self.last_use[*id].is_some()) {
@@ -34,19 +28,22 @@ impl Program {
             }
         }
         let whole = |id| Ok::<_, crate::Error>(evaluation.array(id)?.broadcast_to([len])?);
-        Ok(Lazy { values: whole(self.result.step)?, valid: self.result.valid.map(whole).transpose()? })
+        let values = whole(self.result.step)?;
+        match self.result.valid {
+            Some(valid) => Ok(values.with_mask(whole(valid)?)?),
+            None => Ok(values),
+        }
     }
 }
 
 impl Evaluation<'_> {
     fn run(&self, step: Step, planes: &[Option<&Plane>]) -> Result<Option<DynArray>> {
         let plane = |input: usize| planes[input].expect("the inputs that are read have planes");
-        let load =
-            |dtype: DType, bytes: &[u8]| self.context.array_from_bytes(dtype, &[bytes.len() / dtype.size()], bytes);
         Ok(Some(match step {
             Step::Constant(..) => return Ok(None),
-            Step::Samples(input) => load(plane(input).dtype(), plane(input).bytes())?,
-            Step::Present(input) => self.context.array(plane(input).presence())?.into_dyn(),
+            Step::Input(input) => plane(input).to_array(self.context)?,
+            Step::Samples(input) => self.array(input)?.unmasked(),
+            Step::Present(input) => self.array(input)?.has_value()?.into_dyn(),
             Step::Cast(value, dtype) => self.array(value)?.cast_to(dtype)?,
             Step::Unary(op, value) => op.apply(&self.array(value)?)?,
             Step::Binary(op, a, b) => self.pair(a, b).and_then(|[a, b]| op.apply(a, b))?,
@@ -68,28 +65,5 @@ impl Evaluation<'_> {
             (Step::Constant(value, _), _) => [value.into(), self.array(b)?.into()],
             _ => [self.array(a)?.into(), self.array(b)?.into()],
         })
-    }
-}
-
-impl Lazy {
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        Ok(self.values.to_bytes().wait()?)
-    }
-
-    pub fn count_invalid(&self) -> Result<u64> {
-        let Some(valid) = &self.valid else { return Ok(0) };
-        Ok(valid.len() as u64 - valid.count_nonzero().wait()?)
-    }
-
-    /// Computes the values into `plane`.
-    pub fn store(&self, plane: &mut Plane) -> Result<()> {
-        (plane.dtype, plane.nodata) = (self.values.dtype(), None);
-        self.values.read_into(plane.samples.resized(self.values.len() * plane.dtype.size())).wait()?;
-        plane.mask.clear();
-        if let Some(valid) = &self.valid {
-            plane.mask.resize(valid.len(), 0);
-            valid.read_into(&mut plane.mask).wait()?;
-        }
-        Ok(())
     }
 }

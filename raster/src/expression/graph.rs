@@ -12,10 +12,12 @@ pub(super) type Id = usize;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Step {
-    /// The stored values of an input.
-    Samples(usize),
-    /// Where an input is neither nodata nor masked.
-    Present(usize),
+    /// A window of an input, as a masked array.
+    Input(usize),
+    /// Its stored values.
+    Samples(Id),
+    /// Where it has a value. The text's own rules for that, and their shortcuts, are further steps.
+    Present(Id),
     Constant(Scalar, DType),
     Cast(Id, DType),
     Unary(UnaryOp, Id),
@@ -27,7 +29,8 @@ pub(super) enum Step {
 impl Step {
     pub fn cost(self) -> u64 {
         match self {
-            Self::Samples(_) | Self::Present(_) | Self::Constant(..) => 0,
+            Self::Input(_) | Self::Samples(_) | Self::Constant(..) => 0,
+            Self::Present(_) => BinaryOp::NotEqual.cost(),
             Self::Unary(op, _) => op.cost(),
             Self::Binary(op, ..) => op.cost(),
             Self::Cast(..) | Self::Select(..) => 2,
@@ -36,8 +39,8 @@ impl Step {
 
     pub fn operands(self) -> impl Iterator<Item = Id> {
         let operands = match self {
-            Self::Samples(_) | Self::Present(_) | Self::Constant(..) => [None; 3],
-            Self::Cast(a, _) | Self::Unary(_, a) => [Some(a), None, None],
+            Self::Input(_) | Self::Constant(..) => [None; 3],
+            Self::Samples(a) | Self::Present(a) | Self::Cast(a, _) | Self::Unary(_, a) => [Some(a), None, None],
             Self::Binary(_, a, b) => [Some(a), Some(b), None],
             Self::Select(a, b, c) => [Some(a), Some(b), Some(c)],
         };

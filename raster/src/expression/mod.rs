@@ -15,7 +15,6 @@ use treefold::{BinaryOp, DType};
 
 use self::error::Fault;
 pub use self::error::SyntaxError;
-pub(crate) use self::evaluate::Lazy;
 use self::graph::{Bounds, Graph, Id, Step, Value, ValueKind, float_type};
 use self::units::Units;
 use crate::raster::Scaling;
@@ -126,7 +125,7 @@ impl Program {
         for (id, &step) in graph.steps.iter().enumerate().rev() {
             match step {
                 _ if last_use[id].is_none() => {}
-                Step::Samples(input) | Step::Present(input) => reads[input] = true,
+                Step::Input(input) => reads[input] = true,
                 _ => step.operands().for_each(|operand| last_use[operand] = last_use[operand].or(Some(id))),
             }
         }
@@ -162,7 +161,8 @@ impl Program {
         for (id, step) in self.graph.steps.iter().enumerate().rev() {
             match *step {
                 _ if !reached.contains(&id) => {}
-                Step::Samples(index) if index == input => return true,
+                Step::Input(index) if index == input => return true,
+                Step::Present(_) => {}
                 _ => reached.extend(step.operands()),
             }
         }
@@ -186,8 +186,9 @@ impl Program {
 
 impl Graph {
     fn input(&mut self, index: usize, Operand { dtype, scaling, has_gaps, .. }: Operand) -> Value {
-        let step = self.push(Step::Samples(index), dtype);
-        let valid = has_gaps.then(|| self.push(Step::Present(index), DType::Bool));
+        let window = self.push(Step::Input(index), dtype);
+        let step = self.push(Step::Samples(window), dtype);
+        let valid = has_gaps.then(|| self.push(Step::Present(window), DType::Bool));
         let mut value = Value { step, kind: kind_of(dtype), valid };
         if scaling == Scaling::NONE {
             return value;

@@ -104,19 +104,11 @@ impl Pass<'_> {
         if segments.iter().all(|segments| segments.is_none()) {
             return Ok(summaries);
         }
-        let context = self.job.context();
-        let values = context.array_from_bytes(plane.dtype(), &[plane.len()], plane.bytes())?;
-        let mask = plane.mask().map(|mask| context.array(mask)).transpose()?;
+        let values = plane.to_array(self.job.context())?;
         for (summaries, segments) in summaries.iter_mut().zip(segments) {
-            let Some(segments) = segments else { continue };
-            let mut call = values.segmented_stats(segments);
-            if let Some(mask) = &mask {
-                call = call.mask(mask);
+            if let Some(segments) = segments {
+                *summaries = values.segmented_stats(segments).wait()?;
             }
-            *summaries = match plane.nodata {
-                None => call.wait()?,
-                Some([low, high]) => call.nodata_range(low, high).wait()?,
-            };
         }
         Ok(summaries)
     }
