@@ -1,6 +1,7 @@
 //! Storage whose call is put off. Whoever needs it runs that call; dropping the reader pauses it, and dropping the
 //! storage ends it.
 
+use std::any::Any;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::task::{self, Poll, Wake, Waker};
@@ -24,6 +25,8 @@ pub(super) struct Pending {
     number: u64,
     /// The storages that it reads, until it starts.
     inputs: Vec<Arc<Storage>>,
+    /// Whether it changes the last of those.
+    writes: bool,
     /// Absent while a reader polls it.
     computation: Option<Computation>,
     /// The readers that came meanwhile. That one may never poll again, so they are woken when it is done.
@@ -75,10 +78,12 @@ impl Drop for Turn<'_> {
 
 impl Storage {
     /// `bytes` that `computation` gives. It holds its own handles to `inputs`, and starts once none of them is pending.
+    /// If it `writes`, it would like to do so in the last of them.
     pub(crate) fn pending(
         context: &Context,
         bytes: usize,
         inputs: Vec<Arc<Storage>>,
+        writes: bool,
         computation: Computation,
     ) -> Arc<Storage> {
         static COUNT: AtomicU64 = AtomicU64::new(0);
@@ -87,6 +92,7 @@ impl Storage {
             context: context.clone(),
             number: COUNT.fetch_add(1, Ordering::Relaxed),
             inputs,
+            writes,
             computation: Some(computation),
             turned_away: Arc::default(),
             readers: Arc::default(),
@@ -118,9 +124,20 @@ impl Storage {
         while let Some(storage) = unseen.pop() {
             let slot = lock(&storage.pending);
             let Some(pending) = slot.as_ref() else { continue };
-            if let Err(at) = needed.binary_search_by(|known| pending.number.cmp(&known.0)) {
-                needed.insert(at, (pending.number, Arc::downgrade(&storage)));
-                unseen.extend(pending.inputs.iter().cloned());
+            let Err(at) = needed.binary_search_by(|known| pending.number.cmp(&known.0)) else { continue };
+            needed.insert(at, (pending.number, Arc::downgrade(&storage)));
+            // The call itself has two handles.
+            let shared = pending.inputs.last().filter(|old| pending.writes && Arc::strong_count(old) > 2).cloned();
+            unseen.extend(pending.inputs.iter().cloned());
+            let (context, number) = (pending.context.clone(), pending.number);
+            drop(slot);
+            if let Some(old) = shared {
+                // With the earlier calls that read it done, the write may need no copy.
+                let items = context.agenda().items().into_iter().filter_map(|item| item.upgrade());
+                let calls = items.filter_map(|item| (item as Arc<dyn Any + Send + Sync>).downcast::<Storage>().ok());
+                let reads =
+                    |call: &Pending| call.number < number && call.inputs.iter().any(|input| Arc::ptr_eq(input, &old));
+                unseen.extend(calls.filter(|call| lock(&call.pending).as_ref().is_some_and(reads)));
             }
         }
         needed

@@ -1,5 +1,6 @@
 //! The calls of a context that are put off, and the bounds on them.
 
+use std::any::Any;
 use std::sync::{Arc, Mutex, Weak};
 
 use futures_util::future::BoxFuture;
@@ -16,7 +17,7 @@ const SPARE_BYTES: usize = 64 << 20;
 pub(crate) type Held = (usize, usize);
 
 /// A call that is put off.
-pub(crate) trait Item: Send + Sync {
+pub(crate) trait Item: Any + Send + Sync {
     /// Its inputs that take memory by now.
     fn held(&self) -> Vec<Held>;
 
@@ -40,10 +41,15 @@ impl Agenda {
         }
     }
 
+    pub(crate) fn items(&self) -> Vec<Weak<dyn Item>> {
+        let mut items = lock(&self.0);
+        items.retain(|item| item.strong_count() > 0);
+        items.clone()
+    }
+
     /// Runs the calls that are put off by now.
     pub(crate) async fn finish(&self) -> Result<()> {
-        let items = lock(&self.0).clone();
-        for item in items {
+        for item in self.items() {
             // A handle that outlived the call would make the next write copy its result.
             let Some(item) = { item }.upgrade() else { continue };
             item.run().await?;
@@ -53,11 +59,7 @@ impl Agenda {
 
     /// Runs them now if one more, which holds `inputs`, would pass the bounds.
     pub(crate) fn make_room(&self, inputs: Vec<Held>) -> Result<()> {
-        let items = {
-            let mut items = lock(&self.0);
-            items.retain(|item| item.strong_count() > 0);
-            items.clone()
-        };
+        let items = self.items();
         let total = |held: &[Held]| held.iter().fold(0, |total: usize, held| total.saturating_add(held.1));
         let (mut all, mut largest, count) = (Vec::<Held>::new(), 0, items.len());
         let earlier = items.into_iter().take(MAX_CALLS).filter_map(|item| item.upgrade()).map(|item| item.held());

@@ -97,9 +97,9 @@ impl Placed {
             if self.is_on_cpu() && array.is_none() {
                 Host::check_room(self.bytes)?;
             }
-            let (context, bytes) = (self.context.clone(), self.bytes);
+            let (context, bytes, writes) = (self.context.clone(), self.bytes, array.is_some());
             let computation = self.put_off(array.map(|array| array.pinned()));
-            return Ok(Some(Storage::pending(&context, bytes, needs, computation)));
+            return Ok(Some(Storage::pending(&context, bytes, needs, writes, computation)));
         }
     }
 
@@ -205,7 +205,7 @@ pub(crate) fn later(
         let host = owner.cpu().apart(future).await.and_then(|bytes| Host::copy_of(&bytes));
         host.map(Storage::on_host).map_err(|error| Failure(error, None))
     });
-    Ok(DynArray::from_storage(context, dtype, shape, Storage::pending(context, bytes, needs, computation)))
+    Ok(DynArray::from_storage(context, dtype, shape, Storage::pending(context, bytes, needs, false, computation)))
 }
 
 #[cfg(test)]

@@ -123,7 +123,8 @@ impl Job<'_> {
             Problem::Sum => dense.sum().await.map(drop),
             Problem::Stats => dense.stats().await.map(drop),
             Problem::Gemm | Problem::Spmm => {
-                self.product()?;
+                // Dropping it would end the work.
+                let _product = self.product()?;
                 dense.context().synchronize().await
             }
         }

@@ -43,6 +43,19 @@ fn writes_that_are_put_off_are_in_place_if_the_storage_is_free_by_then() {
 }
 
 #[test]
+fn a_write_lets_earlier_readers_go_first_and_so_stays_in_place() {
+    let ctx = cpu();
+    let [mut x, mut step] = [1u8, 2].map(|value| ctx.array(vec![value; 9 << 20]).unwrap());
+    let before = [address(&step), address(&x)];
+    for _ in 0..2 {
+        x += &step;
+        step *= 3;
+    }
+    assert_eq!([address(&step), address(&x)], before);
+    assert_eq!((x.max().wait(), step.max().wait()), (Ok(9), Ok(18)));
+}
+
+#[test]
 fn a_write_to_the_start_of_a_storage_has_its_own_length() {
     let mut x = cpu().array(vec![1u8; 9 << 20]).unwrap().slice_axis(0, ..8 << 20).unwrap();
     x += 1;
@@ -62,7 +75,7 @@ fn a_chain_of_any_length_runs_and_drops_without_recursion() {
                 let count = bytemuck::pod_read_unaligned::<u32>(read.host().unwrap());
                 Ok(Storage::on_host(crate::array::Host::from_vec(vec![count + 1])))
             };
-            Storage::pending(&ctx, 4, vec![input], computation.boxed())
+            Storage::pending(&ctx, 4, vec![input], false, computation.boxed())
         });
         DynArray::from_storage(&ctx, DType::U32, &[], last)
     };
