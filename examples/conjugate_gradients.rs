@@ -7,11 +7,12 @@
 use treefold::{Array, Context, Device, Result, SparseMatrix, Wait};
 
 const SIDE: usize = 128;
-const TOLERANCE: f64 = 1e-6;
+const TOLERANCE: f32 = 1e-6;
 const ITERATIONS_PER_READ: usize = 25;
 const MAX_ITERATIONS: usize = 2000;
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// Makes a problem with a known solution, and solves it.
+pub fn main() -> Result<(), Box<dyn std::error::Error>> {
     let ctx = Context::new(Device::Auto).wait()?;
     let a = laplacian(&ctx)?;
     let solution = ctx.uniform::<f32>([SIDE * SIDE], 1)?.eval()?;
@@ -20,12 +21,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (x, iterations) = solve(&a, &b)?.ok_or("the iteration did not converge")?;
     let error = (&x - &solution).nrm2().wait()? / solution.nrm2().wait()?;
     println!("{} unknowns on {}", SIDE * SIDE, ctx.device_info().name());
-    println!("{iterations} iterations, relative error {error:.1e}");
+    println!("within {iterations} iterations, relative error {error:.1e}");
     Ok(())
 }
 
 /// The five-point stencil, with zeros on the boundary.
-fn laplacian(ctx: &Context) -> Result<SparseMatrix> {
+pub fn laplacian(ctx: &Context) -> Result<SparseMatrix> {
     let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
     for point in 0..SIDE * SIDE {
         let (y, x) = (point / SIDE, point % SIDE);
@@ -41,25 +42,34 @@ fn laplacian(ctx: &Context) -> Result<SparseMatrix> {
     ctx.sparse_csr([SIDE * SIDE; 2], &offsets, &columns, &values)
 }
 
-/// The solution of `a x = b`, and the iterations that it took.
-fn solve(a: &SparseMatrix, b: &Array<f32>) -> Result<Option<(Array<f32>, usize)>> {
+/// The solution of `a x = b`, and the iterations after which it was seen to have converged.
+pub fn solve(a: &SparseMatrix, b: &Array<f32>) -> Result<Option<(Array<f32>, usize)>> {
     let ctx = a.context();
     let (mut x, mut image) = (ctx.zeros::<f32>(b.shape())?, ctx.zeros::<f32>(b.shape())?);
-    let (mut residual, mut direction) = (b.clone(), b.clone());
+    let scale = b.nrm2().wait()? as f32;
+    if scale == 0.0 {
+        return Ok(Some((x, 0)));
+    }
+    // With a `b` of length 1, no square underflows before the tolerance is reached.
+    let mut residual = (b / scale).eval()?;
+    let mut direction = residual.clone();
     let plan = ctx.spmv(a, &direction).plan()?;
-    let goal = TOLERANCE * b.nrm2().wait()?;
+    let goal = TOLERANCE * TOLERANCE;
 
     let mut squares = residual.dot(&residual).to_array()?;
     for iteration in 1..=MAX_ITERATIONS {
+        // Until the host looks, the iteration goes on past its goal. It must stand still there, and not divide 0 by 0.
+        let is_short = squares.greater(goal)?;
         ctx.spmv(a, &direction).with_plan(&plan).run(&mut image)?;
-        let step = (&squares / &direction.dot(&image).to_array()?).eval()?;
+        let step = is_short.select(&(&squares / &direction.dot(&image).to_array()?), 0.0f32)?.eval()?;
         ctx.axpy(&step, &direction, &mut x)?;
         ctx.axpy(&-&step, &image, &mut residual)?;
 
         let before = std::mem::replace(&mut squares, residual.dot(&residual).to_array()?);
-        direction.view_mut().update(|old| Ok(old * &(&squares / &before) + &residual))?;
-        if iteration % ITERATIONS_PER_READ == 0 && residual.nrm2().wait()? <= goal {
-            return Ok(Some((x, iteration)));
+        let kept = is_short.select(&(&squares / &before), 0.0f32)?;
+        direction.view_mut().update(|old| Ok(old * &kept + &residual))?;
+        if iteration % ITERATIONS_PER_READ == 0 && squares.to_vec().wait()?[0] <= goal {
+            return Ok(Some(((&x * scale).eval()?, iteration)));
         }
     }
     Ok(None)

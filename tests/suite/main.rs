@@ -3,6 +3,7 @@
 mod arrays;
 mod axes;
 mod domains;
+mod examples;
 mod faults;
 mod formats;
 mod gemm;

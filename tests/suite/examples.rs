@@ -1,0 +1,49 @@
+//! The programs of `examples/`, on problems besides their own.
+
+#[path = "../../examples/conjugate_gradients.rs"]
+mod conjugate_gradients;
+
+use conjugate_gradients::solve;
+use rand::Rng;
+use treefold::{Context, Result, SparseMatrix, Wait};
+
+use crate::support::{cpu, gpu, rng};
+
+fn diagonal(ctx: &Context, values: &[f32]) -> Result<SparseMatrix> {
+    let positions: Vec<_> = (0..values.len()).collect();
+    ctx.sparse_coo([values.len(); 2], &positions, &positions, values)
+}
+
+#[test]
+fn conjugate_gradients_stand_still_once_the_residual_is_zero() -> Result<()> {
+    let mut rng = rng(1);
+    let random: Vec<f32> = (0..64).map(|_| rng.random_range(-1.0..1.0)).collect();
+    let scaled = |scale: f32| random.iter().map(|value| value * scale).collect();
+    let three_values: Vec<f32> = (0..64).map(|index| [1.0, 2.0, 8.0][index % 3]).collect();
+    for ctx in [cpu(), gpu()] {
+        for entries in [&[2.0; 64][..], &three_values] {
+            for b in [vec![1.0; 64], scaled(1.0), scaled(1e-30), scaled(1e30), vec![0.0; 64]] {
+                let (x, iterations) = solve(&diagonal(ctx, entries)?, &ctx.array(&b)?)?.expect("it converges");
+                let bound = 1e-5 * b.iter().fold(0f32, |greatest, value| greatest.max(value.abs()));
+                for ((x, b), entry) in x.to_vec().wait()?.into_iter().zip(&b).zip(entries) {
+                    assert!((x - b / entry).abs() <= bound, "{x} for {b} / {entry} on {ctx:?}");
+                }
+                assert!(iterations <= 25, "{iterations}");
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn conjugate_gradients_solve_poissons_equation_and_admit_failure() -> Result<()> {
+    let a = conjugate_gradients::laplacian(cpu())?;
+    let mut rng = rng(2);
+    let expected: Vec<f32> = (0..a.shape()[0]).map(|_| rng.random()).collect();
+    let (x, _) = solve(&a, &a.matmul(&cpu().array(&expected)?)?.typed()?)?.expect("it converges");
+    assert!(x.to_vec().wait()?.iter().zip(&expected).all(|(x, expected)| (x - expected).abs() < 1e-3));
+
+    assert!(solve(&diagonal(cpu(), &[0.0; 2])?, &cpu().array(&[1.0, 2.0])?)?.is_none());
+    assert!(conjugate_gradients::main().is_ok());
+    Ok(())
+}
