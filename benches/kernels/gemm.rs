@@ -37,6 +37,8 @@ pub fn run(bench: &Bench) -> Result<()> {
     for (name, a, b) in [("A", &at, &b), ("B", &a, &bt), ("both", &at, &bt)] {
         time(bench, &format!("gemm float32 {side}, {name} transposed"), cubed(side), a, b)?;
     }
+    let centred = &a - &matrices::<f32>(bench, &[side], 3)?;
+    time(bench, &format!("gemm float32 {side}, A centred"), cubed(side), &centred, &b)?;
     Ok(())
 }
 
@@ -55,6 +57,8 @@ pub fn shapes(bench: &Bench) -> Result<()> {
     let load = Load::Reads(4 * 12 * pixels);
     time(bench, "gemm covariance of 12 planar bands", load, &planar, &planar.transpose()?)?;
     time(bench, "gemm covariance of 12 interleaved bands", load, &interleaved.transpose()?, &interleaved)?;
+    let centred = &interleaved - &matrices::<f32>(bench, &[12], 3)?;
+    time(bench, "gemm covariance of 12 centred bands", load, &centred.transpose()?, &centred)?;
     for small in [3, 4, 16] {
         let shape = [bench.len / 16 / (small * small), small, small];
         let (a, b) = (matrices::<f32>(bench, &shape, 1)?, matrices(bench, &shape, 2)?);

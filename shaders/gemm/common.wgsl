@@ -1,33 +1,11 @@
-// What the kernels of a matrix product share: their parameters and the step C = alpha × sums + beta × C.
-// `Num` is the type of the sums. The functions that read and write each operand's words are generated.
+// What the kernels of a matrix product share: their parameters, and the way of the sums to the sink.
+// `Num` is the type of the sums. The sources of the factors and the sink's `c_store` are generated.
 
 alias Quad = vec4<Num>;
 // Four consecutive rows of A, or columns of B, at each of four depths.
 alias Block = array<Quad, 4>;
 
-// Positions count elements from the start of a binding. A negative stride wraps, and so does the arithmetic.
-struct Factor {
-    start: u32,
-    batch_stride: u32,
-    // From row to row of A, or from column to column of B.
-    outer_stride: u32,
-    depth_stride: u32,
-}
-
-struct Output {
-    start: u32,
-    part_stride: u32,
-    row_stride: u32,
-    column_stride: u32,
-}
-
 struct Params {
-    a: Factor,
-    b: Factor,
-    c: Output,
-    alpha: vec2<u32>,
-    beta: vec2<u32>,
-    reads_output: u32,
     rows: u32,
     columns: u32,
     depth: u32,
@@ -37,6 +15,8 @@ struct Params {
     split_depth: u32,
     row_tiles: u32,
     column_tiles: u32,
+    // Whether neighbouring depths of A, and of B, lie closer in memory than its neighbouring rows or columns.
+    runs_in_depth: vec2<u32>,
     grid_width: u32,
     // A grid may be cut into several dispatches.
     first_workgroup: u32,
@@ -45,22 +25,16 @@ struct Params {
 @group(0) @binding(0) var<uniform> params: Params;
 
 struct Part {
-    a_start: u32,
-    b_start: u32,
+    batch: u32,
     // Its range of depths, which is empty for the parts that only fill the grid.
     begin: u32,
     end: u32,
 }
 
 fn find_part(index: u32) -> Part {
-    let batch = index / params.splits;
     let begin = index % params.splits * params.split_depth;
-    return Part(
-        params.a.start + batch * params.a.batch_stride,
-        params.b.start + batch * params.b.batch_stride,
-        begin,
-        select(begin, min(begin + params.split_depth, params.depth), index < params.parts),
-    );
+    let end = select(begin, min(begin + params.split_depth, params.depth), index < params.parts);
+    return Part(index / params.splits, begin, end);
 }
 
 fn workgroup_index(workgroup: vec3<u32>) -> u32 {
@@ -76,16 +50,11 @@ fn transposed(block: Block) -> Block {
     );
 }
 
-// Finishes four columns of a row, from a multiple of 4, and drops those outside the matrix.
-fn store(part: u32, row: u32, column: u32, sums: Quad) {
+// Gives the sink four columns of a row, from a multiple of 4, and drops those outside the matrix.
+fn emit(part: u32, row: u32, column: u32, sums: Quad) {
     if part < params.parts && row < params.rows && column < params.columns {
         let columns = column + LANES;
-        let row_start = params.c.start + part * params.c.part_stride + row * params.c.row_stride;
-        let at = row_start + min(columns, vec4(params.columns - 1u)) * params.c.column_stride;
-        var value = from_bits(params.alpha) * sums;
-        if params.reads_output != 0u {
-            value = multiply_add(from_bits(params.beta), output_quad(at), value);
-        }
-        put_quad(at, columns < vec4(params.columns), value);
+        let last = vec4(params.columns - 1u);
+        c_store(vec3(part, row, column), min(columns, last), columns <= last, to_bits(sums));
     }
 }

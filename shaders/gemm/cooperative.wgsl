@@ -76,7 +76,7 @@ fn store_fragment(tile: Tile, round: Round, invocation: u32, row: u32, column: u
     workgroupBarrier();
     for (var at = round.first * FRAGMENT + 4u * invocation; at < round.end * FRAGMENT; at += 4u * WG_SIZE) {
         let owner = at / FRAGMENT;
-        store(
+        emit(
             tile.part,
             tile.row + owner / ACROSS * ROWS + row + at % FRAGMENT / SIZE,
             tile.column + owner % ACROSS * COLUMNS + column + at % SIZE,

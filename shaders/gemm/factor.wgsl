@@ -2,29 +2,35 @@
 // `outer` is a multiple of 4. Rows or columns past the last hold any values: they reach only sums that are dropped.
 
 // The depths are four consecutive ones from a multiple of 4, except that those past the end repeat the last.
-fn $_block(start: u32, outer: u32, depths: vec4<u32>) -> Block {
+fn $_block(batch: u32, outer: u32, depths: vec4<u32>) -> Block {
     let across = min(outer + LANES, vec4($_extent() - 1u));
     if $_packed_by_depth {
-        let lines = start + across * params.$.outer_stride;
         return transposed(Block(
-            $_quad(lines.x + depths),
-            $_quad(lines.y + depths),
-            $_quad(lines.z + depths),
-            $_quad(lines.w + depths),
+            $_quad(vec3(batch, across.x, depths.x), depths),
+            $_quad(vec3(batch, across.y, depths.x), depths),
+            $_quad(vec3(batch, across.z, depths.x), depths),
+            $_quad(vec3(batch, across.w, depths.x), depths),
         ));
     }
-    let first = start + across * select(params.$.outer_stride, 1u, $_packed_across);
-    let lines = depths * params.$.depth_stride;
-    return Block($_quad(first + lines.x), $_quad(first + lines.y), $_quad(first + lines.z), $_quad(first + lines.w));
+    return Block(
+        $_quad(vec3(batch, across.x, depths.x), across),
+        $_quad(vec3(batch, across.x, depths.y), across),
+        $_quad(vec3(batch, across.x, depths.z), across),
+        $_quad(vec3(batch, across.x, depths.w), across),
+    );
 }
 
 // One line of a block, at any depth.
-fn $_line(start: u32, outer: u32, depth: u32) -> Quad {
+fn $_line(batch: u32, outer: u32, depth: u32) -> Quad {
     let across = min(outer + LANES, vec4($_extent() - 1u));
-    let at = start + across * params.$.outer_stride + depth * params.$.depth_stride;
     if $_packed_by_depth {
         let lane = depth % 4u;
-        return Quad($_quad(at.xxxx)[lane], $_quad(at.yyyy)[lane], $_quad(at.zzzz)[lane], $_quad(at.wwww)[lane]);
+        return Quad(
+            $_quad(vec3(batch, across.x, depth), vec4(depth))[lane],
+            $_quad(vec3(batch, across.y, depth), vec4(depth))[lane],
+            $_quad(vec3(batch, across.z, depth), vec4(depth))[lane],
+            $_quad(vec3(batch, across.w, depth), vec4(depth))[lane],
+        );
     }
-    return $_quad(at);
+    return $_quad(vec3(batch, across.x, depth), across);
 }

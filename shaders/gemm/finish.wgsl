@@ -1,5 +1,5 @@
-// Adds the partial products of each matrix in a fixed order, then scales and stores the total. With no splits it leaves
-// beta × C. A partial product's rows are padded to whole quads.
+// Adds the partial products of each matrix in a fixed order, and gives the total to the sink.
+// A partial product's rows are padded to whole quads.
 
 @group(0) @binding(1) var<storage> partials: array<Quad>;
 
@@ -22,5 +22,5 @@ fn main(@builtin(workgroup_id) workgroup: vec3<u32>, @builtin(local_invocation_i
     for (var split = 0u; split < params.splits % 4u; split++) {
         total += partials[at + split * quads];
     }
-    store(batch, quad / params.column_tiles, quad % params.column_tiles * 4u, total);
+    emit(batch, quad / params.column_tiles, quad % params.column_tiles * 4u, total);
 }

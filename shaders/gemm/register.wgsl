@@ -31,7 +31,7 @@ fn find_tile(workgroup: u32, lane: u32) -> Tile {
 }
 
 fn store_quad(tile: Tile, quad: u32, sums: Quad) {
-    store(tile.part, tile.row + quad / ROW_QUADS, tile.column + quad % ROW_QUADS * 4u, sums);
+    emit(tile.part, tile.row + quad / ROW_QUADS, tile.column + quad % ROW_QUADS * 4u, sums);
 }
 
 @compute @workgroup_size(WG_SIZE)

@@ -41,7 +41,7 @@ fn kept_b(seat: vec2<u32>, patch_index: u32, depth: u32) -> Quad {
 
 fn store_quad(tile: Tile, seat: vec2<u32>, row: u32, quad: u32, sums: Quad) {
     let tile_row = 4u * (row / 4u * DOWN + seat.y) + row % 4u;
-    store(tile.part, tile.row + tile_row, tile.column + 4u * (quad * ACROSS + seat.x), sums);
+    emit(tile.part, tile.row + tile_row, tile.column + 4u * (quad * ACROSS + seat.x), sums);
 }
 
 @compute @workgroup_size(WG_SIZE)

@@ -34,22 +34,22 @@ fn block_place(index: u32, quads: u32, by_depth: bool) -> vec2<u32> {
 }
 
 fn a_place(index: u32) -> vec2<u32> {
-    return block_place(index, A_QUADS, a_packed_by_depth || (!a_packed_across && params.a.depth_stride == 1u));
+    return block_place(index, A_QUADS, a_packed_by_depth || (!a_packed_across && params.runs_in_depth.x != 0u));
 }
 
 fn b_place(index: u32) -> vec2<u32> {
-    return block_place(index - A_BLOCKS, B_QUADS, b_packed_by_depth || (!b_packed_across && params.b.depth_stride == 1u));
+    return block_place(index - A_BLOCKS, B_QUADS, b_packed_by_depth || (!b_packed_across && params.runs_in_depth.y != 0u));
 }
 
 fn fetch_block(part: Part, tile: Tile, depth: u32, index: u32) -> Block {
     let last = vec4(part.end - 1u);
     if index < A_BLOCKS {
         let place = 4u * a_place(index);
-        return a_block(part.a_start, tile.row + place.x, min(depth + place.y + LANES, last));
+        return a_block(part.batch, tile.row + place.x, min(depth + place.y + LANES, last));
     }
     if index < BLOCKS {
         let place = 4u * b_place(index);
-        return b_block(part.b_start, tile.column + place.x, min(depth + place.y + LANES, last));
+        return b_block(part.batch, tile.column + place.x, min(depth + place.y + LANES, last));
     }
     return Block();
 }

@@ -55,7 +55,7 @@ impl Layout {
 
     /// From the lowest position of an element to just past the highest.
     pub(crate) fn span(&self) -> Range<usize> {
-        if self.len() == 0 {
+        if self.shape.contains(&0) {
             return 0..0;
         }
         self.axes().fold(self.offset..self.offset + 1, |span, (extent, stride)| {

@@ -34,6 +34,8 @@ pub(crate) enum Op {
     Index,
     /// What the elements being written held before. Only a write in place has it.
     Previous,
+    /// What a kernel has computed for the elements that it stores. Only the program of its sink has it.
+    Given,
     Cast,
     /// The same bits in another type of 4 or 8 bytes.
     Bitcast,
@@ -65,7 +67,7 @@ impl Node {
     /// The positions of the nodes that it uses.
     pub(crate) fn operands(&self) -> &[usize] {
         let count = match self.op {
-            Op::Load(_) | Op::Constant(_) | Op::Index | Op::Previous => 0,
+            Op::Load(_) | Op::Constant(_) | Op::Index | Op::Previous | Op::Given => 0,
             Op::Cast | Op::Bitcast | Op::Unary(_) => 1,
             Op::Binary(_) | Op::Scramble => 2,
             Op::Select => 3,
@@ -76,7 +78,7 @@ impl Node {
     /// Roughly its instructions for each element.
     pub(crate) fn cost(&self) -> u64 {
         match self.op {
-            Op::Load(_) | Op::Constant(_) | Op::Index | Op::Previous => 0,
+            Op::Load(_) | Op::Constant(_) | Op::Index | Op::Previous | Op::Given => 0,
             Op::Bitcast => 1,
             Op::Cast | Op::Select => 2,
             Op::Unary(op) => op.cost(),

@@ -4,14 +4,18 @@
 //! widest loads that their layouts allow, evaluates the program, and calls the skeleton's `visit` for each four of
 //! them. A CPU twin asks a [`Reader`] for one block after another instead.
 
+mod coordinates;
 mod cpu;
+mod gpu;
 mod inputs;
 mod side;
 mod wgsl;
 mod wgsl_op;
 mod window;
 
+pub(crate) use coordinates::ByCoordinates;
 pub(crate) use cpu::{ALL_LIVE, BLOCK, CpuSource, Reader, copy_strided};
+pub(crate) use gpu::GpuSource;
 pub(crate) use inputs::{KERNEL_BINDINGS, joint_program, max_inputs};
 pub(crate) use side::{check_inputs, choose_side};
 pub(crate) use wgsl::{SourceKey, declare_lane, declare_sink};

@@ -5,15 +5,14 @@
 //! the first of the four; lanes that are masked or past the end are not `live`, and hold any bits. The skeleton calls
 //! `visit_group(index, whole)` only for groups that exist; a constant `whole` promises that none of it is past the end.
 
-use super::Indexing;
-use super::wgsl_op;
+use super::{ByCoordinates, Indexing, wgsl_op};
 use crate::DType;
 use crate::array::{Node, Op};
 use crate::gpu::{Shader, include_wgsl};
 use crate::numeric::Lane;
 
 /// The source's bindings start here; the kernel's own come before.
-const FIRST_BINDING: usize = 16;
+pub(super) const FIRST_BINDING: usize = 16;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Access {
@@ -37,7 +36,7 @@ pub(super) struct Bound {
 }
 
 impl Bound {
-    fn moves_quads(self) -> bool {
+    pub(super) fn moves_quads(self) -> bool {
         matches!(self.access, Access::Packed | Access::Rows)
     }
 }
@@ -105,9 +104,13 @@ impl SourceKey {
     }
 
     pub(crate) fn write(&self, shader: &mut Shader) {
-        shader.include(include_wgsl!("lib/quad")).constant("GROUP", self.group() as u32);
+        shader.include(include_wgsl!("lib/quad"));
         self.write_bindings(shader);
         wgsl_op::declare(shader, &self.nodes);
+        if let Some(reading) = self.by_coordinates() {
+            return self.write_by_coordinates(shader, reading);
+        }
+        shader.constant("GROUP", self.group() as u32);
         if self.indexing.is_some() {
             shader.line("fn load(at: vec4<u32>) -> Quad {");
             // Loading a valid group regardless keeps branches out of the loop, so that loads can be in flight together.
@@ -130,28 +133,50 @@ impl SourceKey {
         }
     }
 
+    fn by_coordinates(&self) -> Option<ByCoordinates> {
+        if let Some(Indexing::Coordinates(reading)) = self.indexing { Some(reading) } else { None }
+    }
+
+    /// What starts its names, and its first binding. They differ among the sources of one shader.
+    fn namespace(&self) -> (&'static str, usize) {
+        self.by_coordinates().map_or(("", FIRST_BINDING), ByCoordinates::namespace)
+    }
+
+    fn native_type(&self) -> Option<&'static str> {
+        self.by_coordinates()?.native_type
+    }
+
     fn write_bindings(&self, shader: &mut Shader) {
-        let mut fields = String::from("len: u32, last_group: u32");
-        (0..self.rank).for_each(|axis| fields += &format!(", extent{axis}: u32"));
+        let ((prefix, first_binding), mut fields) = (self.namespace(), String::new());
+        if self.by_coordinates().is_none() {
+            fields += "len: u32, last_group: u32, ";
+            (0..self.rank).for_each(|axis| fields += &format!("extent{axis}: u32, "));
+        }
         for operand in 0..self.inputs.len() + usize::from(self.sink.is_some()) {
-            fields += &format!(", start{operand}: u32");
-            (0..self.rank).for_each(|axis| fields += &format!(", stride{operand}_{axis}: u32"));
+            fields += &format!("start{operand}: u32, ");
+            (0..self.rank).for_each(|axis| fields += &format!("stride{operand}_{axis}: u32, "));
         }
         for (position, node) in self.nodes.iter().enumerate() {
             if matches!(node.op, Op::Constant(_) | Op::Index) {
-                fields += &format!(", lo{position}: u32, hi{position}: u32");
+                fields += &format!("lo{position}: u32, hi{position}: u32, ");
             }
         }
-        shader.line(format_args!("struct Source {{ {fields} }}"));
-        shader.line(format_args!("@group(0) @binding({FIRST_BINDING}) var<uniform> source: Source;"));
+        shader.line(format_args!("struct {prefix}Source {{ {fields}}}"));
+        shader.line(format_args!("@group(0) @binding({first_binding}) var<uniform> {prefix}source: {prefix}Source;"));
         for (index, input) in self.inputs.iter().enumerate() {
             let element = match input.dtype.size() * if input.moves_quads() { self.group() } else { 1 } {
                 ..=4 => "u32",
                 8 => "vec2<u32>",
                 _ => "vec4<u32>",
             };
-            let binding = FIRST_BINDING + 1 + index;
-            shader.line(format_args!("@group(0) @binding({binding}) var<storage> input{index}: array<{element}>;"));
+            let element = match self.native_type() {
+                Some(native) if input.moves_quads() => format!("vec4<{native}>"),
+                native => native.unwrap_or(element).into(),
+            };
+            let binding = first_binding + 1 + index;
+            shader.line(format_args!(
+                "@group(0) @binding({binding}) var<storage> {prefix}input{index}: array<{element}>;"
+            ));
         }
     }
 
@@ -192,10 +217,13 @@ impl SourceKey {
     }
 
     /// In an operand's binding, the positions of a strided quad's elements, or of any other quad's first.
-    fn position(&self, operand: usize, access: Access, quad: usize) -> String {
+    pub(super) fn position(&self, operand: usize, bound: Bound, quad: usize) -> String {
+        if let Some(reading) = self.by_coordinates() {
+            return reading.position(operand, bound);
+        }
         let start = format!("source.start{operand}");
         let terms = (0..self.rank).map(|axis| format!(" + c{axis} * source.stride{operand}_{axis}"));
-        match access {
+        match bound.access {
             Access::Single => start,
             Access::Packed => format!("{start} + group * GROUP + {}u", 4 * quad),
             Access::Strided if self.whole_quads => {
@@ -206,9 +234,11 @@ impl SourceKey {
     }
 
     /// Declares `raw{index}`: the words of a group that is loaded whole, or else its unwidened quad.
-    fn write_load(&self, shader: &mut Shader, index: usize, input: Bound) {
-        let (name, at, size) = (format!("input{index}"), format!("at{index}"), input.dtype.size());
-        shader.line(format_args!("    let {at} = {};", self.position(index, input.access, 0)));
+    pub(super) fn write_load(&self, shader: &mut Shader, index: usize, input: Bound) {
+        let (name, at) = (format!("{}input{index}", self.namespace().0), format!("at{index}"));
+        // An element of a native type is one word of its binding, as any of 4 bytes is.
+        let size = if self.native_type().is_some() { 4 } else { input.dtype.size() };
+        shader.line(format_args!("    let {at} = {};", self.position(index, input, 0)));
         let each = |divisor: usize| ["x", "y", "z", "w"].map(|lane| format!("{name}[{at}.{lane} / {divisor}u]"));
         let value = match (input.access, size) {
             (Access::Packed, 8) => {
@@ -232,14 +262,16 @@ impl SourceKey {
     }
 
     /// Declares `v0`, `v1` …: each node's value for the `quad`th quad of a group.
-    fn write_nodes(&self, shader: &mut Shader, quad: usize) {
+    pub(super) fn write_nodes(&self, shader: &mut Shader, quad: usize) {
+        let prefix = self.namespace().0;
         for (position, node) in self.nodes.iter().enumerate() {
-            let wide = format!("Quad64(vec4(source.lo{position}), vec4(source.hi{position}))");
+            let wide = format!("Quad64(vec4({prefix}source.lo{position}), vec4({prefix}source.hi{position}))");
             let value = match node.op {
                 Op::Load(input) => widened(node.dtype, self.loaded(input, quad)),
                 Op::Previous => widened(node.dtype, "fetch_output(op_sink_at)".into()),
+                Op::Given => "given".into(),
                 Op::Constant(_) if node.dtype.lane().is_wide() => wide,
-                Op::Constant(_) => format!("vec4(source.lo{position})"),
+                Op::Constant(_) => format!("vec4({prefix}source.lo{position})"),
                 Op::Index => format!("op_add_64({wide}, op_widen_u32(group * 4u + LANES))"),
                 _ => wgsl_op::expression(&self.nodes, node),
             };
@@ -250,7 +282,7 @@ impl SourceKey {
     fn write_visit(&self, shader: &mut Shader, quad: usize) {
         shader.line("    {");
         if let Some(sink) = self.sink {
-            shader.line(format_args!("        op_sink_at = {};", self.position(self.inputs.len(), sink.access, quad)));
+            shader.line(format_args!("        op_sink_at = {};", self.position(self.inputs.len(), sink, quad)));
         }
         self.write_nodes(shader, quad);
         let (arrays, mask) = self.roots.split_at(self.roots.len() - usize::from(self.masked));
@@ -273,17 +305,21 @@ impl SourceKey {
     }
 
     /// Declares `store`, which writes the quad that is being visited.
-    fn write_store(&self, shader: &mut Shader, sink: Bound) {
+    pub(super) fn write_store(&self, shader: &mut Shader, sink: Bound) {
         let size = sink.dtype.size();
-        declare_sink(shader, FIRST_BINDING + 1 + self.inputs.len(), size, sink.moves_quads());
+        declare_sink(shader, self.namespace().1 + 1 + self.inputs.len(), size, sink.moves_quads());
         shader.line(format_args!("var<private> op_sink_at: {};", if sink.moves_quads() { "u32" } else { "vec4<u32>" }));
-        let quad = if size == 8 { "Quad64" } else { "vec4<u32>" };
+        let quad = quad_type(sink.dtype);
         let bits = match sink.dtype {
             DType::F16 | DType::BF16 => format!("narrow_{}(value)", sink.dtype.name()),
             _ => "value".into(),
         };
         shader.line(format_args!("fn store(live: vec4<bool>, value: {quad}) {{ put(op_sink_at, live, {bits}); }}"));
     }
+}
+
+pub(super) fn quad_type(dtype: DType) -> &'static str {
+    if dtype.size() == 8 { "Quad64" } else { "vec4<u32>" }
 }
 
 /// Stored bits, as their lane holds them.

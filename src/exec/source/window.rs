@@ -1,13 +1,12 @@
 //! Cutting a source into windows, each within the limits of one dispatch.
 
-use std::ops::Range;
-
-use super::Source;
+use super::gpu::Memory;
 use super::wgsl::{Access, Bound, SourceKey};
-use crate::array::{Layout, Op};
+use super::{ByCoordinates, GpuSource, Source};
+use crate::Result;
+use crate::array::Layout;
 use crate::exec::{CUT_ALIGNMENT, Region, cut};
 use crate::gpu::{Binding, Buffer, Gpu};
-use crate::{DType, Result};
 
 /// Indices within a window then stay far from overflow.
 const MAX_WINDOW: usize = 1 << 30;
@@ -41,6 +40,8 @@ pub(crate) enum Indexing {
     /// Four in a row, from a multiple of 4.
     Aligned,
     Any,
+    /// None: it gives coordinates instead.
+    Coordinates(ByCoordinates),
 }
 
 /// Whether a source is within the limits of one dispatch.
@@ -50,72 +51,48 @@ pub(crate) enum Fit {
     Cut(usize),
 }
 
-struct Part<'a> {
-    buffer: &'a Buffer,
-    dtype: DType,
-    writes: bool,
-}
-
-impl Part<'_> {
-    /// The bytes to bind for the elements of `layout`.
-    fn bytes(&self, layout: &Layout, alignment: u64) -> Range<u64> {
-        let (span, size) = (layout.span(), self.dtype.size() as u64);
-        span.start as u64 * size / alignment * alignment
-            ..(span.end as u64 * size).next_multiple_of(16).min(self.buffer.size())
-    }
-
-    /// The widest loads that suit `layout`. `whole_quads` says that no aligned quad crosses the end of a row.
-    fn access(&self, layout: &Layout, bound: &Range<u64>, whole_quads: bool, indexing: Option<Indexing>) -> Access {
-        let aligned = (layout.offset * self.dtype.size()).is_multiple_of(16) && bound.end.is_multiple_of(16);
-        let mut axes = layout.axes().rev().map(|(extent, stride)| if extent > 1 { stride } else { 0 });
-        match axes.next() {
-            _ if layout.is_row_major() && aligned && indexing != Some(Indexing::Any) => Access::Packed,
-            _ if !self.writes && layout.span().len() == 1 => Access::Single,
-            Some(0) if whole_quads && !self.writes => Access::Repeated,
-            Some(1) if whole_quads && layout.offset.is_multiple_of(4) && axes.all(|stride| stride % 4 == 0) => {
-                Access::Rows
-            }
-            _ => Access::Strided,
-        }
+/// The widest loads that suit `layout`. `whole_quads` says that no aligned quad crosses the end of a row.
+fn access(gpu: &Gpu, memory: &Memory<'_>, layout: &Layout, whole_quads: bool, indexing: Option<Indexing>) -> Access {
+    let aligned =
+        (layout.offset * memory.dtype.size()).is_multiple_of(16) && memory.bytes(gpu, layout).end.is_multiple_of(16);
+    let mut axes = layout.axes().rev().map(|(extent, stride)| if extent > 1 { stride } else { 0 });
+    match axes.next() {
+        _ if layout.is_row_major() && aligned && indexing != Some(Indexing::Any) => Access::Packed,
+        _ if !memory.writes && layout.span().len() == 1 => Access::Single,
+        Some(0) if whole_quads && !memory.writes => Access::Repeated,
+        Some(1) if whole_quads && layout.offset.is_multiple_of(4) && axes.all(|stride| stride % 4 == 0) => Access::Rows,
+        _ => Access::Strided,
     }
 }
 
 impl Source {
     /// The windows that cover the source, whose inputs are ready for the GPU. An empty source has none.
     pub(crate) fn windows(&self, gpu: &Gpu, plan: &WindowPlan<'_>) -> Result<Vec<Window>> {
-        let (parts, mut layouts) = self.parts(gpu, plan)?;
-        Layout::collapse(&mut layouts);
+        let mut whole = self.on_gpu(gpu, plan)?;
+        Layout::collapse(&mut whole.layouts);
         let (operations, max_len) = self.budget(gpu, plan);
-        let within = |region: &Region| layouts.iter().map(|layout| region.of(layout)).collect::<Vec<_>>();
-        let regions = cut(&layouts[0].shape, |region| axis_to_cut(&parts, &within(region), max_len, gpu));
-        Ok(regions.map(|region| self.window(&parts, within(&region), operations, None, gpu)).collect())
+        let within = |region: &Region| whole.within(region);
+        let regions = cut(&whole.layouts[0].shape, |region| axis_to_cut(&within(region), max_len));
+        Ok(regions.map(|region| self.window(within(&region), operations, None)).collect())
     }
 
     /// One window over all of a source that is not empty, for a kernel that does its own cutting and indexing.
     pub(crate) fn fit(&self, gpu: &Gpu, plan: &WindowPlan<'_>, indexing: Indexing) -> Result<Fit> {
-        let (parts, mut layouts) = self.parts(gpu, plan)?;
+        let mut whole = self.on_gpu(gpu, plan)?;
         let (operations, max_len) = self.budget(gpu, plan);
-        if let Some(axis) = axis_to_cut(&parts, &layouts, max_len, gpu) {
+        if let Some(axis) = axis_to_cut(&whole, max_len) {
             return Ok(Fit::Cut(axis));
         }
-        Layout::collapse(&mut layouts);
-        Ok(Fit::Whole(Box::new(self.window(&parts, layouts, operations, Some(indexing), gpu))))
+        Layout::collapse(&mut whole.layouts);
+        Ok(Fit::Whole(Box::new(self.window(whole, operations, Some(indexing)))))
     }
 
-    /// What a window binds, and the layouts that [`Source::window`] takes.
-    fn parts<'a>(&'a self, gpu: &Gpu, plan: &WindowPlan<'a>) -> Result<(Vec<Part<'a>>, Vec<Layout>)> {
-        let mut parts = Vec::new();
-        let mut layouts = Vec::new();
-        for input in &self.program.inputs {
-            parts.push(Part { buffer: input.storage.buffer(gpu)?, dtype: input.dtype, writes: false });
-            layouts.push(input.layout.clone());
-        }
-        if let Some((buffer, layout)) = plan.sink {
-            parts.push(Part { buffer, dtype: self.dtype(0), writes: true });
-            layouts.push(layout.clone());
-        }
-        layouts.push(Layout::row_major(&self.shape));
-        Ok((parts, layouts))
+    /// Its last layout is that of the row-major indices, which are cut and collapsed with the others.
+    fn on_gpu<'a>(&'a self, gpu: &'a Gpu, plan: &WindowPlan<'a>) -> Result<GpuSource<'a>> {
+        let sink = plan.sink.map(|(buffer, layout)| (buffer, self.dtype(0), layout));
+        let mut source = GpuSource::new(gpu, &self.program, sink)?;
+        source.layouts.push(Layout::row_major(&self.shape));
+        Ok(source)
     }
 
     /// The operations for each element, and the most elements in a window.
@@ -125,27 +102,17 @@ impl Source {
         (operations, by_work.clamp(CUT_ALIGNMENT, MAX_WINDOW).min(plan.max_groups.saturating_mul(4)))
     }
 
-    /// `layouts` has one for each part, and then the row-major indices.
-    fn window(
-        &self,
-        parts: &[Part<'_>],
-        mut layouts: Vec<Layout>,
-        operations: u64,
-        indexing: Option<Indexing>,
-        gpu: &Gpu,
-    ) -> Window {
-        let indices = layouts.pop().unwrap_or_else(|| Layout::row_major(&self.shape));
-        let bound: Vec<_> =
-            parts.iter().zip(&layouts).map(|(part, layout)| part.bytes(layout, gpu.caps.alignment)).collect();
+    fn window(&self, mut source: GpuSource<'_>, operations: u64, indexing: Option<Indexing>) -> Window {
+        let indices = source.layouts.pop().unwrap_or_else(|| Layout::row_major(&self.shape));
         let rank = indices.shape.len();
         let whole_quads = rank > 1 && indices.shape[rank - 1].is_multiple_of(4) && indexing != Some(Indexing::Any);
-        let operand = |(index, part): (usize, &Part<'_>)| Bound {
-            dtype: part.dtype,
-            access: part.access(&layouts[index], &bound[index], whole_quads, indexing),
+        let bound = |(memory, layout): (&Memory<'_>, &Layout)| Bound {
+            dtype: memory.dtype,
+            access: access(source.gpu, memory, layout, whole_quads, indexing),
         };
-        let mut inputs: Vec<_> = parts.iter().enumerate().map(operand).collect();
+        let mut inputs: Vec<_> = source.operands().map(bound).collect();
         let needs_coordinates = inputs.iter().any(|input| !matches!(input.access, Access::Packed | Access::Single));
-        let sink = parts.last().filter(|part| part.writes).and_then(|_| inputs.pop());
+        let sink = source.has_sink().then(|| inputs.pop()).flatten();
         let key = SourceKey {
             nodes: self.program.nodes.clone(),
             roots: self.roots.clone(),
@@ -156,42 +123,17 @@ impl Source {
             whole_quads: needs_coordinates && whole_quads,
             indexing,
         };
-
-        // The fields of the shader's `Source` struct.
         let groups = indices.len().div_ceil(key.group()) as u32;
-        let mut words = vec![indices.len() as u32, groups - 1];
-        words.extend(indices.shape[..key.rank].iter().map(|&extent| extent as u32));
-        let mut bindings = Vec::new();
-        for ((part, layout), bytes) in parts.iter().zip(&layouts).zip(bound) {
-            words.push((layout.offset as u64 - bytes.start / part.dtype.size() as u64) as u32);
-            // A negative stride wraps, and so does the shader's arithmetic.
-            words.extend(layout.strides[..key.rank].iter().map(|&stride| stride as u32));
-            bindings.push(if part.writes { part.buffer.write_range(bytes) } else { part.buffer.read_range(bytes) });
-        }
-        for node in &self.program.nodes {
-            let bits = match node.op {
-                Op::Constant(index) => self.program.constants[index].lane_bits(node.dtype.lane()),
-                Op::Index => indices.offset as u64,
-                _ => continue,
-            };
-            words.extend([bits as u32, (bits >> 32) as u32]);
-        }
-        bindings.insert(0, Binding::uniform(&words));
+        let mut header = vec![indices.len() as u32, groups - 1];
+        header.extend(indices.shape[..key.rank].iter().map(|&extent| extent as u32));
+        let bindings = source.bindings(header, key.rank, indices.offset);
         Window { key, bindings, groups, work: indices.len() as u64 * operations, indices }
     }
 }
 
 /// The axis along which halving the box helps most, unless it is within the limits already.
-fn axis_to_cut(parts: &[Part<'_>], layouts: &[Layout], max_len: usize, gpu: &Gpu) -> Option<usize> {
-    let too_wide = parts.iter().zip(layouts).find(|(part, layout)| {
-        let bytes = part.bytes(layout, gpu.caps.alignment);
-        bytes.end - bytes.start > gpu.caps.max_binding
-    });
-    match too_wide {
-        Some((_, layout)) => {
-            (0..layout.shape.len()).max_by_key(|&axis| (layout.shape[axis] - 1) * layout.strides[axis].unsigned_abs())
-        }
-        None if layouts[0].len() > max_len => layouts[0].shape.iter().position(|&extent| extent > 1),
-        None => None,
-    }
+fn axis_to_cut(source: &GpuSource<'_>, max_len: usize) -> Option<usize> {
+    let layout = &source.layouts[0];
+    let outermost = || layout.shape.iter().position(|&extent| extent > 1).filter(|_| layout.len() > max_len);
+    source.axis_beyond_binding().or_else(outermost)
 }

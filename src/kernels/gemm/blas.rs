@@ -1,6 +1,7 @@
 //! The BLAS form of a product.
 
-use super::product::{Product, Types};
+use super::product::{Types, operations};
+use super::sink::Sink;
 use super::{MatMulInput, MatMulOperand, MatMulOutput, gpu};
 use crate::exec::Call;
 use crate::{Context, DynArray, DynViewMut, Error, Result, Scalar};
@@ -98,12 +99,14 @@ impl Gemm {
         }
         let types = Types::checked(self.a.handle().dtype(), self.b.handle().dtype(), array.dtype())?;
         let (a, b) = (self.a.resolve("A", [batch, m, k])?, self.b.resolve("B", [batch, k, n])?);
-        let product =
-            Product::new(types, &a.stored()?.layout, &b.stored()?.layout, &c).scaled(self.alpha, self.beta)?;
+        let (alpha, beta) = (types.coefficient("alpha", self.alpha)?, types.coefficient("beta", self.beta)?);
+        // As in BLAS, the factors are then not read, and an infinite alpha has nothing to multiply.
+        let (depth, alpha) = if alpha.to_f64() == 0.0 || k == 0 { (0, Scalar::Int(0)) } else { (k, alpha) };
         Call::new("gemm", &[&a, &b])
-            .operations(product.operations())
-            .gpu_can(&|device| gpu::supports(device, types))
-            .update(array, crate::exec::in_one_step(move |target, factors| super::multiply(target, factors, product)))
+            .read_apart()
+            .operations(operations(c.len(), depth))
+            .gpu_can(&|device| gpu::supports(device, [&a, &b]))
+            .update(array, super::job(Sink::scaled(types, c, [alpha, beta]), depth))
     }
 
     /// The batch, m, n and k.

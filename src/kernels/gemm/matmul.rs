@@ -1,7 +1,9 @@
 //! The NumPy form of a product.
 
+use super::factor::fusable;
 use super::gpu;
-use super::product::{Product, Types};
+use super::product::{Types, operations};
+use super::sink::Sink;
 use crate::array::{Layout, broadcast_shapes, element_count};
 use crate::exec::Call;
 use crate::{Array, DynArray, Element, Error, Result};
@@ -10,7 +12,8 @@ impl DynArray {
     /// The matrix product, as NumPy's `matmul`: the last two axes are matrices, and those before them broadcast. A
     /// factor with one axis is a row on the left and a column on the right, and the result lacks that axis.
     ///
-    /// Views are read in place. The types are those of [`Context::gemm`](crate::Context::gemm).
+    /// Views are read in place, and so are light expressions on a GPU. The types
+    /// are those of [`Context::gemm`](crate::Context::gemm).
     ///
     /// ```
     /// use treefold::{Context, Device, Wait};
@@ -31,23 +34,17 @@ impl DynArray {
         let mut shape = batch.clone();
         shape.extend((self.ndim() > 1).then_some(m));
         shape.extend((other.ndim() > 1).then_some(n));
-        let operations = (element_count(&shape, types.output)? as u64).saturating_mul(2 * k as u64);
+        let outputs = element_count(&shape, types.output)?;
 
-        let (a, b) = (self.eval()?, other.eval()?);
-        let c = Layout::row_major(&[&batch[..], &[m, n]].concat());
-        let (left, right) = (as_matrices(&a.stored()?.layout, 0), as_matrices(&b.stored()?.layout, 1));
-        let batches = Batches::new(&batch, [left, right, c]);
-        Call::new("matmul", &[&a, &b]).operations(operations).gpu_can(&|device| gpu::supports(device, types)).create(
-            self.context(),
-            types.output,
-            &shape,
-            crate::exec::in_one_step(move |mut target, factors| {
-                (0..batches.runs()).try_for_each(|run| {
-                    let [a, b, c] = batches.run(run);
-                    super::multiply(target.reborrow(), factors, Product::new(types, &a, &b, &c))
-                })
-            }),
-        )
+        let (a, b) = (fusable(self)?, fusable(other)?);
+        let a = if a.ndim() == 1 { a.unsqueeze(0)? } else { a };
+        let b = if b.ndim() == 1 { b.unsqueeze(1)? } else { b };
+        let sink = Sink::plain(types, Layout::row_major(&[&batch[..], &[m, n]].concat()));
+        Call::new("matmul", &[&a, &b])
+            .read_apart()
+            .operations(operations(outputs, k))
+            .gpu_can(&|device| gpu::supports(device, [&a, &b]))
+            .create(self.context(), types.output, &shape, super::job(sink, k))
     }
 }
 
@@ -78,50 +75,4 @@ fn extents(a: &[usize], b: &[usize]) -> Result<(Vec<usize>, [usize; 3])> {
     let batch = broadcast_shapes(a_batch, b_batch)
         .map_err(|_| mismatch(format!("the batches {a_batch:?} and {b_batch:?} do not broadcast")))?;
     Ok((batch, [m, n, k]))
-}
-
-/// Gives a vector an axis of one element at `position`.
-fn as_matrices(layout: &Layout, position: usize) -> Layout {
-    let mut layout = layout.clone();
-    if layout.shape.len() == 1 {
-        layout.shape.insert(position, 1);
-        layout.strides.insert(position, 0);
-    }
-    layout
-}
-
-/// The matrices of A, B and C as runs, within each of which one stride leads from matrix to matrix.
-struct Batches {
-    /// The first run of each operand, with the axes batch, rows and columns.
-    first: [Layout; 3],
-    /// The offset of each run.
-    starts: [Layout; 3],
-}
-
-impl Batches {
-    fn new(batch: &[usize], operands: [Layout; 3]) -> Batches {
-        let mut starts = operands.each_ref().map(|operand| {
-            let mut strides = vec![0; batch.len()];
-            for (stride, (extent, own)) in strides.iter_mut().rev().zip(operand.axes().rev().skip(2)) {
-                *stride = if extent == 1 { 0 } else { own };
-            }
-            Layout { shape: batch.to_vec(), strides, offset: operand.offset }
-        });
-        Layout::collapse(&mut starts);
-        let longest = (0..starts[0].shape.len()).max_by_key(|&axis| starts[0].shape[axis]).unwrap_or(0);
-        let first = std::array::from_fn(|index| {
-            let (operand, starts) = (&operands[index], &mut starts[index]);
-            let run = (starts.shape.remove(longest), starts.strides.remove(longest));
-            Layout::from_axes([run].into_iter().chain(operand.axes().skip(operand.shape.len() - 2)), operand.offset)
-        });
-        Batches { first, starts }
-    }
-
-    fn runs(&self) -> usize {
-        if self.first[2].len() == 0 { 0 } else { self.starts[0].len() }
-    }
-
-    fn run(&self, run: usize) -> [Layout; 3] {
-        std::array::from_fn(|index| Layout { offset: self.starts[index].position(run), ..self.first[index].clone() })
-    }
 }

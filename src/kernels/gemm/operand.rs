@@ -1,6 +1,7 @@
 //! The operands of a matrix product, as the caller describes them.
 
-use super::placement::Placement;
+use super::addressing::Addressing;
+use super::factor::fusable;
 use crate::array::{Layout, element_count};
 use crate::{DynArray, DynViewMut, Result};
 
@@ -24,44 +25,44 @@ use crate::{DynArray, DynViewMut, Result};
 #[must_use]
 pub struct MatMulOperand<P> {
     handle: P,
-    pub(super) placement: Placement,
+    pub(super) addressing: Addressing,
 }
 
 impl<P> MatMulOperand<P> {
     /// The matrices of `handle` as they are: row-major, and not transposed.
     pub fn new(handle: P) -> Self {
-        MatMulOperand { handle, placement: Placement::default() }
+        MatMulOperand { handle, addressing: Addressing::default() }
     }
 
     /// Uses the transpose of each matrix, without a copy. A second call undoes the first.
     pub fn transposed(mut self) -> Self {
-        self.placement.transposed ^= true;
+        self.addressing.transposed ^= true;
         self
     }
 
     /// Reads consecutive elements as a column, not a row: element `(i, j)` is at `i + j × ld`.
     pub fn column_major(mut self) -> Self {
-        self.placement.column_major = true;
+        self.addressing.column_major = true;
         self
     }
 
     /// Starts the first matrix at this element.
     pub fn offset(mut self, elements: usize) -> Self {
-        self.placement.offset = Some(elements);
+        self.addressing.offset = Some(elements);
         self
     }
 
     /// The leading dimension: the elements from one stored row, or column, to the next. By default it is the array's
     /// last axis if it has two or more, and otherwise leaves no padding.
     pub fn ld(mut self, elements: usize) -> Self {
-        self.placement.ld = Some(elements);
+        self.addressing.ld = Some(elements);
         self
     }
 
     /// The elements from one matrix of a batch to the next; 0 uses one matrix for all. By default it is the product of
     /// the array's last two axes if it has three or more, and otherwise leaves no gap.
     pub fn stride(mut self, elements: usize) -> Self {
-        self.placement.stride = Some(elements);
+        self.addressing.stride = Some(elements);
         self
     }
 
@@ -72,7 +73,7 @@ impl<P> MatMulOperand<P> {
 
     /// The same description over another handle.
     pub fn map<Q>(self, convert: impl FnOnce(P) -> Q) -> MatMulOperand<Q> {
-        MatMulOperand { handle: convert(self.handle), placement: self.placement }
+        MatMulOperand { handle: convert(self.handle), addressing: self.addressing }
     }
 }
 
@@ -129,19 +130,16 @@ impl<'a, V: Into<DynViewMut<'a>>> sealed::Output<'a> for MatMulOperand<V> {
 impl MatMulOperand<DynArray> {
     /// The batch, rows and columns that the array's own axes give, if it has two or more.
     pub(crate) fn extents(&self) -> Option<[usize; 3]> {
-        self.placement.extents(self.handle.shape())
+        self.addressing.extents(self.handle.shape())
     }
 
-    /// A view of stored elements with exactly the shape `[batch, rows, columns]`. `name` is for errors.
+    /// A view with exactly the shape `[batch, rows, columns]`. `name` is for errors.
     pub(crate) fn resolve(&self, name: &str, extents: [usize; 3]) -> Result<DynArray> {
-        let mut array = self.handle.eval()?;
-        if !self.placement.can_view(&array.stored()?.layout) {
+        let mut array = fusable(&self.handle)?;
+        if !array.program()?.inputs.iter().all(|input| self.addressing.can_view(&input.layout)) {
             array = array.contiguous()?;
         }
-        let layout = self.placement.locate(name, &array.stored()?.layout, extents)?;
-        // Strides of 0, or an empty axis, let any extents pass so far.
-        element_count(&extents, array.dtype())?;
-        Ok(array.with_layouts(extents.to_vec(), |_| layout.clone()))
+        array.viewed(&|layout| self.addressing.locate(name, layout, extents))
     }
 }
 
@@ -151,7 +149,7 @@ impl<'a> MatMulOperand<DynViewMut<'a>> {
     pub(crate) fn resolve(self, name: &str, extents: [usize; 3]) -> Result<(&'a mut DynArray, Layout)> {
         let (array, view) = self.handle.into_parts();
         array.check()?;
-        let layout = self.placement.locate_output(name, &view, extents)?;
+        let layout = self.addressing.locate_output(name, &view, extents)?;
         element_count(&extents, array.dtype())?;
         Ok((array, layout))
     }

@@ -1,8 +1,8 @@
-//! A checked product as plain numbers: what the GPU kernels and the CPU twins both start from.
+//! A checked product: what the GPU kernels and the CPU twins both start from.
 
-use std::ops::Range;
-
-use crate::array::Layout;
+use super::sink::Sink;
+use crate::array::{Layout, Program};
+use crate::exec::Region;
 use crate::{DType, Error, Result, Scalar};
 
 /// The four axes of a product. `DEPTH` is the one that is summed over, BLAS's k.
@@ -10,59 +10,10 @@ pub(super) const BATCH: usize = 0;
 pub(super) const ROWS: usize = 1;
 pub(super) const COLUMNS: usize = 2;
 pub(super) const DEPTH: usize = 3;
-
-/// Where the elements of one operand lie. The stride is 0 along the axis that it lacks.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Matrices {
-    pub(super) offset: usize,
-    pub(super) strides: [isize; 4],
-}
-
-impl Matrices {
-    /// `layout` has the three `axes` of the product.
-    fn new(layout: &Layout, axes: [usize; 3]) -> Matrices {
-        let mut strides = [0; 4];
-        for (axis, (extent, stride)) in axes.into_iter().zip(layout.axes()) {
-            strides[axis] = if extent > 1 { stride } else { 0 };
-        }
-        Matrices { offset: layout.offset, strides }
-    }
-
-    /// Row-major outputs, `pitch` elements from row to row.
-    pub(super) fn dense(rows: usize, pitch: usize) -> Matrices {
-        Matrices { offset: 0, strides: [(rows * pitch) as isize, pitch as isize, 1, 0] }
-    }
-
-    /// The position of the element `steps` along an axis from the first.
-    #[inline(always)]
-    pub(super) fn step(&self, axis: usize, steps: usize) -> usize {
-        self.offset.wrapping_add_signed(steps as isize * self.strides[axis])
-    }
-
-    #[inline(always)]
-    pub(super) fn position(&self, index: [usize; 4]) -> usize {
-        let distance = (0..4).map(|axis| index[axis] as isize * self.strides[axis]).sum();
-        self.offset.wrapping_add_signed(distance)
-    }
-
-    /// The distance between the first and the last element along an axis.
-    pub(super) fn reach(&self, extents: &[usize; 4], axis: usize) -> usize {
-        extents[axis].saturating_sub(1) * self.strides[axis].unsigned_abs()
-    }
-
-    /// The axis along which the elements lie farthest apart.
-    pub(super) fn widest_axis(&self, extents: &[usize; 4]) -> usize {
-        (0..4).max_by_key(|&axis| self.reach(extents, axis)).unwrap_or(BATCH)
-    }
-
-    /// From the lowest position of an element to just past the highest.
-    pub(super) fn span(&self, extents: &[usize; 4]) -> Range<usize> {
-        (0..4).fold(self.offset..self.offset + 1, |span, axis| match self.strides[axis] < 0 {
-            true => span.start - self.reach(extents, axis)..span.end,
-            false => span.start..span.end + self.reach(extents, axis),
-        })
-    }
-}
+/// The first three axes of the layouts of A, of B and of C.
+pub(super) const AXES: [[usize; 3]; 3] = [[BATCH, ROWS, DEPTH], [BATCH, COLUMNS, DEPTH], [BATCH, ROWS, COLUMNS]];
+/// The side of the largest tile.
+const TILE_SIDE: usize = 128;
 
 /// The element types of a product.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -97,7 +48,7 @@ impl Types {
     }
 
     /// `alpha` or `beta` in the type of the sums. Integers wrap, as their products do.
-    fn coefficient(self, name: &str, value: Scalar) -> Result<Scalar> {
+    pub(super) fn coefficient(self, name: &str, value: Scalar) -> Result<Scalar> {
         match value {
             Scalar::Float(number) if !self.factors.is_float() => match number as i64 {
                 whole if whole as f64 == number => Ok(Scalar::Int(whole).cast_to(self.sums())),
@@ -111,128 +62,187 @@ impl Types {
     }
 }
 
-/// C = alpha × A × B + beta × C, for each matrix of a batch.
-#[derive(Debug, Clone, Copy)]
+/// The sums of A × B for each matrix of a batch, and where they go.
+///
+/// Every layout starts with its three [`AXES`]. One stride may not lead through a batch of several axes. The others
+/// then follow, and each of their elements is a round: a product of its own.
+#[derive(Clone)]
 pub(super) struct Product {
     pub(super) extents: [usize; 4],
-    pub(super) a: Matrices,
-    pub(super) b: Matrices,
-    pub(super) c: Matrices,
-    /// Whether `a` lies in the memory of the caller's B, and `b` in that of A.
-    swapped: bool,
-    pub(super) types: Types,
-    pub(super) alpha: Scalar,
-    pub(super) beta: Scalar,
+    pub(super) factors: [Program; 2],
+    pub(super) sink: Sink,
 }
 
 impl Product {
-    /// C = A × B. Each layout has the axes batch, rows and columns, and their extents agree.
-    pub(super) fn new(types: Types, a: &Layout, b: &Layout, c: &Layout) -> Product {
+    /// The last two axes of each layout are a matrix, and those before them broadcast to the batch of the sink. No
+    /// extent is 0.
+    pub(super) fn new(factors: [Program; 2], sink: Sink, depth: usize) -> Product {
+        let mut batch = sink.view.shape.clone();
+        let matrix = batch.split_off(batch.len() - 2);
+        let mut product = Product { extents: [1, matrix[0], matrix[1], depth], factors, sink };
+        let mut batches = Vec::new();
+        product.each_layout(&mut |_, layout| {
+            let mut strides = vec![0; batch.len()];
+            for (stride, (extent, own)) in strides.iter_mut().rev().zip(layout.axes().rev().skip(2)) {
+                *stride = if extent == 1 { 0 } else { own };
+            }
+            batches.push(Layout { shape: batch.clone(), strides, offset: 0 });
+        });
+        Layout::collapse(&mut batches);
+        let longest = (0..batches[0].shape.len()).max_by_key(|&axis| batches[0].shape[axis]).unwrap_or(0);
+        product.extents[BATCH] = batches[0].shape[longest];
+
+        let mut batches = batches.into_iter();
+        product.each_layout(&mut |axes, layout| {
+            let Some(Layout { mut shape, mut strides, .. }) = batches.next() else { return };
+            shape.swap(0, longest);
+            strides.swap(0, longest);
+            let last = layout.shape.len() - 1;
+            let matrix = if axes[1] == COLUMNS { [last, last - 1] } else { [last - 1, last] };
+            for (place, axis) in (1..).zip(matrix) {
+                shape.insert(place, layout.shape[axis]);
+                strides.insert(place, layout.strides[axis]);
+            }
+            // A stride that is never taken must not decide how an operand is read.
+            strides.iter_mut().zip(&shape).filter(|(_, extent)| **extent == 1).for_each(|(stride, _)| *stride = 0);
+            (layout.shape, layout.strides) = (shape, strides);
+        });
+        product
+    }
+
+    /// Visits the layout of every input and of the output, with its axes.
+    fn each_layout(&mut self, visit: &mut dyn FnMut([usize; 3], &mut Layout)) {
+        let [a, b] = &mut self.factors;
+        for (axes, program) in AXES.into_iter().zip([a, b, &mut self.sink.program]) {
+            program.inputs.iter_mut().for_each(|input| visit(axes, &mut input.layout));
+        }
+        visit(AXES[2], &mut self.sink.view);
+    }
+
+    /// Visits the layouts that have an axis, with its place in them.
+    fn each_along(&mut self, axis: usize, visit: &dyn Fn(&mut Layout, usize)) {
+        self.each_layout(&mut |axes, layout| {
+            axes.iter().position(|&own| own == axis).into_iter().for_each(|place| visit(layout, place));
+        });
+    }
+
+    pub(super) fn types(&self) -> Types {
+        self.sink.types
+    }
+
+    pub(super) fn rounds(&self) -> usize {
+        self.sink.view.shape[3..].iter().product()
+    }
+
+    /// A region of one round. A later range of depths adds to what the earlier ones left, so it needs a sink that
+    /// [can do that](Sink::scale).
+    pub(super) fn within(&self, round: usize, region: &Region) -> Product {
+        let mut part = self.clone();
+        part.each_layout(&mut |_, layout| {
+            layout.offset = start_of_round(layout, round);
+            layout.shape.truncate(3);
+            layout.strides.truncate(3);
+        });
+        for (axis, range) in region.0.iter().enumerate() {
+            part.each_along(axis, &|layout, place| layout.narrow(place, range.clone()));
+            part.extents[axis] = range.len();
+        }
+        if let Some([alpha, _]) = part.sink.scale.filter(|_| region.0[DEPTH].start > 0) {
+            part.sink = Sink::scaled(part.types(), part.sink.view, [alpha, Scalar::Int(1)]);
+        }
+        part
+    }
+
+    /// The same sums, written as they are to `view`.
+    pub(super) fn sums_into(&self, view: Layout) -> Product {
         Product {
-            extents: [c.shape[0], c.shape[1], c.shape[2], a.shape[2]],
-            a: Matrices::new(a, [BATCH, ROWS, DEPTH]),
-            b: Matrices::new(b, [BATCH, DEPTH, COLUMNS]),
-            c: Matrices::new(c, [BATCH, ROWS, COLUMNS]),
-            swapped: false,
-            types,
-            alpha: Scalar::Int(1),
-            beta: Scalar::Int(0),
+            extents: self.extents,
+            factors: self.factors.clone(),
+            sink: Sink::plain(self.types().unrounded(), view),
         }
-    }
-
-    pub(super) fn scaled(mut self, alpha: Scalar, beta: Scalar) -> Result<Product> {
-        self.alpha = self.types.coefficient("alpha", alpha)?;
-        self.beta = self.types.coefficient("beta", beta)?;
-        // As in BLAS, the factors are then not read, and an infinite alpha has nothing to multiply.
-        if self.alpha.to_f64() == 0.0 || self.extents[DEPTH] == 0 {
-            (self.extents[DEPTH], self.alpha) = (0, Scalar::Int(0));
-        }
-        Ok(self)
-    }
-
-    pub(super) fn outputs(&self) -> usize {
-        self.extents[..DEPTH].iter().product()
-    }
-
-    pub(super) fn operations(&self) -> u64 {
-        (self.outputs() as u64).saturating_mul(self.extents[DEPTH] as u64).saturating_mul(2)
-    }
-
-    pub(super) fn reads_output(&self) -> bool {
-        self.beta.to_f64() != 0.0
-    }
-
-    /// The memory of `a` and of `b`, from that of the caller's A and B.
-    pub(super) fn factors<T>(&self, [a, b]: [T; 2]) -> [T; 2] {
-        if self.swapped { [b, a] } else { [a, b] }
-    }
-
-    /// The plain sums A × B, written to `c` in their own type.
-    pub(super) fn sums_into(&self, c: Matrices) -> Product {
-        Product { c, types: self.types.unrounded(), alpha: Scalar::Int(1), beta: Scalar::Int(0), ..*self }
-    }
-
-    /// The part within a range of one axis. A later range of depths adds to what the earlier ones left.
-    #[inline(always)]
-    pub(super) fn narrowed(mut self, axis: usize, range: Range<usize>) -> Product {
-        for operand in [&mut self.a, &mut self.b, &mut self.c] {
-            operand.offset = operand.step(axis, range.start);
-        }
-        if axis == DEPTH && range.start > 0 {
-            self.beta = Scalar::Int(1);
-        }
-        self.extents[axis] = range.len();
-        self
     }
 
     /// The same product in the form that kernels expect: C ascends in memory, by the least from column to column,
     /// and a vector is a row. Matrices of a batch that share a factor become one where their layout allows.
     pub(super) fn normalised(mut self) -> Product {
         for axis in [BATCH, ROWS, COLUMNS] {
-            if self.c.strides[axis] < 0 {
-                self.flip(axis);
+            if self.sink.view.strides[axis] < 0 {
+                self.each_along(axis, &|layout, place| layout.flip(place));
             }
         }
         self.absorb_batch(ROWS);
         self.absorb_batch(COLUMNS);
-        let [_, rows, columns, _] = self.extents;
-        if rows > 1 && (columns == 1 || self.c.strides[ROWS] < self.c.strides[COLUMNS]) {
+        let ([_, rows, columns, _], strides) = (self.extents, &self.sink.view.strides);
+        if rows > 1 && (columns == 1 || strides[ROWS] < strides[COLUMNS]) {
             self.transpose();
         }
         self
     }
 
-    fn flip(&mut self, axis: usize) {
-        for operand in [&mut self.a, &mut self.b, &mut self.c] {
-            operand.offset = operand.step(axis, self.extents[axis] - 1);
-            operand.strides[axis] = -operand.strides[axis];
-        }
-    }
-
     /// Makes the batch a continuation of `axis`, if it is one in every operand.
     fn absorb_batch(&mut self, axis: usize) {
-        let extent = self.extents[axis];
-        let shared = if axis == ROWS { self.b } else { self.a };
-        let continues =
-            |operand: &Matrices| operand.strides[axis].checked_mul(extent as isize) == Some(operand.strides[BATCH]);
-        let fits =
-            if extent == 1 { shared.strides[BATCH] == 0 } else { [self.a, self.b, self.c].iter().all(continues) };
-        if self.extents[BATCH] == 1 || !fits {
+        let (batch, extent) = (self.extents[BATCH], self.extents[axis]);
+        let mut continues = batch > 1;
+        self.each_layout(&mut |axes, layout| {
+            continues &= match axes.iter().position(|&own| own == axis) {
+                Some(place) => {
+                    extent == 1 || layout.strides[place].checked_mul(extent as isize) == Some(layout.strides[BATCH])
+                }
+                None => layout.strides[BATCH] == 0,
+            }
+        });
+        if !continues {
             return;
         }
-        if extent == 1 {
-            [&mut self.a, &mut self.b, &mut self.c]
-                .into_iter()
-                .for_each(|operand| operand.strides[axis] = operand.strides[BATCH]);
-        }
-        self.extents[axis] *= std::mem::replace(&mut self.extents[BATCH], 1);
+        self.each_along(axis, &|layout, place| {
+            layout.shape[place] *= batch;
+            layout.strides[place] = layout.strides[if extent == 1 { BATCH } else { place }];
+        });
+        self.each_layout(&mut |_, layout| (layout.shape[BATCH], layout.strides[BATCH]) = (1, 0));
+        (self.extents[BATCH], self.extents[axis]) = (1, batch * extent);
     }
 
     /// Cᵀ = Bᵀ × Aᵀ.
     fn transpose(&mut self) {
-        std::mem::swap(&mut self.a, &mut self.b);
-        [&mut self.a, &mut self.b, &mut self.c].into_iter().for_each(|operand| operand.strides.swap(ROWS, COLUMNS));
+        self.factors.swap(0, 1);
         self.extents.swap(ROWS, COLUMNS);
-        self.swapped ^= true;
+        self.each_layout(&mut |axes, layout| {
+            if axes == AXES[2] {
+                layout.shape.swap(ROWS, COLUMNS);
+                layout.strides.swap(ROWS, COLUMNS);
+            }
+        });
     }
+}
+
+/// The position of the first element of a round.
+pub(super) fn start_of_round(layout: &Layout, mut round: usize) -> usize {
+    (3..layout.shape.len()).fold(layout.offset, |position, axis| {
+        let coordinate = round % layout.shape[axis];
+        round /= layout.shape[axis];
+        position.wrapping_add_signed(coordinate as isize * layout.strides[axis])
+    })
+}
+
+pub(super) fn outputs(extents: &[usize; 4]) -> usize {
+    extents[..DEPTH].iter().product()
+}
+
+pub(super) fn operations(outputs: usize, depth: usize) -> u64 {
+    (outputs as u64).saturating_mul(depth as u64).saturating_mul(2)
+}
+
+/// Matrices of a batch share nothing, so they are parted first.
+pub(super) fn longest_output_axis(extents: &[usize; 4]) -> usize {
+    match *extents {
+        [batch, ..] if batch > 1 => BATCH,
+        [_, rows, columns, _] if rows >= columns => ROWS,
+        _ => COLUMNS,
+    }
+}
+
+/// For the cutter: about half of an axis, in whole tiles if it is long and in whole quads if it is short.
+pub(super) fn half_of(extents: &[usize; 4], axis: usize) -> (usize, usize) {
+    let alignment = [TILE_SIDE, 4].into_iter().find(|&alignment| extents[axis] > alignment).unwrap_or(1);
+    (axis, (extents[axis] / 2).next_multiple_of(alignment))
 }

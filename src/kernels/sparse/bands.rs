@@ -7,6 +7,7 @@ use super::csr::{Rows, runs};
 use super::path::{self, Cut};
 use super::shader::{Method, Shape};
 use super::tuning::Tuning;
+use crate::exec::{Region, cut};
 use crate::gpu::{Buffer, Gpu, WORK_PER_BYTE};
 use crate::{DType, Error, Result};
 
@@ -111,8 +112,8 @@ impl Plan {
         check_bindings(gpu, shape.method)?;
 
         let (mut bands, mut carries) = (Vec::new(), Carries::default());
-        for ends in path::cuts(matrix.offsets, path::whole(matrix.offsets), steps, max_rows).windows(2) {
-            bands.push(Band::new(gpu, matrix, ends[0]..ends[1], share, &mut carries)?);
+        for span in spans(matrix.offsets, steps, max_rows) {
+            bands.push(Band::new(gpu, matrix, span, share, &mut carries)?);
         }
         let entry_lanes = lanes(carries.most_in_row / CARRIES_PER_LANE, workgroup_size / column_lanes);
         let finish = Shape { method: Method::Rows { entry_lanes, rows_per_team: 1 }, ..teams };
@@ -121,6 +122,24 @@ impl Plan {
         let bytes = carries.size() + tables.map(|table| table.buffer.size()).sum::<u64>();
         Ok(Plan { shape, finish, slab, bands, carries: Mutex::new(carries), bytes })
     }
+}
+
+/// The merge path in stretches of at most `steps`, each within `max_rows` rows.
+pub(super) fn spans(offsets: &[u32], steps: usize, max_rows: usize) -> impl Iterator<Item = Range<Cut>> {
+    let whole = path::whole(offsets);
+    let length = path::steps_of(&whole);
+    let point = move |step: usize| path::advance(offsets, whole.clone(), step, path::longest_unsplit(steps));
+    let span_of = move |region: &Region| point(region.0[0].start)..point(region.0[0].end);
+    let is_too_long = move |span: Range<Cut>| path::steps_of(&span) > steps || rows_of(offsets, &span).len() > max_rows;
+    let measured = span_of.clone();
+    let regions = cut(&[length], move |region| is_too_long(measured(region)).then_some(0));
+    // A region within a short row is empty, since both its ends fall back to the row's start.
+    regions.map(move |region| span_of(&region)).filter(|span| span.start != span.end)
+}
+
+/// With the row that goes on past the end, if one does.
+fn rows_of(offsets: &[u32], span: &Range<Cut>) -> Range<usize> {
+    span.start.row as usize..span.end.row as usize + usize::from(span.end.splits_row(offsets))
 }
 
 /// The greatest power of two within `wanted`, from 1 to `most`.
@@ -162,7 +181,7 @@ struct Carries {
 
 impl Band {
     fn new(gpu: &Gpu, matrix: Rows<'_>, span: Range<Cut>, share: Option<usize>, carries: &mut Carries) -> Result<Band> {
-        let rows = span.start.row as usize..span.end.row as usize + usize::from(span.end.splits_row(matrix.offsets));
+        let rows = rows_of(matrix.offsets, &span);
         let columns = &matrix.columns[span.start.entry as usize..span.end.entry as usize];
         let (first, end) = columns.iter().fold((u32::MAX, 0), |(first, end), &at| (first.min(at), end.max(at + 1)));
         let reach = first.min(end) as usize..end as usize;
@@ -170,7 +189,7 @@ impl Band {
         let Some(share) = share else { return Ok(band) };
 
         let (mut cuts, mut split_rows, mut carried) = (Vec::<Record>::new(), Vec::<Record>::new(), 0);
-        for cut in path::cuts(matrix.offsets, band.span.clone(), share, usize::MAX) {
+        for cut in path::cuts(matrix.offsets, band.span.clone(), share) {
             if cut != band.span.start && cut.splits_row(matrix.offsets) {
                 match split_rows.last_mut() {
                     Some([row, _, end]) if *row == cut.row => *end += 1,

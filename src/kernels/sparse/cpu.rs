@@ -27,7 +27,7 @@ pub(super) struct Plan {
 impl Plan {
     pub(super) fn new(matrix: Rows<'_>, width: usize, compute: DType) -> Result<Plan> {
         let share = (CHUNK / 2 / width.div_ceil(8)).max(MIN_SHARE);
-        let cuts = path::cuts(matrix.offsets, path::whole(matrix.offsets), share, usize::MAX);
+        let cuts = path::cuts(matrix.offsets, path::whole(matrix.offsets), share);
         let widened = (matrix.values.dtype != compute).then(|| matrix.values.convert(compute)).transpose()?;
         Ok(Plan { compute, cuts, widened })
     }

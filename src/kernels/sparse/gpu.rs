@@ -7,6 +7,7 @@ use super::csr::Csr;
 use super::shader::{Shape, Sparse, Terms};
 use super::{Factors, Pitch};
 use crate::cpu::split;
+use crate::exec::bytes_to_bind;
 use crate::gpu::{Binding, Buffer, Gpu, Launch};
 use crate::task::lock;
 use crate::{DType, Error, Result};
@@ -78,18 +79,18 @@ pub(super) fn multiply(gpu: &Gpu, plan: &Plan, a: &Csr, b: Dense<'_>, c: Dense<'
     for slab in split(0..b.pitch.width, plan.slab) {
         // Backwards, so that a row which spans bands has been stored, with beta, before its carries are added to it.
         for band in plan.bands.iter().rev() {
-            let pass = Pass { gpu, plan, band, slab: slab.clone(), carries: &carries, c };
+            let band_slab = BandSlab { gpu, plan, band, slab: slab.clone(), carries: &carries, c };
             let mut panels = split(band.reach.clone(), panel_rows);
             // A band without entries has no panel, and its rows are still to be scaled.
-            pass.run(a, b, panels.next().unwrap_or_default(), factors)?;
-            panels.try_for_each(|panel| pass.run(a, b, panel, Factors { beta: 1.0, ..factors }))?;
+            band_slab.run(a, b, panels.next().unwrap_or_default(), factors)?;
+            panels.try_for_each(|panel| band_slab.run(a, b, panel, Factors { beta: 1.0, ..factors }))?;
         }
     }
     Ok(())
 }
 
 /// One band of A and one slab of the columns of B and C.
-struct Pass<'a> {
+struct BandSlab<'a> {
     gpu: &'a Gpu,
     plan: &'a Plan,
     band: &'a Band,
@@ -98,16 +99,16 @@ struct Pass<'a> {
     c: Dense<'a>,
 }
 
-impl Pass<'_> {
+impl BandSlab<'_> {
     /// Adds the terms from one panel of B's rows.
     fn run(&self, a: &Csr, b: Dense<'_>, panel: Range<usize>, factors: Factors) -> Result<()> {
-        let Pass { gpu, plan, band, .. } = *self;
+        let BandSlab { gpu, plan, band, .. } = *self;
         let (start, end) = (band.span.start, band.span.end);
         let [offsets, columns, values] = a.arrays().map(|array| array.stored()?.storage.buffer(gpu));
         let from_boundary = |first: u32, end: u32| (first - first % gpu.caps.alignment as u32) as usize..end as usize;
         let (rows, entries) = (from_boundary(start.row, end.row + 1), from_boundary(start.entry, end.entry));
-        let (input, input_start, input_stride) = self.window(b, &panel);
-        let (output, output_start, output_stride) = self.window(self.c, &band.rows);
+        let (input, input_start, input_stride) = self.locate(b, &panel);
+        let (output, output_start, output_stride) = self.locate(self.c, &band.rows);
         let parameters = Parameters {
             alpha: self.bits(factors.alpha),
             beta: self.bits(factors.beta),
@@ -166,7 +167,7 @@ impl Pass<'_> {
     }
 
     /// The bytes that hold these rows of the slab; and in vectors, where row 0 would start in them, and the stride.
-    fn window(&self, dense: Dense<'_>, rows: &Range<usize>) -> (Range<u64>, u32, u32) {
+    fn locate(&self, dense: Dense<'_>, rows: &Range<usize>) -> (Range<u64>, u32, u32) {
         let (size, vector) = (dense.dtype.size(), self.plan.shape.vector as usize);
         let start_of = |row: usize| dense.pitch.offset + row * dense.pitch.stride + self.slab.start;
         let elements =
@@ -184,7 +185,5 @@ impl Pass<'_> {
 
 /// The bytes to bind for some elements. A binding cannot be empty, so no elements get the buffer's first bytes.
 fn bytes_of(gpu: &Gpu, buffer: &Buffer, elements: Range<usize>, size: usize) -> Range<u64> {
-    let (start, end) = if elements.is_empty() { (0, 1) } else { (elements.start as u64, elements.end as u64) };
-    let (size, alignment) = (size as u64, gpu.caps.alignment);
-    start * size / alignment * alignment..(end * size).next_multiple_of(16).min(buffer.size())
+    bytes_to_bind(gpu, buffer, if elements.is_empty() { 0..1 } else { elements }, size)
 }

@@ -24,24 +24,29 @@ pub(super) fn whole(offsets: &[u32]) -> Range<Cut> {
     Cut { row: 0, entry: 0 }..Cut { row: rows as u32, entry: offsets[rows] }
 }
 
+pub(super) fn steps_of(span: &Range<Cut>) -> usize {
+    (span.end.row - span.start.row) as usize + (span.end.entry - span.start.entry) as usize
+}
+
 /// Shares of `steps` leave whole the rows of up to this many entries, which spares most matrices any carries.
 pub(super) fn longest_unsplit(steps: usize) -> usize {
     steps / 4
 }
 
-/// The cuts, both ends included, that part `span` into shares of at most `steps`, each within `max_rows` rows.
+/// The cuts, both ends included, that part `span` into shares of at most `steps`.
 ///
-/// Unless rows limit it, each share but the last has at least `steps - longest_unsplit(steps)` steps.
-pub(super) fn cuts(offsets: &[u32], span: Range<Cut>, steps: usize, max_rows: usize) -> Vec<Cut> {
-    let next = |&from: &Cut| (from != span.end).then(|| advance(offsets, from..span.end, steps, max_rows));
+/// Each share but the last has at least `steps - longest_unsplit(steps)` steps.
+pub(super) fn cuts(offsets: &[u32], span: Range<Cut>, steps: usize) -> Vec<Cut> {
+    let next =
+        |&from: &Cut| (from != span.end).then(|| advance(offsets, from..span.end, steps, longest_unsplit(steps)));
     std::iter::successors(Some(span.start), next).collect()
 }
 
-fn advance(offsets: &[u32], Range { start, end }: Range<Cut>, steps: usize, max_rows: usize) -> Cut {
+/// The point `steps` into a span, or the start of its row if at most `unsplit` of that row's entries are in the span.
+pub(super) fn advance(offsets: &[u32], Range { start, end }: Range<Cut>, steps: usize, unsplit: usize) -> Cut {
     // A binary search for the last row whose start is within reach.
     let steps_to = |row: usize| (row - start.row as usize) + offsets[row].saturating_sub(start.entry) as usize;
-    let row_limit = (start.row as usize).saturating_add(max_rows);
-    let (mut row, mut last) = (start.row as usize, (end.row as usize).min(row_limit).min(start.row as usize + steps));
+    let (mut row, mut last) = (start.row as usize, (end.row as usize).min(start.row as usize + steps));
     while row < last {
         let middle = last - (last - row) / 2;
         if steps_to(middle) <= steps { row = middle } else { last = middle - 1 }
@@ -50,10 +55,7 @@ fn advance(offsets: &[u32], Range { start, end }: Range<Cut>, steps: usize, max_
     let (entry, spare) = (offsets[row].max(start.entry), steps - steps_to(row));
     let left = if row == end.row as usize { end.entry - entry } else { offsets[row + 1] - entry } as usize;
     let reaches_end = row == end.row as usize && left <= spare;
-    let taken = match row == row_limit || (left <= longest_unsplit(steps) && !reaches_end) {
-        true => 0,
-        false => left.min(spare),
-    };
+    let taken = if left <= unsplit && !reaches_end { 0 } else { left.min(spare) };
     Cut { row: row as u32, entry: entry + taken as u32 }
 }
 
@@ -62,22 +64,20 @@ mod tests {
     use rand::{Rng, SeedableRng};
 
     use super::*;
+    use crate::kernels::sparse::bands::spans;
 
     /// The kernels' workgroup memory, bindings and grids are sized by these bounds.
-    fn check_shares(offsets: &[u32], span: Range<Cut>, steps: usize, max_rows: usize) -> Vec<Cut> {
-        let cuts = cuts(offsets, span.clone(), steps, max_rows);
+    fn check_cuts(offsets: &[u32], cuts: &[Cut], span: Range<Cut>, steps: usize, max_rows: usize) {
         assert_eq!((cuts[0], cuts[cuts.len() - 1]), (span.start, span.end));
         for (from, to) in cuts.iter().zip(&cuts[1..]) {
             let (rows, splits) = ((to.row - from.row) as usize, to.splits_row(offsets));
             let taken = rows + (to.entry - from.entry) as usize;
             assert!((1..=steps).contains(&taken) && rows + usize::from(splits) <= max_rows, "{from:?} to {to:?}");
-            assert!(*to == span.end || rows == max_rows || taken >= steps - longest_unsplit(steps));
             if splits {
                 let (start, end) = (offsets[to.row as usize], offsets[to.row as usize + 1]);
                 assert!(to.entry <= end && (end - start) as usize > longest_unsplit(steps));
             }
         }
-        cuts
     }
 
     #[test]
@@ -90,9 +90,18 @@ mod tests {
                 offsets.push(offsets[row] + rng.random_range(0..longest));
             }
             let steps = rng.random_range(1..200);
-            let bands = check_shares(&offsets, whole(&offsets), steps, rng.random_range(1..20));
+            let (max_rows, mut bands) = (rng.random_range(1..20), vec![whole(&offsets).start]);
+            for span in spans(&offsets, steps, max_rows) {
+                assert_eq!(bands.last(), Some(&span.start));
+                bands.push(span.end);
+            }
+            check_cuts(&offsets, &bands, whole(&offsets), steps, max_rows);
             for band in bands.windows(2) {
-                check_shares(&offsets, band[0]..band[1], rng.random_range(1..=steps), usize::MAX);
+                let share = rng.random_range(1..=steps);
+                let shares = cuts(&offsets, band[0]..band[1], share);
+                check_cuts(&offsets, &shares, band[0]..band[1], share, usize::MAX);
+                let is_full = |ends: &[Cut]| steps_of(&(ends[0]..ends[1])) >= share - longest_unsplit(share);
+                assert!(shares.windows(2).rev().skip(1).all(is_full));
             }
         }
     }

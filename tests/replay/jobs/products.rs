@@ -33,6 +33,16 @@ pub(in crate::replay) fn gemm(jobs: &mut Jobs) {
     for_each_candidate(jobs, &gemm::tuning::LARGE_TILE, Mobile, |jobs| product(jobs, F32, [1, 508, 508, 36], false));
     // More work than one of its submits takes, so the grid is cut.
     product(jobs, F32, [1, 121, 119, 135], false).on(&[Plain]);
+    // Factors that are evaluated in the loads: packed along either axis, and not at all.
+    for [pixels, bands] in [[44, 72], [37, 35], [1030, 12]] {
+        jobs.exact(format!("scatter of {pixels} centred pixels of {bands} bands"), move |ctx| {
+            let mut data = Data::new(ctx);
+            let centred = &data.small(U8, &[pixels, bands])?.cast_to(F32)? - &data.small(F32, &[bands])?;
+            let scatter = centred.transpose()?.matmul(&centred)?;
+            elements((&centred * 2).matmul(scatter.slice_axis(1, ..8)?))
+        })
+        .on(&[Discrete, Plain]);
+    }
     jobs.rounded("rounded product", 1e-5, |ctx| {
         let mut data = Data::new(ctx);
         elements(data.uniform(F32, &[5, 9001], 0.0..1.0)?.matmul(data.uniform(F32, &[9001, 3], 0.0..1.0)?))

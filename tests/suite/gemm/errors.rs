@@ -78,3 +78,23 @@ fn arrays_of_another_context() {
     assert_eq!(gpu().gemm(&here, &here).run(&mut there.clone()), Err(Error::ContextMismatch));
     assert_eq!(cpu().gemm(&here, &here).run(&mut here.clone()), Err(Error::ContextMismatch));
 }
+
+#[test]
+fn masked_arrays() {
+    for ctx in both_sides() {
+        let plain = ctx.array(&[1f32, 2., 3., 4.]).unwrap().reshape([2, 2]).unwrap();
+        let mut c = plain.clone();
+        for masked in [plain.with_nodata(2.0).unwrap(), plain.with_mask(&plain.greater(1.0).unwrap()).unwrap()] {
+            for masked in [masked.clone(), &masked * 2.0f32, masked.transpose().unwrap()] {
+                assert_fails(masked.matmul(&plain), "argument", "`filled`");
+                assert_fails(plain.matmul(&masked), "argument", "`filled`");
+                assert_fails(ctx.gemm(&masked, &plain).run(&mut c), "argument", "`filled`");
+                assert_fails(ctx.gemm(&plain, MatMulOperand::new(&masked).ld(2)).run(&mut c), "argument", "`filled`");
+                assert_fails(ctx.gemm(&plain, &plain).beta(1).run(&mut masked.clone()), "argument", "`filled`");
+            }
+        }
+        assert_eq!(c.to_vec().wait().unwrap(), [1., 2., 3., 4.]);
+        let filled = plain.with_nodata(2.0).unwrap().filled(0.0).unwrap();
+        assert_eq!(filled.matmul(&plain).unwrap().to_vec().wait().unwrap(), [1., 2., 15., 22.]);
+    }
+}

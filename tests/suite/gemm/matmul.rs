@@ -5,18 +5,18 @@ use treefold::{Array, Context, Device, MatMulOperand, Slice, Wait, f16, s};
 
 use crate::support::{all_contexts, both_sides, cpu, gpu, request, rng};
 
-fn small_integers(ctx: &Context, shape: &[usize], seed: u64) -> Array<f32> {
+pub fn small_integers(ctx: &Context, shape: &[usize], seed: u64) -> Array<f32> {
     let mut rng = rng(seed);
     let values: Vec<f32> = (0..shape.iter().product()).map(|_| rng.random_range(-4..=4) as f32).collect();
     ctx.array(values).unwrap().reshape(shape).unwrap()
 }
 
-fn read(array: &Array<f32>) -> Vec<f32> {
+pub fn read(array: &Array<f32>) -> Vec<f32> {
     array.to_vec().wait().unwrap()
 }
 
 /// The products of row-major matrices, one after another. Small integers make them exact in any order.
-fn reference(a: &[f32], b: &[f32], [m, n, k]: [usize; 3]) -> Vec<f32> {
+pub fn reference(a: &[f32], b: &[f32], [m, n, k]: [usize; 3]) -> Vec<f32> {
     let mut c = vec![0.0; a.len() / k * n];
     for (line, (a_row, c_row)) in a.chunks(k).zip(c.chunks_mut(n)).enumerate() {
         for (a, b_row) in a_row.iter().zip(b[line / m * k * n..].chunks(n)) {

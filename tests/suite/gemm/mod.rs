@@ -2,5 +2,6 @@
 
 mod case;
 mod errors;
+mod expressions;
 mod matmul;
 mod sweep;

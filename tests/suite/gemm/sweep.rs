@@ -149,3 +149,32 @@ fn operands_beyond_a_binding_go_panel_by_panel() {
     Case { beta: 0.5, ..Case::new(1, 300, 300) }.check::<f32, f32>(tiny_gpu());
     Case { beta: 0.5, ..Case::new(300, 300, 0) }.check::<f32, f32>(tiny_gpu());
 }
+
+#[test]
+fn products_of_several_steps_on_the_cpu() {
+    // Cut by depth, by outputs and by batch, and with more splits than are held at once.
+    let ctx = request(Device::Cpu).threads(1).wait().unwrap();
+    Case { alpha: 0.5, beta: -1.5, ..Case::new(190, 200, 700) }.check::<i32, i32>(&ctx);
+    Case { batch: 40, beta: 1.0, ..Case::new(80, 80, 80) }.check::<u32, u32>(&ctx);
+    Case { alpha: 0.5, beta: -1.5, ..Case::new(1, 2, 2_200_000) }.check::<i64, i64>(&ctx);
+    Case { beta: 0.5, ..Case::new(1, 1100, 17_000) }.check::<f32, f32>(&ctx);
+}
+
+#[test]
+fn the_steps_of_a_product_do_not_depend_on_the_threads() {
+    let mut rng = rng(5);
+    for [m, n, k] in [[1100, 900, 1300], [1, 2100, 17_000], [12, 12, 300_000]] {
+        let mut random = |len: usize| -> Vec<f32> { (0..len).map(|_| rng.random_range(-1.0..1.0)).collect() };
+        let (a, b) = (random(m * k), random(k * n));
+        let [one, three] = [1, 3].map(|threads| {
+            let ctx = request(Device::Cpu).threads(threads).wait().unwrap();
+            let (a, b) = (ctx.array(&a).unwrap().reshape([m, k]).unwrap(), ctx.array(&b).unwrap());
+            a.matmul(&b.reshape([k, n]).unwrap()).unwrap().to_vec().wait().unwrap()
+        });
+        assert!(one == three, "{m} x {n} x {k}");
+        for index in (0..m * n).step_by(m * n / 100) {
+            let terms = (0..k).map(|depth| f64::from(a[index / n * k + depth]) * f64::from(b[depth * n + index % n]));
+            assert!((f64::from(one[index]) - terms.sum::<f64>()).abs() < 0.01, "{m} x {n} x {k} at {index}");
+        }
+    }
+}

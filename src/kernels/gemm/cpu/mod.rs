@@ -1,17 +1,16 @@
-//! Products on the CPU: types, and the work of each thread.
+//! Products on the CPU: the steps between two yields, and the work of each thread in a step.
 
 #[cfg(all(feature = "cpu-gemm", not(target_arch = "wasm32")))]
 mod native;
 mod portable;
+mod stored;
 
-use half::slice::HalfFloatSliceExt;
-use half::{bf16, f16};
-
-use self::portable::Ring;
-use super::product::{COLUMNS, DEPTH, Matrices, Product, ROWS};
-use crate::array::Host;
-use crate::cpu::{CHUNK, Cpu, split};
-use crate::{DType, Result};
+use self::stored::StoredProduct;
+use super::product::{BATCH, DEPTH, Product, ROWS, half_of, longest_output_axis, operations, outputs};
+use crate::cpu::{Cpu, STEP, split};
+use crate::exec::{Region, cut_at};
+use crate::task::yield_now;
+use crate::{Result, Scalar};
 
 /// With fewer operations, a task does not pay for waking a thread.
 const MIN_TASK: u64 = 1 << 19;
@@ -20,128 +19,121 @@ const FEW_OUTPUTS: usize = 1024;
 /// The depth of such a split. It is fixed, so results do not depend on the number of threads.
 const SPLIT_DEPTH: usize = 1 << 13;
 /// Splits whose partial products are held at once.
-const SPLITS_PER_STEP: usize = 256;
+const SPLITS_HELD: usize = 256;
+/// The kernels for matrices pass over C once for each this much depth anyway, so a cut there costs nothing.
+const BLOCK_DEPTH: usize = 512;
+/// What starting on a matrix counts for, in the units of [`STEP`].
+const MATRIX_START: u64 = 32;
 
-/// `product` is normalised and has outputs. `factors` are the caller's A and B.
-pub(super) fn multiply(cpu: &Cpu, product: Product, factors: [&[u8]; 2], output: &mut [u8]) -> Result<()> {
-    fn typed<T: Ring>(cpu: &Cpu, product: Product, factors: [&[u8]; 2], output: &mut [u8]) -> Result<()> {
-        // An empty vector's bytes need not be aligned.
-        let factors = factors.map(|bytes| bytemuck::try_cast_slice::<_, T>(bytes).unwrap_or_default());
-        in_parallel(cpu, product, factors, bytemuck::cast_slice_mut(output));
-        Ok(())
-    }
-    let factors = product.factors(factors);
-    match product.types.factors {
-        DType::F16 | DType::BF16 => multiply_halves(cpu, product, factors, output),
-        DType::F32 => typed::<f32>(cpu, product, factors, output),
-        DType::F64 => typed::<f64>(cpu, product, factors, output),
-        DType::I64 | DType::U64 => typed::<u64>(cpu, product, factors, output),
-        _ => typed::<u32>(cpu, product, factors, output),
-    }
-}
-
-fn multiply_halves(cpu: &Cpu, mut product: Product, [a, b]: [&[u8]; 2], output: &mut [u8]) -> Result<()> {
-    let (dtype, extents) = (product.types.factors, product.extents);
-    let (a, b) = (widen(cpu, dtype, a, &mut product.a, &extents)?, widen(cpu, dtype, b, &mut product.b, &extents)?);
-    if product.types.output == DType::F32 {
-        in_parallel(cpu, product, [&a, &b], bytemuck::cast_slice_mut(output));
-        return Ok(());
-    }
-    let mut sums = Host::zeroed_vec::<f32>(product.outputs())?;
-    in_parallel(cpu, product.sums_into(Matrices::dense(extents[ROWS], extents[COLUMNS])), [&a, &b], &mut sums);
-    match dtype {
-        DType::F16 => finish(&product, &sums, bytemuck::cast_slice_mut(output), f16::to_f32, f16::from_f32),
-        _ => finish(&product, &sums, bytemuck::cast_slice_mut(output), bf16::to_f32, bf16::from_f32),
+/// C = alpha × A × B + beta × C. `product` is normalised, and its factors are stored in the type of its sums.
+pub(super) async fn multiply(cpu: &Cpu, product: &Product, scale: [Scalar; 2], c: &mut [u8]) -> Result<()> {
+    let [a, b] = &product.factors;
+    let factors = [a.inputs[0].storage.host()?, b.inputs[0].storage.host()?];
+    let mut since_yield = 0;
+    for round in 0..product.rounds() {
+        let whole = StoredProduct::new(product, round, scale);
+        for region in cut_at(&whole.extents, |region| where_to_cut(cpu, &whole, region)) {
+            let step = whole.within(&region);
+            let work = work_of(&step);
+            if since_yield > 0 && since_yield + work > STEP {
+                since_yield = 0;
+                yield_now().await;
+            }
+            since_yield += work;
+            match is_split(&whole) {
+                true => by_splits(cpu, step, factors, c).await,
+                false => in_parallel(cpu, step, factors, c),
+            }
+        }
     }
     Ok(())
 }
 
-/// The span of a half-precision factor as `f32`. `matrices` then lie within the result.
-fn widen(cpu: &Cpu, dtype: DType, bytes: &[u8], matrices: &mut Matrices, extents: &[usize; 4]) -> Result<Vec<f32>> {
-    if extents[DEPTH] == 0 {
-        return Ok(Vec::new());
-    }
-    let span = matrices.span(extents);
-    matrices.offset -= span.start;
-    let mut widened = Host::zeroed_vec::<f32>(span.len())?;
-    let chunks = bytes[2 * span.start..2 * span.end].chunks(2 * CHUNK).zip(widened.chunks_mut(CHUNK)).collect();
-    cpu.map_chunks(chunks, &|(from, to): (&[u8], &mut [f32])| match dtype {
-        DType::F16 => bytemuck::cast_slice::<_, f16>(from).convert_to_f32_slice(to),
-        _ => bytemuck::cast_slice::<_, bf16>(from).convert_to_f32_slice(to),
-    });
-    Ok(widened)
+fn is_split(product: &StoredProduct) -> bool {
+    outputs(&product.extents) <= FEW_OUTPUTS && product.extents[DEPTH] > SPLIT_DEPTH
 }
 
-/// Writes alpha × `sums` + beta × C. The sums are in row-major order.
-fn finish<T: Ring, C: Copy>(
-    product: &Product,
-    sums: &[T],
-    c: &mut [C],
-    widen: impl Fn(C) -> T,
-    narrow: impl Fn(T) -> C,
-) {
-    let (alpha, beta, reads_output) = (product.alpha.cast::<T>(), product.beta.cast::<T>(), product.reads_output());
-    let [_, rows, columns, _] = product.extents;
-    for (line, sums) in sums.chunks(columns).enumerate() {
-        for (column, &sum) in sums.iter().enumerate() {
-            let element = &mut c[product.c.position([line / rows, line % rows, column, 0])];
-            *element = narrow(if reads_output {
-                beta.times(widen(*element)).plus(alpha.times(sum))
-            } else {
-                alpha.times(sum)
-            });
-        }
-    }
+/// Roughly the time on one thread, in the units of [`STEP`]: the elements that pass, and the multiply-adds.
+fn work_of(product: &StoredProduct) -> u64 {
+    let [batch, rows, columns, depth] = product.extents.map(|extent| extent as u64);
+    let at_once = match rows {
+        #[cfg(all(feature = "cpu-gemm", not(target_arch = "wasm32")))]
+        _ if native::suits(product) => 80 / product.dtype.size() as u64,
+        // A vector's multiply-adds wait for memory.
+        1 => 8,
+        _ => 1,
+    };
+    let for_each_depth = rows + columns + rows * columns / at_once;
+    batch.saturating_mul(for_each_depth.saturating_mul(depth).saturating_add(rows * columns + MATRIX_START))
 }
 
-fn in_parallel<T: Ring>(cpu: &Cpu, product: Product, factors: [&[T]; 2], c: &mut [T]) {
-    if product.outputs() <= FEW_OUTPUTS && product.extents[DEPTH] > SPLIT_DEPTH {
-        return by_depth(cpu, product, factors, c);
-    }
-    let most = product.operations() / MIN_TASK;
+/// Cuts a product into steps of a few milliseconds. Cuts of the depth change the order of addition, so only those of
+/// the outputs follow the number of threads.
+fn where_to_cut(cpu: &Cpu, whole: &StoredProduct, region: &Region) -> Option<(usize, usize)> {
+    let part = whole.within(region);
+    let step_depth = if is_split(whole) {
+        SPLITS_HELD * SPLIT_DEPTH
+    } else {
+        let least = if whole.extents[ROWS] == 1 { SPLIT_DEPTH } else { BLOCK_DEPTH };
+        least * (STEP / work_of(&whole.narrowed(BATCH, 0..1).narrowed(DEPTH, 0..least))).max(1) as usize
+    };
+    let work = work_of(&part.narrowed(DEPTH, 0..part.extents[DEPTH].min(step_depth)));
     // Asking for the number of threads starts the pool, which small products never need.
-    let tasks = if most < 2 { 1 } else { most.min(cpu.threads() as u64) as usize };
-    #[cfg(all(feature = "cpu-gemm", not(target_arch = "wasm32")))]
-    if native::suits_shared(&product, tasks) {
-        return cpu.install(|| native::multiply(&product, factors, c, tasks));
+    if !is_split(whole) && work > STEP && work > STEP * cpu.threads() as u64 {
+        return Some(half_of(&part.extents, longest_output_axis(&part.extents)));
     }
-    let mut pieces = Vec::new();
-    part_output(product, c, tasks, &mut pieces);
-    cpu.map(pieces, &|(piece, c): (Product, &mut [T])| on_one_thread(&piece, factors, c));
+    (part.extents[DEPTH] > step_depth).then_some((DEPTH, step_depth))
 }
 
-/// Cuts a product into about `tasks` pieces, each with memory of its own for its outputs.
-fn part_output<'a, T>(product: Product, c: &'a mut [T], tasks: usize, pieces: &mut Vec<(Product, &'a mut [T])>) {
+fn in_parallel(cpu: &Cpu, product: StoredProduct, factors: [&[u8]; 2], c: &mut [u8]) {
+    let most = operations(outputs(&product.extents), product.extents[DEPTH]) / MIN_TASK;
+    if most < 2 {
+        return on_one_thread(&product, factors, c);
+    }
+    let count = most.min(cpu.threads() as u64) as usize;
+    #[cfg(all(feature = "cpu-gemm", not(target_arch = "wasm32")))]
+    if native::suits_shared(&product, count) {
+        return cpu.install(|| native::multiply(&product, factors, c, count));
+    }
+    let mut tasks = Vec::new();
+    deal_outputs(product, c, count, &mut tasks);
+    cpu.map(tasks, &|(part, c): (StoredProduct, &mut [u8])| on_one_thread(&part, factors, c));
+}
+
+/// Deals a product out to about `count` tasks, each with memory of its own for its outputs.
+fn deal_outputs<'a>(
+    product: StoredProduct,
+    c: &'a mut [u8],
+    count: usize,
+    tasks: &mut Vec<(StoredProduct, &'a mut [u8])>,
+) {
     // The outputs do not overlap, so a step along this axis passes all those of the others.
     let axis = product.c.widest_axis(&product.extents);
     let extent = product.extents[axis];
-    if tasks < 2 || product.outputs() < 2 {
-        return pieces.push((product, c));
+    if count < 2 || outputs(&product.extents) < 2 {
+        return tasks.push((product, c));
     }
-    let middle = (extent / tasks * (tasks / 2) + extent % tasks / 2).clamp(1, extent - 1);
+    let middle = (extent / count * (count / 2) + extent % count / 2).clamp(1, extent - 1);
     let mut upper = product.narrowed(axis, middle..extent);
-    let (lower_c, upper_c) = c.split_at_mut(std::mem::take(&mut upper.c.offset));
-    part_output(product.narrowed(axis, 0..middle), lower_c, tasks / 2, pieces);
-    part_output(upper, upper_c, tasks - tasks / 2, pieces);
+    let (lower_c, upper_c) = c.split_at_mut(std::mem::take(&mut upper.c.offset) * product.dtype.size());
+    deal_outputs(product.narrowed(axis, 0..middle), lower_c, count / 2, tasks);
+    deal_outputs(upper, upper_c, count - count / 2, tasks);
 }
 
-fn by_depth<T: Ring>(cpu: &Cpu, product: Product, factors: [&[T]; 2], c: &mut [T]) {
-    let dense = Matrices::dense(product.extents[ROWS], product.extents[COLUMNS]);
-    let partial = |depths: std::ops::Range<usize>| {
-        let mut sums = vec![T::default(); product.outputs()];
-        on_one_thread(&product.narrowed(DEPTH, depths).sums_into(dense), factors, &mut sums);
-        sums
-    };
-    let add = |mut total: Vec<T>, sums: Vec<T>| {
-        total.iter_mut().zip(sums).for_each(|(total, sum)| *total = total.plus(sum));
-        total
-    };
-    let steps = split(0..product.extents[DEPTH], SPLITS_PER_STEP * SPLIT_DEPTH);
-    let totals = steps.filter_map(|step| cpu.map(split(step, SPLIT_DEPTH).collect(), &partial).into_iter().reduce(add));
-    finish(&product, &totals.reduce(add).unwrap_or_default(), c, |value| value, |value| value);
+/// Each split of the depth is a task with a partial product of its own.
+async fn by_splits(cpu: &Cpu, product: StoredProduct, factors: [&[u8]; 2], c: &mut [u8]) {
+    let (depth, bytes) = (product.extents[DEPTH], outputs(&product.extents) * product.dtype.size());
+    let all_bytes = depth.div_ceil(SPLIT_DEPTH) * bytes;
+    let mut words = vec![0u64; all_bytes.div_ceil(8)];
+    let partials = &mut bytemuck::cast_slice_mut::<_, u8>(&mut words)[..all_bytes];
+    let parts: Vec<_> = split(0..depth, SPLIT_DEPTH).map(|depths| product.narrowed(DEPTH, depths).sums()).collect();
+    let (work, tasks) = (work_of(&parts[0]), parts.into_iter().zip(partials.chunks_mut(bytes)));
+    let compute = |(part, sums): (StoredProduct, &mut [u8])| on_one_thread(&part, factors, sums);
+    cpu.run(tasks, work, &compute, drop).await;
+    portable::add_up(&product, partials, c);
 }
 
-fn on_one_thread<T: Ring>(product: &Product, factors: [&[T]; 2], c: &mut [T]) {
+fn on_one_thread(product: &StoredProduct, factors: [&[u8]; 2], c: &mut [u8]) {
     #[cfg(all(feature = "cpu-gemm", not(target_arch = "wasm32")))]
     if native::suits(product) {
         return native::multiply(product, factors, c, 1);

@@ -2,9 +2,10 @@
 
 use std::ops::{Add, Mul, Range};
 
-use crate::Element;
+use super::stored::{Matrices, StoredProduct};
 use crate::cpu::{simd_on, split};
-use crate::kernels::gemm::product::{BATCH, COLUMNS, DEPTH, Matrices, Product, ROWS};
+use crate::kernels::gemm::product::{BATCH, COLUMNS, DEPTH, ROWS};
+use crate::{DType, Element};
 
 /// The sums that stay in registers: eight vectors of 32-bit elements.
 const TILE_ROWS: usize = 4;
@@ -44,9 +45,25 @@ macro_rules! rings {
 rings!(u32, u64: wrapping_add, wrapping_mul);
 rings!(f32, f64: add, mul);
 
+/// Calls a generic function for the [`Ring`] that stands for a type.
+macro_rules! for_ring {
+    ($dtype:expr, $function:ident $arguments:tt) => {
+        match $dtype {
+            DType::F32 => $function::<f32> $arguments,
+            DType::F64 => $function::<f64> $arguments,
+            DType::I64 | DType::U64 => $function::<u64> $arguments,
+            _ => $function::<u32> $arguments,
+        }
+    };
+}
+
+pub(super) fn typed<'a, T: Ring>([a, b]: [&'a [u8]; 2], c: &'a mut [u8]) -> ([&'a [T]; 2], &'a mut [T]) {
+    ([bytemuck::cast_slice(a), bytemuck::cast_slice(b)], bytemuck::cast_slice_mut(c))
+}
+
 /// One matrix of a product, with its memory.
 struct Operands<'a, T> {
-    product: Product,
+    product: StoredProduct,
     a: &'a [T],
     b: &'a [T],
     c: &'a mut [T],
@@ -55,10 +72,28 @@ struct Operands<'a, T> {
     beta: Option<T>,
 }
 
-pub(super) fn multiply<T: Ring>(product: &Product, [a, b]: [&[T]; 2], c: &mut [T]) {
+pub(super) fn multiply(product: &StoredProduct, factors: [&[u8]; 2], c: &mut [u8]) {
+    for_ring!(product.dtype, multiply_in(product, factors, c));
+}
+
+/// Stores the total of some partial products, each of which has the product's outputs in row-major order.
+pub(super) fn add_up(product: &StoredProduct, partials: &[u8], c: &mut [u8]) {
+    for_ring!(product.dtype, add_up_in(product, partials, c));
+}
+
+fn add_up_in<T: Ring>(product: &StoredProduct, partials: &[u8], c: &mut [u8]) {
+    let (mut operands, [batch, rows, columns, _]) = (Operands::<T>::new(product, [partials; 2], c), product.extents);
+    for output in 0..batch * rows * columns {
+        let terms = operands.a[output..].iter().step_by(batch * rows * columns);
+        let total = terms.fold(T::default(), |total, &term| total.plus(term));
+        operands.product.c.offset = product.c.step(BATCH, output / columns / rows);
+        operands.store(output / columns % rows, output % columns, total, operands.beta);
+    }
+}
+
+fn multiply_in<T: Ring>(product: &StoredProduct, factors: [&[u8]; 2], c: &mut [u8]) {
     let [batch, rows, columns, depth] = product.extents;
-    let beta = product.reads_output().then(|| product.beta.cast());
-    let mut operands = Operands { product: *product, a, b, c, alpha: product.alpha.cast(), beta };
+    let mut operands = Operands::<T>::new(product, factors, c);
     let tiny = (rows * columns).saturating_mul(depth) < MIN_PACKED_VOLUME;
     let in_runs = |factor: &Matrices| factor.strides[DEPTH] == 1;
     let mut scratch = Vec::new();
@@ -82,7 +117,13 @@ pub(super) fn multiply<T: Ring>(product: &Product, [a, b]: [&[T]; 2], c: &mut [T
     );
 }
 
-impl<T: Ring> Operands<'_, T> {
+impl<'a, T: Ring> Operands<'a, T> {
+    #[inline(always)]
+    fn new(product: &StoredProduct, factors: [&'a [u8]; 2], c: &'a mut [u8]) -> Self {
+        let (([a, b], c), beta) = (typed(factors, c), product.reads_output().then(|| product.beta.cast()));
+        Operands { product: *product, a, b, c, alpha: product.alpha.cast(), beta }
+    }
+
     #[inline(always)]
     fn store(&mut self, row: usize, column: usize, sum: T, beta: Option<T>) {
         let element = &mut self.c[self.product.c.position([0, row, column, 0])];
@@ -92,7 +133,7 @@ impl<T: Ring> Operands<'_, T> {
 
     #[inline(always)]
     fn by_elements(&mut self) {
-        let Product { extents: [_, rows, columns, depth], a, b, .. } = self.product;
+        let StoredProduct { extents: [_, rows, columns, depth], a, b, .. } = self.product;
         for row in 0..rows {
             for column in 0..columns {
                 let mut sum = T::default();
@@ -107,7 +148,7 @@ impl<T: Ring> Operands<'_, T> {
     /// A vector times a matrix whose rows are runs of memory.
     #[inline(always)]
     fn by_rows_of_b(&mut self, sums: &mut Vec<T>) {
-        let Product { extents: [.., columns, depth], a, b, .. } = self.product;
+        let StoredProduct { extents: [.., columns, depth], a, b, .. } = self.product;
         for block in split(0..columns, VECTOR_BLOCK) {
             sums.clear();
             sums.resize(block.len(), T::default());
@@ -131,7 +172,7 @@ impl<T: Ring> Operands<'_, T> {
     /// A vector times a matrix whose columns are runs of memory.
     #[inline(always)]
     fn by_dots(&mut self, vector: &mut Vec<T>) {
-        let Product { extents: [.., columns, depth], a, b, .. } = self.product;
+        let StoredProduct { extents: [.., columns, depth], a, b, .. } = self.product;
         vector.clear();
         vector.extend((0..depth).map(|k| self.a[a.step(DEPTH, k)]));
         for column in 0..columns {
@@ -142,7 +183,7 @@ impl<T: Ring> Operands<'_, T> {
 
     #[inline(always)]
     fn by_tiles(&mut self, scratch: &mut Vec<T>) {
-        let Product { extents: [_, rows, columns, depth], a, b, .. } = self.product;
+        let StoredProduct { extents: [_, rows, columns, depth], a, b, .. } = self.product;
         for depths in split(0..depth, BLOCK_DEPTH) {
             let beta = if depths.start == 0 { self.beta } else { Some(crate::Scalar::Int(1).cast()) };
             for block in split(0..rows, BLOCK_ROWS) {

@@ -1,8 +1,8 @@
-//! Products on cooperative matrices: which form may be used, and its shader.
+//! Products on cooperative matrices: which tile may be used, and its shader.
 
-use super::operands::wgsl_type;
 use super::plan::Method;
 use super::shader::{cells, declare_staging};
+use super::sources::wgsl_type;
 use crate::DType;
 use crate::gpu::{Extension, Gpu, MatrixUnit, Shader, include_wgsl};
 use crate::kernels::gemm::product::Product;
@@ -10,20 +10,20 @@ use crate::kernels::gemm::tuning::{SharedTile, Tuning, cooperative_tiles};
 
 /// A tile on one of the device's matrix units.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Form {
+pub(super) struct UnitTile {
     pub(super) tile: SharedTile,
     size: u32,
     factors: DType,
     subgroup_size: u32,
 }
 
-/// The form with the largest fragments that passes its check, in the large tile if that fills the device.
-pub(super) fn form(gpu: &Gpu, tuning: &Tuning, product: &Product) -> Option<Form> {
-    let mut units = gpu.matrix_units.iter().filter(|unit| unit.factors == product.types.factors);
+/// The tile with the largest fragments that passes its check, in the large tile if that fills the device.
+pub(super) fn choose(gpu: &Gpu, tuning: &Tuning, product: &Product) -> Option<UnitTile> {
+    let mut units = gpu.matrix_units.iter().filter(|unit| unit.factors == product.types().factors);
     units.find_map(|unit| {
-        let [large, small] = Form::of(unit);
+        let [large, small] = UnitTile::of(unit);
         let usable =
-            |form: Form, index: usize| form.fits(gpu) && *unit.trusted[index].get_or_init(|| passes(gpu, form));
+            |tile: UnitTile, index: usize| tile.fits(gpu) && *unit.trusted[index].get_or_init(|| passes(gpu, tile));
         if Method::Cooperative(large).fills(tuning, product) && usable(large, 0) {
             return Some(large);
         }
@@ -31,26 +31,26 @@ pub(super) fn form(gpu: &Gpu, tuning: &Tuning, product: &Product) -> Option<Form
     })
 }
 
-/// Checks a form at its first use. That waits for the GPU, as the compile before it does for the driver.
+/// Checks a tile at its first use. That waits for the GPU, as the compile before it does for the driver.
 #[cfg(not(target_arch = "wasm32"))]
-fn passes(gpu: &Gpu, form: Form) -> bool {
-    let checking = super::known_answer::check(gpu, Method::Cooperative(form), form.factors, 0);
+fn passes(gpu: &Gpu, tile: UnitTile) -> bool {
+    let checking = super::known_answer::check(gpu, Method::Cooperative(tile), tile.factors, 0);
     crate::Wait::wait(checking)
-        .inspect_err(|error| tracing::warn!(?form, %error, "not using cooperative matrices"))
+        .inspect_err(|error| tracing::warn!(?tile, %error, "not using cooperative matrices"))
         .is_ok()
 }
 
 /// Nothing may wait in a browser, and none offers the extension.
 #[cfg(target_arch = "wasm32")]
-fn passes(_: &Gpu, _: Form) -> bool {
+fn passes(_: &Gpu, _: UnitTile) -> bool {
     false
 }
 
-impl Form {
+impl UnitTile {
     /// A unit's large and small tile.
-    pub(super) fn of(unit: &MatrixUnit) -> [Form; 2] {
+    pub(super) fn of(unit: &MatrixUnit) -> [UnitTile; 2] {
         let MatrixUnit { size, factors, subgroup_size, .. } = *unit;
-        cooperative_tiles(size).map(|tile| Form { tile, size, factors, subgroup_size })
+        cooperative_tiles(size).map(|tile| UnitTile { tile, size, factors, subgroup_size })
     }
 
     fn fits(self, gpu: &Gpu) -> bool {
@@ -75,6 +75,9 @@ impl Form {
 
     pub(super) fn declare(self, shader: &mut Shader) {
         let (size, stored) = (self.size, wgsl_type(self.factors));
+        if self.factors == DType::F16 {
+            shader.enable(Extension::F16);
+        }
         shader.enable(Extension::CooperativeMatrix).enable(Extension::Subgroups);
         shader.constant("SIZE", size).constant("WG_SIZE", self.invocations()).alias("Stored", stored);
         for (role, element) in [('A', stored), ('B', stored), ('C', "f32")] {

@@ -1,13 +1,15 @@
 //! Checking one kernel on a product whose answer is known exactly.
 
+use std::sync::Arc;
+
 use half::f16;
 
-use super::Job;
+use super::Panels;
 use super::plan::{Method, Plan};
-use crate::array::Layout;
+use crate::array::{Input, Layout, Program, Storage};
 use crate::gpu::Gpu;
 use crate::kernels::gemm::product::{Product, Types};
-use crate::kernels::gemm::tuning::Tuning;
+use crate::kernels::gemm::sink::Sink;
 use crate::{DType, Error, Result};
 
 /// Several slabs and a part of one. The sums pass 2048, so they would be rounded if they were kept in `f16`.
@@ -30,16 +32,19 @@ pub(super) async fn check(gpu: &Gpu, method: Method, dtype: DType, variant: usiz
         DType::F16 => gpu.upload(bytemuck::cast_slice(&(0..len).map(value).map(f16::from_f32).collect::<Vec<_>>())),
         _ => gpu.upload(bytemuck::cast_slice(&(0..len).map(value).collect::<Vec<_>>())),
     };
-    let (a_buffer, b_buffer, output) = (upload(a.len())?, upload(b.len())?, gpu.zeroed(4 * (rows * columns) as u64)?);
-
-    let product = Product::new(Types { factors: dtype, output: DType::F32 }, &a, &b, &matrix([rows, columns], false));
-    let job = Job { gpu, tuning: Tuning::of(gpu), factors: [&a_buffer, &b_buffer] };
-    job.multiply(&product, &Plan { method, splits: 1, split_depth: depth }, &output)?;
+    let load = |layout: &Layout| -> Result<Program> {
+        let storage = Arc::new(Storage::on_gpu(upload(layout.len())?, layout.len() * dtype.size()));
+        Ok(Program::load(Input { storage, layout: layout.clone(), dtype }))
+    };
+    let sink = Sink::plain(Types { factors: dtype, output: DType::F32 }, matrix([rows, columns], false));
+    let (product, output) =
+        (Product::new([load(&a)?, load(&b)?], sink, depth), gpu.zeroed(4 * (rows * columns) as u64)?);
+    Panels::on(gpu).multiply(&product, &Plan { method, splits: 1, split_depth: depth }, &output)?;
 
     for (index, got) in gpu.read::<f32>(&output, rows * columns).await?.into_iter().enumerate() {
-        let at = |k: usize| [0, index / columns, index % columns, k];
-        let expected: f32 =
-            (0..depth).map(|k| value(product.a.position(at(k))) * value(product.b.position(at(k)))).sum();
+        let (row, column) = (index / columns, index % columns);
+        let term = |k: usize| value(a.position(row * depth + k)) * value(b.position(k * columns + column));
+        let expected: f32 = (0..depth).map(term).sum();
         if got != expected {
             let (name, got, expected) = (method.name(), got as i64, expected as i64);
             return Err(Error::Driver(format!("the {name} kernel gave {got} for {expected}, at element {index}")));

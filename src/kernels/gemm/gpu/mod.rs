@@ -5,109 +5,126 @@ mod cooperative;
 mod dispatch;
 #[cfg(any(test, feature = "cooperative-matrix"))]
 mod known_answer;
-mod operands;
 mod plan;
 mod shader;
+mod sources;
 #[cfg(test)]
 mod tests;
 
-use self::plan::{Plan, partial_bytes, partial_pitch};
-use super::product::{BATCH, COLUMNS, DEPTH, Matrices, Product, ROWS, Types};
+use self::plan::{Method, Plan, partial_bytes, partial_pitch};
+use self::sources::sink_source;
+use super::factor::{distinct_shape, weight};
+use super::product::{AXES, BATCH, COLUMNS, DEPTH, Product, ROWS, half_of, longest_output_axis, outputs};
 use super::tuning::Tuning;
+use crate::array::Layout;
+use crate::exec::{GpuSource, cut_at};
 use crate::gpu::{Buffer, Gpu};
-use crate::{DType, Error, Result};
+use crate::{DType, DynArray, Error, Result};
 
 /// Indices within a panel then stay far from overflow.
 const MAX_OUTPUTS: usize = 1 << 28;
-/// Long axes are cut at multiples of this, which leaves whole tiles, and short ones at whole quads.
-const CUT_ALIGNMENT: usize = 128;
+/// The instructions that a GPU could run while an element goes to memory and comes back, and while a dispatch starts.
+const ROUND_TRIP: u64 = 64;
+const DISPATCH: u64 = 1 << 16;
+/// An expression that adds one instruction to this many multiply-adds is not worth the memory of its evaluation.
+const NEGLIGIBLE: u64 = 8;
 
-/// Why the GPU cannot multiply these types, if it cannot.
-pub(super) fn supports(gpu: &Gpu, types: Types) -> Result<()> {
-    let able = match types.factors {
+/// Why the GPU cannot multiply these factors, if it cannot.
+pub(super) fn supports(gpu: &Gpu, [a, b]: [&DynArray; 2]) -> Result<()> {
+    // An expression that was built before the device was opened knew nothing of its limits.
+    if a.program()?.inputs.len() + b.program()?.inputs.len() >= gpu.caps.storage_buffers as usize {
+        return Err(Error::Unsupported("the factors have more inputs than this GPU has bindings".into()));
+    }
+    let able = match a.dtype() {
         DType::F64 => gpu.caps.f64,
         DType::I64 | DType::U64 => gpu.caps.int64,
         _ => true,
     };
-    let lacking = || format!("this GPU has no {} arithmetic for a matrix product; use `Device::Auto`", types.factors);
+    let lacking = || format!("this GPU has no {} arithmetic for a matrix product; use `Device::Auto`", a.dtype());
     if able { Ok(()) } else { Err(Error::Unsupported(lacking())) }
 }
 
-/// What the panels of one product share.
-pub(super) struct Job<'a> {
-    pub(super) gpu: &'a Gpu,
-    pub(super) tuning: Tuning,
-    /// The caller's A and B.
-    pub(super) factors: [&'a Buffer; 2],
+/// Whether to evaluate a factor into memory first. A kernel evaluates it once for each tile of the other factor.
+pub(super) fn is_better_stored(gpu: &Gpu, product: &Product, factor: usize) -> bool {
+    if product.factors[factor].as_load().is_some() {
+        return false;
+    }
+    let (method, other) = (Method::choose(gpu, &Tuning::of(gpu), product), 1 - factor);
+    let count = |extents: &[usize]| extents.iter().fold(1, |count: u64, &extent| count.saturating_mul(extent as u64));
+    let [batch, across, depth] = AXES[factor].map(|axis| product.extents[axis]);
+    let loads = count(&[product.rounds(), batch, across, depth, method.tiles(product)[other]]);
+    let (elements, weight) = (count(&distinct_shape(product, factor)), weight(&product.factors[factor]));
+    let is_negligible = weight * NEGLIGIBLE <= method.tile()[other] as u64;
+    let pays = loads.saturating_mul(weight) > elements.saturating_mul(weight + ROUND_TRIP).saturating_add(DISPATCH);
+    let fits = gpu.check_size(elements.saturating_mul(product.types().factors.size() as u64)).is_ok();
+    // Beside the multiply-adds of matrix units no instruction is negligible, and only plain loads have been checked.
+    fits && (method.is_cooperative() || (pays && !is_negligible))
 }
 
-impl Job<'_> {
-    /// Halves `product`, which has outputs, until each piece is within the limits.
-    pub(super) fn run(&self, product: Product, output: &Buffer) -> Result<()> {
-        let product = product.normalised();
-        let plan = Plan::new(self.gpu, &self.tuning, &product);
-        let Some(mut axis) = self.axis_to_cut(&product, &plan) else {
-            return self.run_panel(&product, &plan, output);
-        };
-        // Sums must not be rounded to a narrow output on the way.
-        if axis == DEPTH && product.types != product.types.unrounded() {
-            if partial_bytes(&product) <= self.gpu.caps.max_binding {
-                return self.through_partials(&product, 1, output, |sums, partials| self.run(sums, partials));
-            }
-            axis = longest_output_axis(&product);
-        }
-        let extent = product.extents[axis];
-        let alignment = [CUT_ALIGNMENT, 4].into_iter().find(|&alignment| extent > alignment).unwrap_or(1);
-        let middle = (extent / 2).next_multiple_of(alignment);
-        self.run(product.narrowed(axis, 0..middle), output)?;
-        self.run(product.narrowed(axis, middle..extent), output)
-    }
-
-    fn run_panel(&self, product: &Product, plan: &Plan, output: &Buffer) -> Result<()> {
-        match plan.splits {
-            1 => self.multiply(product, plan, output),
-            0 => self.finish(product, &self.gpu.allocate(32)?, 0, output),
-            splits => {
-                self.through_partials(product, splits, output, |sums, partials| self.multiply(&sums, plan, partials))
-            }
-        }
-    }
-
-    /// Lets `compute` write `splits` partial products for each matrix, and finishes the output from them.
-    fn through_partials(
-        &self,
-        product: &Product,
-        splits: usize,
-        output: &Buffer,
-        compute: impl FnOnce(Product, &Buffer) -> Result<()>,
-    ) -> Result<()> {
-        let partials = self.gpu.allocate(splits as u64 * partial_bytes(product))?;
-        compute(product.sums_into(Matrices::dense(product.extents[ROWS], partial_pitch(product))), &partials)?;
-        self.finish(product, &partials, splits, output)
-    }
-
-    fn axis_to_cut(&self, product: &Product, plan: &Plan) -> Option<usize> {
-        let (caps, Product { extents, types, .. }) = (&self.gpu.caps, product);
-        let operands = [(product.c, types.output), (product.a, types.factors), (product.b, types.factors)];
-        let bound = if extents[DEPTH] == 0 { &operands[..1] } else { &operands[..] };
-        for (matrices, dtype) in bound {
-            let bytes = operands::byte_range(self.gpu, matrices.span(extents), *dtype);
-            if bytes.end - bytes.start > caps.max_binding {
-                return Some(matrices.widest_axis(extents));
-            }
-        }
-        if product.outputs() > MAX_OUTPUTS {
-            return Some(longest_output_axis(product));
-        }
-        plan.is_too_deep().then_some(DEPTH)
-    }
+/// `product` is normalised, and its inputs are ready for the GPU.
+pub(super) fn multiply(gpu: &Gpu, product: &Product, output: &Buffer) -> Result<()> {
+    (0..product.rounds()).try_for_each(|round| Panels::on(gpu).run(product, round, output))
 }
 
-/// Matrices of a batch share nothing, so they are parted first.
-fn longest_output_axis(product: &Product) -> usize {
-    match product.extents {
-        [batch, ..] if batch > 1 => BATCH,
-        [_, rows, columns, _] if rows >= columns => ROWS,
-        _ => COLUMNS,
+/// Runs products in panels: regions that are each within the limits of one kernel.
+struct Panels<'a> {
+    gpu: &'a Gpu,
+    tuning: Tuning,
+}
+
+impl<'a> Panels<'a> {
+    fn on(gpu: &'a Gpu) -> Panels<'a> {
+        Panels { gpu, tuning: Tuning::of(gpu) }
+    }
+
+    fn run(&self, product: &Product, round: usize, output: &Buffer) -> Result<()> {
+        let regions = cut_at(&product.extents, |region| {
+            let panel = product.within(round, region);
+            // What fails here fails again when the panel runs.
+            let axis = match self.axis_to_cut(&panel, output).ok()?? {
+                DEPTH if panel.sink.scale.is_some() => DEPTH,
+                // Any other sink needs the finished sums, so the depth is cut on their way to partial products.
+                DEPTH if partial_bytes(&panel) <= self.gpu.caps.max_binding => return None,
+                DEPTH => longest_output_axis(&panel.extents),
+                axis => axis,
+            };
+            Some(half_of(&panel.extents, axis))
+        });
+        for region in regions {
+            self.run_panel(&product.within(round, &region), output)?;
+        }
+        Ok(())
+    }
+
+    fn run_panel(&self, panel: &Product, output: &Buffer) -> Result<()> {
+        let is_too_deep = panel.sink.scale.is_none() && self.axis_to_cut(panel, output)?.is_some();
+        let plan = Plan::new(self.gpu, &self.tuning, panel);
+        if plan.splits == 1 && !is_too_deep {
+            return self.multiply(panel, &plan, output);
+        }
+        let splits = if is_too_deep { 1 } else { plan.splits };
+        let partials = self.gpu.allocate(splits as u64 * partial_bytes(panel))?;
+        let mut view = Layout::row_major(&[panel.extents[BATCH] * splits, panel.extents[ROWS], partial_pitch(panel)]);
+        view.narrow(COLUMNS, 0..panel.extents[COLUMNS]);
+        match is_too_deep {
+            true => self.run(&panel.sums_into(view), 0, &partials)?,
+            false => self.multiply(&panel.sums_into(view), &plan, &partials)?,
+        }
+        self.finish(panel, &partials, splits, output)
+    }
+
+    fn axis_to_cut(&self, panel: &Product, output: &Buffer) -> Result<Option<usize>> {
+        if let Some(axis) = sink_source(self.gpu, &panel.sink, output)?.axis_beyond_binding() {
+            return Ok(Some(axis));
+        }
+        for (factor, axes) in panel.factors.iter().zip(AXES) {
+            if let Some(axis) = GpuSource::new(self.gpu, factor, None)?.axis_beyond_binding() {
+                return Ok(Some(axes[axis]));
+            }
+        }
+        if outputs(&panel.extents) > MAX_OUTPUTS {
+            return Ok(Some(longest_output_axis(&panel.extents)));
+        }
+        Ok(Plan::new(self.gpu, &self.tuning, panel).is_too_deep().then_some(DEPTH))
     }
 }

@@ -2,7 +2,8 @@
 
 use crate::DType;
 use crate::gpu::{Gpu, WORK_PER_BYTE};
-use crate::kernels::gemm::product::{BATCH, COLUMNS, DEPTH, Matrices, Product, ROWS};
+use crate::kernels::gemm::factor::runs_in_depth;
+use crate::kernels::gemm::product::{BATCH, COLUMNS, DEPTH, Product, ROWS};
 use crate::kernels::gemm::tuning::{RegisterTile, SMALLEST, SharedTile, Tile, Tuning};
 
 /// The most terms that one invocation adds in a row. It bounds the rounding error, and the turns of its loop.
@@ -20,7 +21,7 @@ pub(super) enum Method {
     Register(RegisterTile),
     Shared(SharedTile),
     #[cfg(feature = "cooperative-matrix")]
-    Cooperative(super::cooperative::Form),
+    Cooperative(super::cooperative::UnitTile),
 }
 
 impl From<Tile> for Method {
@@ -38,15 +39,11 @@ impl Method {
         let [_, rows, columns, depth] = product.extents;
         let thin_extent = tuning.thin_extent as usize;
         let small = rows.max(columns) <= 2 * thin_extent;
-        let long_runs = |factor: &Matrices, outer: usize| {
-            depth >= GREAT_DEPTH
-                && (small || factor.strides[DEPTH].unsigned_abs() < factor.strides[outer].unsigned_abs())
-        };
+        let long_runs = |factor: usize| depth >= GREAT_DEPTH && (small || runs_in_depth(&product.factors[factor]));
         let tile = if rows == 1 {
-            if long_runs(&product.b, COLUMNS) { tuning.dots } else { tuning.columns }
+            if long_runs(1) { tuning.dots } else { tuning.columns }
         } else if small || rows.min(columns) <= thin_extent {
-            let deep = if rows > columns { long_runs(&product.a, ROWS) } else { long_runs(&product.b, COLUMNS) };
-            if deep { tuning.deep } else { tuning.thin }
+            if long_runs(if rows > columns { 0 } else { 1 }) { tuning.deep } else { tuning.thin }
         } else {
             return Method::for_wide(gpu, tuning, product);
         };
@@ -58,14 +55,19 @@ impl Method {
 
     fn for_wide(gpu: &Gpu, tuning: &Tuning, product: &Product) -> Method {
         #[cfg(feature = "cooperative-matrix")]
-        if let Some(form) = tuning.cooperative.then(|| super::cooperative::form(gpu, tuning, product)).flatten() {
-            return Method::Cooperative(form);
+        if let Some(tile) = tuning.cooperative.then(|| super::cooperative::choose(gpu, tuning, product)).flatten() {
+            return Method::Cooperative(tile);
         }
         let (large, medium) = (Method::from(tuning.large), Method::from(tuning.medium));
         // The large tile is about a third faster, which its padding must not undo.
         let covers = large.padded_outputs(product) <= medium.padded_outputs(product) / 3 * 4;
         let wanted = [(large.fills(tuning, product) && covers).then_some(large), Some(medium)];
         wanted.into_iter().flatten().find(|method| method.fits(gpu, product)).unwrap_or(SMALLEST.into())
+    }
+
+    /// Whether it runs on matrix units.
+    pub(super) fn is_cooperative(self) -> bool {
+        !matches!(self, Method::Register(_) | Method::Shared(_))
     }
 
     /// For traces.
@@ -84,7 +86,7 @@ impl Method {
             Method::Register(tile) => [tile.rows, tile.columns],
             Method::Shared(tile) => [tile.tile_rows, tile.tile_columns],
             #[cfg(feature = "cooperative-matrix")]
-            Method::Cooperative(form) => [form.tile.tile_rows, form.tile.tile_columns],
+            Method::Cooperative(unit) => [unit.tile.tile_rows, unit.tile.tile_columns],
         }
         .map(|extent| extent as usize)
     }
@@ -95,7 +97,7 @@ impl Method {
             Method::Register(tile) => ((tile.depth * tile.depth_lanes) as usize, tile.depth_lanes as usize),
             Method::Shared(tile) => (tile.tile_depth as usize, 1),
             #[cfg(feature = "cooperative-matrix")]
-            Method::Cooperative(form) => (form.tile.tile_depth as usize, 1),
+            Method::Cooperative(unit) => (unit.tile.tile_depth as usize, 1),
         }
     }
 
@@ -145,7 +147,8 @@ impl Method {
             #[cfg(feature = "cooperative-matrix")]
             Method::Cooperative(_) => return true,
         };
-        invocations <= gpu.caps.workgroup_size && sums * product.types.sums().size() as u32 <= gpu.caps.workgroup_bytes
+        invocations <= gpu.caps.workgroup_size
+            && sums * product.types().sums().size() as u32 <= gpu.caps.workgroup_bytes
     }
 }
 
@@ -153,7 +156,7 @@ impl Method {
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Plan {
     pub(super) method: Method,
-    /// The pieces of the depth. If there are several, each leaves a partial product.
+    /// The ranges of the depth. If there are several, each leaves a partial product.
     pub(super) splits: usize,
     pub(super) split_depth: usize,
 }
@@ -179,7 +182,7 @@ impl Plan {
     /// For `Launch::work`: its arithmetic, or for a thin product its memory traffic.
     fn work(&self, product: &Product) -> u64 {
         // Most GPUs have few units for 64 bits.
-        let per_term = match product.types.sums() {
+        let per_term = match product.types().sums() {
             DType::F32 => 2,
             DType::F64 => 64,
             DType::I64 | DType::U64 => 32,
@@ -187,7 +190,9 @@ impl Plan {
         };
         let [batch, rows, columns, depth] = product.extents.map(|extent| extent as u64);
         let arithmetic = self.method.padded_outputs(product).saturating_mul(per_term * depth.max(4));
-        let factor_bytes = (batch * (rows + columns)).saturating_mul(depth * product.types.factors.size() as u64);
+        let size =
+            |factor: usize| product.factors[factor].inputs.iter().map(|input| input.dtype.size() as u64).sum::<u64>();
+        let factor_bytes = (batch * (rows * size(0) + columns * size(1))).saturating_mul(depth);
         let bytes = factor_bytes.saturating_add(self.splits as u64 * partial_bytes(product));
         arithmetic.max(bytes.saturating_mul(WORK_PER_BYTE))
     }
@@ -236,5 +241,5 @@ pub(super) fn partial_pitch(product: &Product) -> usize {
 /// The bytes of one partial product for each matrix of the batch.
 pub(super) fn partial_bytes(product: &Product) -> u64 {
     let rows = (product.extents[BATCH] * product.extents[ROWS]) as u64;
-    rows * partial_pitch(product) as u64 * product.types.sums().size() as u64
+    rows * partial_pitch(product) as u64 * product.types().sums().size() as u64
 }

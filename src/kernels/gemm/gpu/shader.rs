@@ -1,9 +1,10 @@
 //! The pipelines of a product, and the unrolled blocks of their shaders.
 
-use super::operands::{Access, declare_arithmetic, declare_factors, declare_output};
 use super::plan::Method;
+use super::sources::{FactorKey, declare_arithmetic};
+use crate::DType;
+use crate::exec::SourceKey;
 use crate::gpu::{Kernel, Shader, include_wgsl};
-use crate::kernels::gemm::product::Types;
 use crate::kernels::gemm::tuning::{RegisterTile, SharedTile};
 
 pub(super) const FINISH_WORKGROUP: u32 = 64;
@@ -11,27 +12,27 @@ pub(super) const FINISH_WORKGROUP: u32 = 64;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Multiply {
     pub(super) method: Method,
-    pub(super) types: Types,
-    pub(super) native_f16: bool,
-    pub(super) factors: [Access; 2],
-    pub(super) output: Access,
+    pub(super) sums: DType,
+    pub(super) factors: [FactorKey; 2],
+    pub(super) sink: SourceKey,
 }
 
 impl Kernel for Multiply {
     const NAME: &'static str = "gemm";
-    // Loads are clamped to the last row, column and depth, and `store` drops what lies outside the matrix.
+    // Loads are clamped to the last row, column and depth, and `emit` drops what lies outside the matrix.
     const STAYS_IN_BOUNDS: bool = true;
 
     fn shader(&self) -> Shader {
         let mut shader = Shader::default();
-        declare_arithmetic(&mut shader, self.types.sums());
-        declare_factors(&mut shader, self.types.factors, self.factors, self.native_f16);
-        declare_output(&mut shader, self.types.output, self.output);
+        declare_arithmetic(&mut shader, self.sums);
+        self.factors[0].declare(&mut shader, "a", "rows");
+        self.factors[1].declare(&mut shader, "b", "columns");
+        self.sink.write(&mut shader);
         match self.method {
             Method::Register(tile) => declare_register(&mut shader, tile),
             Method::Shared(tile) => declare_shared(&mut shader, tile),
             #[cfg(feature = "cooperative-matrix")]
-            Method::Cooperative(form) => form.declare(&mut shader),
+            Method::Cooperative(tile) => tile.declare(&mut shader),
         }
         shader
     }
@@ -39,8 +40,8 @@ impl Kernel for Multiply {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Finish {
-    pub(super) types: Types,
-    pub(super) output: Access,
+    pub(super) sums: DType,
+    pub(super) sink: SourceKey,
 }
 
 impl Kernel for Finish {
@@ -50,8 +51,8 @@ impl Kernel for Finish {
 
     fn shader(&self) -> Shader {
         let mut shader = Shader::default();
-        declare_arithmetic(&mut shader, self.types.sums());
-        declare_output(&mut shader, self.types.output, self.output);
+        declare_arithmetic(&mut shader, self.sums);
+        self.sink.write(&mut shader);
         shader.constant("WG_SIZE", FINISH_WORKGROUP).include(include_wgsl!("gemm/finish"));
         shader
     }
@@ -90,7 +91,7 @@ fn declare_register(shader: &mut Shader, tile: RegisterTile) {
     let quads = columns / 4;
     declare_sums(shader, rows, quads);
     let origin = |factor: char, quad: u32| {
-        format!("part.{factor}_start, tile.{} + {}u", if factor == 'a' { "row" } else { "column" }, 4 * quad)
+        format!("part.batch, tile.{} + {}u", if factor == 'a' { "row" } else { "column" }, 4 * quad)
     };
 
     // Each sum takes all its terms in a row, so one that lives on the stack is loaded and stored once a turn.

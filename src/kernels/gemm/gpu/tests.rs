@@ -1,17 +1,28 @@
 //! Every tile of the table on the adapter at hand, whichever class of device it is meant for, and the cuts by work.
 
+use std::sync::Arc;
+
 use rand::{Rng, SeedableRng};
 
-use super::Job;
+use super::Panels;
 use super::known_answer::check;
 use super::plan::{Method, Plan};
-use crate::array::Layout;
+use crate::array::{Input, Layout, Program, Storage};
+use crate::gpu::Buffer;
 use crate::kernels::gemm::product::{Product, Types};
+use crate::kernels::gemm::sink::Sink;
 use crate::kernels::gemm::tuning::{SMALLEST, Tile, Tuning, candidates};
 use crate::{Context, DType, Device, DeviceClass, Limits, Wait};
 
 fn context() -> Context {
     Context::new(Device::Gpu).poison(true).wait().expect("the tests need a GPU adapter")
+}
+
+/// The square of a matrix that starts where `buffer` does. It can be planned, and not run.
+fn square(buffer: &Buffer, side: usize, dtype: DType) -> Product {
+    let (storage, layout) = (Arc::new(Storage::on_gpu(buffer.clone(), 0)), Layout::row_major(&[side, side]));
+    let factor = Program::load(Input { storage, layout: layout.clone(), dtype });
+    Product::new([factor.clone(), factor], Sink::plain(Types { factors: dtype, output: dtype }, layout), side)
 }
 
 #[test]
@@ -68,13 +79,13 @@ fn the_pace_of_submits_changes_no_bit_of_a_product() {
 fn a_large_product_is_one_panel_whose_dispatches_follow_the_pace() {
     let ctx = context();
     let (gpu, tuning) = (ctx.gpu().unwrap(), Tuning::of_class(DeviceClass::Nvidia));
+    let unread = gpu.allocate(4096 * 4096 * 4).unwrap();
     let cube = |side: usize, dtype| {
-        let matrix = Layout::row_major(&[1, side, side]);
-        let product = Product::new(Types { factors: dtype, output: dtype }, &matrix, &matrix, &matrix);
-        (product, Plan::new(gpu, &tuning, &product))
+        let product = square(&unread, side, dtype);
+        let plan = Plan::new(gpu, &tuning, &product);
+        (product, plan)
     };
-    let (unread, (product, plan)) = (gpu.allocate(16).unwrap(), cube(4096, DType::F32));
-    assert_eq!(Job { gpu, tuning, factors: [&unread; 2] }.axis_to_cut(&product, &plan), None);
+    assert_eq!(Panels { gpu, tuning }.axis_to_cut(&cube(4096, DType::F32).0, &unread), Ok(None));
 
     // The dispatches of 8192 cubed, on a device that does so many operations in a second.
     let dispatches = |dtype, rate: f64| {
@@ -89,35 +100,35 @@ fn a_large_product_is_one_panel_whose_dispatches_follow_the_pace() {
 
 #[cfg(feature = "cooperative-matrix")]
 mod cooperative {
-    use super::super::cooperative::Form;
-    use super::super::operands::Access;
+    use super::super::cooperative::UnitTile;
     use super::super::shader::Multiply;
+    use super::super::sources::{bind_factor, bind_sink};
     use super::*;
     use crate::gpu::{Kernel, MatrixUnit};
-    use crate::kernels::gemm::product::Types;
 
     /// No software driver runs fragments of 16, so this is all that can be asked of them there.
     #[test]
     fn every_form_is_valid_and_those_on_offer_are_right_at_any_subgroup_size() {
-        for (size, factors) in [(8, DType::F16), (8, DType::F32), (16, DType::F16), (16, DType::F32)] {
-            for form in Form::of(&MatrixUnit { size, factors, subgroup_size: 32, trusted: Default::default() }) {
-                let kernel = Multiply {
-                    method: Method::Cooperative(form),
-                    types: Types { factors, output: factors },
-                    native_f16: factors == DType::F16,
-                    factors: [Access::PackedByDepth, Access::Strided],
-                    output: Access::PackedAcross,
-                };
-                assert_eq!(kernel.shader().validate(), Ok(()), "{size} x {size} of {factors}");
+        let context = context();
+        let gpu = context.gpu().unwrap();
+        let buffer = gpu.allocate(1 << 16).unwrap();
+        for (size, dtype) in [(8, DType::F16), (8, DType::F32), (16, DType::F16), (16, DType::F32)] {
+            let (product, bindings) = (square(&buffer, 64, dtype), &mut Vec::new());
+            let factors = [0, 1].map(|factor| bind_factor(gpu, &product, factor, bindings).unwrap());
+            let sink = bind_sink(gpu, &product.sink, &buffer, bindings).unwrap();
+            for form in
+                UnitTile::of(&MatrixUnit { size, factors: dtype, subgroup_size: 32, trusted: Default::default() })
+            {
+                let (method, factors, sink) = (Method::Cooperative(form), factors.clone(), sink.clone());
+                let kernel = Multiply { method, sums: DType::F32, factors, sink };
+                assert_eq!(kernel.shader().validate(), Ok(()), "{size} x {size} of {dtype}");
             }
         }
 
-        let context = context();
-        let gpu = context.gpu().unwrap();
         for unit in &gpu.matrix_units {
             // Surplus subgroups, and then too few. Mesa takes half a minute to compile the large tile.
             for (variant, subgroup_size) in [(7, 2 * unit.subgroup_size), (2, unit.subgroup_size / 2)] {
-                let [_, form] = Form::of(&MatrixUnit { subgroup_size, trusted: Default::default(), ..*unit });
+                let [_, form] = UnitTile::of(&MatrixUnit { subgroup_size, trusted: Default::default(), ..*unit });
                 assert_eq!(check(gpu, Method::Cooperative(form), unit.factors, variant).wait(), Ok(()), "{form:?}");
             }
         }

@@ -5,7 +5,7 @@ use crate::{Error, Result};
 
 /// The options of a [`MatMulOperand`](super::MatMulOperand).
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Placement {
+pub(super) struct Addressing {
     pub(super) transposed: bool,
     pub(super) column_major: bool,
     pub(super) offset: Option<usize>,
@@ -13,7 +13,7 @@ pub(super) struct Placement {
     pub(super) stride: Option<usize>,
 }
 
-impl Placement {
+impl Addressing {
     /// Swaps rows and columns if consecutive elements run down a column of the matrix that the product uses.
     fn oriented<T>(&self, [batch, rows, columns]: [T; 3]) -> [T; 3] {
         if self.transposed != self.column_major { [batch, columns, rows] } else { [batch, rows, columns] }
@@ -43,7 +43,7 @@ impl Placement {
         Ok(Layout { shape: extents.to_vec(), strides: self.oriented(strides).to_vec(), offset })
     }
 
-    /// As [`Placement::locate`], for matrices that are written and so may not overlap.
+    /// As [`Addressing::locate`], for matrices that are written and so may not overlap.
     pub(super) fn locate_output(&self, name: &str, view: &Layout, extents: [usize; 3]) -> Result<Layout> {
         let layout = self.locate(name, view, extents)?;
         if !extents.contains(&0) && overlaps(&layout) {

@@ -1,0 +1,98 @@
+//! A source on the GPU: the buffers that it binds, and the parameters of its shader.
+
+use std::ops::Range;
+
+use crate::array::{Layout, Op, Program};
+use crate::exec::{Region, bytes_to_bind};
+use crate::gpu::{Binding, Buffer, Gpu};
+use crate::{DType, Result};
+
+/// The buffer of an input, or of the sink.
+#[derive(Clone, Copy)]
+pub(super) struct Memory<'a> {
+    buffer: &'a Buffer,
+    pub(super) dtype: DType,
+    pub(super) writes: bool,
+}
+
+impl Memory<'_> {
+    /// The bytes to bind for the elements of `layout`: whole quads, as far as the buffer has them.
+    pub(super) fn bytes(&self, gpu: &Gpu, layout: &Layout) -> Range<u64> {
+        let span = layout.span();
+        bytes_to_bind(gpu, self.buffer, span.start..span.end.next_multiple_of(4), self.dtype.size())
+    }
+}
+
+/// A program whose inputs are in GPU memory, and the sink that it is stored to, if there is one.
+pub(crate) struct GpuSource<'a> {
+    pub(super) gpu: &'a Gpu,
+    pub(super) program: &'a Program,
+    memories: Vec<Memory<'a>>,
+    /// That of each input, and then the sink's.
+    pub(super) layouts: Vec<Layout>,
+}
+
+impl<'a> GpuSource<'a> {
+    /// The inputs are ready for the GPU.
+    pub(crate) fn new(
+        gpu: &'a Gpu,
+        program: &'a Program,
+        sink: Option<(&'a Buffer, DType, &Layout)>,
+    ) -> Result<GpuSource<'a>> {
+        let (mut memories, mut layouts) = (Vec::new(), Vec::new());
+        for input in &program.inputs {
+            memories.push(Memory { buffer: input.storage.buffer(gpu)?, dtype: input.dtype, writes: false });
+            layouts.push(input.layout.clone());
+        }
+        if let Some((buffer, dtype, layout)) = sink {
+            memories.push(Memory { buffer, dtype, writes: true });
+            layouts.push(layout.clone());
+        }
+        Ok(GpuSource { gpu, program, memories, layouts })
+    }
+
+    pub(super) fn within(&self, region: &Region) -> GpuSource<'a> {
+        let layouts = self.layouts.iter().map(|layout| region.of(layout)).collect();
+        GpuSource { memories: self.memories.clone(), layouts, ..*self }
+    }
+
+    /// The inputs, and then the sink.
+    pub(super) fn operands(&self) -> impl Iterator<Item = (&Memory<'a>, &Layout)> {
+        self.memories.iter().zip(&self.layouts)
+    }
+
+    pub(super) fn has_sink(&self) -> bool {
+        self.memories.len() > self.program.inputs.len()
+    }
+
+    /// If an operand is too large for a binding, the axis along which its elements lie farthest apart.
+    pub(crate) fn axis_beyond_binding(&self) -> Option<usize> {
+        let (_, layout) = self.operands().find(|(memory, layout)| {
+            let bytes = memory.bytes(self.gpu, layout);
+            bytes.end - bytes.start > self.gpu.caps.max_binding
+        })?;
+        (0..layout.shape.len()).max_by_key(|&axis| (layout.shape[axis] - 1) * layout.strides[axis].unsigned_abs())
+    }
+
+    /// The shader's `Source` struct, which starts with `words` and has strides for `rank` axes, and then the buffers.
+    pub(super) fn bindings(&self, mut words: Vec<u32>, rank: usize, first_index: usize) -> Vec<Binding> {
+        let mut bindings = Vec::new();
+        for (memory, layout) in self.operands() {
+            let (Memory { buffer, dtype, writes }, bytes) = (*memory, memory.bytes(self.gpu, layout));
+            words.push((layout.offset as u64 - bytes.start / dtype.size() as u64) as u32);
+            // A negative stride wraps, and so does the shader's arithmetic.
+            words.extend(layout.strides[..rank].iter().map(|&stride| stride as u32));
+            bindings.push(if writes { buffer.write_range(bytes) } else { buffer.read_range(bytes) });
+        }
+        for node in &self.program.nodes {
+            let bits = match node.op {
+                Op::Constant(index) => self.program.constants[index].lane_bits(node.dtype.lane()),
+                Op::Index => first_index as u64,
+                _ => continue,
+            };
+            words.extend([bits as u32, (bits >> 32) as u32]);
+        }
+        bindings.insert(0, Binding::uniform(&words));
+        bindings
+    }
+}
