@@ -5,7 +5,8 @@ import * as check from "./check.js";
 import { allocate, bytesOf, type DType, dtype, holds, type TypedArrayOf } from "./dtype.js";
 import { BINARY, type BinaryMethods, type BinaryName, type Operand, UNARY, type UnaryMethods } from "./elementwise.js";
 import { TreefoldError } from "./error.js";
-import { ArrayHandle, type SparseHandle } from "./generated/core.js";
+import { ArrayHandle, type Job, type SparseHandle } from "./generated/core.js";
+import { SIGNAL, type SignalOptions } from "./job.js";
 import { type BinOptions, BINS, binned, type FilterOptions, type QuantileMethod } from "./options.js";
 import { toValue, type Value, type ValueOptions, withNodata } from "./options.js";
 import type { Histogram, Summary, WeightedSummary } from "./records.js";
@@ -61,6 +62,10 @@ export class NDArray<T extends DType = DType> extends Resource {
     return this.wrap(this.handle.view({ name, numbers }));
   }
 
+  #wait<R>(job: Job, { signal }: SignalOptions): Promise<R> {
+    return this.session.wait(job, signal);
+  }
+
   /** The number of elements. */
   get length(): number {
     return this.shape.reduce((product, extent) => product * extent, 1);
@@ -71,6 +76,47 @@ export class NDArray<T extends DType = DType> extends Resource {
     return this.handle.isOnGpu();
   }
 
+  /** Whether the array has nodata or a mask, so that some elements may have no value. */
+  get isMasked(): boolean {
+    return this.handle.isMasked();
+  }
+
+  /**
+   * The same array, in which the elements equal to `value` have no value. Views and element-wise operations carry that
+   * along, and every reduction leaves them out. Reading the array is an error until it has been `filled`.
+   */
+  withNodata(value: check.Scalar): NDArray<T> {
+    return this.#derived("withNodata", check.scalar(value, "value"));
+  }
+
+  /** As `withNodata`, for the elements from `low` to `high`, both included. */
+  withNodataRange(low: check.Scalar, high: check.Scalar): NDArray<T> {
+    return this.#derived("withNodataRange", check.scalar(low, "low"), check.scalar(high, "high"));
+  }
+
+  /** As `withNodata`, for the elements where `mask`, an array of `bool` or `uint8` of the same shape, is zero. */
+  withMask(mask: NDArray): NDArray<T> {
+    return this.#derived("withMask", shared(mask, "mask"));
+  }
+
+  hasValue(): NDArray<"bool"> {
+    return this.#derived("hasValue");
+  }
+
+  /** An array that is not masked, with `value` where this one has none. Integers filled with NaN are `float64`. */
+  filled(value: Operand): NDArray {
+    return this.#derived("filled", operand(value, "value"));
+  }
+
+  /** The same array without nodata or a mask. Elements that had no value show what is stored or computed there. */
+  unmasked(): NDArray<T> {
+    return this.#derived("unmasked");
+  }
+
+  #derived<R extends DType>(name: string, first?: unknown, second?: unknown): NDArray<R> {
+    return this.wrap(this.handle.derive(name, first, second));
+  }
+
   /** Another array of the same elements, which shares their memory until one of the two is written. */
   clone(): NDArray<T> {
     return this.wrap(this.handle.share());
@@ -78,12 +124,17 @@ export class NDArray<T extends DType = DType> extends Resource {
 
   /** Computes an expression into memory, so that later uses do not repeat it. */
   eval(): NDArray<T> {
-    return this.wrap(this.handle.unary("eval"));
+    return this.#derived("eval");
   }
 
   /** The same elements, stored in row-major order. */
   contiguous(): NDArray<T> {
-    return this.wrap(this.handle.unary("contiguous"));
+    return this.#derived("contiguous");
+  }
+
+  /** The same elements in new memory, which keeps nothing that this array reads alive. */
+  copy(): NDArray<T> {
+    return this.#derived("copy");
   }
 
   broadcastTo(shape: number | readonly number[]): NDArray<T> {
@@ -92,45 +143,54 @@ export class NDArray<T extends DType = DType> extends Resource {
 
   /** Integers wrap, floats round, and a float saturates to an integer. */
   cast<R extends DType>(type: R): NDArray<R> {
-    return this.wrap(this.handle.cast(dtype(type, "type")));
+    return this.#derived("cast", dtype(type, "type"));
+  }
+
+  /** The same bits, as elements of another type of their size. It copies nothing. */
+  bitcast<R extends DType>(type: R): NDArray<R> {
+    return this.#derived("bitcast", dtype(type, "type"));
   }
 
   /** The logarithm, which is the natural one unless a base is given. */
   log(base?: Operand): NDArray {
-    return this.wrap(base === undefined ? this.handle.unary("log") : this.handle.log(operand(base, "base")));
+    return base === undefined ? this.#derived("log") : this.#derived("logToBase", operand(base, "base"));
   }
 
   clamp(low: Operand, high: Operand): NDArray {
-    return this.wrap(this.handle.clamp(operand(low, "low"), operand(high, "high")));
+    return this.#derived("clamp", operand(low, "low"), operand(high, "high"));
   }
 
   /** `chosen` where this array is not zero, and `otherwise` elsewhere. */
   select(chosen: Operand, otherwise: Operand): NDArray {
-    return this.wrap(this.handle.select(operand(chosen, "chosen"), operand(otherwise, "otherwise")));
+    return this.#derived("select", operand(chosen, "chosen"), operand(otherwise, "otherwise"));
   }
 
   /** The elements in row-major order. */
-  async toTypedArray(): Promise<TypedArrayOf<T>> {
+  async toTypedArray(options?: SignalOptions): Promise<TypedArrayOf<T>> {
     this.held();
     const values = allocate(this.dtype, this.length);
-    await this.readInto(values);
+    await this.readInto(values, options);
     return values;
   }
 
   /** As `toTypedArray`, into one of the same type and length. */
-  async readInto(out: TypedArrayOf<T>): Promise<void> {
+  async readInto(out: TypedArrayOf<T>, options?: SignalOptions): Promise<void> {
     if (!holds(out, this.dtype)) check.refuse("out", `a typed array that holds ${this.dtype}`, out);
     if (out.length !== this.length) {
       throw new TreefoldError("shape", `wrong shape: out has ${out.length} elements, and the array ${this.length}`);
     }
-    await this.session.wait(this.handle.read(bytesOf(out)));
+    const checked = check.options(options, SIGNAL);
+    await this.#wait(this.handle.read(bytesOf(out)), checked);
   }
 
   /** One element. */
-  async get<const O extends ValueOptions = object>(index: number | readonly number[], options?: O): Promise<Value<O>> {
-    const { bigint } = check.options(options, { bigint: check.boolean });
+  async get<const O extends ValueOptions & SignalOptions = object>(
+    index: number | readonly number[],
+    options?: O,
+  ): Promise<Value<O>> {
+    const checked = check.options(options, { bigint: check.boolean, ...SIGNAL });
     const position = Int32Array.from(check.oneOrMore(check.index)(index, "index"));
-    return toValue<O>(await this.session.wait<number | bigint>(this.handle.get(position)), bigint);
+    return toValue<O>(await this.#wait(this.handle.get(position), checked), checked.bigint);
   }
 
   /** Writes one element. */
@@ -147,8 +207,15 @@ export class NDArray<T extends DType = DType> extends Resource {
   }
 
   /** Under the device `auto`, puts the data on the GPU, so that the calls to come find it there. */
-  async upload(): Promise<void> {
-    await this.session.wait(this.handle.upload());
+  async upload(options?: SignalOptions): Promise<void> {
+    const checked = check.options(options, SIGNAL);
+    await this.#wait(this.handle.upload(), checked);
+  }
+
+  /** Does the large work on the CPU that was put off for this array until its values are needed. */
+  async ready(options?: SignalOptions): Promise<void> {
+    const checked = check.options(options, SIGNAL);
+    await this.#wait(this.handle.ready(), checked);
   }
 
   /**
@@ -165,44 +232,50 @@ export class NDArray<T extends DType = DType> extends Resource {
   }
 
   /** Counts, extremes, sum, mean and variance in one pass, exactly. NaNs are skipped and counted. */
-  async stats(options?: FilterOptions): Promise<Summary> {
-    return this.session.wait(this.handle.stats(filter(options, {})));
+  async stats(options?: FilterOptions & SignalOptions): Promise<Summary> {
+    const checked = filter(options, {});
+    return this.#wait(this.handle.stats(checked), checked);
   }
 
   /** Exact weighted statistics for each segment of a one-dimensional array. */
-  async segmentedStats(parts: Segments, options?: FilterOptions): Promise<WeightedSummary[]> {
-    return this.session.wait(this.handle.segmentedStats(segments(parts, "segments"), filter(options, {})));
+  async segmentedStats(parts: Segments, options?: FilterOptions & SignalOptions): Promise<WeightedSummary[]> {
+    const [runs, checked] = [segments(parts, "segments"), filter(options, {})];
+    return this.#wait(this.handle.segmentedStats(runs, checked), checked);
   }
 
   /** By default it has 10 bins over the range of the values. */
-  async histogram(options?: BinOptions & FilterOptions): Promise<Histogram> {
-    return this.session.wait(this.handle.histogram(binned(filter(options, BINS))));
+  async histogram(options?: BinOptions & FilterOptions & SignalOptions): Promise<Histogram> {
+    const checked = binned(filter(options, BINS));
+    return this.#wait(this.handle.histogram(checked), checked);
   }
 
   /** A bin for each integer, as NumPy's `bincount`. */
-  async bincount(options?: FilterOptions): Promise<Histogram> {
-    return this.session.wait(this.handle.histogram(filter(options, {})));
+  async bincount(options?: FilterOptions & SignalOptions): Promise<Histogram> {
+    const checked = filter(options, {});
+    return this.#wait(this.handle.histogram(checked), checked);
   }
 
   /** Exact quantiles, for probabilities from 0 to 1. */
   async quantiles(
     probabilities: ArrayLike<number>,
-    options?: FilterOptions & { method?: QuantileMethod },
+    options?: FilterOptions & SignalOptions & { method?: QuantileMethod },
   ): Promise<Float64Array> {
     const wanted = Float64Array.from(check.listOf(check.number)(probabilities, "probabilities"));
-    return this.session.wait(this.handle.quantiles(wanted, filter(options, { method: check.text })));
+    const checked = filter(options, { method: check.text });
+    return this.#wait(this.handle.quantiles(wanted, checked), checked);
   }
 
-  async median(options?: FilterOptions): Promise<number> {
-    return this.session.wait(this.handle.median(filter(options, {})));
+  async median(options?: FilterOptions & SignalOptions): Promise<number> {
+    const checked = filter(options, {});
+    return this.#wait(this.handle.median(checked), checked);
   }
 
   /** The most frequent value, or the least of them. */
-  async mode<const O extends FilterOptions & ValueOptions = object>(
+  async mode<const O extends FilterOptions & SignalOptions & ValueOptions = object>(
     options?: O,
   ): Promise<{ value: Value<O>; count: number }> {
     const checked = filter(options, { bigint: check.boolean });
-    const { value, count } = await this.session.wait<{ value: number; count: number }>(this.handle.mode(checked));
+    const { value, count } = await this.#wait<{ value: number; count: number }>(this.handle.mode(checked), checked);
     return { value: toValue(value, checked.bigint), count };
   }
 
@@ -232,8 +305,9 @@ export class NDArray<T extends DType = DType> extends Resource {
   }
 
   /** The elements of a matrix that are not zero. */
-  async toSparse(): Promise<SparseMatrix> {
-    return new SparseMatrix(await this.session.wait<SparseHandle>(this.handle.toSparse()), this.session);
+  async toSparse(options?: SignalOptions): Promise<SparseMatrix> {
+    const checked = check.options(options, SIGNAL);
+    return new SparseMatrix(await this.#wait<SparseHandle>(this.handle.toSparse(), checked), this.session);
   }
 
   override toString(): string {
@@ -293,7 +367,7 @@ for (const { prototype } of [Views, Reductions]) {
 }
 for (const [name, known] of Object.entries(UNARY)) {
   install(name, function (this: NDArray) {
-    return this.wrap(this.handle.unary(known));
+    return this.wrap(this.handle.derive(known, undefined, undefined));
   });
 }
 for (const name of Object.keys(BINARY) as BinaryName[]) {

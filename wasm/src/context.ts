@@ -6,14 +6,15 @@ import type { SelfTestReport, TuneOptions, TuneReport } from "./device.js";
 import { type DType, dtype, type DTypeOf, elements, fileBytes, sizeOf, type TypedArray } from "./dtype.js";
 import type { Operand } from "./elementwise.js";
 import { TreefoldError } from "./error.js";
-import { ContextHandle } from "./generated/core.js";
+import { ContextHandle, type Job } from "./generated/core.js";
 import { init, loadDiagnostics } from "./init.js";
-import { type BinOptions, BINS, binned, type NodataOptions, withNodata } from "./options.js";
+import { finish, SIGNAL, type SignalOptions } from "./job.js";
+import { type BinOptions, BINS, binned, withNodata } from "./options.js";
 import { type Histogram, stateOf, type Summary } from "./records.js";
 import { Resource } from "./resource.js";
 import { Session, withWebGpu } from "./runtime.js";
 import { sparse, SparseMatrix, SparsePlan, SPMM, type SpmmOptions, SPMV, type SpmvOptions } from "./sparse.js";
-import { type QuantileSearch, type QuantileTally, Stream } from "./stream.js";
+import { type QuantileSearch, type QuantileTally, Stream, type StreamOptions } from "./stream.js";
 import { factor, type Factor, output, type Output, productOutput, type ProductOutput } from "./view-mut.js";
 
 type Shape = number | readonly number[];
@@ -59,14 +60,14 @@ export class Context extends Resource {
 
   static async create(options?: ContextOptions): Promise<Context> {
     const checked = check.options(options, CONTEXT_OPTIONS);
-    const open = () => ContextHandle.open(checked);
+    const open = () => finish<ContextHandle>(ContextHandle.open(checked));
     const handle = await (checked.device === "cpu" ? init().then(open) : withWebGpu(open));
     return new Context(handle, checked.device ?? "auto");
   }
 
   /** The adapter that WebGPU offers, if any. */
   static adapters(): Promise<DeviceInfo[]> {
-    return withWebGpu(() => ContextHandle.adapters() as Promise<DeviceInfo[]>);
+    return withWebGpu(() => finish<DeviceInfo[]>(ContextHandle.adapters()));
   }
 
   get #handle(): ContextHandle {
@@ -104,22 +105,22 @@ export class Context extends Resource {
   }
 
   /** Checks every kernel family against known answers, to vet a browser and its driver. */
-  async selftest(): Promise<SelfTestReport> {
-    return this.#diagnose((handle) => handle.selftest());
+  async selftest(options?: SignalOptions): Promise<SelfTestReport> {
+    return this.#diagnose((handle) => handle.selftest(), check.options(options, SIGNAL));
   }
 
   /** Finds the fastest shapes of the kernels on this GPU, and uses them from now on. */
   async tune(options?: TuneOptions): Promise<TuneReport> {
-    const checked = check.options(options, { budgetSeconds: check.seconds, onProgress: check.callback });
-    return this.#diagnose((handle) => handle.tune(checked));
+    const checked = check.options(options, { budgetSeconds: check.seconds, onProgress: check.callback, ...SIGNAL });
+    return this.#diagnose((handle) => handle.tune(checked), checked);
   }
 
-  async #diagnose<T>(call: (handle: ContextHandle) => Promise<unknown>): Promise<T> {
+  async #diagnose<T>(call: (handle: ContextHandle) => Job, { signal }: SignalOptions): Promise<T> {
     // The context may be freed while the module loads.
     const handle = this.#handle.share();
     try {
       await loadDiagnostics();
-      return await this.#session.wait(call(handle));
+      return await this.#session.wait(call(handle), signal);
     } finally {
       handle.free();
     }
@@ -222,24 +223,25 @@ export class Context extends Resource {
     return this.#make(name, shape, [seed], others);
   }
 
-  #stream<R>(kind: string, type: unknown, options: object): Stream<R> {
+  #stream<R>(kind: string, type: unknown, options: SignalOptions): Stream<R> {
     const known = dtype(type, "type");
-    return new Stream(this.#handle.stream(kind, known, options), known, this.#session);
+    return new Stream(this.#handle.stream(kind, known, options), known, this.#session, options.signal);
   }
 
-  statsStream(type: DType, options?: NodataOptions): Stream<Summary> {
+  statsStream(type: DType, options?: StreamOptions): Stream<Summary> {
     return this.#stream("stats", type, withNodata(options, {}));
   }
 
   /** `bins` need a `range` here. */
-  histogramStream(type: DType, options: BinOptions & NodataOptions): Stream<Histogram> {
+  histogramStream(type: DType, options: BinOptions & StreamOptions): Stream<Histogram> {
     return this.#stream("histogram", type, binned(withNodata(options, BINS)));
   }
 
   /** One pass of a search. */
-  quantileStream(search: QuantileSearch, options?: NodataOptions): Stream<QuantileTally> {
+  quantileStream(search: QuantileSearch, options?: StreamOptions): Stream<QuantileTally> {
     const state = stateOf(search, "search");
-    return this.#stream("quantiles", search.dtype, { ...withNodata(options, {}), search: state });
+    const checked = { ...withNodata(options, {}), search: state };
+    return this.#stream("quantiles", search.dtype, checked);
   }
 
   /** `C ← alpha × op(A) × op(B) + beta × C`, strided and batched, as in BLAS. */

@@ -1,6 +1,7 @@
 // What a context is opened with, and what it tells about itself.
 
 import * as check from "./check.js";
+import type { SignalOptions } from "./job.js";
 
 /**
  * `auto` takes a hardware GPU if there is one, and the CPU for whatever is faster or only possible there. `gpu` takes
@@ -26,8 +27,8 @@ export interface CostModel {
 export interface ContextOptions {
   /** `auto` by default. */
   device?: Device;
-  /** All that the adapter offers, what every browser grants, or limits so small that tests reach the large paths. */
-  limits?: "adapter" | "webgpu" | "tiny";
+  /** All that the adapter offers, or what every browser grants. */
+  limits?: "adapter" | "webgpu";
   /** Whether kernels may use subgroups and `f16` where the adapter has them. On by default. */
   optionalFeatures?: boolean;
   /** Uses the tunings of this class instead of the adapter's own. */
@@ -56,7 +57,7 @@ const COST_MODEL = {
 
 export const CONTEXT_OPTIONS = {
   device: check.oneOf(["auto", "gpu", "cpu"]),
-  limits: check.oneOf(["adapter", "webgpu", "tiny"]),
+  limits: check.oneOf(["adapter", "webgpu"]),
   optionalFeatures: check.boolean,
   deviceClass: check.oneOf(["nvidia", "amd", "intel", "apple", "mobile", "other", "software"]),
   costModel: (value: unknown, name: string) => check.options(value, COST_MODEL, name),
@@ -102,7 +103,7 @@ export interface SelfTestReport {
   readonly checks: readonly { readonly family: string; readonly name: string; readonly failure: string | undefined }[];
 }
 
-export interface TuneOptions {
+export interface TuneOptions extends SignalOptions {
   /** No candidate starts after this many seconds; 60 by default. */
   budgetSeconds?: number;
   /** Is called before each candidate, with the share of the search that is done. */

@@ -13,6 +13,7 @@ export type { DType, DTypeOf, TypedArray, TypedArrayOf } from "./dtype.js";
 export type { BinaryName, Operand } from "./elementwise.js";
 export { type ErrorCode, TreefoldError } from "./error.js";
 export { init } from "./init.js";
+export type { SignalOptions } from "./job.js";
 export type { WasmSource } from "./load.js";
 export type { BinOptions, FilterOptions, NodataOptions, QuantileMethod, Value, ValueOptions } from "./options.js";
 export { Histogram, type State, type Stated, type Statistics, Summary, type WeightedSummary } from "./records.js";
@@ -20,6 +21,6 @@ export type { MatrixNorm, NaNOptions, Reduced, ReduceOptions, TotalOptions } fro
 export { scope } from "./resource.js";
 export type { Run, Segments } from "./segments.js";
 export { SparseMatrix, SparsePlan, type SpmmOptions, type SpmvOptions, type TransposeMode } from "./sparse.js";
-export { QuantileSearch, type QuantileTally, Stream } from "./stream.js";
+export { QuantileSearch, type QuantileTally, Stream, type StreamOptions } from "./stream.js";
 export { type Factor, type MatMulOperand, type Output, type ProductOutput, ViewMut } from "./view-mut.js";
 export type { Slice } from "./views.js";

@@ -2,7 +2,7 @@
 
 import { type NDArray, shared } from "./array.js";
 import * as check from "./check.js";
-import type { ArrayHandle } from "./generated/core.js";
+import type { ArrayHandle, Job } from "./generated/core.js";
 import { toValue, type Value, type ValueOptions } from "./options.js";
 
 export interface TotalOptions extends ValueOptions {
@@ -29,7 +29,7 @@ type Checks = Record<string, check.Check<unknown>>;
 
 async function value(source: NDArray, name: string, given: unknown, checks: Checks, extra?: () => object) {
   const options = check.options(given, checks);
-  const call = source.handle.reduce(name, { ...options, ...extra?.() }) as Promise<unknown>;
+  const call = source.handle.reduce(name, { ...options, ...extra?.() }) as Job;
   return toValue<object>(await source.session.wait(call), options.bigint === true);
 }
 

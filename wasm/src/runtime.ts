@@ -1,6 +1,8 @@
 // What each platform needs before WebGPU works well with the core module.
 
+import type { Job } from "./generated/core.js";
 import { init } from "./init.js";
+import { finish } from "./job.js";
 import { importInNode, IS_NODE } from "./load.js";
 
 interface Dawn {
@@ -67,12 +69,12 @@ export class Session {
   }
 
   /** Firefox notices finished work only at a submit or every 100 ms, so empty submits go out while a call waits. */
-  async wait<T>(call: Promise<unknown>): Promise<T> {
+  async wait<T>(job: Job, signal?: AbortSignal): Promise<T> {
     const queue = IS_FIREFOX ? this.device?.queue : undefined;
     if (queue && this.#waiting === 0) this.#timer = setInterval(() => queue.submit([]), 1);
     this.#waiting++;
     try {
-      return (await call) as T;
+      return await finish<T>(job, signal);
     } finally {
       if (--this.#waiting === 0) clearInterval(this.#timer);
     }

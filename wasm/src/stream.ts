@@ -4,9 +4,10 @@ import { array, NDArray } from "./array.js";
 import * as check from "./check.js";
 import { type DType, dtype, elements, sizeOf, type TypedArray } from "./dtype.js";
 import { TreefoldError } from "./error.js";
-import { advanceSearch, startSearch, type StreamHandle } from "./generated/core.js";
+import { advanceSearch, type Job, startSearch, type StreamHandle } from "./generated/core.js";
 import { init } from "./init.js";
-import type { QuantileMethod } from "./options.js";
+import type { SignalOptions } from "./job.js";
+import type { NodataOptions, QuantileMethod } from "./options.js";
 import { type State, type Stated, stateOf, statesOf } from "./records.js";
 import { Resource } from "./resource.js";
 import type { Session } from "./runtime.js";
@@ -14,10 +15,14 @@ import type { Session } from "./runtime.js";
 /** Bytes that pass through wasm memory at a time. */
 const PIECE_BYTES = 4 << 20;
 
+/** An aborted `signal` fails every push that has yet to settle, and `finish`. */
+export type StreamOptions = NodataOptions & SignalOptions;
+
 /** Gives an `R` over all that is pushed, in bounded memory. The result does not depend on how the data is cut. */
 export class Stream<R> extends Resource {
   readonly dtype: DType;
   readonly #session: Session;
+  readonly #signal: AbortSignal | undefined;
   /** Settles when the pushes so far have. */
   #pushes: Promise<unknown> = Promise.resolve();
   /** A push that nobody awaited must not fail in silence. */
@@ -25,10 +30,11 @@ export class Stream<R> extends Resource {
   #isFinishing = false;
 
   /** @internal */
-  constructor(handle: StreamHandle, type: DType, session: Session) {
+  constructor(handle: StreamHandle, type: DType, session: Session, signal: AbortSignal | undefined) {
     super(handle);
     this.dtype = type;
     this.#session = session;
+    this.#signal = signal;
   }
 
   /**
@@ -53,7 +59,7 @@ export class Stream<R> extends Resource {
     this.#checkOpen();
     this.#isFinishing = true;
     try {
-      return await this.#enqueue<R>(() => this.held<StreamHandle>().finish());
+      return await this.#enqueue(() => this.#run<R>((stream) => stream.finish()));
     } finally {
       this.free();
     }
@@ -64,10 +70,14 @@ export class Stream<R> extends Resource {
     if (this.#isFinishing) throw new TreefoldError("freed", "this Stream is finished");
   }
 
-  #enqueue<T>(work: () => Promise<unknown>): Promise<T> {
+  #run<T>(call: (stream: StreamHandle) => Job): Promise<T> {
+    return this.#session.wait(call(this.held()), this.#signal);
+  }
+
+  #enqueue<T>(work: () => Promise<T>): Promise<T> {
     const done = this.#pushes.then(() => {
       if (this.#failure) throw this.#failure.error;
-      return this.#session.wait<T>(work());
+      return work();
     });
     this.#pushes = done.catch((error: unknown) => (this.#failure ??= { error }));
     return done;
@@ -76,7 +86,7 @@ export class Stream<R> extends Resource {
   #arrayPush(values: NDArray, mask: unknown): () => Promise<unknown> {
     const maskHandle = mask === undefined ? undefined : array(mask, "mask").handle.share();
     const handle = values.handle.share();
-    return () => this.held<StreamHandle>().pushArray(handle, maskHandle);
+    return () => this.#run((stream) => stream.pushArray(handle, maskHandle));
   }
 
   #bytesPush(values: unknown, mask: unknown): () => Promise<unknown> {
@@ -89,10 +99,8 @@ export class Stream<R> extends Resource {
     return async () => {
       for (let start = 0; start < length; start += PIECE_BYTES / size) {
         const end = start + PIECE_BYTES / size;
-        await this.held<StreamHandle>().pushBytes(
-          bytes.subarray(start * size, end * size),
-          flags?.subarray(start, end),
-        );
+        const piece = bytes.subarray(start * size, end * size);
+        await this.#run((stream) => stream.pushBytes(piece, flags?.subarray(start, end)));
       }
     };
   }

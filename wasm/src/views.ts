@@ -41,9 +41,12 @@ export abstract class Views<V> {
     return this.viewed("slice", check.listOf(slice)(slices, "slices").flat());
   }
 
-  /** The same elements, in row-major order, in another shape. An array is copied only if no view can do that. */
+  /**
+   * The same elements, in row-major order, in another shape, one length of which may be -1 for whatever the others leave.
+   * An array is copied only if no view can do that.
+   */
   reshape(shape: number | readonly number[]): V {
-    return this.viewed("reshape", check.shape(shape, "shape"));
+    return this.viewed("reshape", check.oneOrMore(check.integerIn(-1, 2 ** 31 - 1))(shape, "shape"));
   }
 
   /** Reverses the order of the axes. */

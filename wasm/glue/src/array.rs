@@ -1,11 +1,11 @@
 //! Arrays: element-wise operations, reading and writing.
 
-use js_sys::{Array, Promise, Uint8Array};
+use js_sys::{Array, Uint8Array};
 use treefold::{BinaryOp, DynArray, Error, UnaryOp};
 use wasm_bindgen::prelude::*;
 
-use crate::convert::{Result, from_scalar, operand, take_array};
-use crate::promise::{promise, promise_of};
+use crate::convert::{Result, from_scalar, operand, scalar, take_array, unknown};
+use crate::job::{Job, job, job_of};
 
 /// Bytes that pass through wasm memory at a time on their way out.
 const PIECE_BYTES: usize = 16 << 20;
@@ -33,33 +33,36 @@ impl ArrayHandle {
         self.0.is_on_gpu()
     }
 
-    pub fn unary(&self, name: &str) -> Result<ArrayHandle> {
-        let array = match name {
-            "eval" => self.0.eval(),
-            "contiguous" => self.0.contiguous(),
-            _ => name.parse::<UnaryOp>()?.apply(&self.0),
+    #[wasm_bindgen(js_name = isMasked)]
+    pub fn is_masked(&self) -> bool {
+        self.0.is_masked()
+    }
+
+    /// An array made of this one and of up to two arguments, by a method or an element-wise function.
+    pub fn derive(&self, name: &str, first: &JsValue, second: &JsValue) -> Result<ArrayHandle> {
+        let (array, dtype) = (&self.0, || first.as_string().unwrap_or_default().parse());
+        let derived = match name {
+            "eval" => array.eval(),
+            "contiguous" => array.contiguous(),
+            "copy" => array.copy(),
+            "bitcast" => array.bitcast_to(dtype()?),
+            "cast" => array.cast_to(dtype()?),
+            "logToBase" => array.log(operand(first)),
+            "clamp" => array.clamp(operand(first), operand(second)),
+            "select" => array.select(operand(first), operand(second)),
+            "withNodata" => array.with_nodata(scalar(first)),
+            "withNodataRange" => array.with_nodata_range(scalar(first), scalar(second)),
+            "withMask" => array.with_mask(take_array(first).ok_or_else(|| unknown("mask"))?),
+            "hasValue" => array.has_value().map(DynArray::from),
+            "filled" => array.filled(operand(first)),
+            "unmasked" => Ok(array.unmasked()),
+            _ => name.parse::<UnaryOp>()?.apply(array),
         };
-        Ok(ArrayHandle(array?))
+        Ok(ArrayHandle(derived?))
     }
 
     pub fn binary(name: &str, left: &JsValue, right: &JsValue) -> Result<ArrayHandle> {
         Ok(ArrayHandle(name.parse::<BinaryOp>()?.apply(operand(left), operand(right))?))
-    }
-
-    pub fn log(&self, base: &JsValue) -> Result<ArrayHandle> {
-        Ok(ArrayHandle(self.0.log(operand(base))?))
-    }
-
-    pub fn clamp(&self, low: &JsValue, high: &JsValue) -> Result<ArrayHandle> {
-        Ok(ArrayHandle(self.0.clamp(operand(low), operand(high))?))
-    }
-
-    pub fn select(&self, chosen: &JsValue, otherwise: &JsValue) -> Result<ArrayHandle> {
-        Ok(ArrayHandle(self.0.select(operand(chosen), operand(otherwise))?))
-    }
-
-    pub fn cast(&self, dtype: &str) -> Result<ArrayHandle> {
-        Ok(ArrayHandle(self.0.cast_to(dtype.parse()?)?))
     }
 
     pub fn join(arrays: &Array, axis: isize, on_new_axis: bool) -> Result<ArrayHandle> {
@@ -68,20 +71,23 @@ impl ArrayHandle {
         Ok(ArrayHandle(if on_new_axis { DynArray::stack(&arrays, axis) } else { DynArray::concat(&arrays, axis) }?))
     }
 
-    #[wasm_bindgen(unchecked_return_type = "Promise<number | bigint>")]
-    pub fn get(&self, index: &[isize]) -> Promise {
-        promise_of(self.0.get(index), from_scalar)
+    pub fn get(&self, index: &[isize]) -> Job {
+        job_of(self.0.get(index), from_scalar)
     }
 
-    pub fn upload(&self) -> Promise {
+    pub fn upload(&self) -> Job {
         let array = self.0.clone();
-        promise_of(async move { array.upload().await }, |()| JsValue::UNDEFINED)
+        job_of(async move { array.upload().await }, |()| JsValue::UNDEFINED)
+    }
+
+    pub fn ready(&self) -> Job {
+        job_of(self.0.ready(), |()| JsValue::UNDEFINED)
     }
 
     /// Fills `out`, which has the array's length in bytes.
-    pub fn read(&self, out: Uint8Array) -> Result<Promise> {
+    pub fn read(&self, out: Uint8Array) -> Result<Job> {
         let elements = self.0.contiguous()?.reshape([self.0.len()])?;
-        Ok(promise(async move {
+        Ok(job(async move {
             let (len, size) = (elements.len(), elements.dtype().size());
             for start in (0..len).step_by(PIECE_BYTES / size) {
                 let end = len.min(start + PIECE_BYTES / size);

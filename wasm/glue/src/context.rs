@@ -1,12 +1,12 @@
 //! Contexts, and the arrays that they make.
 
-use js_sys::{Array, Function, Promise, Uint8Array};
+use js_sys::{Array, Function, Uint8Array};
 use treefold::{Context, CostModel, DType, Device, DeviceInfo, DynArray, Error};
 use wasm_bindgen::prelude::*;
 
 use crate::array::ArrayHandle;
 use crate::convert::{Options, Result, from_count, object, scalar, set, unknown};
-use crate::promise::{promise, promise_of};
+use crate::job::{Job, job, job_of};
 
 /// Under `Device::Auto`, from this size an array goes straight to the GPU: a browser's one CPU thread reads it no
 /// faster than it uploads, and wasm memory never shrinks.
@@ -17,8 +17,7 @@ pub struct ContextHandle(pub(crate) Context);
 
 #[wasm_bindgen]
 impl ContextHandle {
-    #[wasm_bindgen(unchecked_return_type = "Promise<ContextHandle>")]
-    pub fn open(options: &Options) -> Result<Promise> {
+    pub fn open(options: &Options) -> Result<Job> {
         let request = set!(
             Context::new(options.parsed("device")?.unwrap_or_default()),
             options.parsed("limits")? => limits,
@@ -28,11 +27,11 @@ impl ContextHandle {
             options.text("tunings") => tunings,
         );
         let request = request.timestamps(options.flag("timestamps")).poison(options.flag("poison"));
-        Ok(promise_of(request, |context| ContextHandle(context).into()))
+        Ok(job_of(request, |context| ContextHandle(context).into()))
     }
 
-    pub fn adapters() -> Promise {
-        promise(async { Ok(Context::adapters().await.iter().map(describe).collect::<Array>().into()) })
+    pub fn adapters() -> Job {
+        job(async { Ok(Context::adapters().await.iter().map(describe).collect::<Array>().into()) })
     }
 
     pub fn share(&self) -> ContextHandle {
@@ -73,8 +72,8 @@ impl ContextHandle {
         self.0.flush();
     }
 
-    pub fn synchronize(&self) -> Promise {
-        promise_of(self.0.synchronize(), |()| JsValue::UNDEFINED)
+    pub fn synchronize(&self) -> Job {
+        job_of(self.0.synchronize(), |()| JsValue::UNDEFINED)
     }
 
     pub fn trim(&self) {

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use js_sys::{Array, Function, Promise};
+use js_sys::{Array, Function};
 use treefold::{SelfTestCheck, TuneProgress, TunedKernel};
 use wasm_bindgen::prelude::*;
 
 use crate::context::ContextHandle;
 use crate::convert::{Options, from_count, object, set};
-use crate::promise::promise;
+use crate::job::{Job, job};
 
 fn describe(tuned: &TunedKernel) -> JsValue {
     let milliseconds = |time: Duration| time.as_secs_f64() * 1e3;
@@ -24,9 +24,9 @@ fn describe(tuned: &TunedKernel) -> JsValue {
 
 #[wasm_bindgen]
 impl ContextHandle {
-    pub fn selftest(&self) -> Promise {
+    pub fn selftest(&self) -> Job {
         let context = self.0.clone();
-        promise(async move {
+        job(async move {
             let report = context.selftest().await?;
             let check = |check: &SelfTestCheck| {
                 let (family, name, failure) = (check.family().into(), check.name().into(), check.failure().into());
@@ -41,7 +41,7 @@ impl ContextHandle {
         })
     }
 
-    pub fn tune(&self, options: Options) -> Promise {
+    pub fn tune(&self, options: Options) -> Job {
         let context = self.0.clone();
         let observer = |observer: JsValue| {
             move |progress: &TuneProgress| {
@@ -50,7 +50,7 @@ impl ContextHandle {
                 let _ = observer.unchecked_ref::<Function>().call2(&JsValue::UNDEFINED, &kernel, &fraction);
             }
         };
-        promise(async move {
+        job(async move {
             let request = set!(
                 context.tune(),
                 options.number("budgetSeconds").map(|seconds| Duration::from_millis((seconds * 1e3) as u64)) => budget,

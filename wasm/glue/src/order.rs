@@ -1,12 +1,11 @@
 //! Histograms, quantiles and the mode.
 
-use js_sys::Promise;
 use treefold::{Bins, QuantileMethod, QuantileSearch};
 use wasm_bindgen::prelude::*;
 
 use crate::array::ArrayHandle;
 use crate::convert::{Options, Result, filtered, from_count, from_scalar, object, scalar};
-use crate::promise::promise_of;
+use crate::job::{Job, job_of};
 use crate::records::{self, floats, load, merge_tallies, store};
 
 /// `None` if the options describe no bins.
@@ -27,22 +26,22 @@ fn method(options: &Options) -> Result<QuantileMethod> {
 
 #[wasm_bindgen]
 impl ArrayHandle {
-    pub fn histogram(&self, options: &Options) -> Promise {
+    pub fn histogram(&self, options: &Options) -> Job {
         let request = bins(options).map_or_else(|| self.0.bincount(), |bins| self.0.histogram(bins));
-        promise_of(filtered!(request, options), |histogram| records::histogram(&histogram))
+        job_of(filtered!(request, options), |histogram| records::histogram(&histogram))
     }
 
-    pub fn quantiles(&self, probabilities: &[f64], options: &Options) -> Result<Promise> {
+    pub fn quantiles(&self, probabilities: &[f64], options: &Options) -> Result<Job> {
         let request = self.0.quantiles(probabilities).method(method(options)?);
-        Ok(promise_of(filtered!(request, options), |values| floats(&values)))
+        Ok(job_of(filtered!(request, options), |values| floats(&values)))
     }
 
-    pub fn median(&self, options: &Options) -> Promise {
-        promise_of(filtered!(self.0.median(), options), JsValue::from)
+    pub fn median(&self, options: &Options) -> Job {
+        job_of(filtered!(self.0.median(), options), JsValue::from)
     }
 
-    pub fn mode(&self, options: &Options) -> Promise {
-        promise_of(filtered!(self.0.mode(), options), |mode| {
+    pub fn mode(&self, options: &Options) -> Job {
+        job_of(filtered!(self.0.mode(), options), |mode| {
             object(&[("value", from_scalar(mode.value())), ("count", from_count(mode.count()))])
         })
     }

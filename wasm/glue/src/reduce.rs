@@ -1,12 +1,12 @@
 //! Reductions of whole arrays and along axes, and statistics.
 
-use js_sys::{Array, Promise};
+use js_sys::Array;
 use treefold::{ArgReduceRequest, DynArray, ReduceRequest, Scalar, Segments, TotalRequest};
 use wasm_bindgen::prelude::*;
 
 use crate::array::ArrayHandle;
 use crate::convert::{Options, Result, filtered, from_count, from_scalar, numbers, switch, unknown};
-use crate::promise::promise_of;
+use crate::job::{Job, job_of};
 use crate::records;
 
 /// Gives a promise of the value, or with the option `onDevice` a handle.
@@ -15,7 +15,7 @@ macro_rules! finish {
         let request = switch!($request, $options, "exact" => exact);
         Ok(match $options.flag("onDevice") {
             true => ArrayHandle(request.to_array()?).into(),
-            false => promise_of(request, |value| from_scalar(Scalar::from(value))).into(),
+            false => job_of(request, |value| from_scalar(Scalar::from(value))).into(),
         })
     }};
 }
@@ -32,7 +32,7 @@ where
 }
 
 fn position(request: ArgReduceRequest, options: &Options) -> Result<JsValue> {
-    Ok(promise_of(switch!(request, options, "skipNaN" => skip_nan), from_count).into())
+    Ok(job_of(switch!(request, options, "skipNaN" => skip_nan), from_count).into())
 }
 
 #[wasm_bindgen]
@@ -44,7 +44,7 @@ impl ArrayHandle {
             "argmax" => position(array.argmax(), options),
             "iamin" => position(array.iamin(), options),
             "iamax" => position(array.iamax(), options),
-            "countNonzero" => Ok(promise_of(array.count_nonzero(), from_count).into()),
+            "countNonzero" => Ok(job_of(array.count_nonzero(), from_count).into()),
             "dot" => total(array.dot(&options.array("other").ok_or_else(|| unknown("other"))?), options),
             "asum" => total(array.asum(), options),
             "nrm2" => total(array.nrm2(), options),
@@ -60,19 +60,19 @@ impl ArrayHandle {
         Ok(ArrayHandle(along.apply(name.parse()?, parameter)?))
     }
 
-    pub fn stats(&self, options: &Options) -> Promise {
-        promise_of(filtered!(self.0.stats(), options), |summary| records::summary(&summary))
+    pub fn stats(&self, options: &Options) -> Job {
+        job_of(filtered!(self.0.stats(), options), |summary| records::summary(&summary))
     }
 
     /// Each segment is a list of numbers: the start, end and weight of one run after another.
     #[wasm_bindgen(js_name = segmentedStats)]
-    pub fn segmented_stats(&self, segments: &Array, options: &Options) -> Result<Promise> {
+    pub fn segmented_stats(&self, segments: &Array, options: &Options) -> Result<Job> {
         let runs = |segment: JsValue| -> Vec<_> {
             let run = |&[start, end, weight]: &[f64; 3]| (start as usize..end as usize, weight);
             numbers(&segment).as_chunks().0.iter().map(run).collect()
         };
         let segments = Segments::from_runs(segments.iter().map(runs))?;
         let request = filtered!(self.0.segmented_stats(&segments), options);
-        Ok(promise_of(request, |summaries| summaries.iter().map(records::weighted).collect::<Array>().into()))
+        Ok(job_of(request, |summaries| summaries.iter().map(records::weighted).collect::<Array>().into()))
     }
 }

@@ -1,6 +1,6 @@
 //! Sparse matrices and their products.
 
-use js_sys::{Array, Promise, Uint8Array};
+use js_sys::{Array, Uint8Array};
 use treefold::{DType, SparseData, SparseMatrix, SparsePlan, Spmm, Spmv};
 use wasm_bindgen::convert::TryFromJsValue;
 use wasm_bindgen::prelude::*;
@@ -8,8 +8,8 @@ use wasm_bindgen::prelude::*;
 use crate::array::ArrayHandle;
 use crate::context::{ContextHandle, copy_in};
 use crate::convert::{Options, Result, set, unknown};
+use crate::job::{Job, job_of};
 use crate::linear::{factor, placed, required};
-use crate::promise::promise_of;
 
 #[wasm_bindgen]
 pub struct SparseHandle(SparseMatrix);
@@ -62,10 +62,10 @@ impl ContextHandle {
 
 #[wasm_bindgen]
 impl ArrayHandle {
-    #[wasm_bindgen(js_name = toSparse, unchecked_return_type = "Promise<SparseHandle>")]
-    pub fn to_sparse(&self) -> Promise {
+    #[wasm_bindgen(js_name = toSparse)]
+    pub fn to_sparse(&self) -> Job {
         let dense = self.0.clone();
-        promise_of(async move { dense.to_sparse().await }, |matrix| SparseHandle(matrix).into())
+        job_of(async move { dense.to_sparse().await }, |matrix| SparseHandle(matrix).into())
     }
 }
 

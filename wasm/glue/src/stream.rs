@@ -3,14 +3,14 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use js_sys::{Promise, Uint8Array};
+use js_sys::Uint8Array;
 use treefold::{Bins, DynArray, Error, Histogram, QuantileTally, Summary};
 use wasm_bindgen::prelude::*;
 
 use crate::array::ArrayHandle;
 use crate::context::{ContextHandle, copy_in};
 use crate::convert::{Options, Result, object, unknown, without_nodata};
-use crate::promise::promise;
+use crate::job::{Job, job};
 use crate::{order, records};
 
 enum Stream {
@@ -77,26 +77,26 @@ impl ContextHandle {
 #[wasm_bindgen]
 impl StreamHandle {
     #[wasm_bindgen(js_name = pushBytes)]
-    pub fn push_bytes(&self, bytes: &Uint8Array, mask: Option<Uint8Array>) -> Result<Promise> {
+    pub fn push_bytes(&self, bytes: &Uint8Array, mask: Option<Uint8Array>) -> Result<Job> {
         self.push(Piece::Bytes(copy_in(bytes)?, mask.as_ref().map(copy_in).transpose()?))
     }
 
     #[wasm_bindgen(js_name = pushArray)]
-    pub fn push_array(&self, array: ArrayHandle, mask: Option<ArrayHandle>) -> Result<Promise> {
+    pub fn push_array(&self, array: ArrayHandle, mask: Option<ArrayHandle>) -> Result<Job> {
         self.push(Piece::Array(array.0, mask.map(|mask| mask.0)))
     }
 
-    pub fn finish(&self) -> Result<Promise> {
-        Ok(promise(self.take()?.finish()))
+    pub fn finish(&self) -> Result<Job> {
+        Ok(job(self.take()?.finish()))
     }
 
     fn take(&self) -> treefold::Result<Stream> {
         self.0.take().ok_or_else(|| Error::Argument("the stream is finished".into()))
     }
 
-    fn push(&self, piece: Piece) -> Result<Promise> {
+    fn push(&self, piece: Piece) -> Result<Job> {
         let (mut stream, cell) = (self.take()?, self.0.clone());
-        Ok(promise(async move {
+        Ok(job(async move {
             let outcome = stream.push(piece).await;
             cell.set(Some(stream));
             Ok(outcome.map(|()| JsValue::UNDEFINED)?)

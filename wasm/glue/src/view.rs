@@ -44,7 +44,7 @@ macro_rules! take_step {
         let (integers, counts) = ($step.integers(), $step.counts());
         match $step.name.as_str() {
             "slice" => $source.slice($step.slices()),
-            "reshape" => $source.reshape(counts),
+            "reshape" => $source.reshape(integers),
             "transpose" => $source.transpose(),
             "permute" => $source.permute(integers),
             "swapAxes" => $source.swap_axes(integers[0], integers[1]),

@@ -60,6 +60,21 @@ export const cases: Cases = {
     same(await a.get([1, -1]), 5);
   },
 
+  async "arrays are copied, reinterpreted and reshaped with -1"(ctx) {
+    const x = ctx.array([1, -2, 0.5, 0, 3, 4]);
+    const bits = new Uint32Array(Float32Array.of(1, -2, 0.5, 0, 3, 4).buffer);
+    same(await x.bitcast("uint32").toTypedArray(), bits);
+    await holds(ctx.array(bits).bitAnd(0x7fffffff).bitcast("float32"), [1, 2, 0.5, 0, 3, 4]);
+    await fails("type", () => x.bitcast("uint16"));
+    same([x.reshape([-1, 2]).shape, x.reshape([3, -1]).reshape(-1).shape], [[3, 2], [6]]);
+    await fails("shape", () => x.reshape([4, -1]));
+    await fails("argument", () => x.reshape(-2));
+    const copy = x.slice("::2").copy();
+    x.viewMut().reshape([2, -1]).slice(1).assign(9);
+    await holds(copy, [1, 0.5, 3]);
+    await holds(x, [1, -2, 0.5, 9, 9, 9]);
+  },
+
   async "functions of one array agree with Math"(ctx) {
     const values = randomFloats(67, 1).map((value) => 0.5 + 0.4 * value);
     const x = ctx.array(values);

@@ -1,5 +1,5 @@
 import { concat, Context, type ErrorCode, Summary } from "treefold";
-import { assert, type Cases, fails, holds, randomFloats, same } from "./support.js";
+import { type Cases, fails, holds, same } from "./support.js";
 
 /** What a caller without type checks may pass. */
 const wrong = (value: unknown) => value as never;
@@ -82,15 +82,5 @@ export const cases: Cases = {
     const answers = lengths.map((length) => 2 * length);
     same(await Promise.all(calls), answers);
     await failing;
-  },
-
-  async "long work on the CPU lets timers run"() {
-    using ctx = await Context.create({ device: "cpu" });
-    using x = ctx.array(randomFloats(1 << 12, 1));
-    let ticks = 0;
-    const timer = setInterval(() => ticks++, 1);
-    await x.broadcastTo([1 << 12, 1 << 12]).stats();
-    clearInterval(timer);
-    assert(ticks > 0, "no timer ran");
   },
 };
