@@ -161,26 +161,6 @@ impl Cpu {
         items.into_iter().map(work).collect()
     }
 
-    /// As [`Cpu::map`], for items that are one [`CHUNK`] of light work each.
-    pub(crate) fn map_chunks<I: Send, R: Send>(&self, chunks: Vec<I>, work: &(dyn Fn(I) -> R + Sync)) -> Vec<R> {
-        if chunks.len() <= INLINE_CHUNKS { Cpu::Inline.map(chunks, work) } else { self.map(chunks, work) }
-    }
-
-    /// Summarises `0..len` chunk by chunk and joins the results in order, yielding between steps.
-    pub(crate) async fn fold<R: Send>(
-        &self,
-        len: usize,
-        summarise: &(dyn Fn(Range<usize>) -> R + Sync),
-        mut join: impl FnMut(R),
-    ) {
-        for step in split(0..len, self.busy_threads(len as u64) * CHUNKS_PER_STEP * CHUNK) {
-            if step.start > 0 {
-                yield_now().await;
-            }
-            self.fold_now(step, summarise, &mut join);
-        }
-    }
-
     /// Runs `work` on each task in parallel and joins the results in order, yielding between steps. A task takes about
     /// `operations`, in the units of [`UnaryOp::cost`](crate::UnaryOp::cost), and should take no more than a [`STEP`].
     pub(crate) async fn run<I: Send, R: Send>(
@@ -205,16 +185,6 @@ impl Cpu {
             }
             yield_now().await;
         }
-    }
-
-    /// As [`Cpu::fold`], in one step.
-    pub(crate) fn fold_now<R: Send>(
-        &self,
-        range: Range<usize>,
-        summarise: &(dyn Fn(Range<usize>) -> R + Sync),
-        join: impl FnMut(R),
-    ) {
-        self.map_chunks(split(range, CHUNK).collect(), summarise).into_iter().for_each(join);
     }
 }
 

@@ -6,11 +6,12 @@ use crate::harness::{Bench, Load, uniform};
 
 type Reduction = fn(&Array<f32>, isize) -> Result<treefold::DynArray>;
 
-const OTHERS: [(&str, Reduction); 5] = [
+const OTHERS: [(&str, Reduction); 6] = [
     ("max", |x, axis| x.max_axis(axis).map(Into::into)),
     ("argmax", |x, axis| x.argmax_axis(axis).map(Into::into)),
     ("mean", |x, axis| x.mean_axis(axis).map(Into::into)),
     ("std", |x, axis| x.std_axis(axis, 0).map(Into::into)),
+    ("exact sum", |x, axis| x.along([axis]).exact().sum().map(Into::into)),
     ("norm", |x, axis| x.norm_axis(axis, 2.0).map(Into::into)),
 ];
 

@@ -12,6 +12,8 @@ pub fn reduce(bench: &Bench) -> Result<()> {
     bench.time("exact sum f32", load, || x.sum().exact().wait())?;
     bench.time("stats f32", load, || x.stats().wait())?;
     bench.time("max f32", load, || x.max().wait())?;
+    bench.time("min_max f32", load, || x.min_max().wait())?;
+    bench.time("sum f32, with nodata", load, || x.sum().nodata(values[0]).wait())?;
     bench.time("argmax f32", load, || x.argmax().wait())?;
     bench.time("product f32", load, || x.product().wait())?;
     let small = bench.ctx.array(&values[..1024])?;

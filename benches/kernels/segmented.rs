@@ -27,6 +27,8 @@ pub fn run(bench: &Bench) -> Result<()> {
             let name = format!("segmented stats {}, {shape}", array.dtype());
             bench.time(&name, Load::Reads(len * array.dtype().size()), || array.segmented_stats(segments).wait())?;
         }
+        let (name, rows) = (format!("segment maxima {}, rows of 256", array.dtype()), array.by_segments(&shapes[1].1));
+        bench.time(&name, Load::Reads(len * array.dtype().size()), || rows.max()?.ready().wait())?;
     }
     Ok(())
 }

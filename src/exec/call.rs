@@ -34,15 +34,6 @@ impl<F: for<'a> Fn(Target<'a>, &'a [DynArray]) -> BoxFuture<'a, Result<()>> + Se
 
 pub(super) type Job = Arc<dyn Body>;
 
-/// A job that does not yield.
-pub(crate) fn in_one_step(job: impl Fn(Target<'_>, &[DynArray]) -> Result<()> + Send + Sync + 'static) -> impl Body {
-    boxed(move |target, inputs| Box::pin(std::future::ready(job(target, inputs))))
-}
-
-fn boxed(job: impl Body) -> impl Body {
-    job
-}
-
 /// A call whose arguments have been checked.
 pub(crate) struct Call<'a> {
     name: &'static str,

@@ -11,7 +11,7 @@ mod sweep;
 mod tuning;
 mod write;
 
-pub(crate) use call::{Body, Call, Target, in_one_step};
+pub(crate) use call::{Body, Call, Target};
 pub(crate) use cut::{CUT_ALIGNMENT, Region, bytes_to_bind, cut, cut_at};
 pub(crate) use eval::{evaluate_largest, fit_together, fitted_source};
 pub(crate) use fold::Fold;

@@ -2,7 +2,7 @@
 
 use super::run::{Run, integers, values_of};
 use crate::DType::*;
-use crate::Result;
+use crate::{Result, Segments};
 
 /// `reduce` of each column, or of each row, of a matrix.
 fn expected(values: &[f64], columns: usize, axis: isize, reduce: fn(&[f64]) -> f64) -> Vec<f64> {
@@ -45,5 +45,14 @@ pub(super) async fn reductions(run: &mut Run) -> Result<()> {
         let spreads = values_of(run.array(dtype, &shape, &far)?.std_axis(1, 0)).await;
         run.close(&format!("std of {dtype} along an axis"), spreads, &expected(values, 40, 1, std), 1e-5);
     }
+
+    // Whole numbers, so these are exact too.
+    let x = run.array(F64, &shape, values)?;
+    run.close("sum of float64 along an axis", values_of(x.sum_axis(0)).await, &expected(values, 40, 0, sum), 0.0);
+    let positive: Vec<_> = values[..40].iter().copied().filter(|&value| value > 0.0).collect();
+    let extremes = [f64::min, f64::max].map(|pick| positive.iter().copied().fold(positive[0], pick));
+    let (flat, first_row) = (x.reshape([x.len()])?.with_nodata_range(-100, 0)?, Segments::from_offsets(&[0, 40])?);
+    let found = flat.by_segments(&first_row).min_max().map(|found| found.unmasked());
+    run.close("extremes of a segment, with nodata", values_of(found).await, &extremes, 0.0);
     Ok(())
 }

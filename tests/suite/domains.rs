@@ -29,6 +29,14 @@ fn reference(op: ReductionOp, parameter: f64, line: &Line) -> Vec<Option<(f64, f
     let of = |op: Op| Some(op.reference(&values, true));
     let unless_empty = |op: Op| of(op).filter(|_| !values.is_empty());
     let index = |op: Op| unless_empty(op).map(|(at, _)| (if at < 0.0 { at } else { indices[at as usize] as f64 }, 0.0));
+    // The values are small integers, so this rounds once.
+    let variance = |root: fn(f64) -> f64| {
+        let numbers = || values.iter().filter(|value| !value.is_nan());
+        let (count, sum) = (numbers().count() as f64, numbers().sum::<f64>());
+        let scatter = count * numbers().map(|value| value * value).sum::<f64>() - sum * sum;
+        let result = if count > parameter { root(scatter / (count * (count - parameter))) } else { NAN };
+        (!values.is_empty()).then_some((result, result))
+    };
     vec![match op {
         Sum => of(Op::Sum),
         Product => of(Op::Product),
@@ -41,8 +49,8 @@ fn reference(op: ReductionOp, parameter: f64, line: &Line) -> Vec<Option<(f64, f
         Any => of(Op::Any),
         CountNonzero => Some((values.iter().filter(|value| value.abs() > 0.0).count() as f64, 0.0)),
         Mean => unless_empty(Op::Mean),
-        Variance => unless_empty(Op::Variance(parameter as u32)),
-        Std => unless_empty(Op::Std(parameter as u32)),
+        Variance => variance(|variance| variance),
+        Std => variance(f64::sqrt),
         Norm if values.is_empty() => Some((0.0, 0.0)),
         Norm => of(Op::Norm(parameter)),
         _ => panic!("there is no reference for {op}"),

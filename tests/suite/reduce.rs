@@ -218,17 +218,13 @@ fn a_result_can_stay_on_the_device() {
             let result = y.reduce(op.parse().unwrap()).to_array().unwrap();
             assert_eq!((result.shape(), result.to_vec().wait()), (&[][..], Ok(vec![expected])), "{op}");
         }
-        assert!(matches!(y.sum().exact().to_array(), Err(Error::Argument(_))));
+        assert_eq!(y.sum().exact().to_array().unwrap().to_vec().wait(), Ok(vec![3.5]));
         let wide = ctx.array(&[0.1f64, -3.0, 1e200]).unwrap();
         assert_eq!(wide.min().to_array().unwrap().to_vec().wait(), Ok(vec![-3.0]));
         let product = wide.product().to_array().unwrap().to_vec().wait().unwrap()[0];
         assert!((product / -3e199 - 1.0).abs() < 1e-15, "{product}");
-        match wide.sum().to_array() {
-            Ok(sum) => assert_eq!(sum.to_vec().wait(), Ok(vec![1e200])),
-            Err(error) => assert!(matches!(error, Error::Unsupported(_))),
-        }
+        assert_eq!(wide.sum().to_array().unwrap().to_vec().wait(), Ok(vec![1e200]));
     }
-    assert!(matches!(tiny_gpu().array(&[1f64]).unwrap().sum().to_array(), Err(Error::Unsupported(_))));
 }
 
 #[test]

@@ -314,8 +314,7 @@ fn bad_arguments_are_named_and_nothing_is_written() {
         (y.dot(&foreign).wait().map(drop), "different contexts"),
         (x.matrix_norm(MatrixNorm::One).wait().map(drop), "needs 2 axes, not the shape [3]"),
         (x.norm(0.0).wait().map(drop), "at least 1, not 0.0"),
-        (x.norm(3.0).exact().wait().map(drop), "order 3.0 has no exact form"),
-        (x.nrm2().exact().to_array().map(drop), "cannot stay on the device"),
+        (x.norm(3.0).exact().wait().map(drop), "an order but 1, 2 and ∞, has no exact form"),
     ] {
         let error = outcome.unwrap_err().to_string();
         assert!(error.contains(message), "{error}");

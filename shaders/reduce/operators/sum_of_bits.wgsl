@@ -18,7 +18,7 @@ fn merge(a: State, b: State) -> State {
     // One place down leaves room for the carry.
     let addend = op_negate_where_64(shift_down_sticky(y.significand, x.field - y.field + 1), opposed);
     let total = op_add_64(op_shift_down(x.significand, vec4(1u)), addend);
-    let cancels = is_zero(total);
+    let cancels = op_is_zero_64(total);
     let sum = pack(normalise(Unpacked(total, x.field + 1)), cancels, select(large.hi & vec4(SIGN), vec4(0u), cancels));
     let non_finite = Quad(large.lo, select(large.hi, vec4(~SIGN), cancels));
     return State(choose(sum, non_finite, x.field == vec4(MAX_FIELD)));

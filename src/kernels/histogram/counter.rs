@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 
 use super::rule::{NO_KEYS, Rule, Tally};
 use super::{cpu, gpu};
-use crate::cpu::Cpu;
+use crate::cpu::{CHUNK, Cpu, split};
 use crate::exec::{CpuSource, Fold, Source};
 use crate::gpu::Gpu;
 use crate::numeric::{KeyRange, Lane, Nodata};
@@ -90,7 +90,7 @@ impl Fold for Counter {
                 table.count(source, range, &self.rule, self.nodata);
                 lock(&self.cpu_tables).push(table);
             };
-            cpu.fold(source.len(), &count_chunk, |()| ()).await;
+            cpu.run(split(0..source.len(), CHUNK), source.operations_on(CHUNK), &count_chunk, |()| ()).await;
         })
     }
 }

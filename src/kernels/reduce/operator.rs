@@ -86,8 +86,10 @@ impl Reduction {
         Reduction { exact: Some(ExactForm { arrays: vec![array.clone()], terms, figure }), ..self }
     }
 
-    pub(super) fn exact_form(&self, why: &str) -> Result<ExactForm> {
-        self.exact.clone().ok_or_else(|| Error::Argument(format!("this reduction has no exact form{why}")))
+    pub(super) fn exact_form(&self) -> Result<ExactForm> {
+        let refusal =
+            "a product, or a norm of an order but 1, 2 and ∞, has no exact form, which `exact` and weights need";
+        self.exact.clone().ok_or_else(|| Error::Argument(refusal.into()))
     }
 }
 
@@ -107,8 +109,9 @@ impl ExactForm {
             false => u64::try_from(total).ok().map(Scalar::from),
         });
         fitted.ok_or_else(|| {
-            let about = Scalar::from(figure.round());
-            Error::Overflow(format!("the sum, about {about}, does not fit {result}; cast to float64, or use `stats`"))
+            let sum =
+                figure.to_integer().map_or_else(|| Scalar::from(figure.round()).to_string(), |sum| sum.to_string());
+            Error::Overflow(format!("the sum {sum} does not fit {result}; cast to float64, or take it from `stats`"))
         })
     }
 }

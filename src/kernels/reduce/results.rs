@@ -65,12 +65,10 @@ fn values(reduction: Reduction, domain: &Domain, options: Options) -> Result<Dyn
     let (context, outputs, shape) = (input.context(), operator.text.outputs, domain.result_shape(input.shape()));
     // Under `Device::Auto` the CPU does what a GPU cannot.
     let lacks_f64 = context.device() == Device::Gpu && operator.lacks_f64(context.gpu()?);
-    let form = match domain {
-        Domain::Segments(segments) if segments.is_weighted() && reduction.heeds_weights => {
-            Some(reduction.exact_form(", which weights need")?)
-        }
-        _ if options.exact && reduction.is_inexact => Some(reduction.exact_form("")?),
-        _ => reduction.exact.clone().filter(|_| lacks_f64),
+    let is_weighted = reduction.heeds_weights && matches!(domain, Domain::Segments(segments) if segments.is_weighted());
+    let form = match is_weighted || (options.exact && reduction.is_inexact) {
+        true => Some(reduction.exact_form()?),
+        false => reduction.exact.clone().filter(|_| lacks_f64),
     };
     let (count, mut layout) = (element_count(&shape, DType::U64)?, Layout::row_major(&shape));
     let results = match (domain, form) {
@@ -80,15 +78,15 @@ fn values(reduction: Reduction, domain: &Domain, options: Options) -> Result<Dyn
             context.constant(operator.result, &[count * outputs], value)?.copy()?
         }
         (_, Some(form)) => {
-            let is_weighted = matches!(domain, Domain::Segments(segments) if segments.is_weighted());
             let result = if is_weighted && !operator.result.is_float() { DType::F64 } else { operator.result };
             let domain = domain.clone();
             from_host(input, result, count, move || Box::pin(rounded(form.clone(), domain.clone(), options, result)))?
         }
         (Domain::Segments(segments), None) => {
             let (sample, operator, segments) = (Sample::without_nodata(input)?, operator.clone(), segments.clone());
+            let of_nothing = cpu::word_of(reduction.of_nothing.unwrap_or(0.into()).cast_to(operator.result));
             from_host(input, operator.result, count * outputs, move || {
-                Box::pin(by_segments(sample.clone(), operator.clone(), segments.clone()))
+                Box::pin(by_segments(sample.clone(), operator.clone(), segments.clone(), of_nothing))
             })?
         }
         (Domain::Axes { axes, keepdims }, None) => {
@@ -155,15 +153,20 @@ async fn rounded(form: ExactForm, domain: Domain, options: Options, result: DTyp
     Ok(words)
 }
 
-async fn by_segments(sample: Sample, operator: Operator, segments: Segments) -> Result<Vec<u64>> {
+async fn by_segments(sample: Sample, operator: Operator, segments: Segments, of_nothing: u64) -> Result<Vec<u64>> {
     let (source, twin, runs) = (sample.source()?, &operator.twin, segments.runs());
-    let mut states = vec![twin.identity(); segments.len()];
-    let join = &mut |segment: usize, state| states[segment] = twin.merge(states[segment], state);
+    let mut states = vec![None; segments.len()];
+    let join = &mut |segment: usize, state| {
+        states[segment] = Some(states[segment].map_or(state, |known| twin.merge(known, state)))
+    };
     let operations = Run::share_of(runs, operator.text.operations, source.len());
     match source.place_if("reduce_segments", operations, &|gpu| operator.check_gpu(gpu, 0)).await? {
         Side::Gpu => gpu::states_of_segments(source.context().gpu()?, &source, runs, &operator, join).await?,
         Side::Cpu => cpu::states_of_segments(source.context().cpu(), &source.on_cpu()?, runs, &operator, join).await,
     }
-    let outputs = |&state| (0..operator.text.outputs).map(move |output| twin.finish(state, output));
-    Ok(states.iter().flat_map(outputs).collect())
+    let finish = |state: Option<_>, output| state.map_or(of_nothing, |state| twin.finish(state, output));
+    Ok(states
+        .into_iter()
+        .flat_map(|state| (0..operator.text.outputs).map(move |output| finish(state, output)))
+        .collect())
 }

@@ -115,7 +115,7 @@ reductions! {
     /// Whether some element is not zero.
     Any = any, any_axis(): operators::extreme::any, bool, bool, bool, bool;
     /// How many elements are not zero. NaN is not zero.
-    CountNonzero = count_nonzero, count_nonzero_axis(): operators::sum::count_nonzero, u64, u64, u64, u64;
+    CountNonzero = count_nonzero, count_nonzero_axis(): operators::sum::count_nonzero, u64, u64, i64, i64;
     /// The mean; NaN for no elements.
     Mean = mean, mean_axis(): operators::mean::mean, f64, f64, Real<T>, T::Real;
     /// The sum of squared deviations from the mean, over the count less `ddof`; NaN unless that is positive. Its

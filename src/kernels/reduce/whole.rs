@@ -160,7 +160,7 @@ async fn to_host(reduction: Reduction, options: Options) -> Result<Vec<Scalar>> 
         return Ok(vec![of_nothing.ok_or(Error::Empty)?.cast_to(*whole_result); operator.text.outputs]);
     }
     let form =
-        if options.exact && reduction.is_inexact { Some(reduction.exact_form("")?) } else { reduction.exact.clone() };
+        if options.exact && reduction.is_inexact { Some(reduction.exact_form()?) } else { reduction.exact.clone() };
     let form = form.filter(|_| reduction.is_inexact);
     // Only sums of narrow floats are worth their rounding.
     let is_fast = |terms| !options.exact && operator.dtype.lane() == Lane::F32 && terms != Terms::Stats;
@@ -177,7 +177,7 @@ async fn to_host(reduction: Reduction, options: Options) -> Result<Vec<Scalar>> 
             return Ok(outputs);
         }
     }
-    let form = reduction.exact_form("")?;
+    let form = reduction.exact_form()?;
     let result = if whole_result.is_float() { DType::F64 } else { *whole_result };
     Ok(vec![form.value(&exact::of_whole(&form.arrays, form.terms).await?.weighing_one(), options, result)?])
 }

@@ -16,7 +16,7 @@ pub(crate) use tile::{Chunks, TileKey, Tiling};
 
 use super::{Extents, Lines, Operator, Role};
 use crate::Result;
-use crate::exec::{Fit, SourceKey, Window, WindowPlan};
+use crate::exec::{Fit, SourceKey, Window, WindowPlan, bytes_to_bind};
 use crate::gpu::{Binding, Buffer, Gpu, Kernel, Launch, Shader, include_wgsl};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -88,10 +88,8 @@ impl<'a> Output<'a> {
 
 /// The bytes to bind for some elements of `size` bytes, and the position of the first element in them.
 pub(crate) fn bound_bytes(gpu: &Gpu, buffer: &Buffer, elements: Range<usize>, size: usize) -> (Range<u64>, usize) {
-    let size = size as u64;
-    let first = elements.start as u64 * size / gpu.caps.alignment * gpu.caps.alignment;
-    let end = (elements.end as u64 * size).next_multiple_of(16).min(buffer.size());
-    (first..end, elements.start - (first / size) as usize)
+    let bytes = bytes_to_bind(gpu, buffer, elements.clone(), size);
+    (bytes.clone(), elements.start - (bytes.start / size as u64) as usize)
 }
 
 /// One reduction on one device.

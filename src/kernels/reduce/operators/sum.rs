@@ -36,7 +36,9 @@ pub(crate) fn sum(x: &DynArray, options: Options) -> Result<Reduction> {
 }
 
 pub(crate) fn count_nonzero(x: &DynArray, options: Options) -> Result<Reduction> {
-    Ok(Reduction { heeds_weights: false, ..sum(&truths(x, options)?, options)? })
+    let mut reduction = sum(&truths(x, options)?, options)?;
+    (reduction.operator.result, reduction.whole_result) = (DType::I64, DType::I64);
+    Ok(Reduction { heeds_weights: false, ..reduction })
 }
 
 /// Whether each element is not zero. NaNs that are to be skipped have no value.

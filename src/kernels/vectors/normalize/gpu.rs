@@ -51,7 +51,7 @@ impl Kernel for NormalizeRows {
 fn declare_vector(shader: &mut Shader, (name, operator, binding): (&str, char, u32), dtype: Option<DType>) {
     let mut result = String::from("x");
     if let Some(dtype) = dtype {
-        shader.line(format_args!("@role(0) @binding({binding}) var<storage> {name}_by: array<u32>;"));
+        shader.line(format_args!("@group(0) @binding({binding}) var<storage> {name}_by: array<u32>;"));
         let words = |index: &str| ["x", "y", "z", "w"].map(|lane| format!("{name}_by[at.{lane}{index}]")).join(", ");
         let bits = match dtype.size() {
             2 => format!("widen_{}(pick_16(vec4({}), at))", dtype.name(), words(" / 2u")),
