@@ -49,9 +49,12 @@ mod kernels;
 
 mod make;
 
+#[cfg(feature = "reduce")]
 mod stream;
 
+#[cfg(feature = "selftest")]
 mod selftest;
+#[cfg(feature = "tune")]
 mod tune;
 
 pub use array::{
@@ -60,22 +63,32 @@ pub use array::{
 };
 pub use context::{Context, ContextRequest, CostModel, Counters, Device, Workload};
 pub use error::{Error, Result};
+#[cfg(feature = "reduce")]
 pub use exec::Request;
 #[cfg(feature = "wgpu-31")]
 pub use gpu::wgpu;
 pub use gpu::{DeviceClass, DeviceInfo, Limits};
 pub use half::{bf16, f16};
+#[cfg(feature = "gemm")]
 pub use kernels::gemm::{Gemm, MatMulInput, MatMulOperand, MatMulOutput};
+#[cfg(feature = "histogram")]
 pub use kernels::histogram::{Bins, Histogram};
+#[cfg(feature = "histogram")]
 pub use kernels::quantile::{Mode, QuantileMethod, QuantileSearch, QuantileTally};
+#[cfg(feature = "reduce")]
 pub use kernels::reduce::{Along, Reducing, ReductionOp, Segments};
+#[cfg(feature = "sparse")]
 pub use kernels::sparse::{SparseData, SparseMatrix, SparsePlan, Spmm, Spmv, TransposeMode};
+#[cfg(feature = "vectors")]
 pub use kernels::vectors::{MatrixNorm, Normalize};
 pub use numeric::{DType, Element, Float, Scalar, Summary, WeightedSummary};
+#[cfg(feature = "selftest")]
 pub use selftest::{SelfTestCheck, SelfTestReport};
+#[cfg(feature = "reduce")]
 pub use stream::Stream;
 #[cfg(not(target_arch = "wasm32"))]
 pub use task::Wait;
+#[cfg(feature = "tune")]
 pub use tune::{TuneProgress, TuneReport, TuneRequest, TunedKernel};
 
 #[cfg(all(test, has_checker))]

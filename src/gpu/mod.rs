@@ -166,12 +166,16 @@ impl Gpu {
         let caps = if plain { self.caps.plain() } else { self.caps.clone() };
         let mut sibling = Gpu::new(self.open.clone(), self.device.clone(), self.queue.clone(), caps, options)?;
         sibling.pace = self.pace.clone();
-        sibling.set_tuned(lock(&self.tuned).clone());
+        sibling.set_tuned(self.all_tuned());
         Ok(sibling)
     }
 
     pub(crate) fn tuned(&self, name: &str) -> Option<Vec<u32>> {
         lock(&self.tuned).iter().find(|(known, _)| known == name).map(|(_, record)| record.clone())
+    }
+
+    pub(crate) fn all_tuned(&self) -> Vec<(String, Vec<u32>)> {
+        lock(&self.tuned).clone()
     }
 
     pub(crate) fn set_tuned(&self, records: Vec<(String, Vec<u32>)>) {

@@ -1,12 +1,20 @@
 //! The kernels, a folder for each family.
 
 pub(crate) mod elementwise;
+#[cfg(feature = "gemm")]
 pub(crate) mod gemm;
+#[cfg(feature = "histogram")]
 pub(crate) mod histogram;
+#[cfg(feature = "histogram")]
 pub(crate) mod quantile;
+#[cfg(feature = "reduce")]
 pub(crate) mod reduce;
+#[cfg(feature = "reduce")]
 mod sample;
+#[cfg(feature = "sparse")]
 pub(crate) mod sparse;
+#[cfg(feature = "vectors")]
 pub(crate) mod vectors;
 
+#[cfg(feature = "reduce")]
 pub(crate) use sample::Sample;

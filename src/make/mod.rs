@@ -4,6 +4,7 @@ mod join;
 #[cfg(feature = "ndarray-0-17")]
 mod ndarray;
 mod random;
+#[cfg(feature = "sparse")]
 mod sparse;
 
 use crate::array::{Node, Op, Program, element_count};

@@ -1,13 +1,20 @@
 //! Known answers for every kernel family, by which a user vets a driver.
 
 mod arrays;
+#[cfg(feature = "reduce")]
 mod axes;
+#[cfg(feature = "gemm")]
 mod gemm;
+#[cfg(feature = "histogram")]
 mod histogram;
+#[cfg(feature = "reduce")]
 mod reduce;
 mod run;
+#[cfg(feature = "reduce")]
 mod segmented;
+#[cfg(feature = "sparse")]
 mod sparse;
+#[cfg(feature = "vectors")]
 mod vectors;
 
 use futures_util::future::BoxFuture;
@@ -21,14 +28,23 @@ const FAMILIES: &[(&str, Family)] = &[
     // One line for each family.
     ("views", |run| Box::pin(arrays::views(run))),
     ("elementwise", |run| Box::pin(arrays::operations(run))),
+    #[cfg(feature = "reduce")]
     ("reduce", |run| Box::pin(reduce::reductions(run))),
+    #[cfg(feature = "reduce")]
     ("stats", |run| Box::pin(reduce::statistics(run))),
+    #[cfg(feature = "reduce")]
     ("segmented", |run| Box::pin(segmented::segments(run))),
+    #[cfg(feature = "reduce")]
     ("axes", |run| Box::pin(axes::reductions(run))),
+    #[cfg(feature = "vectors")]
     ("vectors", |run| Box::pin(vectors::vectors(run))),
+    #[cfg(feature = "sparse")]
     ("sparse", |run| Box::pin(sparse::products(run))),
+    #[cfg(feature = "gemm")]
     ("gemm", |run| Box::pin(gemm::products(run))),
+    #[cfg(feature = "histogram")]
     ("histogram", |run| Box::pin(histogram::histograms(run))),
+    #[cfg(feature = "histogram")]
     ("quantile", |run| Box::pin(histogram::quantiles(run))),
 ];
 
@@ -50,7 +66,8 @@ impl SelfTestReport {
         &self.checks
     }
 
-    /// A hash of all the exact results, in 16 hexadecimal digits. One release gives the same on every device.
+    /// A hash of all the exact results, in 16 hexadecimal digits. One release, with the same families, gives
+    /// the same on every device.
     pub fn digest(&self) -> String {
         format!("{:016x}", self.digest)
     }
@@ -82,7 +99,8 @@ impl SelfTestCheck {
 }
 
 impl Context {
-    /// Checks known answers for every kernel family and type on this context's GPU, or on the CPU if it has none.
+    /// Checks known answers for every type and every kernel family that is compiled in, on this context's GPU, or on
+    /// the CPU if it has none.
     ///
     /// A GPU is tested as it is, and again with small limits and no optional features, which takes the other paths.
     /// Most of the seconds that it takes go to compiling.

@@ -1,5 +1,6 @@
 //! Streams: input of any total length, pushed piece by piece in bounded memory.
 
+#[cfg(feature = "histogram")]
 mod counting;
 mod feed;
 mod segments;

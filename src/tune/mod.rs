@@ -1,5 +1,7 @@
 //! The tuner: it times each kernel's candidates on this device, and keeps the fastest that gives the right answer.
 
+#[cfg(any(feature = "gemm", feature = "sparse"))]
+mod products;
 mod report;
 mod search;
 mod workload;
@@ -18,7 +20,8 @@ type Observer = Arc<dyn Fn(&TuneProgress) + Send + Sync>;
 
 impl Context {
     /// Finds the best shapes of the reductions, statistics, GEMM and SpMM on this GPU, and measures the speeds by which
-    /// `Device::Auto` decides. Nothing else ever runs the tuner.
+    /// `Device::Auto` decides. Nothing else ever runs the tuner. A family whose cargo feature is off keeps
+    /// what it had.
     ///
     /// This context uses the results at once. Natively they are also stored, by adapter and driver, for later contexts;
     /// in a browser, keep [`TuneReport::tunings`] and pass it to [`ContextRequest::tunings`](crate::ContextRequest::tunings).

@@ -7,12 +7,12 @@ use std::time::Instant;
 #[cfg(target_arch = "wasm32")]
 use web_time::Instant;
 
-use super::workload::{Problem, Workload};
+use super::workload::{self, Problem, Workload};
 use super::{TuneProgress, TunedKernel};
 use crate::context::Tunings;
 use crate::exec::{Tunable, TunedChoice};
 use crate::gpu::Gpu;
-use crate::kernels::{gemm, reduce, sparse};
+use crate::kernels;
 use crate::{Context, CostModel, Device, Error, Result};
 
 /// A candidate must be this much faster than the built-in choice, or noise would decide.
@@ -51,12 +51,16 @@ pub(super) async fn search(
     let trial = context.sibling(false)?;
     let gpu = trial.gpu()?;
     let contests = [
-        Contest::new(gpu, &reduce::tuning::SWEEP, Problem::Sum),
-        Contest::new(gpu, &reduce::exact::tuning::SWEEP, Problem::Stats),
-        Contest::new(gpu, &gemm::tuning::LARGE_TILE, Problem::Gemm),
-        Contest::new(gpu, &sparse::tuning::SHAPES, Problem::Spmm),
+        Contest::new(gpu, &kernels::reduce::tuning::SWEEP, workload::sum),
+        Contest::new(gpu, &kernels::reduce::exact::tuning::SWEEP, workload::stats),
+        #[cfg(feature = "gemm")]
+        Contest::new(gpu, &kernels::gemm::tuning::LARGE_TILE, super::products::dense),
+        #[cfg(feature = "sparse")]
+        Contest::new(gpu, &kernels::sparse::tuning::SHAPES, super::products::sparse),
     ];
-    let (mut kernels, mut records) = (Vec::new(), Vec::new());
+    // A build with more families may have stored others.
+    let (mut kernels, mut records) = (Vec::new(), gpu.all_tuned());
+    records.retain(|(name, _)| contests.iter().all(|contest| contest.name != name));
     for (index, contest) in contests.iter().enumerate() {
         // An equal share of what is left, with one more kept for the cost model.
         let share = budget.saturating_sub(began.elapsed()) / (contests.len() - index + 1) as u32;
@@ -69,7 +73,7 @@ pub(super) async fn search(
     }
     gpu.set_tuned(records.clone());
     observer(&TuneProgress { kernel: "auto", fraction: 1.0 });
-    Ok((kernels, Tunings { records, cost: measure_costs(&trial).await? }))
+    Ok((kernels, Tunings { records, cost: measure_costs(&trial, context.cost_model()).await? }))
 }
 
 /// Runs one contest, and gives the position of its winner too.
@@ -80,7 +84,7 @@ async fn hold(
     progress: &(dyn Fn(f64) + Sync),
 ) -> Result<(TunedKernel, usize)> {
     let began = Instant::now();
-    let workload = Workload::new(trial, contest.problem, Workload::scale(trial)?).await?;
+    let workload = (contest.problem)(trial, Workload::scale(trial)?)?;
     let mut times = Vec::new();
     for (record, _) in &contest.candidates {
         if times.iter().any(Option::is_some) && began.elapsed() > share {
@@ -115,8 +119,7 @@ fn winner(times: &[Option<Duration>]) -> Option<(usize, Duration)> {
 }
 
 async fn checked_time(workload: &Workload) -> Result<Duration> {
-    let job = workload.job()?;
-    job.check().await?;
+    let job = workload.checked_job().await?;
     best_time(|| job.run()).await
 }
 
@@ -132,13 +135,14 @@ async fn best_time<F: Future<Output = Result<()>>>(run: impl Fn() -> F) -> Resul
     Ok(best.max(began.elapsed() / runs as u32 / 4))
 }
 
-async fn measure_costs(trial: &Context) -> Result<CostModel> {
+/// The rates of arithmetic stay as `before` has them if there is no GEMM to time.
+async fn measure_costs(trial: &Context, before: CostModel) -> Result<CostModel> {
     let (cpu, scale) = (Context::new(Device::Cpu).await?, Workload::scale(trial)?);
     let core = Context::new(Device::Cpu).threads(1).await?;
-    let round_trip = checked_time(&Workload::new(trial, Problem::Sum, 1024).await?).await?;
+    let round_trip = checked_time(&workload::sum(trial, 1024)?).await?;
     // What is left of a problem's time once the round trip is taken off, as a rate.
     let rate = async |context: &Context, problem: Problem, scale: usize| {
-        let workload = Workload::new(context, problem, scale).await?;
+        let workload = problem(context, scale)?;
         let time = checked_time(&workload).await?;
         let overhead = if context.device() == Device::Gpu { round_trip.min(time / 2) } else { Duration::ZERO };
         Ok::<_, Error>(workload.amount / (time - overhead).as_secs_f64())
@@ -157,6 +161,13 @@ async fn measure_costs(trial: &Context) -> Result<CostModel> {
     }
     // The two overlap, so their times are parts of the whole upload's.
     let staging = staging.clamp(upload / 8, upload * 7 / 8);
+    #[cfg(feature = "gemm")]
+    let before = CostModel {
+        core_throughput: rate(&core, super::products::dense, scale.min(1 << 20)).await?,
+        gpu_throughput: rate(trial, super::products::dense, scale).await?,
+        cpu_throughput: rate(&cpu, super::products::dense, scale.min(1 << 22)).await?,
+        ..before
+    };
     Ok(CostModel {
         // Drivers keep compiled kernels on disk, so timing a set-up here would flatter it.
         opening: CostModel::default().opening,
@@ -164,12 +175,10 @@ async fn measure_costs(trial: &Context) -> Result<CostModel> {
         round_trip: round_trip.as_secs_f64(),
         staging_rate: scale as f64 / staging.as_secs_f64(),
         transfer_rate: scale as f64 / (upload - staging).as_secs_f64(),
-        core_bandwidth: rate(&core, Problem::Sum, scale.min(1 << 24)).await?,
-        core_throughput: rate(&core, Problem::Gemm, scale.min(1 << 20)).await?,
-        gpu_bandwidth: rate(trial, Problem::Sum, scale).await?,
-        gpu_throughput: rate(trial, Problem::Gemm, scale).await?,
-        cpu_bandwidth: rate(&cpu, Problem::Sum, scale.min(1 << 24)).await?,
-        cpu_throughput: rate(&cpu, Problem::Gemm, scale.min(1 << 22)).await?,
+        core_bandwidth: rate(&core, workload::sum, scale.min(1 << 24)).await?,
+        gpu_bandwidth: rate(trial, workload::sum, scale).await?,
+        cpu_bandwidth: rate(&cpu, workload::sum, scale.min(1 << 24)).await?,
+        ..before
     })
 }
 

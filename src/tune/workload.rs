@@ -1,53 +1,37 @@
 //! The tuner's test problems. Their data are small integers, so every right answer is exact in `f32`.
 
-use crate::{Array, Context, DeviceClass, DynArray, Error, Result, SparseMatrix};
+use futures_util::future::BoxFuture;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Problem {
-    Sum,
-    Stats,
-    Gemm,
-    Spmm,
-}
+use crate::{Array, Context, DeviceClass, Error, Result};
 
-const SPARSE_COLUMNS: usize = 32;
-const ENTRIES_PER_ROW: usize = 16;
+/// Makes a workload of about so many elements.
+pub(super) type Problem = fn(&Context, usize) -> Result<Workload>;
 
 pub(super) struct Workload {
-    problem: Problem,
-    /// The array to reduce, or the right factor.
-    dense: Array<f32>,
-    /// The left factor of a sparse product. It is made anew for each candidate, because a matrix keeps its plans.
-    sparse: Option<Csr>,
-    /// A sum; a sum and a variance; or the sums of a product's rows, weighted by [`weight`].
-    expected: Vec<f64>,
+    /// The problem under the context's present tunings.
+    pub(super) job: Box<dyn Fn() -> Result<Box<dyn Job>> + Send + Sync>,
+    pub(super) expected: Vec<f64>,
     /// The bytes of a reduction, or the operations of a product.
     pub(super) amount: f64,
 }
 
-struct Csr {
-    offsets: Vec<u32>,
-    columns: Vec<u32>,
-    values: Vec<f32>,
+pub(super) trait Job: Send + Sync {
+    /// Runs it, and gives the figures that [`Workload::expected`] has.
+    fn answer(&self) -> BoxFuture<'_, Result<Vec<f64>>>;
+
+    /// Runs it to its end, with no more read back than that takes.
+    fn run(&self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async { self.answer().await.map(drop) })
+    }
 }
 
-fn scrambled(index: usize) -> u32 {
+pub(super) fn scrambled(index: usize) -> u32 {
     ((index as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9).rotate_left(32)
         as u32
 }
 
-fn small_integers(len: usize) -> Vec<f32> {
+pub(super) fn small_integers(len: usize) -> Vec<f32> {
     (0..len).map(|index| (scrambled(index) % 7) as f32 - 3.0).collect()
-}
-
-/// Checking `C × w = A × (B × w)` takes far less time than computing C again.
-fn weight(column: usize) -> f64 {
-    f64::from(1 + scrambled(column) % 1000)
-}
-
-fn weighted_rows(matrix: &[f32], columns: usize) -> Vec<f64> {
-    let weighted = |row: &[f32]| row.iter().enumerate().map(|(column, &value)| f64::from(value) * weight(column)).sum();
-    matrix.chunks(columns).map(weighted).collect()
 }
 
 impl Workload {
@@ -62,88 +46,50 @@ impl Workload {
         Ok(wanted.min(gpu.caps.max_buffer / 4) as usize)
     }
 
-    pub(super) async fn new(context: &Context, problem: Problem, scale: usize) -> Result<Workload> {
-        let (rows, columns) = match problem {
-            Problem::Sum | Problem::Stats => (1, scale),
-            Problem::Gemm => (scale.isqrt() / 4, scale.isqrt() / 4),
-            Problem::Spmm => (scale / 256, SPARSE_COLUMNS),
-        };
-        let values = small_integers(rows * columns);
-        let sparse = (problem == Problem::Spmm).then(|| Csr {
-            offsets: (0..=rows).map(|row| (row * ENTRIES_PER_ROW) as u32).collect(),
-            columns: (0..rows * ENTRIES_PER_ROW).map(|entry| scrambled(entry) % rows as u32).collect(),
-            values: small_integers(rows * ENTRIES_PER_ROW),
-        });
-        let power_sum = |power| values.iter().map(|&value| f64::from(value).powi(power)).sum::<f64>();
-        let (expected, amount) = match (problem, &sparse) {
-            (Problem::Sum, _) => (vec![power_sum(1)], 4 * scale as u64),
-            (Problem::Stats, _) => {
-                let (count, sum) = (scale as f64, power_sum(1));
-                (vec![sum, power_sum(2) / count - (sum / count).powi(2)], 4 * scale as u64)
-            }
-            (_, None) => {
-                let right = weighted_rows(&values, columns);
-                let row = |row: &[f32]| row.iter().zip(&right).map(|(&a, b)| f64::from(a) * b).sum();
-                (values.chunks(columns).map(row).collect(), 2 * (rows as u64).pow(3))
-            }
-            (_, Some(csr)) => {
-                let right = weighted_rows(&values, columns);
-                let term = |entry: usize| f64::from(csr.values[entry]) * right[csr.columns[entry] as usize];
-                let row = |row: usize| (row * ENTRIES_PER_ROW..(row + 1) * ENTRIES_PER_ROW).map(term).sum();
-                ((0..rows).map(row).collect(), 2 * (csr.values.len() * columns) as u64)
-            }
-        };
-        let dense = context.array(values)?.reshape([rows, columns])?;
-        context.synchronize().await?;
-        Ok(Workload { problem, dense, sparse, expected, amount: amount as f64 })
-    }
-
-    /// The problem under the context's present tunings.
-    pub(super) fn job(&self) -> Result<Job<'_>> {
-        let shape = [self.dense.shape()[0]; 2];
-        let matrix = |csr: &Csr| self.dense.context().sparse_csr(shape, &csr.offsets, &csr.columns, &csr.values);
-        Ok(Job { workload: self, matrix: self.sparse.as_ref().map(matrix).transpose()? })
-    }
-}
-
-pub(super) struct Job<'a> {
-    workload: &'a Workload,
-    matrix: Option<SparseMatrix>,
-}
-
-impl Job<'_> {
-    fn product(&self) -> Result<DynArray> {
-        let dense = &self.workload.dense.untyped;
-        self.matrix.as_ref().map_or_else(|| dense.matmul(dense), |matrix| matrix.matmul(dense))
-    }
-
-    pub(super) async fn run(&self) -> Result<()> {
-        let dense = &self.workload.dense;
-        match self.workload.problem {
-            Problem::Sum => dense.sum().await.map(drop),
-            Problem::Stats => dense.stats().await.map(drop),
-            Problem::Gemm | Problem::Spmm => {
-                // Dropping it would end the work.
-                let _product = self.product()?;
-                dense.context().synchronize().await
-            }
-        }
-    }
-
-    /// Runs it once, which also compiles it, and compares the answer.
-    pub(super) async fn check(&self) -> Result<()> {
-        let Workload { problem, dense, expected, .. } = self.workload;
-        let actual = match problem {
-            Problem::Sum => vec![dense.sum().await?],
-            Problem::Stats => {
-                dense.stats().await.map(|summary| vec![summary.sum(), summary.variance(0).unwrap_or(f64::NAN)])?
-            }
-            Problem::Gemm | Problem::Spmm => weighted_rows(&self.product()?.typed()?.to_vec().await?, dense.shape()[1]),
-        };
-        // Only the expected variance is rounded at all.
-        match actual.iter().zip(expected).all(|(actual, expected)| (actual - expected).abs() < 1e-12) {
-            true => Ok(()),
+    /// A job that has run once, which also compiles it, and has given the right answer.
+    pub(super) async fn checked_job(&self) -> Result<Box<dyn Job>> {
+        let job = (self.job)()?;
+        // Only an expected variance is rounded at all.
+        match job.answer().await?.iter().zip(&self.expected).all(|(actual, expected)| (actual - expected).abs() < 1e-12)
+        {
+            true => Ok(job),
             false => Err(Error::Driver("the answer is wrong".into())),
         }
+    }
+}
+
+pub(super) fn sum(context: &Context, len: usize) -> Result<Workload> {
+    reduction(context, len, false)
+}
+
+pub(super) fn stats(context: &Context, len: usize) -> Result<Workload> {
+    reduction(context, len, true)
+}
+
+fn reduction(context: &Context, len: usize, has_variance: bool) -> Result<Workload> {
+    let values = small_integers(len);
+    let power_sum = |power| values.iter().map(|&value| f64::from(value).powi(power)).sum::<f64>();
+    let (count, sum) = (len as f64, power_sum(1));
+    let mut expected = vec![sum];
+    expected.extend(has_variance.then(|| power_sum(2) / count - (sum / count).powi(2)));
+    let job = Reduction { array: context.array(values)?, has_variance };
+    Ok(Workload { job: Box::new(move || Ok(Box::new(job.clone()))), expected, amount: 4.0 * count })
+}
+
+#[derive(Clone)]
+struct Reduction {
+    array: Array<f32>,
+    has_variance: bool,
+}
+
+impl Job for Reduction {
+    fn answer(&self) -> BoxFuture<'_, Result<Vec<f64>>> {
+        Box::pin(async {
+            if !self.has_variance {
+                return Ok(vec![self.array.sum().await?]);
+            }
+            let summary = self.array.stats().await?;
+            Ok(vec![summary.sum(), summary.variance(0).unwrap_or(f64::NAN)])
+        })
     }
 }

@@ -61,10 +61,7 @@ fn without_nodata<R>(stream: Stream<R>, layer: &Layer) -> Stream<R> {
 fn push<R>(stream: &mut Option<Stream<R>>, pixels: &Pixels) -> treefold::Result<()> {
     match (stream, pixels) {
         (Some(stream), Pixels::Stored(plane)) => stream.push_bytes(plane.bytes(), plane.mask()).wait(),
-        (Some(stream), Pixels::Lazy(lazy)) => {
-            let mask = lazy.is_masked().then(|| lazy.has_value()).transpose()?;
-            stream.push_array(lazy.unmasked(), mask.as_deref()).wait()
-        }
+        (Some(stream), Pixels::Lazy(lazy)) => stream.push_array(lazy, None).wait(),
         (None, _) => Ok(()),
     }
 }
