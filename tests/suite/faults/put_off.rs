@@ -49,7 +49,7 @@ fn last(array: &DynArray) -> f64 {
 #[test]
 fn every_long_call_yields_and_a_short_one_is_done_at_once() {
     type Make = fn(&Context, usize) -> Result<DynArray>;
-    let calls: [(&str, Make, fn(usize) -> usize); 9] = [
+    let calls: [(&str, Make, fn(usize) -> usize); 13] = [
         ("full", |ctx, len| ctx.full_dyn(DType::U8, &[len], 7), |_| 7),
         ("range", |ctx, len| ctx.range_dyn(DType::U32, 0, len as u64, 1), |len| len - 1),
         ("float range", |ctx, len| ctx.range_dyn(DType::F64, 0, len as u64, 1), |len| len - 1),
@@ -59,6 +59,14 @@ fn every_long_call_yields_and_a_short_one_is_done_at_once() {
             "a long formula of few elements",
             |ctx, len| Ok((0..40).try_fold(ones(ctx, &[len / 32]), |x, _| x.sqrt())?.eval()?.into()),
             |_| 1,
+        ),
+        ("row sums", |ctx, len| Ok(ones(ctx, &[len / 64, 64]).sum_axis(1)?.into()), |_| 64),
+        ("column sums", |ctx, len| Ok(ones(ctx, &[64, len / 64]).sum_axis(0)?.into()), |_| 64),
+        ("normalising", |ctx, len| Ok((ones(ctx, &[len / 64, 64]) * 3.0).layer_norm().run()?.into()), |_| 0),
+        (
+            "a product and its sums",
+            |ctx, len| Ok(ones(ctx, &[len / 256, 256]).matmul(&ones(ctx, &[256, 64]))?.sum_axis(1)?.into()),
+            |_| 256 * 64,
         ),
         ("concat of small parts", |ctx, len| DynArray::concat(&[&*ones(ctx, &[len / 64]); 64], 0), |_| 1),
         (
