@@ -43,8 +43,8 @@ impl Tunable for Sweep {
 
     fn checked(record: &[u32], built_in: Sweep, gpu: &Gpu) -> Option<Sweep> {
         let &[workgroup_size, unroll, min_steps, max_steps, workgroups] = record else { return None };
-        // An invocation leaves up to 32 bytes in workgroup memory, and exact sums have room for the carries of 1,024.
-        let largest = gpu.caps.workgroup_size.min(gpu.caps.workgroup_bytes / 32).min(1024);
+        // Exact sums have room for the carries of 1,024 invocations. A reduction takes fewer if its states need the room.
+        let largest = gpu.caps.workgroup_size.min(1024);
         // The built-in most steps are what loops, rounding errors and exact sums allow. A grid rounds its steps up to
         // the unroll, which must not pass them. Very few would cut a source into a great many windows.
         let is_sound = is_power_of_two_in(workgroup_size, 4..=largest)

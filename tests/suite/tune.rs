@@ -51,7 +51,7 @@ fn stored_tunings_take_effect_however_an_editor_saved_them() {
     let text = stored("256 4 4 1024 128");
     for text in [text.clone(), format!("\u{feff}{}\r\n", text.replace('\n', " \r\n")), text.trim_end().into()] {
         let (ctx, bytes) = partial_bytes(&text);
-        assert_eq!((bytes, ctx.cost_model().round_trip, ctx.cost_model().cpu_throughput), (128 * 16, 0.000_25, 6.0));
+        assert_eq!((bytes, ctx.cost_model().round_trip, ctx.cost_model().cpu_throughput), (128 * 4, 0.000_25, 6.0));
     }
 }
 
@@ -75,6 +75,6 @@ fn damaged_and_foreign_tunings_are_ignored() {
 
 #[test]
 fn a_sound_shape_counts_though_the_tuner_never_tries_it() {
-    assert_eq!(partial_bytes(&stored("32 2 3 512 100")).1, 99 * 16);
+    assert_eq!(partial_bytes(&stored("32 2 3 512 100")).1, 100 * 4);
     assert_eq!(partial_bytes(&stored("255 3 0 0 0")).1, partial_bytes("").1);
 }
