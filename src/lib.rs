@@ -106,8 +106,8 @@ mod manual {
     mod accuracy {}
     #[doc = include_str!("../docs/arrays.md")]
     mod arrays {}
-    #[doc = include_str!("../docs/axes.md")]
-    mod axes {}
+    #[doc = include_str!("../docs/reductions.md")]
+    mod reductions {}
     #[doc = include_str!("../docs/histograms.md")]
     mod histograms {}
     #[doc = include_str!("../docs/vectors.md")]

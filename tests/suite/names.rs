@@ -35,6 +35,14 @@ fn names_stay_and_parse_in_any_letter_case() {
 }
 
 #[test]
+fn the_manual_has_the_results_of_each_reduction() {
+    let table = include_str!("../../docs/reductions.md").split("| Reduction |").nth(1).unwrap();
+    let rows = table.lines().skip(2).take_while(|line| line.starts_with('|'));
+    let names: Vec<_> = rows.flat_map(|row| row.split('|').nth(1).unwrap().split(['`', '('])).collect();
+    assert!(ReductionOp::ALL.iter().all(|op| names.contains(&op.name())), "{names:?}");
+}
+
+#[test]
 fn each_reduction_along_axes_is_reached_by_its_name() {
     let along = cpu().array(&[6.0f64, -2.0, 0.0, 8.0, 3.0]).unwrap().along([0]);
     let results: Vec<_> = ReductionOp::ALL.iter().map(|&op| floats(&along.apply(op, 1.0).unwrap())[0]).collect();
