@@ -1,7 +1,9 @@
 //! The elements that a kernel looks at: those of an array that have a value.
 
+use futures_util::future::BoxFuture;
+
 use crate::exec::{Request, Source, Subject, fitted_source};
-use crate::numeric::KeyRange;
+use crate::numeric::{KeyRange, Nodata};
 use crate::{DynArray, Result};
 
 impl Subject {
@@ -9,6 +11,14 @@ impl Subject {
     pub(crate) fn masked(&self) -> Result<DynArray> {
         let array = self.array.leaving_out(self.nodata)?;
         self.mask.as_ref().map_or_else(|| Ok(array.clone()), |mask| array.with_mask(mask))
+    }
+
+    /// For statistics, which skip the NaNs and count them apart, whether or not the call names them as nodata.
+    pub(crate) fn for_statistics(mut self) -> Result<DynArray> {
+        if matches!(self.nodata, Nodata::Value(value) if value.to_f64().is_nan()) {
+            self.nodata = Nodata::None;
+        }
+        self.masked()
     }
 }
 
@@ -21,9 +31,12 @@ pub(crate) struct Sample {
 }
 
 impl Sample {
-    pub(crate) fn of(array: &DynArray) -> Sample {
+    pub(crate) fn of(array: &DynArray) -> Result<Sample> {
         let validity = array.validity();
-        Sample { array: array.unmasked(), nodata: validity.nodata.and_then(|test| test.keys), mask: validity.mask }
+        match validity.nodata.map(|test| test.keys) {
+            Some(None) => Sample::without_nodata(array),
+            keys => Ok(Sample { array: array.unmasked(), nodata: keys.flatten(), mask: validity.mask }),
+        }
     }
 
     /// For any other kernel: all that has no value is in the mask.
@@ -41,17 +54,16 @@ impl Sample {
     }
 
     /// The request for what `run` makes of an array's sample.
-    pub(crate) fn request<R, O, F>(
+    pub(crate) fn request<R: 'static, O>(
         array: &DynArray,
         options: O,
-        run: impl Fn(Sample, O) -> F + Send + Sync + 'static,
-    ) -> Request<R, O>
-    where
-        F: Future<Output = Result<R>> + Send + 'static,
-    {
+        run: impl Fn(Sample, O) -> BoxFuture<'static, Result<R>> + Send + Sync + 'static,
+    ) -> Request<R, O> {
         Request::new(Subject::of(array), options, move |subject, options| {
-            let running = subject.masked().map(|array| run(Sample::of(&array), options));
-            Box::pin(async { running?.await })
+            match subject.for_statistics().and_then(|array| Sample::of(&array)) {
+                Ok(sample) => run(sample, options),
+                Err(error) => Box::pin(async { Err(error) }),
+            }
         })
     }
 }

@@ -1,12 +1,15 @@
 //! Exact statistics of the segments of a stream.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use futures_util::future::BoxFuture;
 
 use super::feed::CHUNK_BYTES;
 use super::{Goal, Intake, Stream};
 use crate::cpu::split;
 use crate::kernels::Sample;
-use crate::kernels::reduce::exact::add_runs;
+use crate::kernels::reduce::exact::of_runs;
 use crate::numeric::Nodata;
 use crate::{Context, DType, DynArray, Result, Segments, WeightedSummary};
 
@@ -26,8 +29,7 @@ impl Context {
     /// # Ok::<(), treefold::Error>(())
     /// ```
     pub fn segmented_stream(&self, dtype: DType, segments: &Segments) -> Stream<Vec<WeightedSummary>> {
-        let mut waiting: Vec<u64> = (0..segments.runs().len() as u64).collect();
-        waiting.sort_unstable_by_key(|&run| !segments.runs()[run as usize].elements.start);
+        let waiting = segments.runs().iter().zip(0..).map(|(run, at)| Reverse((run.elements.start, at))).collect();
         let (summaries, segments) = (vec![WeightedSummary::empty(dtype); segments.len()], segments.clone());
         let goal = InOrder { dtype, nodata: Nodata::None, segments, waiting, begun: Vec::new(), len: 0, summaries };
         Stream::new(self, dtype, Box::new(goal))
@@ -39,8 +41,8 @@ pub(super) struct InOrder {
     dtype: DType,
     nodata: Nodata,
     segments: Segments,
-    /// The runs that no piece has reached, the next one last.
-    waiting: Vec<u64>,
+    /// The runs that no piece has reached, by their starts.
+    waiting: BinaryHeap<Reverse<(usize, u64)>>,
     /// The runs that go on in the next piece.
     begun: Vec<u64>,
     len: usize,
@@ -64,7 +66,8 @@ impl InOrder {
     /// `piece` has one axis.
     pub(super) async fn add(&mut self, piece: &DynArray) -> Result<()> {
         let (all, range) = (self.segments.runs(), self.len..self.len.saturating_add(piece.len()));
-        while let Some(run) = self.waiting.pop_if(|&mut run| all[run as usize].elements.start < range.end) {
+        while let Some(&Reverse((_, run))) = self.waiting.peek().filter(|next| next.0.0 < range.end) {
+            self.waiting.pop();
             self.begun.push(run);
         }
         // In this order the runs of a segment follow each other.
@@ -72,7 +75,14 @@ impl InOrder {
         let runs: Vec<_> = self.begun.iter().map(|&run| all[run as usize].within(&range)).collect();
         self.begun.retain(|&run| all[run as usize].elements.end > range.end);
         self.len = range.end;
-        add_runs(&Sample::of(&piece.leaving_out(self.nodata)?), &runs, &mut self.summaries).await
+        let sample = Sample::of(&piece.leaving_out(self.nodata)?)?;
+        // The sums count only once all are there, so the CPU can take over if the GPU fails.
+        let attempt = || async {
+            let mut sums = Vec::new();
+            of_runs(&sample, &runs, &mut |segment, part| Ok(sums.push((segment, part)))).await.map(|()| sums)
+        };
+        let sums = piece.context().clone().or_on_cpu(attempt).await?;
+        sums.into_iter().try_for_each(|(segment, part)| self.summaries[segment].absorb(part))
     }
 }
 

@@ -224,6 +224,8 @@ fn exact_results_are_rounded_once_to_narrow_types() {
         let above_one = 1f32.next_up();
         assert_eq!(x.along([1]).exact().sum().unwrap().to_vec().wait().unwrap(), [above_one, -above_one]);
         assert_eq!(x.slice(s![0]).unwrap().sum().exact().to_array().unwrap().to_vec().wait().unwrap(), [above_one]);
+        let norm = x.matrix_norm(treefold::MatrixNorm::Infinity).exact().to_array().unwrap();
+        assert_eq!(norm.to_vec().wait().unwrap(), [above_one]);
         let halves = ctx.array(&[2048.0, 1.0, 0.001].map(f16::from_f32)).unwrap();
         assert_eq!(floats(&halves.along([0]).exact().sum().unwrap()), [2050.0]);
     }
@@ -301,6 +303,26 @@ fn weights_count_where_they_can() {
         assert!(matches!(x.slice(s![..2]).unwrap().by_segments(&segments).sum(), Err(Error::Shape(_))));
         let plain = x.by_segments(&Segments::from_offsets(&[0, 1, 3]).unwrap()).stats().wait().unwrap();
         assert_summarises(&plain[1], &[6u8, 4]);
+    }
+}
+
+#[test]
+fn an_index_left_on_the_device_counts_in_the_order_of_a_view() {
+    let mut values = vec![0u16; 300 * 200];
+    (values[7 * 200 + 150], values[250 * 200 + 9]) = (1, 1);
+    for ctx in all_contexts() {
+        let x = ctx.array(&values).unwrap().reshape([300, 200]).unwrap().transpose().unwrap();
+        assert_eq!(x.argmax().to_array().unwrap().to_vec().wait().unwrap(), [9 * 300 + 250]);
+    }
+}
+
+#[test]
+fn an_empty_segment_has_no_extreme() {
+    let segments = Segments::from_offsets(&[0, 0, 2]).unwrap();
+    for ctx in both_sides() {
+        let by = ctx.array(&[4u8, 0]).unwrap().by_segments(&segments);
+        assert_eq!(present(&by.max().unwrap()), [None, Some(4.0)]);
+        assert_eq!(by.all().unwrap().to_bytes().wait().unwrap(), [1, 0]);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use treefold::{Array, Context, DType, DynArray, Error, Result, Wait, s};
 
-use crate::support::{both_sides, cpu};
+use crate::support::{both_sides, cpu, tiny_gpu};
 use crate::untyped::floats;
 
 /// The elements, with a dash for each that has no value.
@@ -34,7 +34,8 @@ fn views_and_expressions_carry_them() -> Result<()> {
         assert_eq!(shown(x.unmasked().with_mask(x.less(6)?)?), "1 - 3 - 5 -");
         assert_eq!(shown(Array::concat(&[&x.slice(s![0])?, &ctx.array(&[-9])?], 0)?), "1 - 3 -9");
         assert_eq!(x.filled(x.unmasked() * 2)?.to_vec().wait()?, [1, -18, 3, 8, 5, 6]);
-        assert!(!ctx.array(&[1u8])?.with_nodata(-1)?.is_masked());
+        let whole = ctx.array(&[1u8])?.with_nodata(-1)?.into_dyn();
+        assert_eq!((whole.is_masked(), whole.filled(f64::NAN)?.dtype()), (false, DType::F64));
     }
     Ok(())
 }
@@ -73,6 +74,19 @@ fn statistics_and_streams_leave_them_out() -> Result<()> {
 }
 
 #[test]
+fn nans_can_be_the_nodata_of_one_array_alone() -> Result<()> {
+    for ctx in both_sides() {
+        let plain = ctx.array(&[1.0, f32::NAN, 2.0])?;
+        let x = plain.with_nodata(f32::NAN)?;
+        assert_eq!(x.dot(&ctx.array(&[1.0, f32::NAN, 3.0])?).exact().wait()?, 7.0);
+        assert!(x.dot(&ctx.array(&[f32::NAN, 1.0, 3.0])?).wait()?.is_nan());
+        assert_eq!((x.mean().wait()?, x.stats().wait()?.nodata_count()), (1.5, 1));
+        assert_eq!(plain.stats().nodata(f32::NAN).wait()?.nan_count(), 1);
+    }
+    Ok(())
+}
+
+#[test]
 fn what_cannot_skip_them_refuses_them() -> Result<()> {
     let x = gappy(cpu())?.cast::<f32>()?;
     let mut masked_output = x.slice(s![.., ..2])?;
@@ -87,6 +101,8 @@ fn what_cannot_skip_them_refuses_them() -> Result<()> {
     ];
     assert!(errors.iter().all(|error| error.to_string().contains("filled")), "{errors:?}");
     assert_eq!(shown(&masked_output), "1 - - 5");
+    let mut foreign = tiny_gpu().zeros::<f32>([2, 3])?;
+    assert_eq!((foreign.view_mut().assign(&x), foreign.is_masked()), (Err(Error::ContextMismatch), false));
     assert!(matches!(x.with_mask(&x), Err(Error::Type(_))));
     assert!(matches!(x.with_mask(cpu().array(&[true])?), Err(Error::Shape(_))));
     Ok(())

@@ -26,13 +26,17 @@ fn write_masked(array: &mut DynArray, view: Layout, value: DynArray) -> Result<(
     let (written_mask, values) = (value.has_value()?.untyped.copy()?, value.unmasked());
     let mut mask = array.has_value()?.untyped.contiguous()?;
     drop(value);
+    let before = array.validity();
     *array = array.unmasked();
-    let outcome = write_to(array, view.clone(), values).and_then(|()| {
-        // Values must never be seen under a stale mask.
-        write_to(&mut mask, view, written_mask).inspect_err(|error| *array = array.carrying(Err(error.clone())))
-    });
-    *array = array.clone().with_joint_mask(Some(mask))?;
-    outcome
+    if let Err(error) = write_to(array, view.clone(), values) {
+        *array = array.clone().with_validity(before);
+        return Err(error);
+    }
+    drop(before);
+    // Values must never be seen under a stale mask.
+    *array = array
+        .carrying(write_to(&mut mask, view, written_mask).and_then(|()| array.clone().with_joint_mask(Some(mask))));
+    array.check()
 }
 
 fn write_to(array: &mut DynArray, view: Layout, value: DynArray) -> Result<()> {

@@ -53,7 +53,8 @@ impl DynArray {
 
     fn filled_with(&self, value: Operand) -> Result<DynArray> {
         value.array().map_or(Ok(()), |array| array.program().map(drop))?;
-        self.joint_mask()?.map_or_else(|| Ok(self.clone()), |mask| mask.select(self.unmasked(), value))
+        let filled = self.has_value()?.untyped.select(self.unmasked(), value)?;
+        if self.is_masked() { Ok(filled) } else { self.cast_to(filled.dtype())?.broadcast_to(filled.shape()) }
     }
 
     pub(crate) fn leaving_out(&self, nodata: Nodata) -> Result<DynArray> {

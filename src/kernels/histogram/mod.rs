@@ -45,7 +45,7 @@ impl DynArray {
     /// ```
     pub fn histogram(&self, bins: impl Into<Bins>) -> Request<Histogram> {
         let bins = bins.into();
-        Sample::request(self, (), move |sample, ()| histogram(sample, bins.clone()))
+        Sample::request(self, (), move |sample, ()| Box::pin(histogram(sample, bins.clone())))
     }
 
     /// Counts each integer from 0 to the greatest value, as `numpy.bincount` does. No values give one empty bin.

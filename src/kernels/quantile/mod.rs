@@ -41,7 +41,7 @@ impl DynArray {
         let probabilities = probabilities.to_vec();
         Sample::request(self, QuantileMethod::Linear, move |sample, method| {
             let search = QuantileSearch::new(sample.array.dtype(), &probabilities, method);
-            async { complete(search?, sample).await?.quantiles() }
+            Box::pin(async { complete(search?, sample).await?.quantiles() })
         })
     }
 
@@ -51,7 +51,7 @@ impl DynArray {
     ///
     /// [`Error::Empty`](crate::Error::Empty) if there are no values.
     pub fn median(&self) -> Request<f64> {
-        Sample::request(self, (), |sample, ()| median(sample))
+        Sample::request(self, (), |sample, ()| Box::pin(median(sample)))
     }
 
     /// The most frequent value, and how often it occurs. NaNs are skipped, and -0 counts as +0.
@@ -63,7 +63,7 @@ impl DynArray {
     ///
     /// [`Error::Empty`](crate::Error::Empty) if there are no values.
     pub fn mode(&self) -> Request<Mode> {
-        Sample::request(self, (), |sample, ()| mode::find(sample))
+        Sample::request(self, (), |sample, ()| Box::pin(mode::find(sample)))
     }
 }
 

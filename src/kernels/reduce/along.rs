@@ -108,13 +108,13 @@ impl<A> Along<A> {
         Request::new(self.subject.clone(), (), move |subject, ()| {
             let domain = domain.clone();
             Box::pin(async move {
-                let (array, mut summaries) = (subject.masked()?, Vec::new());
+                let (array, mut summaries) = (subject.for_statistics()?, Vec::new());
                 match domain? {
                     Domain::Segments(segments) if segments.is_weighted() => {
                         return Err(Error::Argument("segments with weights need `segmented_stats`".into()));
                     }
                     Domain::Segments(segments) => {
-                        let sums = exact::of_segments(&Sample::of(&array), &segments).await?;
+                        let sums = exact::of_segments(&Sample::of(&array)?, &segments).await?;
                         summaries.extend(sums.into_iter().map(|sums| sums.values));
                     }
                     Domain::Axes { axes, .. } => {

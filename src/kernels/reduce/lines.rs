@@ -28,7 +28,7 @@ impl Extents {
     }
 }
 
-/// An array whose reduced axes follow each other, or a part of such an array. It may have a mask, but no nodata.
+/// An array whose reduced axes follow each other, or a part of such an array.
 #[derive(Clone)]
 pub(crate) struct Lines {
     pub(crate) array: DynArray,
@@ -59,6 +59,7 @@ impl Lines {
         [Role::Outer, Role::Reduced].into_iter().find(|&role| axis < self.axes(role).end).unwrap_or(Role::Inner)
     }
 
+    /// Any nodata has been put into the mask.
     pub(crate) fn source(&self) -> Result<Source> {
         Source::new(&[&self.array.unmasked()], self.array.validity().mask.as_ref())
     }
@@ -84,7 +85,8 @@ pub(super) struct Arrangement {
 }
 
 impl Arrangement {
-    pub(super) fn new(array: &DynArray, reduced: &[usize]) -> Result<Arrangement> {
+    /// The reduced axes stay `in_order` for an operator that counts rows.
+    pub(super) fn new(array: &DynArray, reduced: &[usize], in_order: bool) -> Result<Arrangement> {
         let layouts = array.program()?.inputs.iter().map(|input| &input.layout);
         let row_major = Layout::row_major(array.shape());
         let lead = layouts.max_by_key(|layout| layout.span().len()).unwrap_or(&row_major);
@@ -102,6 +104,9 @@ impl Arrangement {
                 false => &mut roles[2],
             };
             role.insert(role.partition_point(|&slower| pace(slower) >= pace(axis)), axis);
+        }
+        if in_order {
+            roles[1] = reduced.to_vec();
         }
         Ok(Arrangement { reduced: roles[0].len()..roles[0].len() + reduced.len(), order: roles.concat() })
     }

@@ -15,6 +15,8 @@ pub(crate) struct Options {
     pub(crate) parameter: f64,
     pub(crate) skip_nan: bool,
     pub(crate) exact: bool,
+    /// Whether the result of a whole array is for the host, which gets floats as `f64`.
+    pub(crate) for_host: bool,
 }
 
 /// A monoid for both sides, on elements of one type.
@@ -96,8 +98,7 @@ impl Reduction {
 impl ExactForm {
     /// The result from these sums, correctly rounded once it is converted to `result`.
     pub(super) fn value(&self, sums: &WeightedSummary, options: Options, result: DType) -> Result<Scalar> {
-        let nans_are_nodata = self.arrays[0].validity().nodata.is_some_and(|test| test.keys.is_none());
-        if sums.values.nan_count > 0 && !options.skip_nan && !nans_are_nodata {
+        if sums.values.nan_count > 0 && !options.skip_nan {
             return Ok(f64::NAN.into());
         }
         let figure = (self.figure)(sums, options.parameter);

@@ -35,9 +35,6 @@ pub(super) fn of_whole(mut reduction: Reduction, options: Options) -> Result<Dyn
     if whole_result.is_float() {
         reduction.operator.result = whole_result;
     }
-    if reduction.operator.text.has_rows() {
-        reduction.input = reduction.input.reshape([reduction.input.len()])?;
-    }
     let domain = Domain::Axes { axes: (0..reduction.input.ndim()).collect(), keepdims: false };
     of(reduction, &domain, options)?.cast_to(whole_result)
 }
@@ -56,8 +53,11 @@ pub(super) fn of(mut reduction: Reduction, domain: &Domain, options: Options) ->
         reduction.operator.result = DType::U8;
     }
     let values = values(reduction, domain, options)?.cast_to(result)?;
-    let any = extreme::any(&input.has_value()?.into(), Options::default())?;
-    values.with_joint_mask(Some(self::values(any, domain, Options::default())?))
+    let mask = match domain {
+        Domain::Segments(segments) if !input.is_masked() => input.context().array(segments.have_runs())?.into(),
+        _ => self::values(extreme::any(&input.has_value()?.into(), Options::default())?, domain, Options::default())?,
+    };
+    values.with_joint_mask(Some(mask))
 }
 
 fn values(reduction: Reduction, domain: &Domain, options: Options) -> Result<DynArray> {
@@ -90,7 +90,7 @@ fn values(reduction: Reduction, domain: &Domain, options: Options) -> Result<Dyn
             })?
         }
         (Domain::Axes { axes, keepdims }, None) => {
-            let arrangement = Arrangement::new(&input.unmasked(), axes)?;
+            let arrangement = Arrangement::new(&input.unmasked(), axes, operator.text.has_rows())?;
             layout = arrangement.result_layout(input.shape(), *keepdims);
             along_lines(arrangement.lines(input)?, operator.clone())?
         }
@@ -147,7 +147,7 @@ async fn rounded(form: ExactForm, domain: Domain, options: Options, result: DTyp
         }
         Domain::Axes { axes, .. } => exact::of_lines(array, axes, &mut push).await?,
         Domain::Segments(segments) => {
-            exact::of_segments(&Sample::of(array), segments).await?.into_iter().try_for_each(push)?
+            exact::of_segments(&Sample::of(array)?, segments).await?.into_iter().try_for_each(push)?
         }
     }
     Ok(words)

@@ -134,6 +134,13 @@ impl Segments {
         self.0.has_empty
     }
 
+    /// For each segment, whether it is not empty.
+    pub(super) fn have_runs(&self) -> Vec<bool> {
+        let mut have_runs = vec![false; self.len()];
+        self.runs().iter().for_each(|run| have_runs[run.segment as usize] = true);
+        have_runs
+    }
+
     /// Whether some weight is not 1.
     pub(super) fn is_weighted(&self) -> bool {
         self.0.is_weighted

@@ -19,7 +19,7 @@ impl DynArray {
     /// # Ok::<(), treefold::Error>(())
     /// ```
     pub fn stats(&self) -> Request<Summary> {
-        Sample::request(self, (), |sample, ()| exact::summarise(sample))
+        Sample::request(self, (), |sample, ()| Box::pin(exact::summarise(sample)))
     }
 
     /// A [`WeightedSummary`] for each segment of a one-dimensional array. NaNs are skipped.
@@ -44,14 +44,14 @@ impl DynArray {
         let segments = segments.clone();
         Sample::request(self, (), move |sample, ()| {
             let segments = segments.clone();
-            async move {
+            Box::pin(async move {
                 segments.check(sample.array.shape())?;
                 Ok(exact::of_segments(&sample, &segments)
                     .await?
                     .into_iter()
                     .map(WeightedSummary::of_values_only)
                     .collect())
-            }
+            })
         })
     }
 }

@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use futures_util::TryFutureExt;
+use futures_util::future::BoxFuture;
+
 use super::cpu::{self, State};
 use super::exact::{self, Terms};
 use super::operators::extreme;
@@ -70,7 +73,7 @@ pub(crate) fn request<V: Values, A: 'static>(
     let reducing =
         Reducing { define: Arc::new(define), options: Options { parameter, ..Options::default() }, as_array };
     Request::new(Subject::of(array), reducing, |subject, Reducing { define, options, .. }| {
-        Box::pin(async move { to_host(define(&subject.masked()?, options)?, options).await.map(V::from_outputs) })
+        Box::pin(start(subject, define, options).map_ok(V::from_outputs))
     })
 }
 
@@ -154,14 +157,21 @@ impl ReductionOp {
     }
 }
 
+fn start(subject: Subject, define: Define, options: Options) -> BoxFuture<'static, Result<Vec<Scalar>>> {
+    let options = Options { for_host: true, ..options };
+    Box::pin(async move { to_host(define(&subject.masked()?, options)?, options).await })
+}
+
 async fn to_host(reduction: Reduction, options: Options) -> Result<Vec<Scalar>> {
     let Reduction { input, operator, whole_result, of_nothing, .. } = &reduction;
     if input.is_empty() {
         return Ok(vec![of_nothing.ok_or(Error::Empty)?.cast_to(*whole_result); operator.text.outputs]);
     }
-    let form =
-        if options.exact && reduction.is_inexact { Some(reduction.exact_form()?) } else { reduction.exact.clone() };
-    let form = form.filter(|_| reduction.is_inexact);
+    let form = match reduction.is_inexact {
+        true if options.exact => Some(reduction.exact_form()?),
+        true => reduction.exact.clone(),
+        false => None,
+    };
     // Only sums of narrow floats are worth their rounding.
     let is_fast = |terms| !options.exact && operator.dtype.lane() == Lane::F32 && terms != Terms::Stats;
     if form.as_ref().is_none_or(|form| is_fast(form.terms)) {

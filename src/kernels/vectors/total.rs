@@ -120,7 +120,10 @@ impl MatrixNorm {
         // Sums of narrower integers cannot wrap. Rounding keeps their order, so the greatest of exact sums is exact.
         let (addends, op) = match matrix.dtype().lane() {
             Lane::U32 | Lane::I32 => (magnitudes(matrix)?, ReductionOp::Sum),
-            Lane::F32 => (matrix.cast_to(if options.exact { DType::F64 } else { DType::F32 })?, ReductionOp::Norm),
+            Lane::F32 => (
+                matrix.cast_to(if options.exact && options.for_host { DType::F64 } else { DType::F32 })?,
+                ReductionOp::Norm,
+            ),
             _ => (matrix.clone(), ReductionOp::Norm),
         };
         let along = if options.skip_nan { addends.along([axis]).skip_nan() } else { addends.along([axis]) };

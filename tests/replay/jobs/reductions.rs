@@ -40,6 +40,10 @@ pub(in crate::replay) fn whole(jobs: &mut Jobs) {
     }
     jobs.exact("sum of float64 without them", |ctx| elements(Data::new(ctx).small(F64, &[4999])?.sum().to_array()))
         .on(&[Plain]);
+    jobs.rounded("norm of order 3", 1e-5, |ctx| {
+        Ok(vec![Data::new(ctx).uniform(F32, &[999], -1.0..1.0)?.norm(3.0).wait()?.into()])
+    })
+    .on(&[Discrete]);
     jobs.exact("both extremes, with nodata", |ctx| {
         let x = Data::new(ctx).bits(U8, &[301, 7])?.with_nodata(255)?;
         Ok([elements(x.min_max().to_array()?.filled(0))?, elements(x.min_max_axis(0)?.filled(0))?].concat())

@@ -9,7 +9,7 @@ use crate::kernels::reduce::Run;
 use crate::kernels::reduce::gpu::walk::{RunKernel, Walk};
 use crate::kernels::reduce::segments::WEIGHT_BITS;
 use crate::numeric::{Accumulator, KeyRange, Lane};
-use crate::{DType, Result, WeightedSummary};
+use crate::{DType, Result};
 
 /// Each has 16 bytes of extremes in the result, so this bounds the read-back.
 const MAX_WORKGROUPS: u32 = 2048;
@@ -189,12 +189,12 @@ impl DeviceTotals {
     }
 }
 
-pub(super) async fn add_runs(
+pub(super) async fn of_runs(
     gpu: &Gpu,
     source: &Source,
     runs: &[Run],
     nodata: Option<KeyRange>,
-    summaries: &mut [WeightedSummary],
+    join: &mut super::Join<'_>,
 ) -> Result<()> {
     let dtype = source.dtype(0);
     let digits = Digits::of(dtype.lane(), Terms::Stats, true);
@@ -214,7 +214,7 @@ pub(super) async fn add_runs(
             let extremes = [0, 2].map(|word| counters[word + 1] << 32 | counters[word]);
             let totals = digits.totals(&counters, &[extremes], piece.elements as u64);
             let weight = digits.number(&counters, std::slice::from_ref(&digits.weight), 0);
-            summaries[piece.segment].absorb(totals.weighted_summary(dtype, &weight, piece.base))
+            join(piece.segment, totals.weighted_summary(dtype, &weight, piece.base))
         })
         .await
 }

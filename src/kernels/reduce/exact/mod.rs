@@ -29,7 +29,7 @@ pub(crate) async fn summarise(sample: Sample) -> Result<Summary> {
 /// The sums of `terms` over one array, or over two of one type for [`Terms::Products`].
 pub(super) async fn of_whole(arrays: &[DynArray], terms: Terms) -> Result<Summary> {
     if terms == Terms::Stats {
-        return summarise(Sample::of(&arrays[0])).await;
+        return summarise(Sample::of(&arrays[0])?).await;
     }
     let (values, mask) = (Vec::from_iter(arrays.iter().map(DynArray::unmasked)), DynArray::common_mask(arrays)?);
     let mut sum = ExactSum::new(values[0].dtype(), terms, None);
@@ -40,16 +40,18 @@ pub(super) async fn of_whole(arrays: &[DynArray], terms: Terms) -> Result<Summar
 /// The sample has one axis, which holds the segments.
 pub(super) async fn of_segments(sample: &Sample, segments: &Segments) -> Result<Vec<WeightedSummary>> {
     let mut summaries = vec![WeightedSummary::empty(sample.array.dtype()); segments.len()];
-    add_runs(sample, segments.runs(), &mut summaries).await?;
+    of_runs(sample, segments.runs(), &mut |segment, sums| summaries[segment].absorb(sums)).await?;
     Ok(summaries)
 }
 
-/// Adds each run to the summary of its segment.
-pub(crate) async fn add_runs(sample: &Sample, runs: &[Run], summaries: &mut [WeightedSummary]) -> Result<()> {
+/// It gets a segment, and the sums of some of its runs.
+type Join<'a> = dyn FnMut(usize, WeightedSummary) -> Result<()> + Send + 'a;
+
+pub(crate) async fn of_runs(sample: &Sample, runs: &[Run], join: &mut Join<'_>) -> Result<()> {
     let source = sample.source()?;
     match source.place("segmented_stats", Run::share_of(runs, RUN_OPERATIONS, source.len())).await? {
-        Side::Gpu => gpu::add_runs(source.context().gpu()?, &source, runs, sample.nodata, summaries).await,
-        Side::Cpu => cpu::add_runs(source.context().cpu(), &source.on_cpu()?, runs, sample.nodata, summaries).await,
+        Side::Gpu => gpu::of_runs(source.context().gpu()?, &source, runs, sample.nodata, join).await,
+        Side::Cpu => cpu::of_runs(source.context().cpu(), &source.on_cpu()?, runs, sample.nodata, join).await,
     }
 }
 
@@ -69,11 +71,11 @@ pub(super) async fn of_lines(
     for region in cut(lines.shape(), |region| region.outermost(0..kept).filter(|_| is_large(region))) {
         let batch = lines.within(&region)?;
         if batch.len() == len {
-            each(summarise(Sample::of(&batch)).await?.weighing_one())?;
+            each(summarise(Sample::of(&batch)?).await?.weighing_one())?;
             continue;
         }
         let segments = Segments::from_offsets(&Vec::from_iter((0..=batch.len()).step_by(len)))?;
-        of_segments(&Sample::of(&batch.reshape([batch.len()])?), &segments)
+        of_segments(&Sample::of(&batch.reshape([batch.len()])?)?, &segments)
             .await?
             .into_iter()
             .try_for_each(&mut *each)?;

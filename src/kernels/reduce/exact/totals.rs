@@ -109,7 +109,7 @@ impl ExactSum {
 
 impl Fold for ExactSum {
     fn kernel(&self) -> (&'static str, u64) {
-        ("stats", ExactSum::OPERATIONS)
+        ("stats", if self.terms == Terms::Values { ExactSum::OPERATIONS / 3 } else { ExactSum::OPERATIONS })
     }
 
     fn forget_gpu(&mut self) {

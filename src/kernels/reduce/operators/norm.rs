@@ -3,7 +3,7 @@
 use super::extreme::max;
 use super::prelude::*;
 use super::reals;
-use super::sum::{LANES, Sum, sum};
+use super::sum::{Sum, sum, widened_sum};
 use crate::cpu::vectorised;
 use crate::kernels::reduce::cpu::scaled::{ONE, SIGN, Squares, real, scale};
 use crate::kernels::reduce::exact::Terms;
@@ -104,7 +104,7 @@ impl Monoid<1> for NarrowEuclidean {
     }
 
     fn take(&self, state: [u64; 1], block: &Block<'_>) -> Option<[u64; 1]> {
-        let sum = vectorised!(f32, squares(block.reader.values(0)));
+        let sum = vectorised!(f32, widened_sum(block.reader.values(0), |value| f64::from(value) * f64::from(value)));
         (!sum.is_nan()).then(|| self.merge(state, [sum.to_bits()]))
     }
 }
@@ -137,18 +137,4 @@ impl Monoid<2> for Powers {
     fn from_gpu(&self, &[largest, sum, ..]: &State) -> [u64; 2] {
         [f64::from(f32::from_bits(largest as u32)).to_bits(), sum]
     }
-}
-
-#[inline(always)]
-fn squares(values: &[f32]) -> f64 {
-    let square = |value: f32| f64::from(value) * f64::from(value);
-    let (rows, rest) = values.as_chunks::<LANES>();
-    let mut sums = [0.0; LANES];
-    for row in rows {
-        for (sum, &value) in sums.iter_mut().zip(row) {
-            *sum += square(value);
-        }
-    }
-    let quarters: [f64; 4] = std::array::from_fn(|lane| sums[lane..].iter().step_by(4).sum());
-    quarters.into_iter().chain(rest.iter().copied().map(square)).sum()
 }

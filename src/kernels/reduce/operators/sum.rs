@@ -73,9 +73,8 @@ impl Monoid<1> for Sum {
 
     fn take(&self, state: [u64; 1], block: &Block<'_>) -> Option<[u64; 1]> {
         let values = (block.dtype != DType::F64).then(|| block.reader.values(0))?;
-        // Where `f32` overflows, `f64` need not.
-        let sum = Some(vectorised!(f32, f32_sum(values, block.skip_nan))).filter(|sum| sum.is_finite())?;
-        Some(self.merge(state, [sum.to_bits()]))
+        let term = |value: f32| f64::from(if block.skip_nan & value.is_nan() { 0.0 } else { value });
+        Some(self.merge(state, [vectorised!(f32, widened_sum(values, term)).to_bits()]))
     }
 }
 
@@ -117,18 +116,16 @@ impl<const PRODUCT: bool> Monoid<1> for Integer<PRODUCT> {
 }
 
 #[inline(always)]
-fn f32_sum(values: &[f32], skip_nan: bool) -> f64 {
-    let term = |value: f32| if skip_nan & value.is_nan() { 0.0 } else { value };
+pub(super) fn widened_sum(values: &[f32], term: impl Fn(f32) -> f64) -> f64 {
     let (rows, rest) = values.as_chunks::<LANES>();
-    let mut sums = [0.0f32; LANES];
+    let mut sums = [0.0; LANES];
     for row in rows {
         for (sum, &value) in sums.iter_mut().zip(row) {
             *sum += term(value);
         }
     }
-    let quarters: [f64; 4] =
-        std::array::from_fn(|lane| sums[lane..].iter().step_by(4).map(|&sum| f64::from(sum)).sum());
-    quarters.into_iter().chain(rest.iter().map(|&value| term(value).into())).sum()
+    let quarters: [f64; 4] = std::array::from_fn(|lane| sums[lane..].iter().step_by(4).sum());
+    quarters.into_iter().chain(rest.iter().map(|&value| term(value))).sum()
 }
 
 #[inline(always)]

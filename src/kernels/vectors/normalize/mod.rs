@@ -84,7 +84,7 @@ impl<A: AsRef<DynArray>> Normalize<A> {
 
     fn run_untyped(&self) -> Result<DynArray> {
         let array = self.array.as_ref();
-        array.check()?;
+        array.program()?;
         if !array.dtype().is_float() {
             return Err(Error::Type(format!("rows of floats can be normalised, not of {}", array.dtype())));
         }
