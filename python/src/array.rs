@@ -1,41 +1,18 @@
-//! Arrays. Operations are named by text, so that one method serves a family.
+//! The methods of arrays. Operations are named by text, so that one method serves a family.
 
 use pyo3::prelude::*;
-use pyo3::types::PyEllipsis;
-use treefold::{BinaryOp, DynArray, Operand, Scalar, Slice, UnaryOp};
+use pyo3::types::{PyEllipsis, PyInt, PyTuple};
+use treefold::{BinaryOp, DynArray, Operand, Slice, UnaryOp};
 
+use crate::cell::{Array, Handle};
 use crate::convert::{Bytes, Number};
-use crate::error::{Result, invalid};
-use crate::fork::Local;
+use crate::error::Result;
 use crate::operand::{Factor, Placement};
-use crate::part::{Nodata, leaving_out};
+use crate::part::Nodata;
+use crate::reduce::{Domain, Reduction, as_sum, total};
 use crate::segments::{Segments, WeightedSummary};
-use crate::summaries::Histogram;
-use crate::wait::{run, wait};
-
-#[pyclass(module = "treefold._native")]
-pub struct Array(pub Local<DynArray>);
-
-impl From<DynArray> for Array {
-    fn from(array: DynArray) -> Array {
-        Array(Local::new(array))
-    }
-}
-
-/// An array as an argument. It borrows nothing from Python, so it can go to another thread.
-pub struct Handle(pub DynArray);
-
-impl FromPyObject<'_, '_> for Handle {
-    type Error = PyErr;
-
-    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Handle> {
-        Ok(Handle(object.cast::<Array>()?.try_borrow()?.0.get()?.clone()))
-    }
-}
-
-pub fn handles(arrays: &[Handle]) -> Vec<&DynArray> {
-    arrays.iter().map(|array| &array.0).collect()
-}
+use crate::summaries::{Histogram, Summary};
+use crate::wait::wait;
 
 pub struct Argument(Operand);
 
@@ -57,6 +34,9 @@ impl FromPyObject<'_, '_> for Index {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Index> {
+        if object.is_instance_of::<PyInt>() {
+            return Ok(Index(Slice::index(object.extract()?)));
+        }
         Ok(Index(match object.extract::<(Option<isize>, Option<isize>, isize)>() {
             Ok((start, stop, step)) => Slice::range(start, stop, step),
             Err(_) if object.is_none() => Slice::NEW_AXIS,
@@ -76,76 +56,78 @@ pub fn operations() -> (Vec<&'static str>, Vec<&'static str>) {
     (UnaryOp::ALL.iter().map(|op| op.name()).collect(), BinaryOp::ALL.iter().map(|op| op.name()).collect())
 }
 
-/// Sets the mask and the nodata of a request.
-macro_rules! filtered {
-    ($request:expr, $mask:expr, $nodata:expr) => {
-        $mask.into_iter().fold(leaving_out!($request, $nodata), |request, mask| request.mask(mask.0))
-    };
-}
-
-impl Array {
-    /// A call that builds a view or an expression, and so seldom has work to do.
-    fn derive(
-        &self,
-        py: Python<'_>,
-        call: impl FnOnce(&DynArray) -> treefold::Result<DynArray> + Send,
-    ) -> Result<Array> {
-        let array = self.0.get()?;
-        Ok(py.detach(|| call(array))?.into())
-    }
-
-    /// A call that makes about `passes` over the array.
-    fn compute(
-        &self,
-        py: Python<'_>,
-        passes: usize,
-        call: impl FnOnce(DynArray) -> Result<DynArray> + Send + 'static,
-    ) -> Result<Array> {
-        let array = self.0.get()?.clone();
-        run(py, array.len().saturating_mul(passes), |_| call(array)).map(Into::into)
-    }
-
-    /// A write. It is never left half done, so an interrupt waits for it.
-    pub fn write(
-        &mut self,
-        py: Python<'_>,
-        call: impl FnOnce(&mut DynArray) -> treefold::Result<()> + Send,
-    ) -> Result<()> {
-        let array = self.0.get_mut()?;
-        Ok(py.detach(|| call(array))?)
-    }
-}
-
 #[pymethods]
 impl Array {
     #[getter]
-    fn dtype(&self) -> Result<&'static str> {
-        Ok(self.0.get()?.dtype().name())
+    fn dtype(&self, py: Python<'_>) -> Result<&'static str> {
+        self.peek(py, |array| array.dtype().name())
     }
 
     #[getter]
-    fn shape(&self) -> Result<Vec<usize>> {
-        Ok(self.0.get()?.shape().to_vec())
+    fn shape<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyTuple>> {
+        Ok(PyTuple::new(py, self.value(py)?.shape())?)
+    }
+
+    #[getter]
+    fn ndim(&self, py: Python<'_>) -> Result<usize> {
+        self.peek(py, DynArray::ndim)
+    }
+
+    #[getter]
+    fn is_masked(&self, py: Python<'_>) -> Result<bool> {
+        self.peek(py, DynArray::is_masked)
+    }
+
+    /// Another handle to the same value: writing to one leaves the other.
+    fn share(&self, py: Python<'_>) -> Result<Array> {
+        self.value(py).map(Into::into)
     }
 
     fn read_into(&self, py: Python<'_>, mut out: Bytes) -> Result<()> {
-        let array = self.compute(py, 1, |array| Ok(array.contiguous()?))?;
-        wait(py, array.0.get()?.read_into(out.fresh()?))
+        wait(py, self.value(py)?.read_into(out.fresh()?))
     }
 
     fn upload(&self, py: Python<'_>) -> Result<()> {
-        wait(py, self.0.get()?.upload())
+        wait(py, self.value(py)?.upload())
     }
 
     fn eval(&self, py: Python<'_>) -> Result<Array> {
-        self.compute(py, 1, |array| Ok(array.eval()?))
+        self.derive(py, DynArray::eval)
+    }
+
+    fn copy(&self, py: Python<'_>) -> Result<Array> {
+        self.derive(py, DynArray::copy)
+    }
+
+    fn with_nodata(&self, py: Python<'_>, nodata: Option<Nodata>) -> Result<Array> {
+        self.derive(py, |array| match nodata {
+            None => Ok(array.clone()),
+            Some(Nodata::Value(value)) => array.with_nodata(value.0),
+            Some(Nodata::Range(low, high)) => array.with_nodata_range(low.0, high.0),
+        })
+    }
+
+    fn with_mask(&self, py: Python<'_>, mask: Handle) -> Result<Array> {
+        self.derive(py, |array| array.with_mask(&mask.0))
+    }
+
+    fn has_value(&self, py: Python<'_>) -> Result<Array> {
+        self.derive(py, |array| Ok(array.has_value()?.into_dyn()))
+    }
+
+    fn filled(&self, py: Python<'_>, value: Argument) -> Result<Array> {
+        self.derive(py, |array| array.filled(value.0))
+    }
+
+    fn unmasked(&self, py: Python<'_>) -> Result<Array> {
+        self.peek(py, DynArray::unmasked).map(Into::into)
     }
 
     fn slice(&self, py: Python<'_>, index: Vec<Index>) -> Result<Array> {
         self.derive(py, |array| array.slice(slices(index)))
     }
 
-    fn reshape(&self, py: Python<'_>, shape: Vec<usize>) -> Result<Array> {
+    fn reshape(&self, py: Python<'_>, shape: Vec<isize>) -> Result<Array> {
         self.derive(py, |array| array.reshape(shape))
     }
 
@@ -169,125 +151,118 @@ impl Array {
         self.derive(py, |array| name.parse::<UnaryOp>()?.apply(array))
     }
 
+    fn bitcast(&self, py: Python<'_>, dtype: &str) -> Result<Array> {
+        self.derive(py, |array| array.bitcast_to(dtype.parse()?))
+    }
+
     #[staticmethod]
     fn binary(py: Python<'_>, name: &str, left: Argument, right: Argument) -> Result<Array> {
-        Ok(py.detach(|| name.parse::<BinaryOp>()?.apply(left.0, right.0))?.into())
+        Array::made(py, || name.parse::<BinaryOp>()?.apply(left.0, right.0))
     }
 
     fn select(&self, py: Python<'_>, chosen: Argument, otherwise: Argument) -> Result<Array> {
         self.derive(py, |array| array.select(chosen.0, otherwise.0))
     }
 
-    fn assign(&mut self, py: Python<'_>, index: Vec<Index>, value: Argument) -> Result<()> {
+    fn assign(&self, py: Python<'_>, index: Vec<Index>, value: Bound<'_, PyAny>) -> Result<()> {
+        if let Ok(part) = value.cast::<Array>() {
+            part.get().detach_from(py, self)?;
+        }
+        let value = value.extract::<Argument>()?;
         self.write(py, |array| array.view_mut().slice(slices(index))?.assign(value.0))
     }
 
-    fn reduce(&self, py: Python<'_>, name: &str, skip_nan: bool, exact: bool) -> Result<Number> {
-        let array = self.0.get()?;
-        let index = |search: treefold::Request<u64, treefold::Reducing<DynArray>>| {
-            wait(py, if skip_nan { search.skip_nan() } else { search }).map(Scalar::UInt)
-        };
-        let value = match name {
-            "argmin" => index(array.argmin())?,
-            "argmax" => index(array.argmax())?,
-            "iamin" => index(array.iamin())?,
-            "iamax" => index(array.iamax())?,
-            "count_nonzero" => wait(py, array.count_nonzero())?.into(),
-            _ => {
-                let reduction = array.reduce(name.parse()?);
-                let reduction = if skip_nan { reduction.skip_nan() } else { reduction };
-                wait(py, if exact { reduction.exact() } else { reduction })?
-            }
-        };
-        Ok(Number(value))
+    fn assign_where(&self, py: Python<'_>, condition: Handle, value: Argument) -> Result<()> {
+        self.write(py, |array| array.view_mut().update(|old| condition.0.select(value.0, old)))
     }
 
-    /// `parameter` is a variance's ddof or a norm's order.
-    fn along(
+    /// An augmented assignment.
+    fn update(&self, py: Python<'_>, name: &str, right: Argument) -> Result<()> {
+        let op = name.parse::<BinaryOp>()?;
+        self.write(py, |array| array.view_mut().update(|old| op.apply(old, right.0)))
+    }
+
+    /// A number for each output, and the name of their type.
+    fn reduce(&self, py: Python<'_>, reduction: Reduction) -> Result<(Vec<Number>, &'static str)> {
+        reduction.to_numbers(py, &self.value(py)?)
+    }
+
+    fn reduce_to_array(
         &self,
         py: Python<'_>,
-        name: String,
-        axes: Vec<isize>,
+        reduction: Reduction,
+        domain: Option<Domain>,
         keepdims: bool,
-        skip_nan: bool,
-        parameter: f64,
     ) -> Result<Array> {
-        self.compute(py, 1, move |array| {
-            let along = array.along(axes);
-            let along = if keepdims { along.keepdims() } else { along };
-            let along = if skip_nan { along.skip_nan() } else { along };
-            Ok(along.apply(name.parse()?, parameter)?)
-        })
+        self.derive(py, |array| reduction.to_array(array, domain, keepdims))
     }
 
-    fn mode(&self, py: Python<'_>, mask: Option<Handle>, nodata: Option<Nodata>) -> Result<(Number, u64)> {
-        let mode = wait(py, filtered!(self.0.get()?.mode(), mask, nodata))?;
-        Ok((Number(mode.value()), mode.count()))
+    fn stats_along(&self, py: Python<'_>, axes: Vec<isize>) -> Result<Vec<Summary>> {
+        Ok(wait(py, self.value(py)?.along(axes).stats())?.into_iter().map(Summary).collect())
     }
 
-    fn bincount(&self, py: Python<'_>, mask: Option<Handle>, nodata: Option<Nodata>) -> Result<Histogram> {
-        wait(py, filtered!(self.0.get()?.bincount(), mask, nodata)).map(Histogram)
+    fn segmented_stats(&self, py: Python<'_>, segments: &Segments) -> Result<Vec<WeightedSummary>> {
+        Ok(wait(py, self.value(py)?.segmented_stats(&segments.0))?.into_iter().map(WeightedSummary).collect())
     }
 
-    fn segmented_stats(
-        &self,
-        py: Python<'_>,
-        segments: &Segments,
-        mask: Option<Handle>,
-        nodata: Option<Nodata>,
-    ) -> Result<Vec<WeightedSummary>> {
-        let summaries = wait(py, filtered!(self.0.get()?.segmented_stats(&segments.0), mask, nodata))?;
-        Ok(summaries.into_iter().map(WeightedSummary).collect())
+    fn mode(&self, py: Python<'_>) -> Result<(Number, u64)> {
+        wait(py, self.value(py)?.mode()).map(|mode| (Number(mode.value()), mode.count()))
     }
 
-    fn dot(&self, py: Python<'_>, other: Handle, exact: bool) -> Result<Number> {
-        let total = self.0.get()?.dot(&other.0);
-        wait(py, if exact { total.exact() } else { total }).map(Number)
+    fn bincount(&self, py: Python<'_>) -> Result<Histogram> {
+        wait(py, self.value(py)?.bincount()).map(Histogram)
     }
 
-    fn asum(&self, py: Python<'_>, exact: bool) -> Result<Number> {
-        let total = self.0.get()?.asum();
-        wait(py, if exact { total.exact() } else { total }).map(Number)
+    fn dot(&self, py: Python<'_>, other: Handle, exact: bool) -> Result<(Number, &'static str)> {
+        let array = self.value(py)?;
+        as_sum(total(py, array.dot(&other.0), exact)?, &array)
     }
 
-    fn norm(&self, py: Python<'_>, p: f64, exact: bool) -> Result<f64> {
-        let total = self.0.get()?.norm(p);
-        wait(py, if exact { total.exact() } else { total })
+    fn asum(&self, py: Python<'_>, exact: bool) -> Result<(Number, &'static str)> {
+        let array = self.value(py)?;
+        as_sum(total(py, array.asum(), exact)?, &array)
     }
 
     fn matrix_norm(&self, py: Python<'_>, name: &str, exact: bool) -> Result<f64> {
-        let total = self.0.get()?.matrix_norm(name.parse()?);
-        wait(py, if exact { total.exact() } else { total })
+        total(py, self.value(py)?.matrix_norm(name.parse()?), exact)
+    }
+
+    fn iamax(&self, py: Python<'_>) -> Result<u64> {
+        wait(py, self.value(py)?.iamax())
+    }
+
+    fn iamin(&self, py: Python<'_>) -> Result<u64> {
+        wait(py, self.value(py)?.iamin())
     }
 
     fn normalize(
         &self,
         py: Python<'_>,
-        name: String,
+        name: &str,
         epsilon: Option<f64>,
         weight: Option<Handle>,
         bias: Option<Handle>,
     ) -> Result<Array> {
-        self.compute(py, 2, move |array| {
-            let request = match name.as_str() {
+        self.derive(py, |array| {
+            let request = match name {
                 "l2" => array.l2_normalize(),
                 "rms" => array.rms_norm(),
                 "layer" => array.layer_norm(),
-                _ => return Err(invalid(format!("there is no normalisation `{name}`"))),
+                _ => return Err(treefold::Error::Argument(format!("there is no normalisation `{name}`"))),
             };
             let request = epsilon.into_iter().fold(request, |request, epsilon| request.epsilon(epsilon));
             let request = weight.iter().fold(request, |request, weight| request.weight(&weight.0));
-            Ok(bias.iter().fold(request, |request, bias| request.bias(&bias.0)).run()?)
+            bias.iter().fold(request, |request, bias| request.bias(&bias.0)).run()
         })
     }
 
     fn matmul(&self, py: Python<'_>, other: Handle) -> Result<Array> {
-        self.compute(py, other.0.shape().last().copied().unwrap_or(1), move |array| Ok(array.matmul(&other.0)?))
+        self.derive(py, |array| array.matmul(&other.0))
     }
 
     /// `extents` are m, n and k, and the batch.
     fn gemm(
-        &mut self,
+        &self,
         py: Python<'_>,
         factors: (Factor, Factor),
         placement: Placement,
@@ -295,40 +270,34 @@ impl Array {
         alpha: Number,
         beta: Number,
     ) -> Result<()> {
-        let gemm = self.0.get()?.context().gemm(factors.0.placed(), factors.1.placed()).alpha(alpha.0).beta(beta.0);
+        let context = self.value(py)?.context().clone();
+        let gemm = context.gemm(factors.0.placed(), factors.1.placed()).alpha(alpha.0).beta(beta.0);
         let gemm = extents.0.into_iter().fold(gemm, |gemm, [m, n, k]| gemm.shape(m, n, k));
         let gemm = extents.1.into_iter().fold(gemm, treefold::Gemm::batch);
         self.write(py, |out| gemm.run(placement.of(out)))
     }
 
-    fn copy_from(&mut self, py: Python<'_>, x: Handle) -> Result<()> {
+    fn copy_from(&self, py: Python<'_>, x: Handle) -> Result<()> {
         self.write(py, |y| x.0.context().copy(&x.0, y))
     }
 
-    fn axpy(&mut self, py: Python<'_>, alpha: Argument, x: Handle) -> Result<()> {
+    fn axpy(&self, py: Python<'_>, alpha: Argument, x: Handle) -> Result<()> {
         self.write(py, |y| x.0.context().axpy(alpha.0, &x.0, y))
     }
 
-    fn scal(&mut self, py: Python<'_>, alpha: Argument) -> Result<()> {
+    fn scal(&self, py: Python<'_>, alpha: Argument) -> Result<()> {
         self.write(py, |x| x.context().clone().scal(alpha.0, x))
     }
 
-    fn ger(&mut self, py: Python<'_>, alpha: Argument, x: Handle, y: Handle) -> Result<()> {
+    fn ger(&self, py: Python<'_>, alpha: Argument, x: Handle, y: Handle) -> Result<()> {
         self.write(py, |a| x.0.context().ger(alpha.0, &x.0, &y.0, a))
     }
 
-    fn swap(&mut self, py: Python<'_>, mut other: PyRefMut<'_, Array>) -> Result<()> {
-        let y = other.0.get_mut()?;
-        self.write(py, |x| x.context().clone().swap(x, y))
+    fn swap(&self, py: Python<'_>, other: &Array) -> Result<()> {
+        self.write_both(py, other, |x, y| x.context().clone().swap(x, y))
     }
 
-    fn rot(&mut self, py: Python<'_>, mut other: PyRefMut<'_, Array>, cosine: Argument, sine: Argument) -> Result<()> {
-        let y = other.0.get_mut()?;
-        self.write(py, |x| x.context().clone().rot(x, y, cosine.0, sine.0))
-    }
-
-    /// Another handle to the same value: writing to one leaves the other.
-    fn share(&self) -> Result<Array> {
-        Ok(self.0.get()?.clone().into())
+    fn rot(&self, py: Python<'_>, other: &Array, cosine: Argument, sine: Argument) -> Result<()> {
+        self.write_both(py, other, |x, y| x.context().clone().rot(x, y, cosine.0, sine.0))
     }
 }

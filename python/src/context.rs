@@ -7,13 +7,13 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use treefold::{Bins, Device, DeviceInfo, DynArray, SelfTestCheck};
 
-use crate::array::{Array, Handle, handles};
+use crate::cell::{Array, Handle};
 use crate::convert::{Bytes, Number};
 use crate::error::{Result, invalid};
 use crate::fork::{self, Local};
 use crate::part::{BinsArgument, Nodata, Part};
 use crate::summaries::{Histogram, QuantileSearch, QuantileTally, Summary};
-use crate::wait::{run, wait};
+use crate::wait::{Interruptible, run, wait};
 
 #[pyclass(frozen, module = "treefold._native")]
 pub struct Context(pub Local<treefold::Context>);
@@ -40,7 +40,7 @@ impl Context {
         make: impl FnOnce(&treefold::Context) -> treefold::Result<DynArray> + Send,
     ) -> Result<Array> {
         let context = self.0.get()?;
-        Ok(py.detach(|| make(context))?.into())
+        Array::made(py, || make(context))
     }
 }
 
@@ -165,14 +165,14 @@ impl Context {
     }
 
     fn join(&self, py: Python<'_>, arrays: Vec<Handle>, axis: isize, new_axis: bool) -> Result<Array> {
-        self.make(py, |_| if new_axis { DynArray::stack } else { DynArray::concat }(&handles(&arrays), axis))
+        self.make(py, |_| if new_axis { DynArray::stack } else { DynArray::concat }(&Vec::from_iter(arrays.iter().map(|array| &array.0)), axis))
     }
 
     fn read_matrix_market(&self, py: Python<'_>, path: PathBuf, dtype: &str) -> Result<crate::sparse::Sparse> {
         let (context, dtype) = (self.0.get()?.clone(), dtype.parse()?);
         let named = |error: std::io::Error| std::io::Error::new(error.kind(), format!("{}: {error}", path.display()));
         let file = std::fs::File::open(&path).map_err(|error| PyErr::from(named(error)))?;
-        run(py, usize::MAX, move |_| context.read_matrix_market(file, dtype)).map(Into::into)
+        run(py, move |interrupted| context.read_matrix_market(Interruptible(file, interrupted), dtype)).map(Into::into)
     }
 
     fn stats(&self, py: Python<'_>, part: Part, nodata: Option<Nodata>) -> Result<Summary> {

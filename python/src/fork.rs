@@ -29,13 +29,6 @@ impl<T> Local<T> {
             .filter(|_| self.process == std::process::id())
             .map_or_else(|| inherited("this object was made"), Ok)
     }
-
-    pub fn get_mut(&mut self) -> Result<&mut T> {
-        self.value
-            .as_mut()
-            .filter(|_| self.process == std::process::id())
-            .map_or_else(|| inherited("this object was made"), Ok)
-    }
 }
 
 impl<T> Drop for Local<T> {

@@ -165,7 +165,7 @@ pub fn raster_stats<'py>(
     let options = bins.into_iter().fold(StatsOptions::default().percentiles(&percentiles), StatsOptions::histogram);
     let options = range.into_iter().fold(options, |options, (low, high)| options.range(low, high));
     let (context, source) = (context.0.get()?.clone(), source.0.clone());
-    let layers = run(py, usize::MAX, move |interrupted| job(&context, threads, interrupted).stats(&source, &options))?;
+    let layers = run(py, move |interrupted| job(&context, threads, interrupted).stats(&source, &options))?;
     let convert = |layer: &Statistics| {
         Ok((columns(py, layer, ddof)?, layer.percentiles().map(Vec::from), layer.histogram().cloned().map(Histogram)))
     };
@@ -194,8 +194,7 @@ pub fn raster_zonal<'py>(
         ZonalOptions::new().statistics(names.iter().map(parse).collect::<Result<Vec<_>>>()?).pixels(rule).ddof(ddof);
     let options = weights.into_iter().fold(options, |options, weights| options.weights(&weights.0));
     let (context, source, zones) = (context.0.get()?.clone(), source.0.clone(), zones.0.clone());
-    let report =
-        run(py, usize::MAX, move |interrupted| job(&context, threads, interrupted).zonal(&source, &zones, &options))?;
+    let report = run(py, move |interrupted| job(&context, threads, interrupted).zonal(&source, &zones, &options))?;
     let value = |(_, value): (Statistic, &ZoneValue)| match value {
         ZoneValue::Number(number) => Number(*number).into_bound_py_any(py),
         ZoneValue::Fractions(shares) => {

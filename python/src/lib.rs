@@ -1,6 +1,7 @@
 //! The native half of the Python package. It binds the untyped API and no more; `treefold/` gives it Python's manners.
 
 mod array;
+mod cell;
 mod context;
 mod convert;
 mod error;
@@ -9,8 +10,10 @@ mod jobs;
 mod operand;
 mod part;
 mod raster;
+mod reduce;
 mod segments;
 mod sparse;
+mod stream;
 mod summaries;
 mod wait;
 
@@ -18,12 +21,15 @@ mod wait;
 mod native {
     #[pymodule_export]
     use crate::{
-        array::{Array, operations},
+        array::operations,
+        cell::Array,
         context::{Context, adapters},
         jobs::{Source, Zones, raster_stats, raster_zonal},
         raster::Raster,
+        reduce::reductions,
         segments::{Segments, WeightedSummary},
         sparse::Sparse,
+        stream::SegmentedStream,
         summaries::{Histogram, QuantileSearch, QuantileTally, Summary},
     };
 

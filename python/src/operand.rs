@@ -3,7 +3,7 @@
 use pyo3::prelude::*;
 use treefold::{DynArray, MatMulOperand};
 
-use crate::array::Handle;
+use crate::cell::Handle;
 
 /// Where the matrices lie in an array, from the attributes of the package's `MatMulOperand`.
 #[derive(FromPyObject)]

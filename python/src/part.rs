@@ -4,15 +4,14 @@ use pyo3::prelude::*;
 use treefold::{Bins, DType, Stream};
 use treefold_raster::Plane;
 
-use crate::array::Handle;
+use crate::cell::Handle;
 use crate::convert::{Bytes, Number};
 use crate::error::Result;
 use crate::raster::Raster;
 
 #[derive(FromPyObject)]
 pub enum Part {
-    /// The values, and which of them count.
-    Array(Handle, Option<Handle>),
+    Array(Handle),
     /// A dtype's name, the values, and a byte for each that is 0 if it does not count.
     Memory(String, Bytes, Option<Bytes>),
     /// A raster, its bands from 1 or none for all, and whether their scales and offsets apply.
@@ -42,17 +41,13 @@ impl From<BinsArgument> for Bins {
     }
 }
 
-/// Sets the nodata of a request or a stream.
-macro_rules! leaving_out {
-    ($builder:expr, $nodata:expr) => {
-        match ($builder, $nodata) {
-            (builder, None) => builder,
-            (builder, Some(Nodata::Value(value))) => builder.nodata(value.0),
-            (builder, Some(Nodata::Range(low, high))) => builder.nodata_range(low.0, high.0),
-        }
-    };
+pub fn leaving_out<R>(stream: Stream<R>, nodata: Option<Nodata>) -> Stream<R> {
+    match nodata {
+        None => stream,
+        Some(Nodata::Value(value)) => stream.nodata(value.0),
+        Some(Nodata::Range(low, high)) => stream.nodata_range(low.0, high.0),
+    }
 }
-pub(crate) use leaving_out;
 
 impl Part {
     /// Pushes the part into the stream that `start` makes for its type. `nodata` replaces that of a raster.
@@ -62,7 +57,7 @@ impl Part {
         start: impl FnOnce(DType) -> treefold::Result<Stream<R>>,
     ) -> Result<R> {
         let (dtype, nodata) = match &self {
-            Part::Array(values, _) => (values.0.dtype(), nodata),
+            Part::Array(values) => (values.0.dtype(), nodata),
             Part::Memory(dtype, ..) => (dtype.parse()?, nodata),
             Part::Bands(_, _, true) => (DType::F64, None),
             Part::Bands(raster, _, false) => {
@@ -70,9 +65,9 @@ impl Part {
                 (raster.0.dtype(), nodata.or(own))
             }
         };
-        let mut stream = leaving_out!(start(dtype)?, nodata);
+        let mut stream = leaving_out(start(dtype)?, nodata);
         match &self {
-            Part::Array(values, mask) => stream.push_array(&values.0, mask.as_ref().map(|mask| &mask.0)).await?,
+            Part::Array(values) => stream.push_array(&values.0, None).await?,
             Part::Memory(_, values, mask) => {
                 stream.push_bytes(values.as_ref(), mask.as_ref().map(Bytes::as_ref)).await?;
             }

@@ -26,7 +26,7 @@ impl Raster {
 impl Raster {
     #[staticmethod]
     fn of_file(py: Python<'_>, location: PathBuf, nodata: Option<Number>) -> Result<Raster> {
-        Ok(Raster::new(run(py, usize::MAX, move |_| treefold_raster::Raster::open(location))?, nodata))
+        Ok(Raster::new(run(py, move |_| treefold_raster::Raster::open(location))?, nodata))
     }
 
     fn without_nodata(&self) -> Raster {

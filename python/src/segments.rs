@@ -4,8 +4,9 @@ use pyo3::prelude::*;
 
 use crate::convert::{Number, describe};
 use crate::error::Result;
+use crate::summaries::stored;
 
-/// Groups of weighted elements, for `Array.segmented_stats`.
+/// Groups of weighted elements, for `Array.segmented_stats` and the `segments` of a reduction.
 #[pyclass(frozen, module = "treefold")]
 pub struct Segments(pub treefold::Segments);
 
@@ -43,8 +44,7 @@ impl Segments {
 #[derive(PartialEq)]
 pub struct WeightedSummary(pub treefold::WeightedSummary);
 
-#[pymethods]
-impl WeightedSummary {
+stored!(WeightedSummary {
     #[getter]
     fn dtype(&self) -> &'static str {
         self.0.dtype().name()
@@ -106,4 +106,4 @@ impl WeightedSummary {
         let (count, weight, mean) = (self.0.count(), self.0.weight(), describe(self.0.mean()));
         format!("WeightedSummary(count={count}, weight={weight:?}, mean={mean})")
     }
-}
+});

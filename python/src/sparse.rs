@@ -3,13 +3,13 @@
 use pyo3::prelude::*;
 use treefold::{SparseData, SparseMatrix};
 
-use crate::array::{Array, Handle};
+use crate::cell::{Array, Handle};
 use crate::context::Context;
 use crate::convert::{Bytes, Number};
 use crate::error::{Result, invalid};
 use crate::fork::Local;
 use crate::operand::{Factor, Placement};
-use crate::wait::{run, wait};
+use crate::wait::wait;
 
 #[pyclass(frozen, module = "treefold._native")]
 pub struct Sparse(Local<SparseMatrix>);
@@ -82,13 +82,12 @@ impl Sparse {
 
     fn to_dense(&self, py: Python<'_>) -> Result<Array> {
         let matrix = self.0.get()?;
-        Ok(py.detach(|| matrix.to_dense())?.into())
+        Array::made(py, || matrix.to_dense())
     }
 
     fn matmul(&self, py: Python<'_>, dense: Handle) -> Result<Array> {
-        let matrix = self.0.get()?.clone();
-        let work = matrix.nnz().saturating_mul(dense.0.shape().get(1).copied().unwrap_or(1));
-        run(py, work, move |_| matrix.matmul(&dense.0)).map(Into::into)
+        let matrix = self.0.get()?;
+        Array::made(py, || matrix.matmul(&dense.0))
     }
 
     fn to_csr(&self, py: Python<'_>) -> Result<(Array, Array, Array)> {
@@ -101,18 +100,18 @@ impl Sparse {
         &self,
         py: Python<'_>,
         dense: Factor,
-        out: (PyRefMut<'_, Array>, Placement),
+        out: (Py<Array>, Placement),
         mode_b: &str,
         columns: Option<usize>,
         options: Options,
     ) -> Result<()> {
-        let (matrix, (mut out, placement)) = (self.0.get()?, out);
+        let (matrix, (out, placement)) = (self.0.get()?, out);
         let product = configured!(matrix.context().spmm(matrix, dense.placed()), options).mode_b(mode_b.parse()?);
         let product = columns.into_iter().fold(product, treefold::Spmm::columns);
-        out.write(py, |out| product.run(placement.of(out)))
+        out.get().write(py, |out| product.run(placement.of(out)))
     }
 
-    fn spmv(&self, py: Python<'_>, x: Handle, mut y: PyRefMut<'_, Array>, options: Options) -> Result<()> {
+    fn spmv(&self, py: Python<'_>, x: Handle, y: &Array, options: Options) -> Result<()> {
         let matrix = self.0.get()?;
         let product = configured!(matrix.context().spmv(matrix, x.0), options);
         y.write(py, |y| product.run(y))

@@ -1,7 +1,6 @@
 //! The mergeable results. Each pickles as its versioned JSON.
 
 use pyo3::prelude::*;
-use pyo3::types::PyType;
 
 use crate::convert::{Number, describe};
 use crate::error::Result;
@@ -23,13 +22,14 @@ macro_rules! stored {
             }
 
             fn __reduce__<'py>(&self, py: Python<'py>) -> Result<(Bound<'py, PyAny>, (String,))> {
-                Ok((PyType::new::<Self>(py).getattr("from_json")?, (self.to_json()?,)))
+                Ok((py.get_type::<Self>().getattr("from_json")?, (self.to_json()?,)))
             }
 
             $($own)*
         }
     };
 }
+pub(crate) use stored;
 
 /// Counts, extremes and exact sums of some values. Every statistic is correctly rounded, and is None without values.
 #[pyclass(frozen, eq, module = "treefold")]

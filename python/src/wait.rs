@@ -1,6 +1,7 @@
 //! Waiting without the GIL, and with an eye on Ctrl-C.
 
-use std::pin::pin;
+use std::io;
+use std::pin::{Pin, pin};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::task::{Context, Poll, Wake, Waker};
@@ -11,8 +12,6 @@ use pyo3::prelude::*;
 use crate::error::{Error, Result};
 
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
-/// Below this many operations a call ends before Ctrl-C could matter, and a thread would cost more than it does.
-const BRIEF_WORK: usize = 1 << 24;
 
 struct Unpark(std::thread::Thread);
 
@@ -22,42 +21,43 @@ impl Wake for Unpark {
     }
 }
 
+thread_local! {
+    static WAKER: Waker = Arc::new(Unpark(std::thread::current())).into();
+}
+
+/// Runs a future on this thread until it ends, or until it is time to look for signals.
+pub fn poll_briefly<F: Future>(mut future: Pin<&mut F>) -> Option<F::Output> {
+    let mut deadline = None;
+    loop {
+        if let Poll::Ready(outcome) = WAKER.with(|waker| future.as_mut().poll(&mut Context::from_waker(waker))) {
+            return Some(outcome);
+        }
+        let now = Instant::now();
+        std::thread::park_timeout(deadline.get_or_insert(now + SIGNAL_INTERVAL).checked_duration_since(now)?);
+    }
+}
+
 /// Runs a future on this thread. An interrupt drops it, which ends its work.
 pub fn wait<T: Send, E: Into<Error> + Send>(
     py: Python<'_>,
     future: impl Future<Output = std::result::Result<T, E>> + Send,
 ) -> Result<T> {
-    let waker = Waker::from(Arc::new(Unpark(std::thread::current())));
     let mut future = pin!(future);
     loop {
-        let outcome = py.detach(|| {
-            let deadline = Instant::now() + SIGNAL_INTERVAL;
-            loop {
-                if let Poll::Ready(outcome) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
-                    return Some(outcome);
-                }
-                std::thread::park_timeout(deadline.checked_duration_since(Instant::now())?);
-            }
-        });
-        match outcome {
+        match py.detach(|| poll_briefly(future.as_mut())) {
             Some(outcome) => return outcome.map_err(Into::into),
             None => py.check_signals()?,
         }
     }
 }
 
-/// Runs a blocking call of about `work` operations. An interrupt raises at once: it sets the call's flag, and leaves
-/// the call to end on a thread of its own.
+/// Runs a blocking job on a thread of its own. An interrupt raises at once, and sets the flag that ends the job.
 pub fn run<T: Send + 'static, E: Into<Error> + Send + 'static>(
     py: Python<'_>,
-    work: usize,
     call: impl FnOnce(Arc<AtomicBool>) -> std::result::Result<T, E> + Send + 'static,
 ) -> Result<T> {
     let interrupted = Arc::new(AtomicBool::new(false));
     let flag = interrupted.clone();
-    if work < BRIEF_WORK {
-        return py.detach(|| call(flag)).map_err(Into::into);
-    }
     let (sender, mut receiver) = mpsc::channel();
     std::thread::Builder::new().spawn(move || drop(sender.send(call(flag)))).map_err(PyErr::from)?;
     loop {
@@ -71,5 +71,14 @@ pub fn run<T: Send + 'static, E: Into<Error> + Send + 'static>(
                 return Err(pyo3::exceptions::PyRuntimeError::new_err("the call's thread panicked").into());
             }
         }
+    }
+}
+
+/// A reader that fails once the flag of its job is set.
+pub struct Interruptible<R>(pub R, pub Arc<AtomicBool>);
+
+impl<R: io::Read> io::Read for Interruptible<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.1.load(Ordering::Relaxed) { Err(io::Error::other("interrupted")) } else { self.0.read(buffer) }
     }
 }

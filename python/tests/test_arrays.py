@@ -102,7 +102,7 @@ def test_products_are_numpys_and_scipys(ctx, data, m, k, form):
 def test_norms_and_vector_operations(ctx):
     a = np.array([[3, -4], [12, 0]], "f4")
     x = ctx.array(a)
-    assert (x.nrm2(exact=True), x.asum(), x.dot(a), x.iamax(), x.norm(math.inf), x.matrix_norm(1)) == (
+    assert (x.nrm2(exact=True), x.asum(), np.vdot(x, a), x.iamax(), x.norm(math.inf), x.matrix_norm(1)) == (
         13,
         19,
         169,
@@ -229,17 +229,3 @@ def test_errors_are_ordinary_exceptions(ctx):
     with pytest.raises(ValueError, match="tpu") as caught:
         treefold.Context("tpu")
     assert caught.value.code == "argument"
-
-
-@pytest.mark.parametrize("name", ["sum", "prod", "min", "max", "argmin", "argmax", "all", "any", "mean", "var", "std"])
-def test_numpys_reductions_take_an_array(ctx, name):
-    values, function = np.random.default_rng(7).uniform(0.5, 2, (3, 5)).astype("float32"), getattr(np, name)
-    assert_allclose(function(ctx.array(values)), function(values), rtol=1e-5)
-    along = function(ctx.array(values), axis=1)
-    assert isinstance(along, treefold.Array)
-    assert_allclose(along.numpy(), function(values, axis=1), rtol=1e-5)
-
-
-def test_numpys_out_is_refused(ctx):
-    with pytest.raises(TypeError, match="takes no out"):
-        np.sum(ctx.array([[1, 2]]), axis=1, out=np.zeros(1))

@@ -19,7 +19,8 @@ HERE = Path(__file__).parent
 FORMATS = HERE.parents[1] / "tests/data/formats"
 OPERATORS = "abs add and eq float floordiv ge getitem gt int invert le len lshift lt matmul mod mul ne neg or pow"
 OPERATORS += " rshift setitem sub truediv xor array array_ufunc bool"
-SPECIAL = {f"__{side}{name}__" for name in OPERATORS.split() for side in ("", "r")}
+OPERATORS += " array_function contains copy deepcopy divmod index iter pos round"
+SPECIAL = {f"__{side}{name}__" for name in OPERATORS.split() for side in ("", "r", "i")}
 
 
 def describe(name, item):
@@ -82,6 +83,14 @@ def test_the_crates_files_open():
     for name, result in results().items():
         text = (FORMATS / f"{name}-1.json").read_text()
         assert type(result).from_json(text).to_json() == result.to_json() == text.strip()
+
+
+def test_a_stored_weighted_summary_opens():
+    x, segments = treefold.array([1.5, -3, 9, np.nan, 0.1, 2], "f4"), [[(0, 4, 0.25), (5, 6, 3)]]
+    (summary,) = x.segmented_stats(treefold.Segments.from_runs(segments), nodata=9)
+    pickled = pickle.loads((FORMATS / "weighted-summary-1.pickle").read_bytes())
+    assert pickled == summary == treefold.WeightedSummary.from_json((FORMATS / "weighted-summary-1.json").read_text())
+    assert (pickled.count, pickled.weight, pickled.sum) == (3, 3.5, 5.625)
 
 
 def test_the_pickles_of_the_first_release_open():

@@ -10,6 +10,7 @@ from ._operand import MatMulOperand
 from ._reductions import Mode
 from ._reports import DeviceInfo, SelfTestCheck, SelfTestReport, TunedKernel, TuneReport
 from ._sparse import SparseMatrix
+from ._stream import SegmentedStream
 
 __version__ = _VERSION
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "Histogram",
     "MatMulOperand",
     "Mode",
+    "SegmentedStream",
     "Segments",
     "SelfTestCheck",
     "SelfTestReport",

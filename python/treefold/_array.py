@@ -1,41 +1,28 @@
-"""Arrays on a context's device: their views, element-wise expressions and products."""
+"""Arrays on a context's device: their views, writes and products."""
 
 from __future__ import annotations
 
-import functools
 import math
 import operator
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
-from . import _native
-from ._host import Number, dtype_name, numpy_dtype
+from . import _native, _numpy
+from ._base import Operand
+from ._host import Number, dtype_name, numpy_dtype, plain
+from ._numbers import typed
 from ._reductions import Reductions
 
-if TYPE_CHECKING:
-    from ._context import Context
-
-Operand: TypeAlias = "Array | npt.ArrayLike"
-
-UNARY, BINARY = map(frozenset, _native.operations())
-UFUNC_NAMES = {"rint": "round", "fabs": "absolute"}
-
-
-def _binary(name: str, *, reflected: bool = False) -> Callable[[Array, Any], Array]:
-    def method(self: Array, other: Any) -> Array:
-        return self._apply(name, other, self) if reflected else self._apply(name, self, other)
-
-    return method
-
-
-def _both_ways(name: str) -> tuple[Callable[[Array, Any], Array], Callable[[Array, Any], Array]]:
-    return _binary(name), _binary(name, reflected=True)
+NUMBERS = (int, float, np.bool_, np.integer, np.floating)
 
 
 def _index(key: Any) -> list[_native.Index]:
+    if type(key) is int:
+        return [key]
+
     def convert(part: Any) -> _native.Index:
         if isinstance(part, slice):
             return part.start, part.stop, 1 if part.step is None else part.step
@@ -61,62 +48,17 @@ class Array(Reductions):
     An array is a value: writing to it never changes a view or an expression made from it, nor the other way round.
     """
 
-    __hash__ = None  # type: ignore[assignment]
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        return _numpy.call_ufunc(self.context, ufunc, method, inputs, options)
 
-    def __init__(self, context: Context, values: _native.Array, valid: _native.Array | None = None) -> None:
-        self.context = context
-        self._values = values
-        self._valid = valid
-
-    def _wrap(self, values: _native.Array, valid: _native.Array | None = None) -> Array:
-        return Array(self.context, values, valid)
-
-    def _view(self, view: Callable[[_native.Array], _native.Array]) -> Array:
-        return self._wrap(view(self._values), None if self._valid is None else view(self._valid))
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return numpy_dtype(self._values.dtype)
-
-    def __len__(self) -> int:
-        if not self.shape:
-            raise TypeError("an array with no axes has no length")
-        return self.shape[0]
-
-    def __repr__(self) -> str:
-        masked = "" if self._valid is None else ", masked"
-        return f"treefold.Array(shape={self.shape}, dtype={self._values.dtype}{masked})"
-
-    def __reduce__(self) -> Any:
-        raise TypeError("an Array belongs to its device and cannot be pickled; pickle its numpy() instead")
-
-    def numpy(self) -> npt.NDArray[Any]:
-        """The elements, as a masked array if this came from one."""
-        out = np.empty(self.shape, self.dtype)
-        self._values.read_into(out.reshape(-1).view(np.uint8))
-        return out if self._valid is None else np.ma.MaskedArray(out, ~self._wrap(self._valid).numpy())
-
-    def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> npt.NDArray[Any]:
-        if copy is False:
-            raise ValueError("an Array cannot become a NumPy array without a copy")
-        return np.asarray(self.numpy(), dtype)
-
-    def item(self) -> Any:
-        """The only element."""
-        return self.numpy().item()
-
-    def __bool__(self) -> bool:
-        return bool(self.item())
-
-    def __float__(self) -> float:
-        return float(self.item())
-
-    def __int__(self) -> int:
-        return int(self.item())
+    def __array_function__(
+        self, function: Callable[..., Any], types: Collection[type], args: tuple[Any, ...], options: dict[str, Any]
+    ) -> Any:
+        return _numpy.call_function(self.context, function, types, args, options)
 
     def eval(self) -> Array:
         """Computes an expression into memory, so that later calls do not compute it again."""
-        return self._view(_native.Array.eval)
+        return self._wrap(self._values.eval())
 
     def upload(self) -> Array:
         """Puts the data on the GPU, if the context has one. With device "auto", do so before many passes."""
@@ -124,116 +66,152 @@ class Array(Reductions):
         return self
 
     def copy(self) -> Array:
-        """Another array of the same value. Memory is copied only when one of them is written."""
-        return self._view(_native.Array.share)
+        """The same elements in memory of their own, in row-major order."""
+        return self._wrap(self._values.copy())
+
+    def __copy__(self) -> Array:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Array:
+        return self.copy()
 
     def __getitem__(self, key: Any) -> Array:
         try:
-            return self._view(lambda array: array.slice(_index(key)))
+            return self._wrap(self._values.slice(_index(key)))
         except ValueError as error:
             raise IndexError(str(error)) from None
 
+    def __iter__(self) -> Iterator[Array]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, value: Operand) -> bool:
+        return bool((self == value).any())
+
     def __setitem__(self, key: Any, value: Operand) -> None:
-        self._unmasked("assignment").assign(_index(key), self._argument(value, "assignment"))
+        """As in NumPy, `value` is converted to this array's type. `key` may be a condition if `value` has no axes."""
+        given = self._converted(value)
+        if (
+            isinstance(key, (Array, np.ndarray))
+            and key.dtype == bool
+            and key.shape == self.shape
+            and not np.ndim(value)
+        ):
+            return self._values.assign_where(self.context._own(key).filled(False)._values, given)
+        try:
+            self._values.assign(_index(key), given)
+        except ValueError:
+            # A bad index is an IndexError, and leading axes of length 1 do not count.
+            ndim = self[key].ndim
+            if not isinstance(given, _native.Array) or set(given.shape[: max(len(given.shape) - ndim, 0)]) != {1}:
+                raise
+            self._values.assign(_index(key), given.reshape(given.shape[len(given.shape) - ndim :]))
+
+    def _converted(self, value: Any) -> _native.Array | Number:
+        dtype = self._values.dtype
+        if isinstance(value, Array):
+            return value._values if value._values.dtype == dtype else value._values.cast(dtype)
+        if not isinstance(value, NUMBERS):
+            return self.context.array(value, dtype)._values
+        return plain(value) if "float" in dtype else bool(value) if dtype == "bool" else int(value)
+
+    def fill(self, value: Operand) -> None:
+        """Sets every element."""
+        self[...] = value
 
     def reshape(self, *shape: Any) -> Array:
         """As in NumPy; one length may be -1."""
-        lengths = _dimensions(shape)
-        if lengths.count(-1) == 1 and (known := -math.prod(lengths)) > 0:
-            lengths[lengths.index(-1)] = self.size // known
-        if any(length < 0 for length in lengths):
-            raise ValueError(f"an array of shape {self.shape} cannot take the shape {tuple(lengths)}")
-        return self._view(lambda array: array.reshape(lengths))
+        return self._wrap(self._values.reshape(_dimensions(shape)))
+
+    def ravel(self) -> Array:
+        """The elements along one axis, in row-major order."""
+        return self.reshape(self.size)
+
+    flatten = ravel
 
     def transpose(self, *axes: Any) -> Array:
-        order = _dimensions(axes) or list(reversed(range(self.ndim)))
-        return self._view(lambda array: array.permute(order))
+        order = list(reversed(range(self.ndim))) if not axes or axes[0] is None else _dimensions(axes)
+        return self._wrap(self._values.permute(order))
 
     @property
     def T(self) -> Array:
         return self.transpose()
 
+    @property
+    def mT(self) -> Array:
+        """Each matrix of the last two axes, transposed."""
+        return self.swapaxes(-1, -2)
+
+    def _rearranged(self, view: Callable[[npt.NDArray[Any]], npt.NDArray[Any]]) -> Array:
+        """Permutes the axes as `view` does, which NumPy shows on an array whose lengths are their numbers."""
+        return self.transpose(view(np.empty(range(self.ndim), bool)).shape)
+
+    def swapaxes(self, axis1: int, axis2: int) -> Array:
+        return self._rearranged(lambda array: array.swapaxes(axis1, axis2))
+
+    def squeeze(self, axis: int | tuple[int, ...] | None = None) -> Array:
+        """Removes axes of length 1: all of them, or those named."""
+        return self.reshape(np.broadcast_to(False, self.shape).squeeze(axis).shape)
+
     def broadcast_to(self, *shape: Any) -> Array:
-        return self._view(lambda array: array.broadcast_to(_dimensions(shape)))
+        return self._wrap(self._values.broadcast_to(_dimensions(shape)))
 
-    def diagonal(self, offset: int = 0) -> Array:
-        """The diagonal of the last two axes."""
-        return self._view(lambda array: array.diagonal(offset))
+    def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+        """As in NumPy: the two axes go, and their diagonal becomes the last."""
+        if (self.ndim, axis1, axis2) == (2, 0, 1):
+            return self._wrap(self._values.diagonal(offset))
+        matrices = self._rearranged(lambda array: np.moveaxis(array, (axis1, axis2), (-2, -1)))
+        return self._wrap(matrices._values.diagonal(offset))
 
-    def astype(self, dtype: npt.DTypeLike) -> Array:
-        """Unlike NumPy's, a cast from a float to an integer saturates."""
-        return self._wrap(self._values.cast(dtype_name(dtype)), self._valid)
+    def bitcast(self, dtype: npt.DTypeLike) -> Array:
+        """The same bits as another type of the same size."""
+        return self._wrap(self._values.bitcast(dtype_name(dtype)))
 
-    def filled(self, value: Number) -> Array:
-        """An array without a mask, which has `value` where this one is masked."""
-        return self.copy() if self._valid is None else self._wrap(self._valid.select(self._values, value))
+    def view(self, dtype: npt.DTypeLike | None = None) -> Array:
+        """NumPy's name for `bitcast`."""
+        return self.bitcast(self._values.dtype if dtype is None else dtype)
 
-    def clip(self, low: Operand, high: Operand) -> Array:
-        return self._apply("minimum", self._apply("maximum", self, low), high)
-
-    def _operand(self, value: Operand) -> Array | Number:
-        """Python's numbers take the other operand's type, and NumPy's keep their own."""
-        is_number = isinstance(value, bool | int | float) and not isinstance(value, np.generic)
-        return value if is_number else self.context.array(value)  # type: ignore[return-value]
-
-    def _argument(self, value: Operand, call: str) -> _native.Array | Number:
-        operand = self._operand(value)
-        return operand._unmasked(call) if isinstance(operand, Array) else operand
-
-    def _apply(self, name: str, *inputs: Operand) -> Array:
-        operands = [self._operand(value) for value in inputs]
-        arrays = [operand for operand in operands if isinstance(operand, Array)]
-        if len(operands) == 1:
-            values = arrays[0]._values.unary(name)
-        else:
-            left, right = (operand._values if isinstance(operand, Array) else operand for operand in operands)
-            values = _native.Array.binary(name, left, right)
-        masks = [array._valid.broadcast_to(values.shape) for array in arrays if array._valid is not None]
-        both = functools.partial(_native.Array.binary, "logical_and")
-        return self._wrap(values, functools.reduce(both, masks) if masks else None)
-
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        name = UFUNC_NAMES.get(ufunc.__name__, ufunc.__name__)
-        if method != "__call__" or options:
-            return NotImplemented
-        if name == "matmul":
-            return self.context.array(inputs[0]) @ inputs[1]
-        return self._apply(name, *inputs) if name in UNARY or name in BINARY else NotImplemented
-
-    __add__, __radd__ = _both_ways("add")
-    __sub__, __rsub__ = _both_ways("subtract")
-    __mul__, __rmul__ = _both_ways("multiply")
-    __truediv__, __rtruediv__ = _both_ways("divide")
-    __floordiv__, __rfloordiv__ = _both_ways("floor_divide")
-    __mod__, __rmod__ = _both_ways("remainder")
-    __pow__, __rpow__ = _both_ways("power")
-    __and__, __rand__ = _both_ways("bitwise_and")
-    __or__, __ror__ = _both_ways("bitwise_or")
-    __xor__, __rxor__ = _both_ways("bitwise_xor")
-    __lshift__, __rlshift__ = _both_ways("left_shift")
-    __rshift__, __rrshift__ = _both_ways("right_shift")
-    __lt__, __gt__ = _both_ways("less")
-    __le__, __ge__ = _both_ways("less_equal")
-    __eq__ = _binary("equal")  # type: ignore[assignment]
-    __ne__ = _binary("not_equal")  # type: ignore[assignment]
-
-    def __neg__(self) -> Array:
-        return self._apply("negative", self)
-
-    def __abs__(self) -> Array:
-        return self._apply("absolute", self)
-
-    def __invert__(self) -> Array:
-        return self._apply("invert", self)
+    def _promoted(self, other: Array) -> tuple[Array, Array]:
+        left, right = self._values.dtype, other._values.dtype
+        if left == right:
+            return self, other
+        common = np.result_type(numpy_dtype(left), numpy_dtype(right))
+        return self.astype(common), other.astype(common)
 
     def __matmul__(self, other: Any) -> Array:
         if hasattr(other, "nnz"):
             return self.context.sparse(other).__rmatmul__(self)
-        left, right = self._promoted(other, "a matrix product")
-        return self._wrap(left.matmul(right))
+        left, right = self._promoted(self.context._own(other))
+        if (dtype := left._values.dtype) in ("bool", "int8", "uint8", "int16", "uint16"):
+            return (left.astype("int32") @ right.astype("int32")).astype(dtype)
+        return self._wrap(left._values.matmul(right._values))
 
     def __rmatmul__(self, other: Any) -> Array:
-        return (self.context.sparse(other) if hasattr(other, "nnz") else self.context.array(other)) @ self
+        return (self.context.sparse(other) if hasattr(other, "nnz") else self.context._own(other)) @ self
+
+    def __imatmul__(self, other: Any) -> Array:
+        (self @ other)._write_to(self)
+        return self
+
+    def dot(self, other: Operand, out: Any = None, *, exact: bool = False) -> Any:
+        """As `numpy.dot`. That of two vectors is a number, as a whole sum is, and only that can be `exact`."""
+        left, right = self._promoted(self.context._own(other))
+        if left.ndim == right.ndim == 1 and out is None:
+            if left._values.dtype == "bool":
+                return (left & right).any()
+            return typed(*left._values.dot(right._values, exact))
+        if exact:
+            raise ValueError("only the dot product of two vectors, without out, can be exact")
+        if not (left.ndim and right.ndim):
+            return (left * right)._result(out)
+        if left.is_masked or right.is_masked:
+            pairs = left.has_value().astype("float32").dot(right.has_value().astype("float32"))
+            product = self.context.array(left.filled(False).dot(right.filled(False)), left._values.dtype)
+            return product.with_mask(pairs > 0)._result(out)
+        if right.ndim <= 2:
+            return (left @ right)._result(out)
+        columns = right._rearranged(lambda array: np.moveaxis(array, -2, 0))
+        product = left @ columns.reshape(len(columns), math.prod(columns.shape[1:]))
+        return product.reshape(left.shape[:-1] + columns.shape[1:])._result(out)
 
     def l2_normalize(self, *, epsilon: float | None = None) -> Array:
         """Divides each row, along the last axis, by its Euclidean norm."""
@@ -251,6 +229,6 @@ class Array(Reductions):
 
     def _normalize(self, name: str, epsilon: float | None, weight: Operand | None, bias: Operand | None) -> Array:
         def vector(value: Operand | None) -> _native.Array | None:
-            return None if value is None else self.context.array(value, self._values.dtype)._unmasked("a norm")
+            return None if value is None else self.context.array(value, self._values.dtype)._values
 
-        return self._wrap(self._unmasked("a norm").normalize(name, epsilon, vector(weight), vector(bias)))
+        return self._wrap(self._values.normalize(name, epsilon, vector(weight), vector(bias)))

@@ -12,11 +12,13 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _native
-from ._array import Array, Operand
-from ._host import Number, as_bytes, dtype_name, plain, split_mask
+from ._array import Array
+from ._base import ContextMismatch, Operand
+from ._host import Nodata, Number, as_bytes, dtype_name, plain, split_mask, to_numpy
 from ._operand import MatMulOperand, TransposeMode, placed
 from ._reports import DeviceInfo, SelfTestCheck, SelfTestReport, TunedKernel, TuneReport
 from ._sparse import SparseMatrix, from_scipy
+from ._stream import SegmentedStream
 
 Shape: TypeAlias = int | Sequence[int]
 Path: TypeAlias = str | os.PathLike[str]
@@ -105,18 +107,26 @@ class Context:
         Without `copy`, data that stays on the host is read in place, and must not change while the array is in use.
         """
         if isinstance(data, Array):
-            if data.context is not self:
-                raise ValueError("the array belongs to another context")
-            return data.copy() if dtype is None else data.astype(dtype)
-        values, valid = split_mask(data)
-        if dtype is not None and dtype_name(dtype) != "bfloat16":
-            values = values.astype(dtype, copy=False)
+            return self._own(data).astype(data._values.dtype if dtype is None else dtype)
+        is_numpys = dtype is not None and dtype_name(dtype) != "bfloat16"
+        values, valid = split_mask(to_numpy(data, dtype if is_numpys else None))
 
         def send(host: npt.NDArray[Any]) -> _native.Array:
-            return self._native.array(host.dtype.name, list(host.shape), as_bytes(host), copy)
+            return self._native.array(dtype_name(host.dtype), list(host.shape), as_bytes(host), copy)
 
-        array = Array(self, send(values), None if valid is None else send(valid))
-        return array if dtype is None else array.astype(dtype)
+        array = Array(self, send(values) if valid is None else send(values).with_mask(send(valid)))
+        return array if dtype is None or is_numpys else array.astype(dtype)
+
+    def _own(self, value: Operand) -> Array:
+        """An array of this context as it is, and anything else as a new one."""
+        if not isinstance(value, Array):
+            return self.array(value)
+        if value.context is not self:
+            raise ContextMismatch("the array belongs to another context")
+        return value
+
+    def _input(self, value: Operand) -> _native.Array:
+        return self._own(value)._values
 
     def full(self, shape: Shape, value: Number, dtype: npt.DTypeLike = "float32") -> Array:
         """An array whose every element is `value`."""
@@ -146,23 +156,25 @@ class Context:
         """Random values with a mean of 0 and a variance of 1."""
         return Array(self, self._native.random(True, dtype_name(dtype), _shape(shape), seed))
 
-    def _input(self, value: Operand, call: str) -> _native.Array:
-        return self.array(value)._unmasked(call)
-
     def concat(self, arrays: Sequence[Operand], axis: int = 0) -> Array:
         """The arrays one after another along an axis."""
-        return Array(self, self._native.join([self._input(array, "concat") for array in arrays], axis, False))
+        return Array(self, self._native.join([self._input(array) for array in arrays], axis, False))
 
     def stack(self, arrays: Sequence[Operand], axis: int = 0) -> Array:
         """The arrays, which have one shape, along a new axis."""
-        return Array(self, self._native.join([self._input(array, "stack") for array in arrays], axis, True))
+        return Array(self, self._native.join([self._input(array) for array in arrays], axis, True))
 
     def select(self, condition: Operand, chosen: Operand, otherwise: Operand) -> Array:
         """As `numpy.where`."""
         test = self.array(condition, "bool")
-        return Array(
-            self, test._unmasked("select").select(test._argument(chosen, "select"), test._argument(otherwise, "select"))
-        )
+        lead = next((each for each in (chosen, otherwise) if isinstance(each, Array)), test)
+        return Array(self, test._values.select(lead._argument(chosen), lead._argument(otherwise)))
+
+    def segmented_stream(
+        self, dtype: npt.DTypeLike, segments: _native.Segments, *, nodata: Nodata = None
+    ) -> SegmentedStream:
+        """`Array.segmented_stats` of data that comes in pieces. The segments index their concatenation."""
+        return SegmentedStream(self, _native.SegmentedStream(self._native, dtype_name(dtype), segments, plain(nodata)))
 
     def sparse(self, matrix: Any) -> SparseMatrix:
         """A sparse matrix of one of SciPy's, in any format, or of the non-zeros of a dense one."""
@@ -172,20 +184,20 @@ class Context:
             return matrix
         if hasattr(matrix, "tocsr"):
             return SparseMatrix(self, from_scipy(self._native, matrix))
-        return SparseMatrix(self, _native.Sparse.from_dense(self._input(matrix, "sparse")))
+        return SparseMatrix(self, _native.Sparse.from_dense(self._input(matrix)))
 
     def read_matrix_market(self, path: Path, dtype: npt.DTypeLike = "float32") -> SparseMatrix:
         """Reads a Matrix Market file."""
         return SparseMatrix(self, self._native.read_matrix_market(path, dtype_name(dtype)))
 
-    def _factor(self, operand: Operand | MatMulOperand, call: str) -> _native.Placed:
-        return self._input(placed(operand).array, call), placed(operand)
+    def _factor(self, operand: Operand | MatMulOperand) -> _native.Placed:
+        return self._input(placed(operand).array), placed(operand)
 
     def _output(self, out: Array | MatMulOperand, call: str) -> _native.Placed:
         array = placed(out).array
         if not isinstance(array, Array):
             raise TypeError(f"{call} writes to a treefold.Array, not to {type(array).__name__}")
-        return array._unmasked(call), placed(out)
+        return array._values, placed(out)
 
     def gemm(
         self,
@@ -202,7 +214,7 @@ class Context:
 
         `shape` is `(m, n, k)`. By default the factors' last two axes tell it, and their other axes the `batch`.
         """
-        factors, (array, placement) = (self._factor(a, "gemm"), self._factor(b, "gemm")), self._output(out, "gemm")
+        factors, (array, placement) = (self._factor(a), self._factor(b)), self._output(out, "gemm")
         array.gemm(factors, placement, (shape, batch), plain(alpha), plain(beta))
 
     def spmm(
@@ -220,7 +232,7 @@ class Context:
     ) -> None:
         """out = alpha · op(a) @ op(b) + beta · out. `columns` are those of `out`, where the axes of `b` do not tell."""
         options = _sparse_options(alpha, beta, mode_a, compute_type)
-        self.sparse(a)._native.spmm(self._factor(b, "spmm"), self._output(out, "spmm"), mode_b, columns, options)
+        self.sparse(a)._native.spmm(self._factor(b), self._output(out, "spmm"), mode_b, columns, options)
 
     def spmv(
         self,
@@ -235,31 +247,31 @@ class Context:
     ) -> None:
         """y = alpha · op(a) @ x + beta · y, for vectors."""
         options = _sparse_options(alpha, beta, mode_a, compute_type)
-        self.sparse(a)._native.spmv(self._input(x, "spmv"), self._output(y, "spmv")[0], options)
+        self.sparse(a)._native.spmv(self._input(x), self._output(y, "spmv")[0], options)
 
     def axpy(self, alpha: Operand, x: Operand, y: Array) -> None:
         """y += alpha · x. As in the calls below, `alpha` may be an array with no axes, so that nothing is read back."""
-        y._unmasked("axpy").axpy(y._argument(plain(alpha), "axpy"), self._input(x, "axpy"))
+        y._values.axpy(y._argument(plain(alpha)), self._input(x))
 
     def scal(self, alpha: Operand, x: Array) -> None:
         """x *= alpha"""
-        x._unmasked("scal").scal(x._argument(plain(alpha), "scal"))
+        x._values.scal(x._argument(plain(alpha)))
 
     def ger(self, alpha: Operand, x: Operand, y: Operand, a: Array) -> None:
         """a += alpha · outer(x, y)"""
-        a._unmasked("ger").ger(a._argument(plain(alpha), "ger"), self._input(x, "ger"), self._input(y, "ger"))
+        a._values.ger(a._argument(plain(alpha)), self._input(x), self._input(y))
 
     def copy(self, x: Operand, y: Array) -> None:
         """y = x, bit for bit."""
-        y._unmasked("copy").copy_from(self._input(x, "copy"))
+        y._values.copy_from(self._input(x))
 
     def swap(self, x: Array, y: Array) -> None:
         """Exchanges the elements of two arrays."""
-        x._unmasked("swap").swap(y._unmasked("swap"))
+        x._values.swap(y._values)
 
     def rot(self, x: Array, y: Array, c: Operand, s: Operand) -> None:
         """x, y = c·x + s·y, c·y - s·x"""
-        x._unmasked("rot").rot(y._unmasked("rot"), x._argument(plain(c), "rot"), x._argument(plain(s), "rot"))
+        x._values.rot(y._values, x._argument(plain(c)), x._argument(plain(s)))
 
 
 class _Default:

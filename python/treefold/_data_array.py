@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._host import Number, plain
+from ._host import Number, plain, to_mask
+from ._numbers import DeviceArray
 from ._place import Axis, Place, Transform, axes, even_axis, on_axes, to_crs, to_transform
 from ._raster import Raster, band_span
 
@@ -50,7 +51,7 @@ def of_data_array(array: Any, bands: tuple[int, ...], mask: Any, place: Place | 
     raster = Raster(name, bands=bands, fills=_fills(array))
     if mask is not None:
         mask = _aligned(mask, array) if hasattr(mask, "coords") else mask
-        array = array.assign_coords(_valid=(array.dims, np.broadcast_to(np.asarray(mask, dtype=bool), array.shape)))
+        array = array.assign_coords(_valid=(array.dims, np.broadcast_to(to_mask(mask), array.shape)))
 
     others = [dim for dim in array.dims if dim not in (plane or array.dims[-2:])]
     array = array.transpose(*others, *(plane or array.dims[-2:]))
@@ -72,7 +73,8 @@ def of_data_array(array: Any, bands: tuple[int, ...], mask: Any, place: Place | 
         array, found = _located(array, plane is not None, place.transform, fallback.transform, crs)
         raster.place, raster.plane = found._replace(crs=crs), array.dims[-2:]
 
-    raster.values, raster.valid = array.data, None if mask is None else array["_valid"].data
+    raster.values = array.data.numpy() if isinstance(array.data, DeviceArray) else array.data
+    raster.valid = None if mask is None else array["_valid"].data
     if str(array.attrs.get("_Unsigned")).lower() == "true" and array.dtype.kind == "i":
         raster.values = raster.values.view(array.dtype.str.replace("i", "u"))
         raster.fills = tuple(fill + 256**array.dtype.itemsize * (fill < 0) for fill in _fills(original))

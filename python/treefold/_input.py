@@ -11,7 +11,7 @@ import numpy as np
 
 from . import _native
 from ._data_array import of_data_array
-from ._host import Nodata, plain
+from ._host import Nodata, plain, to_mask, to_numpy
 from ._place import IDENTITY, Place, to_crs
 from ._raster import Raster, band_span
 
@@ -77,9 +77,9 @@ def _of_path(path: Any, bands: tuple[int, ...]) -> Raster:
 
 
 def _of_array(data: Any, bands: tuple[int, ...], mask: Any) -> Raster:
-    raster = Raster(values=data if hasattr(data, "dask") else np.asanyarray(data), bands=bands)
+    raster = Raster(values=data if hasattr(data, "dask") else to_numpy(data), bands=bands)
     if mask is not None:
-        raster.valid = np.broadcast_to(np.asarray(mask, dtype=bool), raster.values.shape)
+        raster.valid = np.broadcast_to(to_mask(mask), raster.values.shape)
     if not bands:
         return raster
     span = band_span(raster.name, raster.values.shape, bands)

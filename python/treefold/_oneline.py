@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from ._array import Array, Operand
+from ._array import Array
+from ._base import Operand
 from ._context import default_context
 from ._host import Nodata, as_bytes, numpy_dtype
 from ._input import to_summarised
@@ -61,11 +62,7 @@ def _whole(x: Any, nodata: Nodata, band: int | None, unscale: bool) -> Array:
     """The data as one array that is masked where values do not count. Plain data is borrowed."""
     if isinstance(x, Array):
         _refuse_band(band)
-        if nodata is None:
-            return x
-        # As a range, its nodata is exact.
-        exact: Any = nodata if isinstance(nodata, tuple) or nodata != nodata else (nodata, nodata)
-        x, nodata = x.numpy(), exact
+        return x._counted(nodata, None)
     raster = _raster(x, nodata, None, band, unscale)
     raster = raster if raster.path is None else _read(raster, unscale)
     if not (raster.fills or raster.scalings or raster.is_chunked) and raster.valid is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal, TypeAlias
 
-from ._array import Operand
+from ._base import Operand
 
 TransposeMode: TypeAlias = Literal["none", "transpose", "conjugate_transpose"]
 

@@ -2,26 +2,32 @@
 
 from __future__ import annotations
 
-import functools
+import inspect
 import math
+import operator
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, ParamSpec, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 import numpy.typing as npt
 
 from . import _native
-from ._host import Nodata, Number, numpy_dtype, plain
+from ._base import Operand
+from ._host import Nodata, Number, dtype_name
+from ._numbers import typed
+from ._operators import Operators
 from ._statistics import Bins, Part, Range
-
-if TYPE_CHECKING:
-    from ._array import Array, Operand
-    from ._context import Context
 
 Axis: TypeAlias = int | Sequence[int] | None
 MatrixNorm: TypeAlias = Literal["frobenius", "one", "infinity"]
 
 NUMPYS_MATRIX_NORMS = {"fro": "frobenius", 1: "one", math.inf: "infinity"}
+OPTIONS = """
+
+Of all elements it is a Python number. Along `axis`, by `segments`, with `keepdims` or into `out`, it is an array.
+Masked elements, `nodata` and those where `mask` is false do not count, nor NaNs with `skip_nan`. `exact` rounds once,
+to the same bits on every device. `dtype` is the type of the elements as they are read, and of the result.
+"""
 
 
 class Mode(NamedTuple):
@@ -31,166 +37,133 @@ class Mode(NamedTuple):
     count: int  # type: ignore[assignment]
 
 
-P = ParamSpec("P")
+class Options(TypedDict, total=False):
+    """The keywords of every reduction."""
+
+    keepdims: bool
+    skip_nan: bool
+    exact: bool
+    nodata: Nodata
+    mask: Operand | None
+    segments: _native.Segments | None
+    dtype: npt.DTypeLike | None
+    out: Any
 
 
-def _for_numpy(method: Callable[P, Any]) -> Callable[P, Any]:
-    """Lets `numpy.sum` and its like call the method of their name, to which they pass `dtype` and `out`."""
-
-    @functools.wraps(method)
-    def wrapper(*args: P.args, **options: P.kwargs) -> Any:
-        for option in ("dtype", "out"):
-            if options.pop(option, None) is not None:
-                raise TypeError(f"{method.__name__} of an Array takes no {option}")
-        return method(*args, **options)
-
-    return wrapper
+def _axes(axis: Any) -> list[int]:
+    if type(axis) is int:
+        return [axis]
+    return [operator.index(each) for each in (axis if isinstance(axis, Sequence | np.ndarray) else [axis])]
 
 
-class Reductions:
-    """Without `axis` a reduction gives a Python number, computed in the wide type; with it, an `Array`."""
+def _method(row: int, name: str, about: str, parameter: tuple[str, float] | None, outputs: int) -> Callable[..., Any]:
+    """The method for a row of the crate's table of reductions."""
+    keyword, default = parameter or ("", 0.0)
+    plain_call = (row, default, False, False)
 
-    context: Context
-    _values: _native.Array
-    _valid: _native.Array | None
-    """For a masked array, which elements count."""
+    def numbers(values: list[Number], dtype: str) -> Any:
+        return typed(values[0], dtype) if outputs == 1 else tuple(typed(each, dtype) for each in values)
 
-    def _wrap(self, values: _native.Array, valid: _native.Array | None = None) -> Array:
-        raise NotImplementedError
+    def with_options(
+        self: Reductions,
+        axis: Axis = None,
+        *,
+        keepdims: bool = False,
+        skip_nan: bool = False,
+        exact: bool = False,
+        nodata: Nodata = None,
+        mask: Operand | None = None,
+        segments: _native.Segments | None = None,
+        dtype: npt.DTypeLike | None = None,
+        out: Any = None,
+        **own: float,
+    ) -> Any:
+        call = (row, own.pop(keyword, default), skip_nan, exact)
+        if own:
+            raise TypeError(f"{name}() got an unexpected keyword argument {next(iter(own))!r}")
+        array = self if nodata is None and mask is None else self._counted(nodata, mask)
+        values = array._values if dtype is None else array._values.cast(dtype_name(dtype))
+        if axis is None and segments is None and out is None and not keepdims:
+            found, result_type = values.reduce(call)
+            return numbers(found, result_type if dtype is None else values.dtype)
+        if axis is not None and segments is not None:
+            raise ValueError("a reduction runs along an axis or by segments, not both")
+        result = self._wrap(values.reduce_to_array(call, segments if axis is None else _axes(axis), keepdims))
+        return (result if dtype is None else result.astype(dtype))._result(out)
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(self._values.shape)
+    def method(self: Reductions, axis: Axis = None, **options: Any) -> Any:
+        if options:
+            return with_options(self, axis, **options)
+        if axis is None:
+            return numbers(*self._values.reduce(plain_call))
+        return self._wrap(self._values.reduce_to_array(plain_call, _axes(axis), False))
 
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
+    shown = list(inspect.signature(with_options).parameters.values())[:-1]
+    if parameter:
+        shown.insert(2, inspect.Parameter(keyword, inspect.Parameter.KEYWORD_ONLY, default=default))
+    method.__signature__ = inspect.Signature(shown)  # type: ignore[attr-defined]
+    method.__name__, method.__qualname__, method.__doc__ = name, f"Array.{name}", about + OPTIONS
+    return method
 
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
 
-    def _unmasked(self, call: str) -> _native.Array:
-        if self._valid is not None:
-            raise ValueError(f"{call} takes no masked array; use filled(value) first")
-        return self._values
+class Table(Operators):
+    """A method for each row of the crate's table. Type checkers know those that are declared here."""
 
-    def _promoted(self, other: Operand, call: str) -> tuple[_native.Array, _native.Array]:
-        left, right = self._unmasked(call), self.context.array(other)._unmasked(call)
-        if left.dtype == right.dtype:
-            return left, right
-        common = np.result_type(numpy_dtype(left.dtype), numpy_dtype(right.dtype)).name
-        return left.cast(common), right.cast(common)
+    if TYPE_CHECKING:
 
-    def _neutral(self, identity: int) -> _native.Array:
-        """The values, with the masked ones replaced by what leaves a reduction as it is."""
-        if self._valid is None:
-            return self._values
-        return self._valid.select(self._values, bool(identity) if self._values.dtype == "bool" else identity)
+        def sum(self, axis: Axis = None, **options: Unpack[Options]) -> Any: ...
+        def product(self, axis: Axis = None, **options: Unpack[Options]) -> Any: ...
+        def min(self, axis: Axis = None, **options: Unpack[Options]) -> Any: ...
+        def max(self, axis: Axis = None, **options: Unpack[Options]) -> Any: ...
+        def min_max(self, axis: Axis = None, **options: Unpack[Options]) -> Any: ...
+        def argmin(self, axis: int | None = None, **options: Unpack[Options]) -> Any: ...
+        def argmax(self, axis: int | None = None, **options: Unpack[Options]) -> Any: ...
+        def all(self, axis: Axis = None, **options: Unpack[Options]) -> Any: ...
+        def any(self, axis: Axis = None, **options: Unpack[Options]) -> Any: ...
+        def count_nonzero(self, axis: Axis = None, **options: Unpack[Options]) -> Any: ...
+        def mean(self, axis: Axis = None, **options: Unpack[Options]) -> Any: ...
+        def variance(self, axis: Axis = None, *, ddof: int = 0, **options: Unpack[Options]) -> Any: ...
+        def std(self, axis: Axis = None, *, ddof: int = 0, **options: Unpack[Options]) -> Any: ...
 
-    def _along(
-        self, values: _native.Array, name: str, axis: Axis, keepdims: bool, skip_nan: bool, parameter: float = 0
-    ) -> Array:
-        axes = list(range(self.ndim)) if axis is None else np.atleast_1d(axis).tolist()
-        return self._wrap(values.along(name, axes, keepdims, skip_nan, parameter))
 
-    @_for_numpy
-    def sum(self, axis: Axis = None, *, keepdims: bool = False, skip_nan: bool = False, exact: bool = False) -> Any:
-        """With `exact`, the correctly rounded sum of all elements, which is the same on every device."""
-        if axis is None and not keepdims:
-            return self._neutral(0).reduce("sum", skip_nan, exact)
-        if exact:
-            raise ValueError("only the sum of a whole array can be exact")
-        return self._along(self._neutral(0), "sum", axis, keepdims, skip_nan)
+for _row, _reduction in enumerate(_native.reductions()):
+    setattr(Table, _reduction[0], _method(_row, *_reduction))
 
-    @_for_numpy
-    def product(self, axis: Axis = None, *, keepdims: bool = False, skip_nan: bool = False) -> Any:
-        if axis is None and not keepdims:
-            return self._neutral(1).reduce("product", skip_nan, False)
-        return self._along(self._neutral(1), "product", axis, keepdims, skip_nan)
 
-    prod = product
+class Reductions(Table):
+    prod = Table.product
+    var = Table.variance
 
-    def _extreme(self, name: str, axis: Axis, keepdims: bool, skip_nan: bool) -> Any:
-        if axis is not None or keepdims:
-            return self._along(self._unmasked(f"{name} along an axis"), name, axis, keepdims, skip_nan)
-        if self._valid is not None and name in ("min", "max"):
-            return self._statistic(name, skip_nan)
-        return self._unmasked(name).reduce(name, skip_nan, False)
-
-    @_for_numpy
-    def min(self, axis: Axis = None, *, keepdims: bool = False, skip_nan: bool = False) -> Any:
-        return self._extreme("min", axis, keepdims, skip_nan)
-
-    @_for_numpy
-    def max(self, axis: Axis = None, *, keepdims: bool = False, skip_nan: bool = False) -> Any:
-        return self._extreme("max", axis, keepdims, skip_nan)
-
-    @_for_numpy
-    def argmin(self, axis: int | None = None, *, keepdims: bool = False, skip_nan: bool = False) -> Any:
-        return self._extreme("argmin", axis, keepdims, skip_nan)
-
-    @_for_numpy
-    def argmax(self, axis: int | None = None, *, keepdims: bool = False, skip_nan: bool = False) -> Any:
-        return self._extreme("argmax", axis, keepdims, skip_nan)
-
-    def count_nonzero(self) -> int:
-        return int(self._neutral(0).reduce("count_nonzero", False, False))
-
-    @_for_numpy
-    def all(self, axis: Axis = None, *, keepdims: bool = False) -> Any:
-        if axis is None and not keepdims:
-            return self._neutral(1).reduce("count_nonzero", False, False) == self.size
-        return self._along(self._neutral(1), "all", axis, keepdims, False)
-
-    @_for_numpy
-    def any(self, axis: Axis = None, *, keepdims: bool = False) -> Any:
-        if axis is None and not keepdims:
-            return self.count_nonzero() > 0
-        return self._along(self._neutral(0), "any", axis, keepdims, False)
-
-    def _statistic(self, name: str, skip_nan: bool, ddof: int = 0) -> Number:
-        summary = self.stats()
-        value: Number | None = getattr(summary, name)(ddof) if name in ("variance", "std") else getattr(summary, name)
-        return math.nan if value is None or (summary.nan_count and not skip_nan) else value
-
-    def _moment(self, name: str, axis: Axis, keepdims: bool, skip_nan: bool, ddof: int) -> Any:
-        if ddof < 0:
-            raise ValueError(f"ddof is 0 or more, not {ddof}")
-        if axis is None and not keepdims:
-            return self._statistic(name, skip_nan, ddof)
-        return self._along(self._unmasked(f"{name} along an axis"), name, axis, keepdims, skip_nan, ddof)
-
-    @_for_numpy
-    def mean(self, axis: Axis = None, *, keepdims: bool = False, skip_nan: bool = False) -> Any:
-        """That of a whole array is exact, as are its variance and std."""
-        return self._moment("mean", axis, keepdims, skip_nan, 0)
-
-    @_for_numpy
-    def variance(self, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False, skip_nan: bool = False) -> Any:
-        return self._moment("variance", axis, keepdims, skip_nan, ddof)
-
-    var = variance
-
-    @_for_numpy
-    def std(self, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False, skip_nan: bool = False) -> Any:
-        return self._moment("std", axis, keepdims, skip_nan, ddof)
-
-    def _counted(self, mask: Operand | None) -> _native.Array | None:
-        if mask is None:
-            return self._valid
-        given = self.context.array(mask, "bool")._neutral(0).broadcast_to(self._values.shape)
-        return given if self._valid is None else _native.Array.binary("logical_and", given, self._valid)
+    def norm(self, p: float = 2, axis: Axis = None, **options: Unpack[Options]) -> Any:
+        """The Lp norm of all elements, or along axes, with the keywords of `sum`. `p` may be `math.inf`."""
+        return super().norm(axis, p=p, **options)  # type: ignore[misc]
 
     def _part(self, nodata: Nodata, mask: Operand | None) -> Part:
-        return Part(self.context._native, (self._values, self._counted(mask)), nodata, self._values.dtype)
+        return Part(self.context._native, self._counted(nodata, mask)._values, None, self._values.dtype)
 
-    def stats(self, *, nodata: Nodata = None, mask: Operand | None = None) -> _native.Summary:
+    @overload
+    def stats(self, axis: None = None, *, nodata: Nodata = None, mask: Operand | None = None) -> _native.Summary: ...
+
+    @overload
+    def stats(
+        self, axis: int | Sequence[int], *, keepdims: bool = False, nodata: Nodata = None, mask: Operand | None = None
+    ) -> npt.NDArray[np.object_]: ...
+
+    def stats(
+        self, axis: Axis = None, *, keepdims: bool = False, nodata: Nodata = None, mask: Operand | None = None
+    ) -> Any:
         """Counts, extremes, sum, mean and variance in one pass, exactly. NaNs are skipped and counted.
 
         `nodata` is a value or an inclusive `(low, high)`. `mask` is true for the elements that count.
+        Along `axis` it gives a NumPy array of summaries.
         """
-        return self._part(nodata, mask).stats()
+        if axis is None and not keepdims:
+            return self._part(nodata, mask).stats()
+        axes = list(range(self.ndim)) if axis is None else _axes(axis)
+        summaries = self._counted(nodata, mask)._values.stats_along(axes)
+        reduced = tuple(each % self.ndim for each in axes)
+        kept = np.array(summaries, object).reshape([1 if i in reduced else n for i, n in enumerate(self.shape)])
+        return kept if keepdims else kept.squeeze(reduced)
 
     def histogram(
         self, bins: Bins = 10, range: Range = None, *, nodata: Nodata = None, mask: Operand | None = None
@@ -206,57 +179,44 @@ class Reductions:
 
     def median(self, *, nodata: Nodata = None, mask: Operand | None = None) -> float:
         """The middle value, or the correctly rounded mean of the middle two. NaNs are skipped."""
-        return self._part(nodata, mask).median()
+        return self._real_number(self._part(nodata, mask).median())
 
     def mode(self, *, nodata: Nodata = None, mask: Operand | None = None) -> Mode:
         """The most frequent value. NaNs are skipped."""
-        return Mode(*self._values.mode(self._counted(mask), plain(nodata)))
+        return Mode(*self._counted(nodata, mask)._values.mode())
 
     def bincount(self, *, nodata: Nodata = None, mask: Operand | None = None) -> _native.Histogram:
         """Counts each integer from 0 to the greatest value, as `numpy.bincount`."""
-        return self._values.bincount(self._counted(mask), plain(nodata))
+        return self._counted(nodata, mask)._values.bincount()
 
     def segmented_stats(
         self, segments: _native.Segments, *, nodata: Nodata = None, mask: Operand | None = None
     ) -> list[_native.WeightedSummary]:
         """The exact, weighted statistics of each segment of an array of one axis. NaNs are skipped."""
-        return self._values.segmented_stats(segments, self._counted(mask), plain(nodata))
+        return self._counted(nodata, mask)._values.segmented_stats(segments)
 
-    def dot(self, other: Operand, *, exact: bool = False) -> Number:
-        """The sum of the products of the elements of two arrays of one shape."""
-        left, right = self._promoted(other, "dot")
-        return left.dot(right, exact)
+    def _real_number(self, value: float) -> float:
+        return typed(value, self._values.dtype)  # type: ignore[no-any-return]
 
     def asum(self, *, exact: bool = False) -> Number:
         """The sum of the magnitudes."""
-        return self._neutral(0).asum(exact)
+        return typed(*self._values.asum(exact))  # type: ignore[no-any-return]
 
     def nrm2(self, *, exact: bool = False) -> float:
         """The Euclidean norm of all elements, free of overflow and underflow."""
-        return self._neutral(0).norm(2, exact)
-
-    def norm(
-        self, p: float = 2, axis: Axis = None, *, keepdims: bool = False, skip_nan: bool = False, exact: bool = False
-    ) -> Any:
-        """The Lp norm of all elements, or along axes. `p` may be `math.inf`."""
-        if axis is None and not keepdims and not skip_nan:
-            return self._neutral(0).norm(p, exact)
-        if exact:
-            raise ValueError("only the norm of a whole array, without skip_nan, can be exact")
-        norms = self._along(self._neutral(0), "norm", axis, keepdims, skip_nan, p)
-        return norms.item() if axis is None and not keepdims else norms
+        return super().norm(exact=True) if exact else super().norm()  # type: ignore[misc, no-any-return]
 
     def matrix_norm(self, norm: MatrixNorm | Literal["fro"] | float = "frobenius", *, exact: bool = False) -> float:
         """The root of all squares, or the greatest sum of magnitudes in a column ("one") or a row ("infinity").
 
         NumPy's names for them, "fro", 1 and `math.inf`, work too.
         """
-        return self._neutral(0).matrix_norm(NUMPYS_MATRIX_NORMS.get(norm, str(norm)), exact)
+        return self._real_number(self._values.matrix_norm(NUMPYS_MATRIX_NORMS.get(norm, str(norm)), exact))
 
     def iamax(self) -> int:
         """The index of the first element of the greatest magnitude."""
-        return int(self._unmasked("iamax").reduce("iamax", False, False))
+        return typed(self._values.iamax(), "int64")  # type: ignore[no-any-return]
 
     def iamin(self) -> int:
         """The index of the first element of the least magnitude."""
-        return int(self._unmasked("iamin").reduce("iamin", False, False))
+        return typed(self._values.iamin(), "int64")  # type: ignore[no-any-return]

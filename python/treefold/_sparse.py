@@ -8,7 +8,8 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _native
-from ._array import Array, Operand
+from ._array import Array
+from ._base import Operand
 from ._host import as_bytes, dtype_name, numpy_dtype
 
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ class SparseMatrix:
         return offsets, columns, values
 
     def __matmul__(self, other: Operand) -> Array:
-        dense = self.context._input(other, "a sparse product")
+        dense = self.context._input(other)
         return Array(self.context, self._native.matmul(dense if "float" in dense.dtype else dense.cast(self._dtype)))
 
     def __rmatmul__(self, other: Operand) -> Array:

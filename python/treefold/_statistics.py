@@ -11,7 +11,7 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _native
-from ._host import Nodata, as_bytes, plain
+from ._host import Nodata, as_bytes, dtype_name, plain
 from ._raster import Raster
 
 Bins: TypeAlias = int | Sequence[float] | npt.NDArray[Any]
@@ -66,7 +66,7 @@ def part_of(context: _native.Context, raster: Raster, unscale: bool) -> tuple[Pa
     ranges = raster.ranges(raster.fills)
     values, valid = raster.loaded(ranges[1:])
     order = np.argsort([-abs(stride) for stride in values.strides], kind="stable")
-    mask, dtype = None if valid is None else as_bytes(valid.transpose(order)), values.dtype.name
+    mask, dtype = None if valid is None else as_bytes(valid.transpose(order)), dtype_name(values.dtype)
     return Part(context, (dtype, as_bytes(values.transpose(order)), mask), ranges[0] if ranges else None, dtype), []
 
 

@@ -10,6 +10,7 @@ mod op;
 mod operand;
 mod pending;
 mod program;
+mod sharing;
 mod slice;
 mod storage;
 mod typed;

@@ -1,0 +1,192 @@
+"""NumPy's reductions, averages and quantiles."""
+
+from __future__ import annotations
+
+import functools
+import math
+import warnings
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._host import to_numpy
+from .._numbers import typed
+
+if TYPE_CHECKING:
+    from .._array import Array
+
+
+def _is_empty(error: ValueError) -> bool:
+    return getattr(error, "code", None) == "empty"
+
+
+def reduce(name: str, skip_nan: bool, a: Array, axis: Any = None, *, where: Any = True, **options: Any) -> Any:
+    """The method `name` with NumPy's keywords, and with NumPy's answer where only NaNs are left."""
+    options = {key: value for key, value in options.items() if value is not np._NoValue}
+    if "correction" in options:
+        options["ddof"] = options.pop("correction")
+    if options.get("ddof", 0) % 1 or options.get("ddof", 0) < 0 or (where is not True and name in ("min", "max")):
+        raise NotImplementedError
+    out = options.pop("out", None)
+    mask = None if where is True or where is np._NoValue else where
+    try:
+        result = getattr(a, name)(axis, skip_nan=skip_nan, mask=mask, **options)
+    except ValueError as error:
+        if not _is_empty(error) or not a.size or name not in ("min", "max"):
+            raise
+        return typed(math.nan, a._values.dtype) if a.has_value().any() else np.ma.masked
+    if not hasattr(result, "is_masked"):
+        return result
+    if skip_nan and name in ("argmin", "argmax") and (result < 0).any():
+        raise ValueError(f"nan{name} met a slice that is all NaN")
+    return (result.filled(math.nan) if result.is_masked and not a.is_masked else result)._result(out)
+
+
+def _reduction(name: str, skip_nan: bool, positional: str) -> Callable[..., Any]:
+    names = positional.split()
+
+    def handler(a: Array, axis: Any = None, *args: Any, **options: Any) -> Any:
+        if not (args or options or skip_nan or a.is_masked):
+            return getattr(a, name)(axis)
+        if len(args) > len(names):
+            raise NotImplementedError
+        return reduce(name, skip_nan, a, axis, **dict(zip(names, args, strict=False)), **options)
+
+    return handler
+
+
+def _ptp(a: Array, axis: Any = None, out: Any = None, keepdims: bool = False) -> Any:
+    if a._values.dtype == "bool":
+        raise NotImplementedError
+    low, high = a.min_max(tuple(range(a.ndim)) if axis is None and out is not None else axis, keepdims=keepdims)
+    return high - low if out is None else (high - low)._write_to(out)
+
+
+def _average(a: Array, axis: Any = None, weights: Any = None, *, keepdims: bool = False) -> Any:
+    if weights is None:
+        return a.mean(axis, keepdims=keepdims)
+    weights = a.context._own(weights)
+    if weights.shape != a.shape:
+        if weights.ndim != 1 or not isinstance(axis, int) or weights.shape != a.shape[axis:][:1]:
+            raise NotImplementedError
+        weights = weights.reshape(-1, *[1] * (a.ndim - 1 - axis % a.ndim)).broadcast_to(a.shape)
+    dtype = np.result_type(a.dtype, weights.dtype, *["float64"] * (a.dtype.kind in "biu"))
+    terms = a.astype(dtype) * weights
+    weight = weights.astype(dtype).sum(axis, keepdims=keepdims, mask=terms.has_value() if terms.is_masked else None)
+    if terms.is_masked:
+        if axis is None and not keepdims:
+            return terms.sum() / weight if weight else np.ma.masked
+        weight = weight.with_nodata(0)
+    elif not np.all(weight):
+        raise ZeroDivisionError("the weights add up to zero")
+    return terms.sum(axis, keepdims=keepdims) / weight
+
+
+def _ranked_on_host(name: str, skip_nan: bool, a: Array, *args: Any, **options: Any) -> Any:
+    """No kernel finds quantiles along an axis."""
+    values = a.numpy()
+    if not np.ma.is_masked(values):
+        return getattr(np, "nan" * skip_nan + name)(np.asarray(values), *args, **options)
+    along = {"axis": options["axis"], "keepdims": options["keepdims"]}
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        found = getattr(np, f"nan{name}")(np.ma.filled(values.astype(np.float64), np.nan), *args, **options)
+    if not skip_nan:
+        found = np.where(np.ma.filled(np.isnan(values), False).any(**along), np.nan, found)
+    hidden = np.broadcast_to(np.ma.getmaskarray(values).all(**along), np.shape(found))
+    return np.ma.MaskedArray(np.where(hidden, 0, found), hidden)
+
+
+def _ranked_on_device(name: str, skip_nan: bool, a: Array, q: tuple[Any, ...], method: str, sample: Any) -> Any:
+    if not skip_nan and a.dtype.kind not in "biu" and a._unary("isnan").any():
+        return np.full(sample.shape, np.nan)
+    try:
+        found = a.quantiles(np.divide(q[0], 100) if name == "percentile" else q[0], method=method) if q else a.median()
+    except ValueError as error:
+        if not _is_empty(error):
+            raise
+        return np.full(sample.shape, np.nan) if a.has_value().any() else np.ma.MaskedArray(sample, True)
+    return np.reshape(found, sample.shape)
+
+
+def _ranked(name: str, skip_nan: bool, a: Array, q: tuple[Any, ...], axis: Any, out: Any, **options: Any) -> Any:
+    # NumPy checks the arguments, and tells the type.
+    sample = getattr(np, name)(np.zeros((1,) * a.ndim, a.dtype), *q, **options)
+    is_wide = sample.dtype.kind in "iu" and sample.dtype.itemsize == 8
+    if axis is not None or is_wide or not a.size:
+        found = _ranked_on_host(name, skip_nan, a, *q, axis=axis, **options)
+    else:
+        found = _ranked_on_device(name, skip_nan, a, q, options.get("method", ""), sample)
+    if np.ndim(found) or out is not None:
+        return a.context.array(found, sample.dtype)._result(out)
+    if np.ma.is_masked(found):
+        return np.ma.masked
+    return typed((found if sample.dtype.kind == "f" else found.astype(sample.dtype)).item(), sample.dtype.name)
+
+
+def _median(
+    skip_nan: bool, a: Array, axis: Any = None, out: Any = None, overwrite_input: bool = False, keepdims: bool = False
+) -> Any:
+    return _ranked("median", skip_nan, a, (), axis, out, keepdims=keepdims)
+
+
+def _quantile(
+    name: str,
+    skip_nan: bool,
+    a: Array,
+    q: Any,
+    axis: Any = None,
+    out: Any = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+) -> Any:
+    q = q if type(q) in (int, float) else np.asarray(q)
+    return _ranked(name, skip_nan, a, (q,), axis, out, method=method, keepdims=keepdims)
+
+
+def _counting(function: Callable[..., Any], position: int) -> Callable[..., Any]:
+    """A function that counts or weighs elements wherever they lie, of those that have a value."""
+
+    def handler(a: Array, *args: Any, **options: Any) -> Any:
+        if not a.is_masked or len(args) > position:
+            raise NotImplementedError
+        values, weights = a.numpy(), options.get("weights")
+        kept = ~np.ma.getmaskarray(values)
+        if weights is not None:
+            kept &= ~np.ma.getmaskarray(weights := to_numpy(weights))
+            options["weights"] = np.asarray(weights)[kept]
+        return function(np.asarray(values)[kept], *args, **options)
+
+    return handler
+
+
+METHODS = {
+    "sum": ("sum", "dtype out keepdims"),
+    "prod": ("product", "dtype out keepdims"),
+    "min": ("min", "out keepdims"),
+    "max": ("max", "out keepdims"),
+    "argmin": ("argmin", "out"),
+    "argmax": ("argmax", "out"),
+    "mean": ("mean", "dtype out keepdims"),
+    "var": ("variance", "dtype out ddof keepdims"),
+    "std": ("std", "dtype out ddof keepdims"),
+}
+"""For those that have a form for NaNs: the method, and the parameters that follow `axis`."""
+
+OF_ARRAY: dict[str, Callable[..., Any]] = {
+    **{name: _reduction(name, False, "out keepdims") for name in ("all", "any", "count_nonzero")},
+    "amin": _reduction("min", False, "out keepdims"),
+    "amax": _reduction("max", False, "out keepdims"),
+    "ptp": _ptp,
+    "average": _average,
+    "histogram": _counting(np.histogram, 3),
+    "histogram_bin_edges": _counting(np.histogram_bin_edges, 2),
+    "bincount": _counting(np.bincount, 0),
+}
+for _prefix in ("", "nan"):
+    OF_ARRAY |= {_prefix + name: _reduction(method, bool(_prefix), rest) for name, (method, rest) in METHODS.items()}
+    OF_ARRAY |= {
+        _prefix + name: functools.partial(_quantile, name, bool(_prefix)) for name in ("quantile", "percentile")
+    }
+    OF_ARRAY[_prefix + "median"] = functools.partial(_median, bool(_prefix))
