@@ -42,6 +42,7 @@ pub(crate) fn simd_on<R>(dtype: DType, work: impl FnOnce() -> R) -> R {
 }
 
 /// Evaluates an expression through [`simd_on`], for elements of the type given.
+#[cfg(feature = "reduce")]
 macro_rules! vectorised {
     ($type:ty, $work:expr) => {
         $crate::cpu::simd_on(
@@ -51,6 +52,7 @@ macro_rules! vectorised {
         )
     };
 }
+#[cfg(feature = "reduce")]
 pub(crate) use vectorised;
 
 /// Runs `work`, a loop over elements that needs no copy for each instruction set.

@@ -81,7 +81,9 @@ pub use kernels::reduce::{Along, Reducing, ReductionOp, Segments};
 pub use kernels::sparse::{SparseData, SparseMatrix, SparsePlan, Spmm, Spmv, TransposeMode};
 #[cfg(feature = "vectors")]
 pub use kernels::vectors::{MatrixNorm, Normalize};
-pub use numeric::{DType, Element, Float, Scalar, Summary, WeightedSummary};
+pub use numeric::{DType, Element, Float, Scalar};
+#[cfg(feature = "reduce")]
+pub use numeric::{Summary, WeightedSummary};
 #[cfg(feature = "selftest")]
 pub use selftest::{SelfTestCheck, SelfTestReport};
 #[cfg(feature = "reduce")]

@@ -19,6 +19,7 @@ pub(crate) struct Validity {
 #[derive(Clone)]
 pub(crate) struct NodataTest {
     /// `None` for the NaNs.
+    #[cfg_attr(not(feature = "reduce"), expect(dead_code))]
     pub(crate) keys: Option<KeyRange>,
     /// The one value, or the least and the greatest, as constants that every use of the test shares.
     pub(crate) bounds: Vec<DynArray>,

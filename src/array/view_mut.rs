@@ -93,6 +93,7 @@ impl<'a> DynViewMut<'a> {
     }
 
     /// The whole array that this is a view of.
+    #[cfg(feature = "vectors")]
     pub(crate) fn array(&self) -> &DynArray {
         self.array
     }

@@ -48,6 +48,7 @@ impl Context {
     }
 
     /// Runs `attempt`, and once more if the context [falls back](Context::falls_back).
+    #[cfg(feature = "reduce")]
     pub(crate) async fn or_on_cpu<T, F: Future<Output = Result<T>>>(self, attempt: impl Fn() -> F) -> Result<T> {
         let mut is_first = true;
         loop {

@@ -20,6 +20,7 @@ pub(crate) use cost::Work;
 pub use counters::Counters;
 pub use placement::Workload;
 pub use request::ContextRequest;
+#[cfg(feature = "tune")]
 pub(crate) use tunings::Tunings;
 
 use crate::cpu::Cpu;

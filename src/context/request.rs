@@ -220,6 +220,7 @@ impl Context {
     }
 
     /// A context that runs every call on this one's GPU, or on the CPU if it has none. See [`Gpu::sibling`].
+    #[cfg(any(feature = "tune", feature = "selftest"))]
     pub(crate) fn sibling(&self, plain: bool) -> Result<Context> {
         let Ok(gpu) = self.opened_gpu() else { return Ok(self.clone()) };
         let options = Options { device: Device::Gpu, tunings: Some(String::new()), ..Options::default() };

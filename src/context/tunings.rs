@@ -1,8 +1,10 @@
 //! The tuner's results, and their stored form, which docs/tuning.md describes.
 
+#[cfg(feature = "tune")]
 use std::fmt::Write;
 
 use super::{Context, CostModel};
+#[cfg(feature = "tune")]
 use crate::task::lock;
 use crate::{DeviceInfo, Error, Result};
 
@@ -22,6 +24,7 @@ fn identity(info: &DeviceInfo) -> String {
 }
 
 impl Tunings {
+    #[cfg(feature = "tune")]
     pub(crate) fn to_text(&self, info: &DeviceInfo) -> String {
         let mut text = format!("{HEADER} 2\n{}\ncost", identity(info));
         // Writing to a String cannot fail.
@@ -94,6 +97,7 @@ fn fields<N: std::str::FromStr>(line: &str) -> Option<(&str, Vec<N>)> {
 }
 
 impl Context {
+    #[cfg(feature = "tune")]
     pub(crate) fn apply_tunings(&self, tunings: Tunings) {
         self.gpu().into_iter().for_each(|gpu| gpu.set_tuned(tunings.records.clone()));
         lock(&self.0.planner).model = tunings.cost;

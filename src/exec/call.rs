@@ -58,6 +58,7 @@ impl<'a> Call<'a> {
     }
 
     /// The arithmetic of the whole call, where that and not its bytes may decide the time.
+    #[cfg(any(feature = "reduce", feature = "gemm"))]
     pub(crate) fn operations(mut self, operations: u64) -> Self {
         self.operations = operations;
         self
@@ -70,6 +71,7 @@ impl<'a> Call<'a> {
     }
 
     /// Says why a GPU cannot run the call, if it cannot.
+    #[cfg(any(feature = "reduce", feature = "gemm"))]
     pub(crate) fn gpu_can(mut self, check: &'a dyn Fn(&Gpu) -> Result<()>) -> Self {
         self.gpu_can = check;
         self

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Call, KERNEL_BINDINGS, Placed, Source, joint_program, max_inputs, write_whole};
+#[cfg(feature = "reduce")]
+use super::Source;
+use super::{Call, KERNEL_BINDINGS, Placed, joint_program, max_inputs, write_whole};
 use crate::array::{Layout, Program};
 use crate::{Array, DynArray, Element, NewShape, Result};
 
@@ -91,6 +93,7 @@ pub(crate) fn fit_together(arrays: &[&DynArray]) -> Result<()> {
 }
 
 /// As [`Source::new`], for the caller's expressions, which together may read more arrays than a kernel can bind.
+#[cfg(feature = "reduce")]
 pub(crate) fn fitted_source(arrays: &[&DynArray], mask: Option<&DynArray>) -> Result<Source> {
     let source = Source::new(arrays, mask)?;
     if source.layouts().count() <= max_inputs(source.context(), KERNEL_BINDINGS) {

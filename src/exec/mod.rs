@@ -3,22 +3,41 @@
 mod call;
 mod cut;
 mod eval;
+#[cfg(feature = "reduce")]
 mod fold;
 mod placed;
+#[cfg(feature = "reduce")]
 mod request;
 mod source;
 mod sweep;
+#[cfg(any(feature = "reduce", feature = "gemm"))]
 mod tuning;
 mod write;
 
-pub(crate) use call::{Body, Call, Target};
-pub(crate) use cut::{CUT_ALIGNMENT, Region, bytes_to_bind, cut, cut_at};
-pub(crate) use eval::{evaluate_largest, fit_together, fitted_source};
+#[cfg(feature = "gemm")]
+pub(crate) use call::Body;
+pub(crate) use call::{Call, Target};
+#[cfg(feature = "gemm")]
+pub(crate) use cut::cut_at;
+pub(crate) use cut::{CUT_ALIGNMENT, Region, bytes_to_bind, cut};
+#[cfg(feature = "reduce")]
+pub(crate) use eval::fitted_source;
+pub(crate) use eval::{evaluate_largest, fit_together};
+#[cfg(feature = "reduce")]
 pub(crate) use fold::Fold;
-pub(crate) use placed::{Placed, later};
+pub(crate) use placed::Placed;
+#[cfg(feature = "reduce")]
+pub(crate) use placed::later;
+#[cfg(feature = "reduce")]
 pub use request::Request;
+#[cfg(feature = "reduce")]
 pub(crate) use request::{Subject, subject_options};
 pub(crate) use source::*;
 pub(crate) use sweep::Sweep;
-pub(crate) use tuning::{Tunable, TunedChoice, is_power_of_two_in};
+#[cfg(any(feature = "gemm", feature = "tune"))]
+pub(crate) use tuning::Tunable;
+#[cfg(any(feature = "reduce", feature = "gemm"))]
+pub(crate) use tuning::TunedChoice;
+#[cfg(feature = "gemm")]
+pub(crate) use tuning::is_power_of_two_in;
 pub(crate) use write::{write, write_whole};

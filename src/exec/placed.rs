@@ -6,7 +6,9 @@ use futures_util::future::BoxFuture;
 
 use super::call::Job;
 use super::{Target, write};
-use crate::array::{Computation, Failure, Host, Layout, Storage, element_count};
+#[cfg(feature = "reduce")]
+use crate::array::element_count;
+use crate::array::{Computation, Failure, Host, Layout, Storage};
 use crate::context::Side;
 use crate::cpu::{STEP, TOUCH, is_worker};
 use crate::task::{block, finish};
@@ -190,6 +192,7 @@ impl Placed {
 
 /// An array of the bytes that `future` gives, in row-major order. It runs when the array is first needed, after what is
 /// put off for `inputs`, the arrays that it reads. It may wait for read-backs, and its failure lasts.
+#[cfg(feature = "reduce")]
 pub(crate) fn later(
     context: &Context,
     inputs: &[&DynArray],

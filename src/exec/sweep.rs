@@ -25,6 +25,7 @@ impl Sweep {
     }
 
     /// This sweep with every combination of these workgroup sizes, unrolls and grids.
+    #[cfg(feature = "tune")]
     pub(crate) fn variations(self, gpu: &Gpu, sizes: [u32; 3], unrolls: &[u32], grids: [u32; 3]) -> Vec<Sweep> {
         let mut sweeps = Vec::new();
         for &unroll in unrolls {

@@ -8,6 +8,7 @@ use crate::gpu::Gpu;
 
 /// A kernel's shape, as the integers that a tuning file stores. Their order and meaning are part of that format.
 pub(crate) trait Tunable: Copy + Debug {
+    #[cfg(feature = "tune")]
     fn record(&self) -> Vec<u32>;
 
     /// The shape that `record` stands for, if it is within the device's limits and all that the kernel assumes. Some
@@ -21,6 +22,7 @@ pub(crate) struct TunedChoice<T> {
     pub(crate) name: &'static str,
     /// The choice for the device's class.
     pub(crate) built_in: fn(&Gpu) -> T,
+    #[cfg(feature = "tune")]
     pub(crate) alternatives: fn(&Gpu) -> Vec<T>,
 }
 
@@ -37,6 +39,7 @@ pub(crate) fn is_power_of_two_in(value: u32, range: RangeInclusive<u32>) -> bool
 }
 
 impl Tunable for Sweep {
+    #[cfg(feature = "tune")]
     fn record(&self) -> Vec<u32> {
         vec![self.workgroup_size, self.unroll, self.min_steps, self.max_steps, self.workgroups]
     }

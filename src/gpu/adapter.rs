@@ -25,7 +25,9 @@ names!(Limits, Argument, "set of limits" { Adapter = "adapter", WebGpu = "webgpu
 #[cfg(any(test, feature = "__testing"))]
 names!(Limits, Argument, "set of limits" { Adapter = "adapter", WebGpu = "webgpu", Tiny = "tiny" });
 
+#[cfg(any(feature = "tune", feature = "selftest", feature = "__testing"))]
 pub(super) const TINY_BINDING: u64 = 64 << 10;
+#[cfg(any(feature = "tune", feature = "selftest", feature = "__testing"))]
 pub(super) const TINY_WORKGROUPS: u32 = 64;
 
 impl Limits {

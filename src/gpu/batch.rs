@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::completion::RESERVED_BYTES;
 use super::error_status::ErrorStatus;
 use super::pipeline::Pipeline;
-use super::{Buffer, Gpu, Kernel, WORK_PER_BYTE, count};
+use super::{Buffer, Gpu, Kernel, count};
 use crate::task::lock;
 use crate::{Error, Result};
 
@@ -149,8 +149,9 @@ impl Gpu {
     }
 
     /// Records the zeroing of a buffer.
+    #[cfg(any(feature = "reduce", feature = "cooperative-matrix"))]
     pub(crate) fn clear(&self, buffer: &Buffer) -> Result<()> {
-        self.record(buffer.size() * WORK_PER_BYTE, |batch| batch.clear(buffer))
+        self.record(buffer.size() * super::WORK_PER_BYTE, |batch| batch.clear(buffer))
     }
 
     fn record(&self, work: u64, command: impl FnOnce(&mut Batch) -> Result<Command>) -> Result<()> {

@@ -69,11 +69,13 @@ impl Buffer {
     }
 
     /// All of the buffer, for a `var<storage>`.
+    #[cfg(any(feature = "reduce", feature = "gemm"))]
     pub(crate) fn read(&self) -> Binding {
         self.read_range(0..self.size())
     }
 
     /// All of the buffer, for a `var<storage, read_write>`.
+    #[cfg(any(feature = "reduce", feature = "sparse"))]
     pub(crate) fn write(&self) -> Binding {
         self.write_range(0..self.size())
     }
@@ -170,6 +172,7 @@ impl Gpu {
     }
 
     /// A storage buffer of at least `bytes`, all zero.
+    #[cfg(any(feature = "reduce", feature = "cooperative-matrix"))]
     pub(crate) fn zeroed(&self, bytes: u64) -> Result<Buffer> {
         let buffer = self.allocate_as(bytes, STORAGE)?;
         self.clear(&buffer)?;

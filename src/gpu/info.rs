@@ -175,6 +175,7 @@ pub(crate) struct Capabilities {
     /// Storage bindings start at multiples of this, which is at least 256.
     pub(crate) alignment: u64,
     pub(crate) storage_buffers: u32,
+    #[cfg_attr(not(any(feature = "reduce", feature = "gemm")), expect(dead_code))]
     pub(crate) workgroup_bytes: u32,
     pub(crate) workgroup_size: u32,
     /// Workgroups along one dimension of a dispatch.
@@ -182,7 +183,9 @@ pub(crate) struct Capabilities {
     /// The operations in a piece of work that cannot be cut further without changing its result: a fraction of a second
     /// on the slowest device of its kind. Unlike `Gpu::work_budget` it never changes.
     pub(crate) work_per_submit: u64,
+    #[cfg_attr(not(feature = "reduce"), expect(dead_code))]
     pub(crate) subgroups: bool,
+    #[cfg_attr(not(feature = "gemm"), expect(dead_code))]
     pub(crate) f16: bool,
     pub(crate) int64: bool,
     /// `f64` arithmetic, together with the 64-bit integers that carry its bits.
@@ -220,6 +223,7 @@ impl Capabilities {
         }
     }
 
+    #[cfg(any(feature = "tune", feature = "selftest"))]
     pub(super) fn plain(&self) -> Capabilities {
         Capabilities {
             max_binding: self.max_binding.min(super::adapter::TINY_BINDING),

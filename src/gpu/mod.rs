@@ -39,9 +39,11 @@ pub use info::{DeviceClass, DeviceInfo};
 pub use interop::wgpu;
 #[cfg(feature = "cooperative-matrix")]
 pub(crate) use matrix_units::MatrixUnit;
+#[cfg(any(feature = "reduce", feature = "gemm"))]
 pub(crate) use pace::WORK_PER_BYTE;
 pub(crate) use pipeline::Kernel;
 pub(crate) use shader::{Extension, Shader, include_wgsl};
+#[cfg(feature = "reduce")]
 pub(crate) use transfer::Fence;
 
 use crate::task::lock;
@@ -155,6 +157,7 @@ impl Gpu {
 
     /// Another runtime on the same device, with caches of its own. A `plain` one keeps to the smallest limits and uses
     /// no optional feature.
+    #[cfg(any(feature = "tune", feature = "selftest"))]
     pub(crate) fn sibling(&self, plain: bool) -> crate::Result<Gpu> {
         self.poller.loss.check()?;
         // Else the sibling's submit would carry our uploads, and their abort would go uncounted.
@@ -170,10 +173,12 @@ impl Gpu {
         Ok(sibling)
     }
 
+    #[cfg(any(feature = "reduce", feature = "gemm"))]
     pub(crate) fn tuned(&self, name: &str) -> Option<Vec<u32>> {
         lock(&self.tuned).iter().find(|(known, _)| known == name).map(|(_, record)| record.clone())
     }
 
+    #[cfg(any(feature = "tune", feature = "selftest"))]
     pub(crate) fn all_tuned(&self) -> Vec<(String, Vec<u32>)> {
         lock(&self.tuned).clone()
     }

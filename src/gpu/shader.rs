@@ -16,7 +16,9 @@ pub(crate) use include_wgsl;
 /// An optional feature that a shader uses. `Capabilities` says whether the device has it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Extension {
+    #[cfg_attr(not(any(feature = "reduce", feature = "cooperative-matrix")), expect(dead_code))]
     Subgroups,
+    #[cfg_attr(not(feature = "gemm"), expect(dead_code))]
     F16,
     F64,
     #[cfg(feature = "cooperative-matrix")]
@@ -50,6 +52,7 @@ impl Shader {
         self.line(format_args!("const {name} = {value};"))
     }
 
+    #[cfg(feature = "gemm")]
     pub(crate) fn alias(&mut self, name: &str, wgsl_type: &str) -> &mut Shader {
         self.line(format_args!("alias {name} = {wgsl_type};"))
     }

@@ -129,6 +129,7 @@ impl Gpu {
     }
 
     /// The first `len` values of a buffer.
+    #[cfg(any(feature = "reduce", feature = "cooperative-matrix"))]
     pub(crate) async fn read<T: bytemuck::Pod>(&self, buffer: &Buffer, len: usize) -> Result<Vec<T>> {
         let mut values = vec![T::zeroed(); len];
         self.read_into(buffer, 0, bytemuck::cast_slice_mut(&mut values)).await?;

@@ -1,11 +1,9 @@
 //! A fixed-point accumulator wide enough for any sum of `f64`s or of their products.
 
-use super::Exact;
+use super::{Exact, FLOAT_BLOCK};
 
 /// Independent running sums in [`Accumulator::add_floats`]: enough vectors to hide the latency of an addition.
 const LANES: usize = 16;
-/// The most values that [`Accumulator::add_floats`] takes at once. Two such blocks fit any L1 cache.
-pub(crate) const FLOAT_BLOCK: usize = 1024;
 /// Binades between the largest value and the anchor, so that a lane's sum stays in the anchor's binade.
 const HEADROOM: i32 = (FLOAT_BLOCK / LANES).ilog2() as i32 + 3;
 

@@ -79,6 +79,7 @@ impl DType {
     }
 
     /// The type of a total that stays on the device; see [`Element::Total`](crate::Element::Total).
+    #[cfg(feature = "reduce")]
     pub(crate) const fn total(self) -> DType {
         match self.lane() {
             Lane::U32 | Lane::U64 => DType::U64,

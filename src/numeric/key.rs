@@ -43,6 +43,7 @@ pub(crate) struct KeyRange {
 
 impl KeyRange {
     /// The least range that holds both.
+    #[cfg(feature = "reduce")]
     pub(crate) fn union(self, other: KeyRange) -> KeyRange {
         KeyRange { first: self.first.min(other.first), last: self.last.max(other.last) }
     }

@@ -5,6 +5,7 @@ use std::ops::Not;
 use super::Element;
 
 /// An element as the CPU twins see it: `bool` is `u8`, and `f16` and `bf16` are widened to `f32`.
+#[cfg_attr(not(feature = "reduce"), expect(dead_code))]
 pub(crate) trait Number: Element + bytemuck::Pod + Default {
     /// An integer of the same width that sorts as the values do, with -0 below +0 and NaNs beyond the infinities.
     /// Unlike a shader's key it is signed for floats, since that is what vector units compare.

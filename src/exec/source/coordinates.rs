@@ -8,10 +8,14 @@
 //! - `fn {prefix}load(first, lanes) -> Quad`
 //! - `fn {prefix}store(first, lanes, live: vec4<bool>, given: Quad)`, where `given` is the program's `Op::Given`
 
+use super::GpuSource;
+#[cfg(feature = "gemm")]
+use super::Indexing;
 use super::wgsl::{Access, Bound, FIRST_BINDING, SourceKey, quad_type};
-use super::{GpuSource, Indexing};
 use crate::array::Op;
-use crate::gpu::{Binding, Shader};
+#[cfg(feature = "gemm")]
+use crate::gpu::Binding;
+use crate::gpu::Shader;
 
 const RANK: usize = 3;
 /// What starts the names of each source of a shader.
@@ -57,6 +61,7 @@ impl ByCoordinates {
 
 impl GpuSource<'_> {
     /// Whether one load gives each aligned quad of the `operand`th input along an axis.
+    #[cfg(feature = "gemm")]
     pub(crate) fn is_packed(&self, operand: usize, along: usize) -> bool {
         self.operands().nth(operand).is_some_and(|(memory, layout)| {
             let keeps_alignment = |(axis, (extent, stride))| axis == along || extent == 1 || stride % 4 == 0;
@@ -69,6 +74,7 @@ impl GpuSource<'_> {
     }
 
     /// The key and the bindings of a source that fits them.
+    #[cfg(feature = "gemm")]
     pub(crate) fn by_coordinates(&self, reading: ByCoordinates) -> (SourceKey, Vec<Binding>) {
         let mut inputs = Vec::new();
         for (operand, (memory, layout)) in self.operands().enumerate() {

@@ -8,27 +8,34 @@ mod coordinates;
 mod cpu;
 mod gpu;
 mod inputs;
+#[cfg(feature = "reduce")]
+mod placing;
 mod side;
 mod wgsl;
 mod wgsl_op;
 mod window;
 
 pub(crate) use coordinates::ByCoordinates;
-pub(crate) use cpu::{ALL_LIVE, BLOCK, CpuSource, Reader, copy_strided};
+#[cfg(feature = "reduce")]
+pub(crate) use cpu::{ALL_LIVE, Reader};
+pub(crate) use cpu::{BLOCK, CpuSource, copy_strided};
 pub(crate) use gpu::GpuSource;
 pub(crate) use inputs::{KERNEL_BINDINGS, joint_program, max_inputs};
 pub(crate) use side::{check_inputs, choose_side};
-pub(crate) use wgsl::{SourceKey, declare_lane, declare_sink};
-pub(crate) use window::{Fit, Indexing, Window, WindowPlan};
+#[cfg(feature = "reduce")]
+pub(crate) use wgsl::declare_sink;
+pub(crate) use wgsl::{SourceKey, declare_lane};
+#[cfg(feature = "reduce")]
+pub(crate) use window::Fit;
+pub(crate) use window::{Indexing, Window, WindowPlan};
 
 use crate::array::{Layout, Program};
-use crate::context::{Side, Work};
-use crate::gpu::Gpu;
 use crate::{Context, DType, DynArray, Error, Result};
 
 /// The elements of one or more arrays of one shape, read together and only once.
 #[derive(Clone)]
 pub(crate) struct Source {
+    #[cfg_attr(not(feature = "reduce"), expect(dead_code))]
     context: Context,
     shape: Vec<usize>,
     program: Program,
@@ -62,14 +69,6 @@ impl Source {
         })
     }
 
-    /// Visits the elements in the order of the first input's memory: for kernels to which order means nothing.
-    pub(crate) fn unordered(self) -> Source {
-        match self.program.inputs.first().map(|input| input.layout.clone()) {
-            Some(lead) => self.viewed(&|layout| layout.in_memory_order_of(&lead)),
-            None => self,
-        }
-    }
-
     /// The same arrays through a view.
     pub(crate) fn viewed(mut self, view: &dyn Fn(&Layout) -> Layout) -> Source {
         self.program.inputs.iter_mut().for_each(|input| input.layout = view(&input.layout));
@@ -82,20 +81,6 @@ impl Source {
         self.program.inputs.iter().map(|input| &input.layout)
     }
 
-    pub(crate) fn context(&self) -> &Context {
-        &self.context
-    }
-
-    /// The same arrays, placed by another handle of their context.
-    pub(crate) fn placed_by(self, context: Context) -> Source {
-        Source { context, ..self }
-    }
-
-    /// Whether the GPU holds any of the inputs.
-    pub(crate) fn is_resident(&self) -> bool {
-        self.program.inputs.iter().any(|input| input.storage.has_buffer())
-    }
-
     pub(crate) fn len(&self) -> usize {
         self.shape.iter().product()
     }
@@ -103,25 +88,5 @@ impl Source {
     /// The type of the `root`th array.
     pub(crate) fn dtype(&self, root: usize) -> DType {
         self.program.nodes[self.roots[root]].dtype
-    }
-
-    /// Picks the side for one pass of about `operations` an element, and waits until the inputs are ready for it.
-    pub(crate) async fn place(&self, call: &'static str, operations: u64) -> Result<Side> {
-        self.place_if(call, operations, &|_| Ok(())).await
-    }
-
-    /// As [`Source::place`], for a kernel that needs more of the GPU than its source does.
-    pub(crate) async fn place_if(
-        &self,
-        call: &'static str,
-        operations: u64,
-        gpu_can: &(dyn Fn(&Gpu) -> Result<()> + Sync),
-    ) -> Result<Side> {
-        let operations = (operations + self.program.cost()).saturating_mul(self.len() as u64);
-        let side = choose_side(&self.context, call, &[&self.program], Work { operations, ..Work::default() }, gpu_can)?;
-        for input in &self.program.inputs {
-            input.storage.make_ready(&self.context, side).await?;
-        }
-        Ok(side)
     }
 }

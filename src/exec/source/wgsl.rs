@@ -88,6 +88,7 @@ impl SourceKey {
     }
 
     /// Whether a `load` leaves its mask in the kernel's `op_mask`.
+    #[cfg(feature = "reduce")]
     pub(crate) fn is_masked(&self) -> bool {
         self.masked
     }

@@ -31,6 +31,7 @@ pub(crate) struct Window {
     /// For `Launch::work`.
     pub(crate) work: u64,
     /// Maps an element's index in the window to its row-major index in the source. It keeps their order.
+    #[cfg_attr(not(feature = "reduce"), expect(dead_code))]
     pub(crate) indices: Layout,
 }
 
@@ -38,13 +39,16 @@ pub(crate) struct Window {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Indexing {
     /// Four in a row, from a multiple of 4.
+    #[cfg_attr(not(feature = "reduce"), expect(dead_code))]
     Aligned,
     Any,
     /// None: it gives coordinates instead.
+    #[cfg_attr(not(feature = "gemm"), expect(dead_code))]
     Coordinates(ByCoordinates),
 }
 
 /// Whether a source is within the limits of one dispatch.
+#[cfg(feature = "reduce")]
 pub(crate) enum Fit {
     Whole(Box<Window>),
     /// It is not, and halving this axis helps most.
@@ -77,6 +81,7 @@ impl Source {
     }
 
     /// One window over all of a source that is not empty, for a kernel that does its own cutting and indexing.
+    #[cfg(feature = "reduce")]
     pub(crate) fn fit(&self, gpu: &Gpu, plan: &WindowPlan<'_>, indexing: Indexing) -> Result<Fit> {
         let mut whole = self.on_gpu(gpu, plan)?;
         let (operations, max_len) = self.budget(gpu, plan);

@@ -97,6 +97,7 @@ impl DynArray {
     }
 
     /// The mask of the places where all of some arrays of one shape have a value.
+    #[cfg(feature = "reduce")]
     pub(crate) fn common_mask(arrays: &[DynArray]) -> Result<Option<DynArray>> {
         arrays.iter().try_fold(None, |mask, array| both(mask, array.joint_mask()?))
     }

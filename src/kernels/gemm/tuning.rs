@@ -152,6 +152,7 @@ impl Tuning {
 }
 
 /// Tiles worth trying as [`Tuning::large`] or [`Tuning::medium`]. One beyond a device's limits is passed over.
+#[cfg(feature = "tune")]
 pub(crate) fn candidates(class: DeviceClass) -> Vec<Tile> {
     const GPU: [SharedTile; 7] = [
         shared([128, 128, 16], [8, 8]),
@@ -173,10 +174,12 @@ pub(crate) fn candidates(class: DeviceClass) -> Vec<Tile> {
 pub(crate) const LARGE_TILE: TunedChoice<Tile> = TunedChoice {
     name: "gemm",
     built_in: |gpu| Tuning::built_in(gpu).large,
+    #[cfg(feature = "tune")]
     alternatives: |gpu| candidates(gpu.info.class()),
 };
 
 impl Tunable for Tile {
+    #[cfg(feature = "tune")]
     fn record(&self) -> Vec<u32> {
         match *self {
             Tile::Register(tile) => vec![0, tile.rows, tile.columns, tile.depth, tile.tile_lanes, tile.depth_lanes],

@@ -25,4 +25,5 @@ pub(crate) use segments::Run;
 pub use segments::Segments;
 pub use table::ReductionOp;
 pub use whole::Reducing;
+#[cfg(feature = "vectors")]
 pub(crate) use whole::request;

@@ -65,6 +65,7 @@ fn built_in(gpu: &Gpu) -> Tuning {
 }
 
 /// What else is worth trying on a class of device.
+#[cfg(feature = "tune")]
 pub(super) fn candidates(class: DeviceClass) -> Vec<Tuning> {
     match class {
         DeviceClass::Software => vec![
@@ -85,10 +86,15 @@ pub(super) fn candidates(class: DeviceClass) -> Vec<Tuning> {
     }
 }
 
-pub(crate) const SHAPES: TunedChoice<Tuning> =
-    TunedChoice { name: "spmm", built_in, alternatives: |gpu| candidates(gpu.info.class()) };
+pub(crate) const SHAPES: TunedChoice<Tuning> = TunedChoice {
+    name: "spmm",
+    built_in,
+    #[cfg(feature = "tune")]
+    alternatives: |gpu| candidates(gpu.info.class()),
+};
 
 impl Tunable for Tuning {
+    #[cfg(feature = "tune")]
     fn record(&self) -> Vec<u32> {
         vec![
             self.workgroup_size,

@@ -12,14 +12,19 @@ use half::{bf16, f16};
 use self::gather::Gather;
 pub(crate) use self::gather::copy_strided;
 use super::Source;
-use crate::array::{Layout, Node, Op};
-use crate::numeric::{FLOAT_BLOCK, Number, with_number};
+#[cfg(feature = "reduce")]
+use crate::array::Layout;
+use crate::array::{Node, Op};
+#[cfg(feature = "reduce")]
+use crate::numeric::Number;
+use crate::numeric::{FLOAT_BLOCK, with_number};
 use crate::{DType, Result, Scalar};
 
 /// The most elements that a [`Reader`] holds at once.
 pub(crate) const BLOCK: usize = FLOAT_BLOCK;
 
 /// The mask of a block that has none.
+#[cfg(feature = "reduce")]
 pub(crate) static ALL_LIVE: [u8; BLOCK] = [1; BLOCK];
 
 /// A source whose inputs are in host memory.
@@ -30,6 +35,7 @@ pub(crate) struct CpuSource<'a> {
     /// The scratch block of each node.
     slots: Vec<usize>,
     roots: Vec<usize>,
+    #[cfg_attr(not(feature = "reduce"), expect(dead_code))]
     masked: bool,
     len: usize,
 }
@@ -73,6 +79,7 @@ fn assign_slots(nodes: &[Node], roots: &[usize]) -> Vec<usize> {
 
 impl<'a> CpuSource<'a> {
     /// Borrowed elements at any alignment, and a mask of as many bytes.
+    #[cfg(feature = "reduce")]
     pub(crate) fn from_bytes(dtype: DType, bytes: &'a [u8], mask: Option<&'a [u8]>) -> CpuSource<'a> {
         let len = bytes.len() / dtype.size();
         let layout = Layout::row_major(&[len]);
@@ -108,6 +115,7 @@ impl<'a> CpuSource<'a> {
     }
 
     /// Roughly what it takes to read and compute so many of the elements, if there are as many.
+    #[cfg(feature = "reduce")]
     pub(crate) fn operations_on(&self, elements: usize) -> u64 {
         (crate::cpu::TOUCH + self.nodes.iter().map(Node::cost).sum::<u64>()) * elements.min(self.len) as u64
     }
@@ -183,11 +191,13 @@ pub(crate) struct Reader<'a> {
 
 impl Reader<'_> {
     /// Makes `range` the elements still to come.
+    #[cfg(feature = "reduce")]
     pub(crate) fn seek(&mut self, range: Range<usize>) {
         (self.block, self.end) = (range.start..range.start, range.end);
     }
 
     /// Computes the next block, of at most [`BLOCK`] elements, and returns their row-major indices.
+    #[cfg(feature = "reduce")]
     pub(crate) fn advance(&mut self) -> Option<Range<usize>> {
         if self.block.end >= self.end {
             return None;
@@ -215,12 +225,14 @@ impl Reader<'_> {
 
     /// The block of the `root`th array. `T` is its type's [`Number`].
     #[inline(always)]
+    #[cfg(feature = "reduce")]
     pub(crate) fn values<T: Number>(&self, root: usize) -> &[T] {
         bytemuck::cast_slice(self.bytes(self.source.roots[root]))
     }
 
     /// The block of the mask: 0 for the elements to leave out.
     #[inline(always)]
+    #[cfg(feature = "reduce")]
     pub(crate) fn mask(&self) -> Option<&[u8]> {
         self.source.masked.then(|| self.values(self.source.roots.len() - 1))
     }

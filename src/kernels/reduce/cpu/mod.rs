@@ -13,7 +13,9 @@ use std::ops::Range;
 use twin::Slots;
 pub(crate) use twin::{Block, Monoid, State, Twin, Wanted};
 use walk::Walk;
-pub(crate) use words::{convert, scalar_of, store, word_of};
+#[cfg(feature = "vectors")]
+pub(crate) use words::convert;
+pub(crate) use words::{scalar_of, store, word_of};
 
 use super::segments::{Capacity, Plan, plans};
 use super::{Extents, Operator, Run};

@@ -52,6 +52,7 @@ impl Squares {
     }
 
     /// Squares that add up to `value`, which is not negative.
+    #[cfg(feature = "vectors")]
     pub(crate) fn with_value(value: f64) -> Squares {
         let exponent = if value == 0.0 { LEAST_EXPONENT } else { exponent_of(value) / 2 };
         Squares { sum: value * power_of_two(-exponent) * power_of_two(-exponent), exponent }
@@ -81,6 +82,7 @@ impl Squares {
 
     /// The greater, or this one if it is NaN.
     #[inline(always)]
+    #[cfg(feature = "vectors")]
     pub(crate) fn max(self, other: Squares) -> Squares {
         let exponent = self.exponent.max(other.exponent);
         let (own, other) = (self.sum_at(exponent), other.sum_at(exponent));

@@ -3,7 +3,12 @@
 use crate::exec::{Sweep, TunedChoice};
 use crate::gpu::{DeviceClass, Gpu};
 
-pub(crate) const SWEEP: TunedChoice<Sweep> = TunedChoice { name: "stats", built_in, alternatives };
+pub(crate) const SWEEP: TunedChoice<Sweep> = TunedChoice {
+    name: "stats",
+    built_in,
+    #[cfg(feature = "tune")]
+    alternatives,
+};
 
 /// An invocation ends by emptying its registers through atomics, so it takes more steps than in a plain reduction.
 fn built_in(gpu: &Gpu) -> Sweep {
@@ -17,6 +22,7 @@ fn built_in(gpu: &Gpu) -> Sweep {
     Sweep { workgroup_size, unroll: 0, min_steps, max_steps: 512, workgroups }.within_limits(gpu)
 }
 
+#[cfg(feature = "tune")]
 fn alternatives(gpu: &Gpu) -> Vec<Sweep> {
     let (sizes, grids, min_steps) = match gpu.info.class() {
         DeviceClass::Software => ([8, 4, 16], [64, 16, 512], 256),

@@ -64,6 +64,7 @@ pub(crate) struct TileKey {
 pub(crate) enum Chunks {
     /// As many as keep the device busy.
     Enough,
+    #[cfg_attr(not(feature = "vectors"), expect(dead_code))]
     Fewest,
 }
 
