@@ -4,7 +4,6 @@
 //! all that only they call. The second module works on the core's memory, and fills those slots as it starts.
 
 use std::collections::HashSet;
-use std::error::Error;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use walrus::ir::Value;
@@ -14,7 +13,7 @@ use walrus::{
     ImportKind, ImportedFunction, Module,
 };
 
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+use crate::{Result, path_of};
 
 /// The Rust modules that nothing else calls.
 const ON_DEMAND: [&str; 3] = ["treefold::selftest::", "treefold::tune::", "treefold_wasm::diagnostics::"];
@@ -72,7 +71,7 @@ fn empty_slots(core: &mut Module) -> Result<Vec<(i32, FunctionId)>> {
         };
         for (slot, item) in (*first..).zip(items) {
             let function = core.funcs.get(*item);
-            let is_named = ON_DEMAND.iter().any(|path| function.name.as_ref().is_some_and(|name| name.contains(path)));
+            let is_named = ON_DEMAND.iter().any(|path| path_of(function).contains(path));
             if is_named && instructions(function) >= Some(LEAST_MOVED) {
                 moved.push((slot, std::mem::replace(item, trap)));
             }

@@ -1,5 +1,6 @@
 //! Futures that JavaScript polls, so that it decides when they pause and when they end.
 
+use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake};
@@ -19,7 +20,9 @@ pub fn job(work: impl Future<Output = Result<JsValue>> + 'static) -> Job {
 
 /// The job of a call of the crate, whose result `convert` turns into a JavaScript value.
 pub fn job_of<T: 'static>(call: impl Future<Output = treefold::Result<T>> + 'static, convert: fn(T) -> JsValue) -> Job {
-    job(async move { Ok(convert(call.await?)) })
+    // Less code for each kind of call than an async block.
+    let mut call = Box::pin(call);
+    job(poll_fn(move |cx| call.as_mut().poll(cx).map(|outcome| Ok(convert(outcome?)))))
 }
 
 #[wasm_bindgen]

@@ -20,6 +20,15 @@ use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen(start)]
 fn start() {
-    // Without this a panic is a bare "unreachable executed".
-    std::panic::set_hook(Box::new(|panic| convert::report_panic(&panic.to_string())));
+    // Without this a panic is a bare "unreachable executed". Only a build for development knows its place.
+    std::panic::set_hook(Box::new(|panic| match cfg!(debug_assertions) {
+        true => convert::report_panic(&panic.to_string()),
+        false => convert::report_panic(panic.payload_as_str().unwrap_or_default()),
+    }));
+}
+
+/// A build for release calls this in place of Rust's own panic, whose arguments take room at every index.
+#[wasm_bindgen(js_name = outOfBounds)]
+pub fn out_of_bounds() {
+    convert::report_panic("an index is out of bounds");
 }
