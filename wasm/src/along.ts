@@ -1,77 +1,58 @@
-import type { NDArray } from "./array.js";
-import * as check from "./check.js";
-import type { DType } from "./dtype.js";
-import type { NaNOptions } from "./reductions.js";
+// Reductions along axes and by segments.
 
-export interface AlongOptions extends NaNOptions {
+import { array, type NDArray } from "./array.js";
+import * as check from "./check.js";
+import { type AlongReductions, TABLE } from "./generated/reductions.js";
+import { SIGNAL, type SignalOptions } from "./job.js";
+import { type FilterOptions, withNodata } from "./options.js";
+import type { Summary } from "./records.js";
+import { argumentsOf, type ExactOptions, install, type NaNOptions, placed } from "./reduction.js";
+import { output } from "./view-mut.js";
+
+export type SegmentOptions = NaNOptions & ExactOptions & FilterOptions;
+
+export interface AlongOptions extends SegmentOptions {
   /** Keeps the reduced axes, with length 1, so that the result broadcasts against the array. */
   keepdims?: boolean;
 }
 
-/** An array and the axes to reduce. Each reduction gives an array of NumPy's type. */
+/* oxlint-disable no-unsafe-declaration-merging -- the class installs these methods */
+export interface Along extends AlongReductions {}
+
+/**
+ * An array and its axes or segments to reduce. Each reduction gives an array of NumPy's type, with several outputs
+ * along a new first axis. Where elements may be left out, minima, means and their kin give a masked array.
+ */
 export class Along {
   readonly #array: NDArray;
-  readonly #axes: Int32Array;
-  readonly #options: object;
+  readonly #options: FilterOptions;
 
   /** @internal */
-  constructor(array: NDArray, axes: unknown, options: unknown) {
-    this.#array = array;
-    this.#axes = Int32Array.from(check.oneOrMore(check.index)(axes, "axes"));
-    this.#options = check.options(options, { keepdims: check.boolean, skipNaN: check.boolean });
+  constructor(source: NDArray, domain: { axes: number[] } | { segments: number[][] }, options: unknown) {
+    const { boolean } = check;
+    const checks = { skipNaN: boolean, exact: boolean, mask: array, ...("axes" in domain && { keepdims: boolean }) };
+    this.#array = source;
+    this.#options = { ...withNodata(options, checks), ...domain } as FilterOptions;
   }
 
-  #reduce<T extends DType>(name: string, parameter = 0): NDArray<T> {
-    return this.#array.wrap(this.#array.handle.along(name, this.#axes, parameter, this.#options));
+  /** The module takes the mask's handle for good. */
+  #forModule(): object {
+    return { ...this.#options, mask: this.#options.mask?.handle.share() };
   }
 
-  sum(): NDArray {
-    return this.#reduce("sum");
+  /** The exact statistics for each result, in row-major order. Segments with weights have `segmentedStats` instead. */
+  async stats(options?: SignalOptions): Promise<Summary[]> {
+    const { signal } = check.options(options, SIGNAL);
+    return this.#array.session.wait(this.#array.handle.statsAlong(this.#forModule()), signal);
   }
 
-  product(): NDArray {
-    return this.#reduce("product");
-  }
-
-  min(): NDArray {
-    return this.#reduce("min");
-  }
-
-  max(): NDArray {
-    return this.#reduce("max");
-  }
-
-  argmin(): NDArray<"int64"> {
-    return this.#reduce("argmin");
-  }
-
-  argmax(): NDArray<"int64"> {
-    return this.#reduce("argmax");
-  }
-
-  all(): NDArray<"bool"> {
-    return this.#reduce("all");
-  }
-
-  any(): NDArray<"bool"> {
-    return this.#reduce("any");
-  }
-
-  mean(): NDArray {
-    return this.#reduce("mean");
-  }
-
-  /** Squared deviations over the count less `ddof`. */
-  variance(ddof = 0): NDArray {
-    return this.#reduce("variance", check.count(ddof, "ddof"));
-  }
-
-  std(ddof = 0): NDArray {
-    return this.#reduce("std", check.count(ddof, "ddof"));
-  }
-
-  /** `p` is at least 1, and may be `Infinity`. */
-  norm(p = 2): NDArray {
-    return this.#reduce("norm", check.number(p, "p"));
+  static {
+    for (const row of TABLE) {
+      install(this.prototype, row.method, function (this: Along, first?: unknown, second?: unknown) {
+        const [parameter, options] = argumentsOf(row, first, second);
+        const { out } = check.options(options, { out: output });
+        return placed(this.#array.wrap(this.#array.handle.reduceAlong(row.name, parameter(), this.#forModule())), out);
+      });
+    }
   }
 }

@@ -1,22 +1,24 @@
 // The array: making views and expressions, reading, reducing and multiplying.
 
-import { Along, type AlongOptions } from "./along.js";
+import { Along, type AlongOptions, type SegmentOptions } from "./along.js";
 import * as check from "./check.js";
 import { allocate, bytesOf, type DType, dtype, holds, type TypedArrayOf } from "./dtype.js";
 import { BINARY, type BinaryMethods, type BinaryName, type Operand, UNARY, type UnaryMethods } from "./elementwise.js";
 import { TreefoldError } from "./error.js";
 import { ArrayHandle, type Job, type SparseHandle } from "./generated/core.js";
+import type { WholeReductions } from "./generated/reductions.js";
 import { SIGNAL, type SignalOptions } from "./job.js";
 import { type BinOptions, BINS, binned, type FilterOptions, type QuantileMethod } from "./options.js";
 import { toValue, type Value, type ValueOptions, withNodata } from "./options.js";
 import type { Histogram, Summary, WeightedSummary } from "./records.js";
-import { Reductions } from "./reductions.js";
+import { install } from "./reduction.js";
 import { Resource } from "./resource.js";
 import type { Session } from "./runtime.js";
 import { type Segments, segments } from "./segments.js";
 import { SparseMatrix } from "./sparse.js";
 import { ViewMut } from "./view-mut.js";
 import { Views } from "./views.js";
+import { Reductions } from "./whole.js";
 
 export interface NormalizeOptions {
   epsilon?: number;
@@ -27,7 +29,8 @@ export interface NormalizeOptions {
 }
 
 /* oxlint-disable no-unsafe-declaration-merging -- the methods are installed at the end of this file */
-export interface NDArray<T extends DType = DType> extends Views<NDArray<T>>, Reductions, UnaryMethods, BinaryMethods {}
+export interface NDArray<T extends DType = DType>
+  extends Views<NDArray<T>>, WholeReductions, Reductions, UnaryMethods, BinaryMethods {}
 
 /**
  * An n-dimensional array. Views and element-wise operations are cheap, and run when something needs their result.
@@ -228,7 +231,12 @@ export class NDArray<T extends DType = DType> extends Resource {
 
   /** Prepares a reduction over some axes: `a.along(0).mean()`. */
   along(axes: number | readonly number[], options?: AlongOptions): Along {
-    return new Along(this, axes, options);
+    return new Along(this, { axes: check.oneOrMore(check.index)(axes, "axes") }, options);
+  }
+
+  /** Prepares a reduction of each segment of an array of one axis. Weights count in sums, means and their kin. */
+  bySegments(parts: Segments, options?: SegmentOptions): Along {
+    return new Along(this, { segments: segments(parts, "segments") }, options);
   }
 
   /** Counts, extremes, sum, mean and variance in one pass, exactly. NaNs are skipped and counted. */
@@ -239,8 +247,8 @@ export class NDArray<T extends DType = DType> extends Resource {
 
   /** Exact weighted statistics for each segment of a one-dimensional array. */
   async segmentedStats(parts: Segments, options?: FilterOptions & SignalOptions): Promise<WeightedSummary[]> {
-    const [runs, checked] = [segments(parts, "segments"), filter(options, {})];
-    return this.#wait(this.handle.segmentedStats(runs, checked), checked);
+    const checked = { segments: segments(parts, "segments"), ...filter(options, {}) };
+    return this.#wait(this.handle.segmentedStats(checked), checked);
   }
 
   /** By default it has 10 bins over the range of the values. */
@@ -329,8 +337,8 @@ export function operand(value: unknown, name: string): ArrayHandle | check.Scala
   return typeof value === "object" ? check.refuse(name, "an NDArray or a number", value) : check.scalar(value, name);
 }
 
-function filter<C extends Record<string, check.Check<unknown>>>(options: unknown, checks: C) {
-  return withNodata(options, { mask: shared, ...checks });
+export function filter<C extends Record<string, check.Check<unknown>>>(options: unknown, checks: C) {
+  return withNodata(options, { mask: shared, ...SIGNAL, ...checks });
 }
 
 /** An element-wise operation whose left operand may be a number: `apply("sub", 1, x)` is `1 - x`. */
@@ -356,22 +364,18 @@ export function stack(arrays: readonly NDArray[], axis = 0): NDArray {
   return join(arrays, axis, true);
 }
 
-function install(name: string, value: unknown): void {
-  Object.defineProperty(NDArray.prototype, name, { value, writable: true, configurable: true });
-}
-
 for (const { prototype } of [Views, Reductions]) {
   for (const name of Object.getOwnPropertyNames(prototype)) {
-    if (name !== "constructor") install(name, Reflect.get(prototype, name));
+    if (name !== "constructor") install(NDArray.prototype, name, Reflect.get(prototype, name));
   }
 }
 for (const [name, known] of Object.entries(UNARY)) {
-  install(name, function (this: NDArray) {
+  install(NDArray.prototype, name, function (this: NDArray) {
     return this.wrap(this.handle.derive(known, undefined, undefined));
   });
 }
 for (const name of Object.keys(BINARY) as BinaryName[]) {
-  install(name, function (this: NDArray, other: Operand) {
+  install(NDArray.prototype, name, function (this: NDArray, other: Operand) {
     return apply(name, this, other);
   });
 }

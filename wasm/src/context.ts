@@ -10,9 +10,10 @@ import { ContextHandle, type Job } from "./generated/core.js";
 import { init, loadDiagnostics } from "./init.js";
 import { finish, SIGNAL, type SignalOptions } from "./job.js";
 import { type BinOptions, BINS, binned, withNodata } from "./options.js";
-import { type Histogram, stateOf, type Summary } from "./records.js";
+import { type Histogram, stateOf, type Summary, type WeightedSummary } from "./records.js";
 import { Resource } from "./resource.js";
 import { Session, withWebGpu } from "./runtime.js";
+import { type Segments, segments } from "./segments.js";
 import { sparse, SparseMatrix, SparsePlan, SPMM, type SpmmOptions, SPMV, type SpmvOptions } from "./sparse.js";
 import { type QuantileSearch, type QuantileTally, Stream, type StreamOptions } from "./stream.js";
 import { factor, type Factor, output, type Output, productOutput, type ProductOutput } from "./view-mut.js";
@@ -229,18 +230,24 @@ export class Context extends Resource {
   }
 
   statsStream(type: DType, options?: StreamOptions): Stream<Summary> {
-    return this.#stream("stats", type, withNodata(options, {}));
+    return this.#stream("stats", type, withNodata(options, SIGNAL));
+  }
+
+  /** The `segmentedStats` of the pushes one after another, which the segments index. */
+  segmentedStream(type: DType, parts: Segments, options?: StreamOptions): Stream<WeightedSummary[]> {
+    const checked = { ...withNodata(options, SIGNAL), segments: segments(parts, "segments") };
+    return this.#stream("segments", type, checked);
   }
 
   /** `bins` need a `range` here. */
   histogramStream(type: DType, options: BinOptions & StreamOptions): Stream<Histogram> {
-    return this.#stream("histogram", type, binned(withNodata(options, BINS)));
+    return this.#stream("histogram", type, binned(withNodata(options, { ...BINS, ...SIGNAL })));
   }
 
   /** One pass of a search. */
   quantileStream(search: QuantileSearch, options?: StreamOptions): Stream<QuantileTally> {
     const state = stateOf(search, "search");
-    const checked = { ...withNodata(options, {}), search: state };
+    const checked = { ...withNodata(options, SIGNAL), search: state };
     return this.#stream("quantiles", search.dtype, checked);
   }
 

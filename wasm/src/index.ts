@@ -4,7 +4,7 @@
 // The array comes first: the modules that it imports use it only inside their functions.
 export { apply, concat, NDArray, type NormalizeOptions, stack } from "./array.js";
 
-export type { Along, AlongOptions } from "./along.js";
+export type { Along, AlongOptions, SegmentOptions } from "./along.js";
 export type { Scalar } from "./check.js";
 export { Context, type GemmOptions, type RandomOptions, type TypeOptions } from "./context.js";
 export type { ContextOptions, CostModel, Counters, Device, DeviceClass, DeviceInfo } from "./device.js";
@@ -16,11 +16,13 @@ export { init } from "./init.js";
 export type { SignalOptions } from "./job.js";
 export type { WasmSource } from "./load.js";
 export type { BinOptions, FilterOptions, NodataOptions, QuantileMethod, Value, ValueOptions } from "./options.js";
-export { Histogram, type State, type Stated, type Statistics, Summary, type WeightedSummary } from "./records.js";
-export type { MatrixNorm, NaNOptions, Reduced, ReduceOptions, TotalOptions } from "./reductions.js";
+export { Histogram, type State, type Stated, type Statistics, Summary, WeightedSummary } from "./records.js";
+export type { ExactOptions, NaNOptions, OutputOptions, Placed } from "./reduction.js";
+export type { Reduced, ReduceOptions, TotalOptions } from "./reduction.js";
 export { scope } from "./resource.js";
 export type { Run, Segments } from "./segments.js";
 export { SparseMatrix, SparsePlan, type SpmmOptions, type SpmvOptions, type TransposeMode } from "./sparse.js";
 export { QuantileSearch, type QuantileTally, Stream, type StreamOptions } from "./stream.js";
 export { type Factor, type MatMulOperand, type Output, type ProductOutput, ViewMut } from "./view-mut.js";
 export type { Slice } from "./views.js";
+export type { MatrixNorm } from "./whole.js";

@@ -4,7 +4,6 @@ import type { NDArray } from "./array.js";
 import * as check from "./check.js";
 import type { Scalar } from "./check.js";
 import { TreefoldError } from "./error.js";
-import { SIGNAL } from "./job.js";
 
 export interface NodataOptions {
   /** Leaves out the elements equal to this, which is first rounded to the array's type if that is a float. */
@@ -21,7 +20,7 @@ export interface FilterOptions extends NodataOptions {
 export const NODATA = { nodata: check.scalar, nodataRange: check.listOf(check.scalar, 2) };
 
 export function withNodata<C extends Record<string, check.Check<unknown>>>(given: unknown, checks: C) {
-  return check.atMostOne(check.options(given, { ...NODATA, ...SIGNAL, ...checks }), "nodata", "nodataRange");
+  return check.atMostOne(check.options(given, { ...NODATA, ...checks }), "nodata", "nodataRange");
 }
 
 /** One of: `bins` with or without `range`, `edges`, or `integers`. */

@@ -2,7 +2,7 @@
 
 import * as check from "./check.js";
 import type { DType } from "./dtype.js";
-import { mergeHistograms, mergeSummaries } from "./generated/core.js";
+import { mergeHistograms, mergeSummaries, mergeWeighted } from "./generated/core.js";
 import { init } from "./init.js";
 
 /** A result's exact content, in the versioned JSON form that the Rust crate and the Python package read too. */
@@ -38,6 +38,7 @@ export interface Summary extends Statistics {
 /** The statistics of a segment, in which each value counts as many times as its weight says. */
 export interface WeightedSummary extends Statistics {
   readonly weight: number;
+  readonly state: State;
 }
 
 /** Counts by bin. A bin holds its lower edge, and the last bin its upper edge too. */
@@ -75,6 +76,14 @@ export const Summary = {
   async merge(parts: readonly Stated[]): Promise<Summary> {
     await init();
     return mergeSummaries(...statesOf(parts, "parts")) as Summary;
+  },
+};
+
+export const WeightedSummary = {
+  /** As `Summary.merge`. */
+  async merge(parts: readonly Stated[]): Promise<WeightedSummary> {
+    await init();
+    return mergeWeighted(...statesOf(parts, "parts")) as WeightedSummary;
   },
 };
 

@@ -103,6 +103,17 @@ test("the tuner and the self-test are fetched at their first call, from where th
   assert.deepEqual([passed, fetched], [true, ["/cdn/diagnostics.wasm"]]);
 });
 
+test("a panic is the error internal", async () => {
+  const [fresh] = await open(browser, server.url);
+  const failure = await fresh.evaluate(async (path) => {
+    const { Context } = (await import(path)) as Package;
+    const x = (await Context.create({ device: "cpu" })).zeros(1) as unknown as Record<"viewed", Function>;
+    // Past the script's checks, a flip without its axis.
+    return (async () => x.viewed("flip", []))().catch((error) => `${error.code}: ${error.message}`);
+  }, "/dist/index.js");
+  assert.equal(failure, "internal: a bug in treefold: an index is out of bounds");
+});
+
 function readEntries(text: string): Entry[] {
   const [banner = "", ...lines] = text.toLowerCase().split("\n");
   const rows = lines.filter((line) => /^\s*\d/.test(line)).slice(1);

@@ -78,6 +78,11 @@ test("its types check in a strict project", () => {
   const typed = `
     const values: Int32Array = await ctx.array(Int32Array.of(1)).transpose().toTypedArray();
     const total: number = await ctx.zeros(3).add(1).sum();
+    const [least, greatest]: [number, number] = await ctx.zeros(3).minMax();
+    const [some, spread]: [boolean, number] = [await ctx.zeros(3).any(), await ctx.zeros(3).std({ nodata: 1 })];
+    const places: BigInt64Array = await ctx.zeros([3, 2]).along(0).argmax().toTypedArray();
+    // @ts-expect-error
+    ctx.zeros(3).sum({ out: ctx.zeros(1) }).then;
     // @ts-expect-error
     await ctx.zeros(3).stats({ nodata: "none" });
   `;

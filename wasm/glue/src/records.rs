@@ -1,6 +1,6 @@
 //! Results as plain objects, which survive `postMessage`. Those that merge carry their exact, versioned `state`.
 
-use js_sys::Float64Array;
+use js_sys::{Array, Float64Array};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_wasm_bindgen::Serializer;
@@ -56,8 +56,12 @@ pub fn summary(summary: &Summary) -> JsValue {
     )
 }
 
-pub fn weighted(summary: &WeightedSummary) -> JsValue {
-    statistics!(summary, "weight" => summary.weight().into(),)
+fn weighted(summary: &WeightedSummary) -> JsValue {
+    statistics!(summary, "weight" => summary.weight().into(), "state" => store(summary),)
+}
+
+pub fn weighted_list(summaries: Vec<WeightedSummary>) -> JsValue {
+    summaries.iter().map(weighted).collect::<Array>().into()
 }
 
 pub fn histogram(histogram: &Histogram) -> JsValue {
@@ -91,6 +95,11 @@ macro_rules! merged {
 #[wasm_bindgen(js_name = mergeSummaries)]
 pub fn merge_summaries(first: JsValue, others: Vec<JsValue>) -> Result<JsValue> {
     Ok(summary(&merged!(Summary, first, others)))
+}
+
+#[wasm_bindgen(js_name = mergeWeighted)]
+pub fn merge_weighted(first: JsValue, others: Vec<JsValue>) -> Result<JsValue> {
+    Ok(weighted(&merged!(WeightedSummary, first, others)))
 }
 
 #[wasm_bindgen(js_name = mergeHistograms)]

@@ -1,38 +1,44 @@
-//! Reductions of whole arrays and along axes, and statistics.
+//! Reductions and statistics: of whole arrays, along axes and by segments.
 
 use js_sys::Array;
-use treefold::{ArgReduceRequest, DynArray, ReduceRequest, Scalar, Segments, TotalRequest};
+use treefold::{Along, DType, DynArray, Reducing, ReductionOp, Request, Scalar, Segments};
 use wasm_bindgen::prelude::*;
 
 use crate::array::ArrayHandle;
-use crate::convert::{Options, Result, filtered, from_count, from_scalar, numbers, switch, unknown};
+use crate::context::ContextHandle;
+use crate::convert::{Options, Result, filtered, from_count, from_scalar, numbers, object, switch};
 use crate::job::{Job, job_of};
+use crate::linear::required;
 use crate::records;
 
-/// Gives a promise of the value, or with the option `onDevice` a handle.
-macro_rules! finish {
-    ($request:expr, $options:expr) => {{
-        let request = switch!($request, $options, "exact" => exact);
-        Ok(match $options.flag("onDevice") {
-            true => ArrayHandle(request.to_array()?).into(),
-            false => job_of(request, |value| from_scalar(Scalar::from(value))).into(),
-        })
-    }};
+/// Gives the job of the value, or with the option `onDevice` a handle.
+fn deliver<V: Send + 'static>(
+    request: Request<V, Reducing<DynArray>>,
+    options: &Options,
+    convert: fn(V) -> JsValue,
+) -> Result<JsValue> {
+    let request = switch!(filtered!(request, options), options, "skipNaN" => skip_nan, "exact" => exact);
+    Ok(match options.flag("onDevice") {
+        true => ArrayHandle(request.to_array()?).into(),
+        false => job_of(request, convert).into(),
+    })
 }
 
-fn reduction(request: ReduceRequest<Scalar, DynArray>, options: &Options) -> Result<JsValue> {
-    finish!(switch!(request, options, "skipNaN" => skip_nan), options)
+/// One output stands alone, and several make a list.
+fn outputs(values: Vec<Scalar>) -> JsValue {
+    match values[..] {
+        [value] => from_scalar(value),
+        _ => values.into_iter().map(from_scalar).collect::<Array>().into(),
+    }
 }
 
-fn total<V: Unpin + 'static>(request: TotalRequest<V, DynArray>, options: &Options) -> Result<JsValue>
-where
-    Scalar: From<V>,
-{
-    finish!(request, options)
-}
-
-fn position(request: ArgReduceRequest, options: &Options) -> Result<JsValue> {
-    Ok(job_of(switch!(request, options, "skipNaN" => skip_nan), from_count).into())
+/// In the option `segments`, each is a list of numbers: the start, end and weight of one run after another.
+pub fn segments(options: &Options) -> Result<Segments> {
+    let runs = |segment: JsValue| -> Vec<_> {
+        let run = |&[start, end, weight]: &[f64; 3]| (start as usize..end as usize, weight);
+        numbers(&segment).as_chunks().0.iter().map(run).collect()
+    };
+    Ok(Segments::from_runs(options.list("segments").unwrap_or_default().iter().map(runs))?)
 }
 
 #[wasm_bindgen]
@@ -40,39 +46,63 @@ impl ArrayHandle {
     pub fn reduce(&self, name: &str, options: &Options) -> Result<JsValue> {
         let array = &self.0;
         match name {
-            "argmin" => position(array.argmin(), options),
-            "argmax" => position(array.argmax(), options),
-            "iamin" => position(array.iamin(), options),
-            "iamax" => position(array.iamax(), options),
-            "countNonzero" => Ok(job_of(array.count_nonzero(), from_count).into()),
-            "dot" => total(array.dot(&options.array("other").ok_or_else(|| unknown("other"))?), options),
-            "asum" => total(array.asum(), options),
-            "nrm2" => total(array.nrm2(), options),
-            "norm" => total(array.norm(options.number("p").unwrap_or(2.0)), options),
-            "matrixNorm" => total(array.matrix_norm(options.text("norm").unwrap_or_default().parse()?), options),
-            _ => reduction(array.reduce(name.parse()?), options),
+            "iamin" => deliver(array.iamin(), options, from_count),
+            "iamax" => deliver(array.iamax(), options, from_count),
+            "dot" => deliver(array.dot(&required(options, "other")?), options, from_scalar),
+            "asum" => deliver(array.asum(), options, from_scalar),
+            "matrixNorm" => {
+                deliver(array.matrix_norm(options.text("norm").unwrap_or_default().parse()?), options, JsValue::from)
+            }
+            _ => deliver(array.apply(name.parse()?, options.number("parameter").unwrap_or(0.0)), options, outputs),
         }
     }
 
-    /// `parameter` is the `ddof` of a variance or the `p` of a norm.
-    pub fn along(&self, name: &str, axes: &[isize], parameter: f64, options: &Options) -> Result<ArrayHandle> {
-        let along = switch!(self.0.along(axes), options, "keepdims" => keepdims, "skipNaN" => skip_nan);
-        Ok(ArrayHandle(along.apply(name.parse()?, parameter)?))
+    #[wasm_bindgen(js_name = reduceAlong)]
+    pub fn reduce_along(&self, name: &str, parameter: f64, options: &Options) -> Result<ArrayHandle> {
+        Ok(ArrayHandle(self.along(options)?.apply(name.parse()?, parameter)?))
     }
 
     pub fn stats(&self, options: &Options) -> Job {
         job_of(filtered!(self.0.stats(), options), |summary| records::summary(&summary))
     }
 
-    /// Each segment is a list of numbers: the start, end and weight of one run after another.
+    #[wasm_bindgen(js_name = statsAlong)]
+    pub fn stats_along(&self, options: &Options) -> Result<Job> {
+        Ok(job_of(self.along(options)?.stats(), |all| all.iter().map(records::summary).collect::<Array>().into()))
+    }
+
     #[wasm_bindgen(js_name = segmentedStats)]
-    pub fn segmented_stats(&self, segments: &Array, options: &Options) -> Result<Job> {
-        let runs = |segment: JsValue| -> Vec<_> {
-            let run = |&[start, end, weight]: &[f64; 3]| (start as usize..end as usize, weight);
-            numbers(&segment).as_chunks().0.iter().map(run).collect()
+    pub fn segmented_stats(&self, options: &Options) -> Result<Job> {
+        Ok(job_of(filtered!(self.0.segmented_stats(&segments(options)?), options), records::weighted_list))
+    }
+
+    /// The options name the `axes`, or else the `segments`.
+    fn along(&self, options: &Options) -> Result<Along<DynArray>> {
+        let along = match options.numbers("axes") {
+            Some(axes) => self.0.along(Vec::from_iter(axes.iter().map(|&axis| axis as isize))),
+            None => self.0.by_segments(&segments(options)?),
         };
-        let segments = Segments::from_runs(segments.iter().map(runs))?;
-        let request = filtered!(self.0.segmented_stats(&segments), options);
-        Ok(job_of(request, |summaries| summaries.iter().map(records::weighted).collect::<Array>().into()))
+        Ok(switch!(filtered!(along, options), options, "keepdims" => keepdims, "skipNaN" => skip_nan, "exact" => exact))
+    }
+}
+
+#[wasm_bindgen]
+impl ContextHandle {
+    /// The crate's table, from which the build writes the methods and their types.
+    pub fn reductions(&self) -> Result<Array> {
+        let sample = |dtype| self.0.full_dyn(dtype, &[1], Scalar::Bool(true));
+        let (integers, floats) = (sample(DType::U8)?, sample(DType::F32)?);
+        let describe = |op: &ReductionOp| {
+            let fixed = op.result_type(&integers).ok().filter(|&dtype| op.result_type(&floats) == Ok(dtype));
+            object(&[
+                ("name", op.name().into()),
+                ("description", op.description().into()),
+                ("parameter", op.parameter().map(|(name, _)| name).into()),
+                ("byDefault", op.parameter().map(|(_, default)| default).into()),
+                ("outputs", from_count(op.outputs() as u64)),
+                ("dtype", fixed.map(DType::name).into()),
+            ])
+        };
+        Ok(ReductionOp::ALL.iter().map(describe).collect())
     }
 }

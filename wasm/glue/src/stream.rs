@@ -1,20 +1,21 @@
-//! Streams of statistics, histograms and quantile passes, behind one handle.
+//! Streams of statistics, segments, histograms and quantile passes, behind one handle.
 
 use std::cell::Cell;
 use std::rc::Rc;
 
 use js_sys::Uint8Array;
-use treefold::{Bins, DynArray, Error, Histogram, QuantileTally, Summary};
+use treefold::{Bins, DynArray, Error, Histogram, QuantileTally, Summary, WeightedSummary};
 use wasm_bindgen::prelude::*;
 
 use crate::array::ArrayHandle;
 use crate::context::{ContextHandle, copy_in};
 use crate::convert::{Options, Result, object, unknown, without_nodata};
 use crate::job::{Job, job};
-use crate::{order, records};
+use crate::{order, records, reduce};
 
 enum Stream {
     Stats(treefold::Stream<Summary>),
+    Segments(treefold::Stream<Vec<WeightedSummary>>),
     Histogram(treefold::Stream<Histogram>),
     Quantiles(treefold::Stream<QuantileTally>),
 }
@@ -36,6 +37,7 @@ impl Stream {
         }
         match self {
             Stream::Stats(stream) => push!(stream),
+            Stream::Segments(stream) => push!(stream),
             Stream::Histogram(stream) => push!(stream),
             Stream::Quantiles(stream) => push!(stream),
         }
@@ -44,6 +46,7 @@ impl Stream {
     async fn finish(self) -> Result<JsValue> {
         Ok(match self {
             Stream::Stats(stream) => records::summary(&stream.finish().await?),
+            Stream::Segments(stream) => records::weighted_list(stream.finish().await?),
             Stream::Histogram(stream) => records::histogram(&stream.finish().await?),
             Stream::Quantiles(stream) => object(&[("state", records::store(&stream.finish().await?))]),
         })
@@ -60,6 +63,9 @@ impl ContextHandle {
         let (context, dtype) = (&self.0, dtype.parse()?);
         let stream = match kind {
             "stats" => Stream::Stats(without_nodata!(context.stats_stream(dtype), options)),
+            "segments" => {
+                Stream::Segments(without_nodata!(context.segmented_stream(dtype, &reduce::segments(options)?), options))
+            }
             "histogram" => {
                 let bins = order::bins(options).unwrap_or(Bins::even(0));
                 Stream::Histogram(without_nodata!(context.histogram_stream(dtype, bins)?, options))

@@ -7,10 +7,11 @@ import { cases as linear } from "./linear.js";
 import { cases as long, onCpu } from "./long.js";
 import { cases as missing } from "./missing.js";
 import { cases as misuse } from "./misuse.js";
+import { cases as reductions } from "./reductions.js";
 import { cases as sparse } from "./sparse.js";
 import { cases as statistics } from "./statistics.js";
 
-const anywhere = { ...arrays, ...statistics, ...linear, ...sparse, ...missing, ...long, ...misuse };
+const anywhere = { ...arrays, ...statistics, ...reductions, ...linear, ...sparse, ...missing, ...long, ...misuse };
 
 // Those that watch wasm memory come first, before others have left it room to hide in.
 export const CASES = { gpu: { ...needGpu, ...anywhere }, cpu: { ...anywhere, ...onCpu } };

@@ -16,12 +16,17 @@ async function isAborted(call: Promise<unknown>, name: string): Promise<void> {
 function longCalls(ctx: Context): Record<string, Call> {
   const row = ctx.array(randomFloats(1 << 13, 1));
   const slow = row.broadcastTo([1 << 13, 1 << 13]).sin();
+  const square = row.slice(":2048").broadcastTo([2048, 2048]);
   return {
     stats: (options) => slow.stats(options),
+    sum: (options) => slow.sum(options),
+    along: (options) => scope(() => slow.along(0).max().toTypedArray(options)),
+    statsAlong: (options) => slow.along(1).stats(options),
     histogram: (options) => slow.histogram(options),
     median: (options) => slow.median(options),
     toTypedArray: (options) => slow.slice(":2048").toTypedArray(options),
     eval: (options) => scope(() => slow.slice(":2048").eval().ready(options)),
+    matmul: (options) => scope(() => square.matmul(square).get([0, 0], options)),
     async stream(options) {
       const stream = ctx.statsStream("float32", options);
       await stream.push(slow).catch(() => undefined);
