@@ -51,8 +51,8 @@ pub(super) async fn search(
     let trial = context.sibling(false)?;
     let gpu = trial.gpu()?;
     let contests = [
-        Contest::new(gpu, &kernels::reduce::tuning::SWEEP, workload::sum),
-        Contest::new(gpu, &kernels::reduce::exact::tuning::SWEEP, workload::stats),
+        Contest::new(gpu, &kernels::reduce::tuning::FLAT, workload::sum),
+        Contest::new(gpu, &kernels::reduce::tuning::EXACT, workload::stats),
         #[cfg(feature = "gemm")]
         Contest::new(gpu, &kernels::gemm::tuning::LARGE_TILE, super::products::dense),
         #[cfg(feature = "sparse")]

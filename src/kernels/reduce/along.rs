@@ -6,8 +6,7 @@ use super::results::{self, Domain};
 use super::{Options, ReductionOp, Segments, exact};
 use crate::array::resolve_axis;
 use crate::exec::{Request, Subject, subject_options};
-use crate::kernels::Sample;
-use crate::{Array, DynArray, DynViewMut, Element, Error, Result, Summary};
+use crate::{Array, DynArray, DynViewMut, Element, Error, Result, Summary, WeightedSummary};
 
 /// An array and its axes or segments to reduce, from [`DynArray::along`] or [`DynArray::by_segments`]. Each of its
 /// reductions gives an array of NumPy's type, and nothing waits.
@@ -108,20 +107,12 @@ impl<A> Along<A> {
         Request::new(self.subject.clone(), (), move |subject, ()| {
             let domain = domain.clone();
             Box::pin(async move {
-                let (array, mut summaries) = (subject.for_statistics()?, Vec::new());
-                match domain? {
-                    Domain::Segments(segments) if segments.is_weighted() => {
-                        return Err(Error::Argument("segments with weights need `segmented_stats`".into()));
-                    }
-                    Domain::Segments(segments) => {
-                        let sums = exact::of_segments(&Sample::of(&array)?, &segments).await?;
-                        summaries.extend(sums.into_iter().map(|sums| sums.values));
-                    }
-                    Domain::Axes { axes, .. } => {
-                        exact::of_lines(&array, &axes, &mut |sums| Ok(summaries.push(sums.values))).await?;
-                    }
+                let (array, domain, mut summaries) = ([subject.for_statistics()?], domain?, Vec::new());
+                if matches!(&domain, Domain::Segments(segments) if segments.is_weighted()) {
+                    return Err(Error::Argument("segments with weights need `segmented_stats`".into()));
                 }
-                Ok(summaries)
+                let push = &mut |sums: WeightedSummary| Ok(summaries.push(sums.values));
+                exact::of_domain(&array, exact::Terms::Stats, &domain, push).await.map(|()| summaries)
             })
         })
     }

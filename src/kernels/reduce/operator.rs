@@ -85,6 +85,12 @@ impl Reduction {
         Reduction { of_nothing: Some(of_nothing.into()), is_inexact: is_float, heeds_weights: true, ..self }
     }
 
+    /// The same, with results of `dtype` on every domain.
+    pub(crate) fn giving(mut self, dtype: DType) -> Reduction {
+        self.operator.result = dtype;
+        Reduction { whole_result: dtype, ..self }
+    }
+
     pub(crate) fn exactly(self, array: &DynArray, terms: Terms, figure: fn(&WeightedSummary, f64) -> Figure) -> Self {
         Reduction { exact: Some(ExactForm { arrays: vec![array.clone()], terms, figure }), ..self }
     }

@@ -42,7 +42,7 @@ pub(super) fn of_whole(mut reduction: Reduction, options: Options) -> Result<Dyn
 pub(super) fn of(mut reduction: Reduction, domain: &Domain, options: Options) -> Result<DynArray> {
     let (input, result) = (reduction.input.clone(), reduction.operator.result);
     let lacks_values = match (reduction.of_nothing, domain) {
-        (None, Domain::Segments(segments)) => input.is_masked() || segments.has_empty(),
+        (None, Domain::Segments(segments)) => input.is_masked() || segments.have_runs().contains(&false),
         (of_nothing, _) => input.is_masked() && of_nothing.is_none_or(|value| value.to_f64().is_nan()),
     };
     if !lacks_values {
@@ -113,9 +113,7 @@ fn along_lines(lines: Lines, operator: Operator) -> Result<DynArray> {
                 let lines = Lines::new(&inputs[0].clone().with_joint_mask(inputs.get(1).cloned())?, reduced);
                 match target {
                     Target::Gpu(gpu, buffer) => gpu::Passes::new(gpu, &operator).reduce_into(&lines, buffer),
-                    Target::Cpu(cpu, out) => {
-                        Ok(cpu::reduce(cpu, &lines.source()?.on_cpu()?, extents, &operator, out).await)
-                    }
+                    Target::Cpu(cpu, out) => cpu::reduce(cpu, &lines, &operator, out).await,
                 }
             })
         })
@@ -139,18 +137,9 @@ fn from_host(
 }
 
 async fn rounded(form: ExactForm, domain: Domain, options: Options, result: DType) -> Result<Vec<u64>> {
-    let (array, mut words) = (&form.arrays[0], Vec::new());
-    let mut push = |sums| Ok(words.push(cpu::word_of(form.value(&sums, options, result)?)));
-    match &domain {
-        Domain::Axes { axes, .. } if axes.len() == array.ndim() => {
-            push(exact::of_whole(&form.arrays, form.terms).await?.weighing_one())?
-        }
-        Domain::Axes { axes, .. } => exact::of_lines(array, axes, &mut push).await?,
-        Domain::Segments(segments) => {
-            exact::of_segments(&Sample::of(array)?, segments).await?.into_iter().try_for_each(push)?
-        }
-    }
-    Ok(words)
+    let mut words = Vec::new();
+    let push = &mut |sums| form.value(&sums, options, result).map(|value| words.push(cpu::word_of(value)));
+    exact::of_domain(&form.arrays, form.terms, &domain, push).await.map(|()| words)
 }
 
 async fn by_segments(sample: Sample, operator: Operator, segments: Segments, of_nothing: u64) -> Result<Vec<u64>> {
@@ -165,8 +154,6 @@ async fn by_segments(sample: Sample, operator: Operator, segments: Segments, of_
         Side::Cpu => cpu::states_of_segments(source.context().cpu(), &source.on_cpu()?, runs, &operator, join).await,
     }
     let finish = |state: Option<_>, output| state.map_or(of_nothing, |state| twin.finish(state, output));
-    Ok(states
-        .into_iter()
-        .flat_map(|state| (0..operator.text.outputs).map(move |output| finish(state, output)))
-        .collect())
+    let outputs = operator.text.outputs;
+    Ok((0..states.len() * outputs).map(|at| finish(states[at / outputs], at % outputs)).collect())
 }

@@ -22,7 +22,6 @@ struct Table {
     /// In the order of their segments.
     runs: Vec<Run>,
     len: u32,
-    has_empty: bool,
     is_weighted: bool,
     /// The least length of an array that holds every run.
     reach: usize,
@@ -102,7 +101,7 @@ impl Segments {
         let mut table = Table::default();
         for runs in segments {
             runs.into_iter().try_for_each(|(elements, weight)| table.push(elements, weight))?;
-            table.end_segment()?;
+            table.len = table.len.checked_add(1).ok_or_else(|| Error::TooLarge("2^32 segments or more".into()))?;
         }
         Ok(Segments(Arc::new(table)))
     }
@@ -128,10 +127,6 @@ impl Segments {
 
     pub(crate) fn runs(&self) -> &[Run] {
         &self.0.runs
-    }
-
-    pub(super) fn has_empty(&self) -> bool {
-        self.0.has_empty
     }
 
     /// For each segment, whether it is not empty.
@@ -192,12 +187,6 @@ impl Table {
             let (significand, exponent) = (significand >> zeros, exponent + zeros as i32);
             self.runs.push(Run { elements, segment: self.len, significand, exponent });
         }
-        Ok(())
-    }
-
-    fn end_segment(&mut self) -> Result<()> {
-        self.has_empty |= self.runs.last().is_none_or(|run| run.segment != self.len);
-        self.len = self.len.checked_add(1).ok_or_else(|| Error::TooLarge("2^32 segments or more".into()))?;
         Ok(())
     }
 }

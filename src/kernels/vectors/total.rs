@@ -101,9 +101,7 @@ fn dot(x: &DynArray, y: &DynArray, options: Options) -> Result<Reduction> {
 }
 
 fn asum(x: &DynArray, options: Options) -> Result<Reduction> {
-    let mut reduction = sum(&magnitudes(x)?, options)?;
-    (reduction.operator.result, reduction.whole_result) = (x.dtype().total(), x.dtype().total());
-    Ok(reduction)
+    Ok(sum(&magnitudes(x)?, options)?.giving(x.dtype().total()))
 }
 
 impl MatrixNorm {

@@ -10,7 +10,7 @@ fn float_sum(jobs: &mut Jobs) -> &mut Job {
 
 pub(in crate::replay) fn whole(jobs: &mut Jobs) {
     float_sum(jobs).on(&[Discrete, Integrated, Plain, Software]);
-    for_each_candidate(jobs, &reduce::tuning::SWEEP, Discrete, float_sum);
+    for_each_candidate(jobs, &reduce::tuning::FLAT, Discrete, float_sum);
     for (dtype, models) in [(F32, &[Discrete, Plain][..]), (F64, &[Discrete])] {
         jobs.rounded(format!("sum of {dtype}, left on the device"), 1e-5, move |ctx| {
             elements(Data::new(ctx).uniform(dtype, &[LEN], 0.0..1.0)?.sum().to_array())

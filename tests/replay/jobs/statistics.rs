@@ -3,7 +3,7 @@
 use rand::Rng;
 
 use super::*;
-use crate::kernels::reduce::exact;
+use crate::kernels::reduce;
 use crate::{Bins, DType, DynArray, Result, Scalar, Segments};
 
 /// Random bits reach the rare ways of the accumulator, and ordinary values its usual one.
@@ -30,7 +30,7 @@ pub(in crate::replay) fn stats(jobs: &mut Jobs) {
     for dtype in [U8, I16, I32, U64, F16, F64] {
         summaries(jobs, dtype).on(&[Discrete]);
     }
-    for_each_candidate(jobs, &exact::tuning::SWEEP, Discrete, |jobs| summaries(jobs, U16));
+    for_each_candidate(jobs, &reduce::tuning::EXACT, Discrete, |jobs| summaries(jobs, U16));
     for dtype in [F32, F64] {
         jobs.exact(format!("exact sum and dot of {dtype}"), move |ctx| {
             let [any, plain] = samples(ctx, dtype, LEN)?;

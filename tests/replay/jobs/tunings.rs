@@ -79,14 +79,8 @@ fn only_sound_records_are_taken() {
         let gpu = context.gpu().unwrap();
         let too_wide = &[0, 2, 96, 2 * gpu.caps.workgroup_size, 1 << 31, MOST];
         let (sweep, unrolls) = (&[64, 2, 16, 256, 100], &[3, 8, MOST]);
-        check(gpu, &reduce::tuning::SWEEP, REDUCE, sweep, &[too_wide, unrolls, &[0, 257], &[32, 254, 2048], &[0]]);
-        check(
-            gpu,
-            &reduce::exact::tuning::SWEEP,
-            STATS,
-            sweep,
-            &[too_wide, unrolls, &[0, MOST], &[0, 1024, MOST], &[0]],
-        );
+        check(gpu, &reduce::tuning::FLAT, REDUCE, sweep, &[too_wide, unrolls, &[0, 257], &[32, 254, 2048], &[0]]);
+        check(gpu, &reduce::tuning::EXACT, STATS, sweep, &[too_wide, unrolls, &[0, MOST], &[0, 1024, MOST], &[0]]);
 
         let tile = &gemm::tuning::LARGE_TILE;
         check(gpu, tile, GEMM, &[0, 8, 4, 8, 8, 1], &[&[1, 2], ODD, ODD, ODD, ODD, &[0, 2, MOST]]);

@@ -18,7 +18,8 @@ pub(crate) use words::convert;
 pub(crate) use words::{scalar_of, store, word_of};
 
 use super::segments::{Capacity, Plan, plans};
-use super::{Extents, Operator, Run};
+use super::{Extents, Lines, Operator, Run};
+use crate::Result;
 use crate::cpu::{CHUNK, Cpu, TOUCH, split};
 use crate::exec::{BLOCK, CpuSource};
 
@@ -78,7 +79,9 @@ pub(super) async fn state_of_whole(cpu: &Cpu, source: &CpuSource<'_>, operator: 
 }
 
 /// Writes the results of a box.
-pub(super) async fn reduce(cpu: &Cpu, source: &CpuSource<'_>, extents: Extents, operator: &Operator, out: &mut [u8]) {
+pub(super) async fn reduce(cpu: &Cpu, lines: &Lines, operator: &Operator, out: &mut [u8]) -> Result<()> {
+    let (source, extents) = (lines.source()?, lines.extents());
+    let source = &source.on_cpu()?;
     let (driver, size) = (Driver::new(cpu, source, operator, extents), operator.result_bytes());
     let Extents { reduced, inner, .. } = extents;
     if reduced > driver.task_rows {
@@ -91,7 +94,8 @@ pub(super) async fn reduce(cpu: &Cpu, source: &CpuSource<'_>, extents: Extents, 
                 &mut out[(tile.slab * inner + tile.column) * size..][..tile.columns * size],
             );
         };
-        return driver.in_parts(write).await;
+        driver.in_parts(write).await;
+        return Ok(());
     }
     let task_results = inner.min(BLOCK) * (CHUNK / inner.min(BLOCK) / reduced).max(1);
     let work = |(results, mut out): (Range<usize>, &mut [u8])| {
@@ -107,6 +111,7 @@ pub(super) async fn reduce(cpu: &Cpu, source: &CpuSource<'_>, extents: Extents, 
     };
     let tasks = split(0..extents.results(), task_results).zip(out.chunks_mut(task_results * size));
     cpu.run(tasks, operator.operations_on(source, task_results * reduced), &work, |()| ()).await;
+    Ok(())
 }
 
 /// Hands the state of each piece of a segment to `join`.

@@ -5,9 +5,9 @@ use std::ops::Range;
 use super::totals::{ExactSum, Terms, Totals};
 use crate::exec::{Source, SourceKey, declare_lane};
 use crate::gpu::{Binding, Buffer, Gpu, Kernel, Shader, include_wgsl};
-use crate::kernels::reduce::Run;
 use crate::kernels::reduce::gpu::walk::{RunKernel, Walk};
 use crate::kernels::reduce::segments::WEIGHT_BITS;
+use crate::kernels::reduce::{Run, tuning};
 use crate::numeric::{Accumulator, KeyRange, Lane};
 use crate::{DType, Result};
 
@@ -170,7 +170,7 @@ impl DeviceTotals {
     }
 
     pub(super) fn add(&mut self, gpu: &Gpu, source: &Source, nodata: Option<KeyRange>) -> Result<()> {
-        let (sweep, max_workgroups) = (super::tuning::SWEEP.get(gpu), gpu.caps.workgroups.min(MAX_WORKGROUPS));
+        let (sweep, max_workgroups) = (tuning::EXACT.get(gpu), gpu.caps.workgroups.min(MAX_WORKGROUPS));
         let plan = sweep.plan(max_workgroups, ExactSum::OPERATIONS * source.dtype(0).size() as u64);
         for window in source.windows(gpu, &plan)? {
             let (workgroups, steps) = sweep.grid(&window, max_workgroups);

@@ -4,10 +4,10 @@ mod blocks;
 mod cpu;
 mod gpu;
 mod totals;
-pub(crate) mod tuning;
 
 pub(crate) use totals::{ExactSum, Terms};
 
+use super::results::Domain;
 use super::{Run, Segments};
 use crate::context::Side;
 use crate::exec::{Fold, Region, cut, fitted_source};
@@ -55,12 +55,19 @@ pub(crate) async fn of_runs(sample: &Sample, runs: &[Run], join: &mut Join<'_>) 
     }
 }
 
-/// Hands the sums along `axes` to `each`, in the row-major order of the other axes.
-pub(super) async fn of_lines(
-    array: &DynArray,
-    axes: &[usize],
+/// Hands the sums for each result to `each`, in row-major order. Only a whole array can do with fewer `terms` than all.
+pub(super) async fn of_domain(
+    arrays: &[DynArray],
+    terms: Terms,
+    domain: &Domain,
     each: &mut (dyn FnMut(WeightedSummary) -> Result<()> + Send),
 ) -> Result<()> {
+    let array = &arrays[0];
+    let axes = match domain {
+        Domain::Segments(all) => return of_segments(&Sample::of(array)?, all).await?.into_iter().try_for_each(each),
+        Domain::Axes { axes, .. } if axes.len() < array.ndim() => axes,
+        Domain::Axes { .. } => return each(of_whole(arrays, terms).await?.weighing_one()),
+    };
     let order: Vec<_> = (0..array.ndim()).filter(|axis| !axes.contains(axis)).chain(axes.iter().copied()).collect();
     let (lines, kept) = (array.viewed(&|layout| Ok(layout.permuted(&order)))?, order.len() - axes.len());
     let [count, len] = [&lines.shape()[..kept], &lines.shape()[kept..]].map(|shape| shape.iter().product::<usize>());

@@ -58,7 +58,7 @@ impl Passes<'_> {
 
     /// The sweep, and the most workgroups whose states fit a binding.
     fn sweep(&self) -> (Sweep, u32) {
-        let (mut sweep, caps) = (tuning::SWEEP.get(self.gpu), &self.gpu.caps);
+        let (mut sweep, caps) = (tuning::FLAT.get(self.gpu), &self.gpu.caps);
         let state_bytes = self.variant.state_bytes() as u32;
         sweep.workgroup_size = sweep.workgroup_size.min(1 << (caps.workgroup_bytes / state_bytes).ilog2());
         if self.variant.text.operations > UNROLLED_OPERATIONS {

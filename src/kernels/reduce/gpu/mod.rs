@@ -11,7 +11,7 @@ use std::ops::Range;
 
 pub(super) use flat::{state_of_whole, states_of_segments};
 pub(crate) use state::Variant;
-pub(crate) use text::{Field, Text};
+pub(crate) use text::{Field, Text, text};
 pub(crate) use tile::{Chunks, TileKey, Tiling};
 
 use super::{Extents, Lines, Operator, Role};

@@ -27,7 +27,7 @@ impl Operator {
     }
 
     pub(crate) fn lacks_f64(&self, gpu: &Gpu) -> bool {
-        self.dtype == DType::F64 && self.variant(gpu).text.is_real() && !gpu.caps.f64
+        self.dtype == DType::F64 && self.variant(gpu).text.has(Field::Real) && !gpu.caps.f64
     }
 
     /// Says why the GPU cannot run it, with so many `rows` in a state, if it cannot.
@@ -35,7 +35,7 @@ impl Operator {
         let lack = match self.text.refusal_of_f64 {
             Some(refusal) if self.dtype == DType::F64 => refusal.into(),
             _ if self.lacks_f64(gpu) => "this call computes in float64, which the device lacks; cast to float32".into(),
-            _ if self.text.counts_rows() && rows as u64 >= u64::from(u32::MAX) => {
+            _ if (self.text.has_rows() || self.text.has(Field::Count)) && rows as u64 >= u64::from(u32::MAX) => {
                 format!("a GPU reduces fewer than {} elements to one result, not {rows}", u32::MAX)
             }
             _ => return Ok(()),
@@ -75,15 +75,13 @@ impl Variant {
     /// Declares the operator, and workgroup memory for the states of so many `slots`.
     pub(super) fn declare(self, shader: &mut Shader, slots: usize) {
         declare_lane(shader, self.dtype.lane());
-        if self.text.is_real() {
-            let (real, width) = match self.dtype.lane().is_wide() {
-                true => (include_wgsl!("lib/real_64"), "64"),
-                false => (include_wgsl!("lib/real_32"), "32"),
+        if self.text.has(Field::Real) {
+            match self.dtype.lane().is_wide() {
+                true => shader.enable(Extension::F64).include(include_wgsl!("lib/real_64")),
+                false => shader.include(include_wgsl!("lib/real_32")),
             };
-            if width == "64" {
-                shader.enable(Extension::F64);
-            }
-            shader.include(real).include_for(include_wgsl!("lib/divide"), width).include(include_wgsl!("lib/real"));
+            let width = if self.dtype.lane().is_wide() { "64" } else { "32" };
+            shader.include_for(include_wgsl!("lib/divide"), width).include(include_wgsl!("lib/real"));
         }
         self.text.files.iter().fold(shader.flag("SKIP_NAN", self.skip_nan), |shader, file| shader.include(file));
         self.text.flags.iter().fold(&mut *shader, |shader, &(name, value)| shader.flag(name, value));
@@ -161,12 +159,7 @@ impl Variant {
     fn declare_state(self, shader: &mut Shader) {
         let (mut fields, mut chosen) = (String::new(), String::new());
         for &(name, field) in self.text.fields {
-            let (wgsl_type, chooser) = match field {
-                Field::Unsigned | Field::Count | Field::Row => ("vec4<u32>", "select"),
-                Field::Signed => ("vec4<i32>", "select"),
-                Field::Quad => ("Quad", "choose"),
-                Field::Real => ("Real", "select"),
-            };
+            let [wgsl_type, chooser, ..] = field.wgsl();
             fields += &format!("{name}: {wgsl_type}, ");
             chosen += &format!("{chooser}(otherwise.{name}, chosen.{name}, condition), ");
         }
@@ -189,13 +182,7 @@ impl Variant {
                 1 => gather(word),
                 _ => format!("Quad64({}, {})", gather(word), gather(word + 1)),
             };
-            match field {
-                Field::Unsigned | Field::Count | Field::Row | Field::Quad => {
-                    shader.line(format_args!("        {bits},"))
-                }
-                Field::Signed => shader.line(format_args!("        bitcast<vec4<i32>>({bits}),")),
-                Field::Real => shader.line(format_args!("        real({bits}),")),
-            };
+            shader.line(format_args!("        {}({bits}),", field.wgsl()[2]));
             word += self.words_of(field);
         }
         shader.line("    );\n}");
@@ -205,11 +192,7 @@ impl Variant {
     fn words(self) -> Vec<String> {
         let mut words = Vec::new();
         for &(name, field) in self.text.fields {
-            let bits = match field {
-                Field::Unsigned | Field::Count | Field::Row | Field::Quad => format!("state.{name}"),
-                Field::Signed => format!("bitcast<vec4<u32>>(state.{name})"),
-                Field::Real => format!("bits_of(state.{name})"),
-            };
+            let bits = format!("{}(state.{name})", field.wgsl()[3]);
             match self.words_of(field) {
                 1 => words.push(bits),
                 _ => words.extend([format!("{bits}.lo"), format!("{bits}.hi")]),

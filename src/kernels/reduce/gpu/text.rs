@@ -17,6 +17,18 @@ pub(crate) enum Field {
     Real,
 }
 
+impl Field {
+    /// Its type in WGSL, and the functions that choose between two, make one from bits, and give its bits.
+    pub(super) fn wgsl(self) -> [&'static str; 4] {
+        match self {
+            Field::Unsigned | Field::Count | Field::Row => ["vec4<u32>", "select", "", ""],
+            Field::Signed => ["vec4<i32>", "select", "bitcast<vec4<i32>>", "bitcast<vec4<u32>>"],
+            Field::Quad => ["Quad", "choose", "", ""],
+            Field::Real => ["Real", "select", "real", "bits_of"],
+        }
+    }
+}
+
 /// A monoid in WGSL: `identity`, `lift`, `merge` and `finish`. Each is a `static`, and is told from others by its address.
 pub(crate) struct Text {
     /// Its file of `shaders/reduce/operators/`, and those that it calls.
@@ -36,27 +48,38 @@ pub(crate) struct Text {
     pub(crate) refusal_of_f64: Option<&'static str>,
 }
 
-impl Text {
-    pub(crate) const fn new(files: &'static [&'static str], fields: &'static [(&'static str, Field)]) -> Text {
-        let (without_f64, refusal_of_f64) = (None, None);
-        Text { files, flags: &[], fields, operations: 4, outputs: 1, takes_runs: false, without_f64, refusal_of_f64 }
-    }
+/// A [`Text`]: its file and the fields of its state, then any files that it calls, and what else is not as usual.
+macro_rules! text {
+    ($file:literal { $($name:ident: $field:ident),+ } $(+ $calls:literal)* $(, $setting:ident: $value:expr)*) => {
+        Text {
+            files: &[include_wgsl!(concat!("reduce/operators/", $file)) $(, include_wgsl!($calls))*],
+            fields: &[$((stringify!($name), Field::$field)),+],
+            $($setting: $value,)*
+            ..Text::USUAL
+        }
+    };
+}
+pub(crate) use text;
 
-    fn has(&self, wanted: Field) -> bool {
+impl Text {
+    pub(crate) const USUAL: Text = Text {
+        files: &[],
+        flags: &[],
+        fields: &[],
+        operations: 4,
+        outputs: 1,
+        takes_runs: false,
+        without_f64: None,
+        refusal_of_f64: None,
+    };
+
+    pub(super) fn has(&self, wanted: Field) -> bool {
         self.fields.iter().any(|&(_, field)| field == wanted)
     }
 
     /// Whether its result depends on where the elements are.
     pub(crate) fn has_rows(&self) -> bool {
         self.has(Field::Row)
-    }
-
-    pub(super) fn counts_rows(&self) -> bool {
-        self.has_rows() || self.has(Field::Count)
-    }
-
-    pub(super) fn is_real(&self) -> bool {
-        self.has(Field::Real)
     }
 }
 

@@ -2,16 +2,9 @@
 
 use super::prelude::*;
 use super::sum::truths;
-use crate::DType;
-use crate::cpu::vectorised;
-use crate::kernels::reduce::cpu::scaled::{SIGN, real};
-use crate::kernels::reduce::cpu::word_of;
-use crate::numeric::{Lane, Number, with_number};
 
-const TEXT: Text =
-    Text::new(&[include_wgsl!("reduce/operators/extreme"), include_wgsl!("reduce/rank")], &[("rank", Field::Quad)]);
-static MIN: Text = Text { flags: &[("LEAST", true)], ..TEXT };
-static MAX: Text = Text { flags: &[("LEAST", false)], ..TEXT };
+static MIN: Text = text!("extreme" { rank: Quad } + "reduce/rank", flags: &[("LEAST", true)]);
+static MAX: Text = Text { flags: &[("LEAST", false)], ..MIN };
 
 pub(crate) fn min(x: &DynArray, options: Options) -> Result<Reduction> {
     Ok(Reduction::picking(x.clone(), &MIN, Extreme::new(x.dtype(), true).twin(), options))

@@ -2,13 +2,8 @@
 
 use super::prelude::*;
 use super::reals;
-use crate::kernels::reduce::cpu::scaled::{ONE, power_of_two, real};
-use crate::kernels::reduce::exact::Terms;
 
-static TEXT: Text = Text::new(
-    &[include_wgsl!("reduce/operators/mean")],
-    &[("sum", Field::Real), ("shrunk", Field::Real), ("count", Field::Count)],
-);
+static TEXT: Text = text!("mean" { sum: Real, shrunk: Real, count: Count });
 
 pub(crate) fn mean(x: &DynArray, options: Options) -> Result<Reduction> {
     let reduction = Reduction::picking(reals(x)?, &TEXT, Mean.twin(), options).computing(f64::NAN);

@@ -3,13 +3,7 @@
 use super::extreme::{Extreme, extremes};
 use super::prelude::*;
 
-static TEXT: Text = Text {
-    outputs: 2,
-    ..Text::new(
-        &[include_wgsl!("reduce/operators/min_max"), include_wgsl!("reduce/rank")],
-        &[("least", Field::Quad), ("greatest", Field::Quad)],
-    )
-};
+static TEXT: Text = text!("min_max" { least: Quad, greatest: Quad } + "reduce/rank", outputs: 2);
 
 pub(crate) fn min_max(x: &DynArray, options: Options) -> Result<Reduction> {
     let twin = MinMax([true, false].map(|least| Extreme::new(x.dtype(), least))).twin();

@@ -11,11 +11,15 @@ pub(crate) mod sum;
 
 /// What every operator is made of.
 mod prelude {
-    pub(super) use super::super::cpu::{Block, Monoid, State, Wanted};
-    pub(super) use super::super::gpu::{Field, Text};
+    pub(super) use super::super::cpu::scaled::*;
+    pub(super) use super::super::cpu::{Block, Monoid, NOWHERE, State, Wanted, scalar_of, word_of};
+    pub(super) use super::super::exact::Terms;
+    pub(super) use super::super::gpu::{Field, Text, text};
     pub(super) use super::super::{Options, Reduction};
+    pub(super) use crate::cpu::vectorised;
     pub(super) use crate::gpu::include_wgsl;
-    pub(super) use crate::{DynArray, Result};
+    pub(super) use crate::numeric::{Lane, Number, with_number};
+    pub(super) use crate::{DType, DynArray, Element, Error, Result, Scalar};
 }
 
 use crate::{DType, DynArray, Result};

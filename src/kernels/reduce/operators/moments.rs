@@ -2,25 +2,13 @@
 
 use super::prelude::*;
 use super::reals;
-use crate::kernels::reduce::cpu::scaled::{ONE, Squares, real, scale};
-use crate::kernels::reduce::exact::Terms;
-use crate::{DType, Error, Scalar};
 
-const TEXT: Text = Text {
-    operations: 32,
-    ..Text::new(
-        &[include_wgsl!("reduce/operators/moments")],
-        &[
-            ("count", Field::Count),
-            ("pivot", Field::Real),
-            ("mean", Field::Real),
-            ("sum", Field::Real),
-            ("exponent", Field::Signed),
-        ],
-    )
-};
-static VARIANCE: Text = Text { flags: &[("ROOT", false)], ..TEXT };
-static STD: Text = Text { flags: &[("ROOT", true)], ..TEXT };
+static VARIANCE: Text = text!(
+    "moments" { count: Count, pivot: Real, mean: Real, sum: Real, exponent: Signed },
+    flags: &[("ROOT", false)],
+    operations: 32
+);
+static STD: Text = Text { flags: &[("ROOT", true)], ..VARIANCE };
 
 pub(crate) fn variance(x: &DynArray, options: Options) -> Result<Reduction> {
     Ok(spread(x, false, options)?.exactly(x, Terms::Stats, |sums, ddof| sums.exact_variance(ddof as u64)))

@@ -3,22 +3,11 @@
 use super::extreme::max;
 use super::prelude::*;
 use super::reals;
-use super::sum::{Sum, sum, widened_sum};
-use crate::cpu::vectorised;
-use crate::kernels::reduce::cpu::scaled::{ONE, SIGN, Squares, real, scale};
-use crate::kernels::reduce::exact::Terms;
-use crate::{DType, Error, Scalar};
+use super::sum::{LANES, Sum, sum, widened_sum};
 
-static SQUARES: Text = Text {
-    operations: 16,
-    takes_runs: true,
-    ..Text::new(&[include_wgsl!("reduce/operators/squares")], &[("sum", Field::Real), ("exponent", Field::Signed)])
-};
-static POWERS: Text = Text {
-    operations: 32,
-    refusal_of_f64: Some("no GPU has the float64 powers that a p-norm of float64 or integers needs; cast to float32"),
-    ..Text::new(&[include_wgsl!("reduce/operators/powers")], &[("largest", Field::Quad), ("sum", Field::Real)])
-};
+static SQUARES: Text = text!("squares" { sum: Real, exponent: Signed }, operations: 16, takes_runs: true);
+static POWERS: Text = text!("powers" { largest: Quad, sum: Real }, operations: 32, refusal_of_f64: Some(NO_POWERS));
+const NO_POWERS: &str = "no GPU has the float64 powers that a p-norm of float64 or integers needs; cast to float32";
 
 pub(crate) fn norm(x: &DynArray, options: Options) -> Result<Reduction> {
     let (floats, p) = (reals(x)?, options.parameter);
@@ -104,7 +93,10 @@ impl Monoid<1> for NarrowEuclidean {
     }
 
     fn take(&self, state: [u64; 1], block: &Block<'_>) -> Option<[u64; 1]> {
-        let sum = vectorised!(f32, widened_sum(block.reader.values(0), |value| f64::from(value) * f64::from(value)));
+        let sum = vectorised!(
+            f32,
+            widened_sum::<f32, LANES>(block.reader.values(0), |value| f64::from(value) * f64::from(value))
+        );
         (!sum.is_nan()).then(|| self.merge(state, [sum.to_bits()]))
     }
 }

@@ -2,32 +2,18 @@
 
 use super::extreme::{Extreme, extremes};
 use super::prelude::*;
-use crate::DType;
-use crate::cpu::vectorised;
-use crate::kernels::reduce::cpu::scaled::SIGN;
-use crate::kernels::reduce::cpu::{NOWHERE, scalar_of};
-use crate::numeric::{Number, with_number};
 
-const TEXT: Text = Text::new(
-    &[include_wgsl!("reduce/operators/position"), include_wgsl!("reduce/rank")],
-    &[("rank", Field::Quad), ("row", Field::Row)],
-);
-static ARGMIN: Text = Text { flags: &[("LEAST", true)], ..TEXT };
-static ARGMAX: Text = Text { flags: &[("LEAST", false)], ..TEXT };
+static ARGMIN: Text = text!("position" { rank: Quad, row: Row } + "reduce/rank", flags: &[("LEAST", true)]);
+static ARGMAX: Text = Text { flags: &[("LEAST", false)], ..ARGMIN };
 
 pub(crate) fn argmin(x: &DynArray, options: Options) -> Result<Reduction> {
-    Ok(position(x, true, options))
+    Ok(Reduction::picking(x.clone(), &ARGMIN, Position(Extreme::new(x.dtype(), true)).twin(), options)
+        .giving(DType::I64))
 }
 
 pub(crate) fn argmax(x: &DynArray, options: Options) -> Result<Reduction> {
-    Ok(position(x, false, options))
-}
-
-fn position(x: &DynArray, least: bool, options: Options) -> Reduction {
-    let twin = Position(Extreme::new(x.dtype(), least)).twin();
-    let mut reduction = Reduction::picking(x.clone(), if least { &ARGMIN } else { &ARGMAX }, twin, options);
-    (reduction.operator.result, reduction.whole_result) = (DType::I64, DType::I64);
-    reduction
+    Ok(Reduction::picking(x.clone(), &ARGMAX, Position(Extreme::new(x.dtype(), false)).twin(), options)
+        .giving(DType::I64))
 }
 
 /// The row of the first extreme, or -1.

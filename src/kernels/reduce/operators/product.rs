@@ -1,20 +1,14 @@
 //! Products.
 
 use super::prelude::*;
-use super::sum::{INTEGER_TEXT, Integer, LANES, UNPACKED};
-use crate::DType;
-use crate::cpu::vectorised;
-use crate::kernels::reduce::cpu::scaled::{ONE, real, scale, split};
-use crate::numeric::Number;
+use super::sum::{Integer, LANES};
 
-static FLOATS: Text = Text {
-    operations: 16,
-    ..Text::new(
-        &[include_wgsl!("reduce/operators/product"), include_wgsl!("lib/wide"), UNPACKED[0], UNPACKED[1], UNPACKED[2]],
-        &[("lo", Field::Unsigned), ("hi", Field::Unsigned), ("exponent", Field::Signed), ("flags", Field::Unsigned)],
-    )
-};
-static INTEGERS: Text = Text { flags: &[("PRODUCT", true)], ..INTEGER_TEXT };
+static FLOATS: Text = text!(
+    "product" { lo: Unsigned, hi: Unsigned, exponent: Signed, flags: Unsigned }
+        + "lib/wide" + "reduce/unpacked" + "lib/op/int32" + "lib/op/int64",
+    operations: 16
+);
+static INTEGERS: Text = Text { flags: &[("PRODUCT", true)], ..super::sum::INTEGERS };
 
 pub(crate) fn product(x: &DynArray, options: Options) -> Result<Reduction> {
     let (text, twin) =

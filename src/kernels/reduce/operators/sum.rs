@@ -1,32 +1,15 @@
 //! Sums and counts.
 
 use super::prelude::*;
-use crate::cpu::vectorised;
-use crate::kernels::reduce::cpu::scaled::real;
-use crate::kernels::reduce::exact::Terms;
-use crate::numeric::{Number, with_number};
-use crate::{DType, Element};
 
 /// Independent running results, to hide the latency of floating-point arithmetic.
 pub(super) const LANES: usize = 32;
 
-static FLOATS: Text =
-    Text { without_f64: Some(&BITS), ..Text::new(&[include_wgsl!("reduce/operators/sum")], &[("sum", Field::Real)]) };
-static BITS: Text = Text {
-    operations: 80,
-    ..Text::new(
-        &[include_wgsl!("reduce/operators/sum_of_bits"), UNPACKED[0], UNPACKED[1], UNPACKED[2]],
-        &[("sum", Field::Quad)],
-    )
-};
-static INTEGERS: Text = Text { flags: &[("PRODUCT", false)], ..INTEGER_TEXT };
-
-pub(super) const INTEGER_TEXT: Text = Text::new(
-    &[include_wgsl!("reduce/operators/integer"), include_wgsl!("lib/wide")],
-    &[("lo", Field::Unsigned), ("hi", Field::Unsigned)],
-);
-pub(super) const UNPACKED: [&str; 3] =
-    [include_wgsl!("reduce/unpacked"), include_wgsl!("lib/op/int32"), include_wgsl!("lib/op/int64")];
+static FLOATS: Text = text!("sum" { sum: Real }, without_f64: Some(&BITS));
+static BITS: Text =
+    text!("sum_of_bits" { sum: Quad } + "reduce/unpacked" + "lib/op/int32" + "lib/op/int64", operations: 80);
+pub(super) static INTEGERS: Text =
+    text!("integer" { lo: Unsigned, hi: Unsigned } + "lib/wide", flags: &[("PRODUCT", false)]);
 
 pub(crate) fn sum(x: &DynArray, options: Options) -> Result<Reduction> {
     let (text, twin) = if x.dtype().is_float() { (&FLOATS, Sum.twin()) } else { (&INTEGERS, Integer::<false>.twin()) };
@@ -36,9 +19,7 @@ pub(crate) fn sum(x: &DynArray, options: Options) -> Result<Reduction> {
 }
 
 pub(crate) fn count_nonzero(x: &DynArray, options: Options) -> Result<Reduction> {
-    let mut reduction = sum(&truths(x, options)?, options)?;
-    (reduction.operator.result, reduction.whole_result) = (DType::I64, DType::I64);
-    Ok(Reduction { heeds_weights: false, ..reduction })
+    Ok(Reduction { heeds_weights: false, ..sum(&truths(x, options)?, options)?.giving(DType::I64) })
 }
 
 /// Whether each element is not zero. NaNs that are to be skipped have no value.
@@ -74,7 +55,7 @@ impl Monoid<1> for Sum {
     fn take(&self, state: [u64; 1], block: &Block<'_>) -> Option<[u64; 1]> {
         let values = (block.dtype != DType::F64).then(|| block.reader.values(0))?;
         let term = |value: f32| f64::from(if block.skip_nan & value.is_nan() { 0.0 } else { value });
-        Some(self.merge(state, [vectorised!(f32, widened_sum(values, term)).to_bits()]))
+        Some(self.merge(state, [vectorised!(f32, widened_sum::<_, LANES>(values, term)).to_bits()]))
     }
 }
 
@@ -116,7 +97,7 @@ impl<const PRODUCT: bool> Monoid<1> for Integer<PRODUCT> {
 }
 
 #[inline(always)]
-pub(super) fn widened_sum(values: &[f32], term: impl Fn(f32) -> f64) -> f64 {
+pub(crate) fn widened_sum<T: Copy, const LANES: usize>(values: &[T], term: impl Fn(T) -> f64) -> f64 {
     let (rows, rest) = values.as_chunks::<LANES>();
     let mut sums = [0.0; LANES];
     for row in rows {

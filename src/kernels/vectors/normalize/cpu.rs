@@ -8,10 +8,8 @@ use crate::cpu::{CHUNK, Cpu, simd, split};
 use crate::exec::{BLOCK, Reader, Source};
 use crate::kernels::reduce::cpu::scaled::{SIGN, Squares, exponent_of, power_of_two};
 use crate::kernels::reduce::cpu::{convert, store};
+use crate::kernels::reduce::operators::sum::widened_sum;
 use crate::{DType, DynArray, Result};
-
-/// Independent running sums: enough vectors to hide the latency of an addition.
-const LANES: usize = 16;
 
 pub(super) async fn normalize(cpu: &Cpu, options: &RowOptions<'_>, array: &DynArray, out: &mut [u8]) -> Result<()> {
     let (dtype, weight, bias) =
@@ -114,15 +112,7 @@ fn shrink(row: &mut [f64]) -> i64 {
 fn sum(row: &[f64], term: impl Fn(f64) -> f64) -> f64 {
     let mut total = 0.0;
     for block in row.chunks(BLOCK) {
-        let (whole, rest) = block.as_chunks::<LANES>();
-        let mut sums = [0.0; LANES];
-        for values in whole {
-            for lane in 0..LANES {
-                sums[lane] += term(values[lane]);
-            }
-        }
-        let quarters = [0, 1, 2, 3].map(|lane| (sums[lane] + sums[lane + 4]) + (sums[lane + 8] + sums[lane + 12]));
-        total += quarters.iter().sum::<f64>() + rest.iter().map(|&value| term(value)).sum::<f64>();
+        total += widened_sum::<_, 16>(block, &term);
     }
     total
 }
