@@ -24,19 +24,6 @@ struct Params {
 
 @group(0) @binding(0) var<uniform> params: Params;
 
-struct Part {
-    batch: u32,
-    // Its range of depths, which is empty for the parts that only fill the grid.
-    begin: u32,
-    end: u32,
-}
-
-fn find_part(index: u32) -> Part {
-    let begin = index % params.splits * params.split_depth;
-    let end = select(begin, min(begin + params.split_depth, params.depth), index < params.parts);
-    return Part(index / params.splits, begin, end);
-}
-
 fn workgroup_index(workgroup: vec3<u32>) -> u32 {
     return params.first_workgroup + workgroup.y * params.grid_width + workgroup.x;
 }
@@ -55,6 +42,7 @@ fn emit(part: u32, row: u32, column: u32, sums: Quad) {
     if part < params.parts && row < params.rows && column < params.columns {
         let columns = column + LANES;
         let last = vec4(params.columns - 1u);
-        c_store(vec3(part, row, column), min(columns, last), columns <= last, to_bits(sums));
+        c_seek(part);
+        c_store(vec2(row, column), min(columns, last), columns <= last, to_bits(sums));
     }
 }

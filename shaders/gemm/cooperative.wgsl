@@ -94,7 +94,7 @@ fn main(
     @builtin(num_subgroups) subgroups: u32,
 ) {
     let tile = find_tile(workgroup_index(workgroup));
-    let part = find_part(tile.part);
+    let part = enter_part(tile.part);
     // One round at the expected subgroup width. Wider subgroups take more, and surplus ones repeat the last patch.
     for (var first = 0u; first < PATCHES; first += subgroups) {
         let round = Round(first, min(first + subgroups, PATCHES), min(first + subgroup, PATCHES - 1u));

@@ -38,14 +38,14 @@ fn store_quad(tile: Tile, quad: u32, sums: Quad) {
 fn main(@builtin(workgroup_id) workgroup: vec3<u32>, @builtin(local_invocation_index) invocation: u32) {
     let depth_lane = invocation % DEPTH_LANES;
     let tile = find_tile(workgroup_index(workgroup), invocation / DEPTH_LANES);
-    let part = find_part(tile.part);
+    let part = enter_part(tile.part);
 
     let whole_steps_end = part.end - (part.end - part.begin) % STEP;
     for (var depth = part.begin; depth < whole_steps_end; depth += STEP) {
-        add_blocks(part, tile, depth + 4u * depth_lane + LANES);
+        add_blocks(tile, depth + 4u * depth_lane + LANES);
     }
     for (var depth = whole_steps_end + depth_lane; depth < part.end; depth += DEPTH_LANES) {
-        add_line(part, tile, depth);
+        add_line(tile, depth);
     }
 
     var sums = all_sums();

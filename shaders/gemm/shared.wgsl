@@ -47,7 +47,7 @@ fn store_quad(tile: Tile, seat: vec2<u32>, row: u32, quad: u32, sums: Quad) {
 @compute @workgroup_size(WG_SIZE)
 fn main(@builtin(workgroup_id) workgroup: vec3<u32>, @builtin(local_invocation_index) invocation: u32) {
     let tile = find_tile(workgroup_index(workgroup));
-    let part = find_part(tile.part);
+    let part = enter_part(tile.part);
     // 32 neighbours sit 8 across and 4 down: the fewest distinct quads that they can read at once.
     let seat = vec2(invocation / (8u * DOWN) * 8u + invocation % 8u, invocation / 8u % DOWN);
 

@@ -45,11 +45,11 @@ fn fetch_block(part: Part, tile: Tile, depth: u32, index: u32) -> Block {
     let last = vec4(part.end - 1u);
     if index < A_BLOCKS {
         let place = 4u * a_place(index);
-        return a_block(part.batch, tile.row + place.x, min(depth + place.y + LANES, last));
+        return a_block(tile.row + place.x, min(depth + place.y + LANES, last));
     }
     if index < BLOCKS {
         let place = 4u * b_place(index);
-        return b_block(part.batch, tile.column + place.x, min(depth + place.y + LANES, last));
+        return b_block(tile.column + place.x, min(depth + place.y + LANES, last));
     }
     return Block();
 }

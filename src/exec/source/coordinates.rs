@@ -1,9 +1,10 @@
 //! Sources of three axes for a kernel that walks them in tiles, and so knows the coordinates of every quad.
 //!
-//! A quad is four neighbours along one axis. The kernel gives `first: vec3<u32>`, the coordinates of the first, and
-//! `lanes: vec4<u32>`, those of all four along that axis. All lie within the shape: past its end they repeat the last.
-//! Each lane of the result is right if its coordinate is the lane's number modulo 4 and shares an aligned quad with
-//! `first`. The generated text declares, for a source that is read and for one with a sink:
+//! The generated `fn {prefix}seek(matrix: u32)` picks a coordinate on the first axis, so that no loop has to multiply
+//! by its strides. A quad is then four neighbours along one of the other two. The kernel gives `first: vec2<u32>`, the
+//! coordinates of the first, and `lanes: vec4<u32>`, those of all four along that axis. All lie within the shape: past
+//! its end they repeat the last. A lane of the result is right if its coordinate is the lane's number modulo 4 and
+//! shares an aligned quad with `first`. A source that is read, and one with a sink, declare:
 //!
 //! - `fn {prefix}load(first, lanes) -> Quad`
 //! - `fn {prefix}store(first, lanes, live: vec4<bool>, given: Quad)`, where `given` is the program's `Op::Given`
@@ -28,7 +29,7 @@ const BINDINGS_APART: usize = 32;
 pub(crate) struct ByCoordinates {
     /// Its place among the shader's sources, which is that of its bindings. Only one of them can have a sink.
     pub(crate) place: usize,
-    /// The axis of its quads.
+    /// The axis of its quads: 1 or 2.
     pub(crate) along: usize,
     /// For a program that only loads: the WGSL type to bind its input as. `load` then gives a `vec4` of it, not bits.
     pub(crate) native_type: Option<&'static str>,
@@ -42,9 +43,9 @@ impl ByCoordinates {
     /// As [`SourceKey::position`].
     pub(super) fn position(self, operand: usize, bound: Bound) -> String {
         let prefix = PREFIXES[self.place];
-        let mut position = format!("{prefix}source.start{operand}");
-        for axis in 0..RANK {
-            let (first, stride) = (format!("first[{axis}]"), format!("{prefix}source.stride{operand}_{axis}"));
+        let mut position = format!("{prefix}start{operand}");
+        for axis in 1..RANK {
+            let (first, stride) = (format!("first[{}]", axis - 1), format!("{prefix}source.stride{operand}_{axis}"));
             position += &match bound.access {
                 Access::Single => continue,
                 _ if axis != self.along => format!(" + {first} * {stride}"),
@@ -106,7 +107,15 @@ impl GpuSource<'_> {
 
 impl SourceKey {
     pub(super) fn write_by_coordinates(&self, shader: &mut Shader, reading: ByCoordinates) {
-        let (prefix, root, quad) = (PREFIXES[reading.place], self.roots[0], "first: vec3<u32>, lanes: vec4<u32>");
+        let (prefix, root, quad) = (PREFIXES[reading.place], self.roots[0], "first: vec2<u32>, lanes: vec4<u32>");
+        let mut seek = String::new();
+        for operand in 0..self.inputs.len() + usize::from(self.sink.is_some()) {
+            let start = format!("start{operand}");
+            shader.line(format_args!("var<private> {prefix}{start}: u32;"));
+            seek +=
+                &format!("    {prefix}{start} = {prefix}source.{start} + matrix * {prefix}source.stride{operand}_0;\n");
+        }
+        shader.line(format_args!("fn {prefix}seek(matrix: u32) {{\n{seek}}}"));
         match (self.sink, reading.native_type) {
             (Some(sink), _) => {
                 self.write_store(shader, sink);

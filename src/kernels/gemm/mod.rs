@@ -27,10 +27,11 @@ use crate::{DynArray, Result};
 
 /// The body of a call whose inputs are A and B. With a `depth` of 0 they are not read.
 fn job(sink: Sink, depth: usize) -> impl Body {
-    fn typed(job: impl Body) -> impl Body {
+    // A closure gets its lifetimes from a bound, and not from a return type.
+    fn bounded(job: impl Body) -> impl Body {
         job
     }
-    typed(move |target, factors| Box::pin(multiply(target, factors, sink.clone(), depth)))
+    bounded(move |target, factors| Box::pin(multiply(target, factors, sink.clone(), depth)))
 }
 
 /// On the CPU it allocates all that it needs before it writes, so a job that lacked memory can run again.

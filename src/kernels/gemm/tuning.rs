@@ -62,6 +62,10 @@ pub(crate) struct Tuning {
     pub(crate) workgroups: u32,
     /// Whether the device's matrix units, if it has any, are worth using.
     pub(crate) cooperative: bool,
+    /// The instructions of an expression that take as long as writing an element to memory and reading it back.
+    pub(crate) round_trip: u64,
+    /// An expression that adds one instruction to this many multiply-adds is not worth the memory of its evaluation.
+    pub(crate) negligible: u64,
 }
 
 const fn shared([tile_rows, tile_columns, tile_depth]: [u32; 3], [rows, columns]: [u32; 2]) -> SharedTile {
@@ -91,6 +95,8 @@ const DISCRETE: Tuning = Tuning {
     columns: register([1, 4, 8], [64, 1]),
     workgroups: 512,
     cooperative: true,
+    round_trip: 64,
+    negligible: 8,
 };
 
 /// Fewer registers an invocation, and fewer cores to fill.
@@ -115,6 +121,8 @@ const SOFTWARE: Tuning = Tuning {
     columns: strip([1, 8, 4]),
     workgroups: 32,
     cooperative: false,
+    round_trip: 8,
+    negligible: 32,
 };
 
 /// SwiftShader takes 91 ms for 512 cubed with this tile and 128 ms with Mesa's, and compiles it in a third of the time.

@@ -23,11 +23,8 @@ use crate::{DType, DynArray, Error, Result};
 
 /// Indices within a panel then stay far from overflow.
 const MAX_OUTPUTS: usize = 1 << 28;
-/// The instructions that a GPU could run while an element goes to memory and comes back, and while a dispatch starts.
-const ROUND_TRIP: u64 = 64;
+/// The instructions that a GPU could run while a dispatch starts.
 const DISPATCH: u64 = 1 << 16;
-/// An expression that adds one instruction to this many multiply-adds is not worth the memory of its evaluation.
-const NEGLIGIBLE: u64 = 8;
 
 /// Why the GPU cannot multiply these factors, if it cannot.
 pub(super) fn supports(gpu: &Gpu, [a, b]: [&DynArray; 2]) -> Result<()> {
@@ -49,13 +46,15 @@ pub(super) fn is_better_stored(gpu: &Gpu, product: &Product, factor: usize) -> b
     if product.factors[factor].as_load().is_some() {
         return false;
     }
-    let (method, other) = (Method::choose(gpu, &Tuning::of(gpu), product), 1 - factor);
+    let tuning = Tuning::of(gpu);
+    let (method, other) = (Method::choose(gpu, &tuning, product), 1 - factor);
     let count = |extents: &[usize]| extents.iter().fold(1, |count: u64, &extent| count.saturating_mul(extent as u64));
     let [batch, across, depth] = AXES[factor].map(|axis| product.extents[axis]);
     let loads = count(&[product.rounds(), batch, across, depth, method.tiles(product)[other]]);
     let (elements, weight) = (count(&distinct_shape(product, factor)), weight(&product.factors[factor]));
-    let is_negligible = weight * NEGLIGIBLE <= method.tile()[other] as u64;
-    let pays = loads.saturating_mul(weight) > elements.saturating_mul(weight + ROUND_TRIP).saturating_add(DISPATCH);
+    let is_negligible = weight * tuning.negligible <= method.tile()[other] as u64;
+    let pays =
+        loads.saturating_mul(weight) > elements.saturating_mul(weight + tuning.round_trip).saturating_add(DISPATCH);
     let fits = gpu.check_size(elements.saturating_mul(product.types().factors.size() as u64)).is_ok();
     // Beside the multiply-adds of matrix units no instruction is negligible, and only plain loads have been checked.
     fits && (method.is_cooperative() || (pays && !is_negligible))

@@ -27,6 +27,7 @@ impl Kernel for Multiply {
         declare_arithmetic(&mut shader, self.sums);
         self.factors[0].declare(&mut shader, "a", "rows");
         self.factors[1].declare(&mut shader, "b", "columns");
+        shader.include(include_wgsl!("gemm/part"));
         self.sink.write(&mut shader);
         match self.method {
             Method::Register(tile) => declare_register(&mut shader, tile),
@@ -90,12 +91,11 @@ fn declare_register(shader: &mut Shader, tile: RegisterTile) {
     shader.include(include_wgsl!("gemm/register"));
     let quads = columns / 4;
     declare_sums(shader, rows, quads);
-    let origin = |factor: char, quad: u32| {
-        format!("part.batch, tile.{} + {}u", if factor == 'a' { "row" } else { "column" }, 4 * quad)
-    };
+    let origin =
+        |factor: char, quad: u32| format!("tile.{} + {}u", if factor == 'a' { "row" } else { "column" }, 4 * quad);
 
     // Each sum takes all its terms in a row, so one that lives on the stack is loaded and stored once a turn.
-    shader.line("fn add_blocks(part: Part, tile: Tile, depths: vec4<u32>) {");
+    shader.line("fn add_blocks(tile: Tile, depths: vec4<u32>) {");
     let load_blocks = |shader: &mut Shader, factor: char, quad: u32| {
         for block in 0..depth / 4 {
             let (origin, ahead) = (origin(factor, quad), 4 * depth_lanes * block);
@@ -115,7 +115,7 @@ fn declare_register(shader: &mut Shader, tile: RegisterTile) {
     }
     shader.line("}");
 
-    shader.line("fn add_line(part: Part, tile: Tile, depth: u32) {");
+    shader.line("fn add_line(tile: Tile, depth: u32) {");
     add_outer_product(shader, rows, quads, &|factor, quad| format!("{factor}_line({}, depth)", origin(factor, quad)));
 
     let sums: Vec<_> = cells(rows, quads).map(|(row, quad)| format!("sum{row}_{quad}")).collect();

@@ -60,7 +60,7 @@ impl FactorKey {
         }
         self.source.write(shader);
         let convert = if self.native_type.is_some() { "Quad" } else { "from_bits" };
-        shader.line(format_args!("fn {name}_quad(first: vec3<u32>, lanes: vec4<u32>) -> Quad {{"));
+        shader.line(format_args!("fn {name}_quad(first: vec2<u32>, lanes: vec4<u32>) -> Quad {{"));
         shader.line(format_args!("    return {convert}({name}_load(first, lanes));\n}}"));
         shader.line(format_args!("fn {name}_extent() -> u32 {{ return params.{extent}; }}"));
         shader.flag(&format!("{name}_packed_across"), self.packed == Some(ACROSS));
