@@ -207,11 +207,17 @@ def test_masked_values_do_not_leave_by_other_doors(ctx):
         assert ctx.array(rows).sum() == treefold.stats(rows).sum == 8
     assert treefold.raster.stats(x)[0]["sum"] == treefold.sum(x) == (x + host).sum() / 2 == 4
     assert treefold.stats(host.data, mask=host > 0).sum == x.unmasked().sum(mask=host > 0) == 4
+    assert x[x > 0].tolist() == [1, 3] and np.ma.getmaskarray(x).tolist() == host.mask.tolist()
     assert np.bincount(x[0].astype("i4")).tolist() == [0, 1, 0, 1]
     assert np.average(x, weights=[[1, 5, 3]]) == 2.5
     assert (x.has_value().tolist(), x.with_nodata(3).filled(0).tolist()) == ([[True, False, True]], [[1, 0, 0]])
     assert np.asarray(x[0, ::2]).tolist() == [1, 3]
-    for call in (lambda: np.add(x, 1, out=np.zeros((1, 3))), lambda: ctx.sparse(x), lambda: np.ma.mean([x])):
+    for call in (
+        lambda: np.add(x, 1, out=np.zeros((1, 3))),
+        lambda: ctx.sparse(x),
+        lambda: x[0, x[0].astype("i4") // 9999],
+        lambda: np.ma.mean([x]),
+    ):
         with pytest.raises(ValueError, match="filled"):
             call()
 
@@ -237,3 +243,4 @@ def test_other_libraries_and_contexts_meet_in_numpy(ctx, sample):
     assert_array_equal(np.concatenate([x, treefold.Context("cpu").array(a)]), np.concatenate([a, a]))
     assert_array_equal(scipy.special.erf(x), scipy.special.erf(a))
     assert treefold.stats(xr.DataArray(x, dims=("y", "x"))) == x.stats()
+    assert_array_equal(xr.DataArray(x).isel(dim_0=[0, 2]).mean("dim_1"), x[::2].mean(1))

@@ -43,6 +43,9 @@ def test_writes_to_parts_are_numpys(ctx, sample, same):
         x[3] = np.full((1, 1, 6), 1.5)
         x[0, 1:3] = [7, 8]
         x[x < -5] = 0
+        x[x > 6] += 1
+        x[[0, 2], 1:3] = x[[3, 1], :2]
+        x[x[:, 0] > 0] -= x[0]
         x @= np.eye(6, dtype=x.dtype)[::-1]
         x += x
         np.add(x, 1, out=x)
@@ -55,8 +58,11 @@ def test_writes_to_parts_are_numpys(ctx, sample, same):
         before = x[1]
         same(program(x), program(sample(dtype)))
         same(before, sample(dtype)[1])
-    with pytest.raises(IndexError):
-        x[9] = 0
+    for key in (9, [9], 1.5, "row", np.ones(3, bool)):
+        with pytest.raises(IndexError):
+            x[key] = 0
+        with pytest.raises(IndexError):
+            x[key]
     with pytest.raises(ValueError, match="broadcast"):
         x[0] = [1, 2]
 
@@ -67,6 +73,7 @@ def test_writes_carry_masks(ctx, sample, same):
         x[2, :3] = 5
         x[0, 0] = np.ma.masked
         x[3] = y[0]
+        x[:, [4, 5]] = y[:, [1, 0]]
         x *= 2
         return x
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -12,27 +12,10 @@ import numpy.typing as npt
 
 from . import _native, _numpy
 from ._base import Operand
-from ._host import Number, dtype_name, numpy_dtype, plain
+from ._host import dtype_name, numpy_dtype
+from ._indexing import Indexing
 from ._numbers import typed
 from ._reductions import Reductions
-
-NUMBERS = (int, float, np.bool_, np.integer, np.floating)
-
-
-def _index(key: Any) -> list[_native.Index]:
-    if type(key) is int:
-        return [key]
-
-    def convert(part: Any) -> _native.Index:
-        if isinstance(part, slice):
-            return part.start, part.stop, 1 if part.step is None else part.step
-        if part is None or part is Ellipsis:
-            return part
-        if isinstance(part, bool) or not isinstance(part, int | np.integer):
-            raise IndexError(f"an index is made of integers, slices, None and ..., not of {type(part).__name__}")
-        return operator.index(part)
-
-    return [convert(part) for part in (key if isinstance(key, tuple) else (key,))]
 
 
 def _dimensions(arguments: tuple[Any, ...]) -> list[int]:
@@ -41,7 +24,7 @@ def _dimensions(arguments: tuple[Any, ...]) -> list[int]:
     return [operator.index(value) for value in (arguments[0] if packed else arguments)]
 
 
-class Array(Reductions):
+class Array(Indexing, Reductions):
     """An n-dimensional array, made by a `Context`.
 
     Operators and NumPy's element-wise functions build an expression, which runs as one kernel when a result is needed.
@@ -75,48 +58,8 @@ class Array(Reductions):
     def __deepcopy__(self, memo: object) -> Array:
         return self.copy()
 
-    def __getitem__(self, key: Any) -> Array:
-        try:
-            return self._wrap(self._values.slice(_index(key)))
-        except ValueError as error:
-            raise IndexError(str(error)) from None
-
-    def __iter__(self) -> Iterator[Array]:
-        return map(self.__getitem__, range(len(self)))
-
     def __contains__(self, value: Operand) -> bool:
         return bool((self == value).any())
-
-    def __setitem__(self, key: Any, value: Operand) -> None:
-        """As in NumPy, `value` is converted to this array's type. `key` may be a condition if `value` has no axes."""
-        given = self._converted(value)
-        if (
-            isinstance(key, (Array, np.ndarray))
-            and key.dtype == bool
-            and key.shape == self.shape
-            and not np.ndim(value)
-        ):
-            return self._values.assign_where(self.context._own(key).filled(False)._values, given)
-        try:
-            self._values.assign(_index(key), given)
-        except ValueError:
-            # A bad index is an IndexError, and leading axes of length 1 do not count.
-            ndim = self[key].ndim
-            if not isinstance(given, _native.Array) or set(given.shape[: max(len(given.shape) - ndim, 0)]) != {1}:
-                raise
-            self._values.assign(_index(key), given.reshape(given.shape[len(given.shape) - ndim :]))
-
-    def _converted(self, value: Any) -> _native.Array | Number:
-        dtype = self._values.dtype
-        if isinstance(value, Array):
-            return value._values if value._values.dtype == dtype else value._values.cast(dtype)
-        if not isinstance(value, NUMBERS):
-            return self.context.array(value, dtype)._values
-        return plain(value) if "float" in dtype else bool(value) if dtype == "bool" else int(value)
-
-    def fill(self, value: Operand) -> None:
-        """Sets every element."""
-        self[...] = value
 
     def reshape(self, *shape: Any) -> Array:
         """As in NumPy; one length may be -1."""

@@ -78,6 +78,11 @@ class ArrayBase(DeviceArray):
         """Whether it has a mask or nodata, so that some elements may have no value."""
         return self._values.is_masked
 
+    @property
+    def _mask(self) -> Any:
+        """Where `numpy.ma.getmask` and its kin look."""
+        return ~self.has_value().numpy() if self.is_masked else np.ma.nomask
+
     def with_nodata(self, nodata: Nodata) -> Self:
         """The same array, in which a value, or those of an inclusive `(low, high)`, are masked too."""
         return self._wrap(self._values.with_nodata(plain(nodata)))

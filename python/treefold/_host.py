@@ -57,7 +57,7 @@ def _kinds(nested: Any) -> set[type]:
 
 def to_numpy(data: Any, dtype: npt.DTypeLike | None = None) -> npt.NDArray[Any]:
     """As `numpy.asanyarray`, but it loses no mask and rounds no integer."""
-    if not isinstance(data, list | tuple):
+    if not isinstance(data, list | tuple | range):
         return np.asanyarray(data.numpy() if isinstance(data, DeviceArray) else data, dtype)
     kinds = _kinds(data)
     if any(issubclass(kind, np.ma.MaskedArray | DeviceArray) for kind in kinds):

@@ -59,6 +59,7 @@ def _axes(axis: Any) -> list[int]:
 def _method(row: int, name: str, about: str, parameter: tuple[str, float] | None, outputs: int) -> Callable[..., Any]:
     """The method for a row of the crate's table of reductions."""
     keyword, default = parameter or ("", 0.0)
+    default = int(default) if default.is_integer() else default
     plain_call = (row, default, False, False)
 
     def numbers(values: list[Number], dtype: str) -> Any:
