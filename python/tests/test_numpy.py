@@ -211,6 +211,7 @@ def test_masked_values_do_not_leave_by_other_doors(ctx):
     assert np.bincount(x[0].astype("i4")).tolist() == [0, 1, 0, 1]
     assert np.average(x, weights=[[1, 5, 3]]) == 2.5
     assert (x.has_value().tolist(), x.with_nodata(3).filled(0).tolist()) == ([[True, False, True]], [[1, 0, 0]])
+    assert x.with_nodata(3).stats(nodata=7).sum == x.stats(nodata=3).sum == 1
     assert np.asarray(x[0, ::2]).tolist() == [1, 3]
     for call in (
         lambda: np.add(x, 1, out=np.zeros((1, 3))),

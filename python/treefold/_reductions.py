@@ -140,7 +140,7 @@ class Reductions(Table):
         return super().norm(axis, p=p, **options)  # type: ignore[misc]
 
     def _part(self, nodata: Nodata, mask: Operand | None) -> Part:
-        return Part(self.context._native, self._counted(nodata, mask)._values, None, self._values.dtype)
+        return Part(self.context._native, self._counted(None, mask)._values, nodata, self._values.dtype)
 
     @overload
     def stats(self, axis: None = None, *, nodata: Nodata = None, mask: Operand | None = None) -> _native.Summary: ...
