@@ -8,9 +8,7 @@ use futures_util::future::BoxFuture;
 #[cfg(not(target_arch = "wasm32"))]
 use rayon::prelude::*;
 
-#[cfg(not(target_arch = "wasm32"))]
-use crate::task::IS_IN_STEP;
-use crate::task::yield_now;
+use crate::task::{IS_IN_STEP, yield_now};
 use crate::{DType, Result};
 
 /// Elements in one thread's unit of work. It is fixed, so results do not depend on the number of threads.
@@ -125,14 +123,7 @@ impl Cpu {
     ///
     /// Those may be all the threads of the caller's rayon pool, or a task that rayon starts on top of the work itself.
     /// So its steps run in a pool that has none of the caller's tasks.
-    #[cfg(not(target_arch = "wasm32"))]
     pub(crate) fn apart<'a, T: Send + 'a>(&'a self, mut future: BoxFuture<'a, T>) -> BoxFuture<'a, T> {
-        static SPARE: LazyLock<Cpu> = LazyLock::new(|| {
-            rayon::ThreadPoolBuilder::new()
-                .num_threads(rayon::current_num_threads())
-                .build()
-                .map_or(Cpu::Inline, Cpu::Own)
-        });
         Box::pin(std::future::poll_fn(move |cx| {
             let waker = cx.waker();
             let mut step = || {
@@ -140,16 +131,13 @@ impl Cpu {
                 future.as_mut().poll(&mut std::task::Context::from_waker(waker))
             };
             match self {
-                _ if IS_IN_STEP.get() || matches!(self, Cpu::Inline) => step(),
-                Cpu::Own(pool) => outside_rayon(|| pool.install(step)),
-                _ => outside_rayon(|| SPARE.install(step)),
+                #[cfg(not(target_arch = "wasm32"))]
+                Cpu::Own(pool) if !IS_IN_STEP.get() => outside_rayon(|| pool.install(step)),
+                #[cfg(not(target_arch = "wasm32"))]
+                Cpu::Ambient if !IS_IN_STEP.get() => outside_rayon(|| SPARE.install(step)),
+                _ => step(),
             }
         }))
-    }
-
-    #[cfg(target_arch = "wasm32")]
-    pub(crate) fn apart<'a, T>(&'a self, future: BoxFuture<'a, T>) -> BoxFuture<'a, T> {
-        future
     }
 
     /// Applies `work` to the items in parallel and returns the results in order.
@@ -190,10 +178,14 @@ impl Cpu {
     }
 }
 
+/// Where a context without threads of its own runs work [apart](Cpu::apart).
 #[cfg(not(target_arch = "wasm32"))]
+static SPARE: LazyLock<Cpu> = LazyLock::new(|| {
+    rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build().map_or(Cpu::Inline, Cpu::Own)
+});
+
 struct Restore(bool);
 
-#[cfg(not(target_arch = "wasm32"))]
 impl Drop for Restore {
     fn drop(&mut self) {
         IS_IN_STEP.set(self.0);

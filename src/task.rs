@@ -70,7 +70,6 @@ pub(crate) fn finish<T>(future: impl Future<Output = T>) -> T {
     }
 }
 
-#[cfg(not(target_arch = "wasm32"))]
 thread_local! {
     /// Whether this thread is within a step of work that others may be waiting for.
     pub(crate) static IS_IN_STEP: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };

@@ -108,11 +108,16 @@ impl Storage {
     }
 
     /// Runs the call of this storage, if it is put off, after those that it needs. They run in the order in which they
-    /// were made, so no more of their results are alive at once than if none had been put off.
+    /// were made, and so do all others once the results that are kept for those pass the agenda's bounds.
     pub(super) async fn catch_up(self: &Arc<Self>) -> Result<()> {
         let mut needed = self.needed();
         while let Some((_, storage)) = needed.pop() {
             let Some(storage) = { storage }.upgrade() else { continue };
+            let context = lock(&storage.pending).as_ref().map(|pending| pending.context.clone());
+            if let Some(earlier) = context.and_then(|context| context.agenda().make_way(&*storage, storage.bytes())) {
+                // A call that lacks memory tells its own reader.
+                _ = earlier.await;
+            }
             std::future::poll_fn(|cx| storage.take_turn(cx)).await?;
         }
         Ok(())

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 use futures_util::future::BoxFuture;
 
 use crate::Result;
-use crate::task::{block, lock};
+use crate::task::{IS_IN_STEP, block, lock};
 
 /// With so many calls put off, the next finds them done.
 const MAX_CALLS: usize = 256;
@@ -36,7 +36,7 @@ impl Agenda {
 
     pub(crate) fn remove(&self, item: &dyn Item) {
         let mut items = lock(&self.0);
-        if let Some(at) = items.iter().position(|known| std::ptr::addr_eq(known.as_ptr(), item)) {
+        if let Some(at) = position(&items, item) {
             items.remove(at);
         }
     }
@@ -48,32 +48,55 @@ impl Agenda {
     }
 
     /// Runs the calls that are put off by now.
-    pub(crate) async fn finish(&self) -> Result<()> {
-        for item in self.items() {
+    pub(crate) fn finish(&self) -> BoxFuture<'static, Result<()>> {
+        run(self.items())
+    }
+
+    /// Runs them now if one more, which holds `inputs`, would pass the bounds.
+    pub(crate) fn make_room(&self, inputs: Vec<Held>) -> Result<()> {
+        if has_room(&self.items(), inputs) { Ok(()) } else { block(self.finish()).unwrap_or(Ok(())) }
+    }
+
+    /// The running of the calls before `next`, which gives `bytes`, if the bounds are passed. They get so when one
+    /// reader computes results that the calls of another array have yet to use.
+    pub(crate) fn make_way(&self, next: &dyn Item, bytes: usize) -> Option<BoxFuture<'static, Result<()>>> {
+        // Within a step, one of the earlier calls is the very one that asks.
+        if bytes <= SPARE_BYTES / MAX_CALLS || IS_IN_STEP.get() {
+            return None;
+        }
+        let mut items = self.items();
+        let earlier = position(&items, next).filter(|&earlier| earlier > 0 && !has_room(&items, Vec::new()))?;
+        items.truncate(earlier);
+        Some(run(items))
+    }
+}
+
+fn position(items: &[Weak<dyn Item>], item: &dyn Item) -> Option<usize> {
+    items.iter().position(|known| std::ptr::addr_eq(known.as_ptr(), item))
+}
+
+fn run(items: Vec<Weak<dyn Item>>) -> BoxFuture<'static, Result<()>> {
+    Box::pin(async move {
+        for item in items {
             // A handle that outlived the call would make the next write copy its result.
             let Some(item) = { item }.upgrade() else { continue };
             item.run().await?;
         }
         Ok(())
-    }
+    })
+}
 
-    /// Runs them now if one more, which holds `inputs`, would pass the bounds.
-    pub(crate) fn make_room(&self, inputs: Vec<Held>) -> Result<()> {
-        let items = self.items();
-        let total = |held: &[Held]| held.iter().fold(0, |total: usize, held| total.saturating_add(held.1));
-        let (mut all, mut largest, count) = (Vec::<Held>::new(), 0, items.len());
-        let earlier = items.into_iter().take(MAX_CALLS).filter_map(|item| item.upgrade()).map(|item| item.held());
-        for held in earlier.chain([inputs]) {
-            largest = total(&held).max(largest);
-            for held in held {
-                if !all.contains(&held) {
-                    all.push(held);
-                }
+/// Whether the calls and one more, which holds `inputs`, are within the bounds.
+fn has_room(items: &[Weak<dyn Item>], inputs: Vec<Held>) -> bool {
+    let total = |held: &[Held]| held.iter().fold(0, |total: usize, held| total.saturating_add(held.1));
+    let (mut all, mut largest) = (Vec::<Held>::new(), 0);
+    for held in items.iter().take(MAX_CALLS).filter_map(Weak::upgrade).map(|item| item.held()).chain([inputs]) {
+        largest = total(&held).max(largest);
+        for held in held {
+            if !all.contains(&held) {
+                all.push(held);
             }
         }
-        match count < MAX_CALLS && total(&all) <= largest.saturating_add(largest / 2 + SPARE_BYTES) {
-            true => Ok(()),
-            false => block(Box::pin(self.finish())).unwrap_or(Ok(())),
-        }
     }
+    items.len() < MAX_CALLS && total(&all) <= largest.saturating_add(largest / 2 + SPARE_BYTES)
 }

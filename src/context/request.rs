@@ -103,7 +103,8 @@ impl ContextRequest {
         self
     }
 
-    /// Computes on this many CPU threads of the context's own. By default it uses the calling thread's rayon pool.
+    /// Computes on this many CPU threads of the context's own. By default it uses the calling thread's rayon pool;
+    /// a long call from outside any pool is put off, and runs in one of treefold's that is as large as the global one.
     pub fn threads(mut self, count: usize) -> Self {
         self.options.threads = Some(count);
         self

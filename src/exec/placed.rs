@@ -24,12 +24,19 @@ pub(crate) struct Placed {
     pub(super) bytes: usize,
     /// What the job costs the CPU, reading included.
     pub(super) operations: u64,
+    /// See [`Call::allocates_late`](super::Call::allocates_late).
+    pub(super) allocates_late: bool,
 }
 
 /// The storages that the arrays read.
 fn storages<'a>(arrays: impl Iterator<Item = &'a DynArray>) -> Vec<Arc<Storage>> {
     let inputs = arrays.filter_map(|array| array.program().ok()).flat_map(|program| &program.inputs);
     inputs.map(|input| input.storage.clone()).collect()
+}
+
+/// Work on the caller's buffers keeps its order among the caller's submits, and work from a rayon pool stays in it.
+fn cannot_be_put_off(needs: &[Arc<Storage>], side: Side) -> bool {
+    needs.iter().any(|storage| storage.is_external()) || (side == Side::Cpu && is_worker())
 }
 
 async fn make_ready(context: &Context, storages: Vec<Arc<Storage>>, side: Side) -> Result<()> {
@@ -64,12 +71,14 @@ impl Placed {
         loop {
             let in_place = self.own_storage(&mut array).is_some();
             let needs = storages(self.inputs.iter().chain(array.as_deref()));
-            // Work on the caller's buffers keeps its order among the caller's submits.
-            if needs.iter().any(|storage| storage.is_external()) {
-                block(Box::pin(make_ready(&self.context, needs.clone(), self.side))).transpose()?;
+            let is_ready = || needs.iter().all(|storage| storage.is_ready(self.side));
+            if !is_ready() && cannot_be_put_off(&needs, self.side) {
+                let waited = block(Box::pin(make_ready(&self.context, needs.clone(), self.side)));
+                // A lack of memory is left to the reader, unless the order of submits is at stake.
+                waited.filter(|_| needs.iter().any(|storage| storage.is_external())).transpose()?;
             }
             needs.iter().try_for_each(|storage| storage.check())?;
-            let is_ready = needs.iter().all(|storage| storage.is_ready(self.side));
+            let is_ready = is_ready();
             let is_external = |array: &DynArray| array.stored().is_ok_and(|input| input.storage.is_external());
             if !(in_place && is_ready) && array.as_deref().is_some_and(is_external) {
                 return Err(Error::Argument(
@@ -113,6 +122,8 @@ impl Placed {
                 if let Err(error) = make_ready(&self.context, needs, self.side).await {
                     break error;
                 }
+                // Shared, it is copied first, so that another try does not start from what this one wrote.
+                let _sharer = before.clone().filter(|_| self.allocates_late && !self.is_on_cpu());
                 match self.perform(before.as_mut(), true).await {
                     Ok(Some(storage)) => return Ok(storage),
                     Ok(None) => match self.own_storage(&mut before.as_mut()) {
@@ -198,10 +209,17 @@ pub(crate) fn later(
     inputs: &[&DynArray],
     dtype: DType,
     shape: &[usize],
-    future: BoxFuture<'static, Result<Vec<u8>>>,
+    mut future: BoxFuture<'static, Result<Vec<u8>>>,
 ) -> Result<DynArray> {
     let bytes = element_count(shape, dtype)? * dtype.size();
     let needs = storages(Vec::from_iter(inputs.iter().flat_map(|input| input.parts())).iter());
+    let side = if context.device() == Device::Gpu { Side::Gpu } else { Side::Cpu };
+    if cannot_be_put_off(&needs, side)
+        && let Some(bytes) = block(Box::pin(&mut future))
+    {
+        let storage = Storage::on_host(Host::copy_of(&bytes?)?);
+        return Ok(DynArray::from_storage(context, dtype, shape, Arc::new(storage)));
+    }
     context.agenda().make_room(Storage::held_of(&needs))?;
     let owner = context.clone();
     let computation = Box::pin(async move {

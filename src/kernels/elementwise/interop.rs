@@ -1,6 +1,7 @@
 //! Handing an array's buffer to the caller.
 
 use crate::gpu::wgpu;
+use crate::task::block;
 use crate::{Device, DynArray, Error, Result};
 
 impl DynArray {
@@ -15,7 +16,9 @@ impl DynArray {
         }
         let array = self.contiguous()?;
         let array = if array.stored()?.layout.offset == 0 { array } else { array.copy()? };
-        crate::task::block(Box::pin(array.ready())).transpose()?;
+        // Earlier calls must have read the buffer before the caller can write it.
+        block(context.agenda().finish()).transpose()?;
+        block(Box::pin(array.ready())).transpose()?;
         let gpu = context.opened_gpu()?;
         Ok(gpu.export_buffer(array.stored()?.storage.buffer(gpu)?))
     }

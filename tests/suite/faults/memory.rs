@@ -206,6 +206,33 @@ fn mixed_calls(ctx: &Context, round: usize) -> Result<()> {
 }
 
 #[test]
+fn reading_one_array_does_not_pile_up_what_the_calls_of_another_need() {
+    in_own_process(|| {
+        const ROUNDS: u8 = 30;
+        let (ctx, len) = (Context::new(Device::Cpu).wait().unwrap(), 24 * MIB as usize);
+        let before = process_bytes("VmHWM");
+        let [mut sum, mut highest] = [(); 2].map(|()| ctx.zeros::<u8>([len]).unwrap());
+        let mut ends = Vec::new();
+        for round in 0..ROUNDS {
+            let sample = ctx.full([len], round % 3).unwrap();
+            sum += &sample;
+            highest.view_mut().update(|old| old.maximum(&sample)).unwrap();
+        }
+        for round in 0..ROUNDS {
+            let sample = ctx.full([len], round).unwrap();
+            ends.push([0, len as isize - 1].map(|at| sample.slice_axis(0, at..at + 1).unwrap().copy().unwrap()));
+        }
+        assert_eq!(sum.get(&[-1]).wait(), Ok(ROUNDS));
+        for end in 0..2 {
+            assert!(ends.iter().map(|ends| ends[end].get(&[0]).wait().unwrap()).eq(0..ROUNDS));
+        }
+        assert_eq!(highest.get(&[-1]).wait(), Ok(2));
+        let grown = process_bytes("VmHWM") - before;
+        assert!(grown < 10 * len as u64, "{} MiB", grown / MIB);
+    });
+}
+
+#[test]
 fn a_hundred_thousand_mixed_calls_leave_memory_flat() {
     in_own_process(|| {
         for device in [Device::Cpu, Device::Gpu] {

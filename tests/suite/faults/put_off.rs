@@ -6,7 +6,7 @@ use std::task::{self, Poll, Wake};
 
 use futures_util::FutureExt;
 use rayon::prelude::*;
-use treefold::{Array, Context, DType, Device, DynArray, Result, Wait, s};
+use treefold::{Array, Context, DType, Device, DynArray, ReductionOp, Result, Wait, s};
 
 use crate::support::request;
 
@@ -184,6 +184,26 @@ fn threads_and_the_tasks_of_a_rayon_pool_read_one_result_together() {
 fn a_call_on_a_thread_of_a_rayon_pool_runs_there_at_once() {
     let (ctx, pool) = (request(Device::Cpu).wait().unwrap(), rayon::ThreadPoolBuilder::new().build().unwrap());
     assert_eq!(yields(pool.install(|| ctx.full([LONG], 1u8)).unwrap().ready()), 0);
+
+    let put_off = || ctx.full([2, LONG], 1u8).unwrap();
+    let (x, y) = (put_off(), put_off());
+    let sums = pool.install(|| x.sum_axis(0)).unwrap();
+    assert_eq!((yields(sums.ready()), last(&sums)), (0, 2.0));
+    let exact = pool.install(|| y.cast::<f32>()?.along([1]).exact().apply(ReductionOp::Sum, 0.0)).unwrap();
+    assert_eq!((yields(exact.ready()), last(&exact)), (0, LONG as f64));
+}
+
+#[test]
+fn the_callers_writes_to_a_buffer_come_after_the_calls_made_before() {
+    let ctx = request(Device::Gpu).threads(1).wait().unwrap();
+    let on_buffer = |buffer| ctx.array_from_wgpu(DType::F32, &[1], buffer).unwrap();
+    let x = ones(&ctx, &[1]);
+    let sum = (ctx.linspace::<f32>(0.0, 4.0, LONG / 8).unwrap() + &x).eval().unwrap();
+    let mut shared = on_buffer(x.to_wgpu().unwrap());
+    shared += 10;
+    let exact = shared.along([0]).exact().apply(ReductionOp::Sum, 0.0).unwrap();
+    shared += 10;
+    assert_eq!([last(&sum), last(&exact), last(&shared)], [5.0, 11.0, 21.0]);
 }
 
 #[test]
