@@ -62,12 +62,12 @@ struct Turn<'a> {
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
-        let mut slot = lock(&self.storage.pending);
-        let Some(pending) = slot.as_mut() else { return };
+        let mut locked = lock(&self.storage.pending);
+        let Some(pending) = locked.as_mut() else { return };
         let (turned_away, readers) = (pending.turned_away.clone(), pending.readers.clone());
         pending.computation = self.rest.take();
-        let ended = slot.take_if(|pending| pending.computation.is_none());
-        drop(slot);
+        let ended = locked.take_if(|pending| pending.computation.is_none());
+        drop(locked);
         if let Some(ended) = ended {
             ended.context.agenda().remove(self.storage);
             readers.wake();
@@ -127,15 +127,15 @@ impl Storage {
     fn needed(self: &Arc<Self>) -> Vec<(u64, Weak<Storage>)> {
         let (mut needed, mut unseen) = (Vec::<(u64, Weak<Storage>)>::new(), vec![self.clone()]);
         while let Some(storage) = unseen.pop() {
-            let slot = lock(&storage.pending);
-            let Some(pending) = slot.as_ref() else { continue };
+            let locked = lock(&storage.pending);
+            let Some(pending) = locked.as_ref() else { continue };
             let Err(at) = needed.binary_search_by(|known| pending.number.cmp(&known.0)) else { continue };
             needed.insert(at, (pending.number, Arc::downgrade(&storage)));
             // The call itself has two handles.
             let shared = pending.inputs.last().filter(|old| pending.writes && Arc::strong_count(old) > 2).cloned();
             unseen.extend(pending.inputs.iter().cloned());
             let (context, number) = (pending.context.clone(), pending.number);
-            drop(slot);
+            drop(locked);
             if let Some(old) = shared {
                 // With the earlier calls that read it done, the write may need no copy.
                 let items = context.agenda().items().into_iter().filter_map(|item| item.upgrade());
@@ -149,8 +149,8 @@ impl Storage {
     }
 
     fn take_turn(&self, cx: &mut task::Context<'_>) -> Poll<Result<()>> {
-        let mut slot = lock(&self.pending);
-        let Some(pending) = slot.as_mut() else { return Poll::Ready(Ok(())) };
+        let mut locked = lock(&self.pending);
+        let Some(pending) = locked.as_mut() else { return Poll::Ready(Ok(())) };
         let Some(mut computation) = pending.computation.take() else {
             pending.turned_away.add(cx.waker());
             return Poll::Pending;
@@ -159,7 +159,7 @@ impl Storage {
         // A write finds out by the handles to its storage whether it may be in place.
         pending.inputs.clear();
         let (waker, context) = (Waker::from(pending.readers.clone()), pending.context.clone());
-        drop(slot);
+        drop(locked);
 
         let mut turn = Turn { storage: self, rest: None };
         match computation.as_mut().poll(&mut task::Context::from_waker(&waker)) {

@@ -32,8 +32,8 @@ pub(crate) struct CpuSource<'a> {
     inputs: Vec<Gather<'a>>,
     constants: Vec<Scalar>,
     nodes: Vec<Node>,
-    /// The scratch block of each node.
-    slots: Vec<usize>,
+    /// The register of each node: its block of scratch.
+    registers: Vec<usize>,
     roots: Vec<usize>,
     #[cfg_attr(not(feature = "reduce"), expect(dead_code))]
     masked: bool,
@@ -49,7 +49,7 @@ impl Source {
             inputs: inputs.collect::<Result<_>>()?,
             constants: self.program.constants.iter().map(|constant| **constant).collect(),
             nodes: self.program.nodes.clone(),
-            slots: assign_slots(&self.program.nodes, &self.roots),
+            registers: assign_registers(&self.program.nodes, &self.roots),
             roots: self.roots.clone(),
             masked: self.masked,
             len: self.len(),
@@ -58,23 +58,23 @@ impl Source {
 }
 
 /// Reuses a node's block once its last user has run, which keeps a long program in the L1 cache too.
-fn assign_slots(nodes: &[Node], roots: &[usize]) -> Vec<usize> {
+fn assign_registers(nodes: &[Node], roots: &[usize]) -> Vec<usize> {
     let is_constant = |position: usize| matches!(nodes[position].op, Op::Constant(_));
     let mut last_users = vec![usize::MAX; nodes.len()];
     for (position, node) in nodes.iter().enumerate() {
         node.operands().iter().for_each(|&operand| last_users[operand] = position);
     }
-    let (mut slots, mut free) = (Vec::<usize>::new(), Vec::new());
+    let (mut registers, mut free) = (Vec::<usize>::new(), Vec::new());
     for (position, node) in nodes.iter().enumerate() {
         // A constant is filled once, so its block is its own.
-        slots.push(if is_constant(position) { position } else { free.pop().unwrap_or(position) });
+        registers.push(if is_constant(position) { position } else { free.pop().unwrap_or(position) });
         for &operand in node.operands().iter().filter(|operand| !roots.contains(operand) && !is_constant(**operand)) {
-            if last_users[operand] == position && !free.contains(&slots[operand]) {
-                free.push(slots[operand]);
+            if last_users[operand] == position && !free.contains(&registers[operand]) {
+                free.push(registers[operand]);
             }
         }
     }
-    slots
+    registers
 }
 
 impl<'a> CpuSource<'a> {
@@ -88,7 +88,7 @@ impl<'a> CpuSource<'a> {
             inputs: parts.iter().map(|&(bytes, dtype)| Gather::new(bytes, dtype.size(), &layout)).collect(),
             constants: Vec::new(),
             nodes: parts.iter().enumerate().map(|(input, part)| Node::new(Op::Load(input), part.1, &[])).collect(),
-            slots: (0..parts.len()).collect(),
+            registers: (0..parts.len()).collect(),
             roots: (0..parts.len()).collect(),
             masked: mask.is_some(),
             len,
@@ -181,7 +181,7 @@ pub(crate) struct Reader<'a> {
     end: usize,
     /// For each node, the storage itself where that holds the block as it is.
     borrowed: Vec<Option<&'a [u8]>>,
-    /// By slot.
+    /// By register.
     scratch: Vec<Vec<u64>>,
     /// By input.
     bands: Vec<gather::Band>,
@@ -246,24 +246,24 @@ impl Reader<'_> {
     fn bytes(&self, position: usize) -> &[u8] {
         let len = self.block.len() * number_size(self.source.nodes[position].dtype);
         self.borrowed[position]
-            .unwrap_or_else(|| &bytemuck::cast_slice(&self.scratch[self.source.slots[position]])[..len])
+            .unwrap_or_else(|| &bytemuck::cast_slice(&self.scratch[self.source.registers[position]])[..len])
     }
 
     /// `previous` are the stored elements that the block is to replace.
     fn evaluate(&mut self, position: usize, previous: &[u8]) {
         let source = self.source;
-        let (node, slot) = (&source.nodes[position], source.slots[position]);
+        let (node, register) = (&source.nodes[position], source.registers[position]);
         let (dtype, len) = (node.dtype, self.block.len());
         let stored = match node.op {
             Op::Load(input) => source.inputs[input].borrow(&self.block),
-            Op::Constant(_) if self.scratch[slot].len() * 8 >= len * number_size(dtype) => return,
+            Op::Constant(_) if self.scratch[register].len() * 8 >= len * number_size(dtype) => return,
             _ => None,
         };
         self.borrowed[position] = stored.filter(|_| !is_half(dtype));
         if self.borrowed[position].is_some() {
             return;
         }
-        let mut scratch = std::mem::take(&mut self.scratch[slot]);
+        let mut scratch = std::mem::take(&mut self.scratch[register]);
         let out = scratch_bytes(&mut scratch, len * number_size(dtype));
         match (node.op, stored) {
             (_, Some(stored)) => widen(dtype, stored, out),
@@ -288,7 +288,7 @@ impl Reader<'_> {
                 }
             }
         }
-        self.scratch[slot] = scratch;
+        self.scratch[register] = scratch;
     }
 
     fn compute(&self, node: &Node, out: &mut [u8]) {

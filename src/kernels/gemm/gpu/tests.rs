@@ -61,11 +61,11 @@ fn the_pace_of_submits_changes_no_bit_of_a_product() {
         let mut dispatches = [0; 3];
         for [rows, columns, depth] in [[2100, 1100, 20], [30, 20, 9000], [1, 40_000, 30]] {
             let (a, b) = (random([rows, depth]), random([depth, columns]));
-            let products = [(0, u64::MAX), (1, 3_000_000), (2, 1)].map(|(slot, budget)| {
+            let products = [(0, u64::MAX), (1, 3_000_000), (2, 1)].map(|(case, budget)| {
                 ctx.gpu().unwrap().fix_work_budget(budget);
                 let before = ctx.counters().dispatches;
                 let product = a.matmul(&b).unwrap().to_vec().wait().unwrap();
-                dispatches[slot] += ctx.counters().dispatches - before;
+                dispatches[case] += ctx.counters().dispatches - before;
                 product
             });
             // Poison, being NaN, equals nothing.
