@@ -21,10 +21,10 @@ pub fn reductions() -> Vec<Row> {
     ReductionOp::ALL.iter().map(|op| (op.name(), op.description(), op.parameter(), op.outputs())).collect()
 }
 
-/// The crate's, but NumPy's counts are signed.
+/// The crate's, but NumPy adds and multiplies booleans as signed integers.
 fn result_type(op: ReductionOp, array: &DynArray) -> treefold::Result<DType> {
-    let is_count = array.dtype() == DType::Bool || op == ReductionOp::CountNonzero;
-    op.result_type(array).map(|dtype| if is_count && dtype == DType::U64 { DType::I64 } else { dtype })
+    op.result_type(array)
+        .map(|dtype| if (array.dtype(), dtype) == (DType::Bool, DType::U64) { DType::I64 } else { dtype })
 }
 
 /// A total of `array`, with the name of the type that its sum has.

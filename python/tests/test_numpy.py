@@ -131,7 +131,9 @@ def test_nans_spread_unless_they_are_skipped(ctx, sample, same, name, axis):
 def test_nothing_but_nans_or_masked_values(ctx):
     nans, hidden = ctx.full((2, 3), np.nan), ctx.array(np.ma.array([1, 2], "f4", mask=True))
     assert np.isnan([np.nanmax(nans), np.nanmean(nans), np.nanmedian(nans), *np.nanmin(nans, 1).tolist()]).all()
-    assert np.max(hidden) is np.median(hidden) is np.quantile(hidden, 0.5) is np.ma.masked
+    for function in (np.max, np.nanmin, np.ptp, np.mean, np.std, np.average, np.median, lambda x: np.quantile(x, 0.5)):
+        assert function(hidden) is np.ma.masked
+    assert np.isnan(np.max(nans.with_mask([True, False, True])))
     for axis in (None, 1):
         with pytest.raises(ValueError):
             np.nanargmax(nans, axis)
@@ -221,6 +223,18 @@ def test_masked_values_do_not_leave_by_other_doors(ctx):
     ):
         with pytest.raises(ValueError, match="filled"):
             call()
+
+
+@pytest.mark.parametrize("case", ["np.argsort(x)", "np.ones_like(x)", "np.full_like(x, 2, 'i4')"])
+def test_numpy_gives_of_a_masked_array_what_it_gives_of_its_own(ctx, sample, case):
+    x = sample("f4", hidden=99)
+    assert evaluate(case, ctx.array(x), None).tolist() == evaluate(case, x, None).tolist()
+
+
+@pytest.mark.parametrize("case", ["y + x", "y > x", "y.__imul__(x)", "np.ma.concatenate([x, y])", "np.ma.sqrt(x)"])
+def test_numpys_masked_arrays_take_ours(ctx, sample, case):
+    x, y = sample("f4", hidden=99), sample("f4", seed=1, hidden=99)
+    assert evaluate(case, ctx.array(x), y.copy()).tolist() == evaluate(case, x, y.copy()).tolist()
 
 
 def test_results_go_to_out_and_no_write_is_lost(ctx, sample, same):

@@ -68,6 +68,21 @@ def test_results_without_a_value_are_masked(ctx, same):
         same(getattr(ctx.array(a), name)(1), getattr(a, name)(1).astype("f4"))
 
 
+@pytest.mark.parametrize("dtype", ["f4", "i2"])
+def test_whole_extremes_without_a_value_are_nan(ctx, dtype):
+    x = ctx.array(np.ma.array([1, 2], dtype, mask=True))
+    assert np.isnan([x.min(), x.max(skip_nan=True), *x.min_max(), x.mean(), ctx.zeros(2, dtype).max(nodata=0)]).all()
+    for call in (x.argmin, ctx.zeros(0, dtype).min):
+        with pytest.raises(ValueError, match="no values"):
+            call()
+
+
+def test_counts_are_signed(ctx):
+    x = ctx.array([[1, 0], [2, 3]], "u1")
+    for counts in (x.count_nonzero(0), (x > 0).sum(0)):
+        assert (counts.dtype, (counts - 2).tolist()) == ("i8", [0, -1])
+
+
 def test_bad_options_are_refused(ctx):
     x = ctx.zeros((2, 3))
     cases = [

@@ -28,6 +28,11 @@ def masked_error(subject: str) -> ValueError:
     return ValueError(f"{subject} would count masked values; say with filled(value) what stands for them")
 
 
+def is_empty(error: ValueError) -> bool:
+    """Whether the crate found no value to work on."""
+    return getattr(error, "code", None) == "empty"
+
+
 class ArrayBase(DeviceArray):
     context: Context
 
@@ -82,6 +87,11 @@ class ArrayBase(DeviceArray):
     def _mask(self) -> Any:
         """Where `numpy.ma.getmask` and its kin look."""
         return ~self.has_value().numpy() if self.is_masked else np.ma.nomask
+
+    @property
+    def _data(self) -> npt.NDArray[Any]:
+        """Where `numpy.ma.getdata` looks, as the operators of NumPy's masked arrays do."""
+        return self.unmasked().numpy()
 
     def with_nodata(self, nodata: Nodata) -> Self:
         """The same array, in which a value, or those of an inclusive `(low, high)`, are masked too."""

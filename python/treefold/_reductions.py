@@ -12,7 +12,7 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _native
-from ._base import Operand
+from ._base import Operand, is_empty
 from ._host import Nodata, Number, dtype_name
 from ._numbers import typed
 from ._operators import Operators
@@ -22,6 +22,8 @@ Axis: TypeAlias = int | Sequence[int] | None
 MatrixNorm: TypeAlias = Literal["frobenius", "one", "infinity"]
 
 NUMPYS_MATRIX_NORMS = {"fro": "frobenius", 1: "one", math.inf: "infinity"}
+EXTREMES = ("min", "max", "min_max")
+"""Of a masked array with no value left they are NaN, as its mean is."""
 OPTIONS = """
 
 Of all elements it is a Python number. Along `axis`, by `segments`, with `keepdims` or into `out`, it is an array.
@@ -62,8 +64,15 @@ def _method(row: int, name: str, about: str, parameter: tuple[str, float] | None
     default = int(default) if default.is_integer() else default
     plain_call = (row, default, False, False)
 
-    def numbers(values: list[Number], dtype: str) -> Any:
-        return typed(values[0], dtype) if outputs == 1 else tuple(typed(each, dtype) for each in values)
+    def whole(values: _native.Array, call: _native._Reduction, keeps_type: bool = False) -> Any:
+        try:
+            found, dtype = values.reduce(call)
+        except ValueError as error:
+            if not (is_empty(error) and values.is_masked and name in EXTREMES):
+                raise
+            found, dtype = [math.nan] * outputs, values.dtype
+        dtype = values.dtype if keeps_type else dtype
+        return typed(found[0], dtype) if outputs == 1 else tuple(typed(each, dtype) for each in found)
 
     def with_options(
         self: Reductions,
@@ -85,8 +94,7 @@ def _method(row: int, name: str, about: str, parameter: tuple[str, float] | None
         array = self if nodata is None and mask is None else self._counted(nodata, mask)
         values = array._values if dtype is None else array._values.cast(dtype_name(dtype))
         if axis is None and segments is None and out is None and not keepdims:
-            found, result_type = values.reduce(call)
-            return numbers(found, result_type if dtype is None else values.dtype)
+            return whole(values, call, keeps_type=dtype is not None)
         if axis is not None and segments is not None:
             raise ValueError("a reduction runs along an axis or by segments, not both")
         result = self._wrap(values.reduce_to_array(call, segments if axis is None else _axes(axis), keepdims))
@@ -96,7 +104,7 @@ def _method(row: int, name: str, about: str, parameter: tuple[str, float] | None
         if options:
             return with_options(self, axis, **options)
         if axis is None:
-            return numbers(*self._values.reduce(plain_call))
+            return whole(self._values, plain_call)
         return self._wrap(self._values.reduce_to_array(plain_call, _axes(axis), False))
 
     shown = list(inspect.signature(with_options).parameters.values())[:-1]

@@ -12,8 +12,9 @@ from .._base import ArrayBase, masked_error
 KEEP_MASKS = frozenset(
     {"array_split", "split", "dsplit", "hsplit", "vsplit", "unstack", "atleast_1d", "atleast_2d", "atleast_3d"}
     | {"gradient", "isclose", "nancumprod", "nancumsum", "roll", "rollaxis", "rot90", "take_along_axis", "tile"}
+    | {"argsort"}
 )
-"""The functions that `numpy.ma` lacks because NumPy's own honour a mask."""
+"""NumPy's functions that honour a mask themselves. `numpy.ma` lacks them, but for `argsort`, which flattens there."""
 DATA = {
     **dict.fromkeys(("allclose", "append", "choose", "convolve", "corrcoef", "correlate", "cov", "isclose"), {0, 1}),
     **dict.fromkeys(("intersect1d", "isin", "setdiff1d", "setxor1d", "union1d"), {0, 1}),

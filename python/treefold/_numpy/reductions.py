@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._base import is_empty
 from .._host import to_numpy
 from .._numbers import typed
 
@@ -17,8 +18,10 @@ if TYPE_CHECKING:
     from .._array import Array
 
 
-def _is_empty(error: ValueError) -> bool:
-    return getattr(error, "code", None) == "empty"
+def _or_masked(a: Array, result: Any) -> Any:
+    """Where all of `a` is masked, its methods give NaN and NumPy's functions `masked`."""
+    is_nan = isinstance(result, float) and math.isnan(result)
+    return np.ma.masked if is_nan and a.is_masked and not a.has_value().any() else result
 
 
 def reduce(name: str, skip_nan: bool, a: Array, axis: Any = None, *, where: Any = True, **options: Any) -> Any:
@@ -33,11 +36,11 @@ def reduce(name: str, skip_nan: bool, a: Array, axis: Any = None, *, where: Any 
     try:
         result = getattr(a, name)(axis, skip_nan=skip_nan, mask=mask, **options)
     except ValueError as error:
-        if not _is_empty(error) or not a.size or name not in ("min", "max"):
+        if not is_empty(error) or not a.size or name not in ("min", "max"):
             raise
-        return typed(math.nan, a._values.dtype) if a.has_value().any() else np.ma.masked
+        return typed(math.nan, a._values.dtype)
     if not hasattr(result, "is_masked"):
-        return result
+        return _or_masked(a, result)
     if skip_nan and name in ("argmin", "argmax") and (result < 0).any():
         raise ValueError(f"nan{name} met a slice that is all NaN")
     return (result.filled(math.nan) if result.is_masked and not a.is_masked else result)._result(out)
@@ -60,12 +63,12 @@ def _ptp(a: Array, axis: Any = None, out: Any = None, keepdims: bool = False) ->
     if a._values.dtype == "bool":
         raise NotImplementedError
     low, high = a.min_max(tuple(range(a.ndim)) if axis is None and out is not None else axis, keepdims=keepdims)
-    return high - low if out is None else (high - low)._write_to(out)
+    return _or_masked(a, high - low) if out is None else (high - low)._write_to(out)
 
 
 def _average(a: Array, axis: Any = None, weights: Any = None, *, keepdims: bool = False) -> Any:
     if weights is None:
-        return a.mean(axis, keepdims=keepdims)
+        return _or_masked(a, a.mean(axis, keepdims=keepdims))
     weights = a.context._own(weights)
     if weights.shape != a.shape:
         if weights.ndim != 1 or not isinstance(axis, int) or weights.shape != a.shape[axis:][:1]:
@@ -103,7 +106,7 @@ def _ranked_on_device(name: str, skip_nan: bool, a: Array, q: tuple[Any, ...], m
     try:
         found = a.quantiles(np.divide(q[0], 100) if name == "percentile" else q[0], method=method) if q else a.median()
     except ValueError as error:
-        if not _is_empty(error):
+        if not is_empty(error):
             raise
         return np.full(sample.shape, np.nan) if a.has_value().any() else np.ma.MaskedArray(sample, True)
     return np.reshape(found, sample.shape)

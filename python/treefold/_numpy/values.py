@@ -41,7 +41,8 @@ def _diff(a: Array, n: int = 1, axis: int = -1) -> Array:
 
 def _full_like(a: Array, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Array:
     value = a.context.array(fill_value, a._values.dtype if dtype is None else dtype)
-    return value.broadcast_to(a.shape if shape is None else shape).copy()
+    result = value.broadcast_to(a.shape if shape is None else shape)
+    return (result.with_mask(a.has_value()) if a.is_masked and shape is None else result).copy()
 
 
 def _copyto(context: Context, dst: Any, src: Any, casting: str = "same_kind", where: Any = True) -> None:
