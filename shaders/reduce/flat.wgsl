@@ -1,7 +1,7 @@
 // The flat skeleton: each workgroup walks its share of a source, and leaves one state.
 //
-// The operator gives `identity`, `lift` and `merge`. If it has a faster way with a run of elements, it also gives `take`,
-// which adds a quad to private variables, and `taken`, their state. Otherwise those are generated from `take_plainly`.
+// The operator gives `identity`, `lift` and `merge`. If it has a faster way with the rows of a sweep, it also gives
+// `take_ascending`, which adds a quad to private variables, and `state_taken`. The generated `take` and `taken` choose.
 
 struct Params {
     steps: u32,

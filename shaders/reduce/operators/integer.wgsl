@@ -21,3 +21,18 @@ fn merge(a: State, b: State) -> State {
 fn finish(state: State) -> Quad64 {
     return Quad64(state.lo, state.hi);
 }
+
+// A sweep sums narrow integers without carries; see recover_sum.
+var<private> wrapped: vec4<u32>;
+var<private> coarse: vec4<i32>;
+
+fn take_ascending(value: Quad, row: vec4<u32>, live: vec4<bool>) {
+    let terms = as_64(choose(Quad(), value, live)).lo;
+    wrapped += terms;
+    coarse += select(vec4<i32>(terms >> vec4(16u)), bitcast<vec4<i32>>(terms) >> vec4(16u), SIGNED_INTEGER);
+}
+
+fn state_taken() -> State {
+    let sum = recover_sum(lane_sum(wrapped), bitcast<i32>(lane_sum(bitcast<vec4<u32>>(coarse))));
+    return State(vec4(sum.x, 0u, 0u, 0u), vec4(sum.y, 0u, 0u, 0u));
+}

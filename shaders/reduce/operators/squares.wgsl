@@ -29,7 +29,7 @@ fn deviation(value: Quad, state: State) -> Split {
     return split(value);
 }
 
-// A run of elements goes by Blue's method, by quads: a quad's largest element decides which of three sums takes it. The
+// A sweep goes by Blue's method, by quads: a quad's largest element decides which of three sums takes it. The
 // scaling is done on the bits, where no compiler can move it past the squaring.
 
 const EXPONENT_UNIT = 1u << FRACTION_BITS;
@@ -45,7 +45,7 @@ var<private> grown: Real;
 // Of the elements in `shrunk`, among which are any infinities and NaNs.
 var<private> largest: Quad;
 
-fn take(value: Quad, row: vec4<u32>, live: vec4<bool>) {
+fn take_ascending(value: Quad, row: vec4<u32>, live: vec4<bool>) {
     let q = choose(Quad(), magnitude_of(value), live);
     let high = high_word(q);
     let top = lane_max(select(high, high | min(as_64(q).lo, vec4(1u)), WIDE));
@@ -79,7 +79,7 @@ fn normalised(sum: Real, exponent: i32) -> Squares {
     return Squares(sum * power_of_two(-2 * own), select(own + exponent, vec4(-2 * BIAS), is_zero(bits_of(sum))));
 }
 
-fn taken() -> State {
+fn state_taken() -> State {
     let sums = add_squares(normalised(plain, 0), add_squares(normalised(shrunk, SHRINK), normalised(grown, -GROW)));
     let finite = is_finite(largest);
     return State(select(real(largest), sums.sum, finite), select(vec4(2 * BIAS), sums.exponent, finite));

@@ -8,7 +8,7 @@ use crate::{Context, Result};
 impl Source {
     /// Visits the elements in the order of the first input's memory: for kernels to which order means nothing.
     pub(crate) fn unordered(self) -> Source {
-        match self.program.inputs.first().map(|input| input.layout.clone()) {
+        match self.program.inputs.first().map(|input| &input.layout).filter(|lead| !lead.is_row_major()).cloned() {
             Some(lead) => self.viewed(&|layout| layout.in_memory_order_of(&lead)),
             None => self,
         }

@@ -95,10 +95,10 @@ impl Reduction {
         Reduction { exact: Some(ExactForm { arrays: vec![array.clone()], terms, figure }), ..self }
     }
 
-    pub(super) fn exact_form(&self) -> Result<ExactForm> {
+    pub(super) fn exact_form(&self) -> Result<&ExactForm> {
         let refusal =
             "a product, or a norm of an order but 1, 2 and ∞, has no exact form, which `exact` and weights need";
-        self.exact.clone().ok_or_else(|| Error::Argument(refusal.into()))
+        self.exact.as_ref().ok_or_else(|| Error::Argument(refusal.into()))
     }
 }
 

@@ -67,7 +67,7 @@ fn values(reduction: Reduction, domain: &Domain, options: Options) -> Result<Dyn
     let lacks_f64 = context.device() == Device::Gpu && operator.lacks_f64(context.gpu()?);
     let is_weighted = reduction.heeds_weights && matches!(domain, Domain::Segments(segments) if segments.is_weighted());
     let form = match is_weighted || (options.exact && reduction.is_inexact) {
-        true => Some(reduction.exact_form()?),
+        true => Some(reduction.exact_form()?.clone()),
         false => reduction.exact.clone().filter(|_| lacks_f64),
     };
     let (count, mut layout) = (element_count(&shape, DType::U64)?, Layout::row_major(&shape));

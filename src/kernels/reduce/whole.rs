@@ -162,6 +162,7 @@ fn start(subject: Subject, define: Define, options: Options) -> BoxFuture<'stati
     Box::pin(async move { to_host(define(&subject.masked()?, options)?, options).await })
 }
 
+/// What is rare or slow anyway is boxed, which keeps the future of a small sum small.
 async fn to_host(reduction: Reduction, options: Options) -> Result<Vec<Scalar>> {
     let Reduction { input, operator, whole_result, of_nothing, .. } = &reduction;
     if input.is_empty() {
@@ -169,15 +170,18 @@ async fn to_host(reduction: Reduction, options: Options) -> Result<Vec<Scalar>> 
     }
     let form = match reduction.is_inexact {
         true if options.exact => Some(reduction.exact_form()?),
-        true => reduction.exact.clone(),
+        true => reduction.exact.as_ref(),
         false => None,
     };
     // Only sums of narrow floats are worth their rounding.
     let is_fast = |terms| !options.exact && operator.dtype.lane() == Lane::F32 && terms != Terms::Stats;
-    if form.as_ref().is_none_or(|form| is_fast(form.terms)) {
+    if form.is_none_or(|form| is_fast(form.terms)) {
         let state = state_of(input, operator).await?;
         let may_have_skipped_all = of_nothing.is_none() && (input.is_masked() || operator.skip_nan);
-        if may_have_skipped_all && operator.is_blank(state) && !has_any_value(input, operator.skip_nan).await? {
+        if may_have_skipped_all
+            && operator.is_blank(state)
+            && !Box::pin(has_any_value(input, operator.skip_nan)).await?
+        {
             return Err(Error::Empty);
         }
         let output = |output| cpu::scalar_of(operator.twin.finish(state, output), *whole_result);
@@ -189,14 +193,14 @@ async fn to_host(reduction: Reduction, options: Options) -> Result<Vec<Scalar>> 
     }
     let form = reduction.exact_form()?;
     let result = if whole_result.is_float() { DType::F64 } else { *whole_result };
-    Ok(vec![form.value(&exact::of_whole(&form.arrays, form.terms).await?.weighing_one(), options, result)?])
+    Ok(vec![form.value(&Box::pin(exact::of_whole(&form.arrays, form.terms)).await?.weighing_one(), options, result)?])
 }
 
 async fn state_of(input: &DynArray, operator: &Operator) -> Result<State> {
     let source = Sample::without_nodata(input)?.source()?;
     let source = if operator.text.has_rows() { source } else { source.unordered() };
     match source.place_if("reduce", operator.text.operations, &|gpu| operator.check_gpu(gpu, 0)).await? {
-        Side::Gpu => gpu::state_of_whole(source.context().gpu()?, &source, operator).await,
+        Side::Gpu => Box::pin(gpu::state_of_whole(source.context().gpu()?, &source, operator)).await,
         Side::Cpu => Ok(cpu::state_of_whole(source.context().cpu(), &source.on_cpu()?, operator).await),
     }
 }

@@ -76,7 +76,8 @@ pub(crate) trait Twin: Send + Sync {
     fn finish(&self, state: State, output: usize) -> u64;
     #[expect(clippy::wrong_self_convention, reason = "it is the state that comes from the GPU")]
     fn from_gpu(&self, fields: &State) -> State;
-    fn take(&self, state: State, block: &Block<'_>) -> Option<State>;
+    /// Says whether it has taken the block.
+    fn take(&self, state: &mut State, block: &Block<'_>) -> bool;
 
     /// Adds rows of one element for each slot. The last row may be short.
     fn add_rows(&self, slots: &mut Slots, values: Values<'_>, skip_nan: bool, first_position: u64);
@@ -144,10 +145,10 @@ impl<M: Monoid<N>, const N: usize> Looped<M, N> {
         }
     }
 
-    /// `row` gives the bits of each element, and whether it is masked.
+    /// `row` gives the bits of each element, and whether it is masked. The compiler must see that it fits a plane.
     #[inline(always)]
     fn add_row(&self, planes: &mut [Plane; N], row: impl Iterator<Item = (u64, bool)>, skip_nan: bool, first: u64) {
-        for (slot, (value, is_masked)) in (0..BLOCK).zip(row) {
+        for (slot, (value, is_masked)) in row.enumerate() {
             let mut lifted = self.0.lift(value, first + slot as u64);
             let skipped = is_masked | (skip_nan & f64::from_bits(value).is_nan());
             for word in 0..N {
@@ -179,8 +180,8 @@ impl<M: Monoid<N>, const N: usize> Twin for Looped<M, N> {
         resized(self.0.from_gpu(fields))
     }
 
-    fn take(&self, state: State, block: &Block<'_>) -> Option<State> {
-        self.0.take(resized(state), block).map(resized)
+    fn take(&self, state: &mut State, block: &Block<'_>) -> bool {
+        self.0.take(resized(*state), block).map(|taken| state[..N].copy_from_slice(&taken)).is_some()
     }
 
     fn add_rows(&self, slots: &mut Slots, values: Values<'_>, skip_nan: bool, mut first: u64) {
@@ -193,7 +194,7 @@ impl<M: Monoid<N>, const N: usize> Twin for Looped<M, N> {
                     for row in values.chunks(width) {
                         self.add_row(
                             planes,
-                            row.iter().map(|&value| (f64::from(value).to_bits(), false)),
+                            row[..row.len().min(BLOCK)].iter().map(|&value| (f64::from(value).to_bits(), false)),
                             skip_nan,
                             first,
                         );
@@ -204,7 +205,7 @@ impl<M: Monoid<N>, const N: usize> Twin for Looped<M, N> {
                     for (row, mask) in values.chunks(width).zip(mask.chunks(width)) {
                         self.add_row(
                             planes,
-                            row.iter().zip(mask).map(|(&value, &mask)| (value, mask == 0)),
+                            row[..row.len().min(BLOCK)].iter().zip(mask).map(|(&value, &mask)| (value, mask == 0)),
                             skip_nan,
                             first,
                         );

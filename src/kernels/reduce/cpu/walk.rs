@@ -40,8 +40,7 @@ impl<'a> Walk<'a> {
             while let Some(range) = self.reader.advance() {
                 let first_position = (range.start - origin) as u64;
                 let block = Block { reader: &self.reader, dtype: *dtype, skip_nan: *skip_nan, first_position };
-                if let Some(taken) = self.reader.mask().is_none().then(|| twin.take(state, &block)).flatten() {
-                    state = taken;
+                if self.reader.mask().is_none() && twin.take(&mut state, &block) {
                     continue;
                 }
                 if !std::mem::replace(&mut has_slots, true) {

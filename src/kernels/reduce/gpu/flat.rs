@@ -32,10 +32,12 @@ impl Kernel for Flat {
         variant.declare_later_states(&mut shader);
         variant.declare_move(&mut shader, "swap_neighbours(state: State)", &|word| format!("{word}.yxwz"));
         variant.declare_move(&mut shader, "swap_halves(state: State)", &|word| format!("{word}.zwxy"));
-        if !variant.text.takes_runs {
-            shader.line("fn take(value: Quad, row: vec4<u32>, live: vec4<bool>) { take_plainly(value, row, live); }");
-            shader.line("fn taken() -> State { return running; }");
-        }
+        let (take, taken) = match variant.text.sweeps_faster && self.walk != Walk::Runs {
+            true => ("take_ascending", "state_taken()"),
+            false => ("take_plainly", "running"),
+        };
+        shader.line(format_args!("fn take(q: Quad, row: vec4<u32>, live: vec4<bool>) {{ {take}(q, row, live); }}"));
+        shader.line(format_args!("fn taken() -> State {{ return {taken}; }}"));
         self.walk.declare(&mut shader, &self.source);
         if self.subgroups {
             let shuffled = |word: &str| format!("vec4(subgroupShuffleXor({word}.x, distance))");

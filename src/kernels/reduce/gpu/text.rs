@@ -40,8 +40,8 @@ pub(crate) struct Text {
     pub(crate) operations: u64,
     /// 1, 2 or 4, so that results never straddle an alignment.
     pub(crate) outputs: usize,
-    /// Whether it has the `take` and `taken` of `shaders/reduce/flat.wgsl`.
-    pub(crate) takes_runs: bool,
+    /// Whether it has the `take_ascending` and `state_taken` of `shaders/reduce/flat.wgsl`.
+    pub(crate) sweeps_faster: bool,
     /// What stands in for it on `f64`, on a GPU that has none. Its fields mean the same.
     pub(crate) without_f64: Option<&'static Text>,
     /// Why no GPU can run it on `f64`, if none can.
@@ -68,7 +68,7 @@ impl Text {
         fields: &[],
         operations: 4,
         outputs: 1,
-        takes_runs: false,
+        sweeps_faster: false,
         without_f64: None,
         refusal_of_f64: None,
     };

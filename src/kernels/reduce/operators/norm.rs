@@ -5,7 +5,7 @@ use super::prelude::*;
 use super::reals;
 use super::sum::{LANES, Sum, sum, widened_sum};
 
-static SQUARES: Text = text!("squares" { sum: Real, exponent: Signed }, operations: 16, takes_runs: true);
+static SQUARES: Text = text!("squares" { sum: Real, exponent: Signed }, operations: 16, sweeps_faster: true);
 static POWERS: Text = text!("powers" { largest: Quad, sum: Real }, operations: 32, refusal_of_f64: Some(NO_POWERS));
 const NO_POWERS: &str = "no GPU has the float64 powers that a p-norm of float64 or integers needs; cast to float32";
 

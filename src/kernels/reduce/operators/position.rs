@@ -3,7 +3,8 @@
 use super::extreme::{Extreme, extremes};
 use super::prelude::*;
 
-static ARGMIN: Text = text!("position" { rank: Quad, row: Row } + "reduce/rank", flags: &[("LEAST", true)]);
+static ARGMIN: Text =
+    text!("position" { rank: Quad, row: Row } + "reduce/rank", flags: &[("LEAST", true)], sweeps_faster: true);
 static ARGMAX: Text = Text { flags: &[("LEAST", false)], ..ARGMIN };
 
 pub(crate) fn argmin(x: &DynArray, options: Options) -> Result<Reduction> {

@@ -10,9 +10,13 @@ static BITS: Text =
     text!("sum_of_bits" { sum: Quad } + "reduce/unpacked" + "lib/op/int32" + "lib/op/int64", operations: 80);
 pub(super) static INTEGERS: Text =
     text!("integer" { lo: Unsigned, hi: Unsigned } + "lib/wide", flags: &[("PRODUCT", false)]);
+static NARROW_INTEGERS: Text = Text { sweeps_faster: true, ..INTEGERS };
 
 pub(crate) fn sum(x: &DynArray, options: Options) -> Result<Reduction> {
-    let (text, twin) = if x.dtype().is_float() { (&FLOATS, Sum.twin()) } else { (&INTEGERS, Integer::<false>.twin()) };
+    let (text, twin) = match x.dtype().lane() {
+        Lane::F32 | Lane::F64 => (&FLOATS, Sum.twin()),
+        lane => (if lane.is_wide() { &INTEGERS } else { &NARROW_INTEGERS }, Integer::<false>.twin()),
+    };
     let mut reduction = Reduction::picking(x.clone(), text, twin, options).computing(0);
     reduction.is_inexact |= 8 * x.dtype().size() as u32 + x.len().max(1).ilog2() >= 63;
     Ok(reduction.exactly(x, Terms::Values, |sums, _| sums.exact_sum()))
@@ -54,8 +58,11 @@ impl Monoid<1> for Sum {
 
     fn take(&self, state: [u64; 1], block: &Block<'_>) -> Option<[u64; 1]> {
         let values = (block.dtype != DType::F64).then(|| block.reader.values(0))?;
-        let term = |value: f32| f64::from(if block.skip_nan & value.is_nan() { 0.0 } else { value });
-        Some(self.merge(state, [vectorised!(f32, widened_sum::<_, LANES>(values, term)).to_bits()]))
+        let sum = match block.skip_nan {
+            true => vectorised!(f32, widened_sum::<f32, LANES>(values, |x| if x.is_nan() { 0.0 } else { x }.into())),
+            false => vectorised!(f32, widened_sum::<f32, LANES>(values, f64::from)),
+        };
+        Some(self.merge(state, [sum.to_bits()]))
     }
 }
 
@@ -105,8 +112,13 @@ pub(crate) fn widened_sum<T: Copy, const LANES: usize>(values: &[T], term: impl 
             *sum += term(value);
         }
     }
-    let quarters: [f64; 4] = std::array::from_fn(|lane| sums[lane..].iter().step_by(4).sum());
-    quarters.into_iter().chain(rest.iter().map(|&value| term(value))).sum()
+    // By halves, which keeps the lanes in whole vectors.
+    let mut width = LANES;
+    while width > 1 {
+        width /= 2;
+        (0..width).for_each(|lane| sums[lane] += sums[lane + width]);
+    }
+    rest.iter().fold(sums[0], |sum, &value| sum + term(value))
 }
 
 #[inline(always)]
