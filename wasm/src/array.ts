@@ -337,7 +337,7 @@ export function operand(value: unknown, name: string): ArrayHandle | check.Scala
   return typeof value === "object" ? check.refuse(name, "an NDArray or a number", value) : check.scalar(value, name);
 }
 
-export function filter<C extends Record<string, check.Check<unknown>>>(options: unknown, checks: C) {
+function filter<C extends Record<string, check.Check<unknown>>>(options: unknown, checks: C) {
   return withNodata(options, { mask: shared, ...SIGNAL, ...checks });
 }
 

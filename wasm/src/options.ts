@@ -20,7 +20,11 @@ export interface FilterOptions extends NodataOptions {
 export const NODATA = { nodata: check.scalar, nodataRange: check.listOf(check.scalar, 2) };
 
 export function withNodata<C extends Record<string, check.Check<unknown>>>(given: unknown, checks: C) {
-  return check.atMostOne(check.options(given, { ...NODATA, ...checks }), "nodata", "nodataRange");
+  return oneNodata(check.options(given, { ...NODATA, ...checks }));
+}
+
+export function oneNodata<T extends check.Checked<typeof NODATA>>(options: T): T {
+  return check.atMostOne(options, "nodata", "nodataRange");
 }
 
 /** One of: `bins` with or without `range`, `edges`, or `integers`. */

@@ -1,19 +1,20 @@
 // The methods of an array that reduce all of it.
 
-import { filter, type NDArray, shared } from "./array.js";
+import { type NDArray, shared } from "./array.js";
 import * as check from "./check.js";
 import type { ArrayHandle, Job } from "./generated/core.js";
 import { TABLE } from "./generated/reductions.js";
-import { toValue, type Value } from "./options.js";
+import { SIGNAL } from "./job.js";
+import { NODATA, oneNodata, toValue, type Value } from "./options.js";
 import { argumentsOf, install, placed, type Reduced, type ReduceOptions, type Row } from "./reduction.js";
 import { output } from "./view-mut.js";
 
 type Named = Pick<Row, "name" | "dtype">;
 
-function checked(given: unknown) {
-  const { boolean } = check;
-  return filter(given, { skipNaN: boolean, exact: boolean, onDevice: boolean, bigint: boolean, out: output });
-}
+const FLAGS = { skipNaN: check.boolean, exact: check.boolean, onDevice: check.boolean, bigint: check.boolean };
+const CHECKS = { ...NODATA, mask: shared, ...FLAGS, out: output, ...SIGNAL };
+
+const checked = (given: unknown) => oneNodata(check.options(given, CHECKS));
 
 async function value(source: NDArray, { name, dtype }: Named, given: unknown, extra?: () => object) {
   const options = checked(given);

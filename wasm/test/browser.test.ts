@@ -111,7 +111,7 @@ test("a panic is the error internal", async () => {
     // Past the script's checks, a flip without its axis.
     return (async () => x.viewed("flip", []))().catch((error) => `${error.code}: ${error.message}`);
   }, "/dist/index.js");
-  assert.equal(failure, "internal: a bug in treefold: an index is out of bounds");
+  assert.equal(failure, "internal: a bug in treefold: index out of bounds: the len is 0 but the index is 0");
 });
 
 function readEntries(text: string): Entry[] {

@@ -1,5 +1,5 @@
 //! Takes the places of panics out of a module, as only nightly Rust can by itself. Every check and message stays, but
-//! for the numbers of an index that is out of bounds.
+//! for the numbers of a range that is out of bounds.
 //!
 //! The functions that panic stop reading those arguments, and wasm-opt then removes them from every call.
 
@@ -10,7 +10,8 @@ use crate::{Result, path_of};
 
 /// Every panic comes by this function, whose last argument is its place.
 const PANIC: &str = "core::panicking::panic_fmt";
-const OUT_OF_BOUNDS: [&str; 2] = ["core::panicking::panic_bounds_check", "core::slice::index::slice_index_fail"];
+/// That of a single index keeps its numbers: without them wasm-opt joins the checks in a loop, which is then slower.
+const OUT_OF_BOUNDS: &str = "core::slice::index::slice_index_fail";
 /// A `Location`: the address and the length of a file's name, a line and a column.
 const LOCATION_BYTES: usize = 16;
 
@@ -20,9 +21,7 @@ pub fn shorten(module: &mut Module) -> Result<()> {
     panic.builder_mut().func_body().instr_at(0, Const { value: Value::I32(0) }).instr_at(1, LocalSet { local });
 
     let report = module.exports.get_func("outOfBounds")?;
-    for path in OUT_OF_BOUNDS {
-        named(module, path)?.builder_mut().func_body().call_at(0, report).unreachable_at(1);
-    }
+    named(module, OUT_OF_BOUNDS)?.builder_mut().func_body().call_at(0, report).unreachable_at(1);
 
     for id in Vec::from_iter(module.data.iter().map(|data| data.id())) {
         let data = module.data.get_mut(id);

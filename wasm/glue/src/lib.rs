@@ -27,8 +27,8 @@ fn start() {
     }));
 }
 
-/// A build for release calls this in place of Rust's own panic, whose arguments take room at every index.
+/// A build for release calls this in place of Rust's own panic, whose arguments take room at every slicing.
 #[wasm_bindgen(js_name = outOfBounds)]
 pub fn out_of_bounds() {
-    convert::report_panic("an index is out of bounds");
+    convert::report_panic("a range is out of bounds");
 }
