@@ -54,9 +54,15 @@ pub(crate) enum Values<'a> {
     /// WebAssembly widens them first, which halves the code of the loops.
     #[cfg(not(target_arch = "wasm32"))]
     F32(&'a [f32]),
-    /// The bits of `f64`s, or integers; and a byte for each, 0 if it is masked.
-    Words(&'a [u64], &'a [u8]),
+    /// The bits of `f64`s, or integers; and a flag for each, 0 if it is masked.
+    Words(&'a [u64], &'a [Flag]),
 }
+
+/// WebAssembly takes many instructions to widen two bytes to the lanes of a vector, so it does that in a pass of its own.
+#[cfg(target_arch = "wasm32")]
+pub(crate) type Flag = u64;
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) type Flag = u8;
 
 /// One word of up to [`BLOCK`] states. The padding keeps the words of one state in different sets of the cache.
 type Plane = [u64; BLOCK + 24];

@@ -2,18 +2,28 @@
 
 use std::ops::Range;
 
-use super::twin::{Block, Slots, State, Values, Wanted};
+use super::twin::{Block, Flag, Slots, State, Values, Wanted};
 use super::words::{store, words_of};
 use super::{FOLDED_WIDTH, Tile};
 use crate::cpu::split;
-use crate::exec::{ALL_LIVE, BLOCK, CpuSource, Reader};
+use crate::exec::{BLOCK, CpuSource, Reader};
 use crate::kernels::reduce::{Extents, Operator};
+
+static ALL_LIVE: [Flag; BLOCK] = [1; BLOCK];
+
+/// Room for a block in wider types.
+#[derive(Default)]
+struct Widened {
+    words: Vec<u64>,
+    #[cfg(target_arch = "wasm32")]
+    flags: Vec<Flag>,
+}
 
 pub(super) struct Walk<'a> {
     operator: &'a Operator,
     reader: Reader<'a>,
     pub(super) slots: Slots,
-    widened: Vec<u64>,
+    widened: Widened,
     results: Vec<u64>,
 }
 
@@ -23,7 +33,7 @@ impl<'a> Walk<'a> {
             operator,
             reader: source.reader(0..0),
             slots: Slots::default(),
-            widened: Vec::new(),
+            widened: Widened::default(),
             results: Vec::new(),
         }
     }
@@ -94,9 +104,9 @@ impl<'a> Walk<'a> {
             let turned = match values(&self.reader, self.operator, &mut self.widened) {
                 #[cfg(not(target_arch = "wasm32"))]
                 Values::F32(values) => Values::F32(gather(values, &order, &mut floats)),
-                Values::Words(values, _) => Values::Words(
+                Values::Words(values, flags) => Values::Words(
                     gather(values, &order, &mut words),
-                    self.reader.mask().map_or(&ALL_LIVE, |given| gather(given, &order, &mut mask)),
+                    self.reader.mask().map_or(&ALL_LIVE, |_| gather(flags, &order, &mut mask)),
                 ),
             };
             self.slots.reset(&**twin, width);
@@ -136,12 +146,19 @@ impl<'a> Walk<'a> {
     }
 }
 
-fn values<'a>(reader: &'a Reader<'_>, operator: &Operator, widened: &'a mut Vec<u64>) -> Values<'a> {
+fn values<'a>(reader: &'a Reader<'_>, operator: &Operator, widened: &'a mut Widened) -> Values<'a> {
     #[cfg(not(target_arch = "wasm32"))]
     if operator.dtype.lane() == crate::numeric::Lane::F32 && reader.mask().is_none() {
         return Values::F32(reader.values(0));
     }
-    Values::Words(words_of(reader, operator.dtype, widened), reader.mask().unwrap_or(&ALL_LIVE))
+    let flags = reader.mask();
+    #[cfg(target_arch = "wasm32")]
+    let flags = flags.map(|mask| {
+        widened.flags.resize(mask.len(), 0);
+        super::words::convert(mask, &mut widened.flags, Flag::from);
+        &widened.flags[..]
+    });
+    Values::Words(words_of(reader, operator.dtype, &mut widened.words), flags.unwrap_or(&ALL_LIVE))
 }
 
 /// The last block may lack some slabs; the slots of those get any value.
