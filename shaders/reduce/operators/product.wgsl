@@ -46,3 +46,15 @@ fn finish(state: State) -> Quad {
     let top_bits = (state.flags & vec4(NEGATIVE)) | select(vec4(0u), vec4(~SIGN), kinds > vec4(HAS_INFINITY));
     return pack(Unpacked(Quad64(state.lo, state.hi), field), kinds == vec4(HAS_ZERO), top_bits);
 }
+
+// In a sweep, a factor of 1 in place of a skipped element spares choosing between whole states.
+var<private> factors: State = State(vec4(0u), vec4(SIGN), vec4(0), vec4(0u));
+
+fn take_ascending(value: Quad, row: vec4<u32>, live: vec4<bool>) {
+    let one = u32(BIAS) << FRACTION_BITS;
+    factors = merge(factors, lift(choose(splat(select(vec2(one, 0u), vec2(0u, one), WIDE)), value, live), row));
+}
+
+fn state_taken() -> State {
+    return factors;
+}

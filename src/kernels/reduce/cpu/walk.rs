@@ -45,7 +45,8 @@ impl<'a> Walk<'a> {
         let (mut state, mut has_slots) = (twin.identity(), false);
         while let Some(run) = runs.next() {
             // Merging slots that no element reaches would outweigh a short line.
-            let width = if runs.size_hint().1 == Some(0) { (run.len() / 4).next_power_of_two() } else { FOLDED_WIDTH };
+            let width =
+                if runs.size_hint().1 == Some(0) { (run.len() / 16).max(8).next_power_of_two() } else { FOLDED_WIDTH };
             self.reader.seek(run);
             while let Some(range) = self.reader.advance() {
                 let first_position = (range.start - origin) as u64;

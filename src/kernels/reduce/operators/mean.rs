@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use super::reals;
+use super::sum::Sum;
 
 static TEXT: Text = text!("mean" { sum: Real, shrunk: Real, count: Count });
 
@@ -38,5 +39,10 @@ impl Monoid<3> for Mean {
 
     fn from_gpu(&self, &[sum, shrunk, count, ..]: &State) -> [u64; 3] {
         [sum, (real(shrunk) * power_of_two(GPU_SHRINK - SHRINK)).to_bits(), (count as f64).to_bits()]
+    }
+
+    fn take(&self, state: [u64; 3], block: &Block<'_>) -> Option<[u64; 3]> {
+        let [sum] = (!block.skip_nan).then(|| Sum.take([0], block))??;
+        Some(self.merge(state, [sum, self.lift(sum, 0)[1], (block.reader.values::<f32>(0).len() as f64).to_bits()]))
     }
 }

@@ -6,7 +6,8 @@ use super::sum::{Integer, LANES};
 static FLOATS: Text = text!(
     "product" { lo: Unsigned, hi: Unsigned, exponent: Signed, flags: Unsigned }
         + "lib/wide" + "reduce/unpacked" + "lib/op/int32" + "lib/op/int64",
-    operations: 16
+    operations: 16,
+    sweeps_faster: true
 );
 static INTEGERS: Text = Text { flags: &[("PRODUCT", true)], ..super::sum::INTEGERS };
 

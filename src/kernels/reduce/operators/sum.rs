@@ -112,8 +112,8 @@ pub(crate) fn widened_sum<T: Copy, const LANES: usize>(values: &[T], term: impl 
             *sum += term(value);
         }
     }
-    // By halves, which keeps the lanes in whole vectors.
-    let mut width = LANES;
+    // Seeing how the lanes meet, the compiler would give the loop above vectors of two.
+    let (mut sums, mut width) = (std::hint::black_box(sums), LANES);
     while width > 1 {
         width /= 2;
         (0..width).for_each(|lane| sums[lane] += sums[lane + width]);
