@@ -327,6 +327,15 @@ fn an_empty_segment_has_no_extreme() {
 }
 
 #[test]
+fn a_sum_that_overflows_on_the_way_is_still_right() {
+    let mut values = [0f32; 200];
+    (values[0], values[32], values[1], values[33]) = (3e38, 3e38, -3e38, -3e38);
+    assert_eq!(cpu().array(&values).unwrap().sum_axis(0).unwrap().to_vec().wait(), Ok(vec![0.0]));
+    values[2] = 1.0;
+    assert_eq!(cpu().array(&values).unwrap().sum().wait(), Ok(1.0));
+}
+
+#[test]
 fn results_go_to_a_destination() {
     for ctx in both_sides() {
         let x = ctx.array(&[1.0f32, 2.0, 3.0, 5.0]).unwrap().reshape([2, 2]).unwrap();

@@ -2,7 +2,7 @@
 
 use super::prelude::*;
 use super::reals;
-use super::sum::Sum;
+use super::sum::WIDE_SUM;
 
 static TEXT: Text = text!("mean" { sum: Real, shrunk: Real, count: Count });
 
@@ -42,7 +42,7 @@ impl Monoid<3> for Mean {
     }
 
     fn take(&self, state: [u64; 3], block: &Block<'_>) -> Option<[u64; 3]> {
-        let [sum] = (!block.skip_nan).then(|| Sum.take([0], block))??;
+        let [sum] = (!block.skip_nan).then(|| WIDE_SUM.take([0], block))??;
         Some(self.merge(state, [sum, self.lift(sum, 0)[1], (block.reader.values::<f32>(0).len() as f64).to_bits()]))
     }
 }

@@ -3,7 +3,7 @@
 use super::extreme::max;
 use super::prelude::*;
 use super::reals;
-use super::sum::{LANES, Sum, sum, widened_sum};
+use super::sum::{LANES, WIDE_SUM, sum, sum_of};
 
 static SQUARES: Text = text!("squares" { sum: Real, exponent: Signed }, operations: 16, sweeps_faster: true);
 static POWERS: Text = text!("powers" { largest: Quad, sum: Real }, operations: 32, refusal_of_f64: Some(NO_POWERS));
@@ -80,7 +80,7 @@ impl Monoid<1> for NarrowEuclidean {
 
     #[inline(always)]
     fn merge(&self, a: [u64; 1], b: [u64; 1]) -> [u64; 1] {
-        Sum.merge(a, b)
+        WIDE_SUM.merge(a, b)
     }
 
     #[inline(always)]
@@ -95,7 +95,7 @@ impl Monoid<1> for NarrowEuclidean {
     fn take(&self, state: [u64; 1], block: &Block<'_>) -> Option<[u64; 1]> {
         let sum = vectorised!(
             f32,
-            widened_sum::<f32, LANES>(block.reader.values(0), |value| f64::from(value) * f64::from(value))
+            sum_of::<f32, f64, LANES>(block.reader.values(0), |value| f64::from(value) * f64::from(value))
         );
         (!sum.is_nan()).then(|| self.merge(state, [sum.to_bits()]))
     }

@@ -1,5 +1,7 @@
 //! Sums and counts.
 
+use std::ops::AddAssign;
+
 use super::prelude::*;
 
 /// Independent running results, to hide the latency of floating-point arithmetic.
@@ -14,7 +16,7 @@ static NARROW_INTEGERS: Text = Text { sweeps_faster: true, ..INTEGERS };
 
 pub(crate) fn sum(x: &DynArray, options: Options) -> Result<Reduction> {
     let (text, twin) = match x.dtype().lane() {
-        Lane::F32 | Lane::F64 => (&FLOATS, Sum.twin()),
+        Lane::F32 | Lane::F64 => (&FLOATS, Sum { in_f32: options.for_host }.twin()),
         lane => (if lane.is_wide() { &INTEGERS } else { &NARROW_INTEGERS }, Integer::<false>.twin()),
     };
     let mut reduction = Reduction::picking(x.clone(), text, twin, options).computing(0);
@@ -32,7 +34,12 @@ pub(super) fn truths(x: &DynArray, options: Options) -> Result<DynArray> {
 }
 
 /// The sum of floats.
-pub(super) struct Sum;
+pub(super) struct Sum {
+    /// Whether a block is summed in `f32`, which is faster. Only the host can redo a sum that overflows there.
+    in_f32: bool,
+}
+
+pub(super) const WIDE_SUM: Sum = Sum { in_f32: false };
 
 impl Monoid<1> for Sum {
     const IDENTITY: [u64; 1] = [0];
@@ -58,9 +65,11 @@ impl Monoid<1> for Sum {
 
     fn take(&self, state: [u64; 1], block: &Block<'_>) -> Option<[u64; 1]> {
         let values = (block.dtype != DType::F64).then(|| block.reader.values(0))?;
-        let sum = match block.skip_nan {
-            true => vectorised!(f32, widened_sum::<f32, LANES>(values, |x| if x.is_nan() { 0.0 } else { x }.into())),
-            false => vectorised!(f32, widened_sum::<f32, LANES>(values, f64::from)),
+        let kept = |value: f32| if block.skip_nan & value.is_nan() { 0.0 } else { value };
+        let sum = match (self.in_f32, block.skip_nan) {
+            (true, _) => vectorised!(f32, sum_of::<_, f32, LANES>(values, kept)),
+            (false, true) => vectorised!(f32, sum_of::<_, f64, LANES>(values, |value| kept(value).into())),
+            (false, false) => vectorised!(f32, sum_of::<f32, f64, LANES>(values, f64::from)),
         };
         Some(self.merge(state, [sum.to_bits()]))
     }
@@ -103,22 +112,23 @@ impl<const PRODUCT: bool> Monoid<1> for Integer<PRODUCT> {
     }
 }
 
+/// The sum of some terms, in lanes of their type `S` that meet in `f64`.
 #[inline(always)]
-pub(crate) fn widened_sum<T: Copy, const LANES: usize>(values: &[T], term: impl Fn(T) -> f64) -> f64 {
+pub(crate) fn sum_of<T: Copy, S: Number + AddAssign, const LANES: usize>(values: &[T], term: impl Fn(T) -> S) -> f64 {
     let (rows, rest) = values.as_chunks::<LANES>();
-    let mut sums = [0.0; LANES];
+    let mut sums = [S::default(); LANES];
     for row in rows {
         for (sum, &value) in sums.iter_mut().zip(row) {
             *sum += term(value);
         }
     }
     // Seeing how the lanes meet, the compiler would give the loop above vectors of two.
-    let (mut sums, mut width) = (std::hint::black_box(sums), LANES);
+    let (mut sums, mut width) = (std::hint::black_box(sums).map(S::to_f64), LANES);
     while width > 1 {
         width /= 2;
         (0..width).for_each(|lane| sums[lane] += sums[lane + width]);
     }
-    rest.iter().fold(sums[0], |sum, &value| sum + term(value))
+    rest.iter().fold(sums[0], |sum, &value| sum + term(value).to_f64())
 }
 
 #[inline(always)]

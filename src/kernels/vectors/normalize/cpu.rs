@@ -8,7 +8,7 @@ use crate::cpu::{CHUNK, Cpu, simd, split};
 use crate::exec::{BLOCK, Reader, Source};
 use crate::kernels::reduce::cpu::scaled::{SIGN, Squares, exponent_of, power_of_two};
 use crate::kernels::reduce::cpu::{convert, store};
-use crate::kernels::reduce::operators::sum::widened_sum;
+use crate::kernels::reduce::operators::sum::sum_of;
 use crate::{DType, DynArray, Result};
 
 pub(super) async fn normalize(cpu: &Cpu, options: &RowOptions<'_>, array: &DynArray, out: &mut [u8]) -> Result<()> {
@@ -112,7 +112,7 @@ fn shrink(row: &mut [f64]) -> i64 {
 fn sum(row: &[f64], term: impl Fn(f64) -> f64) -> f64 {
     let mut total = 0.0;
     for block in row.chunks(BLOCK) {
-        total += widened_sum::<_, 16>(block, &term);
+        total += sum_of::<_, _, 16>(block, &term);
     }
     total
 }
