@@ -61,6 +61,9 @@ fn long_products_of_every_shape_yield_and_short_ones_do_not() -> Result<()> {
     };
     assert_eq!(yields(&[100, 100], &[100, 100], &[100, 100])?, 0);
     assert!(yields(&[1024, 1024], &[1024, 1024], &[1024, 1024])? >= 3);
+    // Few steps, since each packs B.
+    #[cfg(feature = "cpu-gemm")]
+    assert!((4..=8).contains(&yields(&[2048, 2048], &[2048, 2048], &[2048, 2048])?));
     assert!(yields(&[6000, 2], &[2, 6000], &[6000, 6000])? >= 2);
     assert!(yields(&[1, 6000], &[6000, 6000], &[1, 6000])? >= 2);
     assert!(yields(&[16, 1 << 20], &[1 << 20, 16], &[16, 16])? >= 2);

@@ -67,8 +67,18 @@ fn work_of(product: &StoredProduct) -> u64 {
     batch.saturating_mul(for_each_depth.saturating_mul(depth).saturating_add(rows * columns + MATRIX_START))
 }
 
-/// Cuts a product into steps of a few milliseconds. Cuts of the depth change the order of addition, so only those of
-/// the outputs follow the number of threads.
+/// The most work of a thread in one step.
+fn longest_step(whole: &StoredProduct) -> u64 {
+    match whole.narrowed(BATCH, 0..1) {
+        // Each step packs its part of B anew, which at the usual length adds a tenth to the time of a large matrix.
+        #[cfg(all(feature = "cpu-gemm", not(target_arch = "wasm32")))]
+        matrix if native::suits(&matrix) => (work_of(&matrix) / 4).clamp(STEP, 4 * STEP),
+        _ => STEP,
+    }
+}
+
+/// Cuts a product into steps. Cuts of the depth change the order of addition, so only those of the outputs follow the
+/// number of threads.
 fn where_to_cut(cpu: &Cpu, whole: &StoredProduct, region: &Region) -> Option<(usize, usize)> {
     let part = whole.within(region);
     let step_depth = if is_split(whole) {
@@ -79,7 +89,7 @@ fn where_to_cut(cpu: &Cpu, whole: &StoredProduct, region: &Region) -> Option<(us
     };
     let work = work_of(&part.narrowed(DEPTH, 0..part.extents[DEPTH].min(step_depth)));
     // Asking for the number of threads starts the pool, which small products never need.
-    if !is_split(whole) && work > STEP && work > STEP * cpu.threads() as u64 {
+    if !is_split(whole) && work > STEP && work > longest_step(whole) * cpu.threads() as u64 {
         return Some(half_of(&part.extents, longest_output_axis(&part.extents)));
     }
     (part.extents[DEPTH] > step_depth).then_some((DEPTH, step_depth))
