@@ -24,8 +24,7 @@ pub(crate) enum Target<'a> {
 /// The body of a call. It gets the inputs, ready for its side, and must not itself go through a [`Call`].
 /// It runs a second time, for the CPU, if the GPU fails under `Device::Auto`.
 /// On the GPU it never pends. On the CPU it yields every few milliseconds, and waits for nothing else.
-/// One that changes an array must run out of memory before its first write, if at all, for it may then run again;
-/// or else its call says that it [allocates late](Call::allocates_late).
+/// One that changes an array must run out of memory before its first write, if at all, for it may then run again.
 pub(crate) trait Body:
     for<'a> Fn(Target<'a>, &'a [DynArray]) -> BoxFuture<'a, Result<()>> + Send + Sync + 'static
 {
@@ -43,7 +42,6 @@ pub(crate) struct Call<'a> {
     /// Whether one source may read all the inputs.
     together: bool,
     only_on_cpu: bool,
-    allocates_late: bool,
     gpu_can: &'a dyn Fn(&Gpu) -> Result<()>,
 }
 
@@ -55,7 +53,6 @@ impl<'a> Call<'a> {
             operations: 0,
             together: true,
             only_on_cpu: false,
-            allocates_late: false,
             gpu_can: &|_| Ok(()),
         }
     }
@@ -83,13 +80,6 @@ impl<'a> Call<'a> {
     /// Keeps the call on the CPU whatever the device. Under `Device::Gpu` its result is then uploaded.
     pub(crate) fn only_on_cpu(mut self) -> Self {
         self.only_on_cpu = true;
-        self
-    }
-
-    /// Says that on the GPU the job may run out of memory after its first write.
-    #[cfg(any(test, feature = "gemm"))]
-    pub(crate) fn allocates_late(mut self) -> Self {
-        self.allocates_late = true;
         self
     }
 
@@ -128,8 +118,8 @@ impl<'a> Call<'a> {
 
     fn on_side(self, side: Side, context: &Context, bytes: usize, job: Job) -> Result<Placed> {
         let operations = self.all_operations(TOUCH)?;
-        let Call { name, inputs, allocates_late, .. } = self;
-        Ok(Placed { name, context: context.clone(), side, inputs, job, bytes, operations, allocates_late })
+        let Call { name, inputs, .. } = self;
+        Ok(Placed { name, context: context.clone(), side, inputs, job, bytes, operations })
     }
 
     /// Those of the job and of evaluating its inputs, with `reading` more for each element of those.

@@ -24,8 +24,6 @@ pub(crate) struct Placed {
     pub(super) bytes: usize,
     /// What the job costs the CPU, reading included.
     pub(super) operations: u64,
-    /// See [`Call::allocates_late`](super::Call::allocates_late).
-    pub(super) allocates_late: bool,
 }
 
 /// The storages that the arrays read.
@@ -122,8 +120,6 @@ impl Placed {
                 if let Err(error) = make_ready(&self.context, needs, self.side).await {
                     break error;
                 }
-                // Shared, it is copied first, so that another try does not start from what this one wrote.
-                let _sharer = before.clone().filter(|_| self.allocates_late && !self.is_on_cpu());
                 match self.perform(before.as_mut(), true).await {
                     Ok(Some(storage)) => return Ok(storage),
                     Ok(None) => match self.own_storage(&mut before.as_mut()) {

@@ -1,11 +1,9 @@
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::FutureExt;
 
 use super::later;
-use crate::array::{Layout, Storage};
-use crate::exec::{Call, write};
+use crate::array::Storage;
 use crate::{Context, DType, Device, DynArray, Error, Wait};
 
 fn cpu() -> Context {
@@ -111,25 +109,6 @@ fn a_panic_in_one_reader_leaves_the_others_an_error() {
     let x = later(&cpu(), &[], DType::U8, &[1], async { panic!("in the future") }.boxed()).unwrap();
     assert!(std::thread::scope(|scope| scope.spawn(|| x.ready().wait()).join().is_err()));
     assert!(x.to_bytes().wait().is_err());
-}
-
-#[test]
-fn a_write_that_runs_out_of_gpu_memory_half_way_starts_again_from_the_old_elements() {
-    let ctx = Context::new(Device::Gpu).wait().unwrap();
-    let mut x = DynArray::from(ctx.array(&[1u32, 1]).unwrap());
-    let sevens = later(&ctx, &[], DType::U32, &[1], async { Ok(7u32.to_ne_bytes().to_vec()) }.boxed()).unwrap();
-    let has_failed = AtomicBool::new(false);
-    // Each try writes another element, so what the first wrote would show.
-    let call = Call::new("assign", &[&sevens]).allocates_late();
-    call.update(&mut x, move |target, inputs| {
-        let is_second = has_failed.swap(true, Ordering::Relaxed);
-        let writing = write(target, Layout { offset: is_second.into(), ..Layout::row_major(&[1]) }, &inputs[0]);
-        let outcome = if is_second { Ok(()) } else { Err(Error::OutOfMemory("no room".into())) };
-        writing.map(|written| written.and(outcome)).boxed()
-    })
-    .unwrap();
-    assert!(matches!(x.ready().wait(), Err(Error::OutOfMemory(_))));
-    assert_eq!(x.typed::<u32>().unwrap().to_vec().wait().unwrap(), [1, 7]);
 }
 
 #[test]

@@ -104,7 +104,6 @@ impl Gemm {
         let (depth, alpha) = if alpha.to_f64() == 0.0 || k == 0 { (0, Scalar::Int(0)) } else { (k, alpha) };
         Call::new("gemm", &[&a, &b])
             .read_apart()
-            .allocates_late()
             .operations(operations(c.len(), depth))
             .gpu_can(&|device| gpu::supports(device, [&a, &b]))
             .update(array, super::job(Sink::scaled(types, c, [alpha, beta]), depth))

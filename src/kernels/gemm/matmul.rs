@@ -12,8 +12,8 @@ impl DynArray {
     /// The matrix product, as NumPy's `matmul`: the last two axes are matrices, and those before them broadcast. A
     /// factor with one axis is a row on the left and a column on the right, and the result lacks that axis.
     ///
-    /// Views are read in place, and so are light expressions on a GPU. The types
-    /// are those of [`Context::gemm`](crate::Context::gemm).
+    /// Views are read in place, and so are light expressions on a GPU. The types are those of
+    /// [`Context::gemm`](crate::Context::gemm).
     ///
     /// ```
     /// use treefold::{Context, Device, Wait};

@@ -34,7 +34,8 @@ fn job(sink: Sink, depth: usize) -> impl Body {
     bounded(move |target, factors| Box::pin(multiply(target, factors, sink.clone(), depth)))
 }
 
-/// On the CPU it allocates all that it needs before it writes, so a job that lacked memory can run again.
+/// It allocates all that a round needs before it writes, so a job that lacked memory can run again. Only a new output
+/// has several rounds.
 async fn multiply(target: Target<'_>, factors: &[DynArray], sink: Sink, depth: usize) -> Result<()> {
     let (context, types) = (factors[0].context(), sink.types);
     if sink.view.len() == 0 {

@@ -49,6 +49,26 @@ fn centred_factors_in_every_kernel() -> Result<()> {
 }
 
 #[test]
+fn what_an_expression_gives_beyond_the_edge_of_a_matrix_reaches_no_sum() -> Result<()> {
+    for (class, [rows, columns]) in [(DeviceClass::Nvidia, [37, 35]), (DeviceClass::Software, [13, 11])] {
+        let ctx = request(Device::Gpu).device_class(class).optional_features(false).wait()?;
+        // Rows of whole quads end in a zero that the view leaves out, and whose reciprocal is infinite.
+        let (pitch, mut rng) = (columns + 1, rng(1));
+        let element = |at: usize| if at % pitch < columns { (1 << rng.random_range(0..4)) as f32 } else { 0.0 };
+        let stored: Vec<f32> = (0..rows * pitch).map(element).collect();
+        let values: Vec<f32> = stored.iter().filter(|&&value| value != 0.0).map(|value| 8.0 / value).collect();
+        let values_t = transposed(&values, columns);
+        let x = 8.0f32 / &ctx.array(&stored)?.reshape([rows, pitch])?.slice(s![.., ..-1])?;
+        let (xt, before) = (x.transpose()?, ctx.counters().dispatches);
+        let (outer, inner) = (x.matmul(&xt)?, xt.matmul(&x)?);
+        assert_eq!(ctx.counters().dispatches - before, 2, "the kernels evaluate the factors");
+        assert!(read(&outer) == reference(&values, &values_t, [rows, rows, columns]), "{class:?}");
+        assert!(read(&inner) == reference(&values_t, &values, [columns, columns, rows]), "{class:?}");
+    }
+    Ok(())
+}
+
+#[test]
 fn expressions_of_every_width() -> Result<()> {
     for ctx in both_sides() {
         check_scatter::<i16, i32>(ctx, [10, 12])?;

@@ -62,7 +62,27 @@ pub(super) fn is_better_stored(gpu: &Gpu, product: &Product, factor: usize) -> b
 
 /// `product` is normalised, and its inputs are ready for the GPU.
 pub(super) fn multiply(gpu: &Gpu, product: &Product, output: &Buffer) -> Result<()> {
-    (0..product.rounds()).try_for_each(|round| Panels::on(gpu).run(product, round, output))
+    let panels = Panels::on(gpu);
+    (0..product.rounds()).try_for_each(|round| {
+        let mut schedule = Schedule::default();
+        panels.schedule(product, round, output, &mut schedule)?;
+        panels.run(&schedule)
+    })
+}
+
+/// One kernel on one panel.
+enum Pass {
+    Multiply { panel: Product, plan: Plan, output: Buffer },
+    Finish { panel: Product, partials: Buffer, splits: usize, output: Buffer },
+}
+
+/// The passes of a round with all their memory, so that a lack of it shows before any of the output is written.
+#[derive(Default)]
+struct Schedule {
+    passes: Vec<Pass>,
+    /// Panels take turns with these: one for splits, and one for the sums of a panel that is too deep, whose own
+    /// panels may have splits.
+    partials: [Option<Buffer>; 2],
 }
 
 /// Runs products in panels: regions that are each within the limits of one kernel.
@@ -76,10 +96,10 @@ impl<'a> Panels<'a> {
         Panels { gpu, tuning: Tuning::of(gpu) }
     }
 
-    fn run(&self, product: &Product, round: usize, output: &Buffer) -> Result<()> {
+    fn schedule(&self, product: &Product, round: usize, output: &Buffer, schedule: &mut Schedule) -> Result<()> {
         let regions = cut_at(&product.extents, |region| {
             let panel = product.within(round, region);
-            // What fails here fails again when the panel runs.
+            // What fails here fails again when the panel is bound.
             let axis = match self.axis_to_cut(&panel, output).ok()?? {
                 DEPTH if panel.sink.scale.is_some() => DEPTH,
                 // Any other sink needs the finished sums, so the depth is cut on their way to partial products.
@@ -90,26 +110,40 @@ impl<'a> Panels<'a> {
             Some(half_of(&panel.extents, axis))
         });
         for region in regions {
-            self.run_panel(&product.within(round, &region), output)?;
+            self.schedule_panel(product.within(round, &region), output.clone(), schedule)?;
         }
         Ok(())
     }
 
-    fn run_panel(&self, panel: &Product, output: &Buffer) -> Result<()> {
-        let is_too_deep = panel.sink.scale.is_none() && self.axis_to_cut(panel, output)?.is_some();
-        let plan = Plan::new(self.gpu, &self.tuning, panel);
+    fn schedule_panel(&self, panel: Product, output: Buffer, schedule: &mut Schedule) -> Result<()> {
+        let is_too_deep = panel.sink.scale.is_none() && self.axis_to_cut(&panel, &output)?.is_some();
+        let plan = Plan::new(self.gpu, &self.tuning, &panel);
         if plan.splits == 1 && !is_too_deep {
-            return self.multiply(panel, &plan, output);
+            schedule.passes.push(Pass::Multiply { panel, plan, output });
+            return Ok(());
         }
         let splits = if is_too_deep { 1 } else { plan.splits };
-        let partials = self.gpu.allocate(splits as u64 * partial_bytes(panel))?;
-        let mut view = Layout::row_major(&[panel.extents[BATCH] * splits, panel.extents[ROWS], partial_pitch(panel)]);
+        let bytes = splits as u64 * partial_bytes(&panel);
+        let partials = match &mut schedule.partials[usize::from(is_too_deep)] {
+            Some(partials) if partials.size() >= bytes => partials.clone(),
+            held => held.insert(self.gpu.allocate(bytes)?).clone(),
+        };
+        let mut view = Layout::row_major(&[panel.extents[BATCH] * splits, panel.extents[ROWS], partial_pitch(&panel)]);
         view.narrow(COLUMNS, 0..panel.extents[COLUMNS]);
+        let sums = panel.sums_into(view);
         match is_too_deep {
-            true => self.run(&panel.sums_into(view), 0, &partials)?,
-            false => self.multiply(&panel.sums_into(view), &plan, &partials)?,
+            true => self.schedule(&sums, 0, &partials, schedule)?,
+            false => schedule.passes.push(Pass::Multiply { panel: sums, plan, output: partials.clone() }),
         }
-        self.finish(panel, &partials, splits, output)
+        schedule.passes.push(Pass::Finish { panel, partials, splits, output });
+        Ok(())
+    }
+
+    fn run(&self, schedule: &Schedule) -> Result<()> {
+        schedule.passes.iter().try_for_each(|pass| match pass {
+            Pass::Multiply { panel, plan, output } => self.multiply(panel, plan, output),
+            Pass::Finish { panel, partials, splits, output } => self.finish(panel, partials, *splits, output),
+        })
     }
 
     fn axis_to_cut(&self, panel: &Product, output: &Buffer) -> Result<Option<usize>> {

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use half::f16;
 use rand::{Rng, SeedableRng};
 
-use super::Panels;
 use super::known_answer::check;
 use super::plan::{Method, Plan};
+use super::{Panels, Pass, Schedule};
 use crate::array::{Input, Layout, Program, Storage};
 use crate::gpu::Buffer;
 use crate::kernels::gemm::product::{Product, Types};
@@ -73,6 +74,34 @@ fn the_pace_of_submits_changes_no_bit_of_a_product() {
         }
         assert!(limits == Limits::Tiny || dispatches[0] < dispatches[2], "{dispatches:?}");
     }
+}
+
+#[test]
+fn panels_share_partial_products_that_exist_before_the_first_dispatch() {
+    let ctx = Context::new(Device::Gpu).limits(Limits::Tiny).device_class(DeviceClass::Mobile).poison(true);
+    let (ctx, mut rng) = (ctx.wait().unwrap(), rand::rngs::StdRng::seed_from_u64(2));
+    // Neither the sums nor a factor fits a binding, so there are panels of the outputs, each with panels of the depth.
+    let (gpu, [m, n, k]) = (ctx.gpu().unwrap(), [150, 130, 1000]);
+    let [a, b]: [Vec<f32>; 2] = [m, n].map(|side| (0..k * side).map(|_| rng.random_range(-1..=1) as f32).collect());
+    let stored = |values: &[f32], side: usize| {
+        let values: Vec<_> = values.iter().copied().map(f16::from_f32).collect();
+        ctx.array(values).unwrap().reshape([k, side]).unwrap().into_dyn()
+    };
+    let factors = [stored(&a, m).transpose().unwrap(), stored(&b, n)].map(|factor| factor.program().unwrap().clone());
+    let sink = Sink::plain(Types { factors: DType::F16, output: DType::F16 }, Layout::row_major(&[m, n]));
+    let (product, output) = (Product::new(factors, sink, k), gpu.allocate(2 * (m * n) as u64).unwrap());
+
+    let (panels, mut schedule, before) = (Panels::on(gpu), Schedule::default(), ctx.counters());
+    panels.schedule(&product, 0, &output, &mut schedule).unwrap();
+    let scheduled = ctx.counters();
+    panels.run(&schedule).unwrap();
+    assert_eq!((scheduled.dispatches, ctx.counters().bytes_requested), (before.dispatches, scheduled.bytes_requested));
+    let finishes = schedule.passes.iter().filter(|pass| matches!(pass, Pass::Finish { .. })).count();
+    assert!(finishes > 4 && schedule.partials.iter().all(Option::is_some), "{finishes}");
+    assert!(scheduled.bytes_requested - before.bytes_requested <= 4 * gpu.caps.max_binding);
+
+    let expected = (0..m * n).map(|at| (0..k).map(|depth| a[depth * m + at / n] * b[depth * n + at % n]).sum::<f32>());
+    assert!(gpu.read::<f16>(&output, m * n).wait().unwrap().into_iter().map(f16::to_f32).eq(expected));
 }
 
 #[test]
