@@ -9,13 +9,20 @@ const REASON = new Error("enough");
 
 async function isAborted(call: Promise<unknown>, name: string): Promise<void> {
   const outcome = await call.catch((error: unknown) => error);
-  assert(outcome === REASON, `${name} was not aborted, but gave ${outcome}`);
+  assert(outcome === REASON, `${name} was not aborted, but gave ${outcome instanceof Error ? outcome : "its value"}`);
 }
 
 /** Calls that would each take seconds, on an array that takes little memory. */
 function longCalls(ctx: Context): Record<string, Call> {
   const row = ctx.array(randomFloats(1 << 13, 1));
-  const slow = row.broadcastTo([1 << 13, 1 << 13]).sin();
+  const slow = row
+    .broadcastTo([1 << 13, 1 << 13])
+    .sin()
+    .exp()
+    .tanh()
+    .log1p()
+    .cos()
+    .atan();
   const square = row.slice(":2048").broadcastTo([2048, 2048]);
   return {
     stats: (options) => slow.stats(options),
@@ -41,7 +48,7 @@ export const onCpu: Cases = {
       const controller = new AbortController();
       // Several turns, since the first may come before the work starts.
       let turns = 0;
-      const timer = setInterval(() => ++turns === 4 && controller.abort(REASON), 1);
+      const timer = setInterval(() => ++turns === 3 && controller.abort(REASON), 1);
       await isAborted(call({ signal: controller.signal }), name).finally(() => clearInterval(timer));
       same(await ctx.array([1, 2]).sum(), 3);
     }
