@@ -68,7 +68,7 @@ def _method(row: int, name: str, about: str, parameter: tuple[str, float] | None
         try:
             found, dtype = values.reduce(call)
         except ValueError as error:
-            if not (is_empty(error) and values.is_masked and name in EXTREMES):
+            if not (is_empty(error) and values.is_masked and name in EXTREMES and 0 not in values.shape):
                 raise
             found, dtype = [math.nan] * outputs, values.dtype
         dtype = values.dtype if keeps_type else dtype

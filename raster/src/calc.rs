@@ -121,7 +121,7 @@ impl Job {
     /// leaves what was at `path` as it was.
     ///
     /// ```
-    /// # use treefold::{Wait, Context, DType, Device, Wait};
+    /// # use treefold::{Context, DType, Device, Wait};
     /// # use treefold_raster::{Input, Job, Raster, Source, WriteOptions};
     /// # let job = Job::new(&Context::new(Device::Cpu).wait()?);
     /// # let folder = tempfile::tempdir().unwrap();

@@ -32,6 +32,8 @@ def run_apart(runner: Runner, names: list[str]) -> dict[str, str]:
 
 
 def report(runner: Runner, title: str, names: list[str], verdicts: dict[str, str]) -> None:
+    # Those of the public corpus are ignored, since the kit does not carry it.
+    names = [name for name in names if verdicts.get(name) != "ignored"]
     failed = [name for name in names if verdicts.get(name) == "FAILED"]
     unfinished = [name for name in names if name not in verdicts]
     passed = sum(verdicts.get(name) == "ok" for name in names)

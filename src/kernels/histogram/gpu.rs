@@ -32,7 +32,7 @@ enum Finder {
     ManyRanges,
 }
 
-/// The file that gives `tally`.
+/// The file that gives `count_quad`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Counters {
     Private,
