@@ -46,8 +46,7 @@ export class Stream<R> extends Resource {
   async push(values: unknown, mask?: unknown): Promise<void> {
     this.#checkOpen();
     try {
-      const work = values instanceof NDArray ? this.#arrayPush(values, mask) : this.#bytesPush(values, mask);
-      await this.#enqueue(work);
+      await (values instanceof NDArray ? this.#pushArray(values, mask) : this.#pushBytes(values, mask));
     } catch (error) {
       this.#failure ??= { error };
       throw error;
@@ -83,26 +82,31 @@ export class Stream<R> extends Resource {
     return done;
   }
 
-  #arrayPush(values: NDArray, mask: unknown): () => Promise<unknown> {
-    const maskHandle = mask === undefined ? undefined : array(mask, "mask").handle.share();
-    const handle = values.handle.share();
-    return () => this.#run((stream) => stream.pushArray(handle, maskHandle));
+  #pushArray(values: NDArray, mask: unknown): Promise<unknown> {
+    const flags = mask === undefined ? undefined : array(mask, "mask").handle;
+    const [handle, maskHandle] = [values.handle.share(), flags?.share()];
+    // They are freed here and not by the module, since a push after a failure or an abort never runs.
+    const work = () => this.#run((stream) => stream.pushArray(handle.share(), maskHandle?.share()));
+    return this.#enqueue(work).finally(() => {
+      handle.free();
+      maskHandle?.free();
+    });
   }
 
-  #bytesPush(values: unknown, mask: unknown): () => Promise<unknown> {
+  #pushBytes(values: unknown, mask: unknown): Promise<unknown> {
     const { bytes, length } = elements(values, "values", this.dtype);
     const flags = mask === undefined ? undefined : elements(mask, "mask", "uint8").bytes;
     if (flags && flags.length !== length) {
       throw new TreefoldError("shape", `wrong shape: the mask has ${flags.length} entries for ${length} elements`);
     }
     const size = sizeOf(this.dtype);
-    return async () => {
+    return this.#enqueue(async () => {
       for (let start = 0; start < length; start += PIECE_BYTES / size) {
         const end = start + PIECE_BYTES / size;
         const piece = bytes.subarray(start * size, end * size);
         await this.#run((stream) => stream.pushBytes(piece, flags?.subarray(start, end)));
       }
-    };
+    });
   }
 }
 
