@@ -36,7 +36,8 @@ export function init(source?: WasmSource, diagnostics?: WasmSource): Promise<voi
   given = diagnostics ?? given;
   if (source instanceof URL || typeof source === "string") {
     const address = String(source).replace(/[^/?#]*([?#].*)?$/, "diagnostics.wasm");
-    besideCore = source instanceof URL ? new URL(address) : address;
+    // Only a file needs a `URL`, and not every address has a folder: that of a blob may not.
+    besideCore = source instanceof URL && source.protocol === "file:" ? new URL(address) : address;
   }
   return loadCore(source);
 }
