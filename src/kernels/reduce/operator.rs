@@ -16,7 +16,6 @@ pub(crate) struct Options {
     pub(crate) skip_nan: bool,
     pub(crate) exact: bool,
     /// Whether the result of a whole array is for the host, which gets floats as `f64`.
-    #[cfg_attr(not(feature = "vectors"), expect(dead_code))]
     pub(crate) for_host: bool,
 }
 

@@ -20,7 +20,7 @@ pub(crate) use words::{scalar_of, store, word_of};
 use super::segments::{Capacity, Plan, plans};
 use super::{Extents, Lines, Operator, Run};
 use crate::Result;
-use crate::cpu::{CHUNK, Cpu, TOUCH, split};
+use crate::cpu::{CHUNK, Cpu, split};
 use crate::exec::{BLOCK, CpuSource};
 
 /// The position of no element.
@@ -139,8 +139,9 @@ impl Operator {
         self.text.outputs * self.result.size()
     }
 
+    /// The twins take about a quarter of the shader's operations beyond the first 8, which hide behind the loads.
     fn operations_on(&self, source: &CpuSource<'_>, elements: usize) -> u64 {
-        source.operations_on(elements) + (self.text.operations - TOUCH) * elements.min(source.len()) as u64
+        source.operations_on(elements) + self.text.operations.saturating_sub(8) / 4 * elements.min(source.len()) as u64
     }
 }
 
