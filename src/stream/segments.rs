@@ -79,7 +79,12 @@ impl InOrder {
         // The sums count only once all are there, so the CPU can take over if the GPU fails.
         let attempt = || async {
             let mut sums = Vec::new();
-            of_runs(&sample, &runs, &mut |segment, part| Ok(sums.push((segment, part)))).await.map(|()| sums)
+            of_runs(&sample, &runs, &mut |segment, part| {
+                sums.push((segment, part));
+                Ok(())
+            })
+            .await
+            .map(|()| sums)
         };
         let sums = piece.context().clone().or_on_cpu(attempt).await?;
         sums.into_iter().try_for_each(|(segment, part)| self.summaries[segment].absorb(part))

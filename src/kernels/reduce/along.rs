@@ -111,7 +111,10 @@ impl<A> Along<A> {
                 if matches!(&domain, Domain::Segments(segments) if segments.is_weighted()) {
                     return Err(Error::Argument("segments with weights need `segmented_stats`".into()));
                 }
-                let push = &mut |sums: WeightedSummary| Ok(summaries.push(sums.values));
+                let push = &mut |sums: WeightedSummary| {
+                    summaries.push(sums.values);
+                    Ok(())
+                };
                 exact::of_domain(&array, exact::Terms::Stats, &domain, push).await.map(|()| summaries)
             })
         })

@@ -49,7 +49,8 @@ fn last(array: &DynArray) -> f64 {
 #[test]
 fn every_long_call_yields_and_a_short_one_is_done_at_once() {
     type Make = fn(&Context, usize) -> Result<DynArray>;
-    let calls: [(&str, Make, fn(usize) -> usize); 13] = [
+    type Last = fn(usize) -> usize;
+    let calls: [(&str, Make, Last); 13] = [
         ("full", |ctx, len| ctx.full_dyn(DType::U8, &[len], 7), |_| 7),
         ("range", |ctx, len| ctx.range_dyn(DType::U32, 0, len as u64, 1), |len| len - 1),
         ("float range", |ctx, len| ctx.range_dyn(DType::F64, 0, len as u64, 1), |len| len - 1),

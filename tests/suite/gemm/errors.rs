@@ -84,7 +84,7 @@ fn masked_arrays() {
     for ctx in both_sides() {
         let plain = ctx.array(&[1f32, 2., 3., 4.]).unwrap().reshape([2, 2]).unwrap();
         let mut c = plain.clone();
-        for masked in [plain.with_nodata(2.0).unwrap(), plain.with_mask(&plain.greater(1.0).unwrap()).unwrap()] {
+        for masked in [plain.with_nodata(2.0).unwrap(), plain.with_mask(plain.greater(1.0).unwrap()).unwrap()] {
             for masked in [masked.clone(), &masked * 2.0f32, masked.transpose().unwrap()] {
                 assert_fails(masked.matmul(&plain), "argument", "`filled`");
                 assert_fails(plain.matmul(&masked), "argument", "`filled`");

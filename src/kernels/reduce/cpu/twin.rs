@@ -157,8 +157,8 @@ impl<M: Monoid<N>, const N: usize> Looped<M, N> {
         for (slot, (value, is_masked)) in row.enumerate() {
             let mut lifted = self.0.lift(value, first + slot as u64);
             let skipped = is_masked | (skip_nan & f64::from_bits(value).is_nan());
-            for word in 0..N {
-                lifted[word] = if skipped { M::IDENTITY[word] } else { lifted[word] };
+            for (word, identity) in lifted.iter_mut().zip(M::IDENTITY) {
+                *word = if skipped { identity } else { *word };
             }
             self.merge_into(planes, slot, lifted);
         }

@@ -141,5 +141,10 @@ pub(crate) async fn states_of_segments(
         dispatch: &|source, launch| gpu.dispatch(&passes.flat(source, Walk::Runs), launch),
     };
     let state = |words: &[u32], origin| operator.twin.from_gpu(&passes.variant.fields_of(words, &|row| origin + row));
-    kernel.run(gpu, source, runs, &mut |piece, words, origin| Ok(join(piece.segment, state(words, origin)))).await
+    kernel
+        .run(gpu, source, runs, &mut |piece, words, origin| {
+            join(piece.segment, state(words, origin));
+            Ok(())
+        })
+        .await
 }

@@ -127,7 +127,7 @@ impl<'a> Passes<'a> {
                 let states_fit = tiling.chunks() == 1 || self.states_fit(extents.results() * tiling.chunks());
                 let outputs_fit = output.bind(self.gpu, extents.outer, extents.inner).is_some();
                 if states_fit && outputs_fit && tiling.fits_dispatch() {
-                    return self.pass(Input::Elements(*window, lines.first_row), extents, tiling, output);
+                    return self.pass(Input::Elements(window, lines.first_row), extents, tiling, output);
                 }
                 if extents.results() > 1 { kept } else { Role::Reduced }
             }
@@ -209,6 +209,6 @@ impl<'a> Passes<'a> {
 /// What a pass reads.
 enum Input<'a> {
     /// A window, and the place of its first row.
-    Elements(Window, usize),
+    Elements(Box<Window>, usize),
     States(&'a Buffer),
 }
