@@ -24,7 +24,7 @@ use crate::{Error, Result};
 #[derive(Debug)]
 #[must_use = "a future does nothing until it is awaited"]
 pub struct ContextRequest {
-    options: Options,
+    pub(super) options: Options,
     task: Task<Context>,
 }
 
@@ -32,6 +32,8 @@ pub struct ContextRequest {
 pub(super) struct Options {
     pub(super) device: Device,
     pub(super) gpu: GpuOptions,
+    #[cfg(feature = "wgpu-31")]
+    pub(super) callers_device: Option<super::interop::CallersDevice>,
     threads: Option<usize>,
     cost: Option<CostModel>,
     tunings: Option<String>,
@@ -144,6 +146,10 @@ impl Future for ContextRequest {
 
 impl Options {
     async fn open(mut self) -> Result<Context> {
+        #[cfg(feature = "wgpu-31")]
+        if let Some(device) = self.callers_device.take() {
+            return self.adopt(device);
+        }
         if self.device == Device::Auto
             && let Some(name) = std::env::var("TREEFOLD_DEVICE").ok().filter(|name| !name.is_empty())
         {

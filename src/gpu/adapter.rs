@@ -36,7 +36,7 @@ impl Limits {
         !matches!(self, Limits::Adapter | Limits::WebGpu)
     }
 
-    fn within(self, adapter: wgpu::Limits) -> wgpu::Limits {
+    pub(super) fn within(self, adapter: wgpu::Limits) -> wgpu::Limits {
         let portable = wgpu::Limits::defaults().or_worse_values_from(&adapter);
         match self {
             Limits::Adapter => adapter,
@@ -47,7 +47,8 @@ impl Limits {
                 max_buffer_size: 16 << 20,
                 max_compute_workgroups_per_dimension: TINY_WORKGROUPS,
                 ..portable
-            },
+            }
+            .or_worse_values_from(&adapter),
         }
     }
 }
@@ -180,7 +181,7 @@ fn best<A>(
     }
 }
 
-fn wanted_features(options: &GpuOptions) -> wgpu::Features {
+pub(super) fn wanted_features(options: &GpuOptions) -> wgpu::Features {
     use wgpu::Features;
     let mut features = Features::empty();
     let arithmetic = Features::SUBGROUP | Features::SHADER_F16 | Features::SHADER_F64 | Features::SHADER_INT64;
@@ -201,7 +202,7 @@ impl Gpu {
             matrix_units,
         } = driver::exclusively(open_device(&options)).await?;
         let open = OpenDevice::new(&device, &queue);
-        let caps = Capabilities::of_device(&device, options.limits.are_tiny());
+        let caps = Capabilities::of_device(&device, &options);
         let gpu = Gpu::new(open, device, queue, caps, options)?;
         #[cfg(feature = "cooperative-matrix")]
         let gpu = gpu.with_matrix_units(matrix_units);

@@ -1,5 +1,6 @@
 //! What a device is and what it can do, as plain data.
 
+use super::adapter::{GpuOptions, wanted_features};
 use crate::names::names;
 
 /// The family of a device, which selects its tunings.
@@ -194,8 +195,9 @@ pub(crate) struct Capabilities {
 }
 
 impl Capabilities {
-    pub(super) fn of_device(device: &wgpu::Device, small_submits: bool) -> Capabilities {
-        let (limits, features) = (device.limits(), device.features());
+    pub(super) fn of_device(device: &wgpu::Device, options: &GpuOptions) -> Capabilities {
+        // The caller's device may have more than the options allow.
+        let (limits, features) = (options.limits.within(device.limits()), device.features() & wanted_features(options));
         let alignment = u64::from(limits.min_storage_buffer_offset_alignment).max(256);
         // Byte offsets within a binding then fit an i32.
         let max_binding = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(i32::MAX as u64);
@@ -209,7 +211,7 @@ impl Capabilities {
             workgroup_size: limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x),
             workgroups: limits.max_compute_workgroups_per_dimension.min(65_535),
             work_per_submit: match info.class {
-                _ if small_submits => 1 << 22,
+                _ if options.limits.are_tiny() => 1 << 22,
                 DeviceClass::Mobile => 1 << 31,
                 DeviceClass::Software => 1 << 32,
                 _ if info.integrated => 1 << 33,

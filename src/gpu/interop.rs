@@ -9,7 +9,7 @@ use crate::{Error, Result};
 impl Gpu {
     /// Works on the caller's device, and leaves its error and device-lost handlers alone.
     pub(crate) fn adopt(device: wgpu::Device, queue: wgpu::Queue, options: GpuOptions) -> Result<Gpu> {
-        let caps = Capabilities::of_device(&device, false);
+        let caps = Capabilities::of_device(&device, &options);
         if caps.workgroup_size == 0 || caps.storage_buffers < 4 {
             return Err(Error::Unsupported("the device's limits do not allow compute shaders with 4 buffers".into()));
         }

@@ -110,6 +110,9 @@ impl Gpu {
     ) -> crate::Result<Gpu> {
         let mut info = DeviceInfo::of_device(&device);
         info.class = options.class.unwrap_or(info.class);
+        if options.timestamps && !device.features().contains(::wgpu::Features::TIMESTAMP_QUERY) {
+            tracing::warn!("kernels are not timed, since the device lacks the feature TIMESTAMP_QUERY");
+        }
         let error_scopes = error_status::ErrorScopes::default();
         // Tests count on every driver. A browser tells too late whether it has taken a submit.
         let counts = !cfg!(target_arch = "wasm32")
