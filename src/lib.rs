@@ -47,6 +47,8 @@ mod exec;
 
 mod kernels;
 
+mod recording;
+
 mod make;
 
 #[cfg(feature = "reduce")]
@@ -84,6 +86,7 @@ pub use kernels::vectors::{MatrixNorm, Normalize};
 pub use numeric::{DType, Element, Float, Scalar};
 #[cfg(feature = "reduce")]
 pub use numeric::{Summary, WeightedSummary};
+pub use recording::Recording;
 #[cfg(feature = "selftest")]
 pub use selftest::{SelfTestCheck, SelfTestReport};
 #[cfg(feature = "reduce")]
@@ -120,4 +123,6 @@ mod manual {
     mod sparse {}
     #[doc = include_str!("../docs/tuning.md")]
     mod tuning {}
+    #[doc = include_str!("../docs/wgpu.md")]
+    mod wgpu {}
 }

@@ -8,8 +8,10 @@ mod layout;
 mod new_shape;
 mod op;
 mod operand;
+mod ownership;
 mod pending;
 mod program;
+mod residence;
 mod sharing;
 mod slice;
 mod storage;
@@ -19,7 +21,7 @@ mod view;
 mod view_mut;
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 pub use create::IntoArray;
 pub(crate) use host::Host;
@@ -37,6 +39,8 @@ pub(crate) use validity::{NodataTest, Validity};
 pub(crate) use view::{broadcast_shapes, resolve_axis};
 pub use view_mut::{DynViewMut, ViewMut};
 
+use self::ownership::Lineage;
+use crate::gpu::Epoch;
 use crate::{Context, DType, Error, Result};
 
 /// An n-dimensional array whose element type is known at run time. [`Array<T>`] is the typed form.
@@ -54,10 +58,10 @@ use crate::{Context, DType, Error, Result};
 /// assert_eq!(x.typed::<u8>()?.get(&[1, 0]).wait()?, 3);
 /// # Ok::<(), treefold::Error>(())
 /// ```
-#[derive(Clone)]
 pub struct DynArray {
     inner: Arc<Inner>,
     validity: Option<Arc<Validity>>,
+    lineage: Lineage,
 }
 
 struct Inner {
@@ -68,19 +72,35 @@ struct Inner {
     program: Result<Program>,
     /// The same elements in storage, once they had to be evaluated to keep another expression small.
     evaluated: OnceLock<Program>,
+    /// The stored array that this one is a view of.
+    viewed: Weak<Inner>,
+    epoch: Epoch,
 }
 
 impl DynArray {
     /// `shape` has passed [`element_count`].
     pub(crate) fn new(context: &Context, dtype: DType, shape: Vec<usize>, program: Result<Program>) -> DynArray {
-        let inner = Inner { context: context.clone(), dtype, shape, program, evaluated: OnceLock::new() };
-        DynArray { inner: Arc::new(inner), validity: None }
+        let (context, evaluated, epoch) = (context.clone(), OnceLock::new(), Epoch::now());
+        let inner = Inner { context, dtype, shape, program, evaluated, viewed: Weak::new(), epoch };
+        DynArray { inner: Arc::new(inner), validity: None, lineage: Lineage::new(false) }
     }
 
     /// All of `storage`, in row-major order.
     pub(crate) fn from_storage(context: &Context, dtype: DType, shape: &[usize], storage: Arc<Storage>) -> DynArray {
-        let input = Input { storage, layout: Layout::row_major(shape), dtype };
-        DynArray::new(context, dtype, shape.to_vec(), Ok(Program::load(input)))
+        DynArray::on_storage(context, dtype, Layout::row_major(shape), storage)
+    }
+
+    pub(crate) fn on_storage(context: &Context, dtype: DType, layout: Layout, storage: Arc<Storage>) -> DynArray {
+        DynArray::new(context, dtype, layout.shape.clone(), Ok(Program::load(Input { storage, layout, dtype })))
+    }
+
+    /// Notes that this new array loads the storage of `original`, if that is stored.
+    pub(crate) fn viewing(mut self, original: &DynArray) -> DynArray {
+        if let Some(inner) = Arc::get_mut(&mut self.inner).filter(|_| original.stored().is_ok()) {
+            let earlier = &original.inner.viewed;
+            inner.viewed = if earlier.strong_count() > 0 { earlier.clone() } else { Arc::downgrade(&original.inner) };
+        }
+        self
     }
 
     /// The context that the array belongs to.
@@ -125,6 +145,11 @@ impl DynArray {
         self.inner.program.as_ref().map(drop).map_err(Error::clone)
     }
 
+    /// The outcome, or an array like this one that carries its error.
+    pub(crate) fn carrying(&self, outcome: Result<DynArray>) -> DynArray {
+        outcome.unwrap_or_else(|error| DynArray::new(self.context(), self.dtype(), self.shape().to_vec(), Err(error)))
+    }
+
     /// Whether the two are clones, but for their validity.
     pub(crate) fn is(&self, other: &DynArray) -> bool {
         Arc::ptr_eq(&self.inner, &other.inner)
@@ -132,7 +157,10 @@ impl DynArray {
 
     /// That of a masked array is an error; its [parts](DynArray::parts) have one each.
     pub(crate) fn program(&self) -> Result<&Program> {
-        self.refuse_masked()?;
+        self.refuse_masked().and_then(|()| self.values_program())
+    }
+
+    fn values_program(&self) -> Result<&Program> {
         self.inner.evaluated.get().map_or_else(|| self.inner.program.as_ref().map_err(Error::clone), Ok)
     }
 
@@ -171,7 +199,7 @@ impl DynArray {
             program.inputs.iter_mut().for_each(|input| input.layout = view(&input.layout));
             program
         });
-        DynArray::new(self.context(), self.dtype(), shape, program)
+        DynArray::new(self.context(), self.dtype(), shape, program).viewing(self)
     }
 
     /// Checks that the arrays of one call can work together.

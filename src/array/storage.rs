@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::Host;
 use super::pending::Pending;
+use super::residence::Residence;
 use crate::context::Side;
 use crate::gpu::{Buffer, Gpu};
 use crate::{Context, Error, Result};
@@ -13,7 +14,7 @@ use crate::{Context, Error, Result};
 pub(crate) struct Storage {
     bytes: usize,
     host: OnceLock<Host>,
-    buffer: OnceLock<Buffer>,
+    buffer: Residence,
     failure: OnceLock<Error>,
     pub(super) pending: Mutex<Option<Pending>>,
     /// Bytes that calls have read since the last write, while the GPU had no copy.
@@ -25,7 +26,7 @@ impl Storage {
         Storage {
             bytes,
             host: OnceLock::new(),
-            buffer: OnceLock::new(),
+            buffer: Residence::default(),
             failure: OnceLock::new(),
             pending: Mutex::new(None),
             read_on_host: AtomicU64::new(0),
@@ -39,8 +40,8 @@ impl Storage {
     }
 
     pub(crate) fn on_gpu(buffer: Buffer, bytes: usize) -> Storage {
-        let mut storage = Storage::empty(bytes);
-        storage.buffer = buffer.into();
+        let storage = Storage::empty(bytes);
+        storage.move_to(buffer);
         storage
     }
 
@@ -49,7 +50,7 @@ impl Storage {
         match outcome {
             Ok(mut result) => {
                 result.host.take().map(|host| self.host.set(host));
-                result.buffer.take().map(|buffer| self.buffer.set(buffer));
+                result.buffer.take().map(|buffer| self.buffer.get_or_set(buffer));
             }
             Err(error) => drop(self.failure.set(error)),
         }
@@ -74,9 +75,19 @@ impl Storage {
         self.bytes as u64 / (earlier / bytes.max(1)).saturating_add(1)
     }
 
-    /// Whether the caller holds the buffer too.
-    pub(crate) fn is_external(&self) -> bool {
-        self.buffer.get().is_some_and(Buffer::is_external)
+    /// Whether its contents can change with no call of ours. Only a shader reads such storage, at its call.
+    pub(crate) fn is_volatile(&self) -> bool {
+        self.resident().is_some_and(Buffer::is_volatile)
+    }
+
+    /// The buffer, if it has one.
+    pub(crate) fn resident(&self) -> Option<&Buffer> {
+        self.buffer.get()
+    }
+
+    /// Goes on in another buffer, which has the same contents.
+    pub(crate) fn move_to(&self, buffer: Buffer) {
+        self.buffer.move_to(buffer);
     }
 
     /// Whether the host's copy is the caller's memory.
@@ -108,8 +119,7 @@ impl Storage {
         if let Some(buffer) = self.buffer.get() {
             return Ok(buffer);
         }
-        let buffer = gpu.upload(self.host()?)?;
-        Ok(self.buffer.get_or_init(|| buffer))
+        Ok(self.buffer.get_or_set(gpu.unrecorded(|| gpu.upload(self.host()?))?))
     }
 
     /// The bytes of a storage that has them and [is not lent](Storage::is_lent), for writing. The GPU's copy goes.

@@ -33,7 +33,7 @@ impl DynArray {
 
     /// The same array without nodata or a mask. Elements that had no value show whatever is stored or computed there.
     pub fn unmasked(&self) -> DynArray {
-        DynArray { inner: self.inner.clone(), validity: None }
+        self.sharing(None)
     }
 
     pub(crate) fn validity(&self) -> Validity {

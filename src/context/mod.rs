@@ -115,7 +115,7 @@ impl Context {
         lock(&self.0.planner).model
     }
 
-    /// Submits the work recorded so far, without waiting for it. Reading a result does this by itself.
+    /// Submits the work issued so far, without waiting for it. Reading a result does this by itself.
     pub fn flush(&self) {
         self.gpu().into_iter().for_each(Gpu::flush);
     }
@@ -166,6 +166,19 @@ impl Context {
     /// The GPU if it is open, as it is whenever [`Context::choose`] has picked it.
     pub(crate) fn gpu(&self) -> Result<&Gpu> {
         self.0.gpu.get().and_then(Option::as_ref).ok_or_else(|| Error::NoAdapter("this context has no GPU".into()))
+    }
+
+    /// The GPU of a context that runs nothing elsewhere, which `what` needs.
+    pub(crate) fn only_gpu(&self, what: &str) -> Result<&Gpu> {
+        match self.device() {
+            Device::Gpu => self.gpu(),
+            device => Err(Error::Argument(format!("{what} needs a context of device gpu, not {device}"))),
+        }
+    }
+
+    /// Whether this thread's calls go to a recording.
+    pub(crate) fn is_recording(&self) -> bool {
+        self.gpu().is_ok_and(Gpu::is_recording)
     }
 
     pub(crate) fn poisons(&self) -> bool {

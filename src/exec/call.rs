@@ -1,6 +1,6 @@
 //! A call that gives or changes an array, and the choice of its side.
 //!
-//! Such a call does not wait. On the GPU it is recorded at once, and a short one on the CPU runs at once. A long one is
+//! Such a call does not wait. On the GPU it is issued at once, and a short one on the CPU runs at once. A long one is
 //! put off until its result is needed, and so is any call whose inputs are not at hand.
 
 use std::sync::Arc;
@@ -37,7 +37,7 @@ pub(super) type Job = Arc<dyn Body>;
 /// A call whose arguments have been checked.
 pub(crate) struct Call<'a> {
     name: &'static str,
-    inputs: Vec<DynArray>,
+    pub(super) inputs: Vec<DynArray>,
     operations: u64,
     /// Whether one source may read all the inputs.
     together: bool,
@@ -101,7 +101,11 @@ impl<'a> Call<'a> {
         self.update_boxed(array, Arc::new(job))
     }
 
-    fn update_boxed(mut self, array: &mut DynArray, job: Job) -> Result<()> {
+    fn update_boxed(self, array: &mut DynArray, job: Job) -> Result<()> {
+        if array.is_anchored()? { self.update_anchored(array, job) } else { self.place_update(array, job) }
+    }
+
+    pub(super) fn place_update(mut self, array: &mut DynArray, job: Job) -> Result<()> {
         let (context, dtype) = (array.context().clone(), array.dtype());
         self.pin_inputs(&context)?;
         let bytes = array.len() * dtype.size();
@@ -135,7 +139,7 @@ impl<'a> Call<'a> {
             return Err(Error::ContextMismatch);
         }
         if self.together && self.inputs.len() > 1 {
-            super::fit_together(&self.inputs.iter().collect::<Vec<_>>())?;
+            super::fit_together(&mut self.inputs)?;
         }
         self.inputs.iter_mut().for_each(|input| *input = input.pinned());
         Ok(())

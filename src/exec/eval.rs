@@ -9,8 +9,14 @@ use crate::array::{Layout, Program};
 use crate::{Array, DynArray, Element, NewShape, Result};
 
 impl DynArray {
-    /// Computes an expression's elements into memory. Any other array, a view too, is returned as it is.
+    /// Computes an expression's elements into memory. Any other array, a view too, is returned as it is, unless the
+    /// caller or a recording can change its memory: then it is copied.
     pub fn eval(&self) -> Result<DynArray> {
+        self.map_parts(&|part| if part.is_volatile() { part.copy() } else { part.in_memory() })
+    }
+
+    /// As [`DynArray::eval`], for what is read within the present call.
+    pub(crate) fn in_memory(&self) -> Result<DynArray> {
         self.map_parts(&|part| if part.program()?.as_load().is_some() { Ok(part.clone()) } else { part.copy() })
     }
 
@@ -24,7 +30,7 @@ impl DynArray {
 
     /// Evaluates an expression, so that it and its clones are stored arrays from now on.
     pub(crate) fn remember(&self) -> Result<()> {
-        self.remember_as(&self.eval()?)
+        self.remember_as(&self.in_memory()?)
     }
 
     /// The same elements in new storage, in row-major order. It keeps nothing that this array reads alive.
@@ -85,7 +91,11 @@ pub(crate) fn evaluate_largest(arrays: &[&DynArray], size: fn(&Program) -> usize
 }
 
 /// Evaluates expressions among the arrays until one source can read them all.
-pub(crate) fn fit_together(arrays: &[&DynArray]) -> Result<()> {
+pub(crate) fn fit_together(arrays: &mut [DynArray]) -> Result<()> {
+    for array in arrays.iter_mut() {
+        array.for_remembering().into_iter().for_each(|own| *array = own);
+    }
+    let arrays = &Vec::from_iter(&*arrays)[..];
     let [first, _, ..] = arrays else { return Ok(()) };
     let limit = max_inputs(first.context(), KERNEL_BINDINGS);
     while joint_program(arrays)?.0.inputs.len() > limit && evaluate_largest(arrays, |program| program.inputs.len())? {}
@@ -99,6 +109,7 @@ pub(crate) fn fitted_source(arrays: &[&DynArray], mask: Option<&DynArray>) -> Re
     if source.layouts().count() <= max_inputs(source.context(), KERNEL_BINDINGS) {
         return Ok(source);
     }
-    fit_together(&arrays.iter().copied().chain(mask).collect::<Vec<_>>())?;
-    Source::new(arrays, mask)
+    let mut owned: Vec<_> = arrays.iter().copied().chain(mask).cloned().collect();
+    fit_together(&mut owned)?;
+    Source::new(&Vec::from_iter(&owned[..arrays.len()]), owned.get(arrays.len()))
 }

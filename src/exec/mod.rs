@@ -1,5 +1,6 @@
 //! Where and in what pieces a call runs: sources, sinks, the cutter, calls and requests. Nothing here knows a family.
 
+mod anchor;
 mod call;
 mod cut;
 mod eval;
@@ -8,12 +9,14 @@ mod fold;
 mod placed;
 #[cfg(feature = "reduce")]
 mod request;
+mod snapshot;
 mod source;
 mod sweep;
 #[cfg(any(feature = "reduce", feature = "gemm"))]
 mod tuning;
 mod write;
 
+pub(crate) use anchor::{end_recording, fail_recording};
 #[cfg(feature = "gemm")]
 pub(crate) use call::Body;
 pub(crate) use call::{Call, Target};

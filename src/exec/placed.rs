@@ -11,6 +11,7 @@ use crate::array::element_count;
 use crate::array::{Computation, Failure, Host, Layout, Storage};
 use crate::context::Side;
 use crate::cpu::{STEP, TOUCH, is_worker};
+use crate::gpu::Buffer;
 use crate::task::{block, finish};
 use crate::{Context, DType, Device, DynArray, Error, Result};
 
@@ -32,9 +33,9 @@ fn storages<'a>(arrays: impl Iterator<Item = &'a DynArray>) -> Vec<Arc<Storage>>
     inputs.map(|input| input.storage.clone()).collect()
 }
 
-/// Work on the caller's buffers keeps its order among the caller's submits, and work from a rayon pool stays in it.
-fn cannot_be_put_off(needs: &[Arc<Storage>], side: Side) -> bool {
-    needs.iter().any(|storage| storage.is_external()) || (side == Side::Cpu && is_worker())
+/// Work from a rayon pool stays in it.
+fn stays_on_this_thread(side: Side) -> bool {
+    side == Side::Cpu && is_worker()
 }
 
 async fn make_ready(context: &Context, storages: Vec<Arc<Storage>>, side: Side) -> Result<()> {
@@ -68,25 +69,28 @@ impl Placed {
         let mut has_room = false;
         loop {
             let in_place = self.own_storage(&mut array).is_some();
+            // A write to an anchored buffer keeps its order among the caller's submits and the runs of recordings.
+            let is_anchored =
+                self.own_storage(&mut array).is_some_and(|it| it.resident().is_some_and(Buffer::is_anchored));
             let needs = storages(self.inputs.iter().chain(array.as_deref()));
             let is_ready = || needs.iter().all(|storage| storage.is_ready(self.side));
-            if !is_ready() && cannot_be_put_off(&needs, self.side) {
+            let is_recorded = self.context.is_recording();
+            if !is_ready() && !is_recorded && (is_anchored || stays_on_this_thread(self.side)) {
                 let waited = block(Box::pin(make_ready(&self.context, needs.clone(), self.side)));
-                // A lack of memory is left to the reader, unless the order of submits is at stake.
-                waited.filter(|_| needs.iter().any(|storage| storage.is_external())).transpose()?;
+                // A lack of memory is left to the reader, unless that order is at stake.
+                waited.filter(|_| is_anchored).transpose()?;
             }
             needs.iter().try_for_each(|storage| storage.check())?;
             let is_ready = is_ready();
-            let is_external = |array: &DynArray| array.stored().is_ok_and(|input| input.storage.is_external());
-            if !(in_place && is_ready) && array.as_deref().is_some_and(is_external) {
-                return Err(Error::Argument(
-                    "an array on the caller's buffer can be written only whole and while no clone, view or operand shares it"
-                        .into(),
-                ));
+            if !is_ready && (is_anchored || is_recorded) {
+                let name = self.name;
+                return Err(Error::Argument(format!(
+                    "`{name}` cannot wait for its inputs here; await their `ready()` first"
+                )));
             }
             let filling = if in_place { 0 } else { (self.bytes / dtype.size()) as u64 };
             let is_short = self.operations.saturating_add(filling.saturating_mul(TOUCH)) <= STEP;
-            if is_ready && (is_short || !self.is_on_cpu() || is_worker()) {
+            if is_ready && (is_short || !self.is_on_cpu() || is_worker() || is_recorded) {
                 drop(needs);
                 match finish(self.perform(array.as_deref_mut(), false)) {
                     Err(error) if self.context.falls_back(&error) && self.moves_to_cpu(&mut array) => continue,
@@ -107,7 +111,10 @@ impl Placed {
                 Host::check_room(self.bytes)?;
             }
             let (context, bytes, writes) = (self.context.clone(), self.bytes, array.is_some());
-            let computation = self.put_off(array.map(|array| array.pinned()));
+            self.inputs.iter_mut().for_each(|input| *input = input.snapshot());
+            let before = array.map(|array| array.pinned().snapshot());
+            let needs = storages(self.inputs.iter().chain(&before));
+            let computation = self.put_off(before);
             return Ok(Some(Storage::pending(&context, bytes, needs, writes, computation)));
         }
     }
@@ -198,7 +205,7 @@ impl Placed {
 }
 
 /// An array of the bytes that `future` gives, in row-major order. It runs when the array is first needed, after what is
-/// put off for `inputs`, the arrays that it reads. It may wait for read-backs, and its failure lasts.
+/// put off for `inputs`, the [snapshots](DynArray::snapshot) that it reads. It may wait for read-backs, and its failure lasts.
 #[cfg(feature = "reduce")]
 pub(crate) fn later(
     context: &Context,
@@ -209,8 +216,11 @@ pub(crate) fn later(
 ) -> Result<DynArray> {
     let bytes = element_count(shape, dtype)? * dtype.size();
     let needs = storages(Vec::from_iter(inputs.iter().flat_map(|input| input.parts())).iter());
+    if let Ok(gpu) = context.gpu() {
+        gpu.check_not_recording("an exact result, or one by segments,")?;
+    }
     let side = if context.device() == Device::Gpu { Side::Gpu } else { Side::Cpu };
-    if cannot_be_put_off(&needs, side)
+    if stays_on_this_thread(side)
         && let Some(bytes) = block(Box::pin(&mut future))
     {
         let storage = Storage::on_host(Host::copy_of(&bytes?)?);

@@ -25,9 +25,9 @@ impl Subject {
     }
 }
 
-/// The builder methods of a type that has a `subject`.
+/// The builder methods of a type that has a `subject`. `keep` gives its handle to a mask.
 macro_rules! subject_options {
-    () => {
+    ($keep:path) => {
         /// Leaves out the elements equal to `value`, as [`with_nodata`](crate::DynArray::with_nodata) does.
         pub fn nodata(mut self, value: impl Into<$crate::Scalar>) -> Self {
             self.subject.nodata = $crate::numeric::Nodata::Value(value.into());
@@ -43,7 +43,7 @@ macro_rules! subject_options {
         /// Keeps only the elements where `mask`, an array of `bool` or `u8` of the same shape, is not zero.
         /// The others count as nodata.
         pub fn mask(mut self, mask: impl AsRef<$crate::DynArray>) -> Self {
-            self.subject.mask = Some(mask.as_ref().clone());
+            self.subject.mask = Some($keep(mask.as_ref()));
             self
         }
     };
@@ -55,6 +55,7 @@ type Run<R, O> = Arc<dyn Fn(Subject, O) -> BoxFuture<'static, Result<R>> + Send 
 /// The future of an `R` that is computed from an array. Its methods set options, of which `O` holds the call's own.
 ///
 /// Elements that have no value never count. The work starts at the first poll, and dropping the request ends it.
+/// It sees the array as it was at the call, even in memory that the caller or a recording changes.
 ///
 /// ```
 /// use treefold::{Context, Device, Wait};
@@ -80,10 +81,12 @@ impl<R, O> Request<R, O> {
         options: O,
         run: impl Fn(Subject, O) -> BoxFuture<'static, Result<R>> + Send + Sync + 'static,
     ) -> Self {
+        let subject =
+            Subject { array: subject.array.snapshot(), mask: subject.mask.map(|it| it.snapshot()), ..subject };
         Request { subject, options, run: Arc::new(run), task: Task::new() }
     }
 
-    subject_options!();
+    subject_options!(DynArray::snapshot);
 }
 
 impl<R: Send + 'static, O: Clone + Send + Sync + Unpin + 'static> Future for Request<R, O> {

@@ -1,8 +1,8 @@
-//! Recording commands in batches.
+//! Gathering commands in batches.
 
-use std::ops::Range;
 use std::sync::Arc;
 
+use super::command::{Binding, Command, Group, Launch, Needs, Resource, Use};
 use super::completion::RESERVED_BYTES;
 use super::error_status::ErrorStatus;
 use super::pipeline::Pipeline;
@@ -15,44 +15,7 @@ const MAX_COMMANDS: usize = 64;
 /// Room for the parameters of one submit.
 pub(super) const UNIFORM_BYTES: usize = 128 << 10;
 
-/// What a dispatch puts at one `@binding`.
-#[derive(Debug, Clone)]
-pub(crate) enum Binding {
-    Uniform(Vec<u8>),
-    Storage { buffer: Buffer, bytes: Range<u64>, writes: bool },
-}
-
-impl Binding {
-    /// Parameters for a `var<uniform>`, in the order and with the padding of its struct.
-    pub(crate) fn uniform<T: bytemuck::NoUninit>(words: &[T]) -> Binding {
-        let mut bytes = bytemuck::cast_slice(words).to_vec();
-        bytes.resize(bytes.len().max(1).next_multiple_of(16), 0);
-        Binding::Uniform(bytes)
-    }
-}
-
-/// One dispatch of a kernel.
-pub(crate) struct Launch {
-    /// In the order of their `@binding` numbers, all in `@group(0)`.
-    pub(crate) bindings: Vec<Binding>,
-    pub(crate) workgroups: [u32; 3],
-    /// Roughly the operations that it takes, with `WORK_PER_BYTE` for memory. Submits are filled by it.
-    pub(crate) work: u64,
-}
-
-pub(super) enum Command {
-    Dispatch { pipeline: Arc<Pipeline>, buffers: Vec<(wgpu::Buffer, Range<u64>)>, workgroups: [u32; 3] },
-    Copy { from: wgpu::Buffer, bytes: Range<u64>, to: wgpu::Buffer, at: u64 },
-    Clear { buffer: wgpu::Buffer, size: u64 },
-}
-
-impl Command {
-    pub(super) fn is_dispatch(&self) -> bool {
-        matches!(self, Command::Dispatch { .. })
-    }
-}
-
-/// The commands recorded since the last submit.
+/// The commands since the last submit.
 #[derive(Default)]
 pub(super) struct Batch {
     pub(super) commands: Vec<Command>,
@@ -64,8 +27,6 @@ pub(super) struct Batch {
     pub(super) read_back: Option<wgpu::Buffer>,
     pub(super) status: ErrorStatus,
     pub(super) dependencies: Vec<ErrorStatus>,
-    /// The caller may use one of the buffers next, so the commands cannot wait for company.
-    urgent: bool,
 }
 
 impl Batch {
@@ -77,94 +38,117 @@ impl Batch {
         status.known()
     }
 
-    /// Checks the buffers of the next command, and only then marks those that it writes.
-    fn use_buffers<'a>(&mut self, buffers: impl Iterator<Item = (&'a Buffer, bool)> + Clone) -> Result<()> {
-        for (buffer, _) in buffers.clone() {
-            self.rely_on(&lock(&buffer.0.status))?;
-            self.urgent |= buffer.is_external();
-        }
-        for (buffer, _) in buffers.filter(|&(_, writes)| writes) {
-            *lock(&buffer.0.status) = self.status.clone();
-        }
-        Ok(())
+    pub(super) fn rely_on_all(&mut self, needs: Needs<'_>) -> Result<()> {
+        needs.status.map_or(Ok(()), |status| self.rely_on(status))?;
+        let mut read = needs.buffers.iter().filter(|(_, used)| *used != Use::Makes);
+        read.try_for_each(|(buffer, _)| self.rely_on(&lock(&buffer.0.status)))
     }
 
-    /// A copy between two different buffers. Offsets and length are multiples of 4.
-    pub(super) fn copy(&mut self, from: &Buffer, bytes: Range<u64>, to: &Buffer, at: u64) -> Result<Command> {
-        self.use_buffers([(from, false), (to, true)].into_iter())?;
-        Ok(Command::Copy { from: from.0.raw.clone(), bytes, to: to.0.raw.clone(), at })
+    pub(super) fn push(&mut self, command: Command, work: u64) {
+        self.commands.push(command);
+        self.work = self.work.saturating_add(work);
     }
 
-    pub(super) fn clear(&mut self, buffer: &Buffer) -> Result<Command> {
-        self.use_buffers([(buffer, true)].into_iter())?;
-        Ok(Command::Clear { buffer: buffer.0.raw.clone(), size: buffer.size() })
+    pub(super) fn may_touch(&self, raw: &wgpu::Buffer) -> bool {
+        self.commands.iter().any(|command| command.may_touch(raw))
     }
+}
 
-    pub(super) fn touches(&self, raw: &wgpu::Buffer) -> bool {
-        self.commands.iter().any(|command| match command {
-            Command::Dispatch { buffers, .. } => buffers.iter().any(|(buffer, _)| buffer == raw),
-            Command::Copy { from, to, .. } => from == raw || to == raw,
-            Command::Clear { buffer, .. } => buffer == raw,
-        })
+/// Gives `status` to the buffers that are written.
+pub(super) fn mark_written(buffers: &[(Buffer, Use)], status: &ErrorStatus) {
+    for (buffer, _) in buffers.iter().filter(|(_, used)| *used != Use::Reads) {
+        *lock(&buffer.0.status) = status.clone();
     }
 }
 
 impl Gpu {
-    /// Records a dispatch, compiling the kernel if the cache lacks it.
+    /// Issues a dispatch, compiling the kernel if the cache lacks it.
     pub(crate) fn dispatch<K: Kernel>(&self, kernel: &K, launch: Launch) -> Result<()> {
         #[cfg(test)]
         if let Some(outcome) = self.stand_in(kernel, &launch) {
             return outcome;
         }
         self.poller.loss.check()?;
-        self.record_dispatch(self.pipeline(kernel), launch)
+        self.issue_dispatch(self.pipeline(kernel), launch)
     }
 
-    fn record_dispatch(&self, pipeline: Arc<Pipeline>, launch: Launch) -> Result<()> {
+    fn issue_dispatch(&self, pipeline: Arc<Pipeline>, launch: Launch) -> Result<()> {
         let (name, given, declared) = (pipeline.name, launch.bindings.len(), pipeline.binding_numbers.len());
         if given != declared {
             return Err(Error::Driver(format!("{name} declares {declared} bindings and was given {given}")));
         }
         tracing::trace!(kernel = name, workgroups = ?launch.workgroups, "dispatch");
         let storage = launch.bindings.iter().filter_map(|binding| match binding {
-            Binding::Storage { buffer, writes, .. } => Some((buffer, *writes)),
-            Binding::Uniform(_) => None,
+            Binding::Storage { buffer, writes: true, .. } => Some((buffer.clone(), Use::Changes)),
+            Binding::Storage { buffer, .. } => Some((buffer.clone(), Use::Reads)),
+            _ => None,
         });
-        self.record(launch.work, |batch| {
-            batch.rely_on(&pipeline.status)?;
-            batch.use_buffers(storage)?;
+        let has_texture = !launch.bindings.iter().all(|it| matches!(it, Binding::Uniform(_) | Binding::Storage { .. }));
+        let needs = Needs { buffers: &Vec::from_iter(storage), status: Some(&pipeline.status), has_texture };
+        self.issue(needs, launch.work, &|uniforms| {
             let place = |binding: &Binding| match binding {
-                Binding::Storage { buffer, bytes, .. } => (buffer.0.raw.clone(), bytes.clone()),
-                Binding::Uniform(bytes) => {
-                    let start = batch.uniforms.len().max(RESERVED_BYTES).next_multiple_of(self.caps.uniform_alignment);
-                    batch.uniforms.resize(start, 0);
-                    batch.uniforms.extend(bytes);
-                    (self.uniforms.clone(), start as u64..batch.uniforms.len() as u64)
+                Binding::Storage { buffer, bytes, .. } => {
+                    Resource::Buffer(buffer.0.raw.clone(), buffer.0.start + bytes.start..buffer.0.start + bytes.end)
                 }
+                Binding::Uniform(bytes) => {
+                    let start = uniforms.len().max(RESERVED_BYTES).next_multiple_of(self.caps.uniform_alignment);
+                    uniforms.resize(start, 0);
+                    uniforms.extend(bytes);
+                    Resource::Parameters(start as u64..uniforms.len() as u64)
+                }
+                #[cfg(feature = "wgpu-31")]
+                Binding::Texture(view) => Resource::Texture(view.clone()),
             };
-            let buffers = launch.bindings.iter().map(place).collect();
-            count(&self.counters.dispatches, 1);
-            Ok(Command::Dispatch { pipeline, buffers, workgroups: launch.workgroups })
+            let group = Group::Unbound(launch.bindings.iter().map(place).collect());
+            Command::Dispatch { pipeline: pipeline.clone(), group, workgroups: launch.workgroups }
         })
     }
 
-    /// Records the zeroing of a buffer.
+    /// Issues the zeroing of a buffer.
     #[cfg(any(feature = "reduce", feature = "cooperative-matrix"))]
     pub(crate) fn clear(&self, buffer: &Buffer) -> Result<()> {
-        self.record(buffer.size() * super::WORK_PER_BYTE, |batch| batch.clear(buffer))
+        let needs = Needs { buffers: &[(buffer.clone(), Use::Changes)], ..Needs::default() };
+        self.issue(needs, buffer.size() * super::WORK_PER_BYTE, &|_| Command::clear(buffer))
     }
 
-    fn record(&self, work: u64, command: impl FnOnce(&mut Batch) -> Result<Command>) -> Result<()> {
+    /// Issues a copy of the start of a buffer of ours.
+    pub(crate) fn copy(&self, from: &Buffer, to: &Buffer, bytes: u64) -> Result<()> {
+        let needs = Needs { buffers: &[(from.clone(), Use::Reads), (to.clone(), Use::Changes)], ..Needs::default() };
+        self.issue(needs, 2 * bytes * super::pace::WORK_PER_BYTE, &|_| Command::copy(from, 0..bytes, to))
+    }
+
+    /// Adds a command to the recording that this thread is making, or else to the batch. `command` appends its parameters.
+    pub(super) fn issue(&self, needs: Needs<'_>, work: u64, command: &dyn Fn(&mut Vec<u8>) -> Command) -> Result<()> {
+        if let Some(capture) = self.capture() {
+            return capture.add(self, needs, work, command);
+        }
+        self.enqueue(needs, work, &|batch| {
+            let command = command(&mut batch.uniforms);
+            count(&self.counters.dispatches, command.is_dispatch().into());
+            batch.push(command, work);
+        })
+    }
+
+    /// Lets `fill` add commands to the batch, the first of which takes `work`.
+    ///
+    /// Commands on the caller's memory get a submit of their own at once. So they keep their order among the caller's
+    /// submits, and one that the driver refuses takes no other with it.
+    pub(super) fn enqueue(&self, needs: Needs<'_>, work: u64, fill: &dyn Fn(&mut Batch)) -> Result<()> {
         self.poller.loss.check()?;
-        let mut batch = lock(&self.batch);
-        if !batch.commands.is_empty() && batch.work.saturating_add(work) > self.work_budget() {
+        let (mut batch, is_external) = (lock(&self.batch), needs.is_external());
+        if !batch.commands.is_empty() && (is_external || batch.work.saturating_add(work) > self.work_budget()) {
             self.submit(&mut batch);
         }
-        let command = command(&mut batch)?;
-        batch.commands.push(command);
-        batch.work = batch.work.saturating_add(work);
-        if batch.urgent || batch.commands.len() >= MAX_COMMANDS || batch.uniforms.len() > UNIFORM_BYTES / 2 {
+        batch.rely_on_all(needs)?;
+        fill(&mut batch);
+        let status = batch.status.clone();
+        if is_external || batch.commands.len() >= MAX_COMMANDS || batch.uniforms.len() > UNIFORM_BYTES / 2 {
             self.submit(&mut batch);
+        }
+        match status.known() {
+            // Nothing of a refused submit has run, so the buffers are as they were.
+            Err(refusal @ Error::Driver(_)) if is_external => return Err(refusal),
+            _ => mark_written(needs.buffers, &status),
         }
         Ok(())
     }

@@ -2,13 +2,14 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use wgpu::BufferUsages;
 
 use super::driver::OpenDevice;
 use super::error_status::ErrorStatus;
-use super::{Binding, Gpu, count};
+use super::{Binding, Epoch, Gpu, count};
 use crate::task::lock;
 use crate::{Error, Result};
 
@@ -22,34 +23,65 @@ pub(super) const READ_BACK: BufferUsages = BufferUsages::MAP_READ.union(BufferUs
 
 /// A handle to device memory, which returns to the pool with its last clone.
 ///
-/// Recorded commands do not keep it from the pool: they run in order, so whoever gets it next writes after they read.
+/// Issued commands do not keep it from the pool: they run in order, so whoever gets it next writes after they read.
 #[derive(Debug, Clone)]
 pub(crate) struct Buffer(pub(super) Arc<Allocation>);
 
 #[derive(Debug)]
 pub(super) struct Allocation {
     pub(super) raw: wgpu::Buffer,
+    /// Where its bytes begin in the caller's buffer: a multiple of `Capabilities::alignment`.
+    pub(super) start: u64,
     /// Usable bytes: a multiple of 16, or of 4 for the caller's buffer.
     size: u64,
     /// The status of whatever made or last wrote it.
     pub(super) status: Mutex<ErrorStatus>,
     /// `None` for a buffer that the caller holds too.
     pool: Mutex<Option<Weak<Pool>>>,
+    pub(super) epoch: Epoch,
+    /// The recordings that use it, and those of them that write it.
+    pub(super) recordings: AtomicUsize,
+    pub(super) writing_recordings: AtomicUsize,
+    /// Whether an encoder of the caller's has had commands on it. They may run at any time, so it is never reused.
+    pub(super) is_spent: AtomicBool,
     /// A buffer may outlive its `Gpu`, and `raw` keeps the device open.
     _open: Arc<OpenDevice>,
 }
 
 impl Buffer {
-    #[cfg(feature = "wgpu-31")]
-    pub(super) fn adopt(raw: wgpu::Buffer, open: Arc<OpenDevice>) -> Buffer {
-        let size = raw.size() / 4 * 4;
+    /// `bytes` of `raw`. Without a pool, it is the caller's too.
+    pub(super) fn new(
+        gpu: &Gpu,
+        (raw, status): (wgpu::Buffer, ErrorStatus),
+        bytes: Range<u64>,
+        pool: Option<Weak<Pool>>,
+    ) -> Buffer {
         Buffer(Arc::new(Allocation {
             raw,
-            size,
-            status: Mutex::new(ErrorStatus::good()),
-            pool: Mutex::new(None),
-            _open: open,
+            start: bytes.start,
+            size: bytes.end - bytes.start,
+            status: Mutex::new(status),
+            pool: Mutex::new(pool),
+            epoch: Epoch::now(),
+            recordings: AtomicUsize::new(0),
+            writing_recordings: AtomicUsize::new(0),
+            is_spent: AtomicBool::new(false),
+            _open: gpu.open.clone(),
         }))
+    }
+
+    pub(super) fn is(&self, other: &Buffer) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// Whether the two are parts of one buffer of wgpu's.
+    pub(crate) fn shares_memory(&self, other: &Buffer) -> bool {
+        self.0.raw == other.0.raw
+    }
+
+    #[cfg(feature = "wgpu-31")]
+    pub(crate) fn starts_its_memory(&self) -> bool {
+        self.0.start == 0
     }
 
     pub(crate) fn size(&self) -> u64 {
@@ -59,6 +91,16 @@ impl Buffer {
     /// Whether the caller holds this buffer too, so that it must be neither replaced nor reused.
     pub(crate) fn is_external(&self) -> bool {
         lock(&self.0.pool).is_none()
+    }
+
+    /// Whether its contents can change with no call of ours: by the caller's work, or by a run of a recording.
+    pub(crate) fn is_volatile(&self) -> bool {
+        self.is_external() || self.0.writing_recordings.load(Ordering::Relaxed) > 0
+    }
+
+    /// Whether the caller or a recording holds it, or the recording that this thread is making will.
+    pub(crate) fn is_anchored(&self) -> bool {
+        self.is_external() || self.0.recordings.load(Ordering::Relaxed) > 0 || self.0.epoch.is_before_recording()
     }
 
     /// Takes the buffer out of the pool's hands for good.
@@ -93,8 +135,10 @@ impl Buffer {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        if let Some(pool) = lock(&self.pool).take().and_then(|pool| pool.upgrade()) {
-            pool.give_back(self.raw.clone(), lock(&self.status).clone());
+        match lock(&self.pool).take().and_then(|pool| pool.upgrade()) {
+            Some(pool) if *self.is_spent.get_mut() => lock(&pool.0).in_use -= self.raw.size(),
+            Some(pool) => pool.give_back(self.raw.clone(), lock(&self.status).clone()),
+            None => {}
         }
     }
 }
@@ -150,7 +194,7 @@ impl Pool {
         }
     }
 
-    /// For after a submit, when no recorded command can name them.
+    /// For after a submit, when no issued command can name them.
     pub(super) fn destroy_retired(&self) {
         lock(&self.0).retired.drain(..).for_each(|buffer| buffer.destroy());
     }
@@ -161,9 +205,33 @@ fn size_class(bytes: u64) -> u64 {
     bytes.next_multiple_of((bytes.next_power_of_two() / 16).max(256))
 }
 
+pub(super) fn for_parameters(device: &wgpu::Device, bytes: usize) -> wgpu::Buffer {
+    let (label, usage) = (Some("treefold parameters"), BufferUsages::UNIFORM | BufferUsages::COPY_DST);
+    device.create_buffer(&wgpu::BufferDescriptor { label, size: bytes as u64, usage, mapped_at_creation: false })
+}
+
+fn usable_size(bytes: u64) -> u64 {
+    bytes.max(1).next_multiple_of(16)
+}
+
 impl Gpu {
     /// A storage buffer of at least `bytes`, with whatever its last user left in it.
     pub(crate) fn allocate(&self, bytes: u64) -> Result<Buffer> {
+        self.spare(bytes).map_or_else(|| self.allocate_poisoned(bytes), Ok)
+    }
+
+    /// One that the host is to fill. It does so once, however often a recording runs, so no command has used it.
+    pub(super) fn allocate_for_upload(&self, bytes: u64) -> Result<Buffer> {
+        let buffer = self.allocate_poisoned(bytes)?;
+        self.capture().inspect(|capture| capture.note_upload(&buffer));
+        Ok(buffer)
+    }
+
+    fn spare(&self, bytes: u64) -> Option<Buffer> {
+        self.capture()?.spare(usable_size(bytes))
+    }
+
+    fn allocate_poisoned(&self, bytes: u64) -> Result<Buffer> {
         let buffer = self.allocate_as(bytes, STORAGE)?;
         if self.options.poison {
             self.write(&buffer, 0, &vec![0xff; buffer.size() as usize])?;
@@ -174,7 +242,7 @@ impl Gpu {
     /// A storage buffer of at least `bytes`, all zero.
     #[cfg(any(feature = "reduce", feature = "cooperative-matrix"))]
     pub(crate) fn zeroed(&self, bytes: u64) -> Result<Buffer> {
-        let buffer = self.allocate_as(bytes, STORAGE)?;
+        let buffer = self.spare(bytes).map_or_else(|| self.allocate_as(bytes, STORAGE), Ok)?;
         self.clear(&buffer)?;
         Ok(buffer)
     }
@@ -194,9 +262,9 @@ impl Gpu {
     pub(super) fn allocate_as(&self, bytes: u64, usage: BufferUsages) -> Result<Buffer> {
         self.poller.loss.check()?;
         self.check_size(bytes)?;
-        let size = bytes.max(1).next_multiple_of(16);
+        let size = usable_size(bytes);
         let capacity = size_class(size).min(self.caps.max_buffer);
-        let (raw, status) = match self.pool.take(capacity, usage) {
+        let memory = match self.pool.take(capacity, usage) {
             Some(idle) => idle,
             None => self.create(capacity, usage).or_else(|_| {
                 self.trim();
@@ -207,11 +275,10 @@ impl Gpu {
             count(&self.counters.bytes_requested, size);
         }
         lock(&self.pool.0).in_use += capacity;
-        let pool = Mutex::new(Some(Arc::downgrade(&self.pool)));
-        Ok(Buffer(Arc::new(Allocation { raw, size, status: Mutex::new(status), pool, _open: self.open.clone() })))
+        Ok(Buffer::new(self, memory, 0..size, Some(Arc::downgrade(&self.pool))))
     }
 
-    fn create(&self, size: u64, usage: BufferUsages) -> Result<(wgpu::Buffer, ErrorStatus)> {
+    pub(super) fn create(&self, size: u64, usage: BufferUsages) -> Result<(wgpu::Buffer, ErrorStatus)> {
         count(&self.counters.buffers_created, 1);
         let descriptor = wgpu::BufferDescriptor { label: Some("treefold"), size, usage, mapped_at_creation: false };
         let (raw, status) = self

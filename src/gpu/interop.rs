@@ -1,8 +1,14 @@
 //! Sharing a device and its buffers with the caller.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 pub use ::wgpu;
 
+use super::command::{Command, Needs, TexturePart, Use};
 use super::driver::OpenDevice;
+use super::error_status::ErrorStatus;
+use super::pace::WORK_PER_BYTE;
 use super::{Buffer, Capabilities, Gpu, GpuOptions};
 use crate::{Error, Result};
 
@@ -20,25 +26,46 @@ impl Gpu {
         (&self.device, &self.queue)
     }
 
-    /// Takes the caller's buffer as the storage of `bytes` bytes.
-    pub(crate) fn adopt_buffer(&self, raw: wgpu::Buffer, bytes: u64) -> Result<Buffer> {
-        let needed = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC;
-        if !raw.usage().contains(needed) {
-            return Err(Error::Argument(format!(
-                "the buffer needs STORAGE and COPY_SRC usage; it has {:?}",
-                raw.usage()
-            )));
+    /// Takes these bytes of the caller's buffer, and some before them: it starts where a binding can.
+    pub(crate) fn adopt_buffer(&self, raw: wgpu::Buffer, bytes: Range<u64>) -> Result<Buffer> {
+        if !raw.usage().contains(wgpu::BufferUsages::STORAGE) {
+            return Err(Error::Argument(format!("the buffer needs STORAGE usage; it has {:?}", raw.usage())));
         }
-        let needed = bytes.max(1).next_multiple_of(4);
-        if raw.size() < needed {
-            return Err(Error::Shape(format!("the array takes {needed} bytes and the buffer has {}", raw.size())));
+        let (needed, whole_words) = (bytes.end.max(bytes.start.saturating_add(1)), raw.size() / 4 * 4);
+        if whole_words < needed {
+            let has = raw.size();
+            return Err(Error::Shape(format!("the array ends in the word of byte {needed}, and the buffer has {has}")));
         }
-        Ok(Buffer::adopt(raw, self.open.clone()))
+        let bound = bytes.start - bytes.start % self.caps.alignment..needed.next_multiple_of(16).min(whole_words);
+        Ok(Buffer::new(self, (raw, ErrorStatus::good()), bound, None))
+    }
+
+    /// A new buffer for the caller.
+    pub(crate) fn create_external(&self, bytes: usize, usage: wgpu::BufferUsages) -> Result<Buffer> {
+        let size = (bytes as u64).max(1).next_multiple_of(16);
+        self.check_size(size)?;
+        Ok(Buffer::new(self, self.create(size, usage)?, 0..size, None))
+    }
+
+    /// Issues a copy to a part of the caller's texture.
+    pub(crate) fn copy_to_texture(
+        &self,
+        from: &Buffer,
+        layout: wgpu::TexelCopyBufferLayout,
+        texture: &wgpu::Texture,
+        mip_level: u32,
+        origin: wgpu::Origin3d,
+        extent: wgpu::Extent3d,
+    ) -> Result<()> {
+        let to = TexturePart { texture: texture.clone(), mip_level, origin, aspect: wgpu::TextureAspect::All };
+        let copy = Arc::new((wgpu::TexelCopyBufferInfoBase { buffer: from.0.raw.clone(), layout }, to, extent));
+        let needs = Needs { buffers: &[(from.clone(), Use::Reads)], status: None, has_texture: true };
+        self.issue(needs, 2 * from.size() * WORK_PER_BYTE, &|_| Command::CopyToTexture(copy.clone()))
     }
 
     /// A new storage buffer whose `bytes` bytes the caller writes.
     pub(crate) fn upload_with(&self, bytes: u64, write: impl FnOnce(&wgpu::Queue, &wgpu::Buffer)) -> Result<Buffer> {
-        let buffer = self.allocate(bytes)?;
+        let buffer = self.allocate_for_upload(bytes)?;
         self.write_with(&buffer, bytes, write)?;
         super::count(&self.counters.bytes_uploaded, bytes);
         Ok(buffer)

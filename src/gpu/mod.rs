@@ -6,6 +6,8 @@ mod aliases;
 mod backlog;
 mod batch;
 mod buffer;
+mod capture;
+mod command;
 mod completion;
 #[cfg(not(target_arch = "wasm32"))]
 mod disk_cache;
@@ -19,6 +21,7 @@ mod matrix_units;
 mod pace;
 mod pipeline;
 mod poller;
+mod replay;
 mod shader;
 #[cfg(test)]
 pub(crate) mod stand_in;
@@ -31,8 +34,9 @@ use std::sync::{Arc, Mutex};
 
 pub use adapter::Limits;
 pub(crate) use adapter::{AdapterChoice, GpuOptions, adapters};
-pub(crate) use batch::{Binding, Launch};
 pub(crate) use buffer::Buffer;
+pub(crate) use capture::Epoch;
+pub(crate) use command::{Binding, Launch};
 pub(crate) use info::Capabilities;
 pub use info::{DeviceClass, DeviceInfo};
 #[cfg(feature = "wgpu-31")]
@@ -42,13 +46,14 @@ pub(crate) use matrix_units::MatrixUnit;
 #[cfg(any(feature = "reduce", feature = "gemm"))]
 pub(crate) use pace::WORK_PER_BYTE;
 pub(crate) use pipeline::Kernel;
+pub(crate) use replay::Replay;
 pub(crate) use shader::{Extension, Shader, include_wgsl};
 #[cfg(feature = "reduce")]
 pub(crate) use transfer::Fence;
 
 use crate::task::lock;
 
-/// An open device. Its methods record work and return at once; only the `async` ones wait, and uploads that are far
+/// An open device. Its methods issue work and return at once; only the `async` ones wait, and uploads that are far
 /// ahead of the device.
 pub(crate) struct Gpu {
     pub(crate) info: DeviceInfo,
@@ -118,12 +123,7 @@ impl Gpu {
         let counts = !cfg!(target_arch = "wasm32")
             && (options.poison || completion::Completion::is_needed(device.adapter_info().backend));
         let ((uniforms, completion), status) = error_scopes.watch(&device, Default::default(), Vec::new(), || {
-            let uniforms = device.create_buffer(&::wgpu::BufferDescriptor {
-                label: Some("treefold parameters"),
-                size: batch::UNIFORM_BYTES as u64,
-                usage: ::wgpu::BufferUsages::UNIFORM | ::wgpu::BufferUsages::COPY_DST,
-                mapped_at_creation: false,
-            });
+            let uniforms = buffer::for_parameters(&device, batch::UNIFORM_BYTES);
             let completion = counts.then(|| completion::Completion::new(&device, &uniforms).into());
             (uniforms, completion)
         });

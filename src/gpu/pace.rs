@@ -15,7 +15,6 @@ use super::Gpu;
 use crate::task::lock;
 
 /// Reading or writing a byte of device memory, in operations. GPUs do about this many in that time.
-#[cfg(any(feature = "reduce", feature = "gemm"))]
 pub(crate) const WORK_PER_BYTE: u64 = 8;
 
 const TARGET: Duration = Duration::from_millis(50);

@@ -86,6 +86,8 @@ impl Gpu {
                 let mut copy = vec![0; (bytes.end - bytes.start) as usize];
                 self.read_into(buffer, bytes.start, &mut copy).wait().map(|()| copy)
             }
+            #[cfg(feature = "wgpu-31")]
+            Binding::Texture(_) => Err(Error::Unsupported("a stand-in takes no texture".into())),
         };
         let bindings = launch.bindings.iter().map(contents).collect::<Result<_>>()?;
         let mut dispatch = Dispatch { kernel, shader, workgroups: launch.workgroups, bindings };

@@ -1,8 +1,7 @@
 //! Encoding a batch, and handing it to the queue.
 
-use std::num::NonZeroU64;
-
-use super::batch::{Batch, Command};
+use super::batch::Batch;
+use super::command::Command;
 use super::completion::Completion;
 use super::error_status::ErrorStatus;
 use super::pace::Instant;
@@ -19,7 +18,7 @@ pub(super) struct Submitted {
 }
 
 impl Gpu {
-    /// Submits what is recorded, with any uploads before it.
+    /// Submits what has been issued, with any uploads before it.
     pub(crate) fn flush(&self) {
         self.submit(&mut lock(&self.batch));
     }
@@ -74,6 +73,7 @@ impl Gpu {
             return (None, None);
         }
 
+        batch.commands.iter_mut().for_each(|command| command.bind(&self.device, &self.uniforms));
         // Neighbouring dispatches share a pass, unless each is timed.
         let shared = timestamps.is_none();
         let runs = batch.commands.chunk_by(|a, b| a.is_dispatch() == b.is_dispatch() && (shared || !a.is_dispatch()));
@@ -92,7 +92,7 @@ impl Gpu {
                 self.encode_pass(encoder, run, timestamps, completion.as_deref_mut());
                 continue;
             }
-            run.iter().for_each(|command| encode_copy(encoder, command));
+            run.iter().for_each(|command| command.encode_copy(encoder));
             if let Some(completion) = &mut completion {
                 completion.mark_copies(encoder);
                 let read_back = batch.read_back.as_ref().filter(|_| runs.peek().is_none());
@@ -117,34 +117,9 @@ impl Gpu {
             _ => None,
         };
         let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
-        dispatches.iter().for_each(|command| self.encode_dispatch(&mut pass, command));
+        dispatches.iter().for_each(|command| command.encode_dispatch(&mut pass));
         if let Some(completion) = completion {
             completion.mark_pass(&mut pass);
         }
-    }
-
-    fn encode_dispatch(&self, pass: &mut wgpu::ComputePass<'_>, command: &Command) {
-        let Command::Dispatch { pipeline, buffers, workgroups: [x, y, z] } = command else { return };
-        let entries = pipeline.binding_numbers.iter().zip(buffers).map(|(&binding, (buffer, bytes))| {
-            let range =
-                wgpu::BufferBinding { buffer, offset: bytes.start, size: NonZeroU64::new(bytes.end - bytes.start) };
-            wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(range) }
-        });
-        let entries: Vec<_> = entries.collect();
-        let descriptor =
-            wgpu::BindGroupDescriptor { label: Some(pipeline.name), layout: &pipeline.layout, entries: &entries };
-        pass.set_pipeline(&pipeline.raw);
-        pass.set_bind_group(0, &self.device.create_bind_group(&descriptor), &[]);
-        pass.dispatch_workgroups(*x, *y, *z);
-    }
-}
-
-fn encode_copy(encoder: &mut wgpu::CommandEncoder, command: &Command) {
-    match command {
-        Command::Copy { from, bytes, to, at } => {
-            encoder.copy_buffer_to_buffer(from, bytes.start, to, *at, bytes.end - bytes.start);
-        }
-        Command::Clear { buffer, size } => encoder.clear_buffer(buffer, 0, Some(*size)),
-        Command::Dispatch { .. } => {}
     }
 }

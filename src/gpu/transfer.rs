@@ -5,8 +5,8 @@ use std::ops::Range;
 use futures_channel::oneshot;
 use tracing::Instrument;
 
-use super::batch::{Batch, Command};
-use super::buffer::{READ_BACK, STORAGE};
+use super::buffer::READ_BACK;
+use super::command::Command;
 use super::completion::RESERVED_BYTES;
 use super::error_status::ErrorStatus;
 use super::{Buffer, Gpu, count};
@@ -52,16 +52,13 @@ impl Drop for Download {
 impl Gpu {
     /// A new storage buffer that holds `bytes`.
     pub(crate) fn upload(&self, bytes: &[u8]) -> Result<Buffer> {
-        let buffer = match self.options.poison {
-            true => self.allocate(bytes.len() as u64)?,
-            false => self.allocate_as(bytes.len() as u64, STORAGE)?,
-        };
+        let buffer = self.allocate_for_upload(bytes.len() as u64)?;
         self.write(&buffer, 0, bytes)?;
         count(&self.counters.bytes_uploaded, bytes.len() as u64);
         Ok(buffer)
     }
 
-    /// Writes `bytes` from `offset`, a multiple of 4, after all recorded commands. A last partial word is padded.
+    /// Writes `bytes` from `offset`, a multiple of 4, after all issued commands. A last partial word is padded.
     pub(crate) fn write(&self, buffer: &Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
         let _span = tracing::trace_span!("upload", bytes = bytes.len()).entered();
         let (words, tail) = bytes.split_at(bytes.len() / 4 * 4);
@@ -75,7 +72,7 @@ impl Gpu {
         Ok(())
     }
 
-    /// Runs a queue write of `bytes` to `buffer` in its place among the recorded commands.
+    /// Runs a queue write of `bytes` to `buffer` in its place among the issued commands.
     pub(super) fn write_with(
         &self,
         buffer: &Buffer,
@@ -89,7 +86,7 @@ impl Gpu {
         {
             // The queue's writes go ahead of the commands that are not yet submitted.
             let mut batch = lock(&self.batch);
-            if batch.touches(&buffer.0.raw) {
+            if batch.may_touch(&buffer.0.raw) {
                 self.submit(&mut batch);
             }
         }
@@ -107,7 +104,7 @@ impl Gpu {
         self.poller.loss.check().and(status.known())
     }
 
-    /// Fills `out` from the buffer, starting at byte `offset`, once the recorded commands have run.
+    /// Fills `out` from the buffer, starting at byte `offset`, once the issued commands have run.
     pub(crate) async fn read_into(&self, buffer: &Buffer, offset: u64, out: &mut [u8]) -> Result<()> {
         let span = tracing::debug_span!("read back", bytes = out.len());
         let piece_bytes = STAGING_BYTES.min(self.caps.max_buffer as usize / 2);
@@ -139,24 +136,28 @@ impl Gpu {
     fn start_download(&self, buffer: &Buffer, offset: u64, len: usize) -> Result<Download> {
         let words = offset / 4 * 4..(offset + len as u64).next_multiple_of(4);
         let skip = (offset - words.start) as usize;
-        let download = self.download(skip..skip + len, |batch, staging| batch.copy(buffer, words, staging, 0))?;
+        let download = self.download(skip..skip + len, Some((buffer, words)))?;
         count(&self.counters.bytes_downloaded, len as u64);
         Ok(download)
     }
 
-    /// Submits the batch with a last command that fills a read-back buffer, and asks for that buffer.
-    fn download(
-        &self,
-        wanted: Range<usize>,
-        fill: impl FnOnce(&mut Batch, &Buffer) -> Result<Command>,
-    ) -> Result<Download> {
+    /// Submits the batch with a last command that copies these words to a read-back buffer, and asks for that buffer.
+    fn download(&self, wanted: Range<usize>, words: Option<(&Buffer, Range<u64>)>) -> Result<Download> {
+        self.check_not_recording("reading a result")?;
         // No data ever lies in the place of a receipt, where it could pass for one.
         let reserved = if self.completion.is_some() { RESERVED_BYTES } else { 0 };
         let staging = self.allocate_as((wanted.end + reserved) as u64, READ_BACK)?;
         // Held to the end, so that the polling thread is not first sent to wait for another thread's later submit.
         let mut batch = lock(&self.batch);
-        let command = fill(&mut batch, &staging)?;
+        batch.rely_on(&lock(&staging.0.status))?;
+        let command = match words {
+            Some((from, words)) => {
+                batch.rely_on(&lock(&from.0.status)).map(|()| Command::copy(from, words, &staging))?
+            }
+            None => Command::clear(&staging),
+        };
         batch.commands.push(command);
+        *lock(&staging.0.status) = batch.status.clone();
         batch.read_back = Some(staging.0.raw.clone());
         let submitted = self.submit(&mut batch);
         let (sender, mapped) = oneshot::channel();
@@ -193,10 +194,10 @@ impl Gpu {
         self.poller.loss.check()
     }
 
-    /// Submits what is recorded, and marks the point at which it is done.
+    /// Submits what has been issued, and marks the point at which it is done.
     pub(crate) fn fence(&self) -> Fence {
-        if self.completion.is_some() {
-            return Fence(End::Receipt(self.download(0..0, Batch::clear)));
+        if self.completion.is_some() || self.is_recording() {
+            return Fence(End::Receipt(self.download(0..0, None)));
         }
         let (sender, done) = oneshot::channel();
         let mut batch = lock(&self.batch);

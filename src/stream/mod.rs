@@ -124,9 +124,16 @@ impl<R> Stream<R> {
     }
 
     /// Adds the elements of an array or expression, with a mask as for [`Request::mask`](crate::Request::mask).
-    pub async fn push_array(&mut self, array: impl AsRef<DynArray>, mask: Option<&DynArray>) -> Result<()> {
-        self.begin()?;
-        self.feed.push_array(self.goal.intake(), array.as_ref(), mask).await
+    pub fn push_array(
+        &mut self,
+        array: impl AsRef<DynArray>,
+        mask: Option<&DynArray>,
+    ) -> impl Future<Output = Result<()>> {
+        let (array, mask) = (array.as_ref().snapshot(), mask.map(DynArray::snapshot));
+        async move {
+            self.begin()?;
+            self.feed.push_array(self.goal.intake(), &array, mask.as_ref()).await
+        }
     }
 
     fn begin(&mut self) -> Result<()> {

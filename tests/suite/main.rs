@@ -9,6 +9,7 @@ mod faults;
 mod formats;
 mod gemm;
 mod histogram;
+mod interop;
 mod layers;
 mod missing;
 mod names;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use treefold::{Context, DType, Device, Error, Wait, wgpu};
 
-use crate::support::{all_contexts, both_sides, cpu, for_each_number, random_bits, request, rng};
+use crate::support::{all_contexts, both_sides, callers_device, cpu, for_each_number, random_bits, request, rng};
 
 fn fresh() -> Context {
     request(Device::Gpu).wait().unwrap()
@@ -128,11 +128,6 @@ fn results_do_not_depend_on_the_number_of_threads() {
         random_bits::<u16>(&mut rng(3), 1 << 20).into_iter().map(|bits| f32::from(bits) / 7.0).collect();
     let sum = |threads| Context::new(Device::Cpu).threads(threads).wait().unwrap().array(&values).unwrap().sum().wait();
     assert_eq!(sum(1).unwrap(), sum(3).unwrap());
-}
-
-fn callers_device() -> (wgpu::Device, wgpu::Queue) {
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-    instance.request_adapter(&Default::default()).wait().unwrap().request_device(&Default::default()).wait().unwrap()
 }
 
 #[test]

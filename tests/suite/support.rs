@@ -69,3 +69,10 @@ pub(crate) use for_each_number;
 pub fn corpus() -> std::path::PathBuf {
     std::env::var_os("TREEFOLD_CORPUS").expect("TREEFOLD_CORPUS is not set").into()
 }
+
+/// A device as an application opens it.
+pub fn callers_device() -> (treefold::wgpu::Device, treefold::wgpu::Queue) {
+    let instance =
+        treefold::wgpu::Instance::new(treefold::wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    instance.request_adapter(&Default::default()).wait().unwrap().request_device(&Default::default()).wait().unwrap()
+}

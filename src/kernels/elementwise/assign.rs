@@ -1,6 +1,6 @@
 //! Writing to part of an array, and reading or writing one element.
 
-use crate::array::{Layout, Value};
+use crate::array::{Input, Layout, Value};
 use crate::exec::{Call, write};
 use crate::{Array, DynArray, DynViewMut, Element, Error, Operand, OperandOf, Result, Scalar, Slice, ViewMut};
 
@@ -22,6 +22,13 @@ fn write_masked(array: &mut DynArray, view: Layout, value: DynArray) -> Result<(
     if !array.is_masked() && !value.is_masked() {
         return write_to(array, view, value);
     }
+    if array.is_anchored()? {
+        return Err(Error::Argument(
+            "a write cannot mask an array that is on the caller's buffer or that a recording uses; \
+             write `filled` values to the unmasked array"
+                .into(),
+        ));
+    }
     // In memory of their own, the masks share nothing that the writes would have to copy.
     let (written_mask, values) = (value.has_value()?.untyped.copy()?, value.unmasked());
     let mut mask = array.has_value()?.untyped.contiguous()?;
@@ -40,7 +47,15 @@ fn write_masked(array: &mut DynArray, view: Layout, value: DynArray) -> Result<(
 }
 
 fn write_to(array: &mut DynArray, view: Layout, value: DynArray) -> Result<()> {
-    let call = Call::new("assign", &[&value]);
+    // What the value reads of the very elements that it replaces needs no copy of them.
+    let program = match array.stored() {
+        Ok(stored) if stored.layout.is_row_major() && value.shares_storage(array) => {
+            let layout = Layout { offset: view.offset + stored.layout.offset, ..view.clone() };
+            value.program()?.in_place_over(&Input { layout, ..stored.clone() })
+        }
+        _ => value.program()?.clone(),
+    };
+    let call = Call::new("assign", &[&DynArray::new(value.context(), value.dtype(), view.shape.clone(), Ok(program))]);
     drop(value);
     call.update(array, move |target, inputs| write(target, view.clone(), &inputs[0]))
 }
@@ -75,8 +90,11 @@ impl DynViewMut<'_> {
     /// The elements, for reading. They share the view's storage, so they must be gone before it is written.
     pub(crate) fn elements(&mut self) -> Result<DynArray> {
         let (array, view) = self.reborrow().into_parts();
-        *array = array.contiguous()?;
-        array.map_parts(&|part| {
+        let is_contiguous = |part: DynArray| part.stored().is_ok_and(|input| input.layout.is_row_major());
+        if !array.is_anchored()? && !array.parts().all(is_contiguous) {
+            *array = array.contiguous()?;
+        }
+        array.contiguous()?.map_parts(&|part| {
             let offset = view.offset + part.stored()?.layout.offset;
             Ok(part.with_layouts(view.shape.clone(), |_| Layout { offset, ..view.clone() }))
         })
@@ -114,7 +132,7 @@ impl<T: Element> ViewMut<'_, T> {
 impl DynArray {
     /// The element at `index`, which has a position for each axis. Negative ones count from the end.
     pub fn get(&self, index: &[isize]) -> impl Future<Output = Result<Scalar>> + Send + use<> {
-        let element = self.slices_of(index).and_then(|slices| self.slice(slices));
+        let element = self.slices_of(index).and_then(|slices| Ok(self.slice(slices)?.for_reading()));
         async move {
             let element = element?;
             let mut word = [0; 8];

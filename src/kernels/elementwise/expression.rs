@@ -16,6 +16,15 @@ const MIN_LEN: usize = 1 << 16;
 
 /// One node over operands, each converted to the type beside it. At least one is an array.
 pub(crate) fn combine(op: Op, dtype: DType, operands: &[(&Operand, DType)]) -> Result<DynArray> {
+    let own: [_; 3] = std::array::from_fn(|at| operands.get(at)?.0.array()?.for_remembering().map(Operand::from));
+    if own.iter().all(Option::is_none) {
+        return combine_own(op, dtype, operands);
+    }
+    let operands = operands.iter().zip(&own).map(|(&(operand, dtype), own)| (own.as_ref().unwrap_or(operand), dtype));
+    combine_own(op, dtype, &Vec::from_iter(operands))
+}
+
+fn combine_own(op: Op, dtype: DType, operands: &[(&Operand, DType)]) -> Result<DynArray> {
     let arrays: Vec<_> = operands.iter().filter_map(|(operand, _)| operand.array()).collect();
     let first =
         arrays.first().ok_or_else(|| Error::Argument("an operation needs an array, not only scalars".into()))?;

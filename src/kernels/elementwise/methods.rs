@@ -1,7 +1,7 @@
 //! The element-wise operations as methods.
 
 use super::combine;
-use crate::array::{Input, Op, Program};
+use crate::array::{Input, Op};
 use crate::{
     Array, BinaryOp, DType, DynArray, Element, Error, ExactOperandOf, Float, Operand, OperandOf, Result, UnaryOp,
 };
@@ -116,8 +116,9 @@ impl DynArray {
             None if dtype.size() >= 4 => combine(Op::Bitcast, dtype, &[(&values.into(), from)]),
             // Kernels hold half-precision values as `f32`, which need not keep the bits of a NaN.
             _ => {
-                let program = Program::load(Input { dtype, ..values.eval()?.stored()?.clone() });
-                Ok(DynArray::new(self.context(), dtype, self.shape().to_vec(), Ok(program)))
+                let values = values.in_memory()?;
+                let Input { storage, layout, .. } = values.stored()?.clone();
+                Ok(DynArray::on_storage(self.context(), dtype, layout, storage).viewing(&values))
             }
         })
     }

@@ -5,11 +5,6 @@ use std::ops;
 use crate::{Array, BinaryOp, DynArray, Element, Error, Float, Operand, OperandOf, Result, UnaryOp, bf16, f16};
 
 impl DynArray {
-    /// The outcome, or an array like this one that carries its error.
-    pub(crate) fn carrying(&self, outcome: Result<DynArray>) -> DynArray {
-        outcome.unwrap_or_else(|error| DynArray::new(self.context(), self.dtype(), self.shape().to_vec(), Err(error)))
-    }
-
     /// As [`DynArray::carrying`], for an outcome that must have this array's type.
     pub(crate) fn carrying_alike(&self, outcome: Result<DynArray>) -> DynArray {
         self.carrying(outcome.and_then(|result| match result.dtype() == self.dtype() {
@@ -19,8 +14,10 @@ impl DynArray {
     }
 
     fn operate_in_place(&mut self, op: BinaryOp, other: Operand) {
-        if let Err(error) = self.view_mut().update(|old| op.apply(old, other)) {
-            *self = self.carrying(Err(error));
+        match self.view_mut().update(|old| op.apply(old, other)) {
+            Err(error) if self.context().is_recording() => crate::exec::fail_recording(error),
+            Err(error) => *self = self.carrying(Err(error)),
+            Ok(()) => {}
         }
     }
 }

@@ -11,11 +11,20 @@ const STEP_LEN: usize = 4 << 20;
 impl DynArray {
     /// The elements' bytes, in row-major order and native byte order.
     pub fn to_bytes(&self) -> impl Future<Output = Result<Vec<u8>>> + Send + use<> {
-        self.clone().read_all()
+        self.for_reading().read_all()
     }
 
     /// Writes what [`DynArray::to_bytes`] gives into `out`, which has exactly that length.
-    pub async fn read_into(&self, out: &mut [u8]) -> Result<()> {
+    pub fn read_into<'a>(&self, out: &'a mut [u8]) -> impl Future<Output = Result<()>> + Send + use<'a> {
+        self.for_reading().read_own_into(out)
+    }
+
+    /// The elements as they are now.
+    pub(super) fn for_reading(&self) -> DynArray {
+        if self.is_volatile() { self.carrying(self.copy()) } else { self.clone() }
+    }
+
+    async fn read_own_into(self, out: &mut [u8]) -> Result<()> {
         self.check()?;
         let bytes = self.len() * self.dtype().size();
         if out.len() != bytes {
@@ -59,7 +68,7 @@ impl DynArray {
     async fn read_all<P: bytemuck::Pod + Send>(self) -> Result<Vec<P>> {
         self.check()?;
         let mut values = Host::zeroed_vec(self.len() * self.dtype().size() / size_of::<P>())?;
-        self.read_into(bytemuck::cast_slice_mut(&mut values)).await?;
+        self.read_own_into(bytemuck::cast_slice_mut(&mut values)).await?;
         Ok(values)
     }
 
@@ -97,7 +106,7 @@ impl DynArray {
 impl<T: Element> Array<T> {
     /// The elements in row-major order.
     pub fn to_vec(&self) -> impl Future<Output = Result<Vec<T>>> + Send + use<T> {
-        let reading = self.untyped.clone().read_all();
+        let reading = self.untyped.for_reading().read_all();
         async { reading.await.map(T::from_plain) }
     }
 }

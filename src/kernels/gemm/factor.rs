@@ -38,7 +38,7 @@ pub(super) fn fusable(array: &DynArray) -> Result<DynArray> {
     if program.as_load().is_some() || (weight(program) <= MAX_FUSED_WEIGHT && fits()) {
         Ok(array.clone())
     } else {
-        array.eval()
+        array.in_memory()
     }
 }
 

@@ -82,7 +82,7 @@ impl<A> Along<A> {
         Along { options: Options { exact: true, ..self.options }, ..self }
     }
 
-    subject_options!();
+    subject_options!(DynArray::clone);
 
     /// The reduction that `op` names, with its [parameter](ReductionOp::parameter); one that takes none ignores it.
     pub fn apply(&self, op: ReductionOp, parameter: f64) -> Result<DynArray> {

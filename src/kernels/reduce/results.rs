@@ -79,10 +79,12 @@ fn values(reduction: Reduction, domain: &Domain, options: Options) -> Result<Dyn
         }
         (_, Some(form)) => {
             let result = if is_weighted && !operator.result.is_float() { DType::F64 } else { operator.result };
-            let domain = domain.clone();
+            let (domain, arrays) = (domain.clone(), Vec::from_iter(form.arrays.iter().map(DynArray::snapshot)));
+            let (input, form) = (&arrays[0].clone(), ExactForm { arrays, ..form });
             from_host(input, result, count, move || Box::pin(rounded(form.clone(), domain.clone(), options, result)))?
         }
         (Domain::Segments(segments), None) => {
+            let input = &input.snapshot();
             let (sample, operator, segments) = (Sample::without_nodata(input)?, operator.clone(), segments.clone());
             let of_nothing = cpu::word_of(reduction.of_nothing.unwrap_or(0.into()).cast_to(operator.result));
             from_host(input, operator.result, count * outputs, move || {

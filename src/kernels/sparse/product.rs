@@ -181,7 +181,7 @@ impl Spmv {
                 return Err(Error::Shape(message));
             }
         }
-        self.options.update(&self.x.eval()?.with_layouts(vec![depth, 1], as_column), array, as_column(&view))
+        self.options.update(&self.x.in_memory()?.with_layouts(vec![depth, 1], as_column), array, as_column(&view))
     }
 }
 
@@ -194,7 +194,7 @@ impl SparseMatrix {
     }
 
     fn times(&self, b: &DynArray) -> Result<DynArray> {
-        let ([rows, depth], b) = (self.shape(), b.eval()?);
+        let ([rows, depth], b) = (self.shape(), b.in_memory()?);
         let (b, shape) = match *b.shape() {
             [length] if length == depth => (b.with_layouts(vec![depth, 1], as_column), vec![rows]),
             [length, width] if length == depth => (b, vec![rows, width]),

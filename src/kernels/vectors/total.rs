@@ -36,7 +36,7 @@ macro_rules! totals {
         /// # Ok::<(), treefold::Error>(())
         /// ```
         pub fn dot(&self, other: $other) -> $sum {
-            let other = AsRef::<DynArray>::as_ref(&other).clone();
+            let other = AsRef::<DynArray>::as_ref(&other).snapshot();
             request(self, 0.0, move |x, options| dot(x, &other, options), $as_array)
         }
 

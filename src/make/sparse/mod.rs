@@ -70,7 +70,11 @@ impl Context {
 
 impl DynArray {
     /// The elements of a matrix that are not zero. Types are as for [`Context::sparse_csr`].
-    pub async fn to_sparse(&self) -> Result<SparseMatrix> {
+    pub fn to_sparse(&self) -> impl Future<Output = Result<SparseMatrix>> + Send + use<> {
+        self.snapshot().into_sparse()
+    }
+
+    async fn into_sparse(self) -> Result<SparseMatrix> {
         let &[rows, columns] = self.shape() else {
             return Err(Error::Shape(format!(
                 "a sparse matrix has 2 axes, but the array has the shape {:?}",

@@ -104,7 +104,7 @@ impl<A: AsRef<DynArray>> Normalize<A> {
 
         // The kernel binds its output, given states, a weight and a bias, beside what the expression reads.
         let fits = |array: &DynArray| check_inputs(array.context(), array.program()?, 4);
-        let array = &if fits(array).is_ok() { array.clone() } else { array.eval()? };
+        let array = &if fits(array).is_ok() { array.clone() } else { array.in_memory()? };
         let inputs: Vec<_> = [array].into_iter().chain(&weight).chain(&bias).collect();
         Call::new("normalize", &inputs)
             .operations((2 * operator.text.operations).saturating_mul(array.len() as u64))

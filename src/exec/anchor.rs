@@ -1,0 +1,108 @@
+//! Writing an array whose buffer is anchored: the caller or a recording holds it too, so the array cannot move.
+//!
+//! Elsewhere a write to shared storage moves the written array to a copy. Here the others move.
+
+use std::cell::RefCell;
+use std::sync::{Arc, Weak};
+
+use super::call::Job;
+use super::{Call, write};
+use crate::array::Storage;
+use crate::gpu::Buffer;
+use crate::{Context, DType, DynArray, Error, Result};
+
+thread_local! {
+    /// The storages that have moved within the recording that this thread is making, each with the buffer that it left.
+    static MOVED: RefCell<Vec<(Weak<Storage>, Buffer)>> = const { RefCell::new(Vec::new()) };
+    /// The first error of an operator that wrote within it.
+    static REFUSAL: RefCell<Option<Error>> = const { RefCell::new(None) };
+}
+
+fn shared_with_recording() -> Error {
+    Error::Argument(
+        "an array that a recording writes needs memory of its own, and this one shares it with a clone, view or \
+         expression from outside the recording, or is one; take a `copy()` in place of those"
+            .into(),
+    )
+}
+
+impl DynArray {
+    /// Whether a write must go to the buffer that the array is on.
+    pub(crate) fn is_anchored(&self) -> Result<bool> {
+        let input = self.own_input().filter(|input| input.storage.resident().is_some_and(Buffer::is_anchored));
+        // Else every run would start from the same elements, and earlier commands would not see the write.
+        match input.is_none() && self.is_before_recording() && self.context().is_recording() {
+            true => Err(shared_with_recording()),
+            false => Ok(input.is_some()),
+        }
+    }
+
+    /// Makes an anchored array the only one on its storage.
+    fn move_others_away(&mut self) -> Result<()> {
+        if self.is_alone() {
+            return Ok(());
+        }
+        let (context, input) = (self.context().clone(), self.stored()?.clone());
+        let buffer = input.storage.buffer(context.gpu()?)?.clone();
+        input.storage.move_to(copy_of(&context, &buffer, input.storage.bytes())?);
+        if context.is_recording() {
+            MOVED.with_borrow_mut(|moved| moved.push((Arc::downgrade(&input.storage), buffer.clone())));
+        }
+        let storage = Arc::new(Storage::on_gpu(buffer, input.storage.bytes()));
+        *self = DynArray::on_storage(&context, self.dtype(), input.layout, storage);
+        Ok(())
+    }
+}
+
+/// By a shader, since the caller's buffer may not allow copies.
+fn copy_of(context: &Context, buffer: &Buffer, bytes: usize) -> Result<Buffer> {
+    let storage = Arc::new(Storage::on_gpu(buffer.clone(), bytes));
+    let words = DynArray::from_storage(context, DType::U32, &[bytes.div_ceil(4)], storage).copy()?;
+    words.stored()?.storage.buffer(context.gpu()?).cloned()
+}
+
+/// Fails the recording that this thread is making.
+pub(crate) fn fail_recording(error: Error) {
+    REFUSAL.with_borrow_mut(|refusal| _ = refusal.get_or_insert(error));
+}
+
+/// Ends a recording. Storage that moved within it and is still alive would change with every run, which is an error.
+/// It gets the elements that it had.
+pub(crate) fn end_recording(context: &Context) -> Result<()> {
+    let mut outcome = REFUSAL.take().map_or(Ok(()), Err);
+    for (storage, left) in MOVED.take() {
+        if let Some(storage) = storage.upgrade() {
+            storage.move_to(copy_of(context, &left, storage.bytes())?);
+            outcome = outcome.and(Err(shared_with_recording()));
+        }
+    }
+    outcome
+}
+
+impl Call<'_> {
+    /// [`Call::update`] of an anchored array.
+    pub(super) fn update_anchored(mut self, array: &mut DynArray, job: Job) -> Result<()> {
+        let (context, dtype, layout) = (array.context().clone(), array.dtype(), array.stored()?.layout.clone());
+        if !layout.is_row_major() || layout.offset > 0 {
+            // A job writes from the start of a buffer, so it works on a copy, which is then put in its place.
+            let mut elements = array.copy()?;
+            self.place_update(&mut elements, job)?;
+            array.move_others_away()?;
+            let storage = array.stored()?.storage.clone();
+            *array = DynArray::from_storage(&context, dtype, &[storage.bytes() / dtype.size()], storage);
+            let view = layout.clone();
+            let outcome = Call::new("assign", &[&elements])
+                .update(array, move |target, inputs| write(target, view.clone(), &inputs[0]));
+            *array = DynArray::on_storage(&context, dtype, layout, array.stored()?.storage.clone());
+            return outcome;
+        }
+        array.move_others_away()?;
+        // The caller may have adopted one buffer twice, and no dispatch can both read and write a buffer.
+        let written = array.stored()?.storage.buffer(context.gpu()?)?.clone();
+        for input in &mut self.inputs {
+            *input =
+                input.reading_copies(&|storage| storage.resident().is_some_and(|it| it.shares_memory(&written)))?;
+        }
+        self.place_update(array, job)
+    }
+}

@@ -1,0 +1,43 @@
+//! Arrays on volatile storage: memory that the caller or a recording can change without a call of ours.
+
+use crate::array::{Input, Layout, Program, Storage};
+use crate::{DynArray, Result};
+
+impl DynArray {
+    /// The same array, on copies of the volatile elements that it reads, for whatever reads them after its call returns.
+    ///
+    /// Within a recording nothing may do so, and nothing is copied.
+    pub(crate) fn snapshot(&self) -> DynArray {
+        if !self.parts().any(|part| part.is_volatile()) || self.context().is_recording() {
+            return self.clone();
+        }
+        self.carrying(self.map_parts(&|part| part.reading_copies(&Storage::is_volatile)))
+    }
+
+    /// The same program, on copies of its inputs from some storages.
+    pub(super) fn reading_copies(&self, is_copied: &dyn Fn(&Storage) -> bool) -> Result<DynArray> {
+        let mut program = self.program()?.clone();
+        for input in program.inputs.iter_mut().filter(|input| is_copied(&input.storage)) {
+            *input = self.copy_of(input)?;
+        }
+        Ok(DynArray::new(self.context(), self.dtype(), self.shape().to_vec(), Ok(program)))
+    }
+
+    /// One of the array's inputs in new storage, where an element that is broadcast stands once.
+    fn copy_of(&self, input: &Input) -> Result<Input> {
+        let once = |(extent, stride): (usize, isize)| (if stride == 0 { extent.min(1) } else { extent }, stride);
+        let layout = Layout::from_axes(input.layout.axes().map(once), input.layout.offset);
+        let shape = layout.shape.clone();
+        let elements = Program::load(Input { layout, ..input.clone() });
+        let copy = DynArray::new(self.context(), input.dtype, shape, Ok(elements)).copy()?;
+        Ok(copy.broadcast_to(&input.layout.shape)?.stored()?.clone())
+    }
+
+    /// The same array, for a call that may [remember](DynArray::remember) it. The caller's own expression must go on
+    /// reading volatile storage, and must not come to depend on a recording.
+    pub(crate) fn for_remembering(&self) -> Option<DynArray> {
+        let program = self.program().ok().filter(|program| program.as_load().is_none())?;
+        (self.is_volatile() || self.was_built_before_recording())
+            .then(|| DynArray::new(self.context(), self.dtype(), self.shape().to_vec(), Ok(program.clone())))
+    }
+}

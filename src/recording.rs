@@ -1,0 +1,94 @@
+//! Calls that are taken down once, and run any number of times.
+
+use std::fmt;
+
+use crate::exec::end_recording;
+use crate::gpu::Replay;
+use crate::task::block;
+use crate::{Context, Result};
+
+/// A chain of calls on the GPU, with its pipelines, bind groups, parameters and scratch memory. [`Context::record`]
+/// makes one.
+///
+/// Every run reads the arrays that the calls read as they are then, and writes those that they wrote or gave.
+#[must_use = "a recording does nothing until it is run or encoded"]
+pub struct Recording<T = ()> {
+    replay: Replay,
+    context: Context,
+    output: T,
+}
+
+impl Context {
+    /// Takes down the calls that `calls` makes on this thread, and compiles their kernels. Nothing runs yet.
+    ///
+    /// Between runs, a write to an array that the calls read changes their input. A number that is to change is an
+    /// array with one element. To carry a value from one run to the next, write it in place.
+    ///
+    /// ```
+    /// use treefold::{Context, Device, Wait};
+    ///
+    /// let ctx = Context::new(Device::Gpu).wait()?;
+    /// let (mut x, mut rate) = (ctx.array(&[1f32, 2.0])?, ctx.array(&[2f32])?);
+    /// let step = ctx.record(|| {
+    ///     x *= &rate;
+    ///     x.sum().to_array()
+    /// })?;
+    /// step.run()?;
+    /// rate.set(&[0], 10.0)?;
+    /// step.run()?;
+    /// assert_eq!(x.to_vec().wait()?, [20.0, 40.0]);
+    /// assert_eq!(step.output().to_vec().wait()?, [60.0]);
+    /// # Ok::<(), treefold::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`](crate::Error::Argument) unless the context's device is [`Device::Gpu`](crate::Device::Gpu),
+    /// for a call that would wait for the host, and for a write to an array that shares its memory with a clone, view
+    /// or expression from outside `calls`.
+    pub fn record<T>(&self, calls: impl FnOnce() -> Result<T>) -> Result<Recording<T>> {
+        let (mut calls, mut output) = (Some(calls), None);
+        let replay =
+            self.take_down(&mut || calls.take().map_or(Ok(()), |calls| calls().map(|it| output = Some(it))))?;
+        Ok(Recording { replay, context: self.clone(), output: output.ok_or(crate::Error::Empty)? })
+    }
+
+    fn take_down(&self, calls: &mut dyn FnMut() -> Result<()>) -> Result<Replay> {
+        let gpu = self.only_gpu("a recording")?;
+        if gpu.is_recording() {
+            return gpu.record(calls);
+        }
+        block(self.agenda().finish()).transpose()?;
+        // One that a panic cut short may have left something.
+        _ = end_recording(self);
+        let replay = gpu.record(calls);
+        end_recording(self).and(replay)
+    }
+}
+
+impl<T> Recording<T> {
+    /// Makes the calls again, in their place among the context's others. Like those, it does not wait.
+    ///
+    /// Within another recording, it adds its calls to that.
+    pub fn run(&self) -> Result<()> {
+        self.replay.run(self.context.gpu()?)
+    }
+
+    /// Adds the calls to the caller's encoder, which belongs to the context's device, and so runs them when that is
+    /// submitted. Call treefold on what they read or write only after that submit.
+    #[cfg(feature = "wgpu-31")]
+    pub fn encode(&self, encoder: &mut crate::wgpu::CommandEncoder) -> Result<()> {
+        self.replay.encode(self.context.gpu()?, encoder)
+    }
+
+    /// What the calls returned. Its arrays hold the results of the last run; `copy()` keeps those of one run.
+    pub fn output(&self) -> &T {
+        &self.output
+    }
+}
+
+impl<T> fmt::Debug for Recording<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Recording of {} dispatches", self.replay.dispatches())
+    }
+}
