@@ -6,8 +6,8 @@ PATH=$PWD/node_modules/.bin:$PATH
 target=${CARGO_TARGET_DIR:-target}
 
 case ${1:-} in
-  --dev) profile=dev folder=debug panics= ;;
-  "") profile=release folder=release panics=--short-panics ;;
+  --dev) profile=dev folder=debug small= ;;
+  "") profile=release folder=release small=--small ;;
   *) echo "usage: $0 [--dev]" >&2 && exit 2 ;;
 esac
 
@@ -26,7 +26,8 @@ bind() {
   mv "src/generated/$2.tmp" "src/generated/$2.js"
   [ "$profile" = dev ] || node build/shrink.js "dist/$2.wasm" "src/generated/$2.js"
 }
-bind treefold_wasm core --split dist/diagnostics.wasm ${panics:+"$panics"}
+bind treefold_wasm core --part diagnostics ${small:+"$small"}
+mv src/generated/diagnostics.wasm dist/
 [ "$profile" = dev ] || node build/shrink.js dist/diagnostics.wasm
 bind treefold_raster_wasm raster
 

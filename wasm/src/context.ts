@@ -6,7 +6,7 @@ import type { SelfTestReport, TuneOptions, TuneReport } from "./device.js";
 import { type DType, dtype, type DTypeOf, elements, fileBytes, sizeOf, type TypedArray } from "./dtype.js";
 import type { Operand } from "./elementwise.js";
 import { TreefoldError } from "./error.js";
-import { ContextHandle, type Job } from "./generated/core.js";
+import { ContextHandle, diagnosticsSelftest, diagnosticsTune, type Job } from "./generated/core.js";
 import { init, loadDiagnostics } from "./init.js";
 import { finish, SIGNAL, type SignalOptions } from "./job.js";
 import { type BinOptions, BINS, binned, withNodata } from "./options.js";
@@ -107,13 +107,13 @@ export class Context extends Resource {
 
   /** Checks every kernel family against known answers, to vet a browser and its driver. */
   async selftest(options?: SignalOptions): Promise<SelfTestReport> {
-    return this.#diagnose((handle) => handle.selftest(), check.options(options, SIGNAL));
+    return this.#diagnose(diagnosticsSelftest, check.options(options, SIGNAL));
   }
 
   /** Finds the fastest shapes of the kernels on this GPU, and uses them from now on. */
   async tune(options?: TuneOptions): Promise<TuneReport> {
     const checked = check.options(options, { budgetSeconds: check.seconds, onProgress: check.callback, ...SIGNAL });
-    return this.#diagnose((handle) => handle.tune(checked), checked);
+    return this.#diagnose((handle) => diagnosticsTune(handle, checked), checked);
   }
 
   async #diagnose<T>(call: (handle: ContextHandle) => Job, { signal }: SignalOptions): Promise<T> {

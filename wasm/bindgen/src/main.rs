@@ -1,14 +1,18 @@
-//! Usage: `treefold-bindgen MODULE.wasm FOLDER NAME [--short-panics] [--split SECOND.wasm]`
+//! Usage: `treefold-bindgen MODULE.wasm FOLDER NAME [--small] [--part PART]...`
 
 mod panics;
+mod reach;
 mod split;
+mod substitutes;
 
 use std::error::Error;
 use std::fs;
 
+use walrus::{FunctionKind, LocalFunction, Module};
+
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const USAGE: &str = "usage: treefold-bindgen MODULE.wasm FOLDER NAME [--short-panics] [--split SECOND.wasm]";
+const USAGE: &str = "usage: treefold-bindgen MODULE.wasm FOLDER NAME [--small] [--part PART]...";
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -21,17 +25,41 @@ fn main() -> Result<()> {
         .omit_default_module_path(true)
         .remove_producers_section(true)
         .generate_output()?;
-    if flags.iter().any(|flag| flag == "--short-panics") {
+    // The linker's own sections describe the module as it was.
+    let customs = &mut output.wasm_mut().customs;
+    let is_stale = |name: &str| name == "linking" || name.starts_with("reloc.");
+    for id in Vec::from_iter(customs.iter().filter(|(_, section)| is_stale(section.name())).map(|(id, _)| id)) {
+        customs.delete(id);
+    }
+    let is_small = flags.iter().any(|flag| flag == "--small");
+    if is_small {
         panics::shorten(output.wasm_mut())?;
+        substitutes::apply(output.wasm_mut())?;
     }
     output.emit(folder)?;
-    if let Some(at) = flags.iter().position(|flag| flag == "--split") {
-        let first = format!("{folder}/{name}_bg.wasm");
-        let (core, rest) = split::split(&fs::read(&first)?)?;
-        fs::write(first, core)?;
-        fs::write(flags.get(at + 1).ok_or(USAGE)?, rest)?;
+    let parts: Vec<&str> = flags.windows(2).filter(|pair| pair[0] == "--part").map(|pair| &*pair[1]).collect();
+    if !parts.is_empty() {
+        let (linked, whole) = (fs::read(module)?, format!("{folder}/{name}_bg.wasm"));
+        let mut links = reach::Links::read(&linked)?;
+        if is_small {
+            panics::OUT_OF_BOUNDS.iter().try_for_each(|path| links.replace(path, None))?;
+            substitutes::SUBSTITUTES.iter().try_for_each(|(large, small)| links.replace(large, Some(small)))?;
+        }
+        let (core, modules) = split::split(&fs::read(&whole)?, &links, &parts)?;
+        fs::write(whole, core)?;
+        for (part, bytes) in parts.iter().zip(modules) {
+            fs::write(format!("{folder}/{part}.wasm"), bytes)?;
+        }
     }
     Ok(())
+}
+
+fn local_function<'a>(module: &'a mut Module, path: &str) -> Result<&'a mut LocalFunction> {
+    match module.funcs.iter_mut().find(|function| path_of(function).ends_with(path)).map(|function| &mut function.kind)
+    {
+        Some(FunctionKind::Local(function)) => Ok(function),
+        _ => Err(format!("the module has no {path}").into()),
+    }
 }
 
 /// A function's name, without the hashes in brackets that some releases of Rust put after each crate.

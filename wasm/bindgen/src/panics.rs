@@ -4,24 +4,28 @@
 //! The functions that panic stop reading those arguments, and wasm-opt then removes them from every call.
 
 use walrus::ir::{Const, LocalSet, Value};
-use walrus::{ConstExpr, DataKind, FunctionKind, LocalFunction, Module};
+use walrus::{ConstExpr, DataKind, Module};
 
-use crate::{Result, path_of};
+use crate::{Result, local_function};
 
 /// Every panic comes by this function, whose last argument is its place.
 const PANIC: &str = "core::panicking::panic_fmt";
 /// That of a single index keeps its numbers: without them wasm-opt joins the checks in a loop, which is then slower.
-const OUT_OF_BOUNDS: &str = "core::slice::index::slice_index_fail";
+pub const OUT_OF_BOUNDS: [&str; 2] = ["core::slice::index::slice_index_fail", "core::str::slice_error_fail"];
 /// A `Location`: the address and the length of a file's name, a line and a column.
 const LOCATION_BYTES: usize = 16;
 
 pub fn shorten(module: &mut Module) -> Result<()> {
-    let panic = named(module, PANIC)?;
+    let panic = local_function(module, PANIC)?;
     let local = *panic.args.last().ok_or("a panic has no place")?;
     panic.builder_mut().func_body().instr_at(0, Const { value: Value::I32(0) }).instr_at(1, LocalSet { local });
 
     let report = module.exports.get_func("outOfBounds")?;
-    named(module, OUT_OF_BOUNDS)?.builder_mut().func_body().call_at(0, report).unreachable_at(1);
+    for path in OUT_OF_BOUNDS {
+        let mut body = local_function(module, path)?.builder_mut().func_body();
+        body.instrs_mut().clear();
+        body.call(report).unreachable();
+    }
 
     for id in Vec::from_iter(module.data.iter().map(|data| data.id())) {
         let data = module.data.get_mut(id);
@@ -30,13 +34,6 @@ pub fn shorten(module: &mut Module) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn named<'a>(module: &'a mut Module, path: &str) -> Result<&'a mut LocalFunction> {
-    match module.funcs.iter_mut().find(|function| path_of(function) == path).map(|function| &mut function.kind) {
-        Some(FunctionKind::Local(function)) => Ok(function),
-        _ => Err(format!("the module has no {path}").into()),
-    }
 }
 
 /// Zeroes the locations in a segment that lies at `start`, and then the names that they gave.

@@ -1,7 +1,7 @@
-//! Moves the tuner and the self-test out of a module, into one that is loaded when they are first called.
+//! Moves parts of a module into modules of their own, which are loaded by those who need them.
 //!
-//! Rust reaches a boxed future only through the function table. So the core leaves the slots of theirs empty, and loses
-//! all that only they call. The second module works on the core's memory, and fills those slots as it starts.
+//! A part has the exports whose names start with its own, and the functions and constants that only such exports reach.
+//! It works on the core's memory and function table, and fills in its constants and slots as it starts.
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -9,45 +9,62 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use walrus::ir::Value;
 use walrus::passes::gc;
 use walrus::{
-    ConstExpr, ElementItems, ElementKind, ExportItem, Function, FunctionBuilder, FunctionId, FunctionKind, GlobalKind,
-    ImportKind, ImportedFunction, Module,
+    ConstExpr, DataKind, ElementItems, ElementKind, ExportItem, Function, FunctionBuilder, FunctionId, FunctionKind,
+    GlobalKind, ImportKind, ImportedFunction, Module, TableId,
 };
 
-use crate::{Result, path_of};
+use crate::Result;
+use crate::reach::{Links, Reach};
 
-/// The Rust modules that nothing else calls.
-const ON_DEMAND: [&str; 3] = ["treefold::selftest::", "treefold::tune::", "treefold_wasm::diagnostics::"];
-/// In instructions. The compiler merges equal functions under one name, so a short one may serve other modules too.
-const LEAST_MOVED: u64 = 100;
 /// In instructions. A shorter function is copied, which spares the core an export.
 const LEAST_SHARED: u64 = 150;
 
-/// The core, and the module that imports from its exports as `core`.
-pub fn split(bytes: &[u8]) -> Result<(Vec<u8>, Vec<u8>)> {
-    // Both number their items alike.
-    let (mut core, mut rest) = (Module::from_buffer(bytes)?, Module::from_buffer(bytes)?);
-    let (table, moved) = (rest.tables.main_function_table()?.ok_or("no table")?, empty_slots(&mut core)?);
-    let in_core = functions_left(bytes)?;
-
-    keep_only_code(&mut rest);
-    for (slot, function) in moved {
-        let function =
-            rest.funcs.iter().find(|other| other.id().index() == function.index()).ok_or("no function")?.id();
-        let kind = ElementKind::Active { table, offset: ConstExpr::Value(Value::I32(slot)) };
-        rest.elements.add(kind, ElementItems::Functions(vec![function]));
-    }
-    import_from(&in_core, &mut rest);
-    gc::run(&mut rest);
+/// The core, and for each name a module that imports from its exports as `core`. `links` are those of the module from
+/// which the bindings generator has made `bytes`, whose slots and addresses it keeps.
+pub fn split(bytes: &[u8], links: &Links, names: &[&str]) -> Result<(Vec<u8>, Vec<Vec<u8>>)> {
+    let is_moved = |export: &str| names.iter().any(|part| export.starts_with(part));
+    // Only the generator calls the functions that describe types.
+    let kept = links.reach(|export| !is_moved(export) && !export.starts_with("__wbindgen_describe"));
+    let emptied: HashSet<usize> = links.all_slots().filter(|slot| !kept.slots.contains(slot)).collect();
+    let hollow = || -> Result<_> {
+        let mut core = Module::from_buffer(bytes)?;
+        empty_slots(&mut core, &emptied);
+        let forwarded = forward_exports(&mut core, is_moved)?;
+        Ok((core, forwarded))
+    };
+    // A copy tells what is left: the core must keep its imports until the parts have taken those that they call.
+    let ((mut core, forwarded), (mut copy, _)) = (hollow()?, hollow()?);
+    gc::run(&mut copy);
+    let in_core = copy.funcs.iter().map(|function| function.id().index()).collect();
+    let constants = take_constants(&mut core, links, &kept)?;
 
     // The modules of different builds must not link, so one name is the build's own.
     let build = BuildHasherDefault::<DefaultHasher>::default().hash_one(bytes);
-    for (position, import) in rest.imports.iter_mut().enumerate() {
-        import.name = if position == 0 { format!("${build:x}") } else { format!("${position}") };
-        let item = counterpart(&core, &import.kind).ok_or("the core lacks an item")?;
-        core.exports.add(&import.name, item);
+    let mut parts = Vec::new();
+    for (number, name) in names.iter().enumerate() {
+        // It numbers its items as the core does.
+        let (mut part, reach) = (Module::from_buffer(bytes)?, links.reach(|export| export.starts_with(name)));
+        let mut functions: Vec<_> = slots(&mut part).map(|(slot, function)| (slot, *function)).collect();
+        functions.retain(|(slot, _)| emptied.contains(slot) && reach.slots.contains(slot));
+        for (export, slot) in forwarded.iter().filter(|(export, _)| export.starts_with(name)) {
+            functions.push((*slot, part.exports.get_func(export)?));
+        }
+        keep_only_code(&mut part);
+        fill_slots(&mut part, &functions)?;
+        let is_own = |address: &usize| reach.addresses.contains(address) && !kept.addresses.contains(address);
+        let own = links.constants.clone().zip(&constants).filter(|(address, _)| is_own(address));
+        fill_memory(&mut part, &Vec::from_iter(own.map(|(address, &byte)| (address, byte))))?;
+        import_from(&in_core, &mut part);
+        gc::run(&mut part);
+        for (position, import) in part.imports.iter_mut().enumerate() {
+            import.name = if position == 0 { format!("${number}${build:x}") } else { format!("${number}${position}") };
+            let item = counterpart(&core, &import.kind).ok_or("the core lacks an item")?;
+            core.exports.add(&import.name, item);
+        }
+        parts.push(part.emit_wasm());
     }
     gc::run(&mut core);
-    Ok((core.emit_wasm(), rest.emit_wasm()))
+    Ok((core.emit_wasm(), parts))
 }
 
 fn instructions(function: &Function) -> Option<u64> {
@@ -57,36 +74,87 @@ fn instructions(function: &Function) -> Option<u64> {
     }
 }
 
-/// Takes the functions that load on demand out of the table, and gives each with its slot.
-fn empty_slots(core: &mut Module) -> Result<Vec<(i32, FunctionId)>> {
+fn table_of(module: &Module) -> Result<TableId> {
+    Ok(module.tables.main_function_table()?.ok_or("no table")?)
+}
+
+fn offset(position: usize) -> ConstExpr {
+    ConstExpr::Value(Value::I32(position as i32))
+}
+
+fn slots(module: &mut Module) -> impl Iterator<Item = (usize, &mut FunctionId)> {
+    let segments = module.elements.iter_mut().filter_map(|element| match (&element.kind, &mut element.items) {
+        (ElementKind::Active { offset: ConstExpr::Value(Value::I32(first)), .. }, ElementItems::Functions(items)) => {
+            Some((*first as usize..).zip(items))
+        }
+        _ => None,
+    });
+    segments.flatten()
+}
+
+fn empty_slots(core: &mut Module, emptied: &HashSet<usize>) {
     let mut trap = FunctionBuilder::new(&mut core.types, &[], &[]);
     trap.func_body().unreachable();
     let trap = trap.finish(Vec::new(), &mut core.funcs);
-    let mut moved = Vec::new();
-    for element in core.elements.iter_mut() {
-        let (ElementKind::Active { offset: ConstExpr::Value(Value::I32(first)), .. }, ElementItems::Functions(items)) =
-            (&element.kind, &mut element.items)
-        else {
-            continue;
-        };
-        for (slot, item) in (*first..).zip(items) {
-            let function = core.funcs.get(*item);
-            let is_named = ON_DEMAND.iter().any(|path| path_of(function).contains(path));
-            if is_named && instructions(function) >= Some(LEAST_MOVED) {
-                moved.push((slot, std::mem::replace(item, trap)));
-            }
-        }
-    }
-    if moved.is_empty() { Err(format!("no function is named after {ON_DEMAND:?}").into()) } else { Ok(moved) }
+    slots(core).filter(|(slot, _)| emptied.contains(slot)).for_each(|(_, function)| *function = trap);
 }
 
-/// The indices of the functions that the core still needs. It asks a copy: the core itself must keep its imports from
-/// JavaScript until the other module has taken those that it calls.
-fn functions_left(bytes: &[u8]) -> Result<HashSet<usize>> {
-    let mut core = Module::from_buffer(bytes)?;
-    empty_slots(&mut core)?;
-    gc::run(&mut core);
-    Ok(core.funcs.iter().map(|function| function.id().index()).collect())
+/// Makes each export that moves call a new slot, and gives its name with that slot.
+fn forward_exports(core: &mut Module, is_moved: impl Fn(&str) -> bool) -> Result<Vec<(String, usize)>> {
+    let (table, mut forwarded) = (table_of(core)?, Vec::new());
+    for export in core.exports.iter_mut().filter(|export| is_moved(&export.name)) {
+        let ExportItem::Function(function) = &mut export.item else { continue };
+        let (ty, limits) = (core.funcs.get(*function).ty(), core.tables.get_mut(table));
+        let slot = limits.initial;
+        (limits.initial, limits.maximum) = (slot + 1, None);
+        let signature = core.types.get(ty).clone();
+        let arguments: Vec<_> = signature.params().iter().map(|&kind| core.locals.add(kind)).collect();
+        let mut forward = FunctionBuilder::new(&mut core.types, signature.params(), signature.results());
+        let mut body = forward.func_body();
+        arguments.iter().for_each(|&argument| _ = body.local_get(argument));
+        body.i32_const(slot as i32).call_indirect(ty, table);
+        *function = forward.finish(arguments, &mut core.funcs);
+        forwarded.push((export.name.clone(), slot as usize));
+    }
+    Ok(forwarded)
+}
+
+/// Gives all constants, and zeroes those that the core does not read.
+fn take_constants(core: &mut Module, links: &Links, kept: &Reach) -> Result<Vec<u8>> {
+    let starts_them = |kind: &DataKind| {
+        matches!(kind, DataKind::Active { offset: ConstExpr::Value(Value::I32(start)), .. }
+            if *start as usize == links.constants.start)
+    };
+    let segment = core.data.iter().find(|data| starts_them(&data.kind)).ok_or("the constants have moved")?.id();
+    let bytes = &mut core.data.get_mut(segment).value;
+    let is_kept = |address| kept.addresses.contains(&address);
+    let left = links.constants.clone().zip(&*bytes).map(|(address, &byte)| if is_kept(address) { byte } else { 0 });
+    let left = left.collect();
+    Ok(std::mem::replace(bytes, left))
+}
+
+/// The runs of values at consecutive positions, each with its first position.
+fn runs<T: Copy>(placed: &[(usize, T)]) -> impl Iterator<Item = (ConstExpr, Vec<T>)> {
+    let runs = placed.chunk_by(|(position, _), (next, _)| position + 1 == *next);
+    runs.map(|run| (offset(run[0].0), run.iter().map(|&(_, value)| value).collect()))
+}
+
+fn fill_slots(part: &mut Module, functions: &[(usize, FunctionId)]) -> Result<()> {
+    let table = table_of(part)?;
+    part.tables.get_mut(table).maximum = None;
+    for (offset, run) in runs(functions) {
+        part.elements.add(ElementKind::Active { table, offset }, ElementItems::Functions(run));
+    }
+    Ok(())
+}
+
+fn fill_memory(part: &mut Module, bytes: &[(usize, u8)]) -> Result<()> {
+    let memory = part.get_memory_id()?;
+    for (offset, run) in runs(bytes) {
+        let segment = part.data.add(DataKind::Active { memory, offset }, run);
+        part.memories.get_mut(memory).data_segments.insert(segment);
+    }
+    Ok(())
 }
 
 fn keep_only_code(module: &mut Module) {
@@ -104,26 +172,26 @@ fn keep_only_code(module: &mut Module) {
 }
 
 /// Turns all state, and the functions that the core shares, into imports without names.
-fn import_from(in_core: &HashSet<usize>, rest: &mut Module) {
-    for function in rest.funcs.iter_mut() {
+fn import_from(in_core: &HashSet<usize>, part: &mut Module) {
+    for function in part.funcs.iter_mut() {
         let is_shared = |size| size >= LEAST_SHARED && in_core.contains(&function.id().index());
         if instructions(function).is_none_or(is_shared) {
-            let import = rest.imports.add("core", "", function.id());
+            let import = part.imports.add("core", "", function.id());
             function.kind = FunctionKind::Import(ImportedFunction { import, ty: function.ty() });
         }
     }
-    for memory in rest.memories.iter_mut() {
-        memory.import = Some(rest.imports.add("core", "", memory.id()));
+    for memory in part.memories.iter_mut() {
+        memory.import = Some(part.imports.add("core", "", memory.id()));
     }
-    for table in rest.tables.iter_mut() {
-        table.import = Some(rest.imports.add("core", "", table.id()));
+    for table in part.tables.iter_mut() {
+        table.import = Some(part.imports.add("core", "", table.id()));
     }
-    for id in rest.globals.iter().map(|global| global.id()).collect::<Vec<_>>() {
-        rest.globals.get_mut(id).kind = GlobalKind::Import(rest.imports.add("core", "", id));
+    for id in part.globals.iter().map(|global| global.id()).collect::<Vec<_>>() {
+        part.globals.get_mut(id).kind = GlobalKind::Import(part.imports.add("core", "", id));
     }
 }
 
-/// The core's item for an import of the other module.
+/// The core's item for an import of a part.
 fn counterpart(core: &Module, import: &ImportKind) -> Option<ExportItem> {
     macro_rules! find {
         ($items:ident, $id:expr) => {

@@ -1,4 +1,4 @@
-//! The self-test and the tuner. The build moves the futures that are written here to a module of their own.
+//! The self-test and the tuner. The build moves all that only these exports reach to `diagnostics.wasm`.
 
 use std::time::Duration;
 
@@ -22,43 +22,38 @@ fn describe(tuned: &TunedKernel) -> JsValue {
     ])
 }
 
-#[wasm_bindgen]
-impl ContextHandle {
-    pub fn selftest(&self) -> Job {
-        let context = self.0.clone();
-        job(async move {
-            let report = context.selftest().await?;
-            let check = |check: &SelfTestCheck| {
-                let (family, name, failure) = (check.family().into(), check.name().into(), check.failure().into());
-                object(&[("family", family), ("name", name), ("failure", failure)])
-            };
-            let checks: Array = report.checks().iter().map(check).collect();
-            Ok(object(&[
-                ("passed", report.passed().into()),
-                ("digest", report.digest().into()),
-                ("checks", checks.into()),
-            ]))
-        })
-    }
-
-    pub fn tune(&self, options: Options) -> Job {
-        let context = self.0.clone();
-        let observer = |observer: JsValue| {
-            move |progress: &TuneProgress| {
-                let (kernel, fraction) = (progress.kernel.into(), progress.fraction.into());
-                // A failing observer does not stop the search.
-                let _ = observer.unchecked_ref::<Function>().call2(&JsValue::UNDEFINED, &kernel, &fraction);
-            }
+#[wasm_bindgen(js_name = diagnosticsSelftest)]
+pub fn selftest(context: &ContextHandle) -> Job {
+    let context = context.0.clone();
+    job(async move {
+        let report = context.selftest().await?;
+        let check = |check: &SelfTestCheck| {
+            let (family, name, failure) = (check.family().into(), check.name().into(), check.failure().into());
+            object(&[("family", family), ("name", name), ("failure", failure)])
         };
-        job(async move {
-            let request = set!(
-                context.tune(),
-                options.number("budgetSeconds").map(|seconds| Duration::from_millis((seconds * 1e3) as u64)) => budget,
-                options.get("onProgress").map(observer) => on_progress,
-            );
-            let report = request.await?;
-            let kernels: Array = report.kernels().iter().map(describe).collect();
-            Ok(object(&[("kernels", kernels.into()), ("tunings", report.tunings().into())]))
-        })
-    }
+        let checks: Array = report.checks().iter().map(check).collect();
+        Ok(object(&[("passed", report.passed().into()), ("digest", report.digest().into()), ("checks", checks.into())]))
+    })
+}
+
+#[wasm_bindgen(js_name = diagnosticsTune)]
+pub fn tune(context: &ContextHandle, options: Options) -> Job {
+    let context = context.0.clone();
+    let observer = |observer: JsValue| {
+        move |progress: &TuneProgress| {
+            let (kernel, fraction) = (progress.kernel.into(), progress.fraction.into());
+            // A failing observer does not stop the search.
+            let _ = observer.unchecked_ref::<Function>().call2(&JsValue::UNDEFINED, &kernel, &fraction);
+        }
+    };
+    job(async move {
+        let request = set!(
+            context.tune(),
+            options.number("budgetSeconds").map(|seconds| Duration::from_millis((seconds * 1e3) as u64)) => budget,
+            options.get("onProgress").map(observer) => on_progress,
+        );
+        let report = request.await?;
+        let kernels: Array = report.kernels().iter().map(describe).collect();
+        Ok(object(&[("kernels", kernels.into()), ("tunings", report.tunings().into())]))
+    })
 }
