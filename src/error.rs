@@ -51,8 +51,8 @@ pub enum Error {
     /// An integer result does not fit its type.
     #[error("integer overflow: {0}")]
     Overflow(String),
-    /// The arrays of one call come from different contexts.
-    #[error("the arrays belong to different contexts")]
+    /// The arrays of one call come from different contexts. [`to_context`](crate::DynArray::to_context) mends that.
+    #[error("the arrays belong to different contexts; `to_context` copies one to another")]
     ContextMismatch,
     /// Stored or transmitted data is damaged, or of a format version that this release does not know.
     #[error("malformed data: {0}")]

@@ -34,7 +34,7 @@ impl Options {
         if self.device != Device::Gpu {
             return Err(Error::Argument(format!("an adopted device needs device gpu, not {}", self.device)));
         }
-        if !matches!(self.gpu.adapter, AdapterChoice::Best) {
+        if !matches!(self.gpu.adapter, AdapterChoice::Best) || self.gpu.worker.is_some() {
             return Err(Error::Argument("an adopted device has its adapter, so none can be chosen".into()));
         }
         let gpu = Gpu::adopt(device, queue, self.gpu.clone())?;

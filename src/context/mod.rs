@@ -98,6 +98,12 @@ impl Context {
         crate::gpu::adapters().await
     }
 
+    /// One adapter for each GPU, though several back ends or drivers may list it, with its position in
+    /// [`Context::adapters`]. Software drivers count only where there is no hardware.
+    pub async fn distinct_adapters() -> Vec<(usize, DeviceInfo)> {
+        crate::gpu::distinct_adapters().await
+    }
+
     /// The device that was asked for, after `TREEFOLD_DEVICE`.
     pub fn device(&self) -> Device {
         self.0.device

@@ -58,6 +58,14 @@ impl ContextRequest {
         self
     }
 
+    /// For one of several workers on a machine: they take its graphics cards in turn by their `number`, or its
+    /// integrated GPUs if it has no card. An adapter that is chosen by name or index comes first.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn worker(mut self, number: usize) -> Self {
+        self.options.gpu.worker = Some(number);
+        self
+    }
+
     /// Keeps to lower limits than the adapter's.
     pub fn limits(mut self, limits: Limits) -> Self {
         self.options.gpu.limits = limits;

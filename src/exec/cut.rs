@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 
-use crate::DynArray;
-#[cfg(feature = "reduce")]
-use crate::Result;
 use crate::array::Layout;
 use crate::gpu::{Buffer, Gpu};
+use crate::{DynArray, Result};
 
 /// Long axes are cut at multiples of this, which keeps packed inputs aligned.
 pub(crate) const CUT_ALIGNMENT: usize = 256;
@@ -20,13 +18,11 @@ impl Region {
         Region(shape.iter().map(|&extent| 0..extent).collect())
     }
 
-    #[cfg(feature = "reduce")]
     pub(crate) fn len(&self) -> usize {
         self.0.iter().map(Range::len).product()
     }
 
     /// The first of `axes` that can be cut. Halves along it are ranges of those axes in row-major order.
-    #[cfg(feature = "reduce")]
     pub(crate) fn outermost(&self, mut axes: Range<usize>) -> Option<usize> {
         axes.find(|&axis| self.0[axis].len() > 1)
     }
@@ -57,7 +53,6 @@ impl Region {
 }
 
 impl DynArray {
-    #[cfg(feature = "reduce")]
     pub(crate) fn within(&self, region: &Region) -> Result<DynArray> {
         self.viewed(&|layout| Ok(region.of(layout)))
     }

@@ -1,7 +1,7 @@
 //! Choosing an adapter and opening a device on it.
 
 use super::driver::{self, OpenDevice};
-use super::{Capabilities, DeviceClass, DeviceInfo, Gpu};
+use super::{Capabilities, DeviceClass, DeviceInfo, Gpu, distinct};
 use crate::names::names;
 use crate::{Error, Result};
 
@@ -66,6 +66,8 @@ pub(crate) enum AdapterChoice {
 #[derive(Debug, Clone)]
 pub(crate) struct GpuOptions {
     pub(crate) adapter: AdapterChoice,
+    /// Which of several best adapters.
+    pub(crate) worker: Option<usize>,
     pub(crate) allow_software: bool,
     pub(crate) limits: Limits,
     pub(crate) optional_features: bool,
@@ -83,6 +85,7 @@ impl Default for GpuOptions {
     fn default() -> Self {
         GpuOptions {
             adapter: AdapterChoice::Best,
+            worker: None,
             allow_software: true,
             limits: Limits::Adapter,
             optional_features: true,
@@ -100,6 +103,16 @@ impl Default for GpuOptions {
 /// The adapters that can run compute shaders, best first within each tier of back ends.
 pub(crate) async fn adapters() -> Vec<DeviceInfo> {
     driver::exclusively(async { all_adapters().await.iter().map(describe).collect() }).await
+}
+
+/// One adapter for each GPU, with its position in [`adapters`].
+pub(crate) async fn distinct_adapters() -> Vec<(usize, DeviceInfo)> {
+    let infos = driver::exclusively(async { infos(&all_adapters().await) }).await;
+    distinct::positions(&infos).into_iter().map(|at| (at, DeviceInfo::of_adapter(&infos[at]))).collect()
+}
+
+fn infos(adapters: &[wgpu::Adapter]) -> Vec<wgpu::AdapterInfo> {
+    adapters.iter().map(wgpu::Adapter::get_info).collect()
 }
 
 fn describe(adapter: &wgpu::Adapter) -> DeviceInfo {
@@ -140,7 +153,11 @@ async fn choose(options: &GpuOptions) -> Result<wgpu::Adapter> {
         AdapterChoice::Best => {
             let (primary, fallback) =
                 (ranked(driver::primary_adapters().await), || ranked(driver::fallback_adapters()));
-            return best(primary, fallback, driver::may_have_gpu(), options.allow_software, describe);
+            let best = best(primary.clone(), fallback, driver::may_have_gpu(), options.allow_software, describe)?;
+            let worker = options.worker.filter(|_| cfg!(not(target_arch = "wasm32")));
+            let own =
+                worker.and_then(|worker| distinct::position_for_worker(&infos(&primary), &best.get_info(), worker));
+            return Ok(own.map_or(best, |position| primary[position].clone()));
         }
         AdapterChoice::Index(index) => (all_adapters().await, Some(index), format!("has the index {index}")),
         AdapterChoice::Name(name) => {

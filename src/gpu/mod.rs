@@ -11,6 +11,7 @@ mod command;
 mod completion;
 #[cfg(not(target_arch = "wasm32"))]
 mod disk_cache;
+mod distinct;
 mod driver;
 mod error_status;
 mod info;
@@ -33,7 +34,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
 pub use adapter::Limits;
-pub(crate) use adapter::{AdapterChoice, GpuOptions, adapters};
+pub(crate) use adapter::{AdapterChoice, GpuOptions, adapters, distinct_adapters};
 pub(crate) use buffer::Buffer;
 pub(crate) use capture::Epoch;
 pub(crate) use command::{Binding, Launch};

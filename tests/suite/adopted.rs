@@ -85,6 +85,7 @@ fn options_that_cannot_apply_are_refused() -> Result<()> {
     for (refused, cause) in [
         (on(Device::Auto), "not auto"),
         (on(Device::Cpu), "not cpu"),
+        (on(Device::Gpu).worker(0), "adapter"),
         (on(Device::Gpu).adapter_index(0), "adapter"),
         (on(Device::Gpu).adapter_name(""), "adapter"),
     ] {

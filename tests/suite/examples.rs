@@ -1,5 +1,7 @@
 //! The programs of `examples/`, on problems besides their own.
 
+#[path = "../../examples/all_adapters.rs"]
+mod all_adapters;
 #[path = "../../examples/conjugate_gradients.rs"]
 mod conjugate_gradients;
 
@@ -46,4 +48,23 @@ fn conjugate_gradients_solve_poissons_equation_and_admit_failure() -> Result<()>
     assert!(solve(&diagonal(cpu(), &[0.0; 2])?, &cpu().array(&[1.0, 2.0])?)?.is_none());
     assert!(conjugate_gradients::main().is_ok());
     Ok(())
+}
+
+#[test]
+fn statistics_split_over_devices_merge_to_those_of_the_whole() -> Result<()> {
+    let mut rng = rng(3);
+    let values: Vec<i32> = (0..90_000).map(|_| rng.random_range(-1 << 20..1 << 20)).collect();
+    let tile = |index: usize| values[index * 1000..][..1000].iter().map(|&value| value as f32).collect();
+    let found = all_adapters::open_all()?;
+    assert!(found.iter().all(|ctx| ctx.device_info().kind() == "gpu"));
+    let merged = |contexts: &[Context]| {
+        let parts = all_adapters::summarise(contexts, 90, tile)?;
+        parts.iter().try_fold(treefold::Summary::empty(treefold::DType::F32), |mut whole, part| {
+            whole.merge(part).map(|()| whole)
+        })
+    };
+    let whole = merged(&found)?;
+    assert_eq!((whole.count(), whole.sum()), (90_000, values.iter().map(|&value| f64::from(value)).sum::<f64>()));
+    assert_eq!(merged(&[found[0].clone(), gpu().clone(), cpu().clone()])?, whole);
+    all_adapters::main()
 }

@@ -21,6 +21,7 @@ mod reference;
 mod runtime;
 mod segmented;
 mod selftest;
+mod several_gpus;
 mod sparse;
 mod stats;
 mod support;

@@ -9,5 +9,6 @@ mod methods;
 mod missing;
 mod operators;
 mod read;
+mod to_context;
 
 pub(crate) use expression::combine;
