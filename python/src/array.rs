@@ -5,6 +5,7 @@ use pyo3::types::{PyEllipsis, PyInt, PyTuple};
 use treefold::{BinaryOp, DynArray, Operand, Slice, UnaryOp};
 
 use crate::cell::{Array, Handle};
+use crate::context::Context;
 use crate::convert::{Bytes, Number};
 use crate::error::Result;
 use crate::operand::{Factor, Placement};
@@ -97,6 +98,10 @@ impl Array {
 
     fn copy(&self, py: Python<'_>) -> Result<Array> {
         self.derive(py, DynArray::copy)
+    }
+
+    fn to_context(&self, py: Python<'_>, context: &Context) -> Result<Array> {
+        wait(py, self.value(py)?.to_context(context.0.get()?)).map(Into::into)
     }
 
     fn with_nodata(&self, py: Python<'_>, nodata: Option<Nodata>) -> Result<Array> {

@@ -33,6 +33,19 @@ pub fn adapters(py: Python<'_>) -> Result<Vec<DeviceInfoFields>> {
     wait(py, async { Ok::<_, treefold::Error>(treefold::Context::adapters().await.iter().map(describe).collect()) })
 }
 
+#[pyfunction]
+pub fn distinct_adapters(py: Python<'_>) -> Result<Vec<(usize, DeviceInfoFields)>> {
+    fork::usable(Device::Gpu)?;
+    let adapters = wait(py, async { Ok::<_, treefold::Error>(treefold::Context::distinct_adapters().await) })?;
+    Ok(adapters.iter().map(|(index, info)| (*index, describe(info))).collect())
+}
+
+#[derive(FromPyObject)]
+enum Adapter {
+    Index(usize),
+    Name(String),
+}
+
 impl Context {
     fn make(
         &self,
@@ -50,15 +63,21 @@ impl Context {
     fn new(
         py: Python<'_>,
         device: &str,
-        adapter: Option<String>,
+        adapter: Option<Adapter>,
+        worker: Option<usize>,
         threads: Option<usize>,
         pipeline_cache: Option<PathBuf>,
     ) -> Result<Self> {
         // Always a pool of its own: rayon's global one would not survive a fork.
         let threads = threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, Into::into));
         let mut request = treefold::Context::new(fork::usable(device.parse()?)?).threads(threads);
-        if let Some(name) = adapter {
-            request = request.adapter_name(name);
+        request = match adapter {
+            Some(Adapter::Index(index)) => request.adapter_index(index),
+            Some(Adapter::Name(name)) => request.adapter_name(name),
+            None => request,
+        };
+        if let Some(number) = worker {
+            request = request.worker(number);
         }
         if let Some(folder) = pipeline_cache {
             request = request.pipeline_cache(folder);

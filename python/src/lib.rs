@@ -16,6 +16,7 @@ mod sparse;
 mod stream;
 mod summaries;
 mod wait;
+mod worker;
 
 #[pyo3::pymodule(name = "_native")]
 mod native {
@@ -23,7 +24,7 @@ mod native {
     use crate::{
         array::operations,
         cell::Array,
-        context::{Context, adapters},
+        context::{Context, adapters, distinct_adapters},
         jobs::{Source, Zones, raster_stats, raster_zonal},
         raster::Raster,
         reduce::reductions,
@@ -31,6 +32,7 @@ mod native {
         sparse::Sparse,
         stream::SegmentedStream,
         summaries::{Histogram, QuantileSearch, QuantileTally, Summary},
+        worker::WorkerNumber,
     };
 
     #[pymodule_export]

@@ -2,7 +2,8 @@
 
 from . import raster
 from ._array import Array
-from ._context import Context, default_context, set_default_context
+from ._context import Context
+from ._default import default_context, set_default_context
 from ._native import VERSION as _VERSION
 from ._native import Histogram, Segments, Summary, WeightedSummary
 from ._oneline import array, histogram, median, nrm2, quantiles, stats, sum

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Collection, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import numpy.typing as npt
@@ -16,6 +16,9 @@ from ._host import dtype_name, numpy_dtype
 from ._indexing import Indexing
 from ._numbers import typed
 from ._reductions import Reductions
+
+if TYPE_CHECKING:
+    from ._context import Context
 
 
 def _dimensions(arguments: tuple[Any, ...]) -> list[int]:
@@ -51,6 +54,12 @@ class Array(Indexing, Reductions):
     def copy(self) -> Array:
         """The same elements in memory of their own, in row-major order."""
         return self._wrap(self._values.copy())
+
+    def to_context(self, context: Context) -> Array:
+        """The same elements and mask as an array of another context. They pass through the host 16 MiB at a time."""
+        if not isinstance(getattr(context, "_native", None), _native.Context):
+            raise TypeError(f"to_context takes a treefold.Context, not {type(context).__name__}")
+        return Array(context, self._values.to_context(context._native))
 
     def __copy__(self) -> Array:
         return self.copy()

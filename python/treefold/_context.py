@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 import os
-import threading
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -39,18 +38,25 @@ class Context:
     """A device with its buffers and compiled pipelines. Threads may share one.
 
     "auto" takes a hardware GPU if there is one, and leaves on the CPU what is faster there; the environment variable
-    `TREEFOLD_DEVICE` steers it. "gpu" takes any adapter, or one whose name contains `adapter`, and never falls back.
+    `TREEFOLD_DEVICE` steers it. "gpu" takes any adapter, and never falls back.
+
+    `adapter` is a position in `adapters()`, or part of a name. Without it, contexts with a `worker` number, such as
+    the ranks of MPI, take the machine's GPUs in turn.
     """
 
     def __init__(
         self,
         device: Literal["auto", "gpu", "cpu"] = "auto",
         *,
-        adapter: str | None = None,
+        adapter: int | str | None = None,
+        worker: int | None = None,
         threads: int | None = None,
         pipeline_cache: Path | None = None,
     ) -> None:
-        self._native = _native.Context(device, adapter, threads, pipeline_cache)
+        for name, number in (("adapter", adapter), ("worker", worker)):
+            if isinstance(number, int | np.integer) and number < 0:
+                raise ValueError(f"{name} is 0 or more, not {number}")
+        self._native = _native.Context(device, adapter, worker, threads, pipeline_cache)
 
     def __repr__(self) -> str:
         return f"treefold.Context({self.device!r})"
@@ -62,6 +68,11 @@ class Context:
     def adapters() -> list[DeviceInfo]:
         """The GPU adapters of this machine."""
         return [DeviceInfo(*adapter) for adapter in _native.adapters()]
+
+    @staticmethod
+    def distinct_adapters() -> dict[int, DeviceInfo]:
+        """One adapter for each GPU, by its position in `adapters()`. Software counts only without hardware."""
+        return {index: DeviceInfo(*adapter) for index, adapter in _native.distinct_adapters()}
 
     @property
     def device(self) -> str:
@@ -122,7 +133,7 @@ class Context:
         if not isinstance(value, Array):
             return self.array(value)
         if value.context is not self:
-            raise ContextMismatch("the array belongs to another context")
+            raise ContextMismatch("the array belongs to another context; `to_context` copies it to this one")
         return value
 
     def _input(self, value: Operand) -> _native.Array:
@@ -272,29 +283,3 @@ class Context:
     def rot(self, x: Array, y: Array, c: Operand, s: Operand) -> None:
         """x, y = c·x + s·y, c·y - s·x"""
         x._values.rot(y._values, x._argument(plain(c)), x._argument(plain(s)))
-
-
-class _Default:
-    lock = threading.Lock()
-    context: Context | None = None
-
-    @classmethod
-    def forget(cls) -> None:
-        cls.lock, cls.context = threading.Lock(), None
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_Default.forget)
-
-
-def default_context() -> Context:
-    """This process's context for the one-line forms, rasters and Dask. It is opened, as "auto", at the first use."""
-    with _Default.lock:
-        if _Default.context is None:
-            _Default.context = Context()
-        return _Default.context
-
-
-def set_default_context(context: Context | None) -> None:
-    """Replaces the default context. After None, the next use opens a new one."""
-    _Default.context = context

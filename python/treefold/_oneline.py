@@ -15,7 +15,7 @@ import numpy.typing as npt
 
 from ._array import Array
 from ._base import Operand
-from ._context import default_context
+from ._default import default_context
 from ._host import Nodata, as_bytes, numpy_dtype
 from ._input import to_summarised
 from ._native import Histogram, Summary

@@ -15,7 +15,8 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _native
-from ._context import Context, default_context
+from ._context import Context
+from ._default import default_context
 from ._input import is_raster_list
 from ._raster import Raster, RasterWarning, warn
 from ._selection import SourceOptions, given_place, select

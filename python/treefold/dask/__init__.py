@@ -1,7 +1,8 @@
 """Lazy, exact statistics of Dask arrays, Dask-backed DataArrays and lists of raster files.
 
-Each call gives a `Delayed`. Each worker process computes on its own default context, so `TREEFOLD_DEVICE` or
-`treefold.set_default_context` there picks its device. Only summaries travel, and they merge in a tree.
+Each call gives a `Delayed`. Each worker process computes on its own default context, and the workers of a machine take
+its GPUs in turn, unless `treefold.set_default_context` there says otherwise. Only summaries travel, and they merge in a
+tree.
 """
 
 from ._statistics import histogram, quantiles, stats

@@ -10,7 +10,7 @@ from dask.delayed import Delayed
 from dask.graph_manipulation import bind
 
 from .. import _native
-from .._context import default_context
+from .._default import default_context
 from .._host import Nodata
 from .._input import is_raster_list, to_summarised
 from .._raster import Raster, warn

@@ -13,7 +13,7 @@ import numpy as np
 from dask.delayed import Delayed
 
 from .. import _native
-from .._context import default_context
+from .._default import default_context
 from .._host import Number
 from .._input import is_raster_list
 from .._place import IDENTITY, Place, moved
