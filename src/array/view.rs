@@ -130,7 +130,7 @@ impl DynArray {
             for input in &mut program.inputs {
                 input.layout = view(&input.layout)?;
             }
-            Ok(DynArray::new(part.context(), part.dtype(), shape, Ok(program)))
+            Ok(DynArray::new(part.context(), part.dtype(), shape, Ok(program)).viewing(part))
         })
     }
 
