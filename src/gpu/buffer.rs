@@ -221,7 +221,7 @@ impl Gpu {
     }
 
     /// One that the host is to fill. It does so once, however often a recording runs, so no command has used it.
-    pub(super) fn allocate_for_upload(&self, bytes: u64) -> Result<Buffer> {
+    pub(crate) fn allocate_for_upload(&self, bytes: u64) -> Result<Buffer> {
         let buffer = self.allocate_poisoned(bytes)?;
         self.capture().inspect(|capture| capture.note_upload(&buffer));
         Ok(buffer)

@@ -77,6 +77,24 @@ fn an_expression_larger_than_its_gpus_buffers_goes_in_pieces() -> Result<()> {
 }
 
 #[test]
+fn what_a_recording_changes_is_sent_as_it_was_at_the_call() -> Result<()> {
+    let mut x = gpu().array(&[1u32, 2])?;
+    let step = gpu().record(|| x.view_mut().update(|old| Ok(old + 10)))?;
+    let sending = x.to_context(cpu());
+    step.run()?;
+    assert_eq!(sending.wait()?.to_vec().wait()?, [1, 2]);
+
+    // What arrives within a recording takes no memory that its commands write.
+    let receiving = tiny_gpu().record(|| {
+        let total = (tiny_gpu().full([2], 7u32)? + 1).eval()?;
+        (total + x.to_context(tiny_gpu()).wait()?).eval()
+    })?;
+    receiving.run()?;
+    assert_eq!(receiving.output().to_vec().wait()?, [19, 20]);
+    Ok(())
+}
+
+#[test]
 fn a_failed_copy_says_why_and_leaves_the_array() -> Result<()> {
     let x = cpu().array(&[7u8])?.broadcast_to([17 << 20])?;
     assert!(matches!(x.to_context(tiny_gpu()).wait(), Err(Error::TooLarge(_))));

@@ -28,10 +28,11 @@ impl DynArray {
     /// # Ok::<(), treefold::Error>(())
     /// ```
     pub fn to_context(&self, context: &Context) -> impl Future<Output = Result<DynArray>> + Send + use<> {
-        let (array, context) = (self.clone(), context.clone());
+        let (is_there, context) = (self.context().is(context), context.clone());
+        let array = if is_there { self.clone() } else { self.snapshot() };
         async move {
             array.check()?;
-            if array.context().is(&context) {
+            if is_there {
                 return Ok(array);
             }
             let (values, Validity { mask, nodata }) = (array.unmasked().sent_to(&context).await?, array.validity());
@@ -65,7 +66,7 @@ impl DynArray {
     }
 
     async fn sent_to_gpu(&self, gpu: &Gpu, bytes: usize) -> Result<Buffer> {
-        let buffer = gpu.allocate(bytes as u64)?;
+        let buffer = gpu.allocate_for_upload(bytes as u64)?;
         let mut staging = Host::zeroed(bytes.min(PIECE_BYTES + WORD))?;
         let staging = staging.bytes_mut().unwrap_or_default();
         // What a piece leaves of its last word waits at the start for the next piece.
