@@ -66,7 +66,7 @@ impl Array {
 
     #[getter]
     fn shape<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyTuple>> {
-        Ok(PyTuple::new(py, self.value(py)?.shape())?)
+        Ok(PyTuple::new(py, self.peek(py, |array| array.shape().to_vec())?)?)
     }
 
     #[getter]
@@ -100,6 +100,10 @@ impl Array {
         self.derive(py, DynArray::copy)
     }
 
+    fn make_output(&self, py: Python<'_>) -> Result<()> {
+        self.write(py, DynArray::make_output)
+    }
+
     fn to_context(&self, py: Python<'_>, context: &Context) -> Result<Array> {
         wait(py, self.value(py)?.to_context(context.0.get()?)).map(Into::into)
     }
@@ -125,7 +129,7 @@ impl Array {
     }
 
     fn unmasked(&self, py: Python<'_>) -> Result<Array> {
-        self.peek(py, DynArray::unmasked).map(Into::into)
+        Ok(self.value(py)?.unmasked().into())
     }
 
     fn slice(&self, py: Python<'_>, index: Vec<Index>) -> Result<Array> {

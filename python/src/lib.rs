@@ -10,6 +10,7 @@ mod jobs;
 mod operand;
 mod part;
 mod raster;
+mod recording;
 mod reduce;
 mod segments;
 mod sparse;
@@ -27,6 +28,7 @@ mod native {
         context::{Context, adapters, distinct_adapters},
         jobs::{Source, Zones, raster_stats, raster_zonal},
         raster::Raster,
+        recording::Recording,
         reduce::reductions,
         segments::{Segments, WeightedSummary},
         sparse::Sparse,

@@ -8,6 +8,7 @@ from ._native import VERSION as _VERSION
 from ._native import Histogram, Segments, Summary, WeightedSummary
 from ._oneline import array, histogram, median, nrm2, quantiles, stats, sum
 from ._operand import MatMulOperand
+from ._recording import Recording
 from ._reductions import Mode
 from ._reports import DeviceInfo, SelfTestCheck, SelfTestReport, TunedKernel, TuneReport
 from ._sparse import SparseMatrix
@@ -21,6 +22,7 @@ __all__ = [
     "Histogram",
     "MatMulOperand",
     "Mode",
+    "Recording",
     "SegmentedStream",
     "Segments",
     "SelfTestCheck",

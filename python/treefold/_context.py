@@ -15,6 +15,7 @@ from ._array import Array
 from ._base import ContextMismatch, Operand
 from ._host import Nodata, Number, as_bytes, dtype_name, plain, split_mask, to_numpy
 from ._operand import MatMulOperand, TransposeMode, placed
+from ._recording import Recording, T
 from ._reports import DeviceInfo, SelfTestCheck, SelfTestReport, TunedKernel, TuneReport
 from ._sparse import SparseMatrix, from_scipy
 from ._stream import SegmentedStream
@@ -89,7 +90,7 @@ class Context:
         return self._native.counters()
 
     def flush(self) -> None:
-        """Submits the work recorded so far, without waiting for it. Reading a result does this by itself."""
+        """Submits the work issued so far, without waiting for it. Reading a result does this by itself."""
         self._native.flush()
 
     def trim(self) -> None:
@@ -97,8 +98,16 @@ class Context:
         self._native.trim()
 
     def synchronize(self) -> None:
-        """Waits until the GPU has done all the work recorded so far."""
+        """Waits until the GPU has done all the work issued so far."""
         self._native.synchronize()
+
+    def record(self, function: Callable[[], T]) -> Recording[T]:
+        """Calls `function` once and takes down its calls on this context, whose device is "gpu". Nothing runs yet.
+
+        Writes between runs, such as `x += y` and `x[...] = y`, change the inputs; Python's numbers are constants.
+        A call that would wait for the GPU raises `ValueError`. Calls on other threads are not taken down.
+        """
+        return Recording(self._native, function)
 
     def selftest(self) -> SelfTestReport:
         """Checks known answers for every kernel family on this device."""

@@ -26,7 +26,7 @@ EXTREMES = ("min", "max", "min_max")
 """Of a masked array with no value left they are NaN, as its mean is."""
 OPTIONS = """
 
-Of all elements it is a Python number. Along `axis`, by `segments`, with `keepdims` or into `out`, it is an array.
+Of all elements it is a Python number. Along `axis`, by `segments`, with `keepdims`, `to_array` or `out`, it is an array.
 Masked elements, `nodata` and those where `mask` is false do not count, nor NaNs with `skip_nan`. `exact` rounds once,
 to the same bits on every device. `dtype` is the type of the elements as they are read, and of the result.
 """
@@ -50,6 +50,7 @@ class Options(TypedDict, total=False):
     segments: _native.Segments | None
     dtype: npt.DTypeLike | None
     out: Any
+    to_array: bool
 
 
 def _axes(axis: Any) -> list[int]:
@@ -86,6 +87,7 @@ def _method(row: int, name: str, about: str, parameter: tuple[str, float] | None
         segments: _native.Segments | None = None,
         dtype: npt.DTypeLike | None = None,
         out: Any = None,
+        to_array: bool = False,
         **own: float,
     ) -> Any:
         call = (row, own.pop(keyword, default), skip_nan, exact)
@@ -93,7 +95,7 @@ def _method(row: int, name: str, about: str, parameter: tuple[str, float] | None
             raise TypeError(f"{name}() got an unexpected keyword argument {next(iter(own))!r}")
         array = self if nodata is None and mask is None else self._counted(nodata, mask)
         values = array._values if dtype is None else array._values.cast(dtype_name(dtype))
-        if axis is None and segments is None and out is None and not keepdims:
+        if axis is None and segments is None and out is None and not (keepdims or to_array):
             return whole(values, call, keeps_type=dtype is not None)
         if axis is not None and segments is not None:
             raise ValueError("a reduction runs along an axis or by segments, not both")

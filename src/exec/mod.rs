@@ -7,6 +7,7 @@ mod eval;
 #[cfg(feature = "reduce")]
 mod fold;
 mod placed;
+mod recorded;
 #[cfg(feature = "reduce")]
 mod request;
 mod snapshot;

@@ -107,6 +107,36 @@ fn an_input_changes_by_its_own_writes_and_not_by_those_of_its_clones() -> Result
 }
 
 #[test]
+fn a_write_to_a_slice_of_an_input_stays_out_of_the_recording() -> Result<()> {
+    let mut x = gpu().array(&[1f32, 2.0, 3.0, 4.0])?;
+    let total = gpu().record(|| x.sum().to_array())?;
+    let mut slice = x.slice(s![1..3])?;
+    slice += 100.0;
+    x *= 2.0;
+    total.run()?;
+    assert_eq!((read(total.output()), read(&slice)), (vec![20.0], vec![102.0, 103.0]));
+    Ok(())
+}
+
+#[test]
+fn an_expression_can_be_made_an_input_and_a_view_an_output() -> Result<()> {
+    let mut source = gpu().array(&[1f32, 2.0])?;
+    let mut doubled = (&source * 2.0).into_dyn();
+    let last = gpu().record(|| {
+        doubled.make_input()?;
+        let mut last = doubled.slice(s![1..])?;
+        last.make_output().map(|()| last)
+    })?;
+    source += 50.0;
+    last.run()?;
+    doubled.view_mut().fill(9)?;
+    assert_eq!(read(&last.output().clone().typed()?), [4.0]);
+    last.run()?;
+    assert_eq!(read(&last.output().clone().typed()?), [9.0]);
+    Ok(())
+}
+
+#[test]
 fn state_that_shares_its_memory_is_refused_and_kept() -> Result<()> {
     let values = whole_numbers(3, 10);
     for written in [[true, false], [false, true], [true, true]] {
