@@ -10,6 +10,7 @@ mod harness;
 mod histogram;
 mod map;
 mod quantile;
+mod recording;
 mod reduce;
 mod segmented;
 mod sparse;
@@ -36,6 +37,7 @@ const FAMILIES: &[(&str, Family)] = &[
     ("awkward", reduce::awkward),
     ("stream", reduce::stream),
     ("sparse", sparse::run),
+    ("recording", recording::run),
     ("auto", auto::run),
 ];
 

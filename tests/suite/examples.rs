@@ -2,6 +2,8 @@
 
 #[path = "../../examples/all_adapters.rs"]
 mod all_adapters;
+#[path = "../../examples/bounding_box.rs"]
+mod bounding_box;
 #[path = "../../examples/conjugate_gradients.rs"]
 mod conjugate_gradients;
 
@@ -67,4 +69,28 @@ fn statistics_split_over_devices_merge_to_those_of_the_whole() -> Result<()> {
     assert_eq!((whole.count(), whole.sum()), (90_000, values.iter().map(|&value| f64::from(value)).sum::<f64>()));
     assert_eq!(merged(&[found[0].clone(), gpu().clone(), cpu().clone()])?, whole);
     all_adapters::main()
+}
+
+#[test]
+fn a_bounding_box_follows_the_particles_with_no_submit_or_read_back() -> Result<()> {
+    let (app, mut rng) = (crate::interop::App::new(), rng(3));
+    let mut particles: Vec<bounding_box::Particle> =
+        (0..70_001).map(|_| rng.random::<[[i16; 4]; 2]>().map(|vector| vector.map(f32::from))).collect();
+    let scene = bounding_box::Scene::new(&app.ctx, &app.device, &app.queue, &particles)?;
+    for _ in 0..3 {
+        let (before, mut encoder) = (app.ctx.counters(), app.device.create_command_encoder(&Default::default()));
+        scene.encode_frame(&mut encoder)?;
+        app.queue.submit([encoder.finish()]);
+        let costs = |of: treefold::Counters| (of.submits, of.bytes_downloaded, of.bytes_requested, of.pipeline_misses);
+        assert_eq!(costs(app.ctx.counters()), costs(before));
+
+        for [position, velocity] in &mut particles {
+            position.iter_mut().zip(velocity).for_each(|(position, velocity)| *position += *velocity);
+        }
+        let along = |axis: usize| particles.iter().map(move |particle| particle[0][axis]);
+        let corner = |pick: fn(f32, f32) -> f32| [0, 1, 2, 3].map(|axis| along(axis).reduce(pick).unwrap());
+        assert_eq!(app.contents(scene.bounds.output()), [corner(f32::min), corner(f32::max)].concat());
+    }
+    assert!(bounding_box::main().is_ok());
+    Ok(())
 }

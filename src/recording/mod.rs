@@ -1,5 +1,8 @@
 //! Calls that are taken down once, and run any number of times.
 
+#[cfg(feature = "wgpu-31")]
+mod interop;
+
 use std::fmt;
 
 use crate::exec::end_recording;
@@ -72,13 +75,6 @@ impl<T> Recording<T> {
     /// Within another recording, it adds its calls to that.
     pub fn run(&self) -> Result<()> {
         self.replay.run(self.context.gpu()?)
-    }
-
-    /// Adds the calls to the caller's encoder, which belongs to the context's device, and so runs them when that is
-    /// submitted. Call treefold on what they read or write only after that submit.
-    #[cfg(feature = "wgpu-31")]
-    pub fn encode(&self, encoder: &mut crate::wgpu::CommandEncoder) -> Result<()> {
-        self.replay.encode(self.context.gpu()?, encoder)
     }
 
     /// What the calls returned. Its arrays hold the results of the last run; `copy()` keeps those of one run.
