@@ -67,9 +67,9 @@ pub use context::{Context, ContextRequest, CostModel, Counters, Device, Workload
 pub use error::{Error, Result};
 #[cfg(feature = "reduce")]
 pub use exec::Request;
-#[cfg(feature = "wgpu-31")]
-pub use gpu::wgpu;
 pub use gpu::{DeviceClass, DeviceInfo, Limits};
+#[cfg(feature = "wgpu-31")]
+pub use gpu::{Texels, wgpu};
 pub use half::{bf16, f16};
 #[cfg(feature = "gemm")]
 pub use kernels::gemm::{Gemm, MatMulInput, MatMulOperand, MatMulOutput};

@@ -14,6 +14,7 @@ mod recording;
 mod reduce;
 mod segmented;
 mod sparse;
+mod textures;
 mod vectors;
 
 use harness::Bench;
@@ -28,6 +29,7 @@ const FAMILIES: &[(&str, Family)] = &[
     ("gemm-types", gemm::types),
     ("map", map::expressions),
     ("views", map::views),
+    ("textures", textures::run),
     ("histogram", histogram::run),
     ("quantile", quantile::run),
     ("axes", axes::run),

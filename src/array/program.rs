@@ -110,9 +110,12 @@ impl Program {
         Program { nodes, constants: vec![Arc::new(value)], ..Program::default() }
     }
 
-    /// The input, if the program does nothing but load it.
+    /// The input, if the program does nothing but load it from plain memory. To load from a texture is to decode it, so
+    /// whatever needs elements in memory evaluates that first.
     pub(crate) fn as_load(&self) -> Option<&Input> {
-        matches!(self.nodes[..], [Node { op: Op::Load(_), .. }]).then(|| &self.inputs[0])
+        matches!(self.nodes[..], [Node { op: Op::Load(_), .. }])
+            .then(|| &self.inputs[0])
+            .filter(|input| input.storage.texture().is_none())
     }
 
     /// Roughly the arithmetic for each element.

@@ -7,7 +7,7 @@ use super::Host;
 use super::pending::Pending;
 use super::residence::Residence;
 use crate::context::Side;
-use crate::gpu::{Buffer, Gpu};
+use crate::gpu::{Buffer, Gpu, Texture};
 use crate::{Context, Error, Result};
 
 /// A copy made for the other side stays until the storage is written, which needs exclusive access.
@@ -15,6 +15,8 @@ pub(crate) struct Storage {
     bytes: usize,
     host: OnceLock<Host>,
     buffer: Residence,
+    /// The caller's, which stands in place of a buffer. Only a source can read it.
+    texture: Option<Box<Texture>>,
     failure: OnceLock<Error>,
     pub(super) pending: Mutex<Option<Pending>>,
     /// Bytes that calls have read since the last write, while the GPU had no copy.
@@ -27,6 +29,7 @@ impl Storage {
             bytes,
             host: OnceLock::new(),
             buffer: Residence::default(),
+            texture: None,
             failure: OnceLock::new(),
             pending: Mutex::new(None),
             read_on_host: AtomicU64::new(0),
@@ -42,6 +45,14 @@ impl Storage {
     pub(crate) fn on_gpu(buffer: Buffer, bytes: usize) -> Storage {
         let storage = Storage::empty(bytes);
         storage.move_to(buffer);
+        storage
+    }
+
+    /// `bytes` are those that its elements would take in a buffer.
+    #[cfg(feature = "wgpu-31")]
+    pub(crate) fn on_texture(texture: Texture, bytes: usize) -> Storage {
+        let mut storage = Storage::empty(bytes);
+        storage.texture = Some(Box::new(texture));
         storage
     }
 
@@ -64,8 +75,13 @@ impl Storage {
         self.host.get().is_some()
     }
 
+    /// Whether the GPU holds the data, in a buffer or a texture.
     pub(crate) fn has_buffer(&self) -> bool {
-        self.buffer.get().is_some()
+        self.buffer.get().is_some() || self.texture.is_some()
+    }
+
+    pub(crate) fn texture(&self) -> Option<&Texture> {
+        self.texture.as_deref()
     }
 
     /// The part of an upload that a call which reads `bytes` must pay for. It shares that with as many calls to come as
@@ -77,7 +93,7 @@ impl Storage {
 
     /// Whether its contents can change with no call of ours. Only a shader reads such storage, at its call.
     pub(crate) fn is_volatile(&self) -> bool {
-        self.resident().is_some_and(Buffer::is_volatile)
+        self.texture.is_some() || self.resident().is_some_and(Buffer::is_volatile)
     }
 
     /// The buffer, if it has one.

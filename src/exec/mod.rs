@@ -44,4 +44,6 @@ pub(crate) use tuning::Tunable;
 pub(crate) use tuning::TunedChoice;
 #[cfg(feature = "gemm")]
 pub(crate) use tuning::is_power_of_two_in;
+#[cfg(feature = "wgpu-31")]
+pub(crate) use write::write_sweep;
 pub(crate) use write::{write, write_whole};

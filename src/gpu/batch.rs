@@ -96,7 +96,6 @@ impl Gpu {
                     uniforms.extend(bytes);
                     Resource::Parameters(start as u64..uniforms.len() as u64)
                 }
-                #[cfg(feature = "wgpu-31")]
                 Binding::Texture(view) => Resource::Texture(view.clone()),
             };
             let group = Group::Unbound(launch.bindings.iter().map(place).collect());

@@ -18,7 +18,6 @@ pub(crate) enum Binding {
         writes: bool,
     },
     /// A view of the caller's texture.
-    #[cfg(feature = "wgpu-31")]
     Texture(wgpu::TextureView),
 }
 
@@ -70,7 +69,6 @@ pub(super) enum Resource {
     /// Bytes of the buffer that holds the parameters of the batch or the recording.
     Parameters(Range<u64>),
     Buffer(wgpu::Buffer, Range<u64>),
-    #[cfg(feature = "wgpu-31")]
     Texture(wgpu::TextureView),
 }
 
@@ -140,7 +138,6 @@ impl Command {
             let resource = match resource {
                 Resource::Parameters(bytes) => part(parameters, bytes),
                 Resource::Buffer(buffer, bytes) => part(buffer, bytes),
-                #[cfg(feature = "wgpu-31")]
                 Resource::Texture(view) => wgpu::BindingResource::TextureView(view),
             };
             wgpu::BindGroupEntry { binding, resource }

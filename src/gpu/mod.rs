@@ -27,6 +27,8 @@ mod shader;
 #[cfg(test)]
 pub(crate) mod stand_in;
 mod submit;
+#[cfg_attr(not(feature = "wgpu-31"), expect(dead_code))]
+mod texture;
 mod timestamps;
 mod transfer;
 
@@ -49,6 +51,11 @@ pub(crate) use pace::WORK_PER_BYTE;
 pub(crate) use pipeline::Kernel;
 pub(crate) use replay::Replay;
 pub(crate) use shader::{Extension, Shader, include_wgsl};
+#[cfg(feature = "wgpu-31")]
+pub use texture::Texels;
+#[cfg(feature = "wgpu-31")]
+pub(crate) use texture::{Destination, Route};
+pub(crate) use texture::{Encoding, Texture, TextureKey};
 #[cfg(feature = "reduce")]
 pub(crate) use transfer::Fence;
 

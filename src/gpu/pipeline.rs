@@ -115,10 +115,10 @@ impl Gpu {
         #[cfg(not(target_arch = "wasm32"))]
         dump(name, shader);
         let bindings = shader.bindings();
-        let entry = |&(binding, ty): &(u32, wgpu::BufferBindingType)| wgpu::BindGroupLayoutEntry {
+        let entry = |&(binding, ty): &(u32, wgpu::BindingType)| wgpu::BindGroupLayoutEntry {
             binding,
             visibility: wgpu::ShaderStages::COMPUTE,
-            ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None },
+            ty,
             count: None,
         };
         let entries: Vec<_> = bindings.iter().map(entry).collect();

@@ -32,6 +32,8 @@ pub(crate) struct Shader {
     /// The shared pieces already in `body`, each with what stands for its dollar signs.
     included: Vec<(&'static str, &'static str)>,
     pub(super) body: String,
+    /// The bindings in `body` that are no buffers.
+    textures: Vec<(u32, wgpu::BindingType)>,
 }
 
 impl Shader {
@@ -55,6 +57,12 @@ impl Shader {
     #[cfg(feature = "gemm")]
     pub(crate) fn alias(&mut self, name: &str, wgsl_type: &str) -> &mut Shader {
         self.line(format_args!("alias {name} = {wgsl_type};"))
+    }
+
+    /// Declares a texture, given its name and type as WGSL has them.
+    pub(super) fn texture(&mut self, binding: usize, kind: wgpu::BindingType, variable: std::fmt::Arguments<'_>) {
+        self.textures.push((binding as u32, kind));
+        self.line(format_args!("@group(0) @binding({binding}) var {variable};"));
     }
 
     /// Appends a file of `shaders/`, unless it is there already. Declarations may come in any order in WGSL.
@@ -94,15 +102,17 @@ impl Shader {
     }
 
     /// The bindings that the text declares, by ascending number. Unlike wgpu's own layouts, it keeps unused ones.
-    pub(super) fn bindings(&self) -> Vec<(u32, wgpu::BufferBindingType)> {
+    pub(super) fn bindings(&self) -> Vec<(u32, wgpu::BindingType)> {
         let mut bindings = Vec::new();
         for declaration in self.body.split("@binding(").skip(1) {
             let Some((number, rest)) = declaration.split_once(')') else { continue };
             let (Ok(number), Some((space, _))) = (number.parse(), rest.split_once('>')) else { continue };
-            let kind = match space.contains("uniform") {
+            let ty = match space.contains("uniform") {
                 true => wgpu::BufferBindingType::Uniform,
                 false => wgpu::BufferBindingType::Storage { read_only: !space.contains("read_write") },
             };
+            let buffer = wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
+            let kind = self.textures.iter().find(|texture| texture.0 == number).map_or(buffer, |texture| texture.1);
             bindings.insert(bindings.partition_point(|&(other, _)| other < number), (number, kind));
         }
         bindings

@@ -1,5 +1,7 @@
 //! Lets a test run the dispatches of its thread in place of the driver.
 
+mod texture;
+
 use std::cell::RefCell;
 
 use super::{Binding, Gpu, Kernel, Launch, Shader};
@@ -86,15 +88,16 @@ impl Gpu {
                 let mut copy = vec![0; (bytes.end - bytes.start) as usize];
                 self.read_into(buffer, bytes.start, &mut copy).wait().map(|()| copy)
             }
-            #[cfg(feature = "wgpu-31")]
-            Binding::Texture(_) => Err(Error::Unsupported("a stand-in takes no texture".into())),
+            Binding::Texture(view) => self.texture_contents(view.texture()),
         };
         let bindings = launch.bindings.iter().map(contents).collect::<Result<_>>()?;
         let mut dispatch = Dispatch { kernel, shader, workgroups: launch.workgroups, bindings };
         stand_in(&mut dispatch).map_err(Error::Driver)?;
         for (binding, contents) in launch.bindings.iter().zip(&dispatch.bindings) {
-            if let Binding::Storage { buffer, bytes, writes: true } = binding {
-                self.write(buffer, bytes.start, contents)?;
+            match binding {
+                Binding::Storage { buffer, bytes, writes: true } => self.write(buffer, bytes.start, contents)?,
+                Binding::Texture(view) => self.restore_texture(view.texture(), contents),
+                _ => {}
             }
         }
         Ok(())

@@ -13,6 +13,8 @@ pub(crate) mod reduce;
 mod sample;
 #[cfg(feature = "sparse")]
 pub(crate) mod sparse;
+#[cfg(feature = "wgpu-31")]
+mod texture;
 #[cfg(feature = "vectors")]
 pub(crate) mod vectors;
 

@@ -35,6 +35,7 @@ macro_rules! families {
 
 families! {
     views: jobs::arrays::views,
+    textures: jobs::textures::textures,
     integers: jobs::operations::integers,
     floats: jobs::operations::floats,
     casts: jobs::operations::casts,

@@ -25,6 +25,7 @@ mod several_gpus;
 mod sparse;
 mod stats;
 mod support;
+mod textures;
 mod tune;
 mod untyped;
 mod vectors;

@@ -3,6 +3,7 @@
 use naga::{BinaryOperator as B, Expression, Handle, Literal, MathFunction as M, RelationalFunction, Scalar};
 
 use super::place::Place;
+use super::texture::Texel;
 use super::{Call, Lowering, Value};
 use crate::arithmetic::{Operation, Word};
 use crate::code::Register;
@@ -87,10 +88,7 @@ impl<'a> Lowering<'a> {
         call: &mut Call<'a>,
         handle: Handle<Expression>,
     ) -> Result<(Place, naga::TypeInner)> {
-        match self.value(call, handle)? {
-            Value::Pointer(place) => Ok((place, self.pointee(self.type_of(call, handle)))),
-            Value::Scalars(_) => Err(Finding::unsupported("a value as a pointer")),
-        }
+        Ok((self.value(call, handle)?.into_place()?, self.pointee(self.type_of(call, handle))))
     }
 
     fn access(
@@ -122,6 +120,9 @@ impl<'a> Lowering<'a> {
             Expression::Load { pointer } => {
                 let (place, ty) = self.place(call, pointer)?;
                 Ok(self.load(&place, &ty))
+            }
+            Expression::ImageLoad { image, coordinate, array_index, sample: None, level } => {
+                self.load_texel(call, Texel { image, coordinate, array_index, level })
             }
             Expression::ArrayLength(array) => {
                 let (place, ty) = self.place(call, array)?;

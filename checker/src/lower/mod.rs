@@ -5,12 +5,15 @@ mod collective;
 mod expression;
 mod place;
 mod statement;
+mod texture;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
 use naga::valid::{Capabilities, FunctionInfo, ModuleInfo, ValidationFlags, Validator};
-use naga::{AddressSpace, Binding, Expression, Function, Handle, Module, Scalar, Type, TypeInner};
+use naga::{
+    AddressSpace, Binding, Expression, Function, Handle, ImageClass, Module, Scalar, StorageAccess, Type, TypeInner,
+};
 
 use self::builder::Builder;
 use self::place::Place;
@@ -22,6 +25,16 @@ enum Value {
     /// The scalars of a value of any type, in the order of their addresses.
     Scalars(Vec<Register>),
     Pointer(Place),
+}
+
+impl Value {
+    /// Where a pointer points, or where a texture lies.
+    fn into_place(self) -> Result<Place> {
+        match self {
+            Value::Pointer(place) => Ok(place),
+            Value::Scalars(_) => Err(Finding::unsupported("a value as a pointer")),
+        }
+    }
 }
 
 struct Lowering<'a> {
@@ -101,7 +114,14 @@ impl<'a> Lowering<'a> {
         let mut memories = Vec::new();
         for (_, global) in globals.iter() {
             let ty = self.inner(global.ty);
-            let place = match global.space {
+            let (space, grain) = match *ty {
+                TypeInner::Image { class: ImageClass::Storage { access, .. }, .. } => {
+                    (AddressSpace::Storage { access }, 4)
+                }
+                TypeInner::Image { .. } => (AddressSpace::Storage { access: StorageAccess::LOAD }, 4),
+                _ => (global.space, self.scalars_in(ty).iter().map(|&(_, bytes)| bytes).min().unwrap_or(4)),
+            };
+            let place = match space {
                 AddressSpace::Private => {
                     let initial = global.init.map_or_else(|| Ok(None), |init| self.constant(init).map(Some))?;
                     self.new_variable(ty, initial)
@@ -110,10 +130,10 @@ impl<'a> Lowering<'a> {
                     let bindings = globals.iter().filter_map(|(_, other)| other.binding);
                     memories.push(Declaration {
                         name: global.name.clone().unwrap_or_default(),
-                        space: global.space,
+                        space,
                         binding: global.binding.map(|own| bindings.filter(|other| *other < own).count()),
                         bytes: ty.size(self.module.to_ctx()) as usize,
-                        grain: self.scalars_in(ty).iter().map(|&(_, bytes)| bytes).min().unwrap_or(4),
+                        grain,
                         exemptions: Vec::new(),
                     });
                     self.in_memory(memories.len() - 1)

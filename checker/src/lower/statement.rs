@@ -5,6 +5,7 @@ use naga::{
     SwitchCase, SwitchValue,
 };
 
+use super::texture::Texel;
 use super::{Call, Lowering, Value};
 use crate::arithmetic::{self, Operation, Word};
 use crate::code::{Action, Instruction, Register};
@@ -139,6 +140,9 @@ impl<'a> Lowering<'a> {
             Statement::ControlBarrier(barrier) if !barrier.contains(Barrier::SUB_GROUP) => {
                 self.code.push(Instruction::Barrier(barrier));
                 return Ok(());
+            }
+            Statement::ImageStore { image, coordinate, array_index, value } => {
+                return self.store_texel(call, Texel { image, coordinate, array_index, level: None }, value);
             }
             Statement::CooperativeStore { target, data } => return self.store_matrix(call, target, data),
             Statement::Call { function, ref arguments, result } => {

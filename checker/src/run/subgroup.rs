@@ -151,9 +151,9 @@ impl Subgroup {
                 self.copy(|own, lane| (variable.start + own.get(index, lane) as usize, from));
             }
             Instruction::Require { value, limit, fault } => {
-                let limit = self.get(limit, 0);
-                if let Some(&lane) = self.active.iter().find(|&&lane| self.get(value, lane) >= limit) {
-                    let (invocation, value) = (self.invocations[lane], self.get(value, lane));
+                if let Some(&lane) = self.active.iter().find(|&&lane| self.get(value, lane) >= self.get(limit, lane)) {
+                    let (invocation, value, limit) =
+                        (self.invocations[lane], self.get(value, lane), self.get(limit, lane));
                     let what = if fault == Fault::WideShift { "shift count" } else { "index" };
                     let message = format!("invocation {invocation} has the {what} {value}, which is not below {limit}");
                     return Err(Finding::new(fault, message));

@@ -152,3 +152,23 @@ fn what_cannot_run_is_refused() {
     assert_eq!(fault("out[i] = 1.5;"), Some(Invalid));
     assert_eq!(fault("out[i] = u32((mat2x2(1.0, 2.0, 3.0, f32(i)) * vec2(1.0)).x);"), Some(Unsupported));
 }
+
+#[test]
+fn a_texel_is_checked_by_each_coordinate_and_for_races() {
+    let textures = "@group(0) @binding(1) var from_texels: texture_2d<u32>;
+        @group(0) @binding(2) var to_texels: texture_storage_2d<r32uint, write>;";
+    let outcome = |body: &str| {
+        let words = [64u32, 2, 1, 1].into_iter().chain(0..64 * 2 * 4);
+        let texture: Vec<u8> = words.flat_map(u32::to_le_bytes).collect();
+        let (mut bindings, schedule) = ([vec![0; 256], texture.clone(), texture], Schedule { width: 8, shuffle: None });
+        let ran = program(textures, body).unwrap().run([1; 3], &mut bindings, schedule, &mut Default::default());
+        ran.map(|()| bindings[2][16 + 5 * 16]).map_err(|finding| finding.fault)
+    };
+    let moved =
+        |to: &str, from: &str| outcome(&format!("textureStore(to_texels, {to}, textureLoad(from_texels, {from}));"));
+    assert_eq!(moved("vec2(i, 0u)", "vec2(63u - i, 0u), 0"), Ok(4 * 58));
+    assert_eq!(moved("vec2(i, 0u)", "vec2(i + 1u, 0u), 0"), Err(OutOfBounds));
+    assert_eq!(moved("vec2(i, 0u)", "vec2(i, 0u), 1"), Err(OutOfBounds));
+    assert_eq!(moved("vec2(i, 2u)", "vec2(i, 0u), 0"), Err(OutOfBounds));
+    assert_eq!(moved("vec2(i / 2u, 0u)", "vec2(i, 0u), 0"), Err(Race));
+}

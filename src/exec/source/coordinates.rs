@@ -77,19 +77,17 @@ impl GpuSource<'_> {
     /// The key and the bindings of a source that fits them.
     #[cfg(feature = "gemm")]
     pub(crate) fn by_coordinates(&self, reading: ByCoordinates) -> (SourceKey, Vec<Binding>) {
-        let mut inputs = Vec::new();
-        for (operand, (memory, layout)) in self.operands().enumerate() {
+        let mut inputs = self.bounds(&|operand, memory, layout| {
             let is_packed = self.is_packed(operand, reading.along);
-            let access = match memory.writes {
+            match memory.writes {
                 // A packed store writes whole quads, so each must lie within a row.
                 true if is_packed && layout.shape[reading.along].is_multiple_of(4) => Access::Rows,
                 false if is_packed => Access::Rows,
                 false if layout.span().len() == 1 => Access::Single,
                 false if layout.strides[reading.along] == 0 => Access::Repeated,
                 _ => Access::Strided,
-            };
-            inputs.push(Bound { dtype: memory.dtype, access });
-        }
+            }
+        });
         let sink = self.has_sink().then(|| inputs.pop()).flatten();
         let key = SourceKey {
             nodes: self.program.nodes.clone(),

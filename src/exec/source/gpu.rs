@@ -1,25 +1,42 @@
-//! A source on the GPU: the buffers that it binds, and the parameters of its shader.
+//! A source on the GPU: the buffers and textures that it binds, and the parameters of its shader.
 
 use std::ops::Range;
 
+use super::texture::TexelLoads;
+use super::wgsl::{Access, Bound};
 use crate::array::{Layout, Op, Program};
 use crate::exec::{Region, bytes_to_bind};
-use crate::gpu::{Binding, Buffer, Gpu};
+use crate::gpu::{Binding, Buffer, Gpu, Texture};
 use crate::{DType, Result};
 
-/// The buffer of an input, or of the sink.
+#[derive(Clone, Copy)]
+enum Resource<'a> {
+    Buffer(&'a Buffer),
+    Texture(&'a Texture),
+}
+
+/// What holds an input, or the sink.
 #[derive(Clone, Copy)]
 pub(super) struct Memory<'a> {
-    buffer: &'a Buffer,
+    resource: Resource<'a>,
     pub(super) dtype: DType,
     pub(super) writes: bool,
 }
 
-impl Memory<'_> {
-    /// The bytes to bind for the elements of `layout`: whole quads, as far as the buffer has them.
+impl<'a> Memory<'a> {
+    fn texture(&self) -> Option<&'a Texture> {
+        if let Resource::Texture(texture) = self.resource { Some(texture) } else { None }
+    }
+
+    /// The bytes to bind for the elements of `layout`: whole quads, as far as the buffer has them. A texture is bound
+    /// from its start, and has any quad.
     pub(super) fn bytes(&self, gpu: &Gpu, layout: &Layout) -> Range<u64> {
         let span = layout.span();
-        bytes_to_bind(gpu, self.buffer, span.start..span.end.next_multiple_of(4), self.dtype.size())
+        let (quads, size) = (span.start..span.end.next_multiple_of(4), self.dtype.size());
+        match self.resource {
+            Resource::Buffer(buffer) => bytes_to_bind(gpu, buffer, quads, size),
+            Resource::Texture(_) => 0..(quads.end as u64 * size as u64).next_multiple_of(16),
+        }
     }
 }
 
@@ -41,11 +58,15 @@ impl<'a> GpuSource<'a> {
     ) -> Result<GpuSource<'a>> {
         let (mut memories, mut layouts) = (Vec::new(), Vec::new());
         for input in &program.inputs {
-            memories.push(Memory { buffer: input.storage.buffer(gpu)?, dtype: input.dtype, writes: false });
+            let resource = match input.storage.texture() {
+                Some(texture) => Resource::Texture(texture),
+                None => Resource::Buffer(input.storage.buffer(gpu)?),
+            };
+            memories.push(Memory { resource, dtype: input.dtype, writes: false });
             layouts.push(input.layout.clone());
         }
         if let Some((buffer, dtype, layout)) = sink {
-            memories.push(Memory { buffer, dtype, writes: true });
+            memories.push(Memory { resource: Resource::Buffer(buffer), dtype, writes: true });
             layouts.push(layout.clone());
         }
         Ok(GpuSource { gpu, program, memories, layouts })
@@ -61,6 +82,21 @@ impl<'a> GpuSource<'a> {
         self.memories.iter().zip(&self.layouts)
     }
 
+    /// How the shader reaches each operand, given the access that suits its position, memory and layout.
+    pub(super) fn bounds(&self, access: &dyn Fn(usize, &Memory<'_>, &Layout) -> Access) -> Vec<Bound> {
+        let mut bounds = Vec::with_capacity(self.memories.len());
+        for (operand, (memory, layout)) in self.operands().enumerate() {
+            let access = access(operand, memory, layout);
+            let earlier = self
+                .operands()
+                .zip(&bounds)
+                .map(|((memory, layout), bound): (_, &Bound)| (memory.texture(), layout, bound.access));
+            let texels = memory.texture().map(|texture| TexelLoads::new(texture, layout, access, earlier));
+            bounds.push(Bound { dtype: memory.dtype, access, texels });
+        }
+        bounds
+    }
+
     pub(super) fn has_sink(&self) -> bool {
         self.memories.len() > self.program.inputs.len()
     }
@@ -69,20 +105,27 @@ impl<'a> GpuSource<'a> {
     pub(crate) fn axis_beyond_binding(&self) -> Option<usize> {
         let (_, layout) = self.operands().find(|(memory, layout)| {
             let bytes = memory.bytes(self.gpu, layout);
-            bytes.end - bytes.start > self.gpu.caps.max_binding
+            memory.texture().is_none() && bytes.end - bytes.start > self.gpu.caps.max_binding
         })?;
         (0..layout.shape.len()).max_by_key(|&axis| (layout.shape[axis] - 1) * layout.strides[axis].unsigned_abs())
     }
 
-    /// The shader's `Source` struct, which starts with `words` and has strides for `rank` axes, and then the buffers.
+    /// The shader's `Source` struct, which starts with `words` and has strides for `rank` axes, and then the operands.
     pub(super) fn bindings(&self, mut words: Vec<u32>, rank: usize, first_index: usize) -> Vec<Binding> {
         let mut bindings = Vec::new();
         for (memory, layout) in self.operands() {
-            let (Memory { buffer, dtype, writes }, bytes) = (*memory, memory.bytes(self.gpu, layout));
+            let (Memory { resource, dtype, writes }, bytes) = (*memory, memory.bytes(self.gpu, layout));
             words.push((layout.offset as u64 - bytes.start / dtype.size() as u64) as u32);
             // A negative stride wraps, and so does the shader's arithmetic.
             words.extend(layout.strides[..rank].iter().map(|&stride| stride as u32));
-            bindings.push(if writes { buffer.write_range(bytes) } else { buffer.read_range(bytes) });
+            bindings.push(match resource {
+                Resource::Buffer(buffer) if writes => buffer.write_range(bytes),
+                Resource::Buffer(buffer) => buffer.read_range(bytes),
+                Resource::Texture(texture) => {
+                    words.extend(TexelLoads::words(texture));
+                    texture.binding()
+                }
+            });
         }
         for node in &self.program.nodes {
             let bits = match node.op {

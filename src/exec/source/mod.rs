@@ -11,6 +11,7 @@ mod inputs;
 #[cfg(feature = "reduce")]
 mod placing;
 mod side;
+mod texture;
 mod wgsl;
 mod wgsl_op;
 mod window;
@@ -42,6 +43,8 @@ pub(crate) struct Source {
     /// The node of each array, and then that of the mask if `masked`.
     roots: Vec<usize>,
     masked: bool,
+    /// The type of the sink's elements, if there is one.
+    stored: DType,
 }
 
 impl Source {
@@ -66,6 +69,7 @@ impl Source {
             program,
             roots,
             masked: mask.is_some(),
+            stored: first.dtype(),
         })
     }
 
@@ -74,6 +78,12 @@ impl Source {
         self.program.inputs.iter_mut().for_each(|input| input.layout = view(&input.layout));
         self.shape = view(&Layout::row_major(&self.shape)).shape;
         self
+    }
+
+    /// For a kernel that stores another type than its first array has.
+    #[cfg(feature = "wgpu-31")]
+    pub(crate) fn stored_as(self, stored: DType) -> Source {
+        Source { stored, ..self }
     }
 
     /// The layout of each input.

@@ -43,7 +43,8 @@ pub(crate) fn choose_side(
     };
     context.choose(call, &kernel, work, &|gpu| {
         programs.iter().try_for_each(|program| check_inputs(context, program, KERNEL_BINDINGS))?;
-        inputs().try_for_each(|input| gpu.check_size(input.storage.bytes() as u64))?;
+        let mut in_buffers = inputs().filter(|input| input.storage.texture().is_none());
+        in_buffers.try_for_each(|input| gpu.check_size(input.storage.bytes() as u64))?;
         programs.iter().try_for_each(|program| wgsl_op::check(&program.nodes, &gpu.caps))?;
         gpu_can(gpu)?;
         // Uploading now leaves the CPU a call whose inputs find no room. Other failures come again when it runs.

@@ -5,6 +5,7 @@
 //! the first of the four; lanes that are masked or past the end are not `live`, and hold any bits. The skeleton calls
 //! `visit_group(index, whole)` only for groups that exist; a constant `whole` promises that none of it is past the end.
 
+use super::texture::TexelLoads;
 use super::{ByCoordinates, Indexing, wgsl_op};
 use crate::DType;
 use crate::array::{Node, Op};
@@ -33,6 +34,8 @@ pub(super) enum Access {
 pub(super) struct Bound {
     pub(super) dtype: DType,
     pub(super) access: Access,
+    /// `None` for a buffer.
+    pub(super) texels: Option<TexelLoads>,
 }
 
 impl Bound {
@@ -96,7 +99,8 @@ impl SourceKey {
     /// Elements in a group: as many as fill 16 bytes of the widest type, so that neighbours load neighbouring bytes.
     pub(crate) fn group(&self) -> usize {
         let widest = self.nodes.iter().map(|node| node.dtype.size()).max().unwrap_or(4);
-        if self.rank > 0 || self.indexing.is_some() { 4 } else { (16 / widest).max(4) }
+        let has_texture = self.inputs.iter().any(|input| input.texels.is_some());
+        if self.rank > 0 || self.indexing.is_some() || has_texture { 4 } else { (16 / widest).max(4) }
     }
 
     /// Whether `visit_group` is little more than its loads.
@@ -156,6 +160,9 @@ impl SourceKey {
         for operand in 0..self.inputs.len() + usize::from(self.sink.is_some()) {
             fields += &format!("start{operand}: u32, ");
             (0..self.rank).for_each(|axis| fields += &format!("stride{operand}_{axis}: u32, "));
+            if self.inputs.get(operand).is_some_and(|input| input.texels.is_some()) {
+                fields += &TexelLoads::fields(operand);
+            }
         }
         for (position, node) in self.nodes.iter().enumerate() {
             if matches!(node.op, Op::Constant(_) | Op::Index) {
@@ -165,6 +172,11 @@ impl SourceKey {
         shader.line(format_args!("struct {prefix}Source {{ {fields}}}"));
         shader.line(format_args!("@group(0) @binding({first_binding}) var<uniform> {prefix}source: {prefix}Source;"));
         for (index, input) in self.inputs.iter().enumerate() {
+            let binding = first_binding + 1 + index;
+            if let Some(texels) = input.texels {
+                texels.declare(shader, prefix, index, binding);
+                continue;
+            }
             let element = match input.dtype.size() * if input.moves_quads() { self.group() } else { 1 } {
                 ..=4 => "u32",
                 8 => "vec2<u32>",
@@ -174,7 +186,6 @@ impl SourceKey {
                 Some(native) if input.moves_quads() => format!("vec4<{native}>"),
                 native => native.unwrap_or(element).into(),
             };
-            let binding = first_binding + 1 + index;
             shader.line(format_args!(
                 "@group(0) @binding({binding}) var<storage> {prefix}input{index}: array<{element}>;"
             ));
@@ -242,6 +253,7 @@ impl SourceKey {
         shader.line(format_args!("    let {at} = {};", self.position(index, input, 0)));
         let each = |divisor: usize| ["x", "y", "z", "w"].map(|lane| format!("{name}[{at}.{lane} / {divisor}u]"));
         let value = match (input.access, size) {
+            _ if let Some(texels) = input.texels => texels.write(shader, self.namespace().0, index, input),
             (Access::Packed, 8) => {
                 // The binding ends with the last element's 16 bytes, which may be a group's first half.
                 let second = format!("min({at} + 2u, source.start{index} + source.len - 1u)");
@@ -268,6 +280,7 @@ impl SourceKey {
         for (position, node) in self.nodes.iter().enumerate() {
             let wide = format!("Quad64(vec4({prefix}source.lo{position}), vec4({prefix}source.hi{position}))");
             let value = match node.op {
+                Op::Load(input) if self.inputs[input].texels.is_some() => format!("raw{input}"),
                 Op::Load(input) => widened(node.dtype, self.loaded(input, quad)),
                 Op::Previous => widened(node.dtype, "fetch_output(op_sink_at)".into()),
                 Op::Given => "given".into(),

@@ -1,7 +1,7 @@
 //! Cutting a source into windows, each within the limits of one dispatch.
 
 use super::gpu::Memory;
-use super::wgsl::{Access, Bound, SourceKey};
+use super::wgsl::{Access, SourceKey};
 use super::{ByCoordinates, GpuSource, Source};
 use crate::Result;
 use crate::array::Layout;
@@ -31,7 +31,7 @@ pub(crate) struct Window {
     /// For `Launch::work`.
     pub(crate) work: u64,
     /// Maps an element's index in the window to its row-major index in the source. It keeps their order.
-    #[cfg_attr(not(feature = "reduce"), expect(dead_code))]
+    #[cfg_attr(not(any(feature = "reduce", feature = "wgpu-31")), expect(dead_code))]
     pub(crate) indices: Layout,
 }
 
@@ -94,7 +94,7 @@ impl Source {
 
     /// Its last layout is that of the row-major indices, which are cut and collapsed with the others.
     fn on_gpu<'a>(&'a self, gpu: &'a Gpu, plan: &WindowPlan<'a>) -> Result<GpuSource<'a>> {
-        let sink = plan.sink.map(|(buffer, layout)| (buffer, self.dtype(0), layout));
+        let sink = plan.sink.map(|(buffer, layout)| (buffer, self.stored, layout));
         let mut source = GpuSource::new(gpu, &self.program, sink)?;
         source.layouts.push(Layout::row_major(&self.shape));
         Ok(source)
@@ -111,11 +111,7 @@ impl Source {
         let indices = source.layouts.pop().unwrap_or_else(|| Layout::row_major(&self.shape));
         let rank = indices.shape.len();
         let whole_quads = rank > 1 && indices.shape[rank - 1].is_multiple_of(4) && indexing != Some(Indexing::Any);
-        let bound = |(memory, layout): (&Memory<'_>, &Layout)| Bound {
-            dtype: memory.dtype,
-            access: access(source.gpu, memory, layout, whole_quads, indexing),
-        };
-        let mut inputs: Vec<_> = source.operands().map(bound).collect();
+        let mut inputs = source.bounds(&|_, memory, layout| access(source.gpu, memory, layout, whole_quads, indexing));
         let needs_coordinates = inputs.iter().any(|input| !matches!(input.access, Access::Packed | Access::Single));
         let sink = source.has_sink().then(|| inputs.pop()).flatten();
         let key = SourceKey {

@@ -6,6 +6,9 @@ mod tuning;
 
 use futures_util::future::BoxFuture;
 
+#[cfg(feature = "wgpu-31")]
+pub(crate) use tuning::sweep as write_sweep;
+
 use super::{Source, Target};
 use crate::array::Layout;
 use crate::{DynArray, Result};

@@ -3,7 +3,7 @@
 use crate::exec::Sweep;
 use crate::gpu::{DeviceClass, Gpu};
 
-pub(super) fn sweep(gpu: &Gpu) -> Sweep {
+pub(crate) fn sweep(gpu: &Gpu) -> Sweep {
     let sweep = match gpu.info.class() {
         // A software driver runs one vector of invocations to its end, so only a narrow workgroup reads in order.
         DeviceClass::Software => {

@@ -96,7 +96,9 @@ impl DynArray {
         for part in self.parts() {
             for input in &part.program()?.inputs {
                 input.storage.make_ready(self.context(), Side::Gpu).await?;
-                input.storage.buffer(gpu)?;
+                if !input.storage.has_buffer() {
+                    input.storage.buffer(gpu)?;
+                }
             }
         }
         Ok(())
