@@ -76,7 +76,7 @@ pub use kernels::gemm::{Gemm, MatMulInput, MatMulOperand, MatMulOutput};
 #[cfg(feature = "histogram")]
 pub use kernels::histogram::{Bins, Histogram};
 #[cfg(feature = "histogram")]
-pub use kernels::quantile::{Mode, QuantileMethod, QuantileSearch, QuantileTally};
+pub use kernels::quantile::{Mode, QuantileMethod, QuantileSearch, QuantileTally, Ranking};
 #[cfg(feature = "reduce")]
 pub use kernels::reduce::{Along, Reducing, ReductionOp, Segments};
 #[cfg(feature = "sparse")]

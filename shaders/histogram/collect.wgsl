@@ -4,7 +4,7 @@ fn begin() {}
 
 fn keep(position: u32, kept: u32, lo: u32, hi: u32) {
     if kept == 1u && position < parameters.room {
-        let word = 1u + position * select(1u, 2u, WIDE);
+        let word = 1u + position * KEY_WORDS;
         atomicStore(&table.cells[word], lo);
         if WIDE {
             atomicStore(&table.cells[word + 1u], hi);

@@ -15,6 +15,7 @@ mod missing;
 mod names;
 mod normalize;
 mod quantile;
+mod quantile_arrays;
 mod quantile_memory;
 mod reduce;
 mod reference;

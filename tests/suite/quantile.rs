@@ -10,7 +10,7 @@ use crate::support::{all_contexts, both_sides, cpu, discrete_gpu, for_each_numbe
 
 const PROBABILITIES: [f64; 5] = [0.98, 0.0, 0.5, 1.0, 0.02];
 
-fn sorted<T: Element>(values: &[T]) -> Vec<T> {
+pub fn sorted<T: Element>(values: &[T]) -> Vec<T> {
     let mut sorted: Vec<T> = values.iter().copied().filter(|&value| !widen(value).is_nan()).collect();
     sorted.sort_unstable_by(|a, b| a.partial_cmp(b).unwrap());
     sorted
@@ -68,17 +68,21 @@ fn tally_of(search: &QuantileSearch, values: &[f32]) -> QuantileTally {
     stream.finish().wait().unwrap()
 }
 
+#[derive(serde::Deserialize)]
+pub struct NumpyCase {
+    pub values: Vec<f64>,
+    pub probabilities: Vec<f64>,
+    pub median: f64,
+    pub quantiles: std::collections::HashMap<String, Vec<f64>>,
+}
+
+pub fn numpy_cases() -> Vec<NumpyCase> {
+    serde_json::from_str(include_str!("../data/quantiles.json")).unwrap()
+}
+
 #[test]
 fn every_method_has_the_bits_of_numpy() {
-    #[derive(serde::Deserialize)]
-    struct Case {
-        values: Vec<f64>,
-        probabilities: Vec<f64>,
-        median: f64,
-        quantiles: std::collections::HashMap<String, Vec<f64>>,
-    }
-    let cases: Vec<Case> = serde_json::from_str(include_str!("../data/quantiles.json")).unwrap();
-    for (case, ctx) in cases.iter().flat_map(|case| both_sides().map(|ctx| (case, ctx))) {
+    for (case, ctx) in numpy_cases().iter().flat_map(|case| both_sides().map(|ctx| (case, ctx))) {
         let x = ctx.array(&case.values).unwrap();
         assert_eq!(x.median().wait().unwrap(), case.median);
         assert_eq!(case.quantiles.len(), QuantileMethod::ALL.len());

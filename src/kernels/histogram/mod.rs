@@ -8,8 +8,11 @@ mod estimate;
 #[cfg(feature = "serde")]
 pub(super) mod format;
 mod gpu;
+pub(super) mod part;
+pub(super) mod pass;
 mod passes;
 mod rule;
+pub(super) mod stage;
 mod tuning;
 
 pub use bins::Bins;
@@ -19,6 +22,7 @@ pub use counts::Histogram;
 pub(super) use cpu::numbers;
 pub(super) use passes::Passes;
 pub(crate) use rule::{Digits, Rule, Tally};
+pub(super) use rule::{NO_KEYS, operations_to_search};
 
 use super::Sample;
 use super::reduce::exact::summarise;
@@ -68,6 +72,6 @@ async fn histogram(sample: Sample, mut bins: Bins) -> Result<Histogram> {
         bins = bins.fit(&summarise(sample.clone()).await?)?;
     }
     let edges = bins.into_edges()?;
-    let tally = Passes::over(sample).count("histogram", rule_for(&edges, dtype.lane())).await?;
+    let tally = Passes::over(&sample)?.count("histogram", rule_for(&edges, dtype.lane())).await?;
     Ok(Histogram::new(edges, tally))
 }

@@ -5,7 +5,7 @@ use crate::numeric::KeyRange;
 use crate::{Error, Result};
 
 /// The range that holds no key.
-pub(super) const NO_KEYS: KeyRange = KeyRange { first: 1, last: 0 };
+pub(crate) const NO_KEYS: KeyRange = KeyRange { first: 1, last: 0 };
 
 /// How keys map to the cells of a table.
 #[derive(Debug, Clone, PartialEq)]
@@ -42,8 +42,13 @@ impl Rule {
             Rule::Edges { starts, .. } => starts.len(),
             Rule::Digits(Digits { ranges, .. }) | Rule::Collect { ranges, .. } => ranges.len(),
         };
-        32 + 8 * u64::from(searched.max(1).ilog2())
+        operations_to_search(searched)
     }
+}
+
+/// Roughly the operations for each element of a pass that searches so many bounds.
+pub(crate) fn operations_to_search(bounds: usize) -> u64 {
+    32 + 8 * u64::from(bounds.max(1).ilog2())
 }
 
 /// The outcome of a pass.

@@ -1,6 +1,7 @@
 //! NumPy's quantile methods: which ranks a probability needs, and how their values combine.
 
 use crate::names::names;
+use crate::{DType, Error, Result, Scalar};
 
 /// How a quantile is read from the sorted values: the methods of `numpy.quantile`, under their names there.
 ///
@@ -64,30 +65,57 @@ pub(super) struct Position {
 impl QuantileMethod {
     /// `count` is at least 1. The operations are NumPy's, in its order, so that they round alike.
     pub(super) fn position(self, probability: f64, count: u64) -> Position {
-        let (n, q) = (count as f64, probability);
-        let plotting = |alpha: f64, beta: f64| n * q + (alpha + q * (1.0 - alpha - beta)) - 1.0;
-        let (cdf, linear) = (n * q - 1.0, (n - 1.0) * q);
-        let index = match self {
-            QuantileMethod::InvertedCdf => cdf.ceil(),
-            QuantileMethod::AveragedInvertedCdf if cdf == cdf.floor() => cdf + 0.5,
-            QuantileMethod::AveragedInvertedCdf => cdf.ceil(),
-            QuantileMethod::ClosestObservation if (cdf - 0.5) % 2.0 == 1.0 => cdf - 0.5,
-            QuantileMethod::ClosestObservation => (cdf - 0.5).floor() + 1.0,
-            QuantileMethod::InterpolatedInvertedCdf => plotting(0.0, 1.0),
-            QuantileMethod::Hazen => plotting(0.5, 0.5),
-            QuantileMethod::Weibull => plotting(0.0, 0.0),
-            QuantileMethod::Linear => linear,
-            QuantileMethod::MedianUnbiased => plotting(1.0 / 3.0, 1.0 / 3.0),
-            QuantileMethod::NormalUnbiased => plotting(3.0 / 8.0, 3.0 / 8.0),
-            QuantileMethod::Lower => linear.floor(),
-            QuantileMethod::Higher => linear.ceil(),
-            QuantileMethod::Midpoint => 0.5 * (linear.floor() + linear.ceil()),
-            QuantileMethod::Nearest => linear.round_ties_even(),
-        };
+        let fewer = f64::from(self.fewer());
+        let index = self.round((count as f64 - fewer) * probability + self.offset(probability) - (1.0 - fewer));
         // A negative index saturates to rank 0.
         let ranks = [index.floor(), index.ceil()].map(|rank| (rank as u64).min(count - 1));
         Position { ranks, weight: index - index.floor() }
     }
+
+    /// What is taken from the count: 1 for `Linear` and its roundings, whose index counts from 0 as it is.
+    pub(super) fn fewer(self) -> u32 {
+        use QuantileMethod::{Higher, Linear, Lower, Midpoint, Nearest};
+        matches!(self, Linear | Lower | Higher | Midpoint | Nearest).into()
+    }
+
+    /// What is added to the product of the count and the probability.
+    pub(super) fn offset(self, probability: f64) -> f64 {
+        let alpha = match self {
+            QuantileMethod::Hazen => 0.5,
+            QuantileMethod::Weibull => 0.0,
+            QuantileMethod::MedianUnbiased => 1.0 / 3.0,
+            QuantileMethod::NormalUnbiased => 3.0 / 8.0,
+            _ => return 0.0,
+        };
+        alpha + probability * (1.0 - alpha - alpha)
+    }
+
+    /// It depends only on how the fraction compares with 0 and a half, and at a half on whether the rest is even.
+    pub(super) fn round(self, index: f64) -> f64 {
+        match self {
+            QuantileMethod::AveragedInvertedCdf if index == index.floor() => index + 0.5,
+            QuantileMethod::InvertedCdf | QuantileMethod::AveragedInvertedCdf | QuantileMethod::Higher => index.ceil(),
+            QuantileMethod::ClosestObservation if (index - 0.5) % 2.0 == 1.0 => index - 0.5,
+            QuantileMethod::ClosestObservation => (index - 0.5).floor() + 1.0,
+            QuantileMethod::Lower => index.floor(),
+            QuantileMethod::Midpoint => 0.5 * (index.floor() + index.ceil()),
+            QuantileMethod::Nearest => index.round_ties_even(),
+            _ => index,
+        }
+    }
+}
+
+/// Checks that each is from 0 to 1.
+pub(super) fn check_probabilities(probabilities: &[f64]) -> Result<()> {
+    match probabilities.iter().find(|probability| !(0.0..=1.0).contains(*probability)) {
+        Some(&wrong) => Err(Error::Argument(format!("a probability is from 0 to 1, not {}", Scalar::Float(wrong)))),
+        None => Ok(()),
+    }
+}
+
+/// The value that has this key. It turns -0 into +0, which not every rule tells apart.
+pub(super) fn value_of(key: u64, dtype: DType) -> f64 {
+    dtype.lane().value(key).to_f64() + 0.0
 }
 
 /// NumPy's interpolation, except that it also has an answer where `high - low` is not finite.

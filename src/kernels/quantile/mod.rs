@@ -4,18 +4,21 @@
 
 #[cfg(feature = "serde")]
 mod format;
+mod gpu;
 mod method;
 mod mode;
 mod radix;
+mod ranking;
 mod search;
+mod to_array;
 
 pub use method::QuantileMethod;
 pub use mode::Mode;
+pub use ranking::Ranking;
 pub use search::{QuantileSearch, QuantileTally};
 
 use super::Sample;
-use super::histogram::Passes;
-use crate::{DynArray, Request, Result};
+use crate::{Array, DynArray, Element, Request};
 
 impl DynArray {
     /// The quantiles at these probabilities, as `numpy.nanquantile` gives them for the values widened to `f64`.
@@ -37,12 +40,8 @@ impl DynArray {
     /// assert_eq!(x.quantiles(&[0.3]).method(QuantileMethod::Higher).wait()?, [20.0]);
     /// # Ok::<(), treefold::Error>(())
     /// ```
-    pub fn quantiles(&self, probabilities: &[f64]) -> Request<Vec<f64>, QuantileMethod> {
-        let probabilities = probabilities.to_vec();
-        Sample::request(self, QuantileMethod::Linear, move |sample, method| {
-            let search = QuantileSearch::new(sample.array.dtype(), &probabilities, method);
-            Box::pin(async { complete(search?, sample).await?.quantiles() })
-        })
+    pub fn quantiles(&self, probabilities: &[f64]) -> Request<Vec<f64>, Ranking<DynArray>> {
+        ranking::quantiles(self, probabilities, Ok)
     }
 
     /// The middle value, or the correctly rounded mean of the middle two. NaNs are skipped.
@@ -50,8 +49,8 @@ impl DynArray {
     /// # Errors
     ///
     /// [`Error::Empty`](crate::Error::Empty) if there are no values.
-    pub fn median(&self) -> Request<f64> {
-        Sample::request(self, (), |sample, ()| Box::pin(median(sample)))
+    pub fn median(&self) -> Request<f64, Ranking<DynArray>> {
+        ranking::median(self, Ok)
     }
 
     /// The most frequent value, and how often it occurs. NaNs are skipped, and -0 counts as +0.
@@ -67,27 +66,17 @@ impl DynArray {
     }
 }
 
-impl Request<Vec<f64>, QuantileMethod> {
-    /// Chooses how a quantile is read from the sorted values. The default is [`QuantileMethod::Linear`].
-    pub fn method(mut self, method: QuantileMethod) -> Self {
-        self.options = method;
-        self
-    }
-}
+/// The type of quantiles that stay on the device.
+type Real<T> = <<T as Element>::Total as Element>::Real;
 
-async fn median(sample: Sample) -> Result<f64> {
-    let search = QuantileSearch::new(sample.array.dtype(), &[0.5], QuantileMethod::Midpoint)?;
-    Ok(complete(search, sample).await?.combine(|[low, high], _| low.midpoint(high))?[0])
-}
-
-/// Makes all the passes of a new search.
-async fn complete(mut search: QuantileSearch, sample: Sample) -> Result<QuantileSearch> {
-    let mut rule = radix::first_rule(search.dtype, Some(sample.array.len()));
-    let mut passes = Passes::over(sample);
-    while !search.is_done() {
-        let tally = passes.count("quantiles", rule.clone()).await?;
-        search.narrow(&rule, &tally)?;
-        rule = search.next_rule();
+impl<T: Element> Array<T> {
+    /// See [`DynArray::quantiles`].
+    pub fn quantiles(&self, probabilities: &[f64]) -> Request<Vec<f64>, Ranking<Array<Real<T>>>> {
+        ranking::quantiles(self, probabilities, DynArray::typed)
     }
-    Ok(search)
+
+    /// See [`DynArray::median`].
+    pub fn median(&self) -> Request<f64, Ranking<Array<Real<T>>>> {
+        ranking::median(self, DynArray::typed)
+    }
 }

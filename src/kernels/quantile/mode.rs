@@ -64,7 +64,7 @@ pub(super) async fn find(sample: Sample) -> Result<Mode> {
     let (negative_zero, zero) = (lane.key((-0.0).into()), lane.key(0.0.into()));
     let mut rule = radix::first_rule(dtype, Some(sample.array.len()));
     let (mut best, mut candidates, mut expected) = (Best::default(), Vec::new(), None);
-    let mut passes = Passes::over(sample);
+    let mut passes = Passes::over(&sample)?;
     loop {
         let tally = passes.count("mode", rule.clone()).await?;
         radix::check_unchanged(tally.counts.iter().sum(), expected.unwrap_or(tally.values))?;

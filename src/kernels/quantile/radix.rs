@@ -5,11 +5,11 @@ use crate::numeric::KeyRange;
 use crate::{DType, Error, Result, Scalar};
 
 /// The bits that a pass settles. Its table then fits an L2 cache, and 32-bit keys take two passes.
-const DIGIT_BITS: u32 = 16;
+pub(super) const DIGIT_BITS: u32 = 16;
 /// A table has up to `1 << TABLE_BITS` cells, so beyond 64 ranges a pass settles fewer bits of each.
 const TABLE_BITS: u32 = 22;
 /// But never fewer than this.
-const MIN_DIGIT_BITS: u32 = 4;
+pub(super) const MIN_DIGIT_BITS: u32 = 4;
 /// Sorting this many keys takes about as long as clearing and scanning a table.
 pub(super) const FEW_KEYS: u64 = 1 << 13;
 
@@ -34,7 +34,7 @@ pub(super) fn keys_of(dtype: DType) -> KeyRange {
 }
 
 /// The low bits of a key that say nothing, because its value was widened from 16 bits.
-fn idle_bits(dtype: DType) -> u32 {
+pub(super) fn idle_bits(dtype: DType) -> u32 {
     match dtype {
         DType::F16 => 13,
         DType::BF16 => 16,

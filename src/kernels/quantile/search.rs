@@ -6,12 +6,12 @@ mod page;
 use std::ops::Range;
 
 use self::kept_keys::KeptKeys;
-use super::method::{Position, QuantileMethod, interpolate};
+use super::method::{Position, QuantileMethod, check_probabilities, interpolate, value_of};
 use super::radix::{self, FEW_KEYS, Subrange};
 use crate::exec::CpuSource;
 use crate::kernels::histogram::{Rule, Tally};
 use crate::numeric::KeyRange;
-use crate::{DType, Error, Result, Scalar};
+use crate::{DType, Error, Result};
 
 /// Keeping up to this many keys, 2 MiB, is cheaper than the further passes that it saves.
 const KEYS_WORTH_A_PASS: u64 = 1 << 18;
@@ -104,9 +104,7 @@ impl QuantileSearch {
     ///
     /// [`Error::Argument`] unless every probability is from 0 to 1.
     pub fn new(dtype: DType, probabilities: &[f64], method: QuantileMethod) -> Result<QuantileSearch> {
-        if let Some(&wrong) = probabilities.iter().find(|probability| !(0.0..=1.0).contains(*probability)) {
-            return Err(Error::Argument(format!("a probability is from 0 to 1, not {}", Scalar::Float(wrong))));
-        }
+        check_probabilities(probabilities)?;
         Ok(QuantileSearch {
             dtype,
             probabilities: probabilities.to_vec(),
@@ -214,11 +212,7 @@ impl QuantileSearch {
         if count == 0 {
             return Err(Error::Empty);
         }
-        let value = |rank: u64| {
-            let bucket = self.progress.bucket_of(rank).ok_or_else(unfinished)?;
-            // This turns -0 into +0, which not every rule tells apart.
-            Ok(self.dtype.lane().value(bucket.keys.first).to_f64() + 0.0)
-        };
+        let value = |rank| Ok(value_of(self.progress.bucket_of(rank).ok_or_else(unfinished)?.keys.first, self.dtype));
         self.positions(count).map(|at| Ok(combine([value(at.ranks[0])?, value(at.ranks[1])?], at.weight))).collect()
     }
 

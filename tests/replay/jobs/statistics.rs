@@ -4,7 +4,7 @@ use rand::Rng;
 
 use super::*;
 use crate::kernels::reduce;
-use crate::{Bins, DType, DynArray, Result, Scalar, Segments};
+use crate::{Bins, DType, DynArray, QuantileMethod, QuantileSearch, Result, Scalar, Segments};
 
 /// Random bits reach the rare ways of the accumulator, and ordinary values its usual one.
 fn samples(ctx: &Context, dtype: DType, len: usize) -> Result<[DynArray; 2]> {
@@ -86,6 +86,24 @@ pub(in crate::replay) fn histogram(jobs: &mut Jobs) {
         .on(models);
     }
     // The keys that a search collects come in any order, and what it finds among them is the same.
+    jobs.exact("streamed quantiles", |ctx| {
+        let x = Data::new(ctx).uniform(F32, &[LEN], 0.0..1000.0)?;
+        let mut search = QuantileSearch::new(F32, &[0.1, 0.3, 0.5, 0.7, 0.9], QuantileMethod::Linear)?;
+        while !search.is_done() {
+            let mut stream = ctx.quantile_stream(&search);
+            stream.push_array(&x, None).wait()?;
+            search.advance(&stream.finish().wait()?)?;
+        }
+        Ok(search.quantiles()?.into_iter().map(Scalar::from).collect())
+    })
+    .on(&[Discrete]);
+    for (dtype, model) in [(F32, Plain), (I64, Discrete), (F16, Software)] {
+        jobs.exact(format!("quantiles of {dtype} as an array"), move |ctx| {
+            let x = Data::new(ctx).uniform(dtype, &[301], -1000.0..1000.0)?;
+            elements(x.quantiles(&[0.9, 0.0, 0.333]).method(QuantileMethod::Hazen).to_array())
+        })
+        .on(&[model]);
+    }
     for (dtype, count) in [(F32, 1), (F32, 9), (F64, 3), (U16, 3)] {
         jobs.exact(format!("{count} quantiles of {dtype}"), move |ctx| {
             let probabilities: Vec<_> = (1..=count).map(|index| f64::from(index) / f64::from(count + 1)).collect();

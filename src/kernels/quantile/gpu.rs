@@ -1,0 +1,169 @@
+//! Radix selection with no host between its passes: stages on the GPU choose the buckets.
+
+use super::QuantileMethod;
+use super::radix::{DIGIT_BITS, MIN_DIGIT_BITS, bits_in, idle_bits, keys_of};
+use crate::gpu::{Buffer, Gpu};
+use crate::kernels::histogram::part::{Part, max_room, max_words};
+use crate::kernels::histogram::pass::{FEW_RANGES, Finder, Parameters, Pass, ends};
+use crate::kernels::histogram::stage::{STAGE_SIZE, Stage, Text, text};
+use crate::kernels::histogram::{Digits, NO_KEYS, Passes, Rule, operations_to_search};
+use crate::numeric::{KeyRange, Lane};
+use crate::{DType, Result};
+
+static RULE: Text = text!("quantile/rule_buckets", "quantile/buckets");
+static RECOUNT: Text = text!("quantile/recount", "quantile/rule_buckets", "quantile/buckets");
+static RANKS: Text = text!("quantile/ranks", "quantile/buckets", "histogram/counted", "lib/double", "lib/wide");
+static SUMS: Text = text!("quantile/sums", "quantile/buckets", "histogram/counted");
+static NARROW: Text = text!("quantile/narrow", "quantile/buckets", "histogram/counted", "lib/double", "lib/wide");
+
+/// These are as in `buckets.wgsl`.
+const BLOCK_CELLS: usize = 256;
+const SUMMARY: usize = 4;
+const WEIGHTS: usize = 3;
+
+/// The least and the most cells that a table may have. Between them it has four for each element, as clearing and
+/// summing more would cost more than the pass that they save.
+const TABLE_CELLS: (usize, usize) = (1 << 14, 1 << 24);
+/// The most keys to collect, after which no pass reads the elements.
+const MAX_COLLECTED: usize = 1 << 20;
+/// They share the collected keys, in up to 256 turns each.
+const RECOUNTING_WORKGROUPS: usize = 64;
+
+/// The most quantiles of one selection.
+pub(super) fn max_quantiles(gpu: &Gpu) -> usize {
+    let buckets = (max_words(gpu) >> MIN_DIGIT_BITS).min((gpu.caps.workgroups as usize).pow(2) / 2);
+    (buckets / 2).clamp(1, 1 << 16)
+}
+
+/// The bits that each pass settles.
+fn digit_bits(gpu: &Gpu, dtype: DType, len: usize, buckets: usize) -> Vec<u32> {
+    let cells = len.saturating_mul(4).clamp(TABLE_CELLS.0, TABLE_CELLS.1).min(max_words(gpu));
+    let most = |buckets: usize| (cells / buckets).max(1).ilog2().clamp(MIN_DIGIT_BITS, DIGIT_BITS);
+    let mut left = bits_in(keys_of(dtype)) - idle_bits(dtype);
+    let mut bits = Vec::new();
+    while left > 0 {
+        bits.push(if bits.is_empty() { most(1).min(left) } else { left.div_ceil(left.div_ceil(most(buckets))) });
+        left -= bits[bits.len() - 1];
+    }
+    bits
+}
+
+/// For each kind of fraction in `ranks.wgsl`, the halves that it is rounded to, or 3 if it is kept.
+fn roundings(method: QuantileMethod) -> u64 {
+    let halves =
+        |index: f64| if method.round(2.25) == 2.25 { 3.0 } else { 2.0 * (method.round(index) - index.floor()) };
+    [2.0, 2.25, 2.5, 3.5, 2.75].into_iter().rev().fold(0, |bits, index| bits << 2 | halves(index) as u64)
+}
+
+/// A recorded selection. Its buffers are those of `buckets.wgsl`.
+pub(super) struct Selection {
+    pub(super) lane: Lane,
+    /// For each probability, its place in ascending order.
+    pub(super) places: Vec<u32>,
+    /// The buckets before the first digit, with the weights.
+    pub(super) started: Buffer,
+    /// Those after the last, each of one key.
+    pub(super) buckets: Buffer,
+}
+
+impl Selection {
+    /// There are from 1 to [`max_quantiles`] probabilities, and fewer than 2^32 elements.
+    pub(super) fn record(
+        gpu: &Gpu,
+        passes: &Passes,
+        probabilities: &[f64],
+        method: QuantileMethod,
+    ) -> Result<Selection> {
+        let (source, nodata) = (&passes.source, passes.nodata.unwrap_or(NO_KEYS));
+        let (dtype, len, quantiles) = (source.dtype(0), source.len(), probabilities.len());
+        let (lane, digits) = (dtype.lane(), digit_bits(gpu, dtype, len, 2 * quantiles));
+        let mut shift = bits_in(keys_of(dtype)) - digits[0];
+        // Buckets are aligned to their size, which those from -∞ would not be.
+        let keys = if dtype.is_float() { KeyRange { first: 0, last: lane.all_ones() } } else { keys_of(dtype) };
+        let rule = Rule::Digits(Digits { ranges: vec![keys], shift, cells_per_range: 1 << digits[0] });
+        let table = Part::counting(gpu, 0..rule.cells(), len)?;
+        Pass::new(gpu, &rule, lane, nodata)?.count_all(gpu, source, &table)?;
+
+        let common = Parameters { nodata: ends(nodata), searched: quantiles as u32, ..Parameters::default() };
+        let mut selection = Selection::start(gpu, &table, keys.first, lane, probabilities, method)?;
+        selection.narrow(
+            gpu,
+            &table,
+            Parameters { shift, cells: 1 << digits[0], cells_per_range: 1 << digits[0], ..common },
+        )?;
+
+        // Once no bucket has more than `few` values, one pass collects them and the later ones count only those.
+        let room = if digits.len() > 2 { (len / 4).min(MAX_COLLECTED).min(max_room(gpu, lane)) } else { 0 };
+        let few = (room / (2 * quantiles)) as u64;
+        let collected = (few > 0).then(|| Part::collecting(gpu, room, lane)).transpose()?;
+        let finder = Finder::Decided { text: &RULE, few: if quantiles <= FEW_RANGES { quantiles as u32 } else { 0 } };
+        for (number, &bits) in digits.iter().enumerate().skip(1) {
+            let (settled, cells) = (u64::MAX << shift, (2 * quantiles) << bits);
+            shift -= bits;
+            let mut parameters = Parameters { shift, cells: cells as u32, cells_per_range: 1 << bits, ..common };
+            parameters.ranges[0][0] = settled;
+            let count_if = |least: u64, most: u64, part: &Part| {
+                let mut parameters = parameters;
+                parameters.ranges[1] = [least | most << 32, few];
+                let (operations, bounds) = (operations_to_search(quantiles), selection.buckets.clone());
+                Pass { finder, parameters, operations, bounds }.count_all(gpu, source, part)
+            };
+            let (table, is_last) = (Part::counting(gpu, 0..cells, len)?, number + 1 == digits.len());
+            count_if(if is_last { 0 } else { few + 1 }, u32::MAX.into(), &table)?;
+            if let Some(collected) = &collected {
+                if !is_last {
+                    count_if(0, few, collected)?;
+                }
+                let buffers = [selection.buckets.read(), collected.buffer.read(), table.buffer.write()];
+                let workgroups = RECOUNTING_WORKGROUPS.min(gpu.caps.workgroups as usize);
+                let parameters = Parameters { room: room as u32, ..parameters };
+                Stage { text: &RECOUNT, lane }.run(gpu, workgroups, parameters, &buffers)?;
+            }
+            selection.narrow(gpu, &table, parameters)?;
+        }
+        Ok(selection)
+    }
+
+    /// Finds the ranks among the values that `table` has counted, whose keys are from `least`.
+    fn start(
+        gpu: &Gpu,
+        table: &Part,
+        least: u64,
+        lane: Lane,
+        probabilities: &[f64],
+        method: QuantileMethod,
+    ) -> Result<Selection> {
+        // The bits of floats from +0 on ascend with them.
+        let mut ascending: Vec<u64> = probabilities.iter().map(|probability| probability.abs().to_bits()).collect();
+        ascending.sort_unstable();
+        let place_of = |probability: &f64| ascending.partition_point(|&bits| bits < probability.abs().to_bits()) as u32;
+        let terms: Vec<_> =
+            ascending.iter().map(|&bits| [bits, method.offset(f64::from_bits(bits)).to_bits()]).collect();
+        let (terms, quantiles) = (gpu.upload(bytemuck::cast_slice(&terms))?, probabilities.len());
+        let started = gpu.allocate(4 * ((SUMMARY + 1) * 2 * quantiles + WEIGHTS) as u64)?;
+        let mut parameters = Parameters { searched: quantiles as u32, ..Parameters::default() };
+        (parameters.ranges[0][0], parameters.ranges[1][0]) =
+            (least, u64::from(method.fewer()) | roundings(method) << 32);
+        let buffers = [terms.read(), table.buffer.read(), started.write()];
+        Stage { text: &RANKS, lane }.run(gpu, quantiles.div_ceil(STAGE_SIZE), parameters, &buffers)?;
+        Ok(Selection { lane, places: probabilities.iter().map(place_of).collect(), buckets: started.clone(), started })
+    }
+
+    /// Replaces each bucket by the cell of `table` that holds its rank.
+    fn narrow(&mut self, gpu: &Gpu, table: &Part, parameters: Parameters) -> Result<()> {
+        let parameters = Parameters { copies: table.stored_copies(), ..parameters };
+        let blocks = parameters.cells as usize / BLOCK_CELLS.min(parameters.cells_per_range as usize);
+        let (sums, narrowed) = (gpu.allocate(4 * blocks as u64)?, gpu.zeroed(4 * self.words() as u64)?);
+        let buffers = [self.buckets.read(), table.buffer.read(), sums.write()];
+        Stage { text: &SUMS, lane: self.lane }.run(gpu, blocks.div_ceil(STAGE_SIZE), parameters, &buffers)?;
+        let buffers = [self.buckets.read(), table.buffer.read(), sums.read(), narrowed.write()];
+        Stage { text: &NARROW, lane: self.lane }.run(gpu, 2 * self.places.len(), parameters, &buffers)?;
+        self.buckets = narrowed;
+        Ok(())
+    }
+
+    /// The words of the buckets, to the end of their summary.
+    fn words(&self) -> usize {
+        SUMMARY * 2 * self.places.len() + WEIGHTS
+    }
+}
