@@ -96,6 +96,7 @@ impl Source {
     }
 
     /// The type of the `root`th array.
+    #[cfg(feature = "reduce")]
     pub(crate) fn dtype(&self, root: usize) -> DType {
         self.program.nodes[self.roots[root]].dtype
     }
