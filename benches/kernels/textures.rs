@@ -39,5 +39,10 @@ pub fn run(bench: &Bench) -> Result<()> {
     let levels = ctx.array_from_texture(Texels::of(&bytes).stored())?;
     bench.time("sum of Rgba16Float", Load::Reads(2 * len), || frame.sum().wait())?;
     bench.time("luminance of Rgba16Float into sum", Load::Reads(2 * len), || luminance.sum().wait())?;
+    // A recording takes no copy of what it reads, as a future does.
+    let recording = ctx.record(|| luminance.sum().to_array())?;
+    bench.time("luminance into sum, recorded", Load::Reads(2 * len), || {
+        recording.run().and_then(|()| ctx.synchronize().wait())
+    })?;
     bench.time("stats of the bytes of sRGB", Load::Reads(len), || levels.stats().wait())
 }

@@ -2,6 +2,8 @@
 
 #[path = "../../examples/all_adapters.rs"]
 mod all_adapters;
+#[path = "../../examples/auto_exposure.rs"]
+mod auto_exposure;
 #[path = "../../examples/bounding_box.rs"]
 mod bounding_box;
 #[path = "../../examples/conjugate_gradients.rs"]
@@ -92,5 +94,45 @@ fn a_bounding_box_follows_the_particles_with_no_submit_or_read_back() -> Result<
         assert_eq!(app.contents(scene.bounds.output()), [corner(f32::min), corner(f32::max)].concat());
     }
     assert!(bounding_box::main().is_ok());
+    Ok(())
+}
+
+#[test]
+fn an_exposure_follows_the_light_with_no_submit_or_read_back() -> Result<()> {
+    let app = crate::interop::App::new();
+    let renderer = auto_exposure::Renderer::new(&app.ctx, &app.device, [203, 117])?;
+    let texels = |texels: treefold::Texels| app.ctx.array_from_texture(texels)?.cast::<f32>()?.to_vec().wait();
+    let mut limited_by_highlights = Vec::new();
+    for lighting in [[1f32, 0.0, 0.0, 0.0], [300.0, 40.0, 20.0, 30.0], [0.01, 9.0, 100.0, 60.0], [0.02, 0.01, 9.0, 9.0]]
+    {
+        app.fill(&renderer.lighting, &lighting);
+        let (before, mut encoder) = (app.ctx.counters(), app.device.create_command_encoder(&Default::default()));
+        renderer.encode_frame(&mut encoder)?;
+        app.queue.submit([encoder.finish()]);
+        let costs = |of: treefold::Counters| (of.submits, of.bytes_downloaded, of.bytes_requested, of.pipeline_misses);
+        assert_eq!(costs(app.ctx.counters()), costs(before));
+
+        let radiance: Vec<f64> = texels((&renderer.radiance).into())?.into_iter().map(f64::from).collect();
+        let mut luminance: Vec<_> =
+            radiance.chunks(4).map(|at| 0.2126 * at[0] + 0.7152 * at[1] + 0.0722 * at[2]).collect();
+        luminance.sort_by(f64::total_cmp);
+        let quantile = |probability: f64| {
+            let rank = probability * (luminance.len() - 1) as f64;
+            luminance[rank as usize] * (1.0 - rank.fract()) + luminance[rank as usize + 1] * rank.fract()
+        };
+        let (by_median, by_highlights) = (0.18 / quantile(0.5), 1.0 / quantile(0.98));
+        limited_by_highlights.push(by_highlights < by_median);
+        let expected = by_median.min(by_highlights);
+        let exposure = app.ctx.array_from_wgpu(treefold::DType::F32, &[1], renderer.exposure.output().clone())?;
+        let exposure = f64::from(exposure.typed::<f32>()?.get(&[0]).wait()?);
+        assert!((exposure / expected - 1.0).abs() < 1e-5, "{exposure} is not {expected} under {lighting:?}");
+
+        // The same frame's last pass has used it. Near white, the levels of sRGB lie 0.009 apart.
+        for (shown, scene) in texels((&renderer.screen).into())?.chunks(4).zip(radiance.chunks(4)) {
+            assert!((f64::from(shown[1]) - (expected * scene[1]).min(1.0)).abs() < 0.01, "{shown:?} for {scene:?}");
+        }
+    }
+    assert!(limited_by_highlights.contains(&true) && limited_by_highlights.contains(&false));
+    assert!(auto_exposure::main().is_ok());
     Ok(())
 }
