@@ -19,6 +19,25 @@ def whole_numbers(seed, shape=(4, 6)):
     return np.random.default_rng(seed).integers(-50, 50, shape).astype("f4")
 
 
+def write(x, step):
+    match step:
+        case 0:
+            x += whole_numbers(1)
+        case 1:
+            x[...] = whole_numbers(2)
+        case 2:
+            x[1] += x[2]
+        case 3:
+            x[x > 10] = 3
+        case 4:
+            x[[0, 2]] = whole_numbers(3, (2, 6))
+        case 5:
+            np.multiply(x, x, out=x)
+        case 6:
+            x[...] = x[::-1] + 0
+    return x
+
+
 def test_every_kind_of_write_between_runs_changes_the_inputs(gpu):
     want, gain = whole_numbers(0), gpu.array(2, "f4")
     x = gpu.array(want)
@@ -26,28 +45,23 @@ def test_every_kind_of_write_between_runs_changes_the_inputs(gpu):
     with pytest.raises(ValueError, match="has not run"):
         recording.output.numpy()
 
-    def write(x, step):
-        match step:
-            case 0:
-                x += whole_numbers(1)
-            case 1:
-                x[...] = whole_numbers(2)
-            case 2:
-                x[1] += x[2]
-            case 3:
-                x[x > 10] = 3
-            case 4:
-                x[[0, 2]] = whole_numbers(3, (2, 6))
-            case 5:
-                np.multiply(x, x, out=x)
-            case 6:
-                x[...] = x[::-1] + 0
-
     for step in range(7):
         kept, before = x[:], want.copy()
         write(x, step), write(want, step), gain.fill(step + 1)
         assert_array_equal(recording.run().numpy(), (want * (step + 1)).sum(axis=0))
         assert_array_equal(kept.numpy(), before)
+
+
+@pytest.mark.parametrize("step", [0, 1, 2, 3, 5, 6])
+def test_a_write_within_carries_over_to_the_next_run(gpu, step):
+    want = whole_numbers(9)
+    x = gpu.array(want)
+    recording = gpu.record(lambda: write(x, step))
+    for _ in range(2):
+        x += 1
+        want += 1
+        assert recording.run() is x
+        assert_array_equal(x.numpy(), write(want, step))
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ EXTREMES = ("min", "max", "min_max")
 """Of a masked array with no value left they are NaN, as its mean is."""
 OPTIONS = """
 
-Of all elements it is a Python number. Along `axis`, by `segments`, with `keepdims`, `to_array` or `out`, it is an array.
+Of all elements it is a Python number; along `axis`, by `segments`, with `keepdims`, `to_array` or `out`, an array.
 Masked elements, `nodata` and those where `mask` is false do not count, nor NaNs with `skip_nan`. `exact` rounds once,
 to the same bits on every device. `dtype` is the type of the elements as they are read, and of the result.
 """

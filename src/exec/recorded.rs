@@ -21,7 +21,9 @@ impl DynArray {
     /// Within a [recording](crate::Context::record), makes an array that was made there one that every run fills. An
     /// expression is evaluated for that, and a view or clone of an input is copied. Any other array stays as it is.
     pub fn make_output(&mut self) -> Result<()> {
-        if self.context().is_recording() && !self.is_before_recording() {
+        // An input that was written is a new handle, which must stay on its buffer.
+        let is_own = self.own_input().is_some() && !self.is_masked();
+        if self.context().is_recording() && !self.is_before_recording() && !is_own {
             let is_input = |part: &DynArray| part.buffers_from_outside().any(|is_so| is_so);
             *self = self.map_parts(&|part| if is_input(part) { part.copy() } else { part.in_memory() })?;
         }
