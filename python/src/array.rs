@@ -214,6 +214,14 @@ impl Array {
         Ok(wait(py, self.value(py)?.segmented_stats(&segments.0))?.into_iter().map(WeightedSummary).collect())
     }
 
+    fn quantiles(&self, py: Python<'_>, probabilities: Vec<f64>, method: &str) -> Result<Array> {
+        self.derive(py, |array| array.quantiles(&probabilities).method(method.parse()?).to_array())
+    }
+
+    fn median(&self, py: Python<'_>) -> Result<Array> {
+        self.derive(py, |array| array.median().to_array())
+    }
+
     fn mode(&self, py: Python<'_>) -> Result<(Number, u64)> {
         wait(py, self.value(py)?.mode()).map(|mode| (Number(mode.value()), mode.count()))
     }

@@ -6,7 +6,7 @@ import inspect
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 import numpy.typing as npt
@@ -39,14 +39,19 @@ class Mode(NamedTuple):
     count: int  # type: ignore[assignment]
 
 
-class Options(TypedDict, total=False):
+class Counted(TypedDict, total=False):
+    """The keywords that say which elements count."""
+
+    nodata: Nodata
+    mask: Operand | None
+
+
+class Options(Counted, total=False):
     """The keywords of every reduction."""
 
     keepdims: bool
     skip_nan: bool
     exact: bool
-    nodata: Nodata
-    mask: Operand | None
     segments: _native.Segments | None
     dtype: npt.DTypeLike | None
     out: Any
@@ -182,14 +187,44 @@ class Reductions(Table):
         """As `numpy.histogram` of the values widened to float64."""
         return self._part(nodata, mask).histogram(bins, range)
 
+    @overload
     def quantiles(
-        self, q: npt.ArrayLike, *, method: str = "linear", nodata: Nodata = None, mask: Operand | None = None
-    ) -> npt.NDArray[np.float64]:
-        """As `numpy.nanquantile` of the values widened to float64, from exact ranks and without sorting."""
-        return self._part(nodata, mask).quantiles(q, method)
+        self, q: npt.ArrayLike, *, method: str = ..., to_array: Literal[False] = ..., **counted: Unpack[Counted]
+    ) -> npt.NDArray[np.float64]: ...
 
-    def median(self, *, nodata: Nodata = None, mask: Operand | None = None) -> float:
-        """The middle value, or the correctly rounded mean of the middle two. NaNs are skipped."""
+    @overload
+    def quantiles(
+        self, q: npt.ArrayLike, *, method: str = ..., to_array: Literal[True], **counted: Unpack[Counted]
+    ) -> Self: ...
+
+    def quantiles(
+        self,
+        q: npt.ArrayLike,
+        *,
+        method: str = "linear",
+        nodata: Nodata = None,
+        mask: Operand | None = None,
+        to_array: bool = False,
+    ) -> Any:
+        """As `numpy.nanquantile` of the values widened to float64, from exact ranks and without sorting.
+
+        With `to_array` they stay on the device: as float32 for floats of up to 32 bits, and NaN if there is no value.
+        """
+        if not to_array:
+            return self._part(nodata, mask).quantiles(q, method)
+        q = np.asarray(q, dtype=np.float64)
+        return self._wrap(self._counted(nodata, mask)._values.quantiles(q.ravel().tolist(), method).reshape(q.shape))
+
+    @overload
+    def median(self, *, to_array: Literal[False] = ..., **counted: Unpack[Counted]) -> float: ...
+
+    @overload
+    def median(self, *, to_array: Literal[True], **counted: Unpack[Counted]) -> Self: ...
+
+    def median(self, *, nodata: Nodata = None, mask: Operand | None = None, to_array: bool = False) -> Any:
+        """The middle value, or the correctly rounded mean of the middle two. NaNs are skipped. See `quantiles`."""
+        if to_array:
+            return self._wrap(self._counted(nodata, mask)._values.median())
         return self._real_number(self._part(nodata, mask).median())
 
     def mode(self, *, nodata: Nodata = None, mask: Operand | None = None) -> Mode:

@@ -1,0 +1,44 @@
+"""Statistics that stay on the device."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import treefold
+
+
+@pytest.mark.parametrize(("dtype", "result"), [("float32", "float32"), ("int16", "float64"), ("float64", "float64")])
+def test_quantiles_and_the_median_are_numpys_and_nothing_is_read(ctx, sample, dtype, result):
+    data = sample(dtype, (40, 25), hidden=3)
+    x, q = ctx.array(data), [[0, 0.02], [0.5, 0.987]]
+    values = data.compressed().astype("f8")
+    before = ctx.counters()["bytes_downloaded"]
+    pairs = [
+        (x.quantiles(q, to_array=True), np.quantile(values, q)),
+        (x.quantiles(0.3, method="higher", to_array=True), np.quantile(values, 0.3, method="higher")),
+        (x.median(to_array=True), np.median(values)),
+        (x.median(nodata=(-9, 0), mask=x < 7, to_array=True), np.median(values[(values > 0) & (values < 7)])),
+        (x.median(mask=x > 99, to_array=True), np.float64("nan")),
+    ]
+    assert ctx.counters()["bytes_downloaded"] == before
+    for got, want in pairs:
+        assert_array_equal(got.numpy(), np.asarray(want, result), strict=True)
+    for bad in ({"q": 1.5}, {"q": 0.5, "method": "best"}):
+        with pytest.raises(ValueError, match=r"1\.5|best"):
+            x.quantiles(**bad, to_array=True)
+
+
+def test_a_recorded_stretch_follows_each_frame(sample):
+    gpu = treefold.Context("gpu")
+    frame = gpu.zeros((30, 40))
+
+    def stretch():
+        low, high = frame.quantiles([0.02, 0.98], to_array=True)
+        return frame.clip(low, high)
+
+    recording = gpu.record(stretch)
+    for seed in range(3):
+        frame[...] = data = sample("float32", frame.shape, seed)
+        assert_array_equal(
+            recording.run().numpy(), data.clip(*np.quantile(data.astype("f8"), [0.02, 0.98]).astype("f4"))
+        )
