@@ -9,7 +9,7 @@ use crate::context::Context;
 use crate::convert::{Bytes, Number};
 use crate::error::Result;
 use crate::operand::{Factor, Placement};
-use crate::part::Nodata;
+use crate::part::{BinsArgument, Nodata};
 use crate::reduce::{Domain, Reduction, as_sum, total};
 use crate::segments::{Segments, WeightedSummary};
 use crate::summaries::{Histogram, Summary};
@@ -220,6 +220,15 @@ impl Array {
 
     fn median(&self, py: Python<'_>) -> Result<Array> {
         self.derive(py, |array| array.median().to_array())
+    }
+
+    /// The counts and the edges.
+    fn histogram(&self, py: Python<'_>, bins: BinsArgument) -> Result<(Array, Array)> {
+        let array = self.value(py)?;
+        wait(py, async {
+            let (counts, edges) = array.histogram(bins).to_arrays()?;
+            counts.ready().await.and(edges.ready().await).map(|()| (counts.into_dyn().into(), edges.into_dyn().into()))
+        })
     }
 
     fn mode(&self, py: Python<'_>) -> Result<(Number, u64)> {

@@ -42,3 +42,26 @@ def test_a_recorded_stretch_follows_each_frame(sample):
         assert_array_equal(
             recording.run().numpy(), data.clip(*np.quantile(data.astype("f8"), [0.02, 0.98]).astype("f4"))
         )
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int16"])
+@pytest.mark.parametrize("bins", [(7,), (5, (-2, 6)), ([-9, 0, 0.5, 8],)])
+def test_a_histogram_is_numpys_and_nothing_is_read(ctx, sample, dtype, bins):
+    data = sample(dtype, (40, 25), hidden=99)
+    values = data.compressed().astype("f8")
+    x, before = ctx.array(data), ctx.counters()["bytes_downloaded"]
+    counts, edges = x.histogram(*bins, nodata=(1, 2), to_array=True)
+    assert ctx.counters()["bytes_downloaded"] == before
+    want = np.histogram(values[(values < 1) | (values > 2)], *bins)
+    assert_array_equal(counts.numpy(), want[0].astype("u4"), strict=True)
+    assert_array_equal(edges.numpy(), want[1])
+
+
+def test_a_recorded_histogram_finds_each_frames_range(sample):
+    gpu = treefold.Context("gpu")
+    frame = gpu.zeros((30, 40))
+    recording = gpu.record(lambda: frame.histogram(6, to_array=True))
+    for seed in range(3):
+        frame[...] = data = sample("float32", frame.shape, seed) * (seed + 1)
+        for got, want in zip(recording.run(), np.histogram(data.astype("f8"), 6), strict=True):
+            assert_array_equal(got.numpy(), want)

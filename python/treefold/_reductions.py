@@ -16,7 +16,7 @@ from ._base import Operand, is_empty
 from ._host import Nodata, Number, dtype_name
 from ._numbers import typed
 from ._operators import Operators
-from ._statistics import Bins, Part, Range
+from ._statistics import Bins, Part, Range, to_bins
 
 Axis: TypeAlias = int | Sequence[int] | None
 MatrixNorm: TypeAlias = Literal["frobenius", "one", "infinity"]
@@ -181,10 +181,31 @@ class Reductions(Table):
         kept = np.array(summaries, object).reshape([1 if i in reduced else n for i, n in enumerate(self.shape)])
         return kept if keepdims else kept.squeeze(reduced)
 
+    @overload
     def histogram(
-        self, bins: Bins = 10, range: Range = None, *, nodata: Nodata = None, mask: Operand | None = None
-    ) -> _native.Histogram:
-        """As `numpy.histogram` of the values widened to float64."""
+        self, bins: Bins = ..., range: Range = ..., *, to_array: Literal[False] = ..., **counted: Unpack[Counted]
+    ) -> _native.Histogram: ...
+
+    @overload
+    def histogram(
+        self, bins: Bins = ..., range: Range = ..., *, to_array: Literal[True], **counted: Unpack[Counted]
+    ) -> tuple[Self, Self]: ...
+
+    def histogram(
+        self,
+        bins: Bins = 10,
+        range: Range = None,
+        *,
+        nodata: Nodata = None,
+        mask: Operand | None = None,
+        to_array: bool = False,
+    ) -> Any:
+        """As `numpy.histogram` of the values widened to float64.
+
+        With `to_array` it gives the counts, as uint32, and the edges, and both stay on the device.
+        """
+        if to_array:
+            return tuple(map(self._wrap, self._counted(nodata, mask)._values.histogram(to_bins(bins, range))))
         return self._part(nodata, mask).histogram(bins, range)
 
     @overload
