@@ -75,3 +75,14 @@ fn search(keys: Quad64) -> vec4<u32> {
     }
     return found;
 }
+
+// The floats that have these keys. An f64 is cut to an f32, if it is within that range.
+fn approximate(keys: Quad64) -> vec4<f32> {
+    if !WIDE {
+        return bitcast<vec4<f32>>(keys.lo ^ (sign_mask(~keys.lo) | vec4(SIGN)));
+    }
+    let negative = sign_mask(~keys.hi);
+    let magnitude = (keys.hi ^ negative) & vec4(~SIGN);
+    let cut = ((magnitude - (896u << 20u)) << vec4(3u)) | ((keys.lo ^ negative) >> vec4(29u));
+    return bitcast<vec4<f32>>(select(cut, vec4(0u), magnitude < vec4(897u << 20u)) | (negative & vec4(SIGN)));
+}

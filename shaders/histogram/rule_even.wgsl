@@ -3,17 +3,6 @@
 // One multiply-add estimates the cell. The host has proved that its floor is right unless its fraction is below the
 // margin, and then at most 1 too high, however this device rounds; there an exact comparison of keys decides.
 
-// The floats that have these keys. An f64 is cut to an f32, whose range it does not exceed.
-fn approximate(keys: Quad64) -> vec4<f32> {
-    if !WIDE {
-        return bitcast<vec4<f32>>(keys.lo ^ (sign_mask(~keys.lo) | vec4(SIGN)));
-    }
-    let negative = sign_mask(~keys.hi);
-    let magnitude = (keys.hi ^ negative) & vec4(~SIGN);
-    let cut = ((magnitude - (896u << 20u)) << vec4(3u)) | ((keys.lo ^ negative) >> vec4(29u));
-    return bitcast<vec4<f32>>(select(cut, vec4(0u), magnitude < vec4(897u << 20u)) | (negative & vec4(SIGN)));
-}
-
 fn clamp_keys(keys: Quad64, first: Quad64, last: Quad64) -> Quad64 {
     if !WIDE {
         return Quad64(min(max(keys.lo, first.lo), last.lo), keys.hi);

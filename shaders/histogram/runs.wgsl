@@ -17,8 +17,28 @@ fn add_one(cell: u32) {
     }
 }
 
+// Mesa pays for an atomic even where no lane reaches it, so where few keys count, one in a loop is cheaper than four.
+fn add_each(cells: vec4<u32>) {
+    var left = cells;
+    var cell = ~lane_max(~left);
+    loop {
+        if cell < parameters.cells {
+            add(cell, lane_sum(vec4<u32>(left == vec4(cell))));
+        }
+        left = select(left, vec4(ALL_ONES), left == vec4(cell));
+        cell = ~lane_max(~left);
+        continuing {
+            break if cell >= parameters.cells;
+        }
+    }
+}
+
 fn count_quad(cells: vec4<u32>, keys: Quad64) {
     if any(cells != cells.xxxx) {
+        if FEW_COUNT {
+            add_each(cells);
+            return;
+        }
         add_one(cells.x);
         add_one(cells.y);
         add_one(cells.z);

@@ -1,4 +1,4 @@
-// Conversions to and from the doubles of lib/double.wgsl.
+// Conversions to and from the doubles of lib/double.wgsl, and their order.
 
 // The element that has this key, as the host widens it. It is not NaN.
 fn double_of_key(key_words: vec2<u32>) -> vec2<u32> {
@@ -23,4 +23,11 @@ fn double_of_key(key_words: vec2<u32>) -> vec2<u32> {
 fn single_of_double(x: vec2<u32>) -> u32 {
     let rounded = nearest_float(scaled_of(x), 23u, 127).x | (x.y & SIGN);
     return select(rounded, 0x7fc00000u, words_less(DOUBLE_INFINITY, double_abs(x)));
+}
+
+// Whether `a` is less than `b`, of which neither is NaN.
+fn double_less(a: vec2<u32>, b: vec2<u32>) -> bool {
+    let signed_a = select(a, negated_words(double_abs(a)), a.y >= SIGN);
+    let signed_b = select(b, negated_words(double_abs(b)), b.y >= SIGN);
+    return words_less(double_negate(signed_a), double_negate(signed_b));
 }

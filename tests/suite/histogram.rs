@@ -41,12 +41,12 @@ fn check<T: Element>(ctx: &Context, values: &[T], bins: &Bins) {
     assert_counts(&ctx.array(values).unwrap().histogram(bins).wait().unwrap(), values, 0);
 }
 
-fn edges_of(bins: &Bins) -> Vec<f64> {
+pub fn edges_of(bins: &Bins) -> Vec<f64> {
     cpu().histogram_stream(DType::F64, bins).unwrap().finish().wait().unwrap().edges().to_vec()
 }
 
 /// The value nearest to each edge, and the two bit patterns on either side of it.
-fn around_edges<T: Element + Pod>(bins: &Bins) -> Vec<T> {
+pub fn around_edges<T: Element + Pod>(bins: &Bins) -> Vec<T> {
     let neighbour = |edge: f64, step: i64| {
         let mut bytes = [0; 8];
         bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&Scalar::Float(edge).cast::<T>()));

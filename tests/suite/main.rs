@@ -9,6 +9,7 @@ mod faults;
 mod formats;
 mod gemm;
 mod histogram;
+mod histogram_arrays;
 mod interop;
 mod layers;
 mod missing;

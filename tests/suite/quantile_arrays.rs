@@ -1,12 +1,14 @@
-//! Quantiles that stay on the device.
+//! Quantiles whose buckets the GPU chooses: those that stay on the device, and those that the host reads in one go.
 
 use bytemuck::Pod;
 use rand::Rng;
-use treefold::{Array, Context, DType, DynArray, Element, Error, QuantileMethod, Result, Wait, s};
+use treefold::{Array, Context, DType, Device, DynArray, Element, Error, QuantileMethod, Result, Wait, s};
 
 use crate::histogram::{spread, widen};
 use crate::quantile::{lower, numpy_cases, sorted};
-use crate::support::{all_contexts, both_sides, cpu, discrete_gpu, for_each_number, gpu, random_bits, rng, tiny_gpu};
+use crate::support::{
+    all_contexts, both_sides, cpu, discrete_gpu, for_each_number, gpu, random_bits, request, rng, tiny_gpu,
+};
 
 /// The elements of an array of `f32` or `f64`.
 fn read(array: Result<impl Into<DynArray>>) -> Vec<f64> {
@@ -189,6 +191,72 @@ fn a_recording_follows_its_input_and_its_count() -> Result<()> {
             x.view_mut().assign(ctx.array(&values)?)?;
             recording.run()?;
             assert_eq!(recording.output().to_vec().wait()?, lower(&values, &[0.1, 0.8]));
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn the_host_reads_back_once_and_an_array_never() -> Result<()> {
+    let ctx = request(Device::Gpu).wait()?;
+    let values = spread::<f64>(&mut rng(7), 40_000, 1.0, 1.0 + 1e-13);
+    let x = ctx.array(&values)?;
+    let on_device = x.median().to_array()?;
+    assert_eq!(ctx.counters().bytes_downloaded, 0);
+    assert_eq!(x.quantiles(&[0.2, 0.5]).method(QuantileMethod::Lower).wait()?, lower(&values, &[0.2, 0.5]));
+    // The buckets of the last pass, and no table.
+    assert_eq!(ctx.counters().bytes_downloaded, 76);
+    assert_eq!(on_device.to_vec().wait()?, [x.median().wait()?]);
+    Ok(())
+}
+
+#[test]
+#[ignore]
+#[allow(unsafe_code)]
+fn zz_timing() -> Result<()> {
+    let ctx = Context::new(Device::Gpu).wait()?;
+    let pc: Vec<f64> = (1..100).map(|p| f64::from(p) / 100.0).collect();
+    let three = [0.02, 0.5, 0.98];
+    for len in [40_000, 1 << 20, 1 << 24] {
+        let v = spread::<f32>(&mut rng(1), len, -1.0, 1.0);
+        let r: DynArray = ctx.array(&v)?.into();
+        let n = (&r * 20.0 + 1000.0).eval()?;
+        let c = (&r * 0.0 + 0.3).eval()?;
+        let d = r.cast_to(DType::F64)?.eval()?;
+        for (name, x, q) in [
+            ("3", &r, &three[..]),
+            ("med", &r, &[0.5]),
+            ("narrow", &n, &three),
+            ("const", &c, &three),
+            ("f64", &d, &three),
+        ] {
+            let mut best = [1e9f64; 2];
+            let cpu_time = || {
+                std::fs::read_dir("/proc/self/task")
+                    .unwrap()
+                    .map(|t| {
+                        std::fs::read_to_string(t.unwrap().path().join("schedstat"))
+                            .unwrap()
+                            .split(' ')
+                            .next()
+                            .unwrap()
+                            .parse::<f64>()
+                            .unwrap()
+                    })
+                    .sum::<f64>()
+                    / 1e6
+            };
+            for round in 0..6 {
+                unsafe {
+                    if round % 2 == 0 { std::env::set_var("ZZ_OLD", "1") } else { std::env::remove_var("ZZ_OLD") }
+                }
+                let t = cpu_time();
+                for _ in 0..if len < 100_000 { 5 } else { 1 } {
+                    x.quantiles(q).wait()?;
+                }
+                best[round % 2] = best[round % 2].min(cpu_time() - t);
+            }
+            println!("{len} {name}: old {:.1} new {:.1}", best[0], best[1]);
         }
     }
     Ok(())

@@ -103,6 +103,19 @@ impl Bins {
         }
     }
 
+    /// The number of bins that take their range from the data, for a result whose length is fixed before that is read.
+    pub(super) fn count_without_range(&self) -> Result<Option<usize>> {
+        match self.0 {
+            Spacing::Even { count, range: None } => Ok(Some(count)),
+            Spacing::Naturals => Err(Error::Argument(
+                "the length of a bincount depends on its values, so it cannot stay on the device; \
+                 use a histogram with `Bins::integers(0, last)`"
+                    .into(),
+            )),
+            _ => Ok(None),
+        }
+    }
+
     pub(crate) fn into_edges(self) -> Result<Vec<f64>> {
         match self.0 {
             Spacing::Even { count, range: Some((low, high)) } => even_edges(count, low, high),
@@ -156,7 +169,7 @@ pub(super) fn check_edges(edges: &[f64]) -> Result<()> {
 }
 
 /// The operations are those of `numpy.linspace`, in its order.
-fn even_edges(count: usize, low: f64, high: f64) -> Result<Vec<f64>> {
+pub(super) fn even_edges(count: usize, low: f64, high: f64) -> Result<Vec<f64>> {
     check_count(count as i128)?;
     if !(low.is_finite() && high.is_finite() && low <= high) {
         let (low, high) = (Scalar::Float(low), Scalar::Float(high));

@@ -11,8 +11,10 @@ mod gpu;
 pub(super) mod part;
 pub(super) mod pass;
 mod passes;
+mod range;
 mod rule;
 pub(super) mod stage;
+mod to_array;
 mod tuning;
 
 pub use bins::Bins;
@@ -47,9 +49,8 @@ impl DynArray {
     /// assert_eq!((histogram.below(), histogram.counts(), histogram.above()), (1, &[1, 3][..], 1));
     /// # Ok::<(), treefold::Error>(())
     /// ```
-    pub fn histogram(&self, bins: impl Into<Bins>) -> Request<Histogram> {
-        let bins = bins.into();
-        Sample::request(self, (), move |sample, ()| Box::pin(histogram(sample, bins.clone())))
+    pub fn histogram(&self, bins: impl Into<Bins>) -> Request<Histogram, Bins> {
+        Sample::request(self, bins.into(), |sample, bins| Box::pin(histogram(sample, bins)))
     }
 
     /// Counts each integer from 0 to the greatest value, as `numpy.bincount` does. No values give one empty bin.
@@ -60,7 +61,7 @@ impl DynArray {
     ///
     /// [`Error::Type`](crate::Error::Type) for floats, and [`Error::Argument`](crate::Error::Argument) for a value that
     /// is negative, or 2^23 or more.
-    pub fn bincount(&self) -> Request<Histogram> {
+    pub fn bincount(&self) -> Request<Histogram, Bins> {
         self.histogram(Bins::naturals())
     }
 }

@@ -66,6 +66,10 @@ impl Kernel for Count {
             Finder::ManyRanges => shader.include(piece!("rule_many_ranges")),
             Finder::Decided { text, few } => text.declare(shader.constant("FEW", few)),
         };
+        shader.flag(
+            "FEW_COUNT",
+            self.counters == Counters::Direct && matches!(self.finder, Finder::Decided { few: 1.., .. }),
+        );
         match self.counters {
             Counters::Private => shader.include(piece!("count_private")),
             Counters::Shared => shader.include(piece!("runs")).include(piece!("count_shared")),
@@ -208,7 +212,7 @@ impl Pass {
 
     fn sweep(&self, gpu: &Gpu) -> Sweep {
         let mut sweep = tuning(gpu).sweep;
-        if matches!(self.finder, Finder::Edges | Finder::ManyRanges | Finder::Decided { few: 0, .. }) {
+        if matches!(self.finder, Finder::Edges | Finder::ManyRanges | Finder::Decided { .. }) {
             sweep.max_steps = sweep.max_steps.min(MAX_SEARCHING_STEPS);
             sweep.min_steps = sweep.min_steps.min(sweep.max_steps);
         }

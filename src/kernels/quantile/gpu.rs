@@ -4,11 +4,11 @@ use super::QuantileMethod;
 use super::radix::{DIGIT_BITS, MIN_DIGIT_BITS, bits_in, idle_bits, keys_of};
 use crate::gpu::{Buffer, Gpu};
 use crate::kernels::histogram::part::{Part, max_room, max_words};
-use crate::kernels::histogram::pass::{FEW_RANGES, Finder, Parameters, Pass, ends};
+use crate::kernels::histogram::pass::{FEW_RANGES, Finder, Parameters, Pass, ends, key_words};
 use crate::kernels::histogram::stage::{STAGE_SIZE, Stage, Text, text};
 use crate::kernels::histogram::{Digits, NO_KEYS, Passes, Rule, operations_to_search};
 use crate::numeric::{KeyRange, Lane};
-use crate::{DType, Result};
+use crate::{DType, Error, Result};
 
 static RULE: Text = text!("quantile/rule_buckets", "quantile/buckets");
 static RECOUNT: Text = text!("quantile/recount", "quantile/rule_buckets", "quantile/buckets");
@@ -18,7 +18,9 @@ static NARROW: Text = text!("quantile/narrow", "quantile/buckets", "histogram/co
 
 /// These are as in `buckets.wgsl`.
 const BLOCK_CELLS: usize = 256;
+const SIZE: usize = 3;
 const SUMMARY: usize = 4;
+const COUNT: usize = 2;
 const WEIGHTS: usize = 3;
 
 /// The least and the most cells that a table may have. Between them it has four for each element, as clearing and
@@ -26,8 +28,8 @@ const WEIGHTS: usize = 3;
 const TABLE_CELLS: (usize, usize) = (1 << 14, 1 << 24);
 /// The most keys to collect, after which no pass reads the elements.
 const MAX_COLLECTED: usize = 1 << 20;
-/// They share the collected keys, in up to 256 turns each.
-const RECOUNTING_WORKGROUPS: usize = 64;
+/// The room for keys that one workgroup recounts.
+const RECOUNTED: usize = 64 * STAGE_SIZE;
 
 /// The most quantiles of one selection.
 pub(super) fn max_quantiles(gpu: &Gpu) -> usize {
@@ -108,14 +110,15 @@ impl Selection {
                 let (operations, bounds) = (operations_to_search(quantiles), selection.buckets.clone());
                 Pass { finder, parameters, operations, bounds }.count_all(gpu, source, part)
             };
-            let (table, is_last) = (Part::counting(gpu, 0..cells, len)?, number + 1 == digits.len());
+            // Few of the elements are in a bucket.
+            let (table, is_last) = (Part::counting(gpu, 0..cells, len / 8)?, number + 1 == digits.len());
             count_if(if is_last { 0 } else { few + 1 }, u32::MAX.into(), &table)?;
             if let Some(collected) = &collected {
                 if !is_last {
                     count_if(0, few, collected)?;
                 }
                 let buffers = [selection.buckets.read(), collected.buffer.read(), table.buffer.write()];
-                let workgroups = RECOUNTING_WORKGROUPS.min(gpu.caps.workgroups as usize);
+                let workgroups = room.div_ceil(RECOUNTED).min(gpu.caps.workgroups as usize);
                 let parameters = Parameters { room: room as u32, ..parameters };
                 Stage { text: &RECOUNT, lane }.run(gpu, workgroups, parameters, &buffers)?;
             }
@@ -165,5 +168,25 @@ impl Selection {
     /// The words of the buckets, to the end of their summary.
     fn words(&self) -> usize {
         SUMMARY * 2 * self.places.len() + WEIGHTS
+    }
+
+    /// The number of values, and for each probability the keys of its two ranks.
+    pub(super) async fn read(&self, gpu: &Gpu) -> Result<(u64, Vec<[u64; 2]>)> {
+        let (words, buckets): (Vec<u32>, _) = (gpu.read(&self.buckets, self.words()).await?, 2 * self.places.len());
+        let count = words[SUMMARY * buckets + COUNT];
+        if count == 0 {
+            return Err(Error::Empty);
+        }
+        if words[SIZE * buckets..SUMMARY * buckets].contains(&0) {
+            return Err(Error::Argument("every pass must see the same data, but these found different values".into()));
+        }
+        let key = |bucket: usize| {
+            let key_words = &words[bucket * key_words(self.lane)..][..key_words(self.lane)];
+            key_words.iter().rev().fold(0, |key, &word| key << 32 | u64::from(word))
+        };
+        Ok((
+            count.into(),
+            self.places.iter().map(|&place| [0, buckets / 2].map(|side| key(side + place as usize))).collect(),
+        ))
     }
 }

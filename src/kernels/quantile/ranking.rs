@@ -2,11 +2,16 @@
 
 use futures_util::TryFutureExt;
 
-use super::method::{QuantileMethod, interpolate};
+use super::gpu::{Selection, max_quantiles};
+use super::method::{QuantileMethod, interpolate, value_of};
 use super::{QuantileSearch, radix};
+use crate::context::Side;
 use crate::kernels::Sample;
-use crate::kernels::histogram::Passes;
+use crate::kernels::histogram::{Passes, Rule};
 use crate::{DynArray, Request, Result};
+
+/// Reading back and sorting this many keys is quicker than a selection's dispatches.
+const SORTED_BY_THE_HOST: usize = 1 << 15;
 
 /// The options of a [`Request`] for quantiles or the median, whose result can also stay on the device as an `A`.
 pub struct Ranking<A> {
@@ -52,8 +57,24 @@ impl<A> Request<Vec<f64>, Ranking<A>> {
 }
 
 async fn to_host(sample: Sample, wanted: Wanted) -> Result<Vec<f64>> {
-    let search = QuantileSearch::new(sample.array.dtype(), &wanted.probabilities, wanted.method)?;
-    wanted.complete(search, Passes::over(&sample)?).await
+    let (dtype, len, Wanted { probabilities, method, .. }) = (sample.array.dtype(), sample.array.len(), &wanted);
+    let search = QuantileSearch::new(dtype, probabilities, *method)?;
+    let (mut passes, mut rule) = (Passes::over(&sample)?, radix::first_rule(dtype, Some(len)));
+    // Narrower types take one pass anyway.
+    if passes.place("quantiles", &rule).await? == Side::Gpu && dtype.size() > 2 && std::env::var_os("ZZ_OLD").is_none()
+    {
+        let gpu = sample.array.context().gpu()?;
+        if len <= SORTED_BY_THE_HOST {
+            rule = Rule::Collect { ranges: vec![radix::keys_of(dtype)], room: len };
+        } else if u32::try_from(len).is_ok() && (1..=max_quantiles(gpu)).contains(&probabilities.len()) {
+            let (count, keys) = Selection::record(gpu, &passes, probabilities, *method)?.read(gpu).await?;
+            let quantile = |(keys, &probability): (&[u64; 2], _)| {
+                wanted.combine()(keys.map(|key| value_of(key, dtype)), method.position(probability, count).weight)
+            };
+            return Ok(keys.iter().zip(probabilities).map(quantile).collect());
+        }
+    }
+    wanted.complete(search, passes, rule).await
 }
 
 impl Wanted {
@@ -62,9 +83,13 @@ impl Wanted {
         if self.is_median { |[low, high], _| low.midpoint(high) } else { interpolate }
     }
 
-    /// Makes all the passes of a new search, each planned by the host.
-    pub(super) async fn complete(&self, mut search: QuantileSearch, mut passes: Passes) -> Result<Vec<f64>> {
-        let mut rule = radix::first_rule(search.dtype, Some(passes.source.len()));
+    /// Makes all the passes of a new search, of which the first has `rule`. The host plans the others.
+    pub(super) async fn complete(
+        &self,
+        mut search: QuantileSearch,
+        mut passes: Passes,
+        mut rule: Rule,
+    ) -> Result<Vec<f64>> {
         while !search.is_done() {
             let tally = passes.count("quantiles", rule.clone()).await?;
             search.narrow(&rule, &tally)?;

@@ -3,7 +3,7 @@
 use super::QuantileSearch;
 use super::gpu::{Selection, max_quantiles};
 use super::method::check_probabilities;
-use super::radix::idle_bits;
+use super::radix::{first_rule, idle_bits};
 use super::ranking::{Ranking, Wanted};
 use crate::context::Side;
 use crate::cpu::split;
@@ -84,7 +84,8 @@ fn to_array(sample: &Sample, wanted: Wanted) -> Result<DynArray> {
 async fn on_cpu(passes: Passes, wanted: &Wanted, out: &mut [u8]) -> Result<()> {
     let dtype = passes.source.dtype(0);
     let search = QuantileSearch::new(dtype, &wanted.probabilities, wanted.method)?;
-    let values = match wanted.complete(search, passes).await {
+    let rule = first_rule(dtype, Some(passes.source.len()));
+    let values = match wanted.complete(search, passes, rule).await {
         Err(Error::Empty) => vec![f64::NAN; wanted.probabilities.len()],
         values => values?,
     };

@@ -21,6 +21,8 @@ mod whole;
 pub use along::Along;
 pub(crate) use lines::{Extents, Lines, Role};
 pub(crate) use operator::{ExactForm, Operator, Options, Reduction};
+#[cfg(feature = "histogram")]
+pub(crate) use results::along_lines;
 pub(crate) use segments::Run;
 pub use segments::Segments;
 pub use table::ReductionOp;

@@ -103,7 +103,7 @@ fn values(reduction: Reduction, domain: &Domain, options: Options) -> Result<Dyn
     Ok(results.with_layouts(layout.shape.clone(), |_| layout.clone()))
 }
 
-fn along_lines(lines: Lines, operator: Operator) -> Result<DynArray> {
+pub(crate) fn along_lines(lines: Lines, operator: Operator) -> Result<DynArray> {
     let (sample, extents, reduced) = (Sample::without_nodata(&lines.array)?, lines.extents(), lines.reduced);
     let (result, len, for_job) = (operator.result, extents.results() * operator.text.outputs, operator.clone());
     Call::new("reduce_axes", &sample.parts())

@@ -85,6 +85,17 @@ pub(in crate::replay) fn histogram(jobs: &mut Jobs) {
         })
         .on(models);
     }
+    for (dtype, model) in [(F32, Plain), (I64, Discrete), (F64, Software)] {
+        jobs.exact(format!("histogram of {dtype} as arrays"), move |ctx| {
+            let (counts, edges) = Data::new(ctx).uniform(dtype, &[LEN], -1e3..1e3)?.histogram(67).to_arrays()?;
+            Ok([elements(Ok(counts.into()))?, elements(Ok(edges.into()))?].concat())
+        })
+        .on(&[model]);
+    }
+    jobs.exact("quantiles in a large table", |ctx| {
+        elements(Data::new(ctx).uniform(F32, &[20_001], 1.0..1.1)?.quantiles(&[0.2, 0.7]).to_array())
+    })
+    .on(&[Software]);
     // The keys that a search collects come in any order, and what it finds among them is the same.
     jobs.exact("streamed quantiles", |ctx| {
         let x = Data::new(ctx).uniform(F32, &[LEN], 0.0..1000.0)?;
