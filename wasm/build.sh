@@ -26,9 +26,11 @@ bind() {
   mv "src/generated/$2.tmp" "src/generated/$2.js"
   [ "$profile" = dev ] || node build/shrink.js "dist/$2.wasm" "src/generated/$2.js"
 }
-bind treefold_wasm core --part diagnostics ${small:+"$small"}
-mv src/generated/diagnostics.wasm dist/
-[ "$profile" = dev ] || node build/shrink.js dist/diagnostics.wasm
+bind treefold_wasm core --part diagnostics --part interop ${small:+"$small"}
+for part in diagnostics interop; do
+  mv "src/generated/$part.wasm" dist/
+  [ "$profile" = dev ] || node build/shrink.js "dist/$part.wasm"
+done
 bind treefold_raster_wasm raster
 
 esbuild tools/reductions.ts --bundle --platform=node --format=esm --outdir=build --log-level=warning

@@ -6,17 +6,25 @@ import { allocate, bytesOf, type DType, dtype, holds, type TypedArrayOf } from "
 import { BINARY, type BinaryMethods, type BinaryName, type Operand, UNARY, type UnaryMethods } from "./elementwise.js";
 import { TreefoldError } from "./error.js";
 import { ArrayHandle, type Job, type SparseHandle } from "./generated/core.js";
+import {
+  interopHistogram,
+  interopMedian,
+  interopQuantiles,
+  interopToBuffer,
+  interopToTexture,
+} from "./generated/core.js";
 import type { WholeReductions } from "./generated/reductions.js";
+import { texture, TEXTURE, type TextureOptions } from "./interop.js";
 import { SIGNAL, type SignalOptions } from "./job.js";
 import { type BinOptions, BINS, binned, type FilterOptions, type QuantileMethod } from "./options.js";
 import { toValue, type Value, type ValueOptions, withNodata } from "./options.js";
 import type { Histogram, Summary, WeightedSummary } from "./records.js";
-import { install } from "./reduction.js";
+import { delivered, type DeliveryOptions, install, type Reduced } from "./reduction.js";
 import { Resource } from "./resource.js";
 import type { Session } from "./runtime.js";
 import { type Segments, segments } from "./segments.js";
 import { SparseMatrix } from "./sparse.js";
-import { ViewMut } from "./view-mut.js";
+import { output, ViewMut } from "./view-mut.js";
 import { Views } from "./views.js";
 import { Reductions } from "./whole.js";
 
@@ -223,10 +231,23 @@ export class NDArray<T extends DType = DType> extends Resource {
 
   /**
    * The buffer on `Context.gpuDevice` that holds the elements in row-major order, with the work that writes it
-   * submitted. It needs the device `gpu`, and stays valid after `free()`.
+   * submitted. It needs the device `gpu`, and stays valid after `free()`. With `usage`, for which the context needs the
+   * option `gpuDevice`, it is always a new buffer, and has at least that usage.
    */
-  toGpuBuffer(): GPUBuffer {
-    return this.handle.gpuBuffer();
+  toGpuBuffer(options?: { usage?: GPUBufferUsageFlags }): GPUBuffer {
+    const { usage } = check.options(options, { usage: check.integerIn(1, 0x3ff) });
+    if (usage === undefined) return this.handle.gpuBuffer();
+    this.session.checkAdopted("the option usage");
+    return interopToBuffer(this.handle, usage);
+  }
+
+  /**
+   * Writes the elements, which broadcast to `[height, width, channels]`, to a texture with the usage `STORAGE_BINDING`
+   * or `COPY_DST`. Values are clamped and rounded to its format. The context needs the option `gpuDevice`.
+   */
+  writeToTexture(target: GPUTexture, options?: TextureOptions): void {
+    this.session.checkAdopted("writeToTexture");
+    interopToTexture(this.handle, texture(target, "texture"), check.options(options, TEXTURE));
   }
 
   /** Prepares a reduction over some axes: `a.along(0).mean()`. */
@@ -251,10 +272,17 @@ export class NDArray<T extends DType = DType> extends Resource {
     return this.#wait(this.handle.segmentedStats(checked), checked);
   }
 
-  /** By default it has 10 bins over the range of the values. */
-  async histogram(options?: BinOptions & FilterOptions & SignalOptions): Promise<Histogram> {
-    const checked = binned(filter(options, BINS));
-    return this.#wait(this.handle.histogram(checked), checked);
+  #onDevice(): ArrayHandle {
+    this.session.checkAdopted("an array of quantiles or counts");
+    return this.handle;
+  }
+
+  /** By default it has 10 bins over the range of the values. As an array, for a context with a `gpuDevice`, it is the counts. */
+  histogram<const O extends BinOptions & DeliveryOptions = object>(options?: O): Reduced<O, Histogram, "uint32"> {
+    const checked = () => binned(filter(options, { ...BINS, ...delivery() }));
+    return delivered(this, options, checked, (all) =>
+      all.onDevice ? interopHistogram(this.#onDevice(), all) : this.handle.histogram(all),
+    );
   }
 
   /** A bin for each integer, as NumPy's `bincount`. */
@@ -263,19 +291,25 @@ export class NDArray<T extends DType = DType> extends Resource {
     return this.#wait(this.handle.histogram(checked), checked);
   }
 
-  /** Exact quantiles, for probabilities from 0 to 1. */
-  async quantiles(
+  /** Exact quantiles, for probabilities from 0 to 1. As an array, for a context with a `gpuDevice`, they have the type of a mean. */
+  quantiles<const O extends DeliveryOptions & { method?: QuantileMethod } = object>(
     probabilities: ArrayLike<number>,
-    options?: FilterOptions & SignalOptions & { method?: QuantileMethod },
-  ): Promise<Float64Array> {
-    const wanted = Float64Array.from(check.listOf(check.number)(probabilities, "probabilities"));
-    const checked = filter(options, { method: check.text });
-    return this.#wait(this.handle.quantiles(wanted, checked), checked);
+    options?: O,
+  ): Reduced<O, Float64Array> {
+    const wanted = () => Float64Array.from(check.listOf(check.number)(probabilities, "probabilities"));
+    const checked = () => filter(options, { method: check.text, ...delivery() });
+    return delivered(this, options, checked, (all) =>
+      all.onDevice ? interopQuantiles(this.#onDevice(), wanted(), all) : this.handle.quantiles(wanted(), all),
+    );
   }
 
-  async median(options?: FilterOptions & SignalOptions): Promise<number> {
-    const checked = filter(options, {});
-    return this.#wait(this.handle.median(checked), checked);
+  median<const O extends DeliveryOptions = object>(options?: O): Reduced<O, number> {
+    return delivered(
+      this,
+      options,
+      () => filter(options, delivery()),
+      (all) => (all.onDevice ? interopMedian(this.#onDevice(), all) : this.handle.median(all)),
+    );
   }
 
   /** The most frequent value, or the least of them. */
@@ -336,6 +370,8 @@ export function operand(value: unknown, name: string): ArrayHandle | check.Scala
   if (value instanceof NDArray) return value.handle.share();
   return typeof value === "object" ? check.refuse(name, "an NDArray or a number", value) : check.scalar(value, name);
 }
+
+const delivery = () => ({ onDevice: check.boolean, out: output });
 
 function filter<C extends Record<string, check.Check<unknown>>>(options: unknown, checks: C) {
   return withNodata(options, { mask: shared, ...SIGNAL, ...checks });

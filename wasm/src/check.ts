@@ -31,6 +31,12 @@ export const text: Check<string> = (value, name) =>
 export const callback: Check<unknown> = (value, name) =>
   typeof value === "function" ? value : refuse(name, "a function", value);
 
+/** By a method and not by `instanceof`, so that an object from another frame counts. */
+export function webGpu<T>(kind: string, method: keyof T): Check<T> {
+  return (value, name) =>
+    typeof (value as T)?.[method] === "function" ? (value as T) : refuse(name, `a ${kind}`, value);
+}
+
 export function integerIn(low: number, high: number): Check<number> {
   return (value, name) =>
     typeof value === "number" && Number.isInteger(value) && value >= low && value <= high

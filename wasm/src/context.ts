@@ -6,13 +6,21 @@ import type { SelfTestReport, TuneOptions, TuneReport } from "./device.js";
 import { type DType, dtype, type DTypeOf, elements, fileBytes, sizeOf, type TypedArray } from "./dtype.js";
 import type { Operand } from "./elementwise.js";
 import { TreefoldError } from "./error.js";
-import { ContextHandle, diagnosticsSelftest, diagnosticsTune, type Job } from "./generated/core.js";
-import { init, loadDiagnostics } from "./init.js";
+import {
+  ContextHandle,
+  diagnosticsSelftest,
+  diagnosticsTune,
+  interopFromTexture,
+  interopOnBuffer,
+  type Job,
+} from "./generated/core.js";
+import { diagnostics, init } from "./init.js";
+import { record, type Recording, texture, TEXTURE, textureOf, type TextureOptions } from "./interop.js";
 import { finish, SIGNAL, type SignalOptions } from "./job.js";
 import { type BinOptions, BINS, binned, withNodata } from "./options.js";
 import { type Histogram, stateOf, type Summary, type WeightedSummary } from "./records.js";
-import { Resource } from "./resource.js";
-import { Session, withWebGpu } from "./runtime.js";
+import { Resource, scope } from "./resource.js";
+import { adopt, Session, withWebGpu } from "./runtime.js";
 import { type Segments, segments } from "./segments.js";
 import { sparse, SparseMatrix, SparsePlan, SPMM, type SpmmOptions, SPMV, type SpmvOptions } from "./sparse.js";
 import { type QuantileSearch, type QuantileTally, Stream, type StreamOptions } from "./stream.js";
@@ -52,15 +60,19 @@ export class Context extends Resource {
   readonly #session: Session;
 
   /** @internal */
-  constructor(handle: ContextHandle, device: Device) {
+  constructor(handle: ContextHandle, device: Device, isAdopted = false) {
     super(handle);
     this.device = device;
     this.deviceInfo = Object.freeze(handle.info() as DeviceInfo);
-    this.#session = new Session(handle, handle.gpuDevice());
+    this.#session = new Session(handle, handle.gpuDevice(), isAdopted);
   }
 
   static async create(options?: ContextOptions): Promise<Context> {
     const checked = check.options(options, CONTEXT_OPTIONS);
+    if (checked.gpuDevice) {
+      const device = check.oneOf(["gpu"])(checked.device ?? "gpu", "device, with a gpuDevice,");
+      return new Context(await adopt(checked.gpuDevice, { ...checked, device }), device, true);
+    }
     const open = () => finish<ContextHandle>(ContextHandle.open(checked));
     const handle = await (checked.device === "cpu" ? init().then(open) : withWebGpu(open));
     return new Context(handle, checked.device ?? "auto");
@@ -75,7 +87,7 @@ export class Context extends Resource {
     return this.held();
   }
 
-  /** The context's own WebGPU device, if it has a GPU. */
+  /** The context's WebGPU device, if it has a GPU. */
   get gpuDevice(): GPUDevice | undefined {
     return this.#session.device;
   }
@@ -100,7 +112,7 @@ export class Context extends Resource {
     this.#handle.flush();
   }
 
-  /** Gives up the GPU now. Pending and later work on it fails with `device_lost`. */
+  /** Gives up the GPU now. Pending and later work on it fails with `device_lost`. A device of the page's lives on. */
   destroy(): void {
     this.#handle.destroy();
   }
@@ -117,10 +129,11 @@ export class Context extends Resource {
   }
 
   async #diagnose<T>(call: (handle: ContextHandle) => Job, { signal }: SignalOptions): Promise<T> {
+    this.#session.checkNotRecording("a call that gives a promise");
     // The context may be freed while the module loads.
     const handle = this.#handle.share();
     try {
-      await loadDiagnostics();
+      await diagnostics.load();
       return await this.#session.wait(call(handle), signal);
     } finally {
       handle.free();
@@ -152,6 +165,7 @@ export class Context extends Resource {
   ): NDArray<T> {
     const { dtype: type = "float32" } = check.options(options, { dtype });
     if (type === "bool") check.refuse("dtype", "a type of numbers", type);
+    this.#session.checkNotRecording("arrayFromGpuBuffer, which copies at once; use arrayOnGpuBuffer");
     const [extents, device] = [check.shape(shape, "shape"), this.gpuDevice];
     if (!device) throw new TreefoldError("no_adapter", "no GPU adapter: this context runs on the CPU");
     if (!(buffer instanceof GPUBuffer && buffer.usage & GPUBufferUsage.COPY_SRC)) {
@@ -167,6 +181,62 @@ export class Context extends Resource {
       device.queue.submit([encoder.finish()]);
     };
     return new NDArray(this.#handle.arrayFromQueue(type, Uint32Array.from(extents), copy), this.#session);
+  }
+
+  /**
+   * An array on a buffer with the usage `STORAGE`, from the byte `offset`, with no copy. A call sees the buffer as the
+   * work submitted so far leaves it, and a write to the array goes to it. The context needs the option `gpuDevice`.
+   */
+  arrayOnGpuBuffer<T extends Exclude<DType, "bool"> = "float32">(
+    buffer: GPUBuffer,
+    shape: Shape,
+    options?: TypeOptions<T> & { offset?: number },
+  ): NDArray<T> {
+    this.#session.checkAdopted("arrayOnGpuBuffer");
+    const { dtype: type = "float32", offset = 0 } = check.options(options, {
+      dtype,
+      offset: check.integerIn(0, Number.MAX_SAFE_INTEGER),
+    });
+    if (type === "bool") check.refuse("dtype", "a type of numbers", type);
+    check.webGpu<GPUBuffer>("GPUBuffer", "mapAsync")(buffer, "buffer");
+    const extents = Uint32Array.from(check.shape(shape, "shape"));
+    return new NDArray(interopOnBuffer(this.#handle, type, extents, buffer, offset), this.#session);
+  }
+
+  /**
+   * An array `[height, width, channels]` on a texture with the usage `TEXTURE_BINDING`, with no copy. It holds what a
+   * shader sees: integers at their own width, and anything else as `float32`. The context needs the option `gpuDevice`.
+   */
+  arrayFromTexture(source: GPUTexture, options?: TextureOptions): NDArray {
+    this.#session.checkAdopted("arrayFromTexture");
+    const handle = interopFromTexture(this.#handle, texture(source, "texture"), check.options(options, TEXTURE));
+    return new NDArray(handle, this.#session);
+  }
+
+  /**
+   * A copy `[height, width, 4]` of the pixels that a canvas, an image or a video has now, made on the GPU. They are
+   * sRGB and not premultiplied, as those of `getImageData`. The context needs the option `gpuDevice`.
+   */
+  arrayFromImage(image: GPUCopyExternalImageSource): NDArray<"uint8"> {
+    this.#session.checkAdopted("arrayFromImage");
+    this.#session.checkNotRecording("arrayFromImage, which copies at once; use arrayFromTexture");
+    const [handle, pixels] = [this.#handle, textureOf(this.gpuDevice!, image)];
+    try {
+      return scope(() => this.arrayFromTexture(pixels, { stored: true }).copy() as NDArray<"uint8">);
+    } finally {
+      handle.flush();
+      pixels.destroy();
+    }
+  }
+
+  /**
+   * Takes down the calls that `calls` makes, which give or write arrays, and runs none yet. Every run reads the arrays
+   * as they are then. `calls` runs in a {@link scope}. The context needs the option `gpuDevice`.
+   */
+  record<T = void>(calls: () => T): Recording<T> {
+    this.#session.checkAdopted("record");
+    check.callback(calls, "calls");
+    return record(this.#handle.share(), this.#session, calls);
   }
 
   #make<T extends DType>(name: string, shape: unknown, values: Scalar[], options: unknown): NDArray<T> {

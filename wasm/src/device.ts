@@ -25,8 +25,10 @@ export interface CostModel {
 }
 
 export interface ContextOptions {
-  /** `auto` by default. */
+  /** `auto` by default, and `gpu` with `gpuDevice`. */
   device?: Device;
+  /** Runs on this device, within its limits and features. Its handlers and its life stay the page's. */
+  gpuDevice?: GPUDevice;
   /** All that the adapter offers, or what every browser grants. */
   limits?: "adapter" | "webgpu";
   /** Whether kernels may use subgroups and `f16` where the adapter has them. On by default. */
@@ -57,6 +59,7 @@ const COST_MODEL = {
 
 export const CONTEXT_OPTIONS = {
   device: check.oneOf(["auto", "gpu", "cpu"]),
+  gpuDevice: check.webGpu<GPUDevice>("GPUDevice", "createBuffer"),
   limits: check.oneOf(["adapter", "webgpu"]),
   optionalFeatures: check.boolean,
   deviceClass: check.oneOf(["nvidia", "amd", "intel", "apple", "mobile", "other", "software"]),

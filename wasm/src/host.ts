@@ -24,3 +24,17 @@ export function writeBuffer(queue: GPUQueue, buffer: GPUBuffer, bytes: Uint8Arra
     queue.writeBuffer(buffer, words, lastWord);
   }
 }
+
+/** Sets a property, and gives the function that undoes that. */
+export function define(target: object, name: string, value: unknown): () => void {
+  const before = Object.getOwnPropertyDescriptor(target, name);
+  Object.defineProperty(target, name, { value, configurable: true, writable: true });
+  return () => (before ? Object.defineProperty(target, name, before) : Reflect.deleteProperty(target, name));
+}
+
+export function answerOnce(target: object, method: string, value: unknown): void {
+  const undo = define(target, method, () => {
+    undo();
+    return value;
+  });
+}

@@ -1,4 +1,4 @@
-// Loading the core module, and the part of it that waits until the tuner or the self-test is called.
+// Loading the core module, and the parts of it that wait until they are needed.
 
 import start from "./generated/core.js";
 import { loader, type WasmSource } from "./load.js";
@@ -18,32 +18,51 @@ async function open(source: WasmSource): Promise<BufferSource | WebAssembly.Modu
   return found.arrayBuffer();
 }
 
-const link = loader(
-  async (from) => WebAssembly.instantiate(await open(from.module_or_path), { core } as WebAssembly.Imports),
-  () => new URL("./diagnostics.wasm", import.meta.url),
-);
+/** A module that works on the core's memory. */
+class Part {
+  readonly #name: string;
+  readonly #link: (source?: WasmSource) => Promise<void>;
+  /** Where `init` said that it is, or that it should be. */
+  #given: WasmSource | undefined;
+  #besideCore: WasmSource | undefined;
 
-/** Where `init` said that the diagnostics are, or that they should be. */
-let given: WasmSource | undefined;
-let besideCore: WasmSource | undefined;
+  constructor(name: string, home: () => URL) {
+    this.#name = name;
+    this.#link = loader(
+      async (from) => WebAssembly.instantiate(await open(from.module_or_path), { core } as WebAssembly.Imports),
+      home,
+    );
+  }
+
+  locate(coreSource: WasmSource | undefined, given: WasmSource | undefined): void {
+    this.#given = given ?? this.#given;
+    if (coreSource instanceof URL || typeof coreSource === "string") {
+      const address = String(coreSource).replace(/[^/?#]*([?#].*)?$/, this.#name);
+      // Only a file needs a `URL`, and not every address has a folder: that of a blob may not.
+      this.#besideCore = coreSource instanceof URL && coreSource.protocol === "file:" ? new URL(address) : address;
+    }
+  }
+
+  load(): Promise<void> {
+    if (this.#given || !this.#besideCore) return this.#link(this.#given);
+    // A bundler may have renamed the file, and then knows where it is.
+    return this.#link(this.#besideCore).catch((error: unknown) => this.#link().catch(() => Promise.reject(error)));
+  }
+}
+
+/** @internal */
+export const diagnostics = new Part("diagnostics.wasm", () => new URL("./diagnostics.wasm", import.meta.url));
+/** @internal */
+export const interop = new Part("interop.wasm", () => new URL("./interop.wasm", import.meta.url));
 
 /**
  * Loads the WebAssembly module. Every call that needs it does this by itself; call it first only to load the module
  * from somewhere other than beside the package's scripts. The first `selftest()` or `tune()` loads `diagnostics.wasm`
- * too: from `diagnostics` if that is given, and otherwise from beside the module.
+ * too, and the first context with a `gpuDevice` loads `interop.wasm`: each from its source if that is given, and
+ * otherwise from beside the module.
  */
-export function init(source?: WasmSource, diagnostics?: WasmSource): Promise<void> {
-  given = diagnostics ?? given;
-  if (source instanceof URL || typeof source === "string") {
-    const address = String(source).replace(/[^/?#]*([?#].*)?$/, "diagnostics.wasm");
-    // Only a file needs a `URL`, and not every address has a folder: that of a blob may not.
-    besideCore = source instanceof URL && source.protocol === "file:" ? new URL(address) : address;
-  }
+export function init(source?: WasmSource, diagnosticsSource?: WasmSource, interopSource?: WasmSource): Promise<void> {
+  diagnostics.locate(source, diagnosticsSource);
+  interop.locate(source, interopSource);
   return loadCore(source);
-}
-
-export function loadDiagnostics(): Promise<void> {
-  if (given || !besideCore) return link(given);
-  // A bundler may have renamed the file, and then knows where it is.
-  return link(besideCore).catch((error: unknown) => link().catch(() => Promise.reject(error)));
 }

@@ -3,6 +3,7 @@
 import type { NDArray } from "./array.js";
 import * as check from "./check.js";
 import type { DType } from "./dtype.js";
+import type { ArrayHandle, Job } from "./generated/core.js";
 import type { SignalOptions } from "./job.js";
 import type { FilterOptions, Value, ValueOptions } from "./options.js";
 import type { Output, ViewMut } from "./view-mut.js";
@@ -22,10 +23,12 @@ export interface OutputOptions {
   out?: Output;
 }
 
-export interface TotalOptions extends ValueOptions, ExactOptions, FilterOptions, OutputOptions, SignalOptions {
+export interface DeliveryOptions extends FilterOptions, OutputOptions, SignalOptions {
   /** Gives an array instead of a promise, so that nothing waits. */
   onDevice?: boolean;
 }
+
+export interface TotalOptions extends ValueOptions, ExactOptions, DeliveryOptions {}
 
 export type ReduceOptions = TotalOptions & NaNOptions;
 
@@ -63,6 +66,28 @@ export function placed(result: NDArray, out: ViewMut | undefined): NDArray | und
     result.free();
   }
   return undefined;
+}
+
+/**
+ * @internal Gives the promise of a value, or else the array that the options `onDevice` and `out` ask for. `checked`
+ * runs late enough for its failure to become a rejection.
+ */
+export function delivered<R, O extends SignalOptions & { out?: ViewMut }, V>(
+  source: NDArray,
+  given: unknown,
+  checked: () => O,
+  call: (options: O) => unknown,
+  convert: (result: V, options: O) => unknown = (result) => result,
+): R {
+  const value = async () => {
+    const options = checked();
+    return convert(await source.session.wait<V>(call(options) as Job, options.signal), options);
+  };
+  const { onDevice, out } = (given ?? {}) as DeliveryOptions;
+  if (onDevice !== true && out === undefined) return value() as R;
+  const options = checked();
+  if (options.signal) check.refuse("signal", "left out of a call that does not wait", options.signal);
+  return placed(source.wrap(call({ ...options, onDevice: true }) as ArrayHandle), options.out) as R;
 }
 
 /** @internal */

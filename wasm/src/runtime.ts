@@ -1,7 +1,9 @@
 // What each platform needs before WebGPU works well with the core module.
 
-import type { Job } from "./generated/core.js";
-import { init } from "./init.js";
+import { TreefoldError } from "./error.js";
+import { type ContextHandle, interopOpen, type Job } from "./generated/core.js";
+import { define } from "./host.js";
+import { init, interop } from "./init.js";
 import { finish } from "./job.js";
 import { importInNode, IS_NODE } from "./load.js";
 
@@ -13,12 +15,6 @@ interface Dawn {
 /** Dawn ends when its entry point is collected, and keeps the process alive until then. */
 const entryPoints = new WeakMap<object, GPU>();
 let opening: Promise<unknown> = Promise.resolve();
-
-function define(target: object, name: string, value: unknown): () => void {
-  const before = Object.getOwnPropertyDescriptor(target, name);
-  Object.defineProperty(target, name, { value, configurable: true, writable: true });
-  return () => (before ? Object.defineProperty(target, name, before) : Reflect.deleteProperty(target, name));
-}
 
 /** wgpu looks for a window's `navigator.gpu`, so Node has one for as long as `open` runs. */
 async function openInNode<T extends object>(open: () => Promise<T>): Promise<T> {
@@ -53,23 +49,58 @@ export async function withWebGpu<T extends object>(open: () => Promise<T>): Prom
   return opened;
 }
 
+/** Opens a context on the page's device, which wgpu finds behind an adapter that has no other. */
+export function adopt(device: GPUDevice, options: object): Promise<ContextHandle> {
+  const adapter = { requestDevice: async () => device };
+  return withWebGpu(async () => {
+    await interop.load();
+    const undo = define(navigator, "gpu", { requestAdapter: async () => adapter });
+    try {
+      return finish<ContextHandle>(interopOpen(options));
+    } finally {
+      undo();
+    }
+  });
+}
+
 const IS_FIREFOX = globalThis.navigator?.userAgent?.includes("Firefox/") ?? false;
 
 /** What the arrays of one context share. */
 export class Session {
   readonly device: GPUDevice | undefined;
+  /** Whether the device is the page's. */
+  readonly isAdopted: boolean;
+  /** The failures of the recording that is being made, if one is. */
+  refusals: unknown[] | undefined;
   readonly #entryPoint: GPU | undefined;
   #waiting = 0;
   #timer: ReturnType<typeof setInterval> | undefined;
 
-  constructor(context: object, device: GPUDevice | undefined) {
+  constructor(context: object, device: GPUDevice | undefined, isAdopted: boolean) {
     this.device = device;
+    this.isAdopted = isAdopted;
     this.#entryPoint = entryPoints.get(context);
     if (device && this.#entryPoint) entryPoints.set(device, this.#entryPoint);
   }
 
+  /** The code of `call` is in `interop.wasm`, which only a context on the page's device loads. */
+  checkAdopted(call: string): void {
+    if (this.isAdopted) return;
+    throw new TreefoldError("unsupported", `unsupported: ${call} needs a context made with the option gpuDevice`);
+  }
+
+  /** Fails the recording too, since a rejection would come too late for it. */
+  checkNotRecording(call: string): void {
+    if (!this.refusals) return;
+    const error = new TreefoldError("argument", `invalid argument: a recording cannot hold ${call}`);
+    this.refusals.push(error);
+    throw error;
+  }
+
   /** Firefox notices finished work only at a submit or every 100 ms, so empty submits go out while a call waits. */
   async wait<T>(job: Job, signal?: AbortSignal): Promise<T> {
+    if (this.refusals) job.free();
+    this.checkNotRecording("a call that gives a promise; ask for an array with { onDevice: true }");
     const queue = IS_FIREFOX ? this.device?.queue : undefined;
     if (queue && this.#waiting === 0) this.#timer = setInterval(() => queue.submit([]), 1);
     this.#waiting++;

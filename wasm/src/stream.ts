@@ -4,7 +4,7 @@ import { array, NDArray } from "./array.js";
 import * as check from "./check.js";
 import { type DType, dtype, elements, sizeOf, type TypedArray } from "./dtype.js";
 import { TreefoldError } from "./error.js";
-import { advanceSearch, type Job, startSearch, type StreamHandle } from "./generated/core.js";
+import { advanceSearch, type ArrayHandle, type Job, startSearch, type StreamHandle } from "./generated/core.js";
 import { init } from "./init.js";
 import type { SignalOptions } from "./job.js";
 import type { NodataOptions, QuantileMethod } from "./options.js";
@@ -66,6 +66,7 @@ export class Stream<R> extends Resource {
 
   #checkOpen(): void {
     this.held();
+    this.#session.checkNotRecording("a call that gives a promise");
     if (this.#isFinishing) throw new TreefoldError("freed", "this Stream is finished");
   }
 
@@ -84,7 +85,10 @@ export class Stream<R> extends Resource {
 
   #pushArray(values: NDArray, mask: unknown): Promise<unknown> {
     const flags = mask === undefined ? undefined : array(mask, "mask").handle;
-    const [handle, maskHandle] = [values.handle.share(), flags?.share()];
+    // The push runs later, when the page may have changed its buffer or texture.
+    const keep = (kept: ArrayHandle) =>
+      this.#session.isAdopted ? kept.derive("eval", undefined, undefined) : kept.share();
+    const [handle, maskHandle] = [keep(values.handle), flags && keep(flags)];
     // They are freed here and not by the module, since a push after a failure or an abort never runs.
     const work = () => this.#run((stream) => stream.pushArray(handle.share(), maskHandle?.share()));
     return this.#enqueue(work).finally(() => {

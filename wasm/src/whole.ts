@@ -2,11 +2,10 @@
 
 import { type NDArray, shared } from "./array.js";
 import * as check from "./check.js";
-import type { ArrayHandle, Job } from "./generated/core.js";
 import { TABLE } from "./generated/reductions.js";
 import { SIGNAL } from "./job.js";
-import { NODATA, oneNodata, toValue, type Value } from "./options.js";
-import { argumentsOf, install, placed, type Reduced, type ReduceOptions, type Row } from "./reduction.js";
+import { NODATA, oneNodata, toValue, type Value, type ValueOptions } from "./options.js";
+import { argumentsOf, delivered, install, type Reduced, type ReduceOptions, type Row } from "./reduction.js";
 import { output } from "./view-mut.js";
 
 type Named = Pick<Row, "name" | "dtype">;
@@ -14,24 +13,18 @@ type Named = Pick<Row, "name" | "dtype">;
 const FLAGS = { skipNaN: check.boolean, exact: check.boolean, onDevice: check.boolean, bigint: check.boolean };
 const CHECKS = { ...NODATA, mask: shared, ...FLAGS, out: output, ...SIGNAL };
 
-const checked = (given: unknown) => oneNodata(check.options(given, CHECKS));
-
-async function value(source: NDArray, { name, dtype }: Named, given: unknown, extra?: () => object) {
-  const options = checked(given);
-  const job = source.handle.reduce(name, { ...options, ...extra?.() }) as Job;
-  const result = await source.session.wait<number | bigint | (number | bigint)[]>(job, options.signal);
-  const convert = (each: number | bigint) => (dtype === "bool" ? Boolean(each) : toValue(each, options.bigint));
-  return Array.isArray(result) ? result.map(convert) : convert(result);
-}
-
-/** `extra` checks the other arguments, late enough for a failure to become a rejection. */
-function reduced<R>(source: NDArray, reduction: Named, given: unknown, extra?: () => object): R {
-  const { onDevice, out } = (given ?? {}) as ReduceOptions;
-  if (onDevice !== true && out === undefined) return value(source, reduction, given, extra) as R;
-  const options = checked(given);
-  if (options.signal) check.refuse("signal", "left out of a call that does not wait", options.signal);
-  const handle = source.handle.reduce(reduction.name, { ...options, ...extra?.(), onDevice: true }) as ArrayHandle;
-  return placed(source.wrap(handle), options.out) as R;
+/** `extra` checks the other arguments. */
+function reduced<R>(source: NDArray, { name, dtype }: Named, given: unknown, extra?: () => object): R {
+  const convert = (each: number | bigint, options: ValueOptions) =>
+    dtype === "bool" ? Boolean(each) : toValue(each, options.bigint);
+  return delivered(
+    source,
+    given,
+    () => ({ ...oneNodata(check.options(given, CHECKS)), ...extra?.() }),
+    (options) => source.handle.reduce(name, options),
+    (result: number | bigint | (number | bigint)[], options) =>
+      Array.isArray(result) ? result.map((each) => convert(each, options)) : convert(result, options),
+  );
 }
 
 /** BLAS's reductions. Those of the crate's table are installed below. */

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { after, test } from "node:test";
-import { launch, open } from "../tools/chromium.js";
+import { ALL_IN_SOFTWARE, launch, open } from "../tools/chromium.js";
 import { PACKAGE, serve } from "../tools/server.js";
 import { CASES, type Side } from "./cases/index.js";
 import type { Entry } from "./cases/sparse.js";
@@ -101,6 +101,54 @@ test("the tuner and the self-test are fetched at their first call, from where th
     return (await report).passed;
   });
   assert.deepEqual([passed, fetched], [true, ["/cdn/diagnostics.wasm"]]);
+});
+
+test("only a context on the page's device fetches interop.wasm, from where init says", async () => {
+  const [fresh] = await open(browser, server.url);
+  const fetched: string[] = [];
+  fresh.on("request", (request) => void (request.url().includes(".wasm") && fetched.push(request.url())));
+  const total = await fresh.evaluate(async (path) => {
+    const { Context, init } = (await import(path)) as Package;
+    await init(undefined, undefined, "/dist/interop.wasm?given");
+    const { gpuDevice } = await Context.create({ device: "gpu" });
+    await fetch("/dist/raster.wasm?then");
+    return (await Context.create({ gpuDevice: gpuDevice! })).array([1, 2]).sum();
+  }, "/dist/index.js");
+  assert.deepEqual(
+    [total, fetched.map((url) => basename(url))],
+    [3, ["core.wasm", "raster.wasm?then", "interop.wasm?given"]],
+  );
+});
+
+test("a canvas, an ImageBitmap and a VideoFrame give the pixels that they had at the call", async (t) => {
+  const drawing = await launch(ALL_IN_SOFTWARE);
+  t.after(() => drawing.close());
+  const [fresh, complaints] = await open(drawing, server.url);
+  const bytes = Array.from({ length: 4 * 37 * 6 }, (_, at) => (at % 4 === 3 ? 255 : (at * 89) % 256));
+  const outcome = await fresh.evaluate(
+    async ([path, values]) => {
+      const { ctx } = await ((await import(path)) as typeof import("./cases/page.js")).sharedPage();
+      const canvas = Object.assign(document.createElement("canvas"), { width: 37, height: 6 });
+      canvas.getContext("2d")?.putImageData(new ImageData(Uint8ClampedArray.from(values), 37), 0, 0);
+      const [bitmap, frame] = [await createImageBitmap(canvas), new VideoFrame(canvas, { timestamp: 0 })];
+      const arrays = [canvas, bitmap, frame].map((image) => ctx.arrayFromImage(image));
+      canvas.getContext("2d")?.reset();
+      for (const image of [bitmap, frame]) image.close();
+      const refused = [bitmap, frame, { width: 1, height: 1 }, null, new OffscreenCanvas(2 ** 16, 1)];
+      return {
+        arrays: await Promise.all(arrays.map(async (array) => [array.shape, Array.from(await array.toTypedArray())])),
+        codes: await Promise.all(
+          refused.map((image) => (async () => ctx.arrayFromImage(image as never))().catch((error) => error.code)),
+        ),
+      };
+    },
+    ["/build/test/cases/page.js", bytes] as const,
+  );
+  assert.deepEqual(
+    outcome.arrays,
+    Array.from({ length: 3 }, () => [[6, 37, 4], bytes]),
+  );
+  assert.deepEqual([outcome.codes, complaints], [[...Array(4).fill("argument"), "too_large"], []]);
 });
 
 test("a panic is the error internal", async () => {

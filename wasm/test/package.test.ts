@@ -20,7 +20,8 @@ const program = (device: string) => `
   const ctx = await Context.create({ device: "${device}" });
   const { mean } = await ctx.array(new Float32Array([1, -9999, 4])).stats({ nodata: -9999 });
   const { passed } = await (await Context.create({ device: "cpu" })).selftest();
-  const answer = ctx.deviceInfo.kind + " " + mean + " " + passed;
+  const adopted = ctx.gpuDevice && (await Context.create({ gpuDevice: ctx.gpuDevice }));
+  const answer = (adopted ?? ctx).deviceInfo.kind + " " + mean + " " + passed;
 `;
 
 write("package.json", '{ "type": "module" }');
@@ -58,9 +59,13 @@ test("the core has not grown", (t) => {
   const gzipped = (name: string) => gzipSync(readFileSync(join(PACKAGE, "dist", name)), { level: 9 }).length;
   const size = ["core.wasm", "index.js", "shared.js"].reduce((sum, name) => sum + gzipped(name), 0);
   const [diagnostics, raster] = [gzipped("diagnostics.wasm"), gzipped("raster.wasm") + gzipped("raster.js")];
-  t.diagnostic(`core ${size} bytes, diagnostics ${diagnostics} bytes, raster ${raster} bytes`);
+  const interop = gzipped("interop.wasm");
+  t.diagnostic(
+    `core ${size} bytes, diagnostics ${diagnostics} bytes, interop ${interop} bytes, raster ${raster} bytes`,
+  );
   assert.ok(size <= 490_000, `${size} bytes`);
   assert.ok(diagnostics <= 65_000, `${diagnostics} bytes of diagnostics`);
+  assert.ok(interop <= 40_000, `${interop} bytes of interop`);
 });
 
 test("the CPU twins are vectorised", () => {

@@ -13,6 +13,15 @@ const FLAGS = [
   "--disable-sync",
 ];
 
+/** Without a GPU, WebGPU can share canvases and video frames only if the whole browser draws with SwiftShader. */
+export const ALL_IN_SOFTWARE = [
+  "--enable-features=Vulkan",
+  "--enable-unsafe-swiftshader",
+  "--use-angle=swiftshader",
+  "--use-vulkan=swiftshader",
+  "--use-webgpu-adapter=swiftshader",
+];
+
 function findChromium(): string {
   const folders = (process.env.PATH ?? "").split(delimiter);
   const candidates = ["chromium", "google-chrome"].flatMap((name) => folders.map((folder) => join(folder, name)));
@@ -21,8 +30,8 @@ function findChromium(): string {
   return found;
 }
 
-export function launch(): Promise<Browser> {
-  return chromium.launch({ executablePath: findChromium(), args: FLAGS });
+export function launch(flags: string[] = []): Promise<Browser> {
+  return chromium.launch({ executablePath: findChromium(), args: [...FLAGS, ...flags] });
 }
 
 /** A page, and its uncaught errors and WebGPU's complaints so far. */

@@ -6,7 +6,8 @@ import { orderByLikeness } from "./likeness.js";
 
 const FEATURES = ["simd", "bulk-memory", "sign-ext", "nontrapping-float-to-int", "reference-types", "multivalue"];
 const HEADER_BYTES = 8;
-const [CUSTOM, IMPORTS, CODE] = [0, 2, 10];
+const [CUSTOM, IMPORTS, EXPORTS, CODE] = [0, 2, 7, 10];
+const [FUNCTION, TABLE, MEMORY] = [0, 1, 2];
 const FUNCTION_NAMES = 1;
 
 class Reader {
@@ -48,9 +49,13 @@ function sectionsOf(module: Buffer): Map<number, Buffer> {
 }
 
 function readImport(reader: Reader) {
-  const [from, name] = [reader.sized().toString(), reader.sized().toString()];
-  if (reader.number() !== 0) throw new Error(`the import ${name} is not a function`);
-  return { from, name, type: reader.number() };
+  const [from, name, kind] = [reader.sized().toString(), reader.sized().toString(), reader.number()];
+  // A function has its type, a global its type and whether it changes, and the others their limits.
+  const type = kind === MEMORY ? [] : [reader.number()];
+  if (kind !== FUNCTION) type.push(reader.number());
+  if (kind === TABLE || kind === MEMORY)
+    type.push(...Array.from({ length: 1 + (type.at(-1)! & 1) }, () => reader.number()));
+  return { from, name, kind, type };
 }
 
 function wasmOpt(path: string, ...passes: string[]): void {
@@ -71,26 +76,37 @@ wasmOpt(
   "--low-memory-unused",
   "--converge",
 );
-// A module without bindings is fetched seldom, and is left at that.
-if (!bindingsPath) process.exit();
 
 const module = readFileSync(modulePath);
 const sections = sectionsOf(module);
 const read = (id: number) => new Reader(sections.get(id) ?? Buffer.of(0));
 
-// The generated names end in a hash, which does not compress.
 const imports = read(IMPORTS).list(readImport);
-const hashed = imports.filter(({ name }) => name.startsWith("__wbg_"));
-const shortNames = new Map(hashed.map(({ name }, position) => [name, `_${position}`]));
-const shorten = (name: string) => shortNames.get(name) ?? name;
-writeFileSync(bindingsPath, readFileSync(bindingsPath, "utf8").replaceAll(/\b__wbg_\w+/g, shorten));
-const entries = imports.map(({ from, name, type }) => join(text(from), text(shorten(name)), number(0), number(type)));
-sections.set(IMPORTS, list(entries));
+if (bindingsPath) {
+  // The generated names of imports end in a hash, which does not compress, and those of exports stand in both files.
+  const exports = read(EXPORTS).list(
+    (reader) => [reader.sized().toString(), reader.number(), reader.number()] as const,
+  );
+  const bindings = readFileSync(bindingsPath, "utf8");
+  const used = /(?<=\bwasm\.)\w+|\b__wbg_\w+/g;
+  const known = new Set([...imports.map(({ name }) => name), ...exports.map(([name]) => name)]);
+  const long = new Set(bindings.match(used)?.filter((name) => known.has(name)));
+  const shortNames = new Map(Array.from(long, (name, position) => [name, `_${position}`]));
+  const shorten = (name: string) => shortNames.get(name) ?? name;
+  writeFileSync(bindingsPath, bindings.replaceAll(used, shorten));
+  const entry = (name: string, ...numbers: number[]) => join(text(shorten(name)), ...numbers.map(number));
+  sections.set(
+    IMPORTS,
+    list(imports.map(({ from, name, kind, type }) => join(text(from), entry(name, kind, ...type)))),
+  );
+  sections.set(EXPORTS, list(exports.map((fields) => entry(...fields))));
+}
 
 // wasm-opt can sort functions by name, so each is named by its place.
 const bodies = read(CODE).list((reader) => reader.sized());
 const places = new Map(orderByLikeness(bodies).map((body, place) => [body, String(place).padStart(6, "0")]));
-const names = bodies.map((_, body) => join(number(imports.length + body), text(places.get(body) ?? "")));
+const imported = imports.filter(({ kind }) => kind === FUNCTION).length;
+const names = bodies.map((_, body) => join(number(imported + body), text(places.get(body) ?? "")));
 sections.delete(CUSTOM);
 sections.set(CUSTOM, join(text("name"), section(FUNCTION_NAMES, list(names))));
 writeFileSync(

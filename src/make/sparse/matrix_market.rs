@@ -23,14 +23,14 @@ impl Context {
     /// [`Error::Format`] names the line that is wrong. Memory grows with what the file holds, so a header that
     /// promises more is refused without any being reserved for it. [`Error::TooLarge`] for a line of more than 1 MiB,
     /// and for more rows than 2²⁴ plus 1,024 for each entry.
-    pub fn read_matrix_market(&self, reader: impl Read, dtype: DType) -> Result<SparseMatrix> {
-        read(self, &mut BufReader::new(reader), dtype)
+    pub fn read_matrix_market(&self, mut reader: impl Read, dtype: DType) -> Result<SparseMatrix> {
+        read(self, &mut reader, dtype)
     }
 }
 
-fn read(context: &Context, reader: &mut dyn BufRead, dtype: DType) -> Result<SparseMatrix> {
+fn read(context: &Context, reader: &mut dyn Read, dtype: DType) -> Result<SparseMatrix> {
     check_float("a sparse matrix", dtype)?;
-    let mut lines = Lines { reader, line: Vec::new(), number: 0, after_return: false };
+    let mut lines = Lines { reader: BufReader::new(reader), line: Vec::new(), number: 0, after_return: false };
     let banner = Banner::read(&mut lines)?;
     let mut matrix = Triplets::start(&mut lines, banner, dtype)?;
     for found in 0..matrix.promised {
@@ -48,7 +48,7 @@ fn read(context: &Context, reader: &mut dyn BufRead, dtype: DType) -> Result<Spa
 
 /// Lines that end in LF, CRLF or CR, as bytes: comments come in any encoding.
 struct Lines<'a> {
-    reader: &'a mut dyn BufRead,
+    reader: BufReader<&'a mut dyn Read>,
     line: Vec<u8>,
     number: u64,
     after_return: bool,

@@ -43,6 +43,7 @@ fn main() -> Result<()> {
         let mut links = reach::Links::read(&linked)?;
         if is_small {
             panics::OUT_OF_BOUNDS.iter().try_for_each(|path| links.replace(path, None))?;
+            links.ignore_slots_of(panics::UNKNOWN_FORMAT);
             substitutes::SUBSTITUTES.iter().try_for_each(|(large, small)| links.replace(large, Some(small)))?;
         }
         let (core, modules) = split::split(&fs::read(&whole)?, &links, &parts)?;

@@ -12,6 +12,8 @@ use crate::{Result, local_function};
 const PANIC: &str = "core::panicking::panic_fmt";
 /// That of a single index keeps its numbers: without them wasm-opt joins the checks in a loop, which is then slower.
 pub const OUT_OF_BOUNDS: [&str; 2] = ["core::slice::index::slice_index_fail", "core::str::slice_error_fail"];
+/// Its panic would print the name of any format, and concerns only those that no browser has.
+pub const UNKNOWN_FORMAT: &str = "wgpu::backend::webgpu::map_texture_format";
 /// A `Location`: the address and the length of a file's name, a line and a column.
 const LOCATION_BYTES: usize = 16;
 

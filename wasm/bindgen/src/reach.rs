@@ -115,6 +115,14 @@ impl<'a> Links<'a> {
         Ok(())
     }
 
+    /// Notes that the slots which a function names need not be filled.
+    pub fn ignore_slots_of(&mut self, path: &str) {
+        for function in self.functions(path) {
+            let body = &self.bodies[function as usize];
+            self.relocations.retain(|at, entry| !(body.contains(at) && entry.ty == RelocationType::TableIndexSleb));
+        }
+    }
+
     fn functions(&self, path: &str) -> Vec<u32> {
         let is_meant = |name| format!("{:#}", demangle(name)).ends_with(path);
         let found = self.symbols.iter().filter_map(|symbol| match *symbol {

@@ -86,7 +86,8 @@ impl ArrayHandle {
 
     /// Fills `out`, which has the array's length in bytes.
     pub fn read(&self, out: Uint8Array) -> Result<Job> {
-        let elements = self.0.contiguous()?.reshape([self.0.len()])?;
+        // `eval` fixes what a live array holds now, where the pieces are read later.
+        let elements = self.0.eval()?.contiguous()?.reshape([self.0.len()])?;
         Ok(job(async move {
             let (len, size) = (elements.len(), elements.dtype().size());
             for start in (0..len).step_by(PIECE_BYTES / size) {

@@ -1,7 +1,7 @@
 //! Contexts, and the arrays that they make.
 
 use js_sys::{Array, Function, Uint8Array};
-use treefold::{Context, CostModel, DType, Device, DeviceInfo, DynArray, Error};
+use treefold::{Context, ContextRequest, CostModel, DType, Device, DeviceInfo, DynArray, Error};
 use wasm_bindgen::prelude::*;
 
 use crate::array::ArrayHandle;
@@ -18,16 +18,7 @@ pub struct ContextHandle(pub(crate) Context);
 #[wasm_bindgen]
 impl ContextHandle {
     pub fn open(options: &Options) -> Result<Job> {
-        let request = set!(
-            Context::new(options.parsed("device")?.unwrap_or_default()),
-            options.parsed("limits")? => limits,
-            options.parsed("deviceClass")? => device_class,
-            options.get("optionalFeatures").map(|allowed| allowed.is_truthy()) => optional_features,
-            options.get("costModel").map(|model| cost_model(model.unchecked_ref())) => cost_model,
-            options.text("tunings") => tunings,
-        );
-        let request = request.timestamps(options.flag("timestamps")).poison(options.flag("poison"));
-        Ok(job_of(request, |context| ContextHandle(context).into()))
+        Ok(job_of(request(options)?, |context| ContextHandle(context).into()))
     }
 
     pub fn adapters() -> Job {
@@ -137,6 +128,18 @@ impl ContextHandle {
             write_buffer(queue.as_webgpu().cloned().into(), buffer.as_webgpu().cloned().into(), bytes);
         })
     }
+}
+
+pub fn request(options: &Options) -> Result<ContextRequest> {
+    let request = set!(
+        Context::new(options.parsed("device")?.unwrap_or_default()),
+        options.parsed("limits")? => limits,
+        options.parsed("deviceClass")? => device_class,
+        options.get("optionalFeatures").map(|allowed| allowed.is_truthy()) => optional_features,
+        options.get("costModel").map(|model| cost_model(model.unchecked_ref())) => cost_model,
+        options.text("tunings") => tunings,
+    );
+    Ok(request.timestamps(options.flag("timestamps")).poison(options.flag("poison")))
 }
 
 /// A copy in wasm memory, or an error where that has no room.

@@ -7,6 +7,7 @@ mod array;
 mod context;
 mod convert;
 mod diagnostics;
+mod interop;
 mod job;
 mod linear;
 mod order;

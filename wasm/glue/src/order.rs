@@ -20,7 +20,7 @@ pub fn bins(options: &Options) -> Option<Bins> {
     }
 }
 
-fn method(options: &Options) -> Result<QuantileMethod> {
+pub fn method(options: &Options) -> Result<QuantileMethod> {
     Ok(options.parsed("method")?.unwrap_or(QuantileMethod::Linear))
 }
 

@@ -64,8 +64,7 @@ impl ContextHandle {
 impl ArrayHandle {
     #[wasm_bindgen(js_name = toSparse)]
     pub fn to_sparse(&self) -> Job {
-        let dense = self.0.clone();
-        job_of(async move { dense.to_sparse().await }, |matrix| SparseHandle(matrix).into())
+        job_of(self.0.to_sparse(), |matrix| SparseHandle(matrix).into())
     }
 }
 

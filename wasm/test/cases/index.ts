@@ -1,6 +1,7 @@
 // The cases that every host runs: Chromium, Firefox and Node.
 
 import { Context } from "treefold";
+import { cases as adopted } from "./adopted.js";
 import { cases as arrays } from "./arrays.js";
 import { cases as needGpu } from "./device.js";
 import { cases as linear } from "./linear.js";
@@ -10,11 +11,12 @@ import { cases as misuse } from "./misuse.js";
 import { cases as reductions } from "./reductions.js";
 import { cases as sparse } from "./sparse.js";
 import { cases as statistics } from "./statistics.js";
+import { cases as textures } from "./textures.js";
 
 const anywhere = { ...arrays, ...statistics, ...reductions, ...linear, ...sparse, ...missing, ...long, ...misuse };
 
 // Those that watch wasm memory come first, before others have left it room to hide in.
-export const CASES = { gpu: { ...needGpu, ...anywhere }, cpu: { ...anywhere, ...onCpu } };
+export const CASES = { gpu: { ...needGpu, ...adopted, ...textures, ...anywhere }, cpu: { ...anywhere, ...onCpu } };
 
 export type Side = keyof typeof CASES;
 
