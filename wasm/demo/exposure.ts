@@ -72,7 +72,7 @@ gain.set(0, 1);
 const meter = ctx.record(() => {
   const weighted = (channel: number, weight: number) => pixels.slice("...", channel).mul(weight);
   const luminance = weighted(0, 0.2126).add(weighted(1, 0.7152)).add(weighted(2, 0.0722));
-  const levels = luminance.quantiles([0.5, 0.98], { onDevice: true });
+  const levels = luminance.quantiles([0.5, 0.98], { onDevice: true }).maximum(1e-4);
   // The median becomes middle grey, unless the highlights would burn out.
   const wanted = apply("div", 0.18, levels.slice(0)).minimum(apply("div", 4, levels.slice(1)));
   // Each frame goes a fifth of the way there, in stops.

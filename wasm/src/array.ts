@@ -8,13 +8,14 @@ import { TreefoldError } from "./error.js";
 import { ArrayHandle, type Job, type SparseHandle } from "./generated/core.js";
 import {
   interopHistogram,
+  interopMakeInput,
   interopMedian,
   interopQuantiles,
   interopToBuffer,
   interopToTexture,
 } from "./generated/core.js";
 import type { WholeReductions } from "./generated/reductions.js";
-import { texture, TEXTURE, type TextureOptions } from "./interop.js";
+import { bufferUsage, texture, TEXTURE, type TextureOptions } from "./interop.js";
 import { SIGNAL, type SignalOptions } from "./job.js";
 import { type BinOptions, BINS, binned, type FilterOptions, type QuantileMethod } from "./options.js";
 import { toValue, type Value, type ValueOptions, withNodata } from "./options.js";
@@ -24,7 +25,7 @@ import { Resource } from "./resource.js";
 import type { Session } from "./runtime.js";
 import { type Segments, segments } from "./segments.js";
 import { SparseMatrix } from "./sparse.js";
-import { output, ViewMut } from "./view-mut.js";
+import { output, type Output, ViewMut } from "./view-mut.js";
 import { Views } from "./views.js";
 import { Reductions } from "./whole.js";
 
@@ -35,6 +36,20 @@ export interface NormalizeOptions {
   /** A vector that is then added to it. */
   bias?: NDArray;
 }
+
+/** A histogram that stays on the device. */
+export interface HistogramArrays {
+  readonly counts: NDArray<"uint32">;
+  /** One more than there are counts. They are NaN if an infinite value leaves the bins no range. */
+  readonly edges: NDArray<"float64">;
+}
+
+/** What `histogram` gives with these options. */
+export type Counted<O> = O extends { out: Output }
+  ? void
+  : O extends { onDevice: true }
+    ? HistogramArrays
+    : Promise<Histogram>;
 
 /* oxlint-disable no-unsafe-declaration-merging -- the methods are installed at the end of this file */
 export interface NDArray<T extends DType = DType>
@@ -60,7 +75,10 @@ export class NDArray<T extends DType = DType> extends Resource {
 
   /** @internal */
   get handle(): ArrayHandle {
-    return this.held();
+    const handle = this.held<ArrayHandle>();
+    // A recording follows this very array, so that its runs do what its calls would.
+    if (this.session.refusals) interopMakeInput(handle);
+    return handle;
   }
 
   /** @internal */
@@ -232,21 +250,22 @@ export class NDArray<T extends DType = DType> extends Resource {
   /**
    * The buffer on `Context.gpuDevice` that holds the elements in row-major order, with the work that writes it
    * submitted. It needs the device `gpu`, and stays valid after `free()`. With `usage`, for which the context needs the
-   * option `gpuDevice`, it is always a new buffer, and has at least that usage.
+   * option `interop`, it is always a new buffer, and has at least that usage.
    */
   toGpuBuffer(options?: { usage?: GPUBufferUsageFlags }): GPUBuffer {
-    const { usage } = check.options(options, { usage: check.integerIn(1, 0x3ff) });
+    const { usage } = check.options(options, { usage: bufferUsage });
+    this.session.sharesMemory = true;
     if (usage === undefined) return this.handle.gpuBuffer();
-    this.session.checkAdopted("the option usage");
+    this.session.checkInterop("the option usage");
     return interopToBuffer(this.handle, usage);
   }
 
   /**
    * Writes the elements, which broadcast to `[height, width, channels]`, to a texture with the usage `STORAGE_BINDING`
-   * or `COPY_DST`. Values are clamped and rounded to its format. The context needs the option `gpuDevice`.
+   * or `COPY_DST`. Values are clamped and rounded to its format. The context needs the option `interop`.
    */
   writeToTexture(target: GPUTexture, options?: TextureOptions): void {
-    this.session.checkAdopted("writeToTexture");
+    this.session.checkInterop("writeToTexture");
     interopToTexture(this.handle, texture(target, "texture"), check.options(options, TEXTURE));
   }
 
@@ -273,16 +292,21 @@ export class NDArray<T extends DType = DType> extends Resource {
   }
 
   #onDevice(): ArrayHandle {
-    this.session.checkAdopted("an array of quantiles or counts");
+    this.session.checkInterop("an array of quantiles or counts");
     return this.handle;
   }
 
-  /** By default it has 10 bins over the range of the values. As an array, for a context with a `gpuDevice`, it is the counts. */
-  histogram<const O extends BinOptions & DeliveryOptions = object>(options?: O): Reduced<O, Histogram, "uint32"> {
+  /**
+   * By default it has 10 bins over the range of the values. `onDevice` gives its counts and edges as arrays, and `out`
+   * takes the counts; for both the context needs the option `interop`.
+   */
+  histogram<const O extends BinOptions & DeliveryOptions = object>(options?: O): Counted<O> {
     const checked = () => binned(filter(options, { ...BINS, ...delivery() }));
-    return delivered(this, options, checked, (all) =>
-      all.onDevice ? interopHistogram(this.#onDevice(), all) : this.handle.histogram(all),
-    );
+    return delivered(this, options, checked, (all) => {
+      if (!all.onDevice) return this.handle.histogram(all);
+      const [counts, edges] = interopHistogram(this.#onDevice(), all, !all.out);
+      return edges ? { counts: this.wrap(counts!), edges: this.wrap(edges) } : counts;
+    });
   }
 
   /** A bin for each integer, as NumPy's `bincount`. */
@@ -291,7 +315,10 @@ export class NDArray<T extends DType = DType> extends Resource {
     return this.#wait(this.handle.histogram(checked), checked);
   }
 
-  /** Exact quantiles, for probabilities from 0 to 1. As an array, for a context with a `gpuDevice`, they have the type of a mean. */
+  /**
+   * Exact quantiles, for probabilities from 0 to 1. As an array they are `float32` for floats of up to 32 bits and
+   * otherwise `float64`, and the context needs the option `interop`.
+   */
   quantiles<const O extends DeliveryOptions & { method?: QuantileMethod } = object>(
     probabilities: ArrayLike<number>,
     options?: O,

@@ -14,8 +14,8 @@ import {
   interopOnBuffer,
   type Job,
 } from "./generated/core.js";
-import { diagnostics, init } from "./init.js";
-import { record, type Recording, texture, TEXTURE, textureOf, type TextureOptions } from "./interop.js";
+import { diagnostics, init, interop } from "./init.js";
+import { gpuBuffer, record, type Recording, texture, TEXTURE, textureOf, type TextureOptions } from "./interop.js";
 import { finish, SIGNAL, type SignalOptions } from "./job.js";
 import { type BinOptions, BINS, binned, withNodata } from "./options.js";
 import { type Histogram, stateOf, type Summary, type WeightedSummary } from "./records.js";
@@ -60,22 +60,24 @@ export class Context extends Resource {
   readonly #session: Session;
 
   /** @internal */
-  constructor(handle: ContextHandle, device: Device, isAdopted = false) {
+  constructor(handle: ContextHandle, device: Device, hasInterop: boolean) {
     super(handle);
     this.device = device;
     this.deviceInfo = Object.freeze(handle.info() as DeviceInfo);
-    this.#session = new Session(handle, handle.gpuDevice(), isAdopted);
+    this.#session = new Session(handle, handle.gpuDevice(), hasInterop);
   }
 
   static async create(options?: ContextOptions): Promise<Context> {
     const checked = check.options(options, CONTEXT_OPTIONS);
+    const hasInterop = checked.gpuDevice !== undefined || checked.interop === true;
+    if (hasInterop) await init().then(() => interop.load());
     if (checked.gpuDevice) {
       const device = check.oneOf(["gpu"])(checked.device ?? "gpu", "device, with a gpuDevice,");
-      return new Context(await adopt(checked.gpuDevice, { ...checked, device }), device, true);
+      return new Context(await adopt(checked.gpuDevice, { ...checked, device }), device, hasInterop);
     }
     const open = () => finish<ContextHandle>(ContextHandle.open(checked));
     const handle = await (checked.device === "cpu" ? init().then(open) : withWebGpu(open));
-    return new Context(handle, checked.device ?? "auto");
+    return new Context(handle, checked.device ?? "auto", hasInterop);
   }
 
   /** The adapter that WebGPU offers, if any. */
@@ -90,6 +92,11 @@ export class Context extends Resource {
   /** The context's WebGPU device, if it has a GPU. */
   get gpuDevice(): GPUDevice | undefined {
     return this.#session.device;
+  }
+
+  get #device(): GPUDevice {
+    if (!this.gpuDevice) throw new TreefoldError("no_adapter", "no GPU adapter: this context runs on the CPU");
+    return this.gpuDevice;
   }
 
   counters(): Counters {
@@ -166,9 +173,8 @@ export class Context extends Resource {
     const { dtype: type = "float32" } = check.options(options, { dtype });
     if (type === "bool") check.refuse("dtype", "a type of numbers", type);
     this.#session.checkNotRecording("arrayFromGpuBuffer, which copies at once; use arrayOnGpuBuffer");
-    const [extents, device] = [check.shape(shape, "shape"), this.gpuDevice];
-    if (!device) throw new TreefoldError("no_adapter", "no GPU adapter: this context runs on the CPU");
-    if (!(buffer instanceof GPUBuffer && buffer.usage & GPUBufferUsage.COPY_SRC)) {
+    const [extents, device] = [check.shape(shape, "shape"), this.#device];
+    if (!(gpuBuffer(buffer, "buffer").usage & GPUBufferUsage.COPY_SRC)) {
       check.refuse("buffer", "a GPUBuffer with the usage COPY_SRC", buffer);
     }
     const bytes = 4 * Math.ceil(extents.reduce((product, extent) => product * extent, sizeOf(type)) / 4);
@@ -185,42 +191,42 @@ export class Context extends Resource {
 
   /**
    * An array on a buffer with the usage `STORAGE`, from the byte `offset`, with no copy. A call sees the buffer as the
-   * work submitted so far leaves it, and a write to the array goes to it. The context needs the option `gpuDevice`.
+   * work submitted so far leaves it, and a write to the array goes to it. The context needs the option `interop`.
    */
   arrayOnGpuBuffer<T extends Exclude<DType, "bool"> = "float32">(
     buffer: GPUBuffer,
     shape: Shape,
     options?: TypeOptions<T> & { offset?: number },
   ): NDArray<T> {
-    this.#session.checkAdopted("arrayOnGpuBuffer");
+    this.#session.checkInterop("arrayOnGpuBuffer");
     const { dtype: type = "float32", offset = 0 } = check.options(options, {
       dtype,
       offset: check.integerIn(0, Number.MAX_SAFE_INTEGER),
     });
     if (type === "bool") check.refuse("dtype", "a type of numbers", type);
-    check.webGpu<GPUBuffer>("GPUBuffer", "mapAsync")(buffer, "buffer");
     const extents = Uint32Array.from(check.shape(shape, "shape"));
-    return new NDArray(interopOnBuffer(this.#handle, type, extents, buffer, offset), this.#session);
+    const handle = interopOnBuffer(this.#handle, type, extents, gpuBuffer(buffer, "buffer"), offset);
+    return new NDArray(handle, this.#session);
   }
 
   /**
    * An array `[height, width, channels]` on a texture with the usage `TEXTURE_BINDING`, with no copy. It holds what a
-   * shader sees: integers at their own width, and anything else as `float32`. The context needs the option `gpuDevice`.
+   * shader sees: integers at their own width, and anything else as `float32`. The context needs the option `interop`.
    */
   arrayFromTexture(source: GPUTexture, options?: TextureOptions): NDArray {
-    this.#session.checkAdopted("arrayFromTexture");
+    this.#session.checkInterop("arrayFromTexture");
     const handle = interopFromTexture(this.#handle, texture(source, "texture"), check.options(options, TEXTURE));
     return new NDArray(handle, this.#session);
   }
 
   /**
    * A copy `[height, width, 4]` of the pixels that a canvas, an image or a video has now, made on the GPU. They are
-   * sRGB and not premultiplied, as those of `getImageData`. The context needs the option `gpuDevice`.
+   * sRGB and not premultiplied, as those of `getImageData`. The context needs the option `interop`.
    */
   arrayFromImage(image: GPUCopyExternalImageSource): NDArray<"uint8"> {
-    this.#session.checkAdopted("arrayFromImage");
+    this.#session.checkInterop("arrayFromImage");
     this.#session.checkNotRecording("arrayFromImage, which copies at once; use arrayFromTexture");
-    const [handle, pixels] = [this.#handle, textureOf(this.gpuDevice!, image)];
+    const [handle, pixels] = [this.#handle, textureOf(this.#device, image)];
     try {
       return scope(() => this.arrayFromTexture(pixels, { stored: true }).copy() as NDArray<"uint8">);
     } finally {
@@ -231,10 +237,10 @@ export class Context extends Resource {
 
   /**
    * Takes down the calls that `calls` makes, which give or write arrays, and runs none yet. Every run reads the arrays
-   * as they are then. `calls` runs in a {@link scope}. The context needs the option `gpuDevice`.
+   * as they are then. `calls` runs in a {@link scope}. The context needs the option `interop`.
    */
   record<T = void>(calls: () => T): Recording<T> {
-    this.#session.checkAdopted("record");
+    this.#session.checkInterop("record");
     check.callback(calls, "calls");
     return record(this.#handle.share(), this.#session, calls);
   }

@@ -29,6 +29,11 @@ export interface ContextOptions {
   device?: Device;
   /** Runs on this device, within its limits and features. Its handlers and its life stay the page's. */
   gpuDevice?: GPUDevice;
+  /**
+   * Fetches `interop.wasm`, as `gpuDevice` does. It has recordings, arrays on buffers and textures, and the statistics
+   * that stay on the device.
+   */
+  interop?: boolean;
   /** All that the adapter offers, or what every browser grants. */
   limits?: "adapter" | "webgpu";
   /** Whether kernels may use subgroups and `f16` where the adapter has them. On by default. */
@@ -60,6 +65,7 @@ const COST_MODEL = {
 export const CONTEXT_OPTIONS = {
   device: check.oneOf(["auto", "gpu", "cpu"]),
   gpuDevice: check.webGpu<GPUDevice>("GPUDevice", "createBuffer"),
+  interop: check.boolean,
   limits: check.oneOf(["adapter", "webgpu"]),
   optionalFeatures: check.boolean,
   deviceClass: check.oneOf(["nvidia", "amd", "intel", "apple", "mobile", "other", "software"]),

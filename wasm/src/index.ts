@@ -2,7 +2,7 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 
 // The array comes first: the modules that it imports use it only inside their functions.
-export { apply, concat, NDArray, type NormalizeOptions, stack } from "./array.js";
+export { apply, concat, type Counted, type HistogramArrays, NDArray, type NormalizeOptions, stack } from "./array.js";
 
 export type { Along, AlongOptions, SegmentOptions } from "./along.js";
 export type { Scalar } from "./check.js";

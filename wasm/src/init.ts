@@ -58,7 +58,7 @@ export const interop = new Part("interop.wasm", () => new URL("./interop.wasm", 
 /**
  * Loads the WebAssembly module. Every call that needs it does this by itself; call it first only to load the module
  * from somewhere other than beside the package's scripts. The first `selftest()` or `tune()` loads `diagnostics.wasm`
- * too, and the first context with a `gpuDevice` loads `interop.wasm`: each from its source if that is given, and
+ * too, and the first context with `interop` or a `gpuDevice` loads `interop.wasm`: each from its source if that is given, and
  * otherwise from beside the module.
  */
 export function init(source?: WasmSource, diagnosticsSource?: WasmSource, interopSource?: WasmSource): Promise<void> {

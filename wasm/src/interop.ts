@@ -1,10 +1,11 @@
 // Work on the page's own device: its textures and images, and recordings for its frame loop.
 
+import { NDArray } from "./array.js";
 import * as check from "./check.js";
 import { TreefoldError } from "./error.js";
-import { type ContextHandle, interopEncode, interopRecord, interopRun } from "./generated/core.js";
+import { type ContextHandle, interopEncode, interopMakeOutput, interopRecord, interopRun } from "./generated/core.js";
 import type { RecordingHandle } from "./generated/core.js";
-import { Resource, scope } from "./resource.js";
+import { contentsOf, Resource, scope } from "./resource.js";
 import type { Session } from "./runtime.js";
 
 export interface TextureOptions {
@@ -19,6 +20,15 @@ export interface TextureOptions {
 export const TEXTURE = { mipLevel: check.count, layer: check.count, stored: check.boolean };
 
 export const texture = check.webGpu<GPUTexture>("GPUTexture", "createView");
+export const gpuBuffer = check.webGpu<GPUBuffer>("GPUBuffer", "mapAsync");
+
+/** WebGPU would give an invalid buffer for any other, and tell only when it is used. */
+export const bufferUsage: check.Check<number> = (value, name) => {
+  const [MAP_READ, MAP_WRITE, COPY_DST] = [1, 2, 8];
+  const usage = check.integerIn(1, 0x3ff)(value, name);
+  const isPossible = usage & MAP_READ ? !(usage & ~(MAP_READ | COPY_DST)) : !(usage & MAP_WRITE);
+  return isPossible ? usage : check.refuse(name, "without MAP_WRITE, and with only COPY_DST beside MAP_READ", value);
+};
 
 /** Calls with all that they need on the GPU, to be run any number of times. `Context.record` makes one. */
 export class Recording<T = void> extends Resource {
@@ -64,6 +74,7 @@ export function record<T>(context: ContextHandle, session: Session, calls: () =>
         output.catch(() => undefined);
         check.refuse("the result of the calls", "at hand when they return", output);
       }
+      for (const each of contentsOf(output)) if (each instanceof NDArray) interopMakeOutput(each.handle);
     } catch (error) {
       failures.push(error);
     }

@@ -3,7 +3,7 @@
 import type { NDArray } from "./array.js";
 import * as check from "./check.js";
 import type { DType } from "./dtype.js";
-import type { ArrayHandle, Job } from "./generated/core.js";
+import { ArrayHandle, type Job } from "./generated/core.js";
 import type { SignalOptions } from "./job.js";
 import type { FilterOptions, Value, ValueOptions } from "./options.js";
 import type { Output, ViewMut } from "./view-mut.js";
@@ -70,7 +70,7 @@ export function placed(result: NDArray, out: ViewMut | undefined): NDArray | und
 
 /**
  * @internal Gives the promise of a value, or else the array that the options `onDevice` and `out` ask for. `checked`
- * runs late enough for its failure to become a rejection.
+ * runs late enough for its failure to become a rejection. `call` gives a job, a handle, or several finished arrays.
  */
 export function delivered<R, O extends SignalOptions & { out?: ViewMut }, V>(
   source: NDArray,
@@ -87,7 +87,8 @@ export function delivered<R, O extends SignalOptions & { out?: ViewMut }, V>(
   if (onDevice !== true && out === undefined) return value() as R;
   const options = checked();
   if (options.signal) check.refuse("signal", "left out of a call that does not wait", options.signal);
-  return placed(source.wrap(call({ ...options, onDevice: true }) as ArrayHandle), options.out) as R;
+  const result = call({ ...options, onDevice: true });
+  return (result instanceof ArrayHandle ? placed(source.wrap(result), options.out) : result) as R;
 }
 
 /** @internal */

@@ -46,20 +46,37 @@ export abstract class Resource implements Disposable {
   }
 
   /** @internal Runs `write`, during which the module has the handle to itself. */
-  lend<H extends Handle, T>(write: (handle: H) => T): T {
-    const handle = this.held<H>();
+  lend<T>(write: () => T): T {
     this.#isLent = true;
     try {
-      return write(handle);
+      return write();
     } finally {
       this.#isLent = false;
     }
   }
 }
 
+const isContainer = (value: unknown) =>
+  value instanceof Resource ||
+  value instanceof Map ||
+  Array.isArray(value) ||
+  (value instanceof Object && Object.getPrototypeOf(value) === Object.prototype);
+
+/** @internal The value, its members, and those of the lists, maps, plain objects and recordings among them. */
+export function contentsOf(value: unknown): Set<object> {
+  const found = new Set(typeof value === "object" && value !== null && !ArrayBuffer.isView(value) ? [value] : []);
+  // The loop goes on to what it adds.
+  for (const each of found) {
+    for (const member of each instanceof Map ? each.values() : Object.values(each)) {
+      if (isContainer(member)) found.add(member);
+    }
+  }
+  return found;
+}
+
 /**
- * Runs `body`, and frees the arrays and other resources that it made, but for those it returns: one, or the members of
- * a list or an object. It ends when `body` returns, so `body` may give a promise but should not `await`.
+ * Runs `body`, and frees the arrays and other resources that it made, but for those it returns: alone, or in lists,
+ * maps and objects. It ends when `body` returns, so `body` may give a promise but should not `await`.
  *
  * ```js
  * const summary = await scope(() => nir.sub(red).div(nir.add(red)).stats());
@@ -68,17 +85,16 @@ export abstract class Resource implements Disposable {
 export function scope<T>(body: () => T): T {
   callback(body, "the body");
   const made: Resource[] = [];
-  let kept: unknown[] = [];
+  let kept = new Set<object>();
   scopes.push(made);
   try {
     const result = body();
-    const hasMembers = typeof result === "object" && result !== null && !ArrayBuffer.isView(result);
-    kept = hasMembers ? [result, ...Object.values(result)] : [];
+    kept = contentsOf(result);
     return result;
   } finally {
     scopes.pop();
     for (const resource of made) {
-      if (kept.includes(resource)) scopes.at(-1)?.push(resource);
+      if (kept.has(resource)) scopes.at(-1)?.push(resource);
       else resource.free();
     }
   }

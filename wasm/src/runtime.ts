@@ -3,7 +3,7 @@
 import { TreefoldError } from "./error.js";
 import { type ContextHandle, interopOpen, type Job } from "./generated/core.js";
 import { define } from "./host.js";
-import { init, interop } from "./init.js";
+import { init } from "./init.js";
 import { finish } from "./job.js";
 import { importInNode, IS_NODE } from "./load.js";
 
@@ -52,8 +52,7 @@ export async function withWebGpu<T extends object>(open: () => Promise<T>): Prom
 /** Opens a context on the page's device, which wgpu finds behind an adapter that has no other. */
 export function adopt(device: GPUDevice, options: object): Promise<ContextHandle> {
   const adapter = { requestDevice: async () => device };
-  return withWebGpu(async () => {
-    await interop.load();
+  return withWebGpu(() => {
     const undo = define(navigator, "gpu", { requestAdapter: async () => adapter });
     try {
       return finish<ContextHandle>(interopOpen(options));
@@ -68,25 +67,29 @@ const IS_FIREFOX = globalThis.navigator?.userAgent?.includes("Firefox/") ?? fals
 /** What the arrays of one context share. */
 export class Session {
   readonly device: GPUDevice | undefined;
-  /** Whether the device is the page's. */
-  readonly isAdopted: boolean;
+  /** Whether the page or a recording may change memory that arrays read. */
+  sharesMemory: boolean;
   /** The failures of the recording that is being made, if one is. */
   refusals: unknown[] | undefined;
+  readonly #hasInterop: boolean;
   readonly #entryPoint: GPU | undefined;
   #waiting = 0;
   #timer: ReturnType<typeof setInterval> | undefined;
 
-  constructor(context: object, device: GPUDevice | undefined, isAdopted: boolean) {
+  constructor(context: object, device: GPUDevice | undefined, hasInterop: boolean) {
     this.device = device;
-    this.isAdopted = isAdopted;
+    this.sharesMemory = this.#hasInterop = hasInterop;
     this.#entryPoint = entryPoints.get(context);
     if (device && this.#entryPoint) entryPoints.set(device, this.#entryPoint);
   }
 
-  /** The code of `call` is in `interop.wasm`, which only a context on the page's device loads. */
-  checkAdopted(call: string): void {
-    if (this.isAdopted) return;
-    throw new TreefoldError("unsupported", `unsupported: ${call} needs a context made with the option gpuDevice`);
+  /** The code of `call` is in `interop.wasm`, which a call that does not wait cannot fetch. */
+  checkInterop(call: string): void {
+    if (this.#hasInterop) return;
+    throw new TreefoldError(
+      "unsupported",
+      `unsupported: ${call} needs a context made with { interop: true } or a gpuDevice`,
+    );
   }
 
   /** Fails the recording too, since a rejection would come too late for it. */

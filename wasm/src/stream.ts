@@ -87,7 +87,7 @@ export class Stream<R> extends Resource {
     const flags = mask === undefined ? undefined : array(mask, "mask").handle;
     // The push runs later, when the page may have changed its buffer or texture.
     const keep = (kept: ArrayHandle) =>
-      this.#session.isAdopted ? kept.derive("eval", undefined, undefined) : kept.share();
+      this.#session.sharesMemory ? kept.derive("eval", undefined, undefined) : kept.share();
     const [handle, maskHandle] = [keep(values.handle), flags && keep(flags)];
     // They are freed here and not by the module, since a push after a failure or an abort never runs.
     const work = () => this.#run((stream) => stream.pushArray(handle.share(), maskHandle?.share()));

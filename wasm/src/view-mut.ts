@@ -55,7 +55,8 @@ export class ViewMut extends Views<ViewMut> {
     };
     check.callback(expression, "expression");
     try {
-      this.array.lend((handle: ArrayHandle) => handle.update(this.steps, guarded));
+      const { handle } = this.array;
+      this.array.lend(() => handle.update(this.steps, guarded));
     } catch (error) {
       throw thrown ? thrown.error : error;
     }

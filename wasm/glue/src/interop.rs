@@ -1,17 +1,19 @@
-//! Work on the page's own device. The build moves all that only these exports reach to `interop.wasm`.
+//! Work that stays on the device, which may be the page's own.
+//!
+//! The build moves all that only these exports reach to `interop.wasm`.
 //!
 //! wgpu can wrap a texture of the page's, but no device, buffer or encoder. So it is asked for a new one, while the
 //! method that it would call gives the page's.
 
-use js_sys::Function;
-use treefold::{Bins, Error, Recording, Texels, wgpu};
+use js_sys::{Array, Function};
+use treefold::{Error, Recording, Texels, wgpu};
 use wasm_bindgen::prelude::*;
 
 use crate::array::ArrayHandle;
 use crate::context::{ContextHandle, request};
 use crate::convert::{Options, Result, filtered};
 use crate::job::{Job, job};
-use crate::order::{bins, method};
+use crate::order::method;
 use crate::records::load;
 
 #[wasm_bindgen(raw_module = "../host.js")]
@@ -119,10 +121,25 @@ pub fn median(array: &ArrayHandle, options: &Options) -> Result<ArrayHandle> {
     Ok(ArrayHandle(filtered!(array.0.median(), options).to_array()?))
 }
 
-#[wasm_bindgen(js_name = interopHistogram)]
-pub fn histogram(array: &ArrayHandle, options: &Options) -> Result<ArrayHandle> {
-    let request = array.0.histogram(bins(options).unwrap_or(Bins::even(0)));
-    Ok(ArrayHandle(filtered!(request, options).to_array()?.into()))
+/// The counts, and then the edges if they are wanted.
+#[wasm_bindgen(js_name = interopHistogram, unchecked_return_type = "ArrayHandle[]")]
+pub fn histogram(array: &ArrayHandle, options: &Options, with_edges: bool) -> Result<Array> {
+    let (request, handle) = (array.histogram_request(options), |array| JsValue::from(ArrayHandle(array)));
+    if !with_edges {
+        return Ok(Array::of1(&handle(request.to_array()?.into_dyn())));
+    }
+    let (counts, edges) = request.to_arrays()?;
+    Ok(Array::of2(&handle(counts.into_dyn()), &handle(edges.into_dyn())))
+}
+
+#[wasm_bindgen(js_name = interopMakeInput)]
+pub fn make_input(array: &mut ArrayHandle) -> Result<()> {
+    Ok(array.0.make_input()?)
+}
+
+#[wasm_bindgen(js_name = interopMakeOutput)]
+pub fn make_output(array: &mut ArrayHandle) -> Result<()> {
+    Ok(array.0.make_output()?)
 }
 
 #[wasm_bindgen]

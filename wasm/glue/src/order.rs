@@ -1,6 +1,6 @@
 //! Histograms, quantiles and the mode.
 
-use treefold::{Bins, QuantileMethod, QuantileSearch};
+use treefold::{Bins, Histogram, QuantileMethod, QuantileSearch, Request};
 use wasm_bindgen::prelude::*;
 
 use crate::array::ArrayHandle;
@@ -24,11 +24,16 @@ pub fn method(options: &Options) -> Result<QuantileMethod> {
     Ok(options.parsed("method")?.unwrap_or(QuantileMethod::Linear))
 }
 
+impl ArrayHandle {
+    pub fn histogram_request(&self, options: &Options) -> Request<Histogram, Bins> {
+        filtered!(bins(options).map_or_else(|| self.0.bincount(), |bins| self.0.histogram(bins)), options)
+    }
+}
+
 #[wasm_bindgen]
 impl ArrayHandle {
     pub fn histogram(&self, options: &Options) -> Job {
-        let request = bins(options).map_or_else(|| self.0.bincount(), |bins| self.0.histogram(bins));
-        job_of(filtered!(request, options), |histogram| records::histogram(&histogram))
+        job_of(self.histogram_request(options), |histogram| records::histogram(&histogram))
     }
 
     pub fn quantiles(&self, probabilities: &[f64], options: &Options) -> Result<Job> {

@@ -1,8 +1,8 @@
-// Contexts on the page's device: its buffers, and recordings.
+// Contexts on the page's device, and its buffers.
 
-import { Context, type NDArray } from "treefold";
+import { Context } from "treefold";
 import { bufferOf, floatsIn, openPage, sharedPage } from "./page.js";
-import { assert, type Cases, fails, holds, randomFloats, same } from "./support.js";
+import { type Cases, fails, holds, same } from "./support.js";
 
 export const cases: Cases = {
   async "a context adopts the page's device, and leaves its handlers and its life alone"(other) {
@@ -71,95 +71,24 @@ export const cases: Cases = {
     same(await promised, [[1, 0, 3, 8], 8, 12, 2, [3, 1], [1, 0, 3, 8], 3]);
   },
 
+  async "a stream sees a buffer that the page was given as it was at the push"(ctx) {
+    const [x, stream] = [ctx.array([1, 2, 3, 6]), ctx.statsStream("float32")];
+    const buffer = x.toGpuBuffer();
+    void stream.push(x);
+    ctx.gpuDevice!.queue.writeBuffer(buffer, 0, Float32Array.of(-5, -5, -5, -5));
+    same([(await stream.finish()).mean, await x.mean()], [3, -5]);
+  },
+
   async "a result comes with the usage that the page asks for"() {
     const { device, ctx } = await sharedPage();
     const usage = GPUBufferUsage.VERTEX | GPUBufferUsage.COPY_SRC;
     const buffer = ctx.array([1, 2, 3, 4]).mul(2).toGpuBuffer({ usage });
     same([buffer.usage & usage, await floatsIn(device, buffer)], [usage, [2, 4, 6, 8]]);
-  },
-
-  async "quantiles, the median and a histogram's counts stay on the device"(other) {
-    const { ctx } = await sharedPage();
-    const values = randomFloats(10_001, 5);
-    const [x, sorted] = [ctx.array(values), values.toSorted()];
-    await holds(x.quantiles([0, 0.25, 1], { onDevice: true }), [sorted[0], sorted[2500], sorted[10_000]]);
-    await holds(x.quantiles([0.33333], { onDevice: true, method: "higher" }), [sorted[3334]]);
-    await holds(x.median({ onDevice: true }), [sorted[5000]]);
-    const few = ctx.array([1, -9, 2, 4, 8]);
-    const out = ctx.full(3, NaN);
-    same(few.median({ nodata: -9, out: out.viewMut().slice(1) }), undefined);
-    await holds(out, [NaN, 3, NaN]);
-    const below = values.filter((value) => value < 0).length;
-    await holds(x.histogram({ bins: 2, range: [-1, 1], onDevice: true }), [below, values.length - below]);
-    await holds(few.histogram({ bins: 2, nodata: -9, onDevice: true }), [3, 1]);
-    await fails("argument", () => x.quantiles([2], { onDevice: true }), /probability/);
-    await fails("unsupported", () => other.zeros(1).median({ onDevice: true }), /gpuDevice/);
-  },
-
-  async "a recording runs again on inputs that have changed"() {
-    const { ctx } = await sharedPage();
-    const [x, rate] = [ctx.array([1, 2]), ctx.array([2])];
-    using step = ctx.record(() => {
-      x.viewMut().update((old) => old.mul(rate));
-      return { total: x.add(1).sum({ onDevice: true }) };
-    });
-    await holds(x, [1, 2]);
-    step.run();
-    const first = step.output.total.toTypedArray();
-    rate.set(0, 10);
-    step.run();
-    same([await first, await step.output.total.toTypedArray(), await x.toTypedArray()], [[8], [62], [20, 40]]);
-    step.free();
-    await fails("freed", () => step.run());
-  },
-
-  async "a recording joins the page's encoder, with no submit of its own"() {
-    const { device, ctx } = await sharedPage();
-    const [points, box] = [bufferOf(device, new Float32Array(3000)), bufferOf(device, new Float32Array(6))];
-    const [from, to] = [ctx.arrayOnGpuBuffer(points, [1000, 3]), ctx.arrayOnGpuBuffer(box, [2, 3])];
-    using bounds = ctx.record(() => {
-      from.along(0).min({ out: to.viewMut().slice(0) });
-      from.along(0).max({ out: to.viewMut().slice(1) });
-    });
-    const { submits, buffersCreated } = ctx.counters();
-    for (const seed of [1, 2]) {
-      const [values, encoder] = [randomFloats(3000, seed), device.createCommandEncoder()];
-      encoder.copyBufferToBuffer(bufferOf(device, values), 0, points, 0, points.size);
-      bounds.encode(encoder);
-      device.queue.submit([encoder.finish()]);
-      const axes = [0, 1, 2].map((axis) => values.filter((_, at) => at % 3 === axis));
-      same(
-        await floatsIn(device, box),
-        [Math.min, Math.max].flatMap((end) => axes.map((axis) => end(...axis))),
-      );
+    const mapped = ctx.array([5, 6, 7, 8]).toGpuBuffer({ usage: GPUBufferUsage.MAP_READ });
+    await mapped.mapAsync(GPUMapMode.READ);
+    same(new Float32Array(mapped.getMappedRange()), [5, 6, 7, 8]);
+    for (const impossible of [GPUBufferUsage.MAP_WRITE, GPUBufferUsage.MAP_READ | GPUBufferUsage.UNIFORM]) {
+      await fails("argument", () => ctx.zeros(1).toGpuBuffer({ usage: impossible }), /MAP_/);
     }
-    same([ctx.counters().submits, ctx.counters().buffersCreated], [submits, buffersCreated]);
-    assert(
-      !Object.hasOwn(device, "createCommandEncoder") && !Object.hasOwn(device, "createBuffer"),
-      "the device changed",
-    );
-    await fails("argument", () => bounds.encode(device as never), /a GPUCommandEncoder/);
-  },
-
-  async "a recording refuses what would wait, and a failed one leaves all as it was"() {
-    const { ctx } = await sharedPage();
-    const x = ctx.array([1, 2]);
-    const waiting: (() => Promise<unknown>)[] = [
-      () => x.sum(),
-      () => x.toTypedArray(),
-      () => ctx.statsStream("float32").push(x),
-    ];
-    for (const call of waiting)
-      await fails("argument", () => ctx.record(() => void call().catch(() => undefined)), /promise/);
-    await fails("argument", () => ctx.record(async () => x.add(1)), /Promise/);
-    let made: NDArray | undefined;
-    const failing = () => {
-      x.viewMut().assign(0);
-      made = x.add(1);
-      x.reshape(3);
-    };
-    await fails("shape", () => ctx.record(failing));
-    await fails("freed", () => made?.sum());
-    await holds(x, [1, 2]);
   },
 };

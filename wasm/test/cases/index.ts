@@ -8,15 +8,30 @@ import { cases as linear } from "./linear.js";
 import { cases as long, onCpu } from "./long.js";
 import { cases as missing } from "./missing.js";
 import { cases as misuse } from "./misuse.js";
+import { cases as onDevice } from "./on-device.js";
+import { cases as recordings } from "./recordings.js";
 import { cases as reductions } from "./reductions.js";
 import { cases as sparse } from "./sparse.js";
 import { cases as statistics } from "./statistics.js";
 import { cases as textures } from "./textures.js";
 
-const anywhere = { ...arrays, ...statistics, ...reductions, ...linear, ...sparse, ...missing, ...long, ...misuse };
+const anywhere = {
+  ...arrays,
+  ...statistics,
+  ...onDevice,
+  ...reductions,
+  ...linear,
+  ...sparse,
+  ...missing,
+  ...long,
+  ...misuse,
+};
 
 // Those that watch wasm memory come first, before others have left it room to hide in.
-export const CASES = { gpu: { ...needGpu, ...adopted, ...textures, ...anywhere }, cpu: { ...anywhere, ...onCpu } };
+export const CASES = {
+  gpu: { ...needGpu, ...adopted, ...recordings, ...textures, ...anywhere },
+  cpu: { ...anywhere, ...onCpu },
+};
 
 export type Side = keyof typeof CASES;
 
