@@ -60,6 +60,9 @@ pub enum Error {
     /// A file could not be read or written.
     #[error("input or output failed: {0}")]
     Io(String),
+    /// The text of an operator has a mistake. The message starts with its line and column, and ends with that line.
+    #[error("invalid WGSL: {0}")]
+    Wgsl(String),
 }
 
 impl Error {
@@ -80,6 +83,7 @@ impl Error {
             Error::ContextMismatch => "context_mismatch",
             Error::Format(_) => "format",
             Error::Io(_) => "io",
+            Error::Wgsl(_) => "wgsl",
         }
     }
 }

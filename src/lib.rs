@@ -22,6 +22,7 @@
 //! | Data of any size | [`Stream`], [`Summary::merge`], [`QuantileSearch`] |
 //! | Norms and vectors | [`DynArray::nrm2`], [`DynArray::dot`], [`Context::axpy`], [`Normalize`] |
 //! | Products | [`DynArray::matmul`], [`Context::gemm`], [`SparseMatrix`], [`Context::spmm`] |
+//! | Your own operators | [`Context::wgsl_function`], [`Context::wgsl_reduction`] |
 //! | A driver's health and speed | [`Context::selftest`], [`Context::tune`] |
 //!
 //! A type whose name ends in `Request` is a future, and its methods set options. The package's `docs` folder is the
@@ -71,6 +72,7 @@ pub use gpu::{DeviceClass, DeviceInfo, Limits};
 #[cfg(feature = "wgpu-31")]
 pub use gpu::{Texels, wgpu};
 pub use half::{bf16, f16};
+pub use kernels::elementwise::{CpuClosure, Operands, WgslFunction, WgslScalar};
 #[cfg(feature = "gemm")]
 pub use kernels::gemm::{Gemm, MatMulInput, MatMulOperand, MatMulOutput};
 #[cfg(feature = "histogram")]
@@ -78,7 +80,7 @@ pub use kernels::histogram::{Bins, Histogram};
 #[cfg(feature = "histogram")]
 pub use kernels::quantile::{Mode, QuantileMethod, QuantileSearch, QuantileTally, Ranking};
 #[cfg(feature = "reduce")]
-pub use kernels::reduce::{Along, Reducing, ReductionOp, Segments};
+pub use kernels::reduce::{Along, Reducing, ReductionOp, Segments, WgslReduction, WgslResult};
 #[cfg(feature = "sparse")]
 pub use kernels::sparse::{SparseData, SparseMatrix, SparsePlan, Spmm, Spmv, TransposeMode};
 #[cfg(feature = "vectors")]
@@ -121,6 +123,8 @@ mod manual {
     mod gemm {}
     #[doc = include_str!("../docs/sparse.md")]
     mod sparse {}
+    #[doc = include_str!("../docs/operators.md")]
+    mod operators {}
     #[doc = include_str!("../docs/tuning.md")]
     mod tuning {}
     #[doc = include_str!("../docs/wgpu.md")]

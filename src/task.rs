@@ -1,12 +1,14 @@
 //! What the crate's futures share.
 
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::Pin;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll};
 
 use futures_util::future::BoxFuture;
 
-use crate::Result;
+use crate::{Error, Result};
 
 /// Blocks on a future, for programs without an executor. Not available in a browser, where nothing may block.
 #[cfg(not(target_arch = "wasm32"))]
@@ -59,6 +61,28 @@ pub(crate) async fn yield_now() {
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+/// Calls the user's closure of this name. Its panic unwinds through the kernel as an error, which [`caught`] returns.
+#[inline(always)]
+pub(crate) fn guarded<R>(name: &str, closure: impl FnOnce() -> R) -> R {
+    #[cold]
+    fn unwind(name: &str, panic: Box<dyn Any + Send>) -> ! {
+        let message = panic.downcast_ref().copied().or(panic.downcast_ref().map(String::as_str)).unwrap_or_default();
+        resume_unwind(Box::new(Error::Argument(format!("the CPU closure of `{name}` panicked: {message}"))))
+    }
+    catch_unwind(AssertUnwindSafe(closure)).unwrap_or_else(|panic| unwind(name, panic))
+}
+
+/// The same work, which fails if a [`guarded`] closure panics. Others may be waiting for it, or doing it in passing.
+#[cfg(panic = "unwind")]
+pub(crate) fn caught<T>(work: impl Future<Output = Result<T>>) -> impl Future<Output = Result<T>> {
+    use futures_util::FutureExt;
+    let error = |panic: Box<dyn Any + Send>| *panic.downcast().unwrap_or_else(|other| resume_unwind(other));
+    AssertUnwindSafe(work).catch_unwind().map(move |outcome| outcome.unwrap_or_else(|panic| Err(error(panic))))
+}
+
+#[cfg(not(panic = "unwind"))]
+pub(crate) use std::convert::identity as caught;
 
 /// Runs a future that yields but waits for nothing to its end.
 pub(crate) fn finish<T>(future: impl Future<Output = T>) -> T {

@@ -9,6 +9,7 @@ mod gemm;
 mod harness;
 mod histogram;
 mod map;
+mod own_operators;
 mod quantile;
 mod recording;
 mod reduce;
@@ -29,6 +30,7 @@ const FAMILIES: &[(&str, Family)] = &[
     ("gemm-types", gemm::types),
     ("map", map::expressions),
     ("views", map::views),
+    ("own", own_operators::run),
     ("textures", textures::run),
     ("histogram", histogram::run),
     ("quantile", quantile::run),

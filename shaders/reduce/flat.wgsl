@@ -17,7 +17,7 @@ fn parameter() -> u32 {
 }
 
 fn take_plainly(value: Quad, row: vec4<u32>, live: vec4<bool>) {
-    running = merge(running, choose_state(identity(), lift(value, row), live));
+    running = merge(running, lift_where(value, row, live));
 }
 
 fn visit(at: u32, live: vec4<bool>, value: Quad) {

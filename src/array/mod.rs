@@ -1,6 +1,7 @@
 //! Arrays: storage, layout, and the program that computes their elements. Nothing here knows a kernel.
 
 mod create;
+mod function;
 mod host;
 #[cfg(feature = "wgpu-31")]
 mod interop;
@@ -24,6 +25,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock, Weak};
 
 pub use create::IntoArray;
+pub(crate) use function::{Function, FunctionShader, OnBlocks, needs_gpu};
 pub(crate) use host::Host;
 pub(crate) use layout::{Layout, element_count};
 pub use new_shape::NewShape;
@@ -31,7 +33,7 @@ pub use op::{BinaryOp, UnaryOp};
 pub(crate) use operand::Value;
 pub use operand::{ExactOperandOf, Operand, OperandOf};
 pub(crate) use pending::{Computation, Failure};
-pub(crate) use program::{Input, Node, Op, Program};
+pub(crate) use program::{Input, MAX_OPERANDS, Node, Op, Program};
 pub use slice::Slice;
 pub(crate) use storage::Storage;
 pub use typed::Array;

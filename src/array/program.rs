@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{BinaryOp, Layout, Storage, UnaryOp};
+use super::{BinaryOp, Function, FunctionShader, Layout, Storage, UnaryOp};
 use crate::{DType, Scalar};
 
 /// Stored elements, seen in the shape of the program's array.
@@ -47,32 +47,42 @@ pub(crate) enum Op {
     Select,
     /// Threefry-2x32-20 of a `u64` counter under a `u64` key.
     Scramble,
+    /// The user's `functions[_]`, whose operands have the types of its parameters. One more is a mask, of `bool`.
+    Call {
+        function: usize,
+        cost: u32,
+    },
 }
+
+pub(crate) const MAX_OPERANDS: usize = 7;
 
 /// One value for each element. Nodes hold no sizes or scalars, so they can be part of a pipeline's key.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Node {
     pub(crate) op: Op,
     pub(crate) dtype: DType,
-    operands: [usize; 3],
+    count: u8,
+    operands: [u16; MAX_OPERANDS],
 }
 
 impl Node {
     pub(crate) fn new(op: Op, dtype: DType, positions: &[usize]) -> Node {
-        let mut operands = [0; 3];
-        operands[..positions.len()].copy_from_slice(positions);
-        Node { op, dtype, operands }
+        let operands = std::array::from_fn(|at| positions.get(at).map_or(0, |&position| position as u16));
+        Node { op, dtype, count: positions.len() as u8, operands }
     }
 
     /// The positions of the nodes that it uses.
-    pub(crate) fn operands(&self) -> &[usize] {
-        let count = match self.op {
-            Op::Load(_) | Op::Constant(_) | Op::Index | Op::Previous | Op::Given => 0,
-            Op::Cast | Op::Bitcast | Op::Unary(_) => 1,
-            Op::Binary(_) | Op::Scramble => 2,
-            Op::Select => 3,
-        };
-        &self.operands[..count]
+    pub(crate) fn operands(&self) -> impl ExactSizeIterator<Item = usize> {
+        self.operands[..self.count.into()].iter().map(|&position| position.into())
+    }
+
+    pub(crate) fn operand(&self, which: usize) -> usize {
+        self.operands[which].into()
+    }
+
+    /// Whether it has no operands.
+    pub(crate) fn is_leaf(&self) -> bool {
+        self.count == 0
     }
 
     /// Roughly its instructions for each element.
@@ -84,6 +94,7 @@ impl Node {
             Op::Unary(op) => op.cost(),
             Op::Binary(op) => op.cost(),
             Op::Scramble => 80,
+            Op::Call { cost, .. } => cost.into(),
         }
     }
 }
@@ -94,6 +105,7 @@ pub(crate) struct Program {
     pub(crate) inputs: Vec<Input>,
     /// Shared by identity. Were equal values shared, a change of one could change the nodes and cause a compile.
     pub(crate) constants: Vec<Arc<Scalar>>,
+    pub(crate) functions: Vec<Arc<Function>>,
     pub(crate) nodes: Vec<Node>,
     /// Its inputs have been made ready for one side, so expressions on it must not evaluate anything to stay small.
     pub(crate) pinned: bool,
@@ -123,9 +135,19 @@ impl Program {
         self.nodes.iter().map(Node::cost).sum()
     }
 
+    /// Those of its functions.
+    pub(crate) fn shaders(&self) -> Vec<Arc<FunctionShader>> {
+        self.functions.iter().map(|function| function.shader.clone()).collect()
+    }
+
     /// Adds a node, unless the program has it already, and returns its position.
     pub(crate) fn push(&mut self, node: Node) -> usize {
         intern(&mut self.nodes, &node, Node::eq)
+    }
+
+    /// The operation that calls `function` in this program.
+    pub(crate) fn calling(&mut self, function: &Arc<Function>) -> Op {
+        Op::Call { function: intern(&mut self.functions, function, Arc::ptr_eq), cost: function.cost }
     }
 
     /// Adds another program of the same shape, sharing what both have, and returns the position of its result.
@@ -148,11 +170,12 @@ impl Program {
                 Op::Load(input) if written.is_some_and(|written| written.is(&other.inputs[input])) => Op::Previous,
                 Op::Load(input) => Op::Load(intern(&mut self.inputs, &other.inputs[input], Input::is)),
                 Op::Constant(index) => Op::Constant(intern(&mut self.constants, &other.constants[index], Arc::ptr_eq)),
+                Op::Call { function, .. } => self.calling(&other.functions[function]),
                 op => op,
             };
             let mut moved = Node { op, ..*node };
-            for (operand, &before) in moved.operands.iter_mut().zip(node.operands()) {
-                *operand = positions[before];
+            for (operand, before) in moved.operands.iter_mut().zip(node.operands()) {
+                *operand = positions[before] as u16;
             }
             positions.push(self.push(moved));
         }

@@ -52,7 +52,7 @@ impl Context {
     pub(crate) async fn or_on_cpu<T, F: Future<Output = Result<T>>>(self, attempt: impl Fn() -> F) -> Result<T> {
         let mut is_first = true;
         loop {
-            match attempt().await {
+            match crate::task::caught(attempt()).await {
                 Err(error) if is_first && self.falls_back(&error) => is_first = false,
                 outcome => return outcome,
             }
@@ -62,6 +62,12 @@ impl Context {
     /// This context, with all its calls on one side.
     pub(crate) fn on(&self, side: Side) -> Context {
         Context(self.0.clone(), Some(side))
+    }
+
+    /// This context, with each call on the side that suits it.
+    #[cfg(feature = "reduce")]
+    pub(crate) fn unplaced(&self) -> Context {
+        Context(self.0.clone(), None)
     }
 
     fn opens_for(&self, work: Work, crew: Crew) -> bool {

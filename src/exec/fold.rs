@@ -1,5 +1,6 @@
 //! Kernels whose result grows piece by piece, which is what streaming needs.
 
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use crate::Result;
@@ -7,6 +8,7 @@ use crate::context::Side;
 use crate::cpu::Cpu;
 use crate::exec::{CpuSource, Source};
 use crate::gpu::Gpu;
+use crate::task::caught;
 
 /// A running result, to which each piece of the input is added on whichever side suits it, in any order.
 pub(crate) trait Fold: Send {
@@ -29,7 +31,7 @@ impl dyn Fold {
         let side = source.place(name, operations * source.dtype(0).size() as u64).await?;
         match side {
             Side::Gpu => self.add_on_gpu(source.context().gpu()?, &source)?,
-            Side::Cpu => self.add_on_cpu(source.context().cpu(), &source.on_cpu()?).await,
+            Side::Cpu => caught(self.add_on_cpu(source.context().cpu(), &source.on_cpu()?).map(Ok)).await?,
         }
         Ok(side)
     }

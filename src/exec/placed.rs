@@ -12,7 +12,7 @@ use crate::array::{Computation, Failure, Host, Layout, Storage};
 use crate::context::Side;
 use crate::cpu::{STEP, TOUCH, is_worker};
 use crate::gpu::Buffer;
-use crate::task::{block, finish};
+use crate::task::{block, caught, finish};
 use crate::{Context, DType, Device, DynArray, Error, Result};
 
 pub(crate) struct Placed {
@@ -53,7 +53,7 @@ impl Placed {
     /// Runs a call for the CPU straight into the caller's memory, which is aligned for its elements.
     pub(crate) async fn write_into(&self, out: &mut [u8]) -> Result<()> {
         make_ready(&self.context, storages(self.inputs.iter()), Side::Cpu).await?;
-        (self.job)(Target::Cpu(self.context.cpu(), out), &self.inputs).await
+        caught((self.job)(Target::Cpu(self.context.cpu(), out), &self.inputs)).await
     }
 
     /// The new array, which has the call's size.
@@ -188,7 +188,7 @@ impl Placed {
     ) -> BoxFuture<'a, Result<()>> {
         if self.is_on_cpu() {
             let cpu = self.context.cpu();
-            let running = self.copy_and_run(Target::Cpu(cpu, storage.host_mut()), before);
+            let running = Box::pin(caught(self.copy_and_run(Target::Cpu(cpu, storage.host_mut()), before)));
             return if is_put_off { cpu.apart(running) } else { running };
         }
         let on_gpu = |gpu| storage.write_on_gpu(gpu, &|out| finish(self.copy_and_run(Target::Gpu(gpu, out), before)));

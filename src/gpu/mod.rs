@@ -31,6 +31,7 @@ mod submit;
 mod texture;
 mod timestamps;
 mod transfer;
+mod user;
 
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
@@ -58,6 +59,7 @@ pub(crate) use texture::{Destination, Route};
 pub(crate) use texture::{Encoding, Texture, TextureKey};
 #[cfg(feature = "reduce")]
 pub(crate) use transfer::Fence;
+pub(crate) use user::{Type, UserCode, UserText, from_word, to_word};
 
 use crate::task::lock;
 

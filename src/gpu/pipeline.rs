@@ -17,7 +17,7 @@ pub(crate) trait Kernel: Any + Clone + Hash + Eq + Send {
     /// Names the pipeline in traces and errors.
     const NAME: &'static str;
     /// Whether no data and no size can take an index out of bounds. Only such a kernel loses its bounds checks in
-    /// release builds, and it says why where it sets this.
+    /// release builds, and it says why where it sets this. With a user's code in its shader it keeps every check.
     const STAYS_IN_BOUNDS: bool = false;
 
     fn shader(&self) -> Shader;
@@ -133,9 +133,9 @@ impl Gpu {
                 layout: Some(&self.device.create_pipeline_layout(&layouts)),
                 module: &self.module(name, shader, in_bounds),
                 entry_point: Some("main"),
-                // Kernels initialise the workgroup memory that they read.
+                // Our kernels initialise the workgroup memory that they read.
                 compilation_options: wgpu::PipelineCompilationOptions {
-                    zero_initialize_workgroup_memory: false,
+                    zero_initialize_workgroup_memory: !shader.is_trusted(),
                     ..Default::default()
                 },
                 #[cfg(not(target_arch = "wasm32"))]
@@ -155,14 +155,18 @@ impl Gpu {
         let text = lock(&self.pipelines.0).rewrite.unwrap_or(std::convert::identity)(text);
         let descriptor =
             wgpu::ShaderModuleDescriptor { label: Some(name), source: wgpu::ShaderSource::Wgsl(text.into()) };
-        let checks = wgpu::ShaderRuntimeChecks {
-            bounds_checks: self.options.shader_checks || !in_bounds,
-            force_loop_bounding: self.options.shader_checks,
+        // SAFETY: only the crate's own text goes without a check, and its loops are bounded by parameters. It keeps its
+        // bounds checks unless its kernel vouches for every index.
+        unsafe { self.device.create_shader_module_trusted(descriptor, self.checks(shader, in_bounds)) }
+    }
+
+    fn checks(&self, shader: &Shader, in_bounds: bool) -> wgpu::ShaderRuntimeChecks {
+        let all = self.options.shader_checks || !shader.is_trusted();
+        wgpu::ShaderRuntimeChecks {
+            bounds_checks: all || !in_bounds,
+            force_loop_bounding: all,
             ..wgpu::ShaderRuntimeChecks::checked()
-        };
-        // SAFETY: the text is the crate's own, and its loops are bounded by parameters. It keeps its bounds checks
-        // unless its kernel vouches for every index.
-        unsafe { self.device.create_shader_module_trusted(descriptor, checks) }
+        }
     }
 }
 
@@ -195,7 +199,21 @@ fn dump(name: &str, shader: &Shader) {
 
 #[cfg(test)]
 mod tests {
+    use crate::gpu::{Shader, UserText};
     use crate::{Context, Device, Error, Wait};
+
+    #[test]
+    fn a_users_code_brings_back_every_check() {
+        let context = Context::new(Device::Gpu).shader_checks(false).wait().expect("the tests need a GPU adapter");
+        let checks = |shader: &Shader| {
+            let checks = context.gpu().unwrap().checks(shader, true);
+            [checks.bounds_checks, checks.force_loop_bounding]
+        };
+        let mut shader = Shader::default();
+        assert_eq!(checks(&shader), [false; 2]);
+        shader.include_users(&UserText::read("fn f() {}", None).wait().unwrap().code(String::new()));
+        assert_eq!(checks(&shader), [true; 2]);
+    }
 
     #[test]
     fn a_refused_compile_is_the_drivers_error() {

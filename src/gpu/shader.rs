@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use super::UserCode;
+
 /// The text of a file of `shaders/`, named without its extension. For WebAssembly, `build.rs` has compacted it.
 macro_rules! include_wgsl {
     ($name:expr) => {
@@ -34,6 +36,8 @@ pub(crate) struct Shader {
     pub(super) body: String,
     /// The bindings in `body` that are no buffers.
     textures: Vec<(u32, wgpu::BindingType)>,
+    /// What users have written. It stays out of `body`, where a word of theirs could be taken for an alias.
+    users: Vec<String>,
 }
 
 impl Shader {
@@ -79,6 +83,20 @@ impl Shader {
         self
     }
 
+    /// Appends a user's code, unless it is there already. The shader then compiles with every check.
+    pub(crate) fn include_users(&mut self, code: &UserCode) {
+        for piece in &code.pieces {
+            if !self.users.contains(piece) {
+                self.users.push(piece.clone());
+            }
+        }
+    }
+
+    /// Whether all of the text is the crate's own.
+    pub(super) fn is_trusted(&self) -> bool {
+        self.users.is_empty()
+    }
+
     /// Appends generated text and a line break.
     pub(crate) fn line(&mut self, text: impl std::fmt::Display) -> &mut Shader {
         // Writing to a String cannot fail.
@@ -98,7 +116,7 @@ impl Shader {
             Extension::F64 => "enable wgpu_f64;\n",
         };
         let text: String = self.extensions.iter().map(directive).chain([self.body.as_str()]).collect();
-        super::aliases::expand(&text)
+        self.users.iter().fold(super::aliases::expand(&text), |text, piece| text + piece)
     }
 
     /// The bindings that the text declares, by ascending number. Unlike wgpu's own layouts, it keeps unused ones.

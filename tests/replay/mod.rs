@@ -43,6 +43,7 @@ families! {
     axes: jobs::reductions::axes,
     vectors: jobs::reductions::vectors,
     normalize: jobs::reductions::normalize,
+    own_operators: jobs::own_operators::own_operators,
     stats: jobs::statistics::stats,
     segmented: jobs::statistics::segmented,
     histogram: jobs::statistics::histogram,

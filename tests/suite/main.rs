@@ -15,6 +15,7 @@ mod layers;
 mod missing;
 mod names;
 mod normalize;
+mod own_operators;
 mod quantile;
 mod quantile_arrays;
 mod quantile_memory;

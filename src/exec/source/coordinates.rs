@@ -91,6 +91,7 @@ impl GpuSource<'_> {
         let sink = self.has_sink().then(|| inputs.pop()).flatten();
         let key = SourceKey {
             nodes: self.program.nodes.clone(),
+            functions: self.program.shaders(),
             roots: vec![self.program.nodes.len() - 1],
             masked: false,
             inputs,

@@ -6,7 +6,7 @@ use super::{KERNEL_BINDINGS, max_inputs, wgsl_op};
 use crate::array::Program;
 use crate::context::{Side, Work};
 use crate::gpu::Gpu;
-use crate::{Context, Error, Result};
+use crate::{Context, Device, Error, Result};
 
 /// Whether a kernel with `bindings` of its own can read `program`. One that was built before the device was opened knew
 /// nothing of its limits.
@@ -38,10 +38,10 @@ pub(crate) fn choose_side(
     }
     let kernel = || {
         let mut hasher = DefaultHasher::new();
-        programs.iter().for_each(|program| program.nodes.hash(&mut hasher));
+        programs.iter().for_each(|program| (&program.nodes, program.shaders()).hash(&mut hasher));
         hasher.finish()
     };
-    context.choose(call, &kernel, work, &|gpu| {
+    let gpu_can = |gpu: &Gpu| {
         programs.iter().try_for_each(|program| check_inputs(context, program, KERNEL_BINDINGS))?;
         let mut in_buffers = inputs().filter(|input| input.storage.texture().is_none());
         in_buffers.try_for_each(|input| gpu.check_size(input.storage.bytes() as u64))?;
@@ -50,5 +50,14 @@ pub(crate) fn choose_side(
         // Uploading now leaves the CPU a call whose inputs find no room. Other failures come again when it runs.
         let uploads = inputs().filter(|input| input.storage.has_host()).map(|input| input.storage.buffer(gpu));
         uploads.filter_map(Result::err).find(|error| matches!(error, Error::OutOfMemory(_))).map_or(Ok(()), Err)
-    })
+    };
+    let functions = programs.iter().flat_map(|program| &program.functions);
+    let Some(refusal) = functions.filter_map(|function| function.closure().err()).next() else {
+        return context.choose(call, &kernel, work, &gpu_can);
+    };
+    match gpu_can(context.usable_gpu().map_err(|_| refusal.clone())?) {
+        Ok(()) => context.on(Side::Gpu).choose(call, &kernel, work, &|_| Ok(())),
+        Err(Error::Unsupported(_)) if context.device() == Device::Auto => Err(refusal),
+        Err(error) => Err(error),
+    }
 }

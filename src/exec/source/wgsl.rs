@@ -5,10 +5,12 @@
 //! the first of the four; lanes that are masked or past the end are not `live`, and hold any bits. The skeleton calls
 //! `visit_group(index, whole)` only for groups that exist; a constant `whole` promises that none of it is past the end.
 
+use std::sync::Arc;
+
 use super::texture::TexelLoads;
 use super::{ByCoordinates, Indexing, wgsl_op};
 use crate::DType;
-use crate::array::{Node, Op};
+use crate::array::{FunctionShader, Node, Op};
 use crate::gpu::{Shader, include_wgsl};
 use crate::numeric::Lane;
 
@@ -48,6 +50,7 @@ impl Bound {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct SourceKey {
     pub(super) nodes: Vec<Node>,
+    pub(super) functions: Vec<Arc<FunctionShader>>,
     pub(super) roots: Vec<usize>,
     pub(super) masked: bool,
     pub(super) inputs: Vec<Bound>,
@@ -112,6 +115,7 @@ impl SourceKey {
         shader.include(include_wgsl!("lib/quad"));
         self.write_bindings(shader);
         wgsl_op::declare(shader, &self.nodes);
+        self.functions.iter().for_each(|function| shader.include_users(&function.code));
         if let Some(reading) = self.by_coordinates() {
             return self.write_by_coordinates(shader, reading);
         }
@@ -277,6 +281,18 @@ impl SourceKey {
     /// Declares `v0`, `v1` …: each node's value for the `quad`th quad of a group.
     pub(super) fn write_nodes(&self, shader: &mut Shader, quad: usize) {
         let prefix = self.namespace().0;
+        if !self.functions.is_empty() {
+            // The other lanes hold any bits, with which a user's loop might never end.
+            let are_elements = match self.indexing {
+                Some(Indexing::Coordinates(reading)) => {
+                    format!("lanes == (first[{}] & ~3u) + LANES", reading.along - 1)
+                }
+                Some(Indexing::Any) => "vec4(true)".into(),
+                Some(_) => "group * 4u + LANES < vec4(source.len)".into(),
+                None => format!("vec4(whole) | (group * GROUP + {}u + LANES < vec4(source.len))", 4 * quad),
+            };
+            shader.line(format_args!("        let op_live = {are_elements};"));
+        }
         for (position, node) in self.nodes.iter().enumerate() {
             let wide = format!("Quad64(vec4({prefix}source.lo{position}), vec4({prefix}source.hi{position}))");
             let value = match node.op {
@@ -287,6 +303,7 @@ impl SourceKey {
                 Op::Constant(_) if node.dtype.lane().is_wide() => wide,
                 Op::Constant(_) => format!("vec4({prefix}source.lo{position})"),
                 Op::Index => format!("op_add_64({wide}, op_widen_u32(group * 4u + LANES))"),
+                Op::Call { function, .. } => wgsl_op::call(&self.functions[function], node),
                 _ => wgsl_op::expression(&self.nodes, node),
             };
             shader.line(format_args!("        let v{position} = {value};"));

@@ -1,7 +1,7 @@
 //! The WGSL of a program's operations: calls to the functions of `shaders/lib/op/`, and what they ask of a GPU.
 
 use super::wgsl::widened;
-use crate::array::{Node, Op};
+use crate::array::{FunctionShader, Node, Op};
 use crate::gpu::{Capabilities, Extension, Shader, include_wgsl};
 use crate::numeric::Lane;
 use crate::{BinaryOp, DType, Error, Result, UnaryOp};
@@ -23,7 +23,7 @@ fn signature(nodes: &[Node], node: &Node) -> Option<(&'static str, DType)> {
         Op::Binary(op) => op.name(),
         _ => return None,
     };
-    Some((name, nodes[node.operands()[0]].dtype))
+    Some((name, nodes[node.operand(0)].dtype))
 }
 
 fn need(node: &Node) -> Need {
@@ -57,7 +57,7 @@ pub(super) fn check(nodes: &[Node], caps: &Capabilities) -> Result<()> {
 
 /// Includes the files that the nodes' expressions call.
 pub(super) fn declare(shader: &mut Shader, nodes: &[Node]) {
-    if nodes.iter().all(|node| node.operands().is_empty() && node.op != Op::Index) {
+    if nodes.iter().all(|node| node.is_leaf() && node.op != Op::Index) {
         return;
     }
     shader.include(include_wgsl!("lib/op/int32")).include(include_wgsl!("lib/op/f32"));
@@ -89,13 +89,21 @@ fn is_function(node: &Node) -> bool {
     }
 }
 
-/// The value of a node that has operands, in terms of theirs: `v0`, `v1` …
+/// The value of a node that calls a user's function, for the lanes that are `op_live` and not masked.
+pub(super) fn call(function: &FunctionShader, node: &Node) -> String {
+    let mut operands = node.operands();
+    let arguments = String::from_iter(operands.by_ref().take(function.parameters).map(|at| format!(", v{at}")));
+    let mask = String::from_iter(operands.map(|at| format!(" & (v{at} != vec4(0u))")));
+    format!("{}(op_live{mask}{arguments})", function.on_quads)
+}
+
+/// The value of any other node that has operands, in terms of theirs: `v0`, `v1` …
 pub(super) fn expression(nodes: &[Node], node: &Node) -> String {
-    let arguments: Vec<_> = node.operands().iter().map(|operand| format!("v{operand}")).collect();
+    let arguments: Vec<_> = node.operands().map(|operand| format!("v{operand}")).collect();
     let arguments = arguments.join(", ");
     let Some((name, operand)) = signature(nodes, node) else {
         return match node.op {
-            Op::Cast => cast(nodes[node.operands()[0]].dtype, node.dtype, arguments),
+            Op::Cast => cast(nodes[node.operand(0)].dtype, node.dtype, arguments),
             Op::Bitcast => arguments,
             Op::Select => format!("op_select_{}({arguments})", width(node.dtype)),
             _ => format!("op_scramble({arguments})"),

@@ -116,6 +116,7 @@ impl Source {
         let sink = source.has_sink().then(|| inputs.pop()).flatten();
         let key = SourceKey {
             nodes: self.program.nodes.clone(),
+            functions: self.program.shaders(),
             roots: self.roots.clone(),
             masked: self.masked,
             inputs,

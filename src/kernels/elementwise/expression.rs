@@ -1,7 +1,7 @@
 //! Building expressions: types, broadcasting, and cutting what grows too large for one kernel.
 
 use super::missing::both;
-use crate::array::{Node, Op, Program, Value, broadcast_shapes, element_count};
+use crate::array::{MAX_OPERANDS, Node, Op, Program, Value, broadcast_shapes, element_count};
 use crate::exec::{KERNEL_BINDINGS, evaluate_largest, max_inputs};
 use crate::{BinaryOp, Context, DType, DynArray, Error, Operand, Result, Scalar, UnaryOp};
 
@@ -16,7 +16,15 @@ const MIN_LEN: usize = 1 << 16;
 
 /// One node over operands, each converted to the type beside it. At least one is an array.
 pub(crate) fn combine(op: Op, dtype: DType, operands: &[(&Operand, DType)]) -> Result<DynArray> {
-    let own: [_; 3] = std::array::from_fn(|at| operands.get(at)?.0.array()?.for_remembering().map(Operand::from));
+    combine_with(&|_| op, dtype, operands)
+}
+
+/// What a node does, in the program that it is to join.
+type OpIn<'a> = &'a dyn Fn(&mut Program) -> Op;
+
+pub(super) fn combine_with(op: OpIn<'_>, dtype: DType, operands: &[(&Operand, DType)]) -> Result<DynArray> {
+    let own: [_; MAX_OPERANDS] =
+        std::array::from_fn(|at| operands.get(at)?.0.array()?.for_remembering().map(Operand::from));
     if own.iter().all(Option::is_none) {
         return combine_own(op, dtype, operands);
     }
@@ -24,7 +32,7 @@ pub(crate) fn combine(op: Op, dtype: DType, operands: &[(&Operand, DType)]) -> R
     combine_own(op, dtype, &Vec::from_iter(operands))
 }
 
-fn combine_own(op: Op, dtype: DType, operands: &[(&Operand, DType)]) -> Result<DynArray> {
+fn combine_own(op: OpIn<'_>, dtype: DType, operands: &[(&Operand, DType)]) -> Result<DynArray> {
     let arrays: Vec<_> = operands.iter().filter_map(|(operand, _)| operand.array()).collect();
     let first =
         arrays.first().ok_or_else(|| Error::Argument("an operation needs an array, not only scalars".into()))?;
@@ -42,7 +50,8 @@ fn combine_own(op: Op, dtype: DType, operands: &[(&Operand, DType)]) -> Result<D
         let mut program = Program::default();
         let positions = operands.iter().map(|&(operand, dtype)| append(&mut program, operand, dtype, &shape));
         let positions = positions.collect::<Result<Vec<_>>>()?;
-        program.push(Node::new(op, dtype, &positions));
+        let node = Node::new(op(&mut program), dtype, &positions);
+        program.push(node);
         let has_cut = if program.pinned {
             false
         } else if program.inputs.len() > max_inputs(first.context(), KERNEL_BINDINGS) {

@@ -3,6 +3,7 @@
 mod assign;
 mod display;
 mod expression;
+mod function;
 #[cfg(feature = "wgpu-31")]
 mod interop;
 mod methods;
@@ -12,3 +13,4 @@ mod read;
 mod to_context;
 
 pub(crate) use expression::combine;
+pub use function::{CpuClosure, Operands, WgslFunction, WgslScalar};

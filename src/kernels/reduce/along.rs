@@ -26,11 +26,11 @@ use crate::{Array, DynArray, DynViewMut, Element, Error, Result, Summary, Weight
 #[derive(Debug, Clone)]
 #[must_use = "it does nothing until one of its reductions is called"]
 pub struct Along<A> {
-    subject: Subject,
+    pub(super) subject: Subject,
     axes: Vec<isize>,
     segments: Option<Segments>,
     keepdims: bool,
-    options: Options,
+    pub(super) options: Options,
     array: PhantomData<A>,
 }
 
@@ -120,7 +120,7 @@ impl<A> Along<A> {
         })
     }
 
-    fn domain(&self) -> Result<Domain> {
+    pub(super) fn domain(&self) -> Result<Domain> {
         if let Some(segments) = &self.segments {
             return segments.check(self.subject.array.shape()).map(|()| Domain::Segments(segments.clone()));
         }

@@ -16,6 +16,7 @@ mod segments;
 mod stats;
 mod table;
 pub(crate) mod tuning;
+mod user;
 mod whole;
 
 pub use along::Along;
@@ -26,6 +27,7 @@ pub(crate) use results::along_lines;
 pub(crate) use segments::Run;
 pub use segments::Segments;
 pub use table::ReductionOp;
+pub use user::{WgslReduction, WgslResult};
 pub use whole::Reducing;
 #[cfg(feature = "vectors")]
 pub(crate) use whole::request;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::cpu::Twin;
 use super::exact::Terms;
 use super::gpu::Text;
+use super::user::UserPart;
 use crate::numeric::{Figure, WeightedSummary};
 use crate::{DType, DynArray, Error, Result, Scalar};
 
@@ -30,6 +31,7 @@ pub(crate) struct Operator {
     /// What `parameter()` gives in the shader. It is no part of a pipeline's key.
     pub(crate) parameter: u32,
     pub(crate) skip_nan: bool,
+    pub(crate) user: Option<UserPart>,
 }
 
 /// An operator and what it is to reduce.
@@ -66,7 +68,7 @@ impl Reduction {
         let skip_nan = options.skip_nan && dtype.is_float();
         Reduction {
             input,
-            operator: Operator { text, twin, dtype, result: dtype, parameter: 0, skip_nan },
+            operator: Operator { text, twin, dtype, result: dtype, parameter: 0, skip_nan, user: None },
             whole_result: dtype.total(),
             of_nothing: None,
             is_inexact: false,
@@ -95,9 +97,12 @@ impl Reduction {
     }
 
     pub(super) fn exact_form(&self) -> Result<&ExactForm> {
-        let refusal =
-            "a product, or a norm of an order but 1, 2 and ∞, has no exact form, which `exact` and weights need";
-        self.exact.as_ref().ok_or_else(|| Error::Argument(refusal.into()))
+        let what = match self.operator.user {
+            Some(_) => "a reduction in WGSL",
+            None => "a product, or a norm of an order but 1, 2 and ∞,",
+        };
+        let refusal = || Error::Argument(format!("{what} has no exact form, which `exact` and weights need"));
+        self.exact.as_ref().ok_or_else(refusal)
     }
 }
 

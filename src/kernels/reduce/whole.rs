@@ -19,9 +19,9 @@ type Define = Arc<dyn Fn(&DynArray, Options) -> Result<Reduction> + Send + Sync>
 
 /// The options of a [`Request`] for a reduction, whose result can also stay on the device as an `A`.
 pub struct Reducing<A> {
-    define: Define,
-    options: Options,
-    as_array: fn(DynArray) -> Result<A>,
+    pub(super) define: Define,
+    pub(super) options: Options,
+    pub(super) as_array: fn(DynArray) -> Result<A>,
 }
 
 impl<A> Clone for Reducing<A> {

@@ -14,7 +14,7 @@ pub(crate) use self::gather::copy_strided;
 use super::Source;
 #[cfg(feature = "reduce")]
 use crate::array::Layout;
-use crate::array::{Node, Op};
+use crate::array::{Node, OnBlocks, Op};
 #[cfg(feature = "reduce")]
 use crate::numeric::Number;
 use crate::numeric::{FLOAT_BLOCK, with_number};
@@ -31,6 +31,7 @@ pub(crate) static ALL_LIVE: [u8; BLOCK] = [1; BLOCK];
 pub(crate) struct CpuSource<'a> {
     inputs: Vec<Gather<'a>>,
     constants: Vec<Scalar>,
+    closures: Vec<&'a OnBlocks>,
     nodes: Vec<Node>,
     /// The register of each node: its block of scratch.
     registers: Vec<usize>,
@@ -48,6 +49,7 @@ impl Source {
         Ok(CpuSource {
             inputs: inputs.collect::<Result<_>>()?,
             constants: self.program.constants.iter().map(|constant| **constant).collect(),
+            closures: self.program.functions.iter().map(|function| function.closure()).collect::<Result<_>>()?,
             nodes: self.program.nodes.clone(),
             registers: assign_registers(&self.program.nodes, &self.roots),
             roots: self.roots.clone(),
@@ -62,13 +64,13 @@ fn assign_registers(nodes: &[Node], roots: &[usize]) -> Vec<usize> {
     let is_constant = |position: usize| matches!(nodes[position].op, Op::Constant(_));
     let mut last_users = vec![usize::MAX; nodes.len()];
     for (position, node) in nodes.iter().enumerate() {
-        node.operands().iter().for_each(|&operand| last_users[operand] = position);
+        node.operands().for_each(|operand| last_users[operand] = position);
     }
     let (mut registers, mut free) = (Vec::<usize>::new(), Vec::new());
     for (position, node) in nodes.iter().enumerate() {
         // A constant is filled once, so its block is its own.
         registers.push(if is_constant(position) { position } else { free.pop().unwrap_or(position) });
-        for &operand in node.operands().iter().filter(|operand| !roots.contains(operand) && !is_constant(**operand)) {
+        for operand in node.operands().filter(|operand| !roots.contains(operand) && !is_constant(*operand)) {
             if last_users[operand] == position && !free.contains(&registers[operand]) {
                 free.push(registers[operand]);
             }
@@ -87,6 +89,7 @@ impl<'a> CpuSource<'a> {
         CpuSource {
             inputs: parts.iter().map(|&(bytes, dtype)| Gather::new(bytes, dtype.size(), &layout)).collect(),
             constants: Vec::new(),
+            closures: Vec::new(),
             nodes: parts.iter().enumerate().map(|(input, part)| Node::new(Op::Load(input), part.1, &[])).collect(),
             registers: (0..parts.len()).collect(),
             roots: (0..parts.len()).collect(),
@@ -215,7 +218,7 @@ impl Reader<'_> {
         (0..root).for_each(|position| self.evaluate(position, out));
         match node.op {
             Op::Load(input) => self.source.inputs[input].copy(&self.block, self.end, &mut self.bands[input], out),
-            _ if is_half(node.dtype) || node.operands().is_empty() => {
+            _ if is_half(node.dtype) || node.is_leaf() => {
                 self.evaluate(root, out);
                 self.store(out);
             }
@@ -292,14 +295,17 @@ impl Reader<'_> {
     }
 
     fn compute(&self, node: &Node, out: &mut [u8]) {
-        let operand = |which: usize| self.bytes(node.operands()[which]);
-        let dtype = self.source.nodes[node.operands()[0]].dtype;
+        let operand = |which: usize| self.bytes(node.operand(which));
+        let dtype = self.source.nodes[node.operand(0)].dtype;
         match node.op {
             Op::Cast => compute::cast(dtype, node.dtype, operand(0), out),
             Op::Bitcast => out.copy_from_slice(operand(0)),
             Op::Unary(op) => compute::unary(op, dtype, operand(0), out),
             Op::Binary(op) => compute::binary(op, dtype, operand(0), operand(1), out),
             Op::Select => compute::select(operand(0), operand(1), operand(2), out),
+            Op::Call { function, .. } => {
+                self.source.closures[function](&Vec::from_iter(node.operands().map(|at| self.bytes(at))), out);
+            }
             _ => compute::scramble(operand(0), operand(1), out),
         }
     }

@@ -80,6 +80,7 @@ pub(super) async fn state_of_whole(cpu: &Cpu, source: &CpuSource<'_>, operator: 
 
 /// Writes the results of a box.
 pub(super) async fn reduce(cpu: &Cpu, lines: &Lines, operator: &Operator, out: &mut [u8]) -> Result<()> {
+    operator.check_cpu()?;
     let (source, extents) = (lines.source()?, lines.extents());
     let source = &source.on_cpu()?;
     let (driver, size) = (Driver::new(cpu, source, operator, extents), operator.result_bytes());

@@ -22,6 +22,22 @@ pub(crate) trait Monoid<const N: usize>: Send + Sync + Sized + 'static {
     #[expect(clippy::wrong_self_convention, reason = "it is the state that comes from the GPU")]
     fn from_gpu(&self, fields: &State) -> [u64; N];
 
+    /// Stands for the constant, in an operator that is made at run time.
+    #[inline(always)]
+    fn identity(&self) -> [u64; N] {
+        Self::IDENTITY
+    }
+
+    /// The identity if the element is `skipped`.
+    #[inline(always)]
+    fn lift_unless(&self, skipped: bool, value: u64, position: u64) -> [u64; N] {
+        let mut lifted = self.lift(value, position);
+        for (word, identity) in lifted.iter_mut().zip(Self::IDENTITY) {
+            *word = if skipped { identity } else { *word };
+        }
+        lifted
+    }
+
     /// `state` with a block of consecutive elements, where there is a faster way to that than one by one.
     fn take(&self, _state: [u64; N], _block: &Block<'_>) -> Option<[u64; N]> {
         None
@@ -155,12 +171,8 @@ impl<M: Monoid<N>, const N: usize> Looped<M, N> {
     #[inline(always)]
     fn add_row(&self, planes: &mut [Plane; N], row: impl Iterator<Item = (u64, bool)>, skip_nan: bool, first: u64) {
         for (slot, (value, is_masked)) in row.enumerate() {
-            let mut lifted = self.0.lift(value, first + slot as u64);
             let skipped = is_masked | (skip_nan & f64::from_bits(value).is_nan());
-            for (word, identity) in lifted.iter_mut().zip(M::IDENTITY) {
-                *word = if skipped { identity } else { *word };
-            }
-            self.merge_into(planes, slot, lifted);
+            self.merge_into(planes, slot, self.0.lift_unless(skipped, value, first + slot as u64));
         }
     }
 }
@@ -171,7 +183,7 @@ impl<M: Monoid<N>, const N: usize> Twin for Looped<M, N> {
     }
 
     fn identity(&self) -> State {
-        resized(M::IDENTITY)
+        resized(self.0.identity())
     }
 
     fn merge(&self, a: State, b: State) -> State {

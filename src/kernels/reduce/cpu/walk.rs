@@ -162,9 +162,9 @@ fn values<'a>(reader: &'a Reader<'_>, operator: &Operator, widened: &'a mut Wide
     Values::Words(words_of(reader, operator.dtype, &mut widened.words), flags.unwrap_or(&ALL_LIVE))
 }
 
-/// The last block may lack some slabs; the slots of those get any value.
-fn gather<'a, V: Copy + Default>(values: &[V], order: &[u16], turned: &'a mut Vec<V>) -> &'a [V] {
+/// The last block may lack some slabs; the slots of those repeat its last element.
+fn gather<'a, V: Copy>(values: &[V], order: &[u16], turned: &'a mut Vec<V>) -> &'a [V] {
     turned.clear();
-    turned.extend(order.iter().map(|&index| values.get(usize::from(index)).copied().unwrap_or_default()));
+    turned.extend(order.iter().map(|&index| values[usize::from(index).min(values.len() - 1)]));
     turned
 }

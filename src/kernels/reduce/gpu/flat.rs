@@ -90,7 +90,7 @@ impl Passes<'_> {
             let (workgroups, steps) = sweep.grid(window, max_workgroups);
             let output = buffer.write_range((states.start * size) as u64..(states.end * size) as u64);
             let launch = window.launch(workgroups, [Binding::uniform(&[steps, self.parameter]), output]);
-            self.gpu.dispatch(&self.flat(window.key.clone(), Walk::Sweep(sweep)), launch)?;
+            self.issue(self.flat(window.key.clone(), Walk::Sweep(sweep)), launch)?;
         }
         Ok((buffer, places))
     }

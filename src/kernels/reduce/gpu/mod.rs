@@ -5,9 +5,11 @@ mod state;
 mod text;
 mod tile;
 mod tuning;
+mod user;
 pub(super) mod walk;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 pub(super) use flat::{state_of_whole, states_of_segments};
 pub(crate) use state::Variant;
@@ -17,7 +19,7 @@ pub(crate) use tile::{Chunks, TileKey, Tiling};
 use super::{Extents, Lines, Operator, Role};
 use crate::Result;
 use crate::exec::{Fit, SourceKey, Window, WindowPlan, bytes_to_bind};
-use crate::gpu::{Binding, Buffer, Gpu, Kernel, Launch, Shader, include_wgsl};
+use crate::gpu::{Binding, Buffer, Gpu, Kernel, Launch, Shader, UserCode, include_wgsl};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 enum Emits {
@@ -98,11 +100,13 @@ pub(crate) struct Passes<'a> {
     pub(crate) gpu: &'a Gpu,
     pub(crate) variant: Variant,
     parameter: u32,
+    code: Option<&'a Arc<UserCode>>,
 }
 
 impl<'a> Passes<'a> {
-    pub(crate) fn new(gpu: &'a Gpu, operator: &Operator) -> Passes<'a> {
-        Passes { gpu, variant: operator.variant(gpu), parameter: operator.parameter }
+    pub(crate) fn new(gpu: &'a Gpu, operator: &'a Operator) -> Passes<'a> {
+        let code = operator.user.as_ref().map(|user| &user.code);
+        Passes { gpu, variant: operator.variant(gpu), parameter: operator.parameter, code }
     }
 
     /// Records the results of lines that are not empty, by the schedule that suits them.
@@ -202,7 +206,7 @@ impl<'a> Passes<'a> {
         };
         // Only the pass that reads elements meets their NaNs.
         let variant = Variant { skip_nan: self.variant.skip_nan && source.is_some(), ..self.variant };
-        self.gpu.dispatch(&ReduceAxes { variant, tile: tiling.key(), source, emits }, launch)
+        self.issue(ReduceAxes { variant, tile: tiling.key(), source, emits }, launch)
     }
 }
 

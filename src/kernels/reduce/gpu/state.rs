@@ -84,6 +84,10 @@ impl Variant {
             shader.include_for(include_wgsl!("lib/divide"), width).include(include_wgsl!("lib/real"));
         }
         self.text.files.iter().fold(shader.flag("SKIP_NAN", self.skip_nan), |shader, file| shader.include(file));
+        shader.flag("USERS", self.text.is_users());
+        if !self.text.is_users() {
+            shader.include(include_wgsl!("reduce/lift"));
+        }
         self.text.flags.iter().fold(&mut *shader, |shader, &(name, value)| shader.flag(name, value));
         self.declare_state(shader);
 

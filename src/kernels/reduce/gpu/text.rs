@@ -77,6 +77,11 @@ impl Text {
         self.fields.iter().any(|&(_, field)| field == wanted)
     }
 
+    /// Whether it only describes the state of a user's operator, whose code the key of each kernel adds.
+    pub(super) fn is_users(&self) -> bool {
+        self.files.is_empty()
+    }
+
     /// Whether its result depends on where the elements are.
     pub(crate) fn has_rows(&self) -> bool {
         self.has(Field::Row)

@@ -1,0 +1,141 @@
+//! WGSL that a user has written: checking it, reading its signatures, and giving it names that no other text has.
+
+mod signature;
+mod tokens;
+mod validate;
+
+use std::fmt::Display;
+use std::hash::{Hash, Hasher};
+
+pub(crate) use signature::Type;
+use tokens::{Token, declarations, tokens, without_attributes};
+
+use super::Gpu;
+use crate::numeric::checksum;
+use crate::{DType, Error, Result};
+
+/// A user's text as a kernel takes it. Equal texts give equal code, and so share their pipelines.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct UserCode {
+    id: u64,
+    /// The text, renamed, and the functions by which a kernel calls it. Neither may use an alias of ours.
+    pub(super) pieces: [String; 2],
+}
+
+impl Hash for UserCode {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.id.hash(state);
+    }
+}
+
+/// A valid text of pure functions, with their constants and types.
+pub(crate) struct UserText<'a> {
+    source: &'a str,
+    tokens: Vec<Token<'a>>,
+    /// What it declares at module scope: each name, and the tokens from its keyword on.
+    declared: Vec<(&'a str, Vec<Token<'a>>)>,
+    id: u64,
+}
+
+impl<'a> UserText<'a> {
+    /// Only a browser needs a `gpu` to find mistakes.
+    pub(crate) async fn read(source: &'a str, gpu: Option<&Gpu>) -> Result<UserText<'a>> {
+        let tokens = tokens(source);
+        let named = |declaration| match without_attributes(declaration) {
+            all @ [Token { text: "fn" | "const" | "struct" | "alias", .. }, name, ..] => Some((name.text, all.into())),
+            _ => None,
+        };
+        let declared = declarations(&tokens).filter_map(named).collect();
+        let text = UserText { source, tokens, declared, id: checksum(source.as_bytes()) };
+        text.check_purity()?;
+        match validate::first_mistake(source, gpu).await {
+            Some((offset, message)) => Err(text.mistake(offset, message)),
+            None => Ok(text),
+        }
+    }
+
+    /// Refuses what belongs to a whole shader, and what would make one element's result depend on the others.
+    fn check_purity(&self) -> Result<()> {
+        for declaration in declarations(&self.tokens) {
+            let (attributes, rest) = declaration.split_at(declaration.len() - without_attributes(declaration).len());
+            let is_entry_point = attributes.iter().any(|token| matches!(token.text, "compute" | "vertex" | "fragment"));
+            let why = match rest.first().map_or("", |keyword| keyword.text) {
+                "fn" if is_entry_point => "an entry point: treefold writes the kernel that calls it",
+                "var" => "a binding or a variable at module scope: pass values as operands",
+                "override" => "an override: use a `const`, or pass the value as an operand",
+                "enable" | "requires" | "diagnostic" => "a directive: it must suit any GPU",
+                _ => continue,
+            };
+            return Err(self.mistake(declaration[0].offset, format_args!("an operator cannot declare {why}")));
+        }
+        const SHARED: [&str; 8] =
+            ["workgroup", "subgroup", "quadSwap", "quadBroadcast", "storageBarrier", "textureBarrier", "dpd", "fwidth"];
+        let is_impure = |pair: &&[Token<'_>]| match [pair[0].text, pair[1].text] {
+            [name, "("] => SHARED.iter().any(|start| name.starts_with(start)) && self.declaration(name).is_none(),
+            words => words == ["discard", ";"],
+        };
+        self.tokens.windows(2).find(is_impure).map_or(Ok(()), |pair| {
+            let name = pair[0].text;
+            Err(self
+                .mistake(pair[0].offset, format_args!("an operator sees only its operands, and cannot use `{name}`")))
+        })
+    }
+
+    /// The error for a place in the text, which it shows.
+    fn mistake(&self, offset: usize, message: impl Display) -> Error {
+        let (line, column) = place(self.source, offset);
+        let shown = self.source.lines().nth(line - 1).unwrap_or_default();
+        let indent =
+            String::from_iter(shown.chars().take(column - 1).map(|each| if each == '\t' { each } else { ' ' }));
+        Error::Wgsl(format!("line {line}, column {column}: {message}\n{shown}\n{indent}^"))
+    }
+
+    fn declaration(&self, name: &str) -> Option<&[Token<'a>]> {
+        self.declared.iter().find(|declared| declared.0 == name).map(|declared| &declared.1[..])
+    }
+
+    /// What a kernel calls a name that the text declares, or a type that is made of such names.
+    pub(crate) fn in_kernel(&self, name: &str) -> String {
+        self.renamed(&tokens(name))
+    }
+
+    /// One declaration. A local that shadows a declared name is renamed with it, and so still shadows it.
+    fn renamed(&self, tokens: &[Token<'_>]) -> String {
+        let (mut text, is_struct) = (String::new(), matches!(tokens, [Token { text: "struct", .. }, ..]));
+        for (at, token) in tokens.iter().enumerate() {
+            let is_member_or_attribute = matches!(tokens[..at], [.., Token { text: "." | "@", .. }])
+                || (is_struct && matches!(tokens[at + 1..], [Token { text: ":", .. }, ..]));
+            text += if token.is_spaced { " " } else { "" };
+            if !is_member_or_attribute && self.declaration(token.text).is_some() {
+                text += &format!("user{:x}_", self.id);
+            }
+            text += token.text;
+        }
+        text
+    }
+
+    /// The text for kernels, which call it through the functions of `glue`.
+    pub(crate) fn code(&self, glue: String) -> UserCode {
+        let text = String::from_iter(declarations(&self.tokens).map(|declaration| self.renamed(declaration) + "\n"));
+        UserCode { id: self.id ^ checksum(glue.as_bytes()), pieces: [text, glue] }
+    }
+}
+
+/// The line and the column of an offset, both from 1. Columns count characters.
+fn place(source: &str, offset: usize) -> (usize, usize) {
+    let before = source.get(..offset).unwrap_or(source);
+    (1 + before.matches('\n').count(), 1 + before.chars().rev().take_while(|&character| character != '\n').count())
+}
+
+/// In WGSL, the scalar that a word holds.
+pub(crate) fn from_word(dtype: DType, word: impl Display) -> String {
+    match dtype {
+        DType::Bool => format!("({word} != 0u)"),
+        _ => format!("bitcast<{}>({word})", signature::scalar_name(dtype)),
+    }
+}
+
+/// In WGSL, the word that holds a scalar.
+pub(crate) fn to_word(dtype: DType, scalar: impl Display) -> String {
+    format!("{}({scalar})", if dtype == DType::Bool { "u32" } else { "bitcast<u32>" })
+}

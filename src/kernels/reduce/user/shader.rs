@@ -1,0 +1,103 @@
+//! The four functions that the skeletons call, on quads of words, written around a user's four on scalars.
+
+use std::sync::{Arc, Mutex};
+
+use super::WgslReduction;
+use crate::gpu::{Type, UserText, from_word, to_word};
+use crate::kernels::reduce::gpu::{Field, Text};
+use crate::task::lock;
+use crate::{DType, Result};
+
+const LANES: [&str; 4] = ["x", "y", "z", "w"];
+
+/// The skeletons see a state as plain words. The CPU has room for as many.
+const WORDS: [(&str, Field); 10] = {
+    const WORD: Field = Field::Unsigned;
+    let [a, b, c, d, e] = [("w0", WORD), ("w1", WORD), ("w2", WORD), ("w3", WORD), ("w4", WORD)];
+    [a, b, c, d, e, ("w5", WORD), ("w6", WORD), ("w7", WORD), ("w8", WORD), ("w9", WORD)]
+};
+
+pub(super) fn reduction(text: &UserText<'_>) -> Result<WgslReduction> {
+    let [identity, lift, merge, finish] = ["identity", "lift", "merge", "finish"].map(|name| text.signature(name));
+    let (identity, lift, merge, finish) = (identity?, lift?, merge?, finish?);
+    let (state, scalars) = (&identity.result, "`f32`, `i32`, `u32` or `bool`");
+    let (name, words) = (&state.name, state.scalars.len());
+    identity.check(
+        identity.parameters.is_empty() && (1..=WORDS.len()).contains(&words),
+        format_args!("take nothing and return a state of 1 to {} scalars of {scalars}", WORDS.len()),
+    )?;
+    let element = if let [element] = &lift.parameters[..] { element.as_scalar() } else { None };
+    lift.check(element.is_some() && lift.result == *state, format_args!("take one {scalars} and return `{name}`"))?;
+    let are_states = |types: &[Type], count| types.len() == count && types.iter().all(|each| each == state);
+    merge.check(
+        are_states(&merge.parameters, 2) && merge.result == *state,
+        format_args!("be `fn({name}, {name}) -> {name}`"),
+    )?;
+    let result = &finish.result;
+    let is_vector = ["vec2<", "vec4<"].iter().any(|start| result.name.starts_with(start)) && !result.scalars.is_empty();
+    finish.check(
+        are_states(&finish.parameters, 1) && (is_vector || result.as_scalar().is_some()),
+        format_args!("take `{name}` and return {scalars}, or a `vec2` or `vec4` of them"),
+    )?;
+    let element = element.unwrap_or(DType::F32);
+    Ok(WgslReduction {
+        text: text_of(words, result.scalars.len(), lift.cost() + merge.cost()),
+        code: Arc::new(text.code(glue(text, element, state, result))),
+        twin: None,
+        element,
+        result: result.scalars[0].1,
+    })
+}
+
+/// All that the engine plans by. There are few of these, and each is made once.
+fn text_of(words: usize, outputs: usize, cost: u64) -> &'static Text {
+    static MADE: Mutex<Vec<&Text>> = Mutex::new(Vec::new());
+    let (operations, mut made) = (cost.max(4).next_power_of_two(), lock(&MADE));
+    let is_it = |text: &&&Text| (text.fields.len(), text.outputs, text.operations) == (words, outputs, operations);
+    made.iter().find(is_it).copied().unwrap_or_else(|| {
+        let text = &*Box::leak(Box::new(Text { fields: &WORDS[..words], outputs, operations, ..Text::USUAL }));
+        made.push(text);
+        text
+    })
+}
+
+fn each_lane(line: impl Fn(&str) -> String) -> String {
+    LANES.map(|lane| format!("    {}\n", line(lane))).concat()
+}
+
+fn glue(text: &UserText<'_>, element: DType, state: &Type, result: &Type) -> String {
+    let [identity, lift, merge, finish, users] =
+        ["identity", "lift", "merge", "finish", &state.name].map(|name| text.in_kernel(name));
+    let mut glue = String::new();
+    for lane in LANES {
+        let (mut reads, mut writes) = (String::new(), String::new());
+        for ((path, dtype), (word, _)) in state.scalars.iter().zip(WORDS) {
+            reads += &format!(" own{path} = {};", from_word(*dtype, format!("state.{word}.{lane}")));
+            writes += &format!(" (*state).{word}.{lane} = {};", to_word(*dtype, format!("own{path}")));
+        }
+        glue += &format!("fn slot_{lane}(state: State) -> {users} {{ var own: {users};{reads} return own; }}\n");
+        glue += &format!("fn set_slot_{lane}(state: ptr<function, State>, own: {users}) {{{writes} }}\n");
+    }
+    let mut function = |signature: &str, start: &str, lines: String| {
+        glue += &format!("fn {signature} {{\n    var all = {start};\n{lines}    return all;\n}}\n");
+    };
+    function("identity() -> State", "State()", each_lane(|lane| format!("set_slot_{lane}(&all, {identity}());")));
+    // What is no element never reaches the user, whose loops it might not let end.
+    let lifted = |lane: &str| format!("{lift}({})", from_word(element, format!("value.{lane}")));
+    function(
+        "lift_where(value: vec4<u32>, row: vec4<u32>, live: vec4<bool>) -> State",
+        "identity()",
+        each_lane(|lane| format!("if live.{lane} {{ set_slot_{lane}(&all, {}); }}", lifted(lane))),
+    );
+    function(
+        "merge(a: State, b: State) -> State",
+        "State()",
+        each_lane(|lane| format!("set_slot_{lane}(&all, {merge}(slot_{lane}(a), slot_{lane}(b)));")),
+    );
+    for ((path, dtype), suffix) in result.scalars.iter().zip(["", "_2", "_3", "_4"]) {
+        let word = |lane: &str| to_word(*dtype, format!("{finish}(slot_{lane}(state)){path}"));
+        let lines = each_lane(|lane| format!("all.{lane} = {};", word(lane)));
+        function(&format!("finish{suffix}(state: State) -> vec4<u32>"), "vec4(0u)", lines);
+    }
+    glue
+}
