@@ -15,7 +15,7 @@ use crate::segments::{Segments, WeightedSummary};
 use crate::summaries::{Histogram, Summary};
 use crate::wait::wait;
 
-pub struct Argument(Operand);
+pub struct Argument(pub Operand);
 
 impl FromPyObject<'_, '_> for Argument {
     type Error = PyErr;

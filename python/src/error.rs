@@ -61,7 +61,7 @@ fn of_compute(error: &treefold::Error) -> PyErr {
     use treefold::Error::*;
     let message = error.to_string();
     match error {
-        Shape(_) | Argument(_) | Empty | ContextMismatch | Format(_) => PyValueError::new_err(message),
+        Shape(_) | Argument(_) | Empty | ContextMismatch | Format(_) | Wgsl(_) => PyValueError::new_err(message),
         Type(_) => PyTypeError::new_err(message),
         Overflow(_) => PyOverflowError::new_err(message),
         OutOfMemory(_) | TooLarge(_) => PyMemoryError::new_err(message),

@@ -17,6 +17,7 @@ mod sparse;
 mod stream;
 mod summaries;
 mod wait;
+mod wgsl;
 mod worker;
 
 #[pyo3::pymodule(name = "_native")]
@@ -34,6 +35,7 @@ mod native {
         sparse::Sparse,
         stream::SegmentedStream,
         summaries::{Histogram, QuantileSearch, QuantileTally, Summary},
+        wgsl::{WgslFunction, WgslReduction},
         worker::WorkerNumber,
     };
 

@@ -1,7 +1,7 @@
 //! The crate's table of reductions, from which the package makes its methods.
 
 use pyo3::prelude::*;
-use treefold::{DType, DynArray, Reducing, ReductionOp, Request, Scalar};
+use treefold::{Along, DType, DynArray, Reducing, ReductionOp, Request, Scalar};
 
 use crate::convert::Number;
 use crate::error::{Result, invalid};
@@ -38,6 +38,17 @@ pub enum Domain {
     Segments(Py<Segments>),
 }
 
+impl Domain {
+    pub fn of(self, array: &DynArray, keepdims: bool, skip_nan: bool) -> Along<DynArray> {
+        let along = match self {
+            Domain::Axes(axes) => array.along(axes),
+            Domain::Segments(segments) => array.by_segments(&segments.get().0),
+        };
+        let along = if keepdims { along.keepdims() } else { along };
+        if skip_nan { along.skip_nan() } else { along }
+    }
+}
+
 /// It comes as a tuple of these, with the operator's row in the table.
 pub struct Reduction {
     op: ReductionOp,
@@ -70,16 +81,10 @@ impl Reduction {
 
     /// Without a domain, of all elements.
     pub fn to_array(&self, array: &DynArray, domain: Option<Domain>, keepdims: bool) -> treefold::Result<DynArray> {
-        let along = match domain {
-            Some(Domain::Axes(axes)) => array.along(axes),
-            Some(Domain::Segments(segments)) => array.by_segments(&segments.get().0),
-            None => {
-                let result = self.request(array).to_array()?.cast_to(result_type(self.op, array)?)?;
-                return result.reshape([result.shape(), &vec![1; if keepdims { array.ndim() } else { 0 }]].concat());
-            }
+        let Some(along) = domain.map(|domain| domain.of(array, keepdims, self.skip_nan)) else {
+            let result = self.request(array).to_array()?.cast_to(result_type(self.op, array)?)?;
+            return result.reshape([result.shape(), &vec![1; if keepdims { array.ndim() } else { 0 }]].concat());
         };
-        let along = if keepdims { along.keepdims() } else { along };
-        let along = if self.skip_nan { along.skip_nan() } else { along };
         let result = if self.exact { along.exact() } else { along }.apply(self.op, self.parameter)?;
         if result.dtype() == DType::U64 { result.cast_to(result_type(self.op, array)?) } else { Ok(result) }
     }

@@ -13,6 +13,7 @@ from ._reductions import Mode
 from ._reports import DeviceInfo, SelfTestCheck, SelfTestReport, TunedKernel, TuneReport
 from ._sparse import SparseMatrix
 from ._stream import SegmentedStream
+from ._wgsl import WgslFunction, WgslReduction
 
 __version__ = _VERSION
 __all__ = [
@@ -32,6 +33,8 @@ __all__ = [
     "TuneReport",
     "TunedKernel",
     "WeightedSummary",
+    "WgslFunction",
+    "WgslReduction",
     "array",
     "default_context",
     "histogram",
