@@ -2,12 +2,15 @@
 
 import { array, type NDArray } from "./array.js";
 import * as check from "./check.js";
+import { interopReduceAlongWith } from "./generated/core.js";
 import { type AlongReductions, TABLE } from "./generated/reductions.js";
 import { SIGNAL, type SignalOptions } from "./job.js";
 import { type FilterOptions, withNodata } from "./options.js";
 import type { Summary } from "./records.js";
 import { argumentsOf, type ExactOptions, install, type NaNOptions, placed } from "./reduction.js";
+import type { OutputOptions, Placed } from "./reduction.js";
 import { output } from "./view-mut.js";
+import { WgslReduction } from "./wgsl.js";
 
 export type SegmentOptions = NaNOptions & ExactOptions & FilterOptions;
 
@@ -44,6 +47,12 @@ export class Along {
   async stats(options?: SignalOptions): Promise<Summary[]> {
     const { signal } = check.options(options, SIGNAL);
     return this.#array.session.wait(this.#array.handle.statsAlong(this.#forModule()), signal);
+  }
+
+  /** A reduction in WGSL. The parts of a vector lie along a new first axis. */
+  reduceWith<const O extends OutputOptions = object>(reduction: WgslReduction, options?: O): Placed<O> {
+    const [own, { out }] = [WgslReduction.handleOf(reduction), check.options(options, { out: output })];
+    return placed(this.#array.wrap(interopReduceAlongWith(this.#array.handle, own, this.#forModule())), out) as Placed<O>;
   }
 
   static {

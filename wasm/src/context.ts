@@ -25,6 +25,7 @@ import { type Segments, segments } from "./segments.js";
 import { sparse, SparseMatrix, SparsePlan, SPMM, type SpmmOptions, SPMV, type SpmvOptions } from "./sparse.js";
 import { type QuantileSearch, type QuantileTally, Stream, type StreamOptions } from "./stream.js";
 import { factor, type Factor, output, type Output, productOutput, type ProductOutput } from "./view-mut.js";
+import { WgslFunction, WgslReduction } from "./wgsl.js";
 
 type Shape = number | readonly number[];
 type Values = TypedArray | readonly Scalar[];
@@ -243,6 +244,19 @@ export class Context extends Resource {
     this.#session.checkInterop("record");
     check.callback(calls, "calls");
     return record(this.#handle.share(), this.#session, calls);
+  }
+
+  /**
+   * The function `name` of a WGSL text, which takes one to six of `f32`, `i32`, `u32` and `bool`, and returns one. A
+   * mistake rejects with the code `wgsl`, and its line and column. The context needs the option `interop`.
+   */
+  async wgslFunction(text: string, name: string): Promise<WgslFunction> {
+    return WgslFunction.create(this.#handle, this.#session, text, name);
+  }
+
+  /** As `wgslFunction`, for a text of `identity`, `lift`, `finish`, and a `merge` that is associative and commutative. */
+  async wgslReduction(text: string): Promise<WgslReduction> {
+    return WgslReduction.create(this.#handle, this.#session, text);
   }
 
   #make<T extends DType>(name: string, shape: unknown, values: Scalar[], options: unknown): NDArray<T> {

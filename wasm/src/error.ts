@@ -14,6 +14,7 @@ export type ErrorCode =
   | "context_mismatch"
   | "format"
   | "io"
+  | "wgsl"
   | "freed"
   | "internal";
 

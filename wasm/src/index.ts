@@ -26,4 +26,5 @@ export { SparseMatrix, SparsePlan, type SpmmOptions, type SpmvOptions, type Tran
 export { QuantileSearch, type QuantileTally, Stream, type StreamOptions } from "./stream.js";
 export { type Factor, type MatMulOperand, type Output, type ProductOutput, ViewMut } from "./view-mut.js";
 export type { Slice } from "./views.js";
+export { WgslFunction, WgslReduction } from "./wgsl.js";
 export type { MatrixNorm } from "./whole.js";

@@ -2,11 +2,13 @@
 
 import { type NDArray, shared } from "./array.js";
 import * as check from "./check.js";
+import { interopReduceWith } from "./generated/core.js";
 import { TABLE } from "./generated/reductions.js";
 import { SIGNAL } from "./job.js";
 import { NODATA, oneNodata, toValue, type Value, type ValueOptions } from "./options.js";
 import { argumentsOf, delivered, install, type Reduced, type ReduceOptions, type Row } from "./reduction.js";
 import { output } from "./view-mut.js";
+import { WgslReduction } from "./wgsl.js";
 
 type Named = Pick<Row, "name" | "dtype">;
 
@@ -52,6 +54,21 @@ export abstract class Reductions {
   /** `√(Σ x[i]²)`, free of overflow and underflow. */
   nrm2<const O extends ReduceOptions = object>(this: NDArray, options?: O): Reduced<O> {
     return this.norm(2, options);
+  }
+
+  /** A reduction in WGSL. If its `finish` gives a vector, it needs the option `onDevice` or `out`. */
+  reduceWith<const O extends Omit<ReduceOptions, "exact" | "bigint"> = object>(
+    this: NDArray,
+    reduction: WgslReduction,
+    options?: O,
+  ): Reduced<O, number> {
+    const { bigint: _, ...checks } = CHECKS;
+    return delivered(
+      this,
+      options,
+      () => oneNodata(check.options(options, checks)),
+      (checked) => interopReduceWith(this.handle, WgslReduction.handleOf(reduction), checked),
+    );
   }
 
   matrixNorm<const O extends ReduceOptions = object>(this: NDArray, norm: MatrixNorm, options?: O): Reduced<O> {

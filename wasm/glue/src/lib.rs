@@ -16,6 +16,7 @@ mod reduce;
 mod sparse;
 mod stream;
 mod view;
+mod wgsl;
 
 use wasm_bindgen::prelude::*;
 

@@ -12,7 +12,7 @@ use crate::linear::required;
 use crate::records;
 
 /// Gives the job of the value, or with the option `onDevice` a handle.
-fn deliver<V: Send + 'static>(
+pub fn deliver<V: Send + 'static>(
     request: Request<V, Reducing<DynArray>>,
     options: &Options,
     convert: fn(V) -> JsValue,
@@ -77,7 +77,7 @@ impl ArrayHandle {
     }
 
     /// The options name the `axes`, or else the `segments`.
-    fn along(&self, options: &Options) -> Result<Along<DynArray>> {
+    pub(crate) fn along(&self, options: &Options) -> Result<Along<DynArray>> {
         let along = match options.numbers("axes") {
             Some(axes) => self.0.along(Vec::from_iter(axes.iter().map(|&axis| axis as isize))),
             None => self.0.by_segments(&segments(options)?),

@@ -14,6 +14,7 @@ import { cases as reductions } from "./reductions.js";
 import { cases as sparse } from "./sparse.js";
 import { cases as statistics } from "./statistics.js";
 import { cases as textures } from "./textures.js";
+import { cases as wgsl } from "./wgsl.js";
 
 const anywhere = {
   ...arrays,
@@ -29,7 +30,7 @@ const anywhere = {
 
 // Those that watch wasm memory come first, before others have left it room to hide in.
 export const CASES = {
-  gpu: { ...needGpu, ...adopted, ...recordings, ...textures, ...anywhere },
+  gpu: { ...needGpu, ...adopted, ...recordings, ...textures, ...wgsl, ...anywhere },
   cpu: { ...anywhere, ...onCpu },
 };
 
