@@ -13,9 +13,9 @@ pub struct WorkerNumber {
     _lock: Option<File>,
 }
 
-/// Reading is enough for a lock, so the file may be another user's.
-fn open(path: &Path) -> std::io::Result<File> {
-    File::create_new(path).or_else(|_| File::open(path))
+/// Reading is enough for a lock, so the file may be another user's. Opening a pipe would wait for ever.
+fn open(path: &Path) -> Option<File> {
+    File::create_new(path).ok().or_else(|| path.is_file().then(|| File::open(path).ok())?)
 }
 
 #[pymethods]
@@ -25,7 +25,13 @@ impl WorkerNumber {
     fn new() -> Self {
         let folder = std::env::temp_dir();
         for value in 0.. {
-            let Ok(file) = open(&folder.join(format!("treefold-worker-{value}.lock"))) else { break };
+            let path = folder.join(format!("treefold-worker-{value}.lock"));
+            let file = match open(&path) {
+                Some(file) => file,
+                // Such as another user's that is not for others to read.
+                None if path.symlink_metadata().is_ok() => continue,
+                None => break,
+            };
             match file.try_lock() {
                 Ok(()) => return WorkerNumber { value, _lock: Some(file) },
                 Err(TryLockError::WouldBlock) => {}

@@ -1,6 +1,7 @@
 import dataclasses
 import pickle
 import threading
+import types
 
 import numpy as np
 import pytest
@@ -97,6 +98,33 @@ def test_whatever_is_returned_holds_the_last_run(gpu):
         assert (plus_one.tolist(), greatest.item(), number) == ((values + 1).tolist(), values.max(), 7)
         recording.run()
         assert (earlier.tolist(), greatest.item() is np.ma.masked) == (values[1].tolist(), True)
+
+
+def test_an_array_that_is_kept_elsewhere_holds_the_last_run(gpu):
+    x, model = gpu.zeros((4, 6)), types.SimpleNamespace()
+
+    def step():
+        model.doubled, model.row = x * 2, x[1]
+        cycle = [types.SimpleNamespace(negated=-x), types.SimpleNamespace]
+        cycle.append(cycle)
+        return cycle
+
+    recording = gpu.record(step)
+    for seed in range(2):
+        x[...] = values = whole_numbers(seed)
+        negated = recording.run()[0].negated
+        x[...] = 0
+        for got, want in [(model.doubled, values * 2), (model.row, values[1]), (negated, -values)]:
+            assert_array_equal(got.numpy(), want)
+
+
+def test_a_function_whose_calls_come_later_is_refused(gpu):
+    async def coroutine():
+        gpu.zeros(1)
+
+    for function in (coroutine, lambda: (gpu.zeros(size) for size in range(2))):
+        with pytest.raises(TypeError, match="too late"):
+            gpu.record(function)
 
 
 def test_a_recorded_step_of_conjugate_gradients_solves_a_system(gpu):

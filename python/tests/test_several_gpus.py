@@ -101,3 +101,10 @@ def test_a_killed_workers_number_is_free_again(tmp_path, monkeypatch):
     assert _native.WorkerNumber().value == 1
     monkeypatch.setenv("TMPDIR", str(tmp_path / "missing"))
     assert _native.WorkerNumber().value == os.getpid()
+
+
+def test_a_lock_file_that_cannot_be_opened_is_passed_over(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    (tmp_path / "treefold-worker-0.lock").symlink_to("nowhere")
+    os.mkfifo(tmp_path / "treefold-worker-1.lock")
+    assert _native.WorkerNumber().value == 2

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import operator
+import threading
+import weakref
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
@@ -33,12 +37,28 @@ def is_empty(error: ValueError) -> bool:
     return getattr(error, "code", None) == "empty"
 
 
+_collecting: dict[int, list[weakref.ref[ArrayBase]]] = {}
+"""By thread. It is nearly always empty, which is quicker to see than a thread's own variable."""
+
+
+@contextlib.contextmanager
+def collecting_arrays() -> Iterator[list[weakref.ref[ArrayBase]]]:
+    """Lists the arrays that this thread makes, without keeping them alive."""
+    thread = threading.get_ident()
+    try:
+        yield _collecting.setdefault(thread, [])
+    finally:
+        del _collecting[thread]
+
+
 class ArrayBase(DeviceArray):
     context: Context
 
     def __init__(self, context: Context, values: _native.Array) -> None:
         self.context = context
         self._values = values
+        if _collecting and (made := _collecting.get(threading.get_ident())) is not None:
+            made.append(weakref.ref(self))
 
     def _wrap(self, values: _native.Array) -> Self:
         return type(self)(self.context, values)

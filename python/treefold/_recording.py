@@ -2,26 +2,14 @@
 
 from __future__ import annotations
 
-import dataclasses
-from collections.abc import Callable, Iterator, Mapping
+import inspect
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from . import _native
-from ._array import Array
+from ._base import collecting_arrays
 
 T = TypeVar("T")
-
-
-def _arrays_in(value: Any) -> Iterator[Array]:
-    if isinstance(value, Array):
-        yield value
-    elif isinstance(value, tuple | list):
-        for item in value:
-            yield from _arrays_in(item)
-    elif isinstance(value, Mapping):
-        yield from _arrays_in(list(value.values()))
-    elif dataclasses.is_dataclass(value):
-        yield from _arrays_in([getattr(value, field.name) for field in dataclasses.fields(value)])
 
 
 class Recording(Generic[T]):
@@ -32,9 +20,14 @@ class Recording(Generic[T]):
 
     def __init__(self, context: _native.Context, function: Callable[[], T]) -> None:
         def calls() -> None:
-            self.output = function()
-            for array in _arrays_in(self.output):
-                array._values.make_output()
+            with collecting_arrays() as made:
+                self.output = function()
+            if inspect.iscoroutine(self.output) or inspect.isgenerator(self.output):
+                self.output.close()
+                raise TypeError(f"the function gave a {type(self.output).__name__}, whose calls would come too late")
+            for reference in made:
+                if (array := reference()) is not None:
+                    array._values.make_output()
 
         self._native = _native.Recording(context, calls)
 
