@@ -26,7 +26,7 @@ bind() {
   mv "src/generated/$2.tmp" "src/generated/$2.js"
   [ "$profile" = dev ] || node build/shrink.js "dist/$2.wasm" "src/generated/$2.js"
 }
-bind treefold_wasm core --part diagnostics --part interop ${small:+"$small"}
+bind treefold_wasm core --part diagnostics --part interop --part table ${small:+"$small"}
 for part in diagnostics interop; do
   mv "src/generated/$part.wasm" dist/
   [ "$profile" = dev ] || node build/shrink.js "dist/$part.wasm"
@@ -34,7 +34,7 @@ done
 bind treefold_raster_wasm raster
 
 esbuild tools/reductions.ts --bundle --platform=node --format=esm --outdir=build --log-level=warning
-node build/reductions.js dist/core.wasm src/generated/reductions.ts
+node build/reductions.js dist/core.wasm src/generated/table.wasm src/generated/reductions.ts
 
 tsc -p src
 cp src/generated/{core,raster}.d.ts dist/types/generated/

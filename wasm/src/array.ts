@@ -8,7 +8,6 @@ import { TreefoldError } from "./error.js";
 import { ArrayHandle, type Job, type SparseHandle } from "./generated/core.js";
 import {
   interopHistogram,
-  interopMakeInput,
   interopMedian,
   interopQuantiles,
   interopToBuffer,
@@ -75,10 +74,7 @@ export class NDArray<T extends DType = DType> extends Resource {
 
   /** @internal */
   get handle(): ArrayHandle {
-    const handle = this.held<ArrayHandle>();
-    // A recording follows this very array, so that its runs do what its calls would.
-    if (this.session.refusals) interopMakeInput(handle);
-    return handle;
+    return this.held();
   }
 
   /** @internal */

@@ -1,7 +1,7 @@
-// Usage: reductions CORE.wasm OUT.ts. Writes the crate's table of reductions, and the types of their methods.
+// Usage: reductions CORE.wasm TABLE.wasm OUT.ts. Writes the crate's table of reductions, and the types of their methods.
 
 import { readFileSync, writeFileSync } from "node:fs";
-import { ContextHandle, initSync } from "../src/generated/core.js";
+import { ContextHandle, initSync, tableOfReductions } from "../src/generated/core.js";
 
 interface Row {
   name: string;
@@ -37,13 +37,14 @@ function along(row: Row): string {
   return declare(row, "<const O extends OutputOptions = object>", "O", result);
 }
 
-const [modulePath, outPath] = process.argv.slice(2);
-if (!modulePath || !outPath) throw new Error("usage: reductions CORE.wasm OUT.ts");
+const [corePath, partPath, outPath] = process.argv.slice(2);
+if (!corePath || !partPath || !outPath) throw new Error("usage: reductions CORE.wasm TABLE.wasm OUT.ts");
 
-initSync({ module: readFileSync(modulePath) });
+const core: unknown = initSync({ module: readFileSync(corePath) });
+await WebAssembly.instantiate(readFileSync(partPath), { core } as WebAssembly.Imports);
 // A context on the CPU opens in one step.
 const context = ContextHandle.open({ device: "cpu" }).step(undefined) as ContextHandle;
-const rows = context.reductions() as Row[];
+const rows = tableOfReductions(context) as Row[];
 const table = rows.map((row) => {
   const { name, parameter, byDefault, dtype } = row;
   return { method: methodOf(row), name, parameter, byDefault, dtype };

@@ -93,7 +93,8 @@ if (bindingsPath) {
   const long = new Set(bindings.match(used)?.filter((name) => known.has(name)));
   const shortNames = new Map(Array.from(long, (name, position) => [name, `_${position}`]));
   const shorten = (name: string) => shortNames.get(name) ?? name;
-  writeFileSync(bindingsPath, bindings.replaceAll(used, shorten));
+  // The bundler adds code that keeps the name of a function, but not that of a method.
+  writeFileSync(bindingsPath, bindings.replaceAll(used, shorten).replaceAll(/\b(_\d+): function ?\(/g, "$1("));
   const entry = (name: string, ...numbers: number[]) => join(text(shorten(name)), ...numbers.map(number));
   sections.set(
     IMPORTS,
@@ -114,4 +115,6 @@ writeFileSync(
   join(module.subarray(0, HEADER_BYTES), ...Array.from(sections, (entry) => section(...entry))),
 );
 // Alignment is a hint that engines do not need, and one value of it compresses best.
-wasmOpt(modulePath, "--dealign", "--reorder-functions-by-name", "--strip-debug");
+// Reading a module puts the values that it kept on the stack back into locals.
+const ON_THE_STACK = ["--optimize-level=2", "--shrink-level=2", "--generate-stack-ir", "--optimize-stack-ir"];
+wasmOpt(modulePath, "--dealign", "--reorder-functions-by-name", "--strip-debug", ...ON_THE_STACK);

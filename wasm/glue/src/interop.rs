@@ -132,11 +132,6 @@ pub fn histogram(array: &ArrayHandle, options: &Options, with_edges: bool) -> Re
     Ok(Array::of2(&handle(counts.into_dyn()), &handle(edges.into_dyn())))
 }
 
-#[wasm_bindgen(js_name = interopMakeInput)]
-pub fn make_input(array: &mut ArrayHandle) -> Result<()> {
-    Ok(array.0.make_input()?)
-}
-
 #[wasm_bindgen(js_name = interopMakeOutput)]
 pub fn make_output(array: &mut ArrayHandle) -> Result<()> {
     Ok(array.0.make_output()?)

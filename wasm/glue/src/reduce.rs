@@ -86,23 +86,21 @@ impl ArrayHandle {
     }
 }
 
-#[wasm_bindgen]
-impl ContextHandle {
-    /// The crate's table, from which the build writes the methods and their types.
-    pub fn reductions(&self) -> Result<Array> {
-        let sample = |dtype| self.0.full_dyn(dtype, &[1], Scalar::Bool(true));
-        let (integers, floats) = (sample(DType::U8)?, sample(DType::F32)?);
-        let describe = |op: &ReductionOp| {
-            let fixed = op.result_type(&integers).ok().filter(|&dtype| op.result_type(&floats) == Ok(dtype));
-            object(&[
-                ("name", op.name().into()),
-                ("description", op.description().into()),
-                ("parameter", op.parameter().map(|(name, _)| name).into()),
-                ("byDefault", op.parameter().map(|(_, default)| default).into()),
-                ("outputs", from_count(op.outputs() as u64)),
-                ("dtype", fixed.map(DType::name).into()),
-            ])
-        };
-        Ok(ReductionOp::ALL.iter().map(describe).collect())
-    }
+/// The crate's table, from which the build writes the methods and their types. Its part is not shipped.
+#[wasm_bindgen(js_name = tableOfReductions)]
+pub fn table(context: &ContextHandle) -> Result<Array> {
+    let sample = |dtype| context.0.full_dyn(dtype, &[1], Scalar::Bool(true));
+    let (integers, floats) = (sample(DType::U8)?, sample(DType::F32)?);
+    let describe = |op: &ReductionOp| {
+        let fixed = op.result_type(&integers).ok().filter(|&dtype| op.result_type(&floats) == Ok(dtype));
+        object(&[
+            ("name", op.name().into()),
+            ("description", op.description().into()),
+            ("parameter", op.parameter().map(|(name, _)| name).into()),
+            ("byDefault", op.parameter().map(|(_, default)| default).into()),
+            ("outputs", from_count(op.outputs() as u64)),
+            ("dtype", fixed.map(DType::name).into()),
+        ])
+    };
+    Ok(ReductionOp::ALL.iter().map(describe).collect())
 }
