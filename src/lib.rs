@@ -80,7 +80,7 @@ pub use kernels::histogram::{Bins, Histogram};
 #[cfg(feature = "histogram")]
 pub use kernels::quantile::{Mode, QuantileMethod, QuantileSearch, QuantileTally, Ranking};
 #[cfg(feature = "reduce")]
-pub use kernels::reduce::{Along, Reducing, ReductionOp, Segments, WgslReduction, WgslResult};
+pub use kernels::reduce::{Along, Grouping, Reducing, ReductionOp, Segments, WgslReduction, WgslResult};
 #[cfg(feature = "sparse")]
 pub use kernels::sparse::{SparseData, SparseMatrix, SparsePlan, Spmm, Spmv, TransposeMode};
 #[cfg(feature = "vectors")]

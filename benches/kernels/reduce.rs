@@ -11,6 +11,7 @@ pub fn reduce(bench: &Bench) -> Result<()> {
     bench.time("sum f32", load, || x.sum().wait())?;
     bench.time("exact sum f32", load, || x.sum().exact().wait())?;
     bench.time("stats f32", load, || x.stats().wait())?;
+    bench.time("stats f32, left on the device", load, || x.stats().to_array()?.ready().wait())?;
     bench.time("max f32", load, || x.max().wait())?;
     bench.time("min_max f32", load, || x.min_max().wait())?;
     bench.time("sum f32, with nodata", load, || x.sum().nodata(values[0]).wait())?;

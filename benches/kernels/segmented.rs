@@ -29,6 +29,8 @@ pub fn run(bench: &Bench) -> Result<()> {
         }
         let (name, rows) = (format!("segment maxima {}, rows of 256", array.dtype()), array.by_segments(&shapes[1].1));
         bench.time(&name, Load::Reads(len * array.dtype().size()), || rows.max()?.ready().wait())?;
+        let (name, rows) = (format!("exact segment std {}, rows of 256", array.dtype()), rows.exact());
+        bench.time(&name, Load::Reads(len * array.dtype().size()), || rows.std(0)?.ready().wait())?;
     }
     Ok(())
 }

@@ -210,6 +210,20 @@ impl Array {
         Ok(wait(py, self.value(py)?.along(axes).stats())?.into_iter().map(Summary).collect())
     }
 
+    fn stats_to_array(
+        &self,
+        py: Python<'_>,
+        axes: Vec<isize>,
+        keepdims: bool,
+        dtype: &str,
+        ddof: u64,
+    ) -> Result<Array> {
+        self.derive(py, |array| {
+            let along = if keepdims { array.along(&axes).keepdims() } else { array.along(&axes) };
+            along.stats().to_array_as(dtype.parse()?, ddof)
+        })
+    }
+
     fn segmented_stats(&self, py: Python<'_>, segments: &Segments) -> Result<Vec<WeightedSummary>> {
         Ok(wait(py, self.value(py)?.segmented_stats(&segments.0))?.into_iter().map(WeightedSummary).collect())
     }

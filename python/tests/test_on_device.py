@@ -65,3 +65,30 @@ def test_a_recorded_histogram_finds_each_frames_range(sample):
         frame[...] = data = sample("float32", frame.shape, seed) * (seed + 1)
         for got, want in zip(recording.run(), np.histogram(data.astype("f8"), 6), strict=True):
             assert_array_equal(got.numpy(), want)
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_statistics_are_numpys_and_nothing_is_read(ctx, axis):
+    data = np.random.default_rng(1).integers(0, 9, (40, 25)).astype("f4")
+    data[3, 4] = np.nan
+    x, before = ctx.array(data), ctx.counters()["bytes_downloaded"]
+    got = x.stats(axis, nodata=8, to_array=True, dtype="float32", ddof=1)
+    assert ctx.counters()["bytes_downloaded"] == before
+    values = np.where(data == 8, np.nan, data.astype("f8"))
+    want = [np.isfinite(values).sum(axis), np.isnan(data).sum(axis)]
+    want += [figure(values, axis) for figure in (np.nanmin, np.nanmax, np.nansum, np.nanmean)]
+    want += [figure(values, axis, ddof=1) for figure in (np.nanvar, np.nanstd)]
+    assert_array_equal(got.numpy(), np.array(want, "f4"), strict=True)
+    with pytest.raises(ValueError, match="to_array"):
+        x.stats(axis, ddof=1)
+
+
+def test_recorded_exact_results_follow_each_frame():
+    gpu = treefold.Context("gpu")
+    frame = gpu.zeros((30, 40))
+    recording = gpu.record(lambda: (frame.stats(to_array=True), frame.sum(0, exact=True)))
+    for seed in range(2):
+        frame[...] = data = np.random.default_rng(seed).integers(0, 1 << 24, frame.shape).astype("f4")
+        figures, sums = recording.run()
+        assert figures.tolist()[5] == data.mean(dtype="f8")
+        assert_array_equal(sums.numpy(), data.sum(0, dtype="f8").astype("f4"))

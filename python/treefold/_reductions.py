@@ -165,17 +165,45 @@ class Reductions(Table):
         self, axis: int | Sequence[int], *, keepdims: bool = False, nodata: Nodata = None, mask: Operand | None = None
     ) -> npt.NDArray[np.object_]: ...
 
+    @overload
     def stats(
-        self, axis: Axis = None, *, keepdims: bool = False, nodata: Nodata = None, mask: Operand | None = None
+        self,
+        axis: Axis = None,
+        *,
+        keepdims: bool = False,
+        to_array: Literal[True],
+        dtype: npt.DTypeLike | None = None,
+        ddof: int = 0,
+        **counted: Unpack[Counted],
+    ) -> Self: ...
+
+    def stats(
+        self,
+        axis: Axis = None,
+        *,
+        keepdims: bool = False,
+        nodata: Nodata = None,
+        mask: Operand | None = None,
+        to_array: bool = False,
+        dtype: npt.DTypeLike | None = None,
+        ddof: int = 0,
     ) -> Any:
         """Counts, extremes, sum, mean and variance in one pass, exactly. NaNs are skipped and counted.
 
         `nodata` is a value or an inclusive `(low, high)`. `mask` is true for the elements that count.
         Along `axis` it gives a NumPy array of summaries.
+
+        With `to_array` count, nan_count, min, max, sum, mean, variance and std stay on the device, along a new first
+        axis: rounded once to `dtype`, by default float64, and with `ddof` in the last two.
         """
+        axes = list(range(self.ndim)) if axis is None else _axes(axis)
+        if to_array:
+            name = "float64" if dtype is None else dtype_name(dtype)
+            return self._wrap(self._counted(nodata, mask)._values.stats_to_array(axes, keepdims, name, ddof))
+        if dtype is not None or ddof:
+            raise ValueError("dtype and ddof are for to_array=True; a Summary's variance and std take a ddof")
         if axis is None and not keepdims:
             return self._part(nodata, mask).stats()
-        axes = list(range(self.ndim)) if axis is None else _axes(axis)
         summaries = self._counted(nodata, mask)._values.stats_along(axes)
         reduced = tuple(each % self.ndim for each in axes)
         kept = np.array(summaries, object).reshape([1 if i in reduced else n for i, n in enumerate(self.shape)])

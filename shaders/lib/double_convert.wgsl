@@ -1,22 +1,30 @@
 // Conversions to and from the doubles of lib/double.wgsl, and their order.
 
-// The element that has this key, as the host widens it. It is not NaN.
-fn double_of_key(key_words: vec2<u32>) -> vec2<u32> {
-    let top = select(key_words.x, key_words.y, WIDE);
-    let sign = select(0u, ~top & SIGN, FLOAT || SIGNED_INTEGER);
-    let negative = vec2(select(0u, ALL_ONES, sign != 0u));
+// The sign of the element that has this key, in the top bit.
+fn sign_of_key(key_words: vec2<u32>) -> u32 {
+    return select(0u, ~select(key_words.x, key_words.y, WIDE) & SIGN, FLOAT || SIGNED_INTEGER);
+}
+
+// Its magnitude, which for an infinity is beyond every format. It is not NaN.
+fn magnitude_of_key(key_words: vec2<u32>) -> Scaled {
+    let negative = sign_of_key(key_words) != 0u;
     if FLOAT {
-        let magnitude = (key_words ^ negative) & select(vec2(~SIGN, 0u), vec2(ALL_ONES, ~SIGN), WIDE);
+        let magnitude = select(key_words, ~key_words, negative) & select(vec2(~SIGN, 0u), vec2(ALL_ONES, ~SIGN), WIDE);
         if WIDE {
-            return magnitude | vec2(0u, sign);
+            return scaled_of(magnitude);
         }
         let field = magnitude.x >> 23u;
         let significand = (magnitude.x & 0x7fffffu) | (min(field, 1u) << 23u);
-        return nearest_double(Scaled(vec2(significand, 0u), select(i32(max(field, 1u)) - 150, 1024, field == 255u)), sign);
+        return Scaled(vec2(significand, 0u), select(i32(max(field, 1u)) - 150, 1024, field == 255u));
     }
     let zero = select(vec2(0u), select(vec2(SIGN, 0u), vec2(0u, SIGN), WIDE), SIGNED_INTEGER);
     let value = sum_of_words(key_words, negated_words(zero));
-    return nearest_double(Scaled(select(value, negated_words(value), sign != 0u), 0), sign);
+    return Scaled(select(value, negated_words(value), negative), 0);
+}
+
+// The element, as the host widens it.
+fn double_of_key(key_words: vec2<u32>) -> vec2<u32> {
+    return nearest_double(magnitude_of_key(key_words), sign_of_key(key_words));
 }
 
 // The bits of the nearest f32.

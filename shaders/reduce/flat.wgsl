@@ -6,6 +6,8 @@
 struct Params {
     steps: u32,
     parameter: u32,
+    // What the rows count from.
+    first_row: u32,
 }
 
 @group(0) @binding(0) var<uniform> params: Params;
@@ -21,7 +23,7 @@ fn take_plainly(value: Quad, row: vec4<u32>, live: vec4<bool>) {
 }
 
 fn visit(at: u32, live: vec4<bool>, value: Quad) {
-    take(value, at + LANES, live & is_walked(at) & !(vec4(SKIP_NAN) & is_nan(value)));
+    take(value, params.first_row + at + LANES, live & is_walked(at) & !(vec4(SKIP_NAN) & is_nan(value)));
 }
 
 // Weights are the exact kernel's business.

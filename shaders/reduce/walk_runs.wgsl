@@ -3,7 +3,7 @@
 
 const WEIGHTED = true;
 
-// For each piece the range of its runs in this table, and then the runs.
+// For each piece the range of its runs in this table, its segment and the base of its weights; and then the runs.
 @group(0) @binding(2) var<storage> table: array<vec4<u32>>;
 
 // Its first element, its length | its weight's shift << 16, and the two words of its weight's significand.

@@ -217,7 +217,7 @@ pub(crate) fn later(
     let bytes = element_count(shape, dtype)? * dtype.size();
     let needs = storages(Vec::from_iter(inputs.iter().flat_map(|input| input.parts())).iter());
     if let Ok(gpu) = context.gpu() {
-        gpu.check_not_recording("an exact result, or one by segments,")?;
+        gpu.check_not_recording("the check that an exact total of integers fits 64 bits")?;
     }
     let side = if context.device() == Device::Gpu { Side::Gpu } else { Side::Cpu };
     if stays_on_this_thread(side)

@@ -13,6 +13,8 @@ mod key;
 mod number;
 mod scalar;
 #[cfg(feature = "reduce")]
+mod statistic;
+#[cfg(feature = "reduce")]
 mod summary;
 #[cfg(all(feature = "reduce", feature = "serde"))]
 mod summary_format;
@@ -33,6 +35,8 @@ pub(crate) use exact::{Exact, Figure};
 pub(crate) use key::{KeyRange, Nodata};
 pub(crate) use number::{Number, with_number};
 pub use scalar::Scalar;
+#[cfg(feature = "reduce")]
+pub(crate) use statistic::Statistic;
 #[cfg(feature = "reduce")]
 pub use summary::Summary;
 #[cfg(feature = "reduce")]

@@ -26,6 +26,7 @@ mod segmented;
 mod selftest;
 mod several_gpus;
 mod sparse;
+mod statistics_arrays;
 mod stats;
 mod support;
 mod textures;

@@ -3,10 +3,10 @@
 use std::marker::PhantomData;
 
 use super::results::{self, Domain};
-use super::{Options, ReductionOp, Segments, exact};
+use super::{Grouping, Options, ReductionOp, Segments};
 use crate::array::resolve_axis;
 use crate::exec::{Request, Subject, subject_options};
-use crate::{Array, DynArray, DynViewMut, Element, Error, Result, Summary, WeightedSummary};
+use crate::{Array, DynArray, DynViewMut, Element, Error, Result, Summary};
 
 /// An array and its axes or segments to reduce, from [`DynArray::along`] or [`DynArray::by_segments`]. Each of its
 /// reductions gives an array of NumPy's type, and nothing waits.
@@ -76,8 +76,7 @@ impl<A> Along<A> {
         Along { options: Options { skip_nan: true, ..self.options }, ..self }
     }
 
-    /// Rounds each result correctly, so that it has the same bits on every device; see [`Request::exact`]. The host does
-    /// that when the array is first needed, in a microsecond or two for each.
+    /// Rounds each result correctly, so that it has the same bits on every device; see [`Request::exact`].
     pub fn exact(self) -> Self {
         Along { options: Options { exact: true, ..self.options }, ..self }
     }
@@ -102,22 +101,8 @@ impl<A> Along<A> {
     /// The [exact statistics](DynArray::stats) for each result, in row-major order.
     ///
     /// Segments with weights have [`DynArray::segmented_stats`] instead.
-    pub fn stats(&self) -> Request<Vec<Summary>> {
-        let domain = self.domain();
-        Request::new(self.subject.clone(), (), move |subject, ()| {
-            let domain = domain.clone();
-            Box::pin(async move {
-                let (array, domain, mut summaries) = ([subject.for_statistics()?], domain?, Vec::new());
-                if matches!(&domain, Domain::Segments(segments) if segments.is_weighted()) {
-                    return Err(Error::Argument("segments with weights need `segmented_stats`".into()));
-                }
-                let push = &mut |sums: WeightedSummary| {
-                    summaries.push(sums.values);
-                    Ok(())
-                };
-                exact::of_domain(&array, exact::Terms::Stats, &domain, push).await.map(|()| summaries)
-            })
-        })
+    pub fn stats(&self) -> Request<Vec<Summary>, Grouping> {
+        Grouping::request(self.subject.clone(), self.domain())
     }
 
     pub(super) fn domain(&self) -> Result<Domain> {

@@ -5,6 +5,7 @@
 //! rounded form of those that have one.
 
 mod along;
+mod by_segments;
 pub(crate) mod cpu;
 pub(crate) mod exact;
 pub(crate) mod gpu;
@@ -26,6 +27,7 @@ pub(crate) use operator::{ExactForm, Operator, Options, Reduction};
 pub(crate) use results::along_lines;
 pub(crate) use segments::Run;
 pub use segments::Segments;
+pub use stats::Grouping;
 pub use table::ReductionOp;
 pub use user::{WgslReduction, WgslResult};
 pub use whole::Reducing;

@@ -6,7 +6,7 @@ use super::cpu::Twin;
 use super::exact::Terms;
 use super::gpu::Text;
 use super::user::UserPart;
-use crate::numeric::{Figure, WeightedSummary};
+use crate::numeric::{Statistic, WeightedSummary};
 use crate::{DType, DynArray, Error, Result, Scalar};
 
 /// What a caller has asked of a reduction.
@@ -57,8 +57,7 @@ pub(crate) struct ExactForm {
     /// One array, or two for [`Terms::Products`].
     pub(crate) arrays: Vec<DynArray>,
     pub(crate) terms: Terms,
-    /// It gets the sums, and the parameter.
-    pub(crate) figure: fn(&WeightedSummary, f64) -> Figure,
+    pub(crate) statistic: Statistic,
 }
 
 impl Reduction {
@@ -92,8 +91,8 @@ impl Reduction {
         Reduction { whole_result: dtype, ..self }
     }
 
-    pub(crate) fn exactly(self, array: &DynArray, terms: Terms, figure: fn(&WeightedSummary, f64) -> Figure) -> Self {
-        Reduction { exact: Some(ExactForm { arrays: vec![array.clone()], terms, figure }), ..self }
+    pub(crate) fn exactly(self, array: &DynArray, terms: Terms, statistic: Statistic) -> Self {
+        Reduction { exact: Some(ExactForm { arrays: vec![array.clone()], terms, statistic }), ..self }
     }
 
     pub(super) fn exact_form(&self) -> Result<&ExactForm> {
@@ -109,10 +108,7 @@ impl Reduction {
 impl ExactForm {
     /// The result from these sums, correctly rounded once it is converted to `result`.
     pub(super) fn value(&self, sums: &WeightedSummary, options: Options, result: DType) -> Result<Scalar> {
-        if sums.values.nan_count > 0 && !options.skip_nan {
-            return Ok(f64::NAN.into());
-        }
-        let figure = (self.figure)(sums, options.parameter);
+        let figure = self.statistic.of(sums, options.parameter as u64, options.skip_nan);
         if result.is_float() {
             return Ok(figure.round_for(result).into());
         }

@@ -1,19 +1,19 @@
 //! Reductions whose results are an array: which way they take, and the shape and the mask of what comes back.
 
-use futures_util::future::BoxFuture;
-
+use super::by_segments::by_segments;
+use super::exact::{Figures, Terms};
 use super::lines::Arrangement;
 use super::operators::extreme;
-use super::{ExactForm, Lines, Operator, Options, Reduction, Run, Segments, cpu, exact, gpu};
-use crate::array::{Host, Layout, element_count};
-use crate::context::Side;
+use super::{ExactForm, Lines, Operator, Options, Reduction, Segments, cpu, exact, gpu};
+use crate::array::{Layout, element_count};
 use crate::exec::{Call, Target, later};
 use crate::kernels::Sample;
+use crate::numeric::Statistic;
 use crate::{DType, Device, DynArray, Error, Result};
 
 /// Which elements go into each result.
 #[derive(Debug, Clone)]
-pub(super) enum Domain {
+pub(crate) enum Domain {
     Axes { axes: Vec<usize>, keepdims: bool },
     Segments(Segments),
 }
@@ -77,19 +77,23 @@ fn values(reduction: Reduction, domain: &Domain, options: Options) -> Result<Dyn
             let value = reduction.of_nothing.or(has_rows.then_some(0.into())).ok_or(Error::Empty)?;
             context.constant(operator.result, &[count * outputs], value)?.copy()?
         }
-        (_, Some(form)) => {
-            let result = if is_weighted && !operator.result.is_float() { DType::F64 } else { operator.result };
-            let (domain, arrays) = (domain.clone(), Vec::from_iter(form.arrays.iter().map(DynArray::snapshot)));
-            let (input, form) = (&arrays[0].clone(), ExactForm { arrays, ..form });
-            from_host(input, result, count, move || Box::pin(rounded(form.clone(), domain.clone(), options, result)))?
+        (_, Some(form)) if is_weighted || operator.result.is_float() => {
+            let dtype = if operator.result.is_float() { operator.result } else { DType::F64 };
+            let (statistics, ddof) = (form.statistic.alone(), options.parameter as u64);
+            let figures = Figures { statistics, ddof, skip_nan: options.skip_nan, dtype };
+            exact::to_array(&form.arrays, form.terms, domain, count, figures)?
         }
+        (_, Some(form)) => checked_integers(form, domain.clone(), count, options, operator.result)?,
         (Domain::Segments(segments), None) => {
-            let input = &input.snapshot();
-            let (sample, operator, segments) = (Sample::without_nodata(input)?, operator.clone(), segments.clone());
-            let of_nothing = cpu::word_of(reduction.of_nothing.unwrap_or(0.into()).cast_to(operator.result));
-            from_host(input, operator.result, count * outputs, move || {
-                Box::pin(by_segments(sample.clone(), operator.clone(), segments.clone(), of_nothing))
-            })?
+            let results = by_segments(input, operator, segments)?;
+            // The identity of an operator that picks among elements is no result.
+            let of_nothing = reduction.of_nothing.filter(|_| !reduction.heeds_weights && outputs == 1);
+            match of_nothing.map(|value| (value.cast_to(operator.result), segments.have_runs())) {
+                Some((value, have_runs)) if have_runs.contains(&false) => {
+                    results.with_mask(context.array(have_runs)?)?.filled(value)?.in_memory()?
+                }
+                _ => results,
+            }
         }
         (Domain::Axes { axes, keepdims }, None) => {
             let arrangement = Arrangement::new(&input.unmasked(), axes, operator.text.has_rows())?;
@@ -97,10 +101,25 @@ fn values(reduction: Reduction, domain: &Domain, options: Options) -> Result<Dyn
             along_lines(arrangement.lines(input)?, operator.clone())?
         }
     };
-    // The outputs of one result are neighbours in memory.
+    Ok(laid_out(&results, &layout, outputs))
+}
+
+/// [`Statistic::SUMMARY`] for each result, along a new first axis.
+pub(super) fn of_statistics(array: DynArray, domain: &Domain, dtype: DType, ddof: u64) -> Result<DynArray> {
+    if !dtype.is_float() {
+        return Err(Error::Type(format!("an array of statistics holds floats, not {dtype}")));
+    }
+    let (shape, statistics) = (domain.result_shape(array.shape()), Statistic::SUMMARY);
+    let figures = Figures { statistics, ddof, skip_nan: true, dtype };
+    let results = exact::to_array(&[array], Terms::Stats, domain, element_count(&shape, dtype)?, figures)?;
+    Ok(laid_out(&results, &Layout::row_major(&shape), statistics.len()))
+}
+
+/// The view of results that lie as `layout` says, and whose `outputs` are neighbours in memory.
+fn laid_out(results: &DynArray, layout: &Layout, outputs: usize) -> DynArray {
     let axes = layout.axes().map(|(extent, stride)| (extent, stride * outputs as isize));
     let layout = Layout::from_axes((outputs > 1).then_some((outputs, 1)).into_iter().chain(axes), 0);
-    Ok(results.with_layouts(layout.shape.clone(), |_| layout.clone()))
+    results.with_layouts(layout.shape.clone(), |_| layout.clone())
 }
 
 pub(crate) fn along_lines(lines: Lines, operator: Operator) -> Result<DynArray> {
@@ -121,41 +140,19 @@ pub(crate) fn along_lines(lines: Lines, operator: Operator) -> Result<DynArray> 
         })
 }
 
-/// An array of results that the host finishes.
-fn from_host(
-    input: &DynArray,
-    dtype: DType,
-    len: usize,
-    attempt: impl Fn() -> BoxFuture<'static, Result<Vec<u64>>> + Send + Sync + 'static,
-) -> Result<DynArray> {
-    let words = input.context().clone().or_on_cpu(attempt);
-    let bytes = async move {
-        let (words, mut stored) = (words.await?, Host::zeroed_vec::<u64>(len)?);
-        let bytes = &mut bytemuck::cast_slice_mut(&mut stored)[..len * dtype.size()];
-        cpu::store(dtype, &words, bytes);
-        Ok(bytes.to_vec())
-    };
-    later(input.context(), &[input], dtype, &[len], Box::pin(bytes))
-}
-
-async fn rounded(form: ExactForm, domain: Domain, options: Options, result: DType) -> Result<Vec<u64>> {
-    let mut words = Vec::new();
-    let push = &mut |sums| form.value(&sums, options, result).map(|value| words.push(cpu::word_of(value)));
-    exact::of_domain(&form.arrays, form.terms, &domain, push).await.map(|()| words)
-}
-
-async fn by_segments(sample: Sample, operator: Operator, segments: Segments, of_nothing: u64) -> Result<Vec<u64>> {
-    let (source, twin, runs) = (sample.source()?, &operator.twin, segments.runs());
-    let mut states = vec![None; segments.len()];
-    let join = &mut |segment: usize, state| {
-        states[segment] = Some(states[segment].map_or(state, |known| twin.merge(known, state)))
-    };
-    let operations = Run::share_of(runs, operator.text.operations, source.len());
-    match source.place_if("reduce_segments", operations, &|gpu| operator.check_gpu(gpu, 0)).await? {
-        Side::Gpu => gpu::states_of_segments(source.context().gpu()?, &source, runs, &operator, join).await?,
-        Side::Cpu => cpu::states_of_segments(source.context().cpu(), &source.on_cpu()?, runs, &operator, join).await,
-    }
-    let finish = |state: Option<_>, output| state.map_or(of_nothing, |state| twin.finish(state, output));
-    let outputs = operator.text.outputs;
-    Ok((0..states.len() * outputs).map(|at| finish(states[at / outputs], at % outputs)).collect())
+/// Exact totals of integers that may not fit 64 bits. That is an error, which only the host can report.
+fn checked_integers(form: ExactForm, domain: Domain, len: usize, options: Options, result: DType) -> Result<DynArray> {
+    let arrays = Vec::from_iter(form.arrays.iter().map(DynArray::snapshot));
+    let (input, form) = (&arrays[0].clone(), ExactForm { arrays, ..form });
+    let bytes = input.context().clone().or_on_cpu(move || {
+        let (form, domain) = (form.clone(), domain.clone());
+        Box::pin(async move {
+            let mut bytes = Vec::new();
+            let push = &mut |sums| {
+                form.value(&sums, options, result).map(|total| bytes.extend(cpu::word_of(total).to_ne_bytes()))
+            };
+            exact::of_domain(&form.arrays, form.terms, &domain, push).await.map(|()| bytes)
+        })
+    });
+    later(input.context(), &[input], result, &[len], Box::pin(bytes))
 }

@@ -43,14 +43,21 @@ impl Run {
 
     /// What so many `operations` for each element of some runs come to for each of an array's.
     pub(super) fn share_of(runs: &[Run], operations: u64, len: usize) -> u64 {
-        let elements = runs.iter().fold(0u64, |elements, run| elements.saturating_add(run.elements.len() as u64));
-        operations.saturating_mul(elements).div_ceil(len.max(1) as u64)
+        operations.saturating_mul(Run::elements_of(runs)).div_ceil(len.max(1) as u64)
+    }
+
+    fn elements_of(runs: &[Run]) -> u64 {
+        runs.iter().fold(0, |elements, run| elements.saturating_add(run.elements.len() as u64))
     }
 
     /// Its part within a range, counted from that range's start.
     pub(crate) fn within(&self, range: &Range<usize>) -> Run {
         let place = |index: usize| index.clamp(range.start, range.end) - range.start;
         Run { elements: place(self.elements.start)..place(self.elements.end), ..*self }
+    }
+
+    fn base(&self) -> i32 {
+        self.exponent.div_euclid(32)
     }
 
     /// The exponent just above the weight's highest bit.
@@ -72,6 +79,7 @@ pub(crate) struct Piece {
 }
 
 /// What a side can take as one run, one piece and one plan.
+#[derive(Clone, Copy)]
 pub(super) struct Capacity {
     pub(super) run_elements: usize,
     pub(super) piece_runs: usize,
@@ -82,7 +90,7 @@ pub(super) struct Capacity {
 
 /// The pieces of one dispatch, or of one thread's task.
 #[derive(Default)]
-pub(super) struct Plan {
+pub(crate) struct Plan {
     pub(super) pieces: Vec<Piece>,
     pub(super) runs: Vec<Run>,
     pub(super) elements: usize,
@@ -115,6 +123,11 @@ impl Segments {
         Segments::from_runs(offsets.windows(2).map(|pair| [(pair[0]..pair[1], 1.0)]))
     }
 
+    /// So many that follow one another, and have one length.
+    pub(super) fn of_length(len: usize, count: usize) -> Result<Segments> {
+        Segments::from_offsets(&Vec::from_iter((0..=count).map(|segment| segment * len)))
+    }
+
     /// The number of segments.
     pub fn len(&self) -> usize {
         self.0.len as usize
@@ -127,6 +140,27 @@ impl Segments {
 
     pub(crate) fn runs(&self) -> &[Run] {
         &self.0.runs
+    }
+
+    pub(super) fn runs_of(&self, segments: Range<usize>) -> &[Run] {
+        let start = |segment: usize| self.runs().partition_point(|run| (run.segment as usize) < segment);
+        &self.runs()[start(segments.start)..start(segments.end)]
+    }
+
+    /// Those of all segments together.
+    pub(super) fn elements(&self) -> u64 {
+        Run::elements_of(self.runs())
+    }
+
+    /// The most elements that a segment has.
+    pub(super) fn longest(&self) -> usize {
+        let longest = self.runs().chunk_by(|a, b| a.segment == b.segment).map(Run::elements_of).max();
+        longest.unwrap_or(0).try_into().unwrap_or(usize::MAX)
+    }
+
+    /// From the least [base](Piece::base) that a piece can have to the greatest, taking in 0.
+    pub(super) fn bases(&self) -> Range<i32> {
+        self.runs().iter().fold(0..0, |bases, run| bases.start.min(run.base())..bases.end.max(run.base()))
     }
 
     /// For each segment, whether it is not empty.
@@ -156,7 +190,7 @@ impl Segments {
 pub(super) fn plans<'a>(
     runs: &'a [Run],
     within: Range<usize>,
-    most: &'a Capacity,
+    most: Capacity,
 ) -> impl Iterator<Item = Plan> + Send + 'a {
     let parts = runs.iter().flat_map(move |run| {
         let run = run.within(&within);
@@ -165,7 +199,7 @@ pub(super) fn plans<'a>(
     let mut parts = parts.peekable();
     std::iter::from_fn(move || {
         let mut plan = Plan::default();
-        while parts.next_if(|run| plan.take(run, most)).is_some() {}
+        while parts.next_if(|run| plan.take(run, &most)).is_some() {}
         (!plan.pieces.is_empty()).then_some(plan)
     })
 }
@@ -196,7 +230,7 @@ impl Plan {
     #[inline]
     fn take(&mut self, run: &Run, most: &Capacity) -> bool {
         let (segment, len, at) = (run.segment as usize, run.elements.len(), self.runs.len());
-        let (base, top) = (run.exponent.div_euclid(32), run.top());
+        let (base, top) = (run.base(), run.top());
         let has_room = |piece: &&mut Piece| {
             piece.segment == segment
                 && piece.runs.len() < most.piece_runs

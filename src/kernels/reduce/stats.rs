@@ -1,8 +1,10 @@
 //! Exact statistics, of a whole array and of weighted segments.
 
+use super::results::{self, Domain};
 use super::{Segments, exact};
+use crate::exec::Subject;
 use crate::kernels::Sample;
-use crate::{DynArray, Request, Summary, WeightedSummary};
+use crate::{Array, DType, DynArray, DynViewMut, Error, Request, Result, Summary, WeightedSummary};
 
 impl DynArray {
     /// Counts, extremes, sum, mean and variance in one pass, exactly: the same bits on every device.
@@ -55,3 +57,83 @@ impl DynArray {
         })
     }
 }
+
+/// The options of a [`Request`] for the statistics of each line or segment, from [`Along::stats`](crate::Along::stats).
+#[derive(Clone)]
+pub struct Grouping(Result<Domain>);
+
+impl Grouping {
+    pub(super) fn request(subject: Subject, domain: Result<Domain>) -> Request<Vec<Summary>, Grouping> {
+        let domain = domain.and_then(|domain| match &domain {
+            Domain::Segments(segments) if segments.is_weighted() => {
+                Err(Error::Argument("segments with weights need `segmented_stats`".into()))
+            }
+            _ => Ok(domain),
+        });
+        Request::new(subject, Grouping(domain), |subject, Grouping(domain)| {
+            Box::pin(async move {
+                let (array, domain, mut summaries) = ([subject.for_statistics()?], domain?, Vec::new());
+                let push = &mut |sums: WeightedSummary| {
+                    summaries.push(sums.values);
+                    Ok(())
+                };
+                exact::of_domain(&array, exact::Terms::Stats, &domain, push).await.map(|()| summaries)
+            })
+        })
+    }
+}
+
+/// The ways in which a request for statistics leaves them on the device. `$domain` gets the request.
+macro_rules! on_device {
+    ($(#[$doc:meta])* $request:ty, $domain:expr) => {
+        impl $request {
+            $(#[$doc])*
+            pub fn to_array(self) -> Result<Array<f64>> {
+                self.to_array_as(DType::F64, 0)?.typed()
+            }
+
+            /// As [`to_array`](Self::to_array), with each figure rounded once to `dtype`, and with this `ddof` in the
+            /// variance and its root.
+            ///
+            /// # Errors
+            ///
+            /// [`Error::Type`] unless `dtype` is a float type.
+            pub fn to_array_as(self, dtype: DType, ddof: u64) -> Result<DynArray> {
+                let domain: fn(&Self) -> Result<Domain> = $domain;
+                let domain = domain(&self)?;
+                results::of_statistics(self.subject.for_statistics()?, &domain, dtype, ddof)
+            }
+
+            /// Writes that array to `destination`, in its type and with a `ddof` of 0, as [`DynViewMut::assign`] does.
+            pub fn write_to<'a>(self, destination: impl Into<DynViewMut<'a>>) -> Result<()> {
+                let destination = destination.into();
+                let figures = self.to_array_as(destination.dtype(), 0)?;
+                destination.assign(figures)
+            }
+        }
+    };
+}
+
+on_device!(
+    /// Leaves the statistics on the device, so that nothing waits: `[count, nan_count, min, max, sum, mean, variance, std]`.
+    ///
+    /// They have the bits that the [`Summary`] gives for a `ddof` of 0, and are NaN where that gives `None`.
+    ///
+    /// ```
+    /// use treefold::{Context, Device, Wait};
+    ///
+    /// let ctx = Context::new(Device::Auto).wait()?;
+    /// let figures = ctx.array(&[1.0f32, f32::NAN, 5.0])?.stats().to_array()?;
+    /// assert_eq!(figures.to_vec().wait()?, [2.0, 1.0, 1.0, 5.0, 6.0, 3.0, 4.0, 2.0]);
+    /// # Ok::<(), treefold::Error>(())
+    /// ```
+    Request<Summary>,
+    |request| Ok(Domain::Axes { axes: (0..request.subject.array.ndim()).collect(), keepdims: false })
+);
+
+on_device!(
+    /// Leaves the statistics on the device, so that nothing waits. `count`, `nan_count`, `min`, `max`, `sum`, `mean`,
+    /// `variance` and `std` lie along a new first axis, as they do for a whole array.
+    Request<Vec<Summary>, Grouping>,
+    |request| request.options.0.clone()
+);

@@ -96,7 +96,8 @@ impl<V, A> Request<V, Reducing<A>> {
     /// Leaves the result on the device, as an array with no axes, so that nothing waits.
     ///
     /// It holds `f32` for floats of up to 32 bits. Unless it is [exact](Request::exact), floats have the device's
-    /// rounding and a sum of integers wraps.
+    /// rounding and a sum of integers wraps. An exact one that could pass 64 bits is checked by the host when it is
+    /// first needed, and so cannot be recorded.
     pub fn to_array(self) -> Result<A> {
         self.array().and_then(self.options.as_array)
     }

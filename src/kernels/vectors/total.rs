@@ -6,7 +6,7 @@ use crate::kernels::reduce::operators::position::{argmax, argmin};
 use crate::kernels::reduce::operators::sum::sum;
 use crate::kernels::reduce::{ExactForm, Options, Reducing, Reduction, request};
 use crate::names::names;
-use crate::numeric::Lane;
+use crate::numeric::{Lane, Statistic};
 use crate::{Array, DType, DynArray, Element, Error, ReductionOp, Request, Result, Scalar};
 
 /// A norm of a matrix.
@@ -96,7 +96,7 @@ fn dot(x: &DynArray, y: &DynArray, options: Options) -> Result<Reduction> {
     let arrays = vec![x.cast_to(dtype)?, y.cast_to(dtype)?];
     let products = arrays[0].cast_to(dtype.total())? * arrays[1].cast_to(dtype.total())?;
     products.check()?;
-    let exact = Some(ExactForm { arrays, terms: Terms::Products, figure: |sums, _| sums.exact_sum() });
+    let exact = Some(ExactForm { arrays, terms: Terms::Products, statistic: Statistic::Sum });
     Ok(Reduction { is_inexact: true, exact, ..sum(&products, options)? })
 }
 

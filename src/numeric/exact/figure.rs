@@ -4,7 +4,7 @@ use super::Exact;
 use crate::DType;
 
 pub(crate) enum Figure {
-    /// An infinity or NaN.
+    /// An infinity, a NaN or another value that an `f64` holds as it is.
     Special(f64),
     Value(Exact),
     /// The square root of this.

@@ -38,9 +38,32 @@ pub(in crate::replay) fn stats(jobs: &mut Jobs) {
         })
         .on(&[Discrete]);
     }
+    for (dtype, result, model) in [(F32, F32, Plain), (F64, F64, Discrete), (I64, F16, Software)] {
+        jobs.exact(format!("stats of {dtype} as an array"), move |ctx| {
+            elements(Data::new(ctx).bits(dtype, &[2501])?.stats().to_array_as(result, 1))
+        })
+        .on(&[model]);
+    }
 }
 
 pub(in crate::replay) fn segmented(jobs: &mut Jobs) {
+    jobs.exact("stats of segments as an array", |ctx| {
+        let segments = Segments::from_offsets(&[0, 9001, 9001, 9004])?;
+        elements(Data::new(ctx).bits(I64, &[9004])?.by_segments(&segments).stats().to_array_as(F64, 0))
+    })
+    .on(&[Discrete]);
+    jobs.exact("deviations under weights of all sizes", |ctx| {
+        let segments = Segments::from_runs([vec![(0..9, 1e-320), (5..77, 0.3), (70..99, 1e308)], vec![(5..7, 1.5)]])?;
+        elements(Data::new(ctx).bits(F64, &[99])?.by_segments(&segments).skip_nan().std(1))
+    })
+    .on(&[Plain]);
+    // Weights that are far apart make a piece of each run, and so two levels of them.
+    jobs.exact("maxima of many pieces", |ctx| {
+        let runs = (0..70).map(|at| (at..at + 1, if at % 2 == 0 { 1e-99 } else { 1e99 }));
+        let segments = Segments::from_runs([vec![(0..3, 1.0)], runs.collect()])?;
+        elements(Data::new(ctx).bits(I16, &[70])?.by_segments(&segments).max())
+    })
+    .on(&[Discrete]);
     for (dtype, models) in
         [(F32, &[Discrete, Plain, Software][..]), (U8, &[Discrete]), (I64, &[Discrete]), (F64, &[Discrete])]
     {

@@ -130,7 +130,7 @@ pub(super) async fn states_of_segments(
         });
         states.collect::<Vec<_>>()
     };
-    let (plans, operations) = (plans(runs, 0..source.len(), &SEGMENT_CAPACITY), operator.operations_on(source, CHUNK));
+    let (plans, operations) = (plans(runs, 0..source.len(), SEGMENT_CAPACITY), operator.operations_on(source, CHUNK));
     cpu.run(plans, operations, &work, |states| states.into_iter().for_each(|(segment, state)| join(segment, state)))
         .await;
 }

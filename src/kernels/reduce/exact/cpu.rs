@@ -58,7 +58,7 @@ pub(super) async fn of_runs(
     let join_all = |sums: Vec<(usize, WeightedSummary)>| {
         outcome = outcome.clone().and(sums.into_iter().try_for_each(|(segment, sums)| join(segment, sums)));
     };
-    cpu.run(plans(runs, 0..source.len(), &SEGMENT_CAPACITY), source.operations_on(CHUNK), &work, join_all).await;
+    cpu.run(plans(runs, 0..source.len(), SEGMENT_CAPACITY), source.operations_on(CHUNK), &work, join_all).await;
     outcome
 }
 

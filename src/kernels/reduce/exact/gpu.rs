@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::totals::{ExactSum, Terms, Totals};
-use crate::exec::{Source, SourceKey, declare_lane};
-use crate::gpu::{Binding, Buffer, Gpu, Kernel, Shader, include_wgsl};
-use crate::kernels::reduce::gpu::walk::{RunKernel, Walk};
+use crate::exec::{Source, SourceKey, Window, declare_lane};
+use crate::gpu::{Binding, Buffer, Gpu, Kernel, Launch, Shader, include_wgsl};
+use crate::kernels::reduce::gpu::walk::{RunKernel, Walk, Walked};
 use crate::kernels::reduce::segments::WEIGHT_BITS;
 use crate::kernels::reduce::{Run, tuning};
 use crate::numeric::{Accumulator, KeyRange, Lane};
@@ -15,28 +15,28 @@ use crate::{DType, Result};
 const MAX_WORKGROUPS: u32 = 2048;
 
 /// The words of the extremes come before.
-const VALID_AT: usize = 4;
-const NAN_AT: usize = 5;
+pub(super) const VALID_AT: usize = 4;
+pub(super) const NAN_AT: usize = 5;
 /// For +inf, and the next for -inf.
-const INFINITY_AT: usize = 6;
+pub(super) const INFINITY_AT: usize = 6;
 
 /// A workgroup has fewer than 2^24 elements: at most 1,024 invocations, 512 steps and 16 elements a step.
 const WORKGROUP_BITS: usize = 24;
 
 /// Where the sums lie among the counters of `shaders/reduce/exact/counters.wgsl`: of positive terms, then of negative.
-struct Digits {
-    lane: Lane,
-    weight: Range<usize>,
-    sums: [Range<usize>; 2],
-    products: [Range<usize>; 2],
+pub(super) struct Digits {
+    pub(super) lane: Lane,
+    pub(super) weight: Range<usize>,
+    pub(super) sums: [Range<usize>; 2],
+    pub(super) products: [Range<usize>; 2],
     /// Bits from one digit to the next. Closer digits spare atomics, and take more memory.
-    spacing: usize,
+    pub(super) spacing: usize,
     /// The exponent of the type's least positive value, which is the unit of the sum's first digit.
-    unit: i32,
+    pub(super) unit: i32,
 }
 
 impl Digits {
-    fn of(lane: Lane, terms: Terms, is_weighted: bool) -> Digits {
+    pub(super) fn of(lane: Lane, terms: Terms, is_weighted: bool) -> Digits {
         let (bits, spacing, unit) = match lane {
             Lane::F32 => (253 + 24, 4, -149),
             Lane::F64 => (2045 + 53, 16, -1074),
@@ -56,7 +56,7 @@ impl Digits {
         Digits { lane, weight, sums, products, spacing, unit }
     }
 
-    fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         self.products[1].end
     }
 
@@ -153,12 +153,12 @@ impl Kernel for ExactKernel {
 
 /// Totals in GPU memory, which any number of dispatches add to.
 pub(super) struct DeviceTotals {
-    buffer: Buffer,
-    digits: Digits,
+    pub(super) buffer: Buffer,
+    pub(super) digits: Digits,
     terms: Terms,
     elements: u64,
     /// The most that a dispatch has had.
-    workgroups: u32,
+    pub(super) workgroups: u32,
 }
 
 impl DeviceTotals {
@@ -189,6 +189,16 @@ impl DeviceTotals {
     }
 }
 
+/// The kernel that leaves the counters of each piece of a segment.
+pub(super) fn run_kernel<'a>(gpu: &'a Gpu, digits: &Digits, terms: Terms, nodata: Option<KeyRange>) -> RunKernel<'a> {
+    let params = digits.params(nodata, 0);
+    let dispatch = move |window: &Window, mut launch: Launch| {
+        launch.bindings.insert(0, params.clone());
+        gpu.dispatch(&ExactKernel { source: window.key.clone(), terms, walk: Walk::Runs }, launch)
+    };
+    RunKernel { operations: super::RUN_OPERATIONS, words: digits.len(), dispatch: Box::new(dispatch) }
+}
+
 pub(super) async fn of_runs(
     gpu: &Gpu,
     source: &Source,
@@ -198,23 +208,21 @@ pub(super) async fn of_runs(
 ) -> Result<()> {
     let dtype = source.dtype(0);
     let digits = Digits::of(dtype.lane(), Terms::Stats, true);
-    let kernel = RunKernel {
-        operations: super::RUN_OPERATIONS,
-        words: digits.len(),
-        uniform: digits.params(nodata, 0),
-        dispatch: &|source, launch| {
-            gpu.dispatch(&ExactKernel { source, terms: Terms::Stats, walk: Walk::Runs }, launch)
-        },
-    };
-    let mut counters = Vec::new();
-    kernel
-        .run(gpu, source, runs, &mut |piece, words, _| {
+    let kernel = run_kernel(gpu, &digits, Terms::Stats, nodata);
+    let (mut dispatches, mut counters) = (kernel.dispatches(gpu, source, runs)?, Vec::new());
+    // One dispatch runs while the host plans the next and adds up the last.
+    let mut in_flight = dispatches.next().transpose()?;
+    while let Some(Walked { plan, results, .. }) = in_flight {
+        in_flight = dispatches.next().transpose()?;
+        let words: Vec<u32> = gpu.read(&results, plan.pieces.len() * digits.len()).await?;
+        for (piece, words) in plan.pieces.iter().zip(words.chunks(digits.len())) {
             counters.clear();
             counters.extend(words.iter().copied().map(u64::from));
             let extremes = [0, 2].map(|word| counters[word + 1] << 32 | counters[word]);
             let totals = digits.totals(&counters, &[extremes], piece.elements as u64);
             let weight = digits.number(&counters, std::slice::from_ref(&digits.weight), 0);
-            join(piece.segment, totals.weighted_summary(dtype, &weight, piece.base))
-        })
-        .await
+            join(piece.segment, totals.weighted_summary(dtype, &weight, piece.base))?;
+        }
+    }
+    Ok(())
 }

@@ -2,9 +2,12 @@
 
 mod blocks;
 mod cpu;
+mod finish;
 mod gpu;
+mod to_array;
 mod totals;
 
+pub(super) use to_array::{Figures, to_array};
 pub(crate) use totals::{ExactSum, Terms};
 
 use super::results::Domain;
@@ -12,6 +15,7 @@ use super::{Run, Segments};
 use crate::context::Side;
 use crate::exec::{Fold, Region, cut, fitted_source};
 use crate::kernels::Sample;
+use crate::numeric::KeyRange;
 use crate::{DynArray, Result, Summary, WeightedSummary};
 
 /// Roughly the operations for each element of a run.
@@ -26,15 +30,20 @@ pub(crate) async fn summarise(sample: Sample) -> Result<Summary> {
     sum.summary(sample.array.context()).await
 }
 
-/// The sums of `terms` over one array, or over two of one type for [`Terms::Products`].
-pub(super) async fn of_whole(arrays: &[DynArray], terms: Terms) -> Result<Summary> {
+/// The values of one array, or of two of one type for [`Terms::Products`], then any mask; and the keys that are nodata.
+fn inputs_of(arrays: &[DynArray], terms: Terms) -> Result<(Vec<DynArray>, Option<KeyRange>)> {
     if terms == Terms::Stats {
-        return summarise(Sample::of(&arrays[0])?).await;
+        let sample = Sample::of(&arrays[0])?;
+        return Ok((sample.parts().into_iter().cloned().collect(), sample.nodata));
     }
-    let (values, mask) = (Vec::from_iter(arrays.iter().map(DynArray::unmasked)), DynArray::common_mask(arrays)?);
-    let mut sum = ExactSum::new(values[0].dtype(), terms, None);
-    <dyn Fold>::add(&mut sum, fitted_source(&Vec::from_iter(&values), mask.as_ref())?).await?;
-    sum.summary(values[0].context()).await
+    Ok((arrays.iter().map(DynArray::unmasked).chain(DynArray::common_mask(arrays)?).collect(), None))
+}
+
+pub(super) async fn of_whole(arrays: &[DynArray], terms: Terms) -> Result<Summary> {
+    let (inputs, nodata) = inputs_of(arrays, terms)?;
+    let ((values, mask), mut sum) = (terms.operands(&inputs), ExactSum::new(inputs[0].dtype(), terms, nodata));
+    <dyn Fold>::add(&mut sum, fitted_source(&values, mask)?).await?;
+    sum.summary(inputs[0].context()).await
 }
 
 /// The sample has one axis, which holds the segments.
@@ -68,24 +77,38 @@ pub(super) async fn of_domain(
         Domain::Axes { axes, .. } if axes.len() < array.ndim() => axes,
         Domain::Axes { .. } => return each(of_whole(arrays, terms).await?.weighing_one()),
     };
-    let order: Vec<_> = (0..array.ndim()).filter(|axis| !axes.contains(axis)).chain(axes.iter().copied()).collect();
-    let (lines, kept) = (array.viewed(&|layout| Ok(layout.permuted(&order)))?, order.len() - axes.len());
-    let [count, len] = [&lines.shape()[..kept], &lines.shape()[kept..]].map(|shape| shape.iter().product::<usize>());
-    if len == 0 {
+    let (lines, kept) = (lines_last(array, axes)?, array.ndim() - axes.len());
+    if lines.is_empty() {
+        let count: usize = lines.shape()[..kept].iter().product();
         return (0..count).try_for_each(|_| each(WeightedSummary::empty(array.dtype())));
     }
-    let is_large = |region: &Region| region.len() > BATCH_ELEMENTS || region.len() / len > BATCH_LINES;
-    for region in cut(lines.shape(), |region| region.outermost(0..kept).filter(|_| is_large(region))) {
+    for (region, count) in batches(lines.shape(), kept) {
         let batch = lines.within(&region)?;
-        if batch.len() == len {
+        if count == 1 {
             each(summarise(Sample::of(&batch)?).await?.weighing_one())?;
             continue;
         }
-        let segments = Segments::from_offsets(&Vec::from_iter((0..=batch.len()).step_by(len)))?;
+        let segments = Segments::of_length(batch.len() / count, count)?;
         of_segments(&Sample::of(&batch.reshape([batch.len()])?)?, &segments)
             .await?
             .into_iter()
             .try_for_each(&mut *each)?;
     }
     Ok(())
+}
+
+/// The view that has these axes after the others.
+fn lines_last(array: &DynArray, axes: &[usize]) -> Result<DynArray> {
+    let order: Vec<_> = (0..array.ndim()).filter(|axis| !axes.contains(axis)).chain(axes.iter().copied()).collect();
+    array.viewed(&|layout| Ok(layout.permuted(&order)))
+}
+
+/// The batches of a shape whose lines follow `kept` axes, in order, each with its number of lines.
+fn batches(shape: &[usize], kept: usize) -> impl Iterator<Item = (Region, usize)> + use<> {
+    let lines = move |region: &Region| region.0[..kept].iter().map(ExactSizeIterator::len).product::<usize>();
+    let is_large = move |region: &Region| region.len() > BATCH_ELEMENTS || lines(region) > BATCH_LINES;
+    cut(shape, move |region| region.outermost(0..kept).filter(|_| is_large(region))).map(move |region| {
+        let count = lines(&region);
+        (region, count)
+    })
 }

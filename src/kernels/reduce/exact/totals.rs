@@ -7,7 +7,7 @@ use crate::cpu::{CHUNK, Cpu, split};
 use crate::exec::{CpuSource, Fold, Source};
 use crate::gpu::Gpu;
 use crate::numeric::{Accumulator, KeyRange, Lane};
-use crate::{Context, DType, Result, Summary, WeightedSummary};
+use crate::{Context, DType, DynArray, Result, Summary, WeightedSummary};
 
 /// What is summed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -27,6 +27,17 @@ impl Terms {
 
     pub(super) fn has_products(self) -> bool {
         self != Terms::Values
+    }
+
+    /// Roughly, for each byte.
+    pub(super) fn operations(self) -> u64 {
+        if self == Terms::Values { ExactSum::OPERATIONS / 3 } else { ExactSum::OPERATIONS }
+    }
+
+    /// The values among some [inputs](super::inputs_of), and their mask.
+    pub(super) fn operands(self, inputs: &[DynArray]) -> (Vec<&DynArray>, Option<&DynArray>) {
+        let (values, mask) = inputs.split_at(if self == Terms::Products { 2 } else { 1 });
+        (Vec::from_iter(values), mask.first())
     }
 }
 
@@ -103,13 +114,18 @@ impl ExactSum {
         if let Some(device) = self.device.take() {
             self.host.merge(&device.read(context.gpu()?).await?);
         }
-        Ok(self.host.summary(self.dtype, self.terms))
+        Ok(self.on_host())
+    }
+
+    /// Of what was added on the CPU.
+    pub(super) fn on_host(&self) -> Summary {
+        self.host.summary(self.dtype, self.terms)
     }
 }
 
 impl Fold for ExactSum {
     fn kernel(&self) -> (&'static str, u64) {
-        ("stats", if self.terms == Terms::Values { ExactSum::OPERATIONS / 3 } else { ExactSum::OPERATIONS })
+        ("stats", self.terms.operations())
     }
 
     fn forget_gpu(&mut self) {

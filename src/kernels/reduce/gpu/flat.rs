@@ -6,9 +6,9 @@ use super::walk::{RunKernel, Walk};
 use super::{Output, Passes, Variant};
 use crate::Result;
 use crate::exec::{Source, SourceKey, Sweep, Window};
-use crate::gpu::{Binding, Buffer, Extension, Gpu, Kernel, Shader, include_wgsl};
+use crate::gpu::{Binding, Buffer, Extension, Gpu, Kernel, Launch, Shader, include_wgsl};
 use crate::kernels::reduce::cpu::State;
-use crate::kernels::reduce::{Extents, Operator, Run, tuning};
+use crate::kernels::reduce::{Extents, Operator, tuning};
 
 /// Beyond this, copies of an operator would only slow the compile.
 const UNROLLED_OPERATIONS: u64 = 16;
@@ -58,6 +58,16 @@ impl Passes<'_> {
         Flat { variant, source, walk, subgroups: self.gpu.caps.subgroups }
     }
 
+    /// The kernel that leaves a state for each piece of a segment.
+    pub(super) fn run_kernel(&self) -> RunKernel<'_> {
+        let dispatch = |window: &Window, mut launch: Launch| {
+            launch.bindings.insert(0, Binding::uniform(&[0, self.parameter, window.indices.offset as u32]));
+            self.issue(self.flat(window.key.clone(), Walk::Runs), launch)
+        };
+        let (operations, words) = (8 + self.variant.text.operations, self.variant.state_bytes() / 4);
+        RunKernel { operations, words, dispatch: Box::new(dispatch) }
+    }
+
     /// The sweep, and the most workgroups whose states fit a binding.
     fn sweep(&self) -> (Sweep, u32) {
         let (mut sweep, caps) = (tuning::FLAT.get(self.gpu), &self.gpu.caps);
@@ -89,7 +99,7 @@ impl Passes<'_> {
         for (window, states) in windows.iter().zip(&places) {
             let (workgroups, steps) = sweep.grid(window, max_workgroups);
             let output = buffer.write_range((states.start * size) as u64..(states.end * size) as u64);
-            let launch = window.launch(workgroups, [Binding::uniform(&[steps, self.parameter]), output]);
+            let launch = window.launch(workgroups, [Binding::uniform(&[steps, self.parameter, 0]), output]);
             self.issue(self.flat(window.key.clone(), Walk::Sweep(sweep)), launch)?;
         }
         Ok((buffer, places))
@@ -123,28 +133,4 @@ pub(crate) async fn state_of_whole(gpu: &Gpu, source: &Source, operator: &Operat
         }
     }
     Ok(total)
-}
-
-/// Hands the state of each piece of a segment to `join`.
-pub(crate) async fn states_of_segments(
-    gpu: &Gpu,
-    source: &Source,
-    runs: &[Run],
-    operator: &Operator,
-    join: &mut (dyn FnMut(usize, State) + Send),
-) -> Result<()> {
-    let passes = Passes::new(gpu, operator);
-    let kernel = RunKernel {
-        operations: 8 + operator.text.operations,
-        words: passes.variant.state_bytes() / 4,
-        uniform: Binding::uniform(&[0, operator.parameter]),
-        dispatch: &|source, launch| gpu.dispatch(&passes.flat(source, Walk::Runs), launch),
-    };
-    let state = |words: &[u32], origin| operator.twin.from_gpu(&passes.variant.fields_of(words, &|row| origin + row));
-    kernel
-        .run(gpu, source, runs, &mut |piece, words, origin| {
-            join(piece.segment, state(words, origin));
-            Ok(())
-        })
-        .await
 }

@@ -1,6 +1,7 @@
 //! Any operator on the GPU. A box of lines is halved until it fits one dispatch, and passes merge what is left.
 
 mod flat;
+mod segments;
 mod state;
 mod text;
 mod tile;
@@ -11,7 +12,7 @@ pub(super) mod walk;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub(super) use flat::{state_of_whole, states_of_segments};
+pub(super) use flat::state_of_whole;
 pub(crate) use state::Variant;
 pub(crate) use text::{Field, Text, text};
 pub(crate) use tile::{Chunks, TileKey, Tiling};

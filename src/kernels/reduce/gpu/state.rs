@@ -123,6 +123,13 @@ impl Variant {
         self.declare_writer(shader, "emit", &self.place_in("later_states"));
     }
 
+    /// Declares a buffer of states, with `read_` and `write_` before its name for the functions that move them.
+    pub(super) fn declare_states(self, shader: &mut Shader, binding: u32, name: &'static str) {
+        shader.line(format_args!("@group(0) @binding({binding}) var<storage, read_write> {name}: array<u32>;"));
+        self.declare_reader(shader, &format!("read_{name}"), &self.place_in(name));
+        self.declare_writer(shader, &format!("write_{name}"), &self.place_in(name));
+    }
+
     /// Declares `fn emit_result(at, live, bits)`, which takes values as wide as their lane. If `packed`, `at` is always
     /// an aligned quad.
     pub(crate) fn declare_results(self, shader: &mut Shader, packed: bool) {

@@ -8,7 +8,7 @@ static TEXT: Text = text!("mean" { sum: Real, shrunk: Real, count: Count });
 
 pub(crate) fn mean(x: &DynArray, options: Options) -> Result<Reduction> {
     let reduction = Reduction::picking(reals(x)?, &TEXT, Mean.twin(), options).computing(f64::NAN);
-    Ok(reduction.exactly(x, Terms::Stats, |sums, _| sums.exact_mean()))
+    Ok(reduction.exactly(x, Terms::Stats, Statistic::Mean))
 }
 
 /// The mean, from a sum, a shrunk sum that cannot overflow, and a count.

@@ -18,7 +18,7 @@ mod prelude {
     pub(super) use super::super::{Options, Reduction};
     pub(super) use crate::cpu::vectorised;
     pub(super) use crate::gpu::include_wgsl;
-    pub(super) use crate::numeric::{Lane, Number, with_number};
+    pub(super) use crate::numeric::{Lane, Number, Statistic, with_number};
     pub(super) use crate::{DType, DynArray, Element, Error, Result, Scalar};
 }
 

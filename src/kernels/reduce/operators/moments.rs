@@ -11,11 +11,11 @@ static VARIANCE: Text = text!(
 static STD: Text = Text { flags: &[("ROOT", true)], ..VARIANCE };
 
 pub(crate) fn variance(x: &DynArray, options: Options) -> Result<Reduction> {
-    Ok(spread(x, false, options)?.exactly(x, Terms::Stats, |sums, ddof| sums.exact_variance(ddof as u64)))
+    Ok(spread(x, false, options)?.exactly(x, Terms::Stats, Statistic::Variance))
 }
 
 pub(crate) fn std(x: &DynArray, options: Options) -> Result<Reduction> {
-    Ok(spread(x, true, options)?.exactly(x, Terms::Stats, |sums, ddof| sums.exact_variance(ddof as u64).root()))
+    Ok(spread(x, true, options)?.exactly(x, Terms::Stats, Statistic::Std))
 }
 
 fn spread(x: &DynArray, root: bool, options: Options) -> Result<Reduction> {

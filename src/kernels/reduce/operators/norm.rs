@@ -12,11 +12,11 @@ const NO_POWERS: &str = "no GPU has the float64 powers that a p-norm of float64 
 pub(crate) fn norm(x: &DynArray, options: Options) -> Result<Reduction> {
     let (floats, p) = (reals(x)?, options.parameter);
     Ok(match p {
-        1.0 => sum(&floats.abs()?, options)?.exactly(&magnitudes(x)?, Terms::Values, |sums, _| sums.exact_sum()),
+        1.0 => sum(&floats.abs()?, options)?.exactly(&magnitudes(x)?, Terms::Values, Statistic::Sum),
         2.0 => {
             let twin = if floats.dtype() == DType::F64 { Euclidean.twin() } else { NarrowEuclidean.twin() };
             let reduction = Reduction::picking(floats, &SQUARES, twin, options).computing(0);
-            reduction.exactly(x, Terms::Squares, |sums, _| sums.exact_squares().root())
+            reduction.exactly(x, Terms::Squares, Statistic::Norm)
         }
         f64::INFINITY => Reduction { of_nothing: Some(0.into()), ..max(&floats.abs()?.filled(0)?, options)? },
         1.0.. => {

@@ -21,7 +21,7 @@ pub(crate) fn sum(x: &DynArray, options: Options) -> Result<Reduction> {
     };
     let mut reduction = Reduction::picking(x.clone(), text, twin, options).computing(0);
     reduction.is_inexact |= 8 * x.dtype().size() as u32 + x.len().max(1).ilog2() >= 63;
-    Ok(reduction.exactly(x, Terms::Values, |sums, _| sums.exact_sum()))
+    Ok(reduction.exactly(x, Terms::Values, Statistic::Sum))
 }
 
 pub(crate) fn count_nonzero(x: &DynArray, options: Options) -> Result<Reduction> {
