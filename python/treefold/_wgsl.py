@@ -63,7 +63,7 @@ class WgslReduction:
         out: Any = None,
         to_array: bool = False,
     ) -> Any:
-        """Reduces as `Array.sum` does. The parts of a vector make a tuple, or lie along a new first axis of an array."""
+        """Reduces as `Array.sum` does. A vector's parts make a tuple, or lie along a new first axis of an array."""
         if axis is not None and segments is not None:
             raise ValueError("a reduction runs along an axis or by segments, not both")
         array = (array if isinstance(array, Array) else default_context().array(array))._counted(nodata, mask)

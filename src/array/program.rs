@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{BinaryOp, Function, FunctionShader, Layout, Storage, UnaryOp};
-use crate::{DType, Scalar};
+use crate::{DType, Result, Scalar};
 
 /// Stored elements, seen in the shape of the program's array.
 #[derive(Clone)]
@@ -133,6 +133,11 @@ impl Program {
     /// Roughly the arithmetic for each element.
     pub(crate) fn cost(&self) -> u64 {
         self.nodes.iter().map(Node::cost).sum()
+    }
+
+    /// Says which of its functions the CPU lacks, if it lacks one.
+    pub(crate) fn check_cpu(&self) -> Result<()> {
+        self.functions.iter().try_for_each(|function| function.closure().map(drop))
     }
 
     /// Those of its functions.

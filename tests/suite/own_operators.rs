@@ -5,7 +5,7 @@ mod mistakes;
 mod reductions;
 
 use rand::Rng;
-use treefold::{Context, CostModel, Device, DynArray, Element, Error, Result, Scalar, Wait};
+use treefold::{Context, CostModel, Device, DynArray, Element, Error, Result, Wait};
 use treefold::{WgslFunction, WgslReduction};
 
 use crate::support::{cpu, request, rng};
@@ -116,16 +116,19 @@ fn without_a_closure_auto_takes_the_gpu_and_the_cpu_refuses() {
         assert_eq!(read::<u32>(Ok(result)), [expected]);
         assert!(matches!(call(cpu()), Err(Error::Unsupported(message)) if message.contains(refusal)), "{refusal}");
     }
+}
 
-    // No shader has the sine of an `f64`.
-    let ctx = reluctant();
-    let sines = |array: DynArray| array.cast::<f64>()?.sin()?.cast::<u32>();
-    for outcome in [
-        sines(scrambled(&ctx).unwrap()).unwrap().sum().wait().map(Scalar::from),
-        sines(ctx.array(&values).unwrap().into()).unwrap().reduce_with(&r).wait(),
-    ] {
-        assert!(matches!(outcome, Err(Error::Unsupported(message)) if message.contains("no CPU closure")));
-    }
+#[test]
+fn auto_cuts_an_expression_that_needs_both_sides() {
+    let (ctx, values) = (reluctant(), words(4, 99, u32::MAX));
+    let (f, x) = (function(SCRAMBLE, "scramble"), DynArray::from(ctx.array(&values).unwrap()));
+    // No shader has the remainder of an `f64`.
+    let on_cpu = |array: DynArray| (array.cast::<f64>().unwrap() % 1000.0).cast::<u32>().unwrap();
+    let after = on_cpu(f.apply((&x, 7)).unwrap());
+    assert_eq!(after.to_vec().wait().unwrap(), Vec::from_iter(values.iter().map(|&x| scramble(x, 7) % 1000)));
+    let before = f.apply((on_cpu(x.clone()), 7));
+    assert_eq!(read::<u32>(before), Vec::from_iter(values.iter().map(|&x| scramble(x % 1000, 7))));
+    assert_eq!(on_cpu(x).reduce_with(&reduction(XOR)).wait(), Ok(xor(values.iter().map(|x| x % 1000)).into()));
 }
 
 #[test]

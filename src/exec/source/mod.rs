@@ -22,7 +22,7 @@ pub(crate) use cpu::{ALL_LIVE, Reader};
 pub(crate) use cpu::{BLOCK, CpuSource, copy_strided};
 pub(crate) use gpu::GpuSource;
 pub(crate) use inputs::{KERNEL_BINDINGS, joint_program, max_inputs};
-pub(crate) use side::{check_inputs, choose_side};
+pub(crate) use side::{check_inputs, choose_side, needs_cpu};
 #[cfg(feature = "reduce")]
 pub(crate) use wgsl::declare_sink;
 pub(crate) use wgsl::{SourceKey, declare_lane};

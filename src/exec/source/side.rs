@@ -17,6 +17,12 @@ pub(crate) fn check_inputs(context: &Context, program: &Program, bindings: usize
     }
 }
 
+/// Whether `Device::Auto` would leave the program to the CPU for an operation that its GPU lacks.
+pub(crate) fn needs_cpu(context: &Context, program: &Program) -> bool {
+    let lacks_one = |gpu: &Gpu| wgsl_op::check(&program.nodes, &gpu.caps).is_err();
+    context.device() == Device::Auto && context.usable_gpu().is_ok_and(lacks_one)
+}
+
 /// `work` is what the call does besides reading, and `gpu_can` says why its kernel cannot run on the GPU, if so.
 pub(crate) fn choose_side(
     context: &Context,
@@ -51,8 +57,7 @@ pub(crate) fn choose_side(
         let uploads = inputs().filter(|input| input.storage.has_host()).map(|input| input.storage.buffer(gpu));
         uploads.filter_map(Result::err).find(|error| matches!(error, Error::OutOfMemory(_))).map_or(Ok(()), Err)
     };
-    let functions = programs.iter().flat_map(|program| &program.functions);
-    let Some(refusal) = functions.filter_map(|function| function.closure().err()).next() else {
+    let Some(refusal) = programs.iter().find_map(|program| program.check_cpu().err()) else {
         return context.choose(call, &kernel, work, &gpu_can);
     };
     match gpu_can(context.usable_gpu().map_err(|_| refusal.clone())?) {

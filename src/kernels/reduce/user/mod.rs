@@ -15,7 +15,7 @@ use super::results::{self, Domain};
 use super::{Along, Operator, Options, Reducing, Reduction};
 use crate::array::needs_gpu;
 use crate::context::Side;
-use crate::exec::{Request, Subject};
+use crate::exec::{Request, Subject, needs_cpu};
 use crate::gpu::{UserCode, UserText};
 use crate::{Context, DType, DynArray, Error, Result, Scalar};
 
@@ -101,7 +101,11 @@ impl WgslReduction {
         }
         if self.twin.is_none() {
             context.usable_gpu().map_err(|_| needs_gpu(NAME))?;
-            input = placed_by(&context.on(Side::Gpu), &input)?;
+            let for_gpu = |part: &DynArray| match needs_cpu(context, part.program()?) {
+                true => part.in_memory(),
+                false => Ok(part.clone()),
+            };
+            input = placed_by(&context.on(Side::Gpu), &input.map_parts(&for_gpu)?)?;
         }
         let twin = self.twin.clone().unwrap_or_else(closures::absent);
         let mut reduction = Reduction::picking(input, self.text, twin, options).giving(self.result);
