@@ -54,12 +54,16 @@ fn term(first: u32, digits: u32, bit: u32) -> vec4<u32> {
     return vec4(shifted_left(counter, bit % 32u), shifted_left(vec2(counter.y, 0u), bit % 32u).y, 0u);
 }
 
+fn is_complete(bit: u32) -> bool {
+    return bit % 32u == 0u && all(pending == sign_mask(pending).wwww);
+}
+
 // The magnitude of a number of `params`. A negative one takes a second try, the other way round.
 fn load(number: vec4<u32>) -> Number {
     var firsts = number.xy;
     loop {
         begin(i32(number.w));
-        for (var bit = 0u; bit < number.z * params.spacing + 96u; bit += params.spacing) {
+        for (var bit = 0u; bit < number.z * params.spacing || !is_complete(bit); bit += params.spacing) {
             add_difference(term(firsts.x, number.z, bit), term(firsts.y, number.z, bit));
             if (bit + params.spacing) % 32u == 0u {
                 push_limb();
@@ -79,9 +83,9 @@ fn float_bits(magnitude: Scaled, is_negative: bool) -> vec2<u32> {
 
 fn extreme(is_least: bool) -> vec2<u32> {
     var best = vec2(0u);
-    for (var index = 0u; index < params.extremes; index++) {
-        let key = totals[start + params.counters + 2u * index + u32(!is_least)];
-        best = select(best, key, words_less(best, key));
+    let first = start + params.counters + u32(!is_least);
+    for (var at = first; at < first + 2u * params.extremes; at += 2u) {
+        best = select(best, totals[at], words_less(best, totals[at]));
     }
     // The least is kept inverted.
     best ^= select(vec2(0u), vec2(ALL_ONES, select(0u, ALL_ONES, WIDE)), is_least);
@@ -92,7 +96,8 @@ fn bits_of_statistic(statistic: u32) -> vec2<u32> {
     let nan = shifted_left(vec2(4u * params.bias + 3u, 0u), params.fraction_bits - 1u);
     let is_spread = statistic == VARIANCE || statistic == STD;
     let infinities = vec2(is_counted(INFINITY_AT), is_counted(INFINITY_AT + 1u));
-    if params.skip_nan == 0u && is_counted(NAN_AT) {
+    // With `&&`, a branch on the uniform alone makes Mesa 22.3 compile the shader anew for every dispatch.
+    if (params.skip_nan == 0u) & is_counted(NAN_AT) {
         return nan;
     }
     if statistic == MIN || statistic == MAX {
@@ -124,6 +129,7 @@ fn bits_of_statistic(statistic: u32) -> vec2<u32> {
 @compute @workgroup_size(WG_SIZE)
 fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     if id.x < params.outputs {
+        share = vec2(id.x, params.outputs);
         start = id.x / params.statistics * (params.counters + 2u * params.extremes);
         let bits = bits_of_statistic(params.first_statistic + id.x % params.statistics);
         put(vec4(params.first_output + id.x), LANES == vec4(0u), output_of(Quad64(bits.xxxx, bits.yyyy)));

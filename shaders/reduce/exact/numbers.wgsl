@@ -1,22 +1,28 @@
-// Binary fractions of any length, in an invocation's own memory. It needs lib/double.wgsl.
+// Binary fractions of any length, in scratch memory. It needs lib/double.wgsl.
 //
 // They keep no zero limbs at either end, so ordinary data costs a few limbs whatever its type could hold. The longest, of
 // f64 with weights of every exponent, take some 50,000 loop turns for one standard deviation.
 
-// The magnitude limbs[at..at + len] × 2^(32 × shift), least significant first.
+// The magnitude of `len` limbs from `at` on, least significant first, times 2^(32 × shift).
 struct Number {
     at: u32,
     len: u32,
     shift: i32,
 }
 
-// Each number follows the one that was made before it.
-var<private> limbs: array<u32, ROOM>;
-// The one that is being made, and where its next limb goes.
+// The invocations' limbs are interleaved. A private array would need room for the longest numbers.
+@group(0) @binding(3) var<storage, read_write> scratch: array<u32>;
+// The skeleton sets it to this invocation's index, and the number of all.
+var<private> share: vec2<u32>;
+// The number that is being made, which follows the one before it, and where its next limb goes.
 var<private> made: Number;
 var<private> cursor: u32;
 // What is yet to go into its limbs, in two's complement.
 var<private> pending: vec4<u32>;
+
+fn place(at: u32) -> u32 {
+    return at * share.y + share.x;
+}
 
 fn begin(shift: i32) {
     cursor = made.at + made.len;
@@ -29,7 +35,7 @@ fn add_difference(plus: vec4<u32>, minus: vec4<u32>) {
 }
 
 fn push_limb() {
-    limbs[cursor] = pending.x;
+    scratch[place(cursor)] = pending.x;
     if pending.x != 0u {
         cursor++;
         made.len = cursor - made.at;
@@ -57,7 +63,8 @@ fn small_number(value: u32, high: u32) -> Number {
 
 // Zero beyond either end.
 fn limb(n: Number, index: i32) -> u32 {
-    return select(0u, limbs[n.at + min(u32(index), n.len)], u32(index) < n.len);
+    let is_inside = u32(index) < n.len;
+    return select(0u, scratch[place(select(0u, n.at + u32(index), is_inside))], is_inside);
 }
 
 // The sum of the products of limbs that have the weight 2^(32 × position).
@@ -103,7 +110,7 @@ fn leading_bits(dividend: Number, unit: i32, divisor: Number, is_root: bool, dig
     var cut = (bit_length(dividend) - bit_length(divisor) + 2) & -2;
     let rest = made.at + made.len;
     for (var i = 0u; i <= divisor.len; i++) {
-        limbs[rest + i] = bits_from(dividend, cut + 32 * i32(i));
+        scratch[place(rest + i)] = bits_from(dividend, cut + 32 * i32(i));
     }
     var fits = false;
     var is_inexact = false;
@@ -119,10 +126,10 @@ fn leading_bits(dividend: Number, unit: i32, divisor: Number, is_root: bool, dig
         for (var i = 0u; i <= divisor.len; i++) {
             let part = limb(divisor, i32(i));
             let taken = select(0u, part, fits);
-            let before = limbs[rest + i];
+            let before = scratch[place(rest + i)];
             let left = before - taken - u32(borrow);
             let doubled = (left << 1u) | carry;
-            limbs[rest + i] = doubled;
+            scratch[place(rest + i)] = doubled;
             borrow = (before < taken) | ((before == taken) & borrow);
             is_less = (doubled < part) | ((doubled == part) & is_less);
             is_inexact |= left != 0u;

@@ -14,15 +14,13 @@ use crate::numeric::{KeyRange, Lane, Statistic};
 use crate::{DType, Result};
 
 const WORKGROUP_SIZE: usize = 64;
-/// The totals of so many segments fill a GPU, and take a few megabytes.
-const BATCH_SEGMENTS: usize = 1 << 14;
-/// Limbs from the least unit of the weights to the greatest: for the usual ones, and for any.
-const SPREADS: [usize; 2] = [4, 65];
+/// Segments are rounded in batches, whose totals and scratch memory each take up to so much.
+const BATCH_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Finishing {
     Join,
-    Round { lane: Lane, output_size: usize, spread: usize },
+    Round { lane: Lane, output_size: usize },
 }
 
 impl Kernel for Finishing {
@@ -41,14 +39,13 @@ impl Kernel for Finishing {
         }
         shader.include(include_wgsl!("lib/quad")).include(include_wgsl!("lib/wide"));
         shader.include(include_wgsl!("lib/double"));
-        let &Finishing::Round { lane, output_size, spread } = self else {
+        let &Finishing::Round { lane, output_size } = self else {
             shader.include(include_wgsl!("reduce/exact/join"));
             return shader;
         };
         declare_lane(&mut shader, lane);
         declare_sink(&mut shader, 1, output_size, false);
         shader
-            .constant("ROOM", room(lane, spread) as u32)
             .include(include_wgsl!("lib/double_convert"))
             .include(include_wgsl!("reduce/exact/numbers"))
             .include(include_wgsl!("reduce/exact/finish"))
@@ -61,7 +58,7 @@ impl Kernel for Finishing {
 }
 
 /// The limbs that a variance needs: its three sums, its dividend, and then in weights its freedom (1), its divisor (2) and
-/// the remainder (2).
+/// the remainder (2). Each sum has `spread` more limbs than those of one piece.
 fn room(lane: Lane, spread: usize) -> usize {
     let Digits { weight, sums: [sum, _], products: [squares, _], .. } = Digits::of(lane, Terms::Stats, true);
     let [weight, sum, squares] = [weight, sum, squares].map(|digits| digits.len() + spread + 3);
@@ -91,8 +88,11 @@ impl Rounding<'_> {
         let digits = Digits::of(source.dtype(0).lane(), self.terms, true);
         let kernel = run_kernel(gpu, &digits, self.terms, self.nodata);
         let bytes = 8 * (digits.len() + 5 * bases.len() + 2);
-        let by_grid = gpu.caps.workgroups as usize * WORKGROUP_SIZE / self.figures.statistics.len();
-        for batch in split(0..segments.len(), BATCH_SEGMENTS.min(by_grid).min(gpu.caps.max_binding as usize / bytes)) {
+        let statistics = self.figures.statistics.len();
+        let largest = bytes.max(4 * statistics * room(digits.lane, bases.len()));
+        let by_memory = gpu.caps.max_binding.min(BATCH_BYTES) as usize / largest;
+        for batch in split(0..segments.len(), by_memory.min(gpu.caps.workgroups as usize * WORKGROUP_SIZE / statistics))
+        {
             let totals = gpu.zeroed((batch.len() * bytes) as u64)?;
             for walked in kernel.dispatches(gpu, source, segments.runs_of(batch.clone()))? {
                 let Walked { plan, results, table } = walked?;
@@ -150,13 +150,14 @@ impl Rounding<'_> {
             &[statistics[0] as usize, statistics.len(), skip_nan.into(), first_output, outputs.len()],
         ];
         let params = Binding::uniform(&Vec::from_iter(params.into_iter().flatten().map(word)));
-        let spread = SPREADS[usize::from(spread > SPREADS[0])];
+        let limbs = (outputs.len() * room(digits.lane, spread)) as u64;
+        let scratch = self.gpu.allocate(4 * limbs)?;
         let launch = Launch {
-            bindings: vec![params, self.out.write_range(bytes), totals.read()],
+            bindings: vec![params, self.out.write_range(bytes), totals.read(), scratch.write()],
             workgroups: [outputs.len().div_ceil(WORKGROUP_SIZE) as u32, 1, 1],
-            work: outputs.len() as u64 * 128 * room(digits.lane, spread) as u64,
+            work: 128 * limbs,
         };
-        self.gpu.dispatch(&Finishing::Round { lane: digits.lane, output_size: dtype.size(), spread }, launch)
+        self.gpu.dispatch(&Finishing::Round { lane: digits.lane, output_size: dtype.size() }, launch)
     }
 }
 
