@@ -25,7 +25,9 @@ use std::fmt;
 use std::sync::{Arc, OnceLock, Weak};
 
 pub use create::IntoArray;
-pub(crate) use function::{Function, FunctionShader, OnBlocks, needs_gpu};
+#[cfg(feature = "reduce")]
+pub(crate) use function::needs_gpu;
+pub(crate) use function::{Function, FunctionShader, OnBlocks};
 pub(crate) use host::Host;
 pub(crate) use layout::{Layout, element_count};
 pub use new_shape::NewShape;

@@ -5,7 +5,7 @@ mod mistakes;
 mod reductions;
 
 use rand::Rng;
-use treefold::{Context, CostModel, Device, DynArray, Element, Error, Result, Wait};
+use treefold::{Context, CostModel, Device, DynArray, Element, Error, Result, Segments, Wait};
 use treefold::{WgslFunction, WgslReduction};
 
 use crate::support::{cpu, request, rng};
@@ -75,9 +75,11 @@ fn a_recording_runs_both_on_the_inputs_of_the_moment() {
     let (f, r) = (function(SCRAMBLE, "scramble"), reduction(XOR));
     let (mut x, mut salt) = (ctx.full([6, 50], 0u32).unwrap(), ctx.full([1], 0u32).unwrap());
     let mut written = ctx.full([1], 0u32).unwrap();
+    let segments = Segments::from_offsets(&[0, 50, 100, 150, 200, 250, 300]).unwrap();
     let recording = ctx.record(|| {
         f.apply((&x, &salt))?.reduce_with(&r).write_to(written.view_mut())?;
-        f.apply((&x, &salt))?.along([1]).reduce_with(&r)
+        let by_segments = f.apply((&x, &salt))?.reshape([300])?.by_segments(&segments).reduce_with(&r)?;
+        Ok(vec![f.apply((&x, &salt))?.along([1]).reduce_with(&r)?, by_segments])
     });
     let recording = recording.unwrap();
     for run in 1..4 {
@@ -87,7 +89,7 @@ fn a_recording_runs_both_on_the_inputs_of_the_moment() {
         recording.run().unwrap();
         assert_eq!(written.to_vec().wait().unwrap(), [xor_of_scrambled(&values, run)]);
         let rows = Vec::from_iter(values.chunks(50).map(|row| xor_of_scrambled(row, run)));
-        assert_eq!(read::<u32>(recording.output().copy()), rows);
+        recording.output().iter().for_each(|output| assert_eq!(read::<u32>(output.copy()), rows));
     }
 }
 
@@ -103,7 +105,8 @@ fn without_a_closure_auto_takes_the_gpu_and_the_cpu_refuses() {
     let values = words(2, 99, u32::MAX);
     let (f, r) = (function(SCRAMBLE, "scramble"), reduction(XOR));
     let scrambled = |ctx: &Context| f.apply((ctx.array(&values)?, 7));
-    let calls: [(&dyn Fn(&Context) -> Result<DynArray>, u32, &str); 4] = [
+    type Call<'a> = &'a dyn Fn(&Context) -> Result<DynArray>;
+    let calls: [(Call<'_>, u32, &str); 4] = [
         (&|ctx| scrambled(ctx)?.eval()?.slice(treefold::s![..1]), scramble(values[0], 7), "`scramble` has WGSL but no"),
         (&|ctx| scrambled(ctx)?.max_axis(0), values.iter().map(|&x| scramble(x, 7)).max().unwrap(), "`scramble` has"),
         (&|ctx| ctx.array(&values)?.reduce_with(&r).to_array(), xor(values.clone()), "the reduction has WGSL but no"),

@@ -54,16 +54,13 @@ pub(crate) struct Signature<'a> {
 }
 
 impl Signature<'_> {
-    /// An error at the function's name, unless it `is_right`.
-    pub(crate) fn check(&self, is_right: bool, must: std::fmt::Arguments<'_>) -> Result<()> {
-        if is_right {
-            return Ok(());
-        }
+    /// The error of a function that does not do what it `must`, at its name.
+    pub(crate) fn refusal(&self, must: std::fmt::Arguments<'_>) -> Error {
         let parameters = Vec::from_iter(self.parameters.iter().map(|parameter| &parameter.name[..])).join(", ");
         let (name, result) = (self.name.text, &self.result.name);
         let arrow = if result.is_empty() { "" } else { " -> " };
         let message = format_args!("`{name}` must {must}, but it is `fn({parameters}){arrow}{result}`");
-        Err(self.text.mistake(self.name.offset, message))
+        self.text.mistake(self.name.offset, message)
     }
 
     /// Roughly its instructions and those of what it calls, as [`UnaryOp::cost`](crate::UnaryOp::cost) counts them.

@@ -54,13 +54,13 @@ impl Context {
 impl WgslFunction {
     fn new(text: &UserText<'_>, name: String) -> Result<WgslFunction> {
         let signature = text.signature(&name)?;
-        let parameters: Arc<[_]> = signature.parameters.iter().filter_map(Type::as_scalar).collect();
-        let (count, result) = (parameters.len(), signature.result.as_scalar());
-        signature.check(
-            count == signature.parameters.len() && (1..=MAX_PARAMETERS).contains(&count) && result.is_some(),
-            format_args!("take 1 to {MAX_PARAMETERS} of `f32`, `i32`, `u32` and `bool`, and return one"),
-        )?;
-        let (result, called) = (result.unwrap_or(DType::F32), text.in_kernel(&name));
+        let parameters: Option<Arc<[_]>> = signature.parameters.iter().map(Type::as_scalar).collect();
+        let (count, called) = (signature.parameters.len(), text.in_kernel(&name));
+        let (1..=MAX_PARAMETERS, Some(parameters), Some(result)) = (count, parameters, signature.result.as_scalar())
+        else {
+            let scalars = "`f32`, `i32`, `u32` and `bool`";
+            return Err(signature.refusal(format_args!("take 1 to {MAX_PARAMETERS} of {scalars}, and return one")));
+        };
 
         let on_quads = format!("quads_{called}");
         let quads = String::from_iter((0..count).map(|at| format!(", a{at}: vec4<u32>")));

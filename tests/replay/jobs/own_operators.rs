@@ -25,9 +25,9 @@ pub(in crate::replay) fn own_operators(jobs: &mut Jobs) {
         let merge = |a: [u32; 3], b: [u32; 3]| [a[0] + b[0], a[1].min(b[1]), a[2] + b[2]];
         let own = ctx.wgsl_reduction(TEXT).wait()?.with_cpu([0, 99, 0], lift, merge, |[a, b, c]| [a, b + c])?;
         let rows = x.reshape([6, 833])?.along([1]).reduce_with(&own);
-        // The last quad of these rows holds an element that is none of theirs.
-        let all = ctx.array([vec![1u32; 1001], vec![9; 3]].concat())?;
-        let short = all.slice_axis(0, 0..1001)?.reshape([143, 7])?.along([1]).reduce_with(&own);
+        // The last quad of these columns holds elements that are none of theirs, and most of their tile is outside them.
+        let all = ctx.array([vec![1u32; 21], vec![9; 3]].concat())?;
+        let short = all.slice_axis(0, 0..21)?.reshape([7, 3])?.along([0]).reduce_with(&own);
         let segments = x.by_segments(&Segments::from_offsets(&[0, 9, 9, 4990])?).reduce_with(&own);
         Ok([elements(x.reduce_with(&own).to_array())?, elements(rows)?, elements(short)?, elements(segments)?].concat())
     });

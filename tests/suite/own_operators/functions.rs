@@ -1,6 +1,6 @@
 //! Element-wise functions, in every kernel that has a source.
 
-use treefold::{Bins, DType, Segments, s};
+use treefold::{Bins, DType, s};
 
 use super::*;
 use crate::support::{all_contexts, both_sides, gpu};
@@ -84,7 +84,7 @@ fn both_factors_of_a_product_fuse_it() {
     }
     let ctx = request(Device::Gpu).wait().unwrap();
     let x = ctx.array(small(9, 64)).unwrap().reshape([8, 8]).unwrap();
-    relu.apply(&x).unwrap().matmul(&twice.apply(&x).unwrap()).unwrap();
+    relu.apply(&x).unwrap().matmul(twice.apply(&x).unwrap()).unwrap();
     assert_eq!(ctx.counters().dispatches, 1);
 }
 

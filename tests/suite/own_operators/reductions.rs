@@ -1,6 +1,6 @@
 //! Reductions, on every domain.
 
-use treefold::{DType, Segments, s};
+use treefold::{DType, s};
 
 use super::*;
 use crate::support::{all_contexts, both_sides};
@@ -79,7 +79,7 @@ fn along_axes() {
 #[test]
 fn by_segments() {
     let values = words(2, 70_001, 5000);
-    let runs = [vec![0..3], vec![], vec![5..69_000], vec![69_990..70_001, 1..40, 30..31]];
+    let runs = [vec![0..1, 2..4], vec![], vec![5..69_000, 0..1], vec![69_990..70_001, 1..40, 30..31]];
     let segments = Segments::from_runs(runs.clone().map(|runs| runs.into_iter().map(|run| (run, 1.0)))).unwrap();
     let lines = runs.map(|runs| runs.into_iter().flat_map(|run| values[run].to_vec()).collect());
     for ctx in all_contexts() {
@@ -130,6 +130,10 @@ fn lift_sees_only_elements_that_count() {
         assert_eq!(x.flip(0).unwrap().reduce_with(&r).nodata(u32::MAX).wait(), total);
         let rows = before_the_end.reshape([143, 7]).unwrap().along([1]).reduce_with(&r);
         assert_eq!(read::<u32>(rows), Vec::from_iter(values[..1001].chunks(7).map(of)));
+        // Most slots of a tile are outside so small a box, and load its last quad.
+        let columns = x.slice(s![980..1001]).unwrap().reshape([7, 3]).unwrap().along([0]).reduce_with(&r);
+        let column = |first| of(&Vec::from_iter(values[first..1001].iter().copied().step_by(3)));
+        assert_eq!(read::<u32>(columns), [980, 981, 982].map(column));
     }
 }
 

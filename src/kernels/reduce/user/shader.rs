@@ -10,36 +10,33 @@ use crate::{DType, Result};
 
 const LANES: [&str; 4] = ["x", "y", "z", "w"];
 
-/// The skeletons see a state as plain words. The CPU has room for as many.
-const WORDS: [(&str, Field); 10] = {
-    const WORD: Field = Field::Unsigned;
-    let [a, b, c, d, e] = [("w0", WORD), ("w1", WORD), ("w2", WORD), ("w3", WORD), ("w4", WORD)];
-    [a, b, c, d, e, ("w5", WORD), ("w6", WORD), ("w7", WORD), ("w8", WORD), ("w9", WORD)]
-};
+/// A state of the CPU has room for as many.
+const MAX_WORDS: usize = 10;
+/// The skeletons see a state as plain words.
+const WORDS: [&str; MAX_WORDS] = ["w0", "w1", "w2", "w3", "w4", "w5", "w6", "w7", "w8", "w9"];
 
 pub(super) fn reduction(text: &UserText<'_>) -> Result<WgslReduction> {
     let [identity, lift, merge, finish] = ["identity", "lift", "merge", "finish"].map(|name| text.signature(name));
     let (identity, lift, merge, finish) = (identity?, lift?, merge?, finish?);
     let (state, scalars) = (&identity.result, "`f32`, `i32`, `u32` or `bool`");
     let (name, words) = (&state.name, state.scalars.len());
-    identity.check(
-        identity.parameters.is_empty() && (1..=WORDS.len()).contains(&words),
-        format_args!("take nothing and return a state of 1 to {} scalars of {scalars}", WORDS.len()),
-    )?;
-    let element = if let [element] = &lift.parameters[..] { element.as_scalar() } else { None };
-    lift.check(element.is_some() && lift.result == *state, format_args!("take one {scalars} and return `{name}`"))?;
     let are_states = |types: &[Type], count| types.len() == count && types.iter().all(|each| each == state);
-    merge.check(
-        are_states(&merge.parameters, 2) && merge.result == *state,
-        format_args!("be `fn({name}, {name}) -> {name}`"),
-    )?;
+    if !identity.parameters.is_empty() || !(1..=MAX_WORDS).contains(&words) {
+        let must = format_args!("take nothing and return a state of 1 to {MAX_WORDS} scalars of {scalars}");
+        return Err(identity.refusal(must));
+    }
+    let element = if let [element] = &lift.parameters[..] { element.as_scalar() } else { None };
+    let Some(element) = element.filter(|_| lift.result == *state) else {
+        return Err(lift.refusal(format_args!("take one {scalars} and return `{name}`")));
+    };
+    if !are_states(&merge.parameters, 2) || merge.result != *state {
+        return Err(merge.refusal(format_args!("be `fn({name}, {name}) -> {name}`")));
+    }
     let result = &finish.result;
     let is_vector = ["vec2<", "vec4<"].iter().any(|start| result.name.starts_with(start)) && !result.scalars.is_empty();
-    finish.check(
-        are_states(&finish.parameters, 1) && (is_vector || result.as_scalar().is_some()),
-        format_args!("take `{name}` and return {scalars}, or a `vec2` or `vec4` of them"),
-    )?;
-    let element = element.unwrap_or(DType::F32);
+    if !are_states(&finish.parameters, 1) || !(is_vector || result.as_scalar().is_some()) {
+        return Err(finish.refusal(format_args!("take `{name}` and return {scalars}, or a `vec2` or `vec4` of them")));
+    }
     Ok(WgslReduction {
         text: text_of(words, result.scalars.len(), lift.cost() + merge.cost()),
         code: Arc::new(text.code(glue(text, element, state, result))),
@@ -55,7 +52,8 @@ fn text_of(words: usize, outputs: usize, cost: u64) -> &'static Text {
     let (operations, mut made) = (cost.max(4).next_power_of_two(), lock(&MADE));
     let is_it = |text: &&&Text| (text.fields.len(), text.outputs, text.operations) == (words, outputs, operations);
     made.iter().find(is_it).copied().unwrap_or_else(|| {
-        let text = &*Box::leak(Box::new(Text { fields: &WORDS[..words], outputs, operations, ..Text::USUAL }));
+        let fields = Vec::from_iter(WORDS[..words].iter().map(|&word| (word, Field::Unsigned))).leak();
+        let text = &*Box::leak(Box::new(Text { fields, outputs, operations, ..Text::USUAL }));
         made.push(text);
         text
     })
@@ -71,7 +69,7 @@ fn glue(text: &UserText<'_>, element: DType, state: &Type, result: &Type) -> Str
     let mut glue = String::new();
     for lane in LANES {
         let (mut reads, mut writes) = (String::new(), String::new());
-        for ((path, dtype), (word, _)) in state.scalars.iter().zip(WORDS) {
+        for ((path, dtype), word) in state.scalars.iter().zip(WORDS) {
             reads += &format!(" own{path} = {};", from_word(*dtype, format!("state.{word}.{lane}")));
             writes += &format!(" (*state).{word}.{lane} = {};", to_word(*dtype, format!("own{path}")));
         }
