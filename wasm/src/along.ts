@@ -52,7 +52,10 @@ export class Along {
   /** A reduction in WGSL. The parts of a vector lie along a new first axis. */
   reduceWith<const O extends OutputOptions = object>(reduction: WgslReduction, options?: O): Placed<O> {
     const [own, { out }] = [WgslReduction.handleOf(reduction), check.options(options, { out: output })];
-    return placed(this.#array.wrap(interopReduceAlongWith(this.#array.handle, own, this.#forModule())), out) as Placed<O>;
+    return placed(
+      this.#array.wrap(interopReduceAlongWith(this.#array.handle, own, this.#forModule())),
+      out,
+    ) as Placed<O>;
   }
 
   static {

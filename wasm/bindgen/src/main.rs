@@ -1,5 +1,6 @@
 //! Usage: `treefold-bindgen MODULE.wasm FOLDER NAME [--small] [--part PART]...`
 
+mod copies;
 mod panics;
 mod reach;
 mod split;
@@ -33,6 +34,7 @@ fn main() -> Result<()> {
     }
     let is_small = flags.iter().any(|flag| flag == "--small");
     if is_small {
+        copies::share(output.wasm_mut())?;
         panics::shorten(output.wasm_mut())?;
         substitutes::apply(output.wasm_mut())?;
     }
