@@ -4,11 +4,12 @@ import { array, type NDArray } from "./array.js";
 import * as check from "./check.js";
 import { interopReduceAlongWith } from "./generated/core.js";
 import { type AlongReductions, TABLE } from "./generated/reductions.js";
-import { SIGNAL, type SignalOptions } from "./job.js";
+import { SIGNAL } from "./job.js";
 import { type FilterOptions, withNodata } from "./options.js";
 import type { Summary } from "./records.js";
-import { argumentsOf, type ExactOptions, install, type NaNOptions, placed } from "./reduction.js";
-import type { OutputOptions, Placed } from "./reduction.js";
+import { argumentsOf, delivered, type ExactOptions, install, type NaNOptions, placed } from "./reduction.js";
+import type { OutputOptions, Placed, Reduced } from "./reduction.js";
+import { statistics, statsChecks, type StatsOptions } from "./stats.js";
 import { output } from "./view-mut.js";
 import { WgslReduction } from "./wgsl.js";
 
@@ -43,10 +44,14 @@ export class Along {
     return { ...this.#options, mask: this.#options.mask?.handle.share() };
   }
 
-  /** The exact statistics for each result, in row-major order. Segments with weights have `segmentedStats` instead. */
-  async stats(options?: SignalOptions): Promise<Summary[]> {
-    const { signal } = check.options(options, SIGNAL);
-    return this.#array.session.wait(this.#array.handle.statsAlong(this.#forModule()), signal);
+  /**
+   * The exact statistics for each result, in row-major order. As an array, the figures of `NDArray.stats` lie along a
+   * new first axis. Segments with weights have `segmentedStats` instead.
+   */
+  stats<const O extends StatsOptions = object>(options?: O): Reduced<O, Summary[]> {
+    const source = this.#array;
+    const checked = () => ({ ...check.options(options, { ...statsChecks(), ...SIGNAL }), ...this.#forModule() });
+    return delivered(source, options, checked, (all) => statistics(source, all, () => source.handle.statsAlong(all)));
   }
 
   /** A reduction in WGSL. The parts of a vector lie along a new first axis. */

@@ -24,6 +24,7 @@ import { Resource } from "./resource.js";
 import type { Session } from "./runtime.js";
 import { type Segments, segments } from "./segments.js";
 import { SparseMatrix } from "./sparse.js";
+import { statistics, statsChecks, type StatsOptions } from "./stats.js";
 import { output, type Output, ViewMut } from "./view-mut.js";
 import { Views } from "./views.js";
 import { Reductions } from "./whole.js";
@@ -275,10 +276,13 @@ export class NDArray<T extends DType = DType> extends Resource {
     return new Along(this, { segments: segments(parts, "segments") }, options);
   }
 
-  /** Counts, extremes, sum, mean and variance in one pass, exactly. NaNs are skipped and counted. */
-  async stats(options?: FilterOptions & SignalOptions): Promise<Summary> {
-    const checked = filter(options, {});
-    return this.#wait(this.handle.stats(checked), checked);
+  /**
+   * Counts, extremes, sum, mean and variance in one pass, exactly. NaNs are skipped and counted. As an array, for which
+   * the context needs the option `interop`, they are `[count, nanCount, min, max, sum, mean, variance, std]`.
+   */
+  stats<const O extends FilterOptions & StatsOptions = object>(options?: O): Reduced<O, Summary> {
+    const checked = () => filter(options, statsChecks());
+    return delivered(this, options, checked, (all) => statistics(this, all, () => this.handle.stats(all)));
   }
 
   /** Exact weighted statistics for each segment of a one-dimensional array. */

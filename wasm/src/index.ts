@@ -23,6 +23,7 @@ export type { Reduced, ReduceOptions, TotalOptions } from "./reduction.js";
 export { scope } from "./resource.js";
 export type { Run, Segments } from "./segments.js";
 export { SparseMatrix, SparsePlan, type SpmmOptions, type SpmvOptions, type TransposeMode } from "./sparse.js";
+export type { StatsOptions } from "./stats.js";
 export { QuantileSearch, type QuantileTally, Stream, type StreamOptions } from "./stream.js";
 export { type Factor, type MatMulOperand, type Output, type ProductOutput, ViewMut } from "./view-mut.js";
 export type { Slice } from "./views.js";

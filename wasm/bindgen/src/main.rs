@@ -32,21 +32,22 @@ fn main() -> Result<()> {
     for id in Vec::from_iter(customs.iter().filter(|(_, section)| is_stale(section.name())).map(|(id, _)| id)) {
         customs.delete(id);
     }
+    let parts: Vec<&str> = flags.windows(2).filter(|pair| pair[0] == "--part").map(|pair| &*pair[1]).collect();
+    let is_core = !parts.is_empty();
     let is_small = flags.iter().any(|flag| flag == "--small");
     if is_small {
         copies::share(output.wasm_mut())?;
         panics::shorten(output.wasm_mut())?;
-        substitutes::apply(output.wasm_mut())?;
+        substitutes::apply(output.wasm_mut(), is_core)?;
     }
     output.emit(folder)?;
-    let parts: Vec<&str> = flags.windows(2).filter(|pair| pair[0] == "--part").map(|pair| &*pair[1]).collect();
-    if !parts.is_empty() {
+    if is_core {
         let (linked, whole) = (fs::read(module)?, format!("{folder}/{name}_bg.wasm"));
         let mut links = reach::Links::read(&linked)?;
         if is_small {
             panics::OUT_OF_BOUNDS.iter().try_for_each(|path| links.replace(path, None))?;
             links.ignore_slots_of(panics::UNKNOWN_FORMAT);
-            substitutes::SUBSTITUTES.iter().try_for_each(|(large, small)| links.replace(large, Some(small)))?;
+            substitutes::all(is_core).try_for_each(|(large, small, _)| links.replace(large, Some(small)))?;
         }
         let (core, modules) = split::split(&fs::read(&whole)?, &links, &parts)?;
         fs::write(whole, core)?;

@@ -132,6 +132,16 @@ pub fn histogram(array: &ArrayHandle, options: &Options, with_edges: bool) -> Re
     Ok(Array::of2(&handle(counts.into_dyn()), &handle(edges.into_dyn())))
 }
 
+/// Along the `axes` or by the `segments` of the options, if they name any.
+#[wasm_bindgen(js_name = interopStats)]
+pub fn stats(array: &ArrayHandle, options: &Options, dtype: &str, ddof: u32) -> Result<ArrayHandle> {
+    let (dtype, ddof) = (dtype.parse()?, ddof.into());
+    Ok(ArrayHandle(match options.get("axes").or_else(|| options.get("segments")) {
+        Some(_) => array.along(options)?.stats().to_array_as(dtype, ddof)?,
+        None => filtered!(array.0.stats(), options).to_array_as(dtype, ddof)?,
+    }))
+}
+
 #[wasm_bindgen(js_name = interopMakeOutput)]
 pub fn make_output(array: &mut ArrayHandle) -> Result<()> {
     Ok(array.0.make_output()?)

@@ -15,6 +15,7 @@ mod records;
 mod reduce;
 mod sparse;
 mod stream;
+mod substitutes;
 mod view;
 mod wgsl;
 

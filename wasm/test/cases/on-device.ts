@@ -1,11 +1,35 @@
 // Statistics that stay on the device.
 
 import { Context } from "treefold";
-import { type Cases, fails, holds, randomFloats, same } from "./support.js";
+import { type Cases, close, fails, generator, holds, randomFloats, same } from "./support.js";
 
 const withInterop = ({ device }: Context) => Context.create({ device, interop: true, poison: true });
 
 export const cases: Cases = {
+  async "statistics stay on the device, on every domain"(plain) {
+    using ctx = await withInterop(plain);
+    const next = generator(7);
+    const rows = [0, 1].map(() => Array.from({ length: 1024 }, () => 1 + Math.floor(next() * 99)));
+    const figures = (values: number[], nans: number, ddof = 0) => {
+      const [count, sum] = [values.length, values.reduce((total, value) => total + value)];
+      const squares = values.reduce((total, value) => total + value * value, 0);
+      const variance = (count * squares - sum * sum) / (count * (count - ddof));
+      return [count, nans, Math.min(...values), Math.max(...values), sum, sum / count, variance, Math.sqrt(variance)];
+    };
+    const x = ctx.array([...rows[0]!, NaN, ...rows[1]!, -9], { shape: [2, 1025] });
+    const [whole, out] = [x.stats({ nodata: -9, onDevice: true }), ctx.full([8, 2], NaN)];
+    same(x.along(1, { nodata: -9 }).stats({ out, ddof: 1 }), undefined);
+    const parts = x.reshape(-1).bySegments({ offsets: [0, 1025, 1025] });
+    const bySegments = parts.stats({ onDevice: true, dtype: "float32" });
+    same([ctx.counters().bytesDownloaded, whole.dtype, bySegments.shape], [0, "float64", [8, 2]]);
+    close(await whole.toTypedArray(), figures(rows.flat(), 1), 1e-15);
+    await holds(out.transpose(), [...figures(rows[0]!, 1, 1), ...figures(rows[1]!, 0, 1)].map(Math.fround));
+    await holds(bySegments.transpose(), [...figures(rows[0]!, 1).map(Math.fround), 0, 0, NaN, NaN, 0, NaN, NaN, NaN]);
+    await fails("argument", () => x.stats({ ddof: 1 }), /onDevice/);
+    await fails("type", () => x.stats({ onDevice: true, dtype: "int32" }), /float/);
+    await fails("unsupported", () => plain.zeros(1).stats({ onDevice: true }), /interop/);
+  },
+
   async "quantiles and the median stay on the device"(plain) {
     using ctx = await withInterop(plain);
     const values = randomFloats(10_001, 5);

@@ -43,6 +43,22 @@ export const cases: Cases = {
     }
   },
 
+  async "exact results and those by segments are recorded"() {
+    const { ctx } = await sharedPage();
+    const x = ctx.zeros(4);
+    using step = ctx.record(() => [
+      x.sum({ exact: true, onDevice: true }),
+      x.bySegments({ offsets: [0, 1, 4] }).max(),
+      x.stats({ onDevice: true }).slice(5),
+    ]);
+    for (const small of [1, 6]) {
+      x.viewMut().assign(ctx.array([2 ** 40, small, -(2 ** 40), 2]));
+      step.run();
+      const results = await Promise.all(step.output.map((each) => each.filled(NaN).toTypedArray()));
+      same(results, [[small + 2], [2 ** 40, Math.max(small, 2)], [(small + 2) / 4]]);
+    }
+  },
+
   async "a view or an expression from outside is an input of its own"() {
     const { ctx } = await sharedPage();
     const derived = [(a: NDArray) => a.mul(1), (a: NDArray) => a.slice(":"), (a: NDArray) => a.clone()];

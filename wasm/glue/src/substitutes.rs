@@ -1,0 +1,24 @@
+//! Small functions that a build for release calls in place of large ones of Rust's. See `bindgen/src/substitutes.rs`.
+
+use std::fmt::Formatter;
+use std::hint::black_box;
+
+use wasm_bindgen::prelude::*;
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(js_name = String)]
+    fn to_text(value: f64) -> String;
+}
+
+/// Writes a number in a message as JavaScript does, and gives whether that failed.
+#[unsafe(no_mangle)]
+extern "C" fn write_float(formatter: &mut Formatter, value: f64) -> bool {
+    formatter.write_str(&to_text(value)).is_err()
+}
+
+/// The compiler would turn a power of a constant 2 back into `exp2`.
+#[unsafe(no_mangle)]
+extern "C" fn power_of_two(exponent: f64) -> f64 {
+    black_box(2f64).powf(exponent)
+}
