@@ -47,7 +47,7 @@ export const cases: Cases = {
     await holds(out, [NaN, 3, NaN]);
     const half = ctx.array(Int16Array.of(1, 2)).median({ onDevice: true });
     same([median.dtype, median.shape, half.dtype, await half.toTypedArray()], ["float32", [], "float64", [1.5]]);
-    await fails("argument", () => x.quantiles([2], { onDevice: true }), /probability/);
+    await fails("argument", () => x.quantiles([1.25], { onDevice: true }), /probability.* 1\.25\b/);
     await fails("unsupported", () => plain.zeros(1).median({ onDevice: true }), /interop/);
   },
 
