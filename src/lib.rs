@@ -79,6 +79,9 @@ pub use kernels::gemm::{Gemm, MatMulInput, MatMulOperand, MatMulOutput};
 pub use kernels::histogram::{Bins, Histogram};
 #[cfg(feature = "histogram")]
 pub use kernels::quantile::{Mode, QuantileMethod, QuantileSearch, QuantileTally, Ranking};
+#[cfg(feature = "__split")]
+#[doc(hidden)]
+pub use kernels::reduce::exact::link::link_exact_arrays;
 #[cfg(feature = "reduce")]
 pub use kernels::reduce::{Along, Grouping, Reducing, ReductionOp, Segments, WgslReduction, WgslResult};
 #[cfg(feature = "sparse")]

@@ -11,6 +11,7 @@ import {
   diagnosticsSelftest,
   diagnosticsTune,
   interopFromTexture,
+  interopLink,
   interopOnBuffer,
   type Job,
 } from "./generated/core.js";
@@ -71,7 +72,10 @@ export class Context extends Resource {
   static async create(options?: ContextOptions): Promise<Context> {
     const checked = check.options(options, CONTEXT_OPTIONS);
     const hasInterop = checked.gpuDevice !== undefined || checked.interop === true;
-    if (hasInterop) await init().then(() => interop.load());
+    if (hasInterop) {
+      await init().then(() => interop.load());
+      interopLink();
+    }
     if (checked.gpuDevice) {
       const device = check.oneOf(["gpu"])(checked.device ?? "gpu", "device, with a gpuDevice,");
       return new Context(await adopt(checked.gpuDevice, { ...checked, device }), device, hasInterop);

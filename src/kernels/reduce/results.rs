@@ -5,7 +5,7 @@ use super::exact::{Figures, Terms};
 use super::lines::Arrangement;
 use super::operators::extreme;
 use super::{ExactForm, Lines, Operator, Options, Reduction, Segments, cpu, exact, gpu};
-use crate::array::{Layout, element_count};
+use crate::array::{Host, Layout, element_count};
 use crate::exec::{Call, Target, later};
 use crate::kernels::Sample;
 use crate::numeric::Statistic;
@@ -77,13 +77,16 @@ fn values(reduction: Reduction, domain: &Domain, options: Options) -> Result<Dyn
             let value = reduction.of_nothing.or(has_rows.then_some(0.into())).ok_or(Error::Empty)?;
             context.constant(operator.result, &[count * outputs], value)?.copy()?
         }
-        (_, Some(form)) if is_weighted || operator.result.is_float() => {
-            let dtype = if operator.result.is_float() { operator.result } else { DType::F64 };
+        (_, Some(form)) => {
+            let dtype = if is_weighted && !operator.result.is_float() { DType::F64 } else { operator.result };
             let (statistics, ddof) = (form.statistic.alone(), options.parameter as u64);
             let figures = Figures { statistics, ddof, skip_nan: options.skip_nan, dtype };
-            exact::to_array(&form.arrays, form.terms, domain, count, figures)?
+            // A total of integers gets here only if it may not fit, an error that only the host can report.
+            match exact::link::linked().filter(|_| dtype.is_float()) {
+                Some(to_array) => to_array(&form.arrays, form.terms, domain, count, figures)?,
+                None => from_host(form, domain.clone(), count, options, dtype)?,
+            }
         }
-        (_, Some(form)) => checked_integers(form, domain.clone(), count, options, operator.result)?,
         (Domain::Segments(segments), None) => {
             let results = by_segments(input, operator, segments)?;
             // The identity of an operator that picks among elements is no result.
@@ -140,18 +143,19 @@ pub(crate) fn along_lines(lines: Lines, operator: Operator) -> Result<DynArray> 
         })
 }
 
-/// Exact totals of integers that may not fit 64 bits. That is an error, which only the host can report.
-fn checked_integers(form: ExactForm, domain: Domain, len: usize, options: Options, result: DType) -> Result<DynArray> {
+/// Exact results that the host finishes when they are first needed.
+fn from_host(form: ExactForm, domain: Domain, len: usize, options: Options, result: DType) -> Result<DynArray> {
     let arrays = Vec::from_iter(form.arrays.iter().map(DynArray::snapshot));
     let (input, form) = (&arrays[0].clone(), ExactForm { arrays, ..form });
     let bytes = input.context().clone().or_on_cpu(move || {
         let (form, domain) = (form.clone(), domain.clone());
         Box::pin(async move {
-            let mut bytes = Vec::new();
-            let push = &mut |sums| {
-                form.value(&sums, options, result).map(|total| bytes.extend(cpu::word_of(total).to_ne_bytes()))
-            };
-            exact::of_domain(&form.arrays, form.terms, &domain, push).await.map(|()| bytes)
+            let (mut words, mut stored) = (Vec::new(), Host::zeroed_vec::<u64>(len)?);
+            let push = &mut |sums| form.value(&sums, options, result).map(|value| words.push(cpu::word_of(value)));
+            exact::of_domain(&form.arrays, form.terms, &domain, push).await?;
+            let bytes = &mut bytemuck::cast_slice_mut(&mut stored)[..len * result.size()];
+            cpu::store(result, &words, bytes);
+            Ok(bytes.to_vec())
         })
     });
     later(input.context(), &[input], result, &[len], Box::pin(bytes))

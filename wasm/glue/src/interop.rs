@@ -23,6 +23,12 @@ extern "C" {
     fn answer_once(target: &JsValue, method: &str, value: &JsValue);
 }
 
+/// From now on exact results stay on the device.
+#[wasm_bindgen(js_name = interopLink)]
+pub fn link() {
+    treefold::link_exact_arrays();
+}
+
 /// The caller has put the page's device behind `navigator.gpu`, which wgpu reads at once.
 #[wasm_bindgen(js_name = interopOpen)]
 pub fn open(options: &Options) -> Result<Job> {

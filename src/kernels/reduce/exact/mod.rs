@@ -4,6 +4,7 @@ mod blocks;
 mod cpu;
 mod finish;
 mod gpu;
+pub(crate) mod link;
 mod to_array;
 mod totals;
 
