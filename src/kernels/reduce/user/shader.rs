@@ -59,43 +59,43 @@ fn text_of(words: usize, outputs: usize, cost: u64) -> &'static Text {
     })
 }
 
-fn each_lane(line: impl Fn(&str) -> String) -> String {
-    LANES.map(|lane| format!("    {}\n", line(lane))).concat()
+/// What each lane gives, as a list of arguments.
+fn of_lanes(expression: impl Fn(&str) -> String) -> String {
+    LANES.map(expression).join(", ")
 }
 
 fn glue(text: &UserText<'_>, element: DType, state: &Type, result: &Type) -> String {
-    let [identity, lift, merge, finish, users] =
+    let [identity, lift, merge, finish, own] =
         ["identity", "lift", "merge", "finish", &state.name].map(|name| text.in_kernel(name));
     let mut glue = String::new();
-    for lane in LANES {
-        let (mut reads, mut writes) = (String::new(), String::new());
-        for ((path, dtype), word) in state.scalars.iter().zip(WORDS) {
-            reads += &format!(" own{path} = {};", from_word(*dtype, format!("state.{word}.{lane}")));
-            writes += &format!(" (*state).{word}.{lane} = {};", to_word(*dtype, format!("own{path}")));
-        }
-        glue += &format!("fn slot_{lane}(state: State) -> {users} {{ var own: {users};{reads} return own; }}\n");
-        glue += &format!("fn set_slot_{lane}(state: ptr<function, State>, own: {users}) {{{writes} }}\n");
-    }
-    let mut function = |signature: &str, start: &str, lines: String| {
-        glue += &format!("fn {signature} {{\n    var all = {start};\n{lines}    return all;\n}}\n");
+    let mut function = |signature: &str, body: &str, value: &str| {
+        glue += &format!("fn {signature} {{\n{body}    return {value};\n}}\n");
     };
-    function("identity() -> State", "State()", each_lane(|lane| format!("set_slot_{lane}(&all, {identity}());")));
-    // What is no element never reaches the user, whose loops it might not let end.
-    let lifted = |lane: &str| format!("{lift}({})", from_word(element, format!("value.{lane}")));
-    function(
-        "lift_where(value: vec4<u32>, row: vec4<u32>, live: vec4<bool>) -> State",
-        "identity()",
-        each_lane(|lane| format!("if live.{lane} {{ set_slot_{lane}(&all, {}); }}", lifted(lane))),
-    );
-    function(
-        "merge(a: State, b: State) -> State",
-        "State()",
-        each_lane(|lane| format!("set_slot_{lane}(&all, {merge}(slot_{lane}(a), slot_{lane}(b)));")),
-    );
-    for ((path, dtype), suffix) in result.scalars.iter().zip(["", "_2", "_3", "_4"]) {
-        let word = |lane: &str| to_word(*dtype, format!("{finish}(slot_{lane}(state)){path}"));
-        let lines = each_lane(|lane| format!("all.{lane} = {};", word(lane)));
-        function(&format!("finish{suffix}(state: State) -> vec4<u32>"), "vec4(0u)", lines);
+    let mut lifts = String::new();
+    for lane in LANES {
+        let mut body = format!("    var own: {own};\n");
+        for ((path, dtype), word) in state.scalars.iter().zip(WORDS) {
+            body += &format!("    own{path} = {};\n", from_word(*dtype, format!("state.{word}.{lane}")));
+        }
+        function(&format!("slot_{lane}(state: State) -> {own}"), &body, "own");
+        // What is no element never reaches the user, whose loops it might not let end.
+        let value = from_word(element, format!("value.{lane}"));
+        lifts += &format!("    var {lane} = {identity}();\n    if live.{lane} {{ {lane} = {lift}({value}); }}\n");
+    }
+    let quad = |(path, dtype): &(String, DType), of_lane: &dyn Fn(&str) -> String| {
+        format!("vec4({})", of_lanes(|lane| to_word(*dtype, of_lane(lane) + path)))
+    };
+    let words = Vec::from_iter(state.scalars.iter().map(|scalar| quad(scalar, &|lane| lane.into()))).join(", ");
+    let slots = of_lanes(|lane| format!("{lane}: {own}"));
+    function(&format!("of_slots({slots}) -> State"), "", &format!("State({words})"));
+
+    function("identity() -> State", &format!("    let own = {identity}();\n"), "of_slots(own, own, own, own)");
+    function("lift_where(value: vec4<u32>, row: vec4<u32>, live: vec4<bool>) -> State", &lifts, "of_slots(x, y, z, w)");
+    let merged = of_lanes(|lane| format!("{merge}(slot_{lane}(a), slot_{lane}(b))"));
+    function("merge(a: State, b: State) -> State", "", &format!("of_slots({merged})"));
+    for (scalar, suffix) in result.scalars.iter().zip(["", "_2", "_3", "_4"]) {
+        let finished = quad(scalar, &|lane| format!("{finish}(slot_{lane}(state))"));
+        function(&format!("finish{suffix}(state: State) -> vec4<u32>"), "", &finished);
     }
     glue
 }
