@@ -13,8 +13,10 @@ fn load_rule() {
     }
 }
 
-fn cells_of(keys: Quad64) -> vec4<u32> {
+fn cells_of(given: Quad64) -> vec4<u32> {
     let first = spread(parameters.ranges[0].xy);
+    // Else a nodata value below the edges would always take the search.
+    let keys = pick(given, first, precedes(given, first));
     var distance = vec4<f32>(keys.lo - first.lo);
     if FLOAT {
         distance = approximate(keys) - approximate(first);

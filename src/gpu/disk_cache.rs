@@ -24,11 +24,11 @@ fn payload(file: &[u8]) -> Option<&[u8]> {
 impl DiskCache {
     #[allow(unsafe_code)]
     pub(super) fn open(device: &wgpu::Device, folder: &Path) -> Option<DiskCache> {
-        let path = folder.join(wgpu::util::pipeline_cache_key(&device.adapter_info())?);
         if !device.features().contains(wgpu::Features::PIPELINE_CACHE) {
             tracing::warn!("pipelines are not kept on disk, since the device lacks the feature PIPELINE_CACHE");
             return None;
         }
+        let path = folder.join(wgpu::util::pipeline_cache_key(&device.adapter_info())?);
         let file = std::fs::read(&path).ok();
         let data = file.as_deref().and_then(payload);
         if file.is_some() && data.is_none() {

@@ -83,6 +83,7 @@ fn ranks_are_the_hosts_at_every_tie_and_beside_it() {
             let expected = on_host.quantiles(&probabilities).method(method).wait().unwrap();
             let found = read(x.quantiles(&probabilities).method(method).to_array());
             assert_rounded::<u32>(&found, &expected, (method, count));
+            assert_eq!(x.quantiles(&probabilities).method(method).wait().unwrap(), expected, "{method:?} of {count}");
         }
     }
 }
@@ -207,57 +208,5 @@ fn the_host_reads_back_once_and_an_array_never() -> Result<()> {
     // The buckets of the last pass, and no table.
     assert_eq!(ctx.counters().bytes_downloaded, 76);
     assert_eq!(on_device.to_vec().wait()?, [x.median().wait()?]);
-    Ok(())
-}
-
-#[test]
-#[ignore]
-#[allow(unsafe_code)]
-fn zz_timing() -> Result<()> {
-    let ctx = Context::new(Device::Gpu).wait()?;
-    let pc: Vec<f64> = (1..100).map(|p| f64::from(p) / 100.0).collect();
-    let three = [0.02, 0.5, 0.98];
-    for len in [40_000, 1 << 20, 1 << 24] {
-        let v = spread::<f32>(&mut rng(1), len, -1.0, 1.0);
-        let r: DynArray = ctx.array(&v)?.into();
-        let n = (&r * 20.0 + 1000.0).eval()?;
-        let c = (&r * 0.0 + 0.3).eval()?;
-        let d = r.cast_to(DType::F64)?.eval()?;
-        for (name, x, q) in [
-            ("3", &r, &three[..]),
-            ("med", &r, &[0.5]),
-            ("narrow", &n, &three),
-            ("const", &c, &three),
-            ("f64", &d, &three),
-        ] {
-            let mut best = [1e9f64; 2];
-            let cpu_time = || {
-                std::fs::read_dir("/proc/self/task")
-                    .unwrap()
-                    .map(|t| {
-                        std::fs::read_to_string(t.unwrap().path().join("schedstat"))
-                            .unwrap()
-                            .split(' ')
-                            .next()
-                            .unwrap()
-                            .parse::<f64>()
-                            .unwrap()
-                    })
-                    .sum::<f64>()
-                    / 1e6
-            };
-            for round in 0..6 {
-                unsafe {
-                    if round % 2 == 0 { std::env::set_var("ZZ_OLD", "1") } else { std::env::remove_var("ZZ_OLD") }
-                }
-                let t = cpu_time();
-                for _ in 0..if len < 100_000 { 5 } else { 1 } {
-                    x.quantiles(q).wait()?;
-                }
-                best[round % 2] = best[round % 2].min(cpu_time() - t);
-            }
-            println!("{len} {name}: old {:.1} new {:.1}", best[0], best[1]);
-        }
-    }
     Ok(())
 }

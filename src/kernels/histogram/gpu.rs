@@ -1,7 +1,7 @@
 //! Counting on the GPU for the host. The table stays there from one source to the next.
 
 use super::part::{HEADER, Part, max_room, max_words};
-use super::pass::{Pass, key_words};
+use super::pass::{Pass, key_of, key_words};
 use super::rule::{Rule, Tally};
 use crate::Result;
 use crate::cpu::split;
@@ -76,7 +76,6 @@ impl Table {
             for copy in counts.chunks(cells.len()) {
                 tally.counts[cells.clone()].iter_mut().zip(copy).for_each(|(count, &more)| *count += u64::from(more));
             }
-            let key_of = |words: &[u32]| words.iter().rev().fold(0, |key, &word| key << 32 | u64::from(word));
             tally.keys.extend(keys.chunks(key_words(self.lane)).take(counts[0] as usize).map(key_of));
         }
         Ok(())

@@ -109,6 +109,11 @@ pub(crate) fn key_words(lane: Lane) -> usize {
     if lane.is_wide() { 2 } else { 1 }
 }
 
+/// The key that has these words, the low one first.
+pub(crate) fn key_of(words: &[u32]) -> u64 {
+    words.iter().rev().fold(0, |key, &word| key << 32 | u64::from(word))
+}
+
 /// The keys in the shader's `bounds`.
 fn bounds_of(rule: &Rule) -> Cow<'_, [u64]> {
     match rule {

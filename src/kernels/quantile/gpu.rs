@@ -4,7 +4,7 @@ use super::QuantileMethod;
 use super::radix::{DIGIT_BITS, MIN_DIGIT_BITS, bits_in, idle_bits, keys_of};
 use crate::gpu::{Buffer, Gpu};
 use crate::kernels::histogram::part::{Part, max_room, max_words};
-use crate::kernels::histogram::pass::{FEW_RANGES, Finder, Parameters, Pass, ends, key_words};
+use crate::kernels::histogram::pass::{FEW_RANGES, Finder, Parameters, Pass, ends, key_of, key_words};
 use crate::kernels::histogram::stage::{STAGE_SIZE, Stage, Text, text};
 use crate::kernels::histogram::{Digits, NO_KEYS, Passes, Rule, operations_to_search};
 use crate::numeric::{KeyRange, Lane};
@@ -180,10 +180,7 @@ impl Selection {
         if words[SIZE * buckets..SUMMARY * buckets].contains(&0) {
             return Err(Error::Argument("every pass must see the same data, but these found different values".into()));
         }
-        let key = |bucket: usize| {
-            let key_words = &words[bucket * key_words(self.lane)..][..key_words(self.lane)];
-            key_words.iter().rev().fold(0, |key, &word| key << 32 | u64::from(word))
-        };
+        let key = |bucket: usize| key_of(&words[bucket * key_words(self.lane)..][..key_words(self.lane)]);
         Ok((
             count.into(),
             self.places.iter().map(|&place| [0, buckets / 2].map(|side| key(side + place as usize))).collect(),

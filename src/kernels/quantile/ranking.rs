@@ -61,8 +61,7 @@ async fn to_host(sample: Sample, wanted: Wanted) -> Result<Vec<f64>> {
     let search = QuantileSearch::new(dtype, probabilities, *method)?;
     let (mut passes, mut rule) = (Passes::over(&sample)?, radix::first_rule(dtype, Some(len)));
     // Narrower types take one pass anyway.
-    if passes.place("quantiles", &rule).await? == Side::Gpu && dtype.size() > 2 && std::env::var_os("ZZ_OLD").is_none()
-    {
+    if passes.place("quantiles", &rule).await? == Side::Gpu && dtype.size() > 2 {
         let gpu = sample.array.context().gpu()?;
         if len <= SORTED_BY_THE_HOST {
             rule = Rule::Collect { ranges: vec![radix::keys_of(dtype)], room: len };

@@ -80,6 +80,8 @@ fn in_type_for(destination: &Destination, array: &DynArray) -> Result<DynArray> 
     let mut array = array.clone();
     if is_integer && !to.is_float() {
         let ((least, greatest), (low, high)) = (from.integer_range(), to.integer_range());
+        // The least level means -1 as the next does, and a shader cannot store it.
+        let low = if key.format.encoding == Encoding::Snorm { -high } else { low };
         if least < low {
             array = array.maximum(low as i64)?;
         }
