@@ -33,10 +33,10 @@ struct Lighting { daylight: f32, lamp: f32, lamp_at: vec2f }
 /// The exposure that makes the median a middle grey, or a lower one if more than 2% of the texels would then be white.
 fn record_exposure(ctx: &Context, radiance: &wgpu::Texture) -> Result<Recording<wgpu::Buffer>> {
     let frame = ctx.array_from_texture(radiance)?.typed::<f32>()?;
-    let channel = |index: usize| frame.slice_axis(2, index);
-    let luminance = channel(0)? * 0.2126 + channel(1)? * 0.7152 + channel(2)? * 0.0722;
     let targets = ctx.array(&[0.18f32, 1.0])?;
     ctx.record(|| {
+        let channel = |index: usize| frame.slice_axis(2, index);
+        let luminance = channel(0)? * 0.2126 + channel(1)? * 0.7152 + channel(2)? * 0.0722;
         let percentiles = luminance.quantiles(&[0.5, 0.98]).to_array()?;
         let exposure = (&targets / percentiles.maximum(1e-4)?).min().to_array()?;
         exposure.to_wgpu_with(BufferUsages::UNIFORM)

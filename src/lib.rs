@@ -91,7 +91,7 @@ pub use kernels::vectors::{MatrixNorm, Normalize};
 pub use numeric::{DType, Element, Float, Scalar};
 #[cfg(feature = "reduce")]
 pub use numeric::{Summary, WeightedSummary};
-pub use recording::Recording;
+pub use recording::{Output, Recording};
 #[cfg(feature = "selftest")]
 pub use selftest::{SelfTestCheck, SelfTestReport};
 #[cfg(feature = "reduce")]

@@ -45,9 +45,7 @@ impl Array {
 
     /// A recording that uses the array follows this very handle, so that its runs do what the function's calls would.
     pub fn value(&self, py: Python<'_>) -> Result<DynArray> {
-        let mut array = self.0.get()?.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner);
-        array.make_input()?;
-        Ok(array.clone())
+        self.peek(py, DynArray::clone)
     }
 
     /// The array that a call gives. An interrupt drops it, which ends its work.
@@ -74,7 +72,6 @@ impl Array {
         wait(py, async {
             let rest = {
                 let mut array = lock(cell);
-                array.make_input()?;
                 call(&mut array)?;
                 // The future shares the storage. Were the lock gone, the next writer would have to copy that.
                 let mut work = Box::pin(array.ready());
@@ -103,7 +100,6 @@ impl Array {
                 // All threads lock a pair in one order.
                 let earlier = (std::ptr::from_ref(y) < std::ptr::from_ref(x)).then(|| lock(y));
                 let (mut x, mut y) = (lock(x), earlier.unwrap_or_else(|| lock(y)));
-                x.make_input().and(y.make_input())?;
                 call(&mut x, &mut y)?;
                 (x.ready(), y.ready())
             };

@@ -53,6 +53,11 @@ impl Layout {
         self.len() == 0 || axes.try_fold(1, follows).is_some()
     }
 
+    /// Whether an element stands at several positions, as it does when it is broadcast.
+    pub(crate) fn repeats(&self) -> bool {
+        self.axes().any(|(extent, stride)| extent > 1 && stride == 0)
+    }
+
     /// From the lowest position of an element to just past the highest.
     pub(crate) fn span(&self) -> Range<usize> {
         if self.shape.contains(&0) {

@@ -22,7 +22,7 @@ mod view;
 mod view_mut;
 
 use std::fmt;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, OnceLock};
 
 pub use create::IntoArray;
 #[cfg(feature = "reduce")]
@@ -34,6 +34,7 @@ pub use new_shape::NewShape;
 pub use op::{BinaryOp, UnaryOp};
 pub(crate) use operand::Value;
 pub use operand::{ExactOperandOf, Operand, OperandOf};
+pub(crate) use ownership::ADMIT_INPUT;
 pub(crate) use pending::{Computation, Failure};
 pub(crate) use program::{Input, MAX_OPERANDS, Node, Op, Program};
 pub use slice::Slice;
@@ -43,7 +44,7 @@ pub(crate) use validity::{NodataTest, Validity};
 pub(crate) use view::{broadcast_shapes, resolve_axis};
 pub use view_mut::{DynViewMut, ViewMut};
 
-use self::ownership::Lineage;
+use self::ownership::{Kin, Lineage};
 use crate::gpu::Epoch;
 use crate::{Context, DType, Error, Result};
 
@@ -74,10 +75,9 @@ struct Inner {
     shape: Vec<usize>,
     /// An operator cannot return an error, so its result carries it.
     program: Result<Program>,
-    /// The same elements in storage, once they had to be evaluated to keep another expression small.
+    /// The same elements in storage, once they had to be evaluated for a recording or to keep another expression small.
     evaluated: OnceLock<Program>,
-    /// The stored array that this one is a view of.
-    viewed: Weak<Inner>,
+    kin: Kin,
     epoch: Epoch,
 }
 
@@ -85,7 +85,7 @@ impl DynArray {
     /// `shape` has passed [`element_count`].
     pub(crate) fn new(context: &Context, dtype: DType, shape: Vec<usize>, program: Result<Program>) -> DynArray {
         let (context, evaluated, epoch) = (context.clone(), OnceLock::new(), Epoch::now());
-        let inner = Inner { context, dtype, shape, program, evaluated, viewed: Weak::new(), epoch };
+        let inner = Inner { context, dtype, shape, program, evaluated, kin: Kin::default(), epoch };
         DynArray { inner: Arc::new(inner), validity: None, lineage: Lineage::new(false) }
     }
 
@@ -96,15 +96,6 @@ impl DynArray {
 
     pub(crate) fn on_storage(context: &Context, dtype: DType, layout: Layout, storage: Arc<Storage>) -> DynArray {
         DynArray::new(context, dtype, layout.shape.clone(), Ok(Program::load(Input { storage, layout, dtype })))
-    }
-
-    /// Notes that this new array loads the storage of `original`, if that is stored.
-    pub(crate) fn viewing(mut self, original: &DynArray) -> DynArray {
-        if let Some(inner) = Arc::get_mut(&mut self.inner).filter(|_| original.stored().is_ok()) {
-            let earlier = &original.inner.viewed;
-            inner.viewed = if earlier.strong_count() > 0 { earlier.clone() } else { Arc::downgrade(&original.inner) };
-        }
-        self
     }
 
     /// The context that the array belongs to.
@@ -165,6 +156,7 @@ impl DynArray {
     }
 
     fn values_program(&self) -> Result<&Program> {
+        self.note_use();
         self.inner.evaluated.get().map_or_else(|| self.inner.program.as_ref().map_err(Error::clone), Ok)
     }
 
@@ -189,9 +181,7 @@ impl DynArray {
     /// The storage, if nothing else shares it and it holds exactly these elements from its start, in row-major order.
     pub(crate) fn exclusive_storage(&mut self) -> Option<&mut Storage> {
         let inner = Arc::get_mut(&mut self.inner)?;
-        if let Some(evaluated) = inner.evaluated.take() {
-            inner.program = Ok(evaluated);
-        }
+        inner.forget_origin();
         let program = inner.program.as_mut().ok()?;
         program.as_load().filter(|input| input.layout.is_row_major() && input.layout.offset == 0)?;
         Arc::get_mut(&mut program.inputs[0].storage)

@@ -1,21 +1,50 @@
-//! Which of the arrays on one storage is the original, and so stays on a buffer that others hold too.
+//! Which of the arrays on one storage stays on a buffer that the caller or a recording holds too.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock, Weak};
 
-use super::{DynArray, Input};
+use super::{DynArray, Inner, Input};
 use crate::gpu::Epoch;
+
+/// What happens to an array from outside a recording when that reads it. It takes a kernel, so a recording sets it.
+pub(crate) static ADMIT_INPUT: OnceLock<fn(&DynArray)> = OnceLock::new();
+
+/// Counts the holders of its tokens.
+#[derive(Default)]
+struct Group(OnceLock<Arc<()>>);
+
+impl Group {
+    fn join(&self) -> Arc<()> {
+        self.0.get_or_init(Arc::default).clone()
+    }
+
+    fn members(&self) -> usize {
+        self.0.get().map_or(0, |token| Arc::strong_count(token) - 1)
+    }
+}
 
 /// How a handle came to be.
 pub(super) struct Lineage {
     is_clone: AtomicBool,
     epoch: Epoch,
+    /// Its token of [`Kin::recorded`].
+    recorded: OnceLock<Arc<()>>,
 }
 
 impl Lineage {
     pub(super) fn new(is_clone: bool) -> Lineage {
-        Lineage { is_clone: is_clone.into(), epoch: Epoch::now() }
+        Lineage { is_clone: is_clone.into(), epoch: Epoch::now(), recorded: OnceLock::new() }
     }
+}
+
+/// How an array and its clones stand to the others on their storage.
+#[derive(Default)]
+pub(super) struct Kin {
+    /// The stored array that this one is a view of, and a token of its `views`.
+    viewed: Option<(Weak<Inner>, Arc<()>)>,
+    views: Group,
+    /// The clones that a recording has read.
+    recorded: Group,
 }
 
 impl Clone for DynArray {
@@ -30,15 +59,57 @@ impl DynArray {
         if Arc::strong_count(&self.inner) == 1 {
             self.lineage.is_clone.store(false, Ordering::Relaxed);
         }
+        self.note_use();
         DynArray { inner: self.inner.clone(), validity, lineage: Lineage::new(true) }
     }
 
-    /// What a stored array loads, unless it is a clone or a view of an array that is still alive, or has an element twice.
+    /// Notes that this new array loads the storage of `original`, if that is stored.
+    pub(crate) fn viewing(mut self, original: &DynArray) -> DynArray {
+        if let Some(inner) = Arc::get_mut(&mut self.inner).filter(|_| original.stored().is_ok()) {
+            let earlier = original.inner.kin.viewed.as_ref().filter(|_| original.is_view());
+            let own = || (Arc::downgrade(&original.inner), original.inner.kin.views.join());
+            inner.kin.viewed = Some(earlier.cloned().unwrap_or_else(own));
+        }
+        self
+    }
+
+    /// Whether it is a view of an array that is alive, or whose other views are. The last one inherits the storage.
+    pub(crate) fn is_view(&self) -> bool {
+        let viewed = self.inner.kin.viewed.as_ref().filter(|_| self.inner.evaluated.get().is_none());
+        viewed.is_some_and(|(_, token)| Arc::strong_count(token) > 1)
+    }
+
+    /// Called whenever it is cloned or its program is read.
+    pub(super) fn note_use(&self) {
+        if self.is_before_recording() {
+            self.mark_recorded();
+            ADMIT_INPUT.get().inspect(|admit| admit(self));
+        }
+    }
+
+    /// Makes this handle, of all its clones, the one whose writes reach recordings.
+    pub(crate) fn mark_recorded(&self) {
+        self.lineage.recorded.get_or_init(|| self.inner.kin.recorded.join());
+    }
+
+    /// What a stored array loads, unless it is a mere clone or view of another, or has an element twice.
     pub(crate) fn own_input(&self) -> Option<&Input> {
-        let is_clone = self.lineage.is_clone.load(Ordering::Relaxed) && Arc::strong_count(&self.inner) > 1;
-        let input = self.inner.program.as_ref().ok()?.as_load()?;
-        let repeats = input.layout.axes().any(|(extent, stride)| extent > 1 && stride == 0);
-        (!is_clone && self.inner.viewed.strong_count() == 0 && !repeats).then_some(input)
+        let input = self.values_program().ok()?.as_load()?;
+        let is_clone = match self.inner.kin.recorded.members() > 0 && !input.storage.is_volatile() {
+            true => self.lineage.recorded.get().is_none(),
+            false => self.lineage.is_clone.load(Ordering::Relaxed) && Arc::strong_count(&self.inner) > 1,
+        };
+        (!is_clone && !self.is_view() && !input.layout.repeats()).then_some(input)
+    }
+
+    /// Whether another array has as good a right to its buffer: a clone that recordings read too, or, where the
+    /// elements can change under it, another view of an array that is gone.
+    pub(crate) fn has_rival(&self) -> bool {
+        let Kin { viewed, recorded, .. } = &self.inner.kin;
+        match self.is_volatile() {
+            true => self.is_view() && viewed.as_ref().is_some_and(|(original, _)| original.strong_count() == 0),
+            false => self.lineage.recorded.get().is_some() && recorded.members() > 1,
+        }
     }
 
     /// Whether it is stored, and no other array reads its storage.
@@ -59,5 +130,14 @@ impl DynArray {
     /// Whether any storage that its values read is [volatile](super::Storage::is_volatile).
     pub(crate) fn is_volatile(&self) -> bool {
         self.values_program().is_ok_and(|program| program.inputs.iter().any(|input| input.storage.is_volatile()))
+    }
+}
+
+impl Inner {
+    /// Lets go of what an evaluated array was computed from.
+    pub(super) fn forget_origin(&mut self) {
+        if let Some(evaluated) = self.evaluated.take() {
+            (self.program, self.kin.viewed) = (Ok(evaluated), None);
+        }
     }
 }

@@ -96,6 +96,11 @@ impl Storage {
         self.texture.is_some() || self.resident().is_some_and(Buffer::is_volatile)
     }
 
+    /// Whether a write goes to its memory even while others share it, so that nothing may read that after a wait.
+    pub(crate) fn is_anchored(&self) -> bool {
+        self.texture.is_some() || self.resident().is_some_and(Buffer::is_anchored)
+    }
+
     /// The buffer, if it has one.
     pub(crate) fn resident(&self) -> Option<&Buffer> {
         self.buffer.get()

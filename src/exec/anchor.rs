@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 
 use super::call::Job;
 use super::{Call, write};
-use crate::array::Storage;
+use crate::array::{Input, Layout, Storage};
 use crate::gpu::Buffer;
 use crate::{Context, DType, DynArray, Error, Result};
 
@@ -18,10 +18,18 @@ thread_local! {
     static REFUSAL: RefCell<Option<Error>> = const { RefCell::new(None) };
 }
 
-fn shared_with_recording() -> Error {
+pub(super) fn shared_with_recording() -> Error {
     Error::Argument(
-        "an array that a recording writes needs memory of its own, and this one shares it with a clone, view or \
-         expression from outside the recording, or is one; take a `copy()` in place of those"
+        "an array that a recording writes needs memory of its own, and this one is broadcast, or the recording also \
+         uses a clone, view or expression of it from outside; make that inside the closure, or give it a `copy()`"
+            .into(),
+    )
+}
+
+fn has_rival() -> Error {
+    Error::Argument(
+        "this array and another are clones that recordings read, or views of a shared buffer whose array is gone, so a \
+         write cannot keep them apart; record a `copy()` in place of the clone, or keep the array and write its `view_mut()`"
             .into(),
     )
 }
@@ -29,12 +37,24 @@ fn shared_with_recording() -> Error {
 impl DynArray {
     /// Whether a write must go to the buffer that the array is on.
     pub(crate) fn is_anchored(&self) -> Result<bool> {
-        let input = self.own_input().filter(|input| input.storage.resident().is_some_and(Buffer::is_anchored));
+        let on_anchor = |input: &&Input| input.storage.resident().is_some_and(Buffer::is_anchored);
+        if self.has_rival() && self.unmasked().stored().is_ok_and(|input| on_anchor(&input)) {
+            return Err(has_rival());
+        }
+        let input = self.own_input().filter(on_anchor);
         // Else every run would start from the same elements, and earlier commands would not see the write.
         match input.is_none() && self.is_before_recording() && self.context().is_recording() {
             true => Err(shared_with_recording()),
             false => Ok(input.is_some()),
         }
+    }
+
+    /// Whether its values read storage that a write within this thread's recording has moved.
+    pub(super) fn has_moved(&self) -> bool {
+        let is_moved = |input: &Input| {
+            MOVED.with_borrow(|moved| moved.iter().any(|(storage, _)| storage.as_ptr() == Arc::as_ptr(&input.storage)))
+        };
+        self.unmasked().program().is_ok_and(|program| program.inputs.iter().any(is_moved))
     }
 
     /// Makes an anchored array the only one on its storage.
@@ -45,12 +65,18 @@ impl DynArray {
         let (context, input) = (self.context().clone(), self.stored()?.clone());
         let buffer = input.storage.buffer(context.gpu()?)?.clone();
         input.storage.move_to(copy_of(&context, &buffer, input.storage.bytes())?);
+        context.gpu()?.wait_for_issuers();
         if context.is_recording() {
             MOVED.with_borrow_mut(|moved| moved.push((Arc::downgrade(&input.storage), buffer.clone())));
         }
         let storage = Arc::new(Storage::on_gpu(buffer, input.storage.bytes()));
-        *self = DynArray::on_storage(&context, self.dtype(), input.layout, storage);
+        self.stay_on(input.layout, storage);
         Ok(())
+    }
+
+    fn stay_on(&mut self, layout: Layout, storage: Arc<Storage>) {
+        *self = DynArray::on_storage(self.context(), self.dtype(), layout, storage);
+        self.mark_recorded();
     }
 }
 
@@ -66,17 +92,15 @@ pub(crate) fn fail_recording(error: Error) {
     REFUSAL.with_borrow_mut(|refusal| _ = refusal.get_or_insert(error));
 }
 
-/// Ends a recording. Storage that moved within it and is still alive would change with every run, which is an error.
-/// It gets the elements that it had.
+/// Ends a recording. Storage that moved within it would change with every run, so it gets the elements that it had.
 pub(crate) fn end_recording(context: &Context) -> Result<()> {
-    let mut outcome = REFUSAL.take().map_or(Ok(()), Err);
+    let refusal = REFUSAL.take();
     for (storage, left) in MOVED.take() {
         if let Some(storage) = storage.upgrade() {
             storage.move_to(copy_of(context, &left, storage.bytes())?);
-            outcome = outcome.and(Err(shared_with_recording()));
         }
     }
-    outcome
+    refusal.map_or(Ok(()), Err)
 }
 
 impl Call<'_> {
@@ -93,7 +117,7 @@ impl Call<'_> {
             let view = layout.clone();
             let outcome = Call::new("assign", &[&elements])
                 .update(array, move |target, inputs| write(target, view.clone(), &inputs[0]));
-            *array = DynArray::on_storage(&context, dtype, layout, array.stored()?.storage.clone());
+            array.stay_on(layout, array.stored()?.storage.clone());
             return outcome;
         }
         array.move_others_away()?;

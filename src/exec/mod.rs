@@ -32,6 +32,7 @@ pub(crate) use fold::Fold;
 pub(crate) use placed::Placed;
 #[cfg(feature = "reduce")]
 pub(crate) use placed::later;
+pub(crate) use recorded::admit_inputs;
 #[cfg(feature = "reduce")]
 pub use request::Request;
 #[cfg(feature = "reduce")]

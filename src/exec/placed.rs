@@ -11,7 +11,7 @@ use crate::array::element_count;
 use crate::array::{Computation, Failure, Host, Layout, Storage};
 use crate::context::Side;
 use crate::cpu::{STEP, TOUCH, is_worker};
-use crate::gpu::Buffer;
+use crate::gpu::Gpu;
 use crate::task::{block, caught, finish};
 use crate::{Context, DType, Device, DynArray, Error, Result};
 
@@ -70,8 +70,7 @@ impl Placed {
         loop {
             let in_place = self.own_storage(&mut array).is_some();
             // A write to an anchored buffer keeps its order among the caller's submits and the runs of recordings.
-            let is_anchored =
-                self.own_storage(&mut array).is_some_and(|it| it.resident().is_some_and(Buffer::is_anchored));
+            let is_anchored = self.own_storage(&mut array).is_some_and(|it| it.is_anchored());
             let needs = storages(self.inputs.iter().chain(array.as_deref()));
             let is_ready = || needs.iter().all(|storage| storage.is_ready(self.side));
             let is_recorded = self.context.is_recording();
@@ -191,7 +190,10 @@ impl Placed {
             let running = Box::pin(caught(self.copy_and_run(Target::Cpu(cpu, storage.host_mut()), before)));
             return if is_put_off { cpu.apart(running) } else { running };
         }
-        let on_gpu = |gpu| storage.write_on_gpu(gpu, &|out| finish(self.copy_and_run(Target::Gpu(gpu, out), before)));
+        let on_gpu = |gpu: &Gpu| {
+            let _issuing = gpu.issuing();
+            storage.write_on_gpu(gpu, &|out| finish(self.copy_and_run(Target::Gpu(gpu, out), before)))
+        };
         Box::pin(std::future::ready(self.context.gpu().and_then(on_gpu)))
     }
 

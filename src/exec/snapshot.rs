@@ -1,17 +1,32 @@
-//! Arrays on volatile storage: memory that the caller or a recording can change without a call of ours.
+//! Reading arrays whose memory the caller or a recording holds too.
 
 use crate::array::{Input, Layout, Program, Storage};
 use crate::{DynArray, Result};
 
 impl DynArray {
-    /// The same array, on copies of the volatile elements that it reads, for whatever reads them after its call returns.
+    /// The same array, on copies of the anchored elements that it reads, for whatever reads them after its call returns.
     ///
     /// Within a recording nothing may do so, and nothing is copied.
     pub(crate) fn snapshot(&self) -> DynArray {
-        if !self.parts().any(|part| part.is_volatile()) || self.context().is_recording() {
+        if self.context().is_recording() || !self.parts().any(|part| part.reads_anchored()) {
             return self.clone();
         }
-        self.carrying(self.map_parts(&|part| part.reading_copies(&Storage::is_volatile)))
+        self.carrying(self.map_parts(&|part| match part.is_quicker_to_evaluate()? {
+            true => part.copy(),
+            false => part.reading_copies(&Storage::is_anchored),
+        }))
+    }
+
+    /// Whether its elements can be computed now, and take fewer bytes than the anchored ones that they come from.
+    fn is_quicker_to_evaluate(&self) -> Result<bool> {
+        let Program { inputs, pinned, .. } = self.program()?;
+        let anchored = inputs.iter().filter(|input| input.storage.is_anchored() && !input.layout.repeats());
+        let is_smaller = self.dtype().size() < anchored.map(|input| input.dtype.size()).sum();
+        Ok(is_smaller && !pinned && inputs.iter().all(|input| input.storage.has_buffer()))
+    }
+
+    pub(crate) fn reads_anchored(&self) -> bool {
+        self.program().is_ok_and(|program| program.inputs.iter().any(|input| input.storage.is_anchored()))
     }
 
     /// The same program, on copies of its inputs from some storages.

@@ -1,6 +1,6 @@
 //! Gathering commands in batches.
 
-use std::sync::Arc;
+use std::sync::{Arc, TryLockError};
 
 use super::command::{Binding, Command, Group, Launch, Needs, Resource, Use};
 use super::completion::RESERVED_BYTES;
@@ -62,6 +62,19 @@ pub(super) fn mark_written(buffers: &[(Buffer, Use)], status: &ErrorStatus) {
 }
 
 impl Gpu {
+    /// Held by a call from when it looks up its inputs' buffers until it has issued its commands.
+    pub(crate) fn issuing(&self) -> impl Sized {
+        self.issuers.read()
+    }
+
+    /// Waits for the calls that may have looked up a buffer before its storage moved. It keeps no call from starting,
+    /// since one may start within another.
+    pub(crate) fn wait_for_issuers(&self) {
+        while matches!(self.issuers.try_write(), Err(TryLockError::WouldBlock)) {
+            std::thread::yield_now();
+        }
+    }
+
     /// Issues a dispatch, compiling the kernel if the cache lacks it.
     pub(crate) fn dispatch<K: Kernel>(&self, kernel: &K, launch: Launch) -> Result<()> {
         #[cfg(test)]

@@ -34,7 +34,7 @@ mod transfer;
 mod user;
 
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, RwLock};
 
 pub use adapter::Limits;
 pub(crate) use adapter::{AdapterChoice, GpuOptions, adapters, distinct_adapters};
@@ -82,6 +82,7 @@ pub(crate) struct Gpu {
     #[cfg(not(target_arch = "wasm32"))]
     disk_cache: Option<disk_cache::DiskCache>,
     batch: Mutex<batch::Batch>,
+    issuers: RwLock<()>,
     /// Shared with the callbacks that time submits.
     pace: Arc<Mutex<pace::Pace>>,
     #[cfg(not(target_arch = "wasm32"))]
@@ -156,6 +157,7 @@ impl Gpu {
             options,
             tuned: Default::default(),
             batch: Default::default(),
+            issuers: Default::default(),
             pace: Arc::new(pace.into()),
             #[cfg(not(target_arch = "wasm32"))]
             backlog: Default::default(),

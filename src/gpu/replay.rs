@@ -8,6 +8,9 @@ use super::error_status::ErrorStatus;
 use super::{Buffer, Gpu, count};
 use crate::Result;
 
+/// Each may take two timestamps.
+const MAX_TIMED_COMMANDS: usize = wgpu::QUERY_SET_MAX_QUERIES as usize / 2;
+
 /// The commands of a recording, with their bind groups, parameters and buffers.
 pub(crate) struct Replay {
     commands: Vec<(Command, u64)>,
@@ -52,7 +55,8 @@ impl Replay {
         gpu.enqueue(self.needs(), self.commands.first().map_or(0, |first| first.1), &|batch| {
             let budget = gpu.work_budget();
             for (command, work) in &self.commands {
-                if !batch.commands.is_empty() && batch.work.saturating_add(*work) > budget {
+                let is_full = batch.work.saturating_add(*work) > budget || batch.commands.len() >= MAX_TIMED_COMMANDS;
+                if is_full && !batch.commands.is_empty() {
                     let earlier = gpu.submit(batch).status;
                     batch.dependencies.push(earlier);
                 }

@@ -1,6 +1,6 @@
 //! A recording in the caller's encoder.
 
-use super::Recording;
+use super::{Output, Recording};
 use crate::Result;
 use crate::gpu::wgpu;
 
@@ -9,5 +9,11 @@ impl<T> Recording<T> {
     /// submitted. Call treefold on what they read or write only after that submit.
     pub fn encode(&self, encoder: &mut wgpu::CommandEncoder) -> Result<()> {
         self.replay.encode(self.context.gpu()?, encoder)
+    }
+}
+
+impl Output for wgpu::Buffer {
+    fn make_output(&mut self) -> Result<()> {
+        Ok(())
     }
 }

@@ -2,10 +2,13 @@
 
 #[cfg(feature = "wgpu-31")]
 mod interop;
+mod output;
 
 use std::fmt;
 
-use crate::exec::end_recording;
+pub use output::Output;
+
+use crate::exec::{admit_inputs, end_recording};
 use crate::gpu::Replay;
 use crate::task::block;
 use crate::{Context, Result};
@@ -24,8 +27,9 @@ pub struct Recording<T = ()> {
 impl Context {
     /// Takes down the calls that `calls` makes on this thread, and compiles their kernels. Nothing runs yet.
     ///
-    /// Between runs, a write to an array that the calls read changes their input. A number that is to change is an
-    /// array with one element. To carry a value from one run to the next, write it in place.
+    /// A run gives what the calls would if they were made again, so a write to an array that they read changes their
+    /// input. A number that is to change is an array with one element. To carry a value from one run to the next, write
+    /// it in place. The arrays that `calls` returns are filled by every run.
     ///
     /// ```
     /// use treefold::{Context, Device, Wait};
@@ -47,12 +51,12 @@ impl Context {
     /// # Errors
     ///
     /// [`Error::Argument`](crate::Error::Argument) unless the context's device is [`Device::Gpu`](crate::Device::Gpu),
-    /// for a call that would wait for the host, and for a write to an array that shares its memory with a clone, view
-    /// or expression from outside `calls`.
-    pub fn record<T>(&self, calls: impl FnOnce() -> Result<T>) -> Result<Recording<T>> {
+    /// for a call that would wait for the host, and for using a clone, view or expression from outside `calls` of an
+    /// array that they write.
+    pub fn record<T: Output>(&self, calls: impl FnOnce() -> Result<T>) -> Result<Recording<T>> {
         let (mut calls, mut output) = (Some(calls), None);
         let replay =
-            self.take_down(&mut || calls.take().map_or(Ok(()), |calls| calls().map(|it| output = Some(it))))?;
+            self.take_down(&mut || calls.take().map_or(Ok(()), |calls| output.insert(calls()?).make_output()))?;
         Ok(Recording { replay, context: self.clone(), output: output.ok_or(crate::Error::Empty)? })
     }
 
@@ -62,6 +66,7 @@ impl Context {
             return gpu.record(calls);
         }
         block(self.agenda().finish()).transpose()?;
+        admit_inputs();
         // One that a panic cut short may have left something.
         _ = end_recording(self);
         let replay = gpu.record(calls);

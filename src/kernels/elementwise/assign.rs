@@ -24,8 +24,8 @@ fn write_masked(array: &mut DynArray, view: Layout, value: DynArray) -> Result<(
     }
     if array.is_anchored()? {
         return Err(Error::Argument(
-            "a write cannot mask an array that is on the caller's buffer or that a recording uses; \
-             write `filled` values to the unmasked array"
+            "memory that the caller or a recording holds has no room for a mask; keep the array unmasked, \
+             write `filled` values to it, and mask it where it is read"
                 .into(),
         ));
     }

@@ -42,7 +42,9 @@ fn combine_own(op: OpIn<'_>, dtype: DType, operands: &[(&Operand, DType)]) -> Re
     let len = element_count(&shape, dtype)?;
     for array in &arrays {
         let program = array.program()?;
-        if len >= MIN_LEN && len / MIN_REPEATS >= array.len() && program.cost() >= COSTLY && !program.pinned {
+        let pays = len >= MIN_LEN && len / MIN_REPEATS >= array.len() && program.cost() >= COSTLY;
+        // What reads volatile storage must go on doing so, unless every run evaluates it anew.
+        if pays && !program.pinned && (!array.is_volatile() || array.context().is_recording()) {
             array.remember()?;
         }
     }

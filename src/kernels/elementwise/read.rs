@@ -21,7 +21,7 @@ impl DynArray {
 
     /// The elements as they are now.
     pub(super) fn for_reading(&self) -> DynArray {
-        if self.is_volatile() { self.carrying(self.copy()) } else { self.clone() }
+        if self.reads_anchored() { self.carrying(self.copy()) } else { self.clone() }
     }
 
     async fn read_own_into(self, out: &mut [u8]) -> Result<()> {

@@ -74,7 +74,9 @@ pub(super) fn can_write(gpu: &Gpu, plan: &Plan, pitch: Pitch) -> bool {
 }
 
 pub(super) fn multiply(gpu: &Gpu, plan: &Plan, a: &Csr, b: Dense<'_>, c: Dense<'_>, factors: Factors) -> Result<()> {
-    let carries = lock(&plan.carries);
+    let shared = lock(&plan.carries);
+    // A recording's runs hold no lock.
+    let carries = if gpu.is_recording() { gpu.allocate(shared.size())? } else { shared.clone() };
     let panel_rows = rows_in_binding(gpu, b.dtype, b.pitch.stride, plan.slab);
     for slab in split(0..b.pitch.width, plan.slab) {
         // Backwards, so that a row which spans bands has been stored, with beta, before its carries are added to it.

@@ -92,7 +92,9 @@ impl SparsePlan {
     pub(super) fn on_gpu(&self, gpu: &Gpu) -> Result<&bands::Plan> {
         let Analysis { width, compute, gpu: made, .. } = &*self.analysis;
         get_or_make(made, || {
-            bands::Plan::new(gpu, tuning::SHAPES.get(gpu), self.form.csr.rows()?, (*width).max(1), *compute)
+            let rows = self.form.csr.rows()?;
+            // The plan outlives any recording that is being made.
+            gpu.unrecorded(|| bands::Plan::new(gpu, tuning::SHAPES.get(gpu), rows, (*width).max(1), *compute))
         })
     }
 }

@@ -51,9 +51,39 @@ fn an_expression_goes_on_reading_the_buffer_after_another_had_to_evaluate_it() -
     let app = App::new();
     let buffer = app.buffer(&[0.0; 16]);
     let costly = app.adopt(&buffer).exp()?;
-    assert_eq!((&costly * app.ctx.full([4096, 1], 1f32)?).max().wait()?, 1.0);
+    let broadcast = &costly * app.ctx.full([4096, 1], 1f32)?;
+    assert_eq!(broadcast.max().wait()?, 1.0);
     app.fill(&buffer, &[f32::NEG_INFINITY; 16]);
-    assert_eq!(costly.max().wait()?, 0.0);
+    assert_eq!([costly.max().wait()?, broadcast.max().wait()?], [0.0; 2]);
+    Ok(())
+}
+
+#[test]
+fn of_two_views_of_an_array_that_is_gone_only_the_last_can_write_the_buffer() -> Result<()> {
+    let (app, values) = (App::new(), whole_numbers(8, 8));
+    let buffer = app.buffer(&values);
+    let whole = app.adopt(&buffer);
+    let (mut head, tail) = (whole.slice(s![..4])?, whole.slice(s![4..])?);
+    drop(whole);
+    assert!(matches!(head.view_mut().assign(&tail), Err(Error::Argument(text)) if text.contains("view_mut")));
+    assert_eq!(app.contents(&buffer), values);
+    drop(tail);
+    head += &head * 0.0 + 1.0;
+    assert_eq!(app.contents(&buffer), [zip(&values[..4], &values, |a, _| a + 1.0), values[4..].to_vec()].concat());
+    Ok(())
+}
+
+#[test]
+fn a_write_of_narrow_elements_keeps_the_bytes_beside_them() -> Result<()> {
+    let app = App::new();
+    for (dtype, start, len) in [(DType::U8, 0, 5), (DType::U8, 257, 6), (DType::U16, 0, 3), (DType::U16, 2, 129)] {
+        let values = whole_numbers(9, 100);
+        let buffer = app.buffer(&values);
+        app.ctx.array_from_wgpu_at(dtype, &[len], buffer.clone(), start as u64)?.view_mut().fill(0)?;
+        let mut expected = bytemuck::cast_slice::<_, u8>(&values).to_vec();
+        expected[start..][..len * dtype.size()].fill(0);
+        assert_eq!(app.adopt(&buffer).to_bytes().wait()?, expected, "{len} of {dtype} from {start}");
+    }
     Ok(())
 }
 

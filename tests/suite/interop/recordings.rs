@@ -3,7 +3,7 @@
 use treefold::{Array, Context, DynArray, Error, Result, Wait, s};
 
 use super::{App, read, whole_numbers, zip};
-use crate::support::{all_contexts, cpu, gpu, request};
+use crate::support::{all_contexts, cpu, gpu, request, tiny_gpu};
 
 fn gpus() -> impl Iterator<Item = &'static Context> {
     all_contexts().into_iter().filter(|ctx| ctx.device() == treefold::Device::Gpu)
@@ -119,39 +119,128 @@ fn a_write_to_a_slice_of_an_input_stays_out_of_the_recording() -> Result<()> {
 }
 
 #[test]
-fn an_expression_can_be_made_an_input_and_a_view_an_output() -> Result<()> {
-    let mut source = gpu().array(&[1f32, 2.0])?;
-    let mut doubled = (&source * 2.0).into_dyn();
-    let last = gpu().record(|| {
-        doubled.make_input()?;
-        let mut last = doubled.slice(s![1..])?;
-        last.make_output().map(|()| last)
-    })?;
-    source += 50.0;
-    last.run()?;
-    doubled.view_mut().fill(9)?;
-    assert_eq!(read(&last.output().clone().typed()?), [4.0]);
-    last.run()?;
-    assert_eq!(read(&last.output().clone().typed()?), [9.0]);
+fn a_run_reads_what_the_calls_would_of_views_clones_and_expressions() -> Result<()> {
+    let values = whole_numbers(11, 12);
+    let mut source = gpu().array(&values)?;
+    let (mut lazy, mut grid, mut clone) = (&source * 2.0, source.reshape([3, 4])?, source.clone());
+    let pair = gpu().array(&values)?;
+    let (mut head, mut tail) = (pair.slice(s![..6])?, pair.slice(s![6..])?);
+    drop(pair);
+    let calls = |arrays: [&Array<f32>; 5]| arrays.map(|array| array * 1.0);
+    let recording = gpu().record(|| Ok(calls([&lazy, &grid, &clone, &head, &tail])))?;
+    let mut expected = [zip(&values, &values, |a, b| a + b), values.clone(), values.clone(), vec![], vec![]];
+    (expected[3], expected[4]) = (values[..6].to_vec(), values[6..].to_vec());
+    for round in 0..3 {
+        source += 1000.0;
+        recording.run()?;
+        assert_eq!(recording.output().each_ref().map(read), expected, "{round}");
+        for (index, array) in [&mut lazy, &mut grid, &mut clone, &mut head, &mut tail].into_iter().enumerate() {
+            *array += 1.0 + index as f32;
+            expected[index].iter_mut().for_each(|value| *value += 1.0 + index as f32);
+        }
+    }
     Ok(())
 }
 
 #[test]
-fn state_that_shares_its_memory_is_refused_and_kept() -> Result<()> {
+fn every_run_fills_the_views_clones_and_expressions_that_the_closure_returns() -> Result<()> {
+    let (mut x, mut state) = (gpu().array(&[1f32, 2.0])?, gpu().array(&[0f32])?);
+    let recording = gpu().record(|| {
+        let before = state.eval()?;
+        state += 1.0;
+        Ok([&x * 2.0, x.slice(s![1..])?, x.clone(), before, state.clone()])
+    })?;
+    for round in [1.0, 2.0, 3.0] {
+        x.view_mut().fill(round)?;
+        state *= 10.0;
+        let before = read(&state)[0];
+        recording.run()?;
+        let expected = [vec![2.0 * round; 2], vec![round], vec![round; 2], vec![before], vec![before + 1.0]];
+        assert_eq!(recording.output().each_ref().map(read), expected);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_write_that_a_recording_could_not_follow_is_refused() -> Result<()> {
+    let mut a = gpu().array(&[1f32, 2.0])?;
+    let (b, mut masked) = (a.clone(), gpu().array(&[0f32, 4.0])?.with_nodata(0.0)?);
+    let sums = gpu().record(|| Ok((&a + &b, masked.sum().to_array()?)))?;
+    assert!(refusal(a.view_mut().fill(5.0)).contains("copy()"));
+    assert!(refusal(masked.view_mut().fill(5.0)).contains("no room for a mask"));
+    sums.run()?;
+    assert_eq!((read(&sums.output().0), read(&sums.output().1), read(&a)), (vec![2.0, 4.0], vec![4.0], vec![1.0, 2.0]));
+    Ok(())
+}
+
+#[test]
+fn a_read_in_progress_does_not_see_a_later_write_to_an_input() -> Result<()> {
+    let (ctx, values) = (tiny_gpu(), whole_numbers(12, 200_000));
+    let mut x = ctx.array(&values)?.copy()?;
+    let _recording = ctx.record(|| x.sum().to_array())?;
+    let mut reading = Box::pin(x.to_vec());
+    let early = reading.as_mut().poll(&mut std::task::Context::from_waker(std::task::Waker::noop()));
+    x.view_mut().fill(99.0)?;
+    let found = if let std::task::Poll::Ready(found) = early { found? } else { reading.wait()? };
+    assert!(found == values);
+    Ok(())
+}
+
+#[test]
+fn a_sparse_matrix_that_a_recording_planned_works_outside_it() -> Result<()> {
+    // One long row among short ones, so that the product has carries.
+    let (rows, columns): (Vec<_>, Vec<_>) = (0..5000).map(|at| (0, at)).chain((1..5000).map(|at| (at, at))).unzip();
+    let (entries, values) = (whole_numbers(13, rows.len()), whole_numbers(14, 5000));
+    let (matrix, x) = (gpu().sparse_coo([5000; 2], &rows, &columns, &entries)?, gpu().array(&values)?);
+    let mut expected = vec![0f32; 5000];
+    (0..rows.len()).for_each(|at| expected[rows[at]] += entries[at] * values[columns[at]]);
+    let recording = gpu().record(|| matrix.matmul(&x))?;
+    assert_eq!(read(&matrix.matmul(&x)?.typed()?), expected);
+    recording.run()?;
+    assert_eq!(read(&recording.output().clone().typed()?), expected);
+    Ok(())
+}
+
+#[test]
+fn a_long_recording_can_be_timed() -> Result<()> {
+    let ctx = request(treefold::Device::Gpu).timestamps(true).wait()?;
+    let mut count = ctx.array(&[0f32])?;
+    let recording = ctx.record(|| (0..2500).try_for_each(|_| count.view_mut().update(|old| Ok(old + 1.0))))?;
+    recording.run()?;
+    assert_eq!(read(&count), [2500.0]);
+    Ok(())
+}
+
+#[test]
+fn state_leaves_its_clones_behind_unless_the_recording_uses_them() -> Result<()> {
     let values = whole_numbers(3, 10);
+    let plus = |term: f32| zip(&values, &values, |a, _| a + term);
     for written in [[true, false], [false, true], [true, true]] {
         let original = gpu().array(&values)?;
-        let clone = original.clone();
+        let (clone, unused) = (original.clone(), &original + 5.0);
         let mut arrays = [original, clone];
         let outcome = gpu().record(|| {
             arrays.iter_mut().zip(written).filter(|it| it.1).for_each(|(array, _)| *array += 1.0);
             Ok(())
         });
-        assert!(refusal(outcome).contains("copy()"));
-        assert_eq!(arrays.map(|array| read(&array)), [values.clone(), values.clone()]);
+        let expected = if written == [true; 2] {
+            assert!(refusal(outcome).contains("copy()"));
+            [0.0; 2]
+        } else {
+            outcome.and_then(|step| step.run().and_then(|()| step.run()))?;
+            written.map(|is_written| 2.0 * f32::from(is_written))
+        };
+        assert_eq!((arrays.map(|array| read(&array)), read(&unused)), (expected.map(plus), plus(5.0)));
     }
+    let mut state = gpu().array(&values)?;
+    let view = state.slice(s![..4])?;
+    let outcome = gpu().record(|| state.view_mut().fill(0.0).and_then(|()| view.sum().to_array()));
+    assert!(refusal(outcome).contains("copy()"));
+    assert_eq!((read(&state), read(&view)), (values.clone(), values[..4].to_vec()));
     let mut lazy = gpu().array(&values)? * 2.0;
-    assert!(refusal(gpu().record(|| lazy.view_mut().fill(0.0))).contains("copy()"));
+    let step = gpu().record(|| lazy.view_mut().update(|old| Ok(old + 1.0)))?;
+    step.run().and_then(|()| step.run())?;
+    assert_eq!(read(&lazy), zip(&values, &values, |a, b| a + b + 2.0));
     Ok(())
 }
 
@@ -160,14 +249,14 @@ fn what_would_wait_is_refused_and_the_context_goes_on() -> Result<()> {
     let (ctx, values) = (gpu(), whole_numbers(4, 10));
     let x = ctx.array(&values)?;
     for message in [
-        refusal(ctx.record(|| x.sum().wait())),
-        refusal(ctx.record(|| x.to_vec().wait())),
-        refusal(ctx.record(|| x.histogram(4).wait())),
+        refusal(ctx.record(|| x.sum().wait().map(drop))),
+        refusal(ctx.record(|| x.to_vec().wait().map(drop))),
+        refusal(ctx.record(|| x.histogram(4).wait().map(drop))),
         refusal(ctx.record(|| ctx.synchronize().wait())),
     ] {
         assert!(message.contains("recording cannot wait"), "{message}");
     }
-    assert!(refusal(ctx.record(|| ctx.record(|| Ok(())))).contains("within another"));
+    assert!(refusal(ctx.record(|| ctx.record(|| Ok(())).map(drop))).contains("within another"));
     assert!(refusal(cpu().record(|| Ok(()))).contains("device gpu"));
     let panicking =
         std::panic::AssertUnwindSafe(|| ctx.record(|| x.copy().inspect(|_| panic!("in the caller's code"))));

@@ -34,8 +34,7 @@ pub(super) fn choose(gpu: &Gpu, tuning: &Tuning, product: &Product) -> Option<Un
 /// Checks a tile at its first use. That waits for the GPU, as the compile before it does for the driver.
 #[cfg(not(target_arch = "wasm32"))]
 fn passes(gpu: &Gpu, tile: UnitTile) -> bool {
-    let checking = super::known_answer::check(gpu, Method::Cooperative(tile), tile.factors, 0);
-    crate::Wait::wait(checking)
+    gpu.unrecorded(|| crate::Wait::wait(super::known_answer::check(gpu, Method::Cooperative(tile), tile.factors, 0)))
         .inspect_err(|error| tracing::warn!(?tile, %error, "not using cooperative matrices"))
         .is_ok()
 }
