@@ -51,6 +51,8 @@ def test_an_adapter_is_chosen_by_its_index():
     assert treefold.Context("gpu", worker=7).device_info in distinct.values()
     with pytest.raises(RuntimeError, match=f"index {len(adapters)}"):
         treefold.Context("gpu", adapter=len(adapters))
+    with pytest.raises(TypeError, match="part of a name, not DeviceInfo"):
+        treefold.Context("gpu", adapter=adapters[0])
     for options in ({"adapter": -1}, {"worker": -1}):
         with pytest.raises(ValueError, match="0 or more"):
             treefold.Context("gpu", **options)

@@ -54,6 +54,8 @@ class Context:
         threads: int | None = None,
         pipeline_cache: Path | None = None,
     ) -> None:
+        if not isinstance(adapter, int | np.integer | str | None):
+            raise TypeError(f"adapter is a position in adapters() or part of a name, not {type(adapter).__name__}")
         for name, number in (("adapter", adapter), ("worker", worker)):
             if isinstance(number, int | np.integer) and number < 0:
                 raise ValueError(f"{name} is 0 or more, not {number}")
