@@ -43,7 +43,7 @@ impl Array {
         Ok(look(&self.0.get()?.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)))
     }
 
-    /// A recording that uses the array follows this very handle, so that its runs do what the function's calls would.
+    /// A clone. A recording that uses it follows the handle in the cell.
     pub fn value(&self, py: Python<'_>) -> Result<DynArray> {
         self.peek(py, DynArray::clone)
     }
@@ -111,7 +111,8 @@ impl Array {
     /// Writing it to `target` would otherwise copy all of that, as in `x[i] = x[i - 1] + 1`.
     pub fn detach_from(&self, py: Python<'_>, target: &Array) -> Result<()> {
         let part = self.value(py)?;
-        if !target.peek(py, |target| part.len() <= target.len() / 2 && part.shares_storage(target))? {
+        let is_small_part = target.peek(py, |target| part.len() <= target.len() / 2 && part.shares_storage(target))?;
+        if !is_small_part || self.peek(py, DynArray::is_recorded)? {
             return Ok(());
         }
         self.write(py, |part| part.copy().map(|copy| *part = copy))

@@ -143,10 +143,7 @@ def test_a_recorded_step_of_conjugate_gradients_solves_a_system(gpu):
         p[...] = r + new / squares * p
         squares[...] = new
 
-    with pytest.raises(ValueError, match="copy"):
-        kept = x[:5]
-        gpu.record(step)
-    del kept
+    kept = x[:5]
     recording = gpu.record(step)
     before = gpu.counters()
     for _ in range(12):
@@ -154,6 +151,17 @@ def test_a_recorded_step_of_conjugate_gradients_solves_a_system(gpu):
     after = gpu.counters()
     assert all(before[name] == after[name] for name in ("bytes_requested", "pipeline_misses", "bytes_downloaded"))
     assert_allclose(x.numpy(), np.linalg.solve(matrix.toarray().astype("f8"), b), atol=1e-4)
+    assert kept.tolist() == [0] * 5
+
+
+def test_a_result_that_is_written_into_its_broadcast_is_still_filled(gpu):
+    x = gpu.array([1, 2], "f4")
+    recording = gpu.record(lambda: x * 2)
+    result = recording.run()
+    rows = result.broadcast_to((4, 2))
+    rows[0] = result
+    x += 1
+    assert recording.run().tolist() == [4, 6]
 
 
 def test_a_view_that_is_read_after_its_array_was_written_is_refused_and_kept(gpu):

@@ -6,6 +6,7 @@ mod host;
 #[cfg(feature = "wgpu-31")]
 mod interop;
 mod layout;
+mod mark;
 mod new_shape;
 mod op;
 mod operand;
@@ -79,6 +80,12 @@ struct Inner {
     evaluated: OnceLock<Program>,
     kin: Kin,
     epoch: Epoch,
+}
+
+impl Inner {
+    fn present_program(&self) -> Result<&Program> {
+        self.evaluated.get().map_or_else(|| self.program.as_ref().map_err(Error::clone), Ok)
+    }
 }
 
 impl DynArray {
@@ -157,7 +164,7 @@ impl DynArray {
 
     fn values_program(&self) -> Result<&Program> {
         self.note_use();
-        self.inner.evaluated.get().map_or_else(|| self.inner.program.as_ref().map_err(Error::clone), Ok)
+        self.inner.present_program()
     }
 
     /// Makes this array and its clones read `stored`, which has the same elements.
@@ -165,6 +172,11 @@ impl DynArray {
         let program = stored.program()?;
         self.inner.evaluated.get_or_init(|| program.clone());
         Ok(())
+    }
+
+    /// Whether [`DynArray::remember_as`] has taken effect, as it does only once.
+    pub(crate) fn is_remembered(&self) -> bool {
+        self.inner.evaluated.get().is_some()
     }
 
     /// The array as an input of a running call, which must not start another. See [`Program::pinned`].
@@ -180,11 +192,12 @@ impl DynArray {
 
     /// The storage, if nothing else shares it and it holds exactly these elements from its start, in row-major order.
     pub(crate) fn exclusive_storage(&mut self) -> Option<&mut Storage> {
+        let is_recorded = self.is_recorded();
         let inner = Arc::get_mut(&mut self.inner)?;
         inner.forget_origin();
         let program = inner.program.as_mut().ok()?;
         program.as_load().filter(|input| input.layout.is_row_major() && input.layout.offset == 0)?;
-        Arc::get_mut(&mut program.inputs[0].storage)
+        Arc::get_mut(&mut program.inputs[0].storage).filter(|storage| is_recorded || !storage.is_recorded_input())
     }
 
     /// The same program over other layouts of its inputs, which is all that a view is.

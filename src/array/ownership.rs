@@ -3,37 +3,23 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock, Weak};
 
+use super::mark::Mark;
 use super::{DynArray, Inner, Input};
 use crate::gpu::Epoch;
 
 /// What happens to an array from outside a recording when that reads it. It takes a kernel, so a recording sets it.
 pub(crate) static ADMIT_INPUT: OnceLock<fn(&DynArray)> = OnceLock::new();
 
-/// Counts the holders of its tokens.
-#[derive(Default)]
-struct Group(OnceLock<Arc<()>>);
-
-impl Group {
-    fn join(&self) -> Arc<()> {
-        self.0.get_or_init(Arc::default).clone()
-    }
-
-    fn members(&self) -> usize {
-        self.0.get().map_or(0, |token| Arc::strong_count(token) - 1)
-    }
-}
-
 /// How a handle came to be.
 pub(super) struct Lineage {
     is_clone: AtomicBool,
     epoch: Epoch,
-    /// Its token of [`Kin::recorded`].
-    recorded: OnceLock<Arc<()>>,
+    pub(super) mark: OnceLock<Arc<Mark>>,
 }
 
 impl Lineage {
     pub(super) fn new(is_clone: bool) -> Lineage {
-        Lineage { is_clone: is_clone.into(), epoch: Epoch::now(), recorded: OnceLock::new() }
+        Lineage { is_clone: is_clone.into(), epoch: Epoch::now(), mark: OnceLock::new() }
     }
 }
 
@@ -42,9 +28,7 @@ impl Lineage {
 pub(super) struct Kin {
     /// The stored array that this one is a view of, and a token of its `views`.
     viewed: Option<(Weak<Inner>, Arc<()>)>,
-    views: Group,
-    /// The clones that a recording has read.
-    recorded: Group,
+    views: OnceLock<Arc<()>>,
 }
 
 impl Clone for DynArray {
@@ -67,7 +51,7 @@ impl DynArray {
     pub(crate) fn viewing(mut self, original: &DynArray) -> DynArray {
         if let Some(inner) = Arc::get_mut(&mut self.inner).filter(|_| original.stored().is_ok()) {
             let earlier = original.inner.kin.viewed.as_ref().filter(|_| original.is_view());
-            let own = || (Arc::downgrade(&original.inner), original.inner.kin.views.join());
+            let own = || (Arc::downgrade(&original.inner), original.inner.kin.views.get_or_init(Arc::default).clone());
             inner.kin.viewed = Some(earlier.cloned().unwrap_or_else(own));
         }
         self
@@ -82,33 +66,27 @@ impl DynArray {
     /// Called whenever it is cloned or its program is read.
     pub(super) fn note_use(&self) {
         if self.is_before_recording() {
-            self.mark_recorded();
             ADMIT_INPUT.get().inspect(|admit| admit(self));
         }
-    }
-
-    /// Makes this handle, of all its clones, the one whose writes reach recordings.
-    pub(crate) fn mark_recorded(&self) {
-        self.lineage.recorded.get_or_init(|| self.inner.kin.recorded.join());
     }
 
     /// What a stored array loads, unless it is a mere clone or view of another, or has an element twice.
     pub(crate) fn own_input(&self) -> Option<&Input> {
         let input = self.values_program().ok()?.as_load()?;
-        let is_clone = match self.inner.kin.recorded.members() > 0 && !input.storage.is_volatile() {
-            true => self.lineage.recorded.get().is_none(),
+        let is_clone = match input.storage.is_recorded_input() {
+            true => !self.is_recorded(),
             false => self.lineage.is_clone.load(Ordering::Relaxed) && Arc::strong_count(&self.inner) > 1,
         };
         (!is_clone && !self.is_view() && !input.layout.repeats()).then_some(input)
     }
 
-    /// Whether another array has as good a right to its buffer: a clone that recordings read too, or, where the
-    /// elements can change under it, another view of an array that is gone.
+    /// Whether another array has as good a right to its buffer: one that a recording reads, or, where the elements can
+    /// change under it, another view of an array that is gone.
     pub(crate) fn has_rival(&self) -> bool {
-        let Kin { viewed, recorded, .. } = &self.inner.kin;
-        match self.is_volatile() {
-            true => self.is_view() && viewed.as_ref().is_some_and(|(original, _)| original.strong_count() == 0),
-            false => self.lineage.recorded.get().is_some() && recorded.members() > 1,
+        let is_orphan = self.inner.kin.viewed.as_ref().is_some_and(|(original, _)| original.strong_count() == 0);
+        match self.own_input() {
+            Some(input) => self.shares_with_recorded(&input.storage),
+            None => is_orphan && self.is_view() && self.is_volatile(),
         }
     }
 

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::Host;
+use super::mark::Marks;
 use super::pending::Pending;
 use super::residence::Residence;
 use crate::context::Side;
@@ -19,6 +20,7 @@ pub(crate) struct Storage {
     texture: Option<Box<Texture>>,
     failure: OnceLock<Error>,
     pub(super) pending: Mutex<Option<Pending>>,
+    pub(super) marks: Marks,
     /// Bytes that calls have read since the last write, while the GPU had no copy.
     read_on_host: AtomicU64,
 }
@@ -32,6 +34,7 @@ impl Storage {
             texture: None,
             failure: OnceLock::new(),
             pending: Mutex::new(None),
+            marks: Marks::default(),
             read_on_host: AtomicU64::new(0),
         }
     }
@@ -101,6 +104,11 @@ impl Storage {
         self.texture.is_some() || self.resident().is_some_and(Buffer::is_anchored)
     }
 
+    /// Whether recordings read it and nothing but a call of ours can change it.
+    pub(super) fn is_recorded_input(&self) -> bool {
+        self.is_anchored() && !self.is_volatile()
+    }
+
     /// The buffer, if it has one.
     pub(crate) fn resident(&self) -> Option<&Buffer> {
         self.buffer.get()
@@ -160,15 +168,20 @@ impl Storage {
         outcome
     }
 
+    /// Fills `out` from the buffer, starting at byte `offset`, and follows the storage if it moves meanwhile.
+    pub(crate) async fn download(&self, gpu: &Gpu, offset: u64, out: &mut [u8]) -> Result<()> {
+        gpu.read_into(&|| self.buffer(gpu), offset, out).await
+    }
+
     /// Waits until `side` can use the data, which takes running what is put off for it, and perhaps a download.
     pub(crate) async fn make_ready(self: &Arc<Self>, context: &Context, side: Side) -> Result<()> {
         if !self.is_ready(Side::Gpu) {
             self.catch_up().await?;
         }
         if !self.is_ready(side) {
-            let (buffer, gpu) = (self.buffer.get().ok_or_else(|| self.absence())?, context.gpu()?);
+            self.buffer.get().ok_or_else(|| self.absence())?;
             let mut host = Host::zeroed(self.bytes)?;
-            gpu.read_into(buffer, 0, host.bytes_mut().unwrap_or_default()).await?;
+            self.download(context.gpu()?, 0, host.bytes_mut().unwrap_or_default()).await?;
             self.host.get_or_init(|| host);
         }
         Ok(())

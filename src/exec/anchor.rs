@@ -20,16 +20,25 @@ thread_local! {
 
 pub(super) fn shared_with_recording() -> Error {
     Error::Argument(
-        "an array that a recording writes needs memory of its own, and this one is broadcast, or the recording also \
-         uses a clone, view or expression of it from outside; make that inside the closure, or give it a `copy()`"
+        "a recording cannot use a clone, view or expression from outside of an array that it has written; \
+         make that inside the closure, or give it a `copy()`"
             .into(),
     )
 }
 
 fn has_rival() -> Error {
     Error::Argument(
-        "this array and another are clones that recordings read, or views of a shared buffer whose array is gone, so a \
-         write cannot keep them apart; record a `copy()` in place of the clone, or keep the array and write its `view_mut()`"
+        "a write cannot keep this array apart from another on its memory; if a recording reads a clone, view or \
+         expression of it, make that inside the closure or record a `copy()`, and if both are views of a shared \
+         buffer, keep its array and write that one's `view_mut()`"
+            .into(),
+    )
+}
+
+fn borrows_memory() -> Error {
+    Error::Argument(
+        "a write to this array would not reach the recording that uses it, since it is broadcast or reads another's \
+         memory; write the array that it comes from and derive it inside the closure, or record a `copy()`"
             .into(),
     )
 }
@@ -41,11 +50,10 @@ impl DynArray {
         if self.has_rival() && self.unmasked().stored().is_ok_and(|input| on_anchor(&input)) {
             return Err(has_rival());
         }
-        let input = self.own_input().filter(on_anchor);
-        // Else every run would start from the same elements, and earlier commands would not see the write.
-        match input.is_none() && self.is_before_recording() && self.context().is_recording() {
-            true => Err(shared_with_recording()),
-            false => Ok(input.is_some()),
+        match self.own_input() {
+            _ if self.is_before_recording() && self.has_moved() => Err(shared_with_recording()),
+            None if self.is_recorded() => Err(borrows_memory()),
+            input => Ok(input.filter(on_anchor).is_some()),
         }
     }
 
@@ -75,8 +83,7 @@ impl DynArray {
     }
 
     fn stay_on(&mut self, layout: Layout, storage: Arc<Storage>) {
-        *self = DynArray::on_storage(self.context(), self.dtype(), layout, storage);
-        self.mark_recorded();
+        self.go_on_as(DynArray::on_storage(self.context(), self.dtype(), layout, storage));
     }
 }
 
@@ -113,7 +120,7 @@ impl Call<'_> {
             self.place_update(&mut elements, job)?;
             array.move_others_away()?;
             let storage = array.stored()?.storage.clone();
-            *array = DynArray::from_storage(&context, dtype, &[storage.bytes() / dtype.size()], storage);
+            array.stay_on(Layout::row_major(&[storage.bytes() / dtype.size()]), storage);
             let view = layout.clone();
             let outcome = Call::new("assign", &[&elements])
                 .update(array, move |target, inputs| write(target, view.clone(), &inputs[0]));

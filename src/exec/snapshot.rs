@@ -52,7 +52,7 @@ impl DynArray {
     /// reading volatile storage, and must not come to depend on a recording.
     pub(crate) fn for_remembering(&self) -> Option<DynArray> {
         let program = self.program().ok().filter(|program| program.as_load().is_none())?;
-        (self.is_volatile() || self.was_built_before_recording())
+        (self.is_volatile() || self.was_built_before_recording() || self.is_remembered())
             .then(|| DynArray::new(self.context(), self.dtype(), self.shape().to_vec(), Ok(program.clone())))
     }
 }

@@ -1,6 +1,6 @@
 //! Gathering commands in batches.
 
-use std::sync::{Arc, TryLockError};
+use std::sync::Arc;
 
 use super::command::{Binding, Command, Group, Launch, Needs, Resource, Use};
 use super::completion::RESERVED_BYTES;
@@ -64,13 +64,16 @@ pub(super) fn mark_written(buffers: &[(Buffer, Use)], status: &ErrorStatus) {
 impl Gpu {
     /// Held by a call from when it looks up its inputs' buffers until it has issued its commands.
     pub(crate) fn issuing(&self) -> impl Sized {
-        self.issuers.read()
+        lock(&self.issuers).clone()
     }
 
     /// Waits for the calls that may have looked up a buffer before its storage moved. It keeps no call from starting,
     /// since one may start within another.
     pub(crate) fn wait_for_issuers(&self) {
-        while matches!(self.issuers.try_write(), Err(TryLockError::WouldBlock)) {
+        // Whoever took the token before this one is still waiting for calls that matter here too.
+        let _turn = lock(&self.waiting_for_issuers);
+        let mut earlier = std::mem::take(&mut *lock(&self.issuers));
+        while Arc::get_mut(&mut earlier).is_none() {
             std::thread::yield_now();
         }
     }

@@ -29,6 +29,11 @@ impl Epoch {
         CURRENT.get().1
     }
 
+    /// Whether this thread is making a recording, on any context.
+    pub(crate) fn is_within_recording() -> bool {
+        Epoch::now() != Epoch::OUTSIDE
+    }
+
     /// Whether this thread is making a recording, which what has this epoch comes from outside of.
     pub(crate) fn is_before_recording(self) -> bool {
         ![Epoch::OUTSIDE, self].contains(&Epoch::now())
@@ -41,6 +46,10 @@ pub(super) trait Capture {
     /// A buffer of this size that earlier commands used for themselves, and no longer need.
     fn spare(&self, size: u64) -> Option<Buffer>;
     fn note_upload(&self, buffer: &Buffer);
+    fn is_upload(&self, buffer: &Buffer) -> bool;
+    fn life(&self) -> Arc<()>;
+    /// Makes the lives of a recording that runs within this one last as long.
+    fn prolong(&self, lives: &[Arc<()>]);
 }
 
 /// The commands of a recording so far.
@@ -52,6 +61,8 @@ pub(super) struct Draft {
     pub(super) commands: Vec<(Command, u64)>,
     pub(super) buffers: Vec<(Buffer, Use)>,
     pub(super) has_texture: bool,
+    /// Tokens that last as long as the commands can run: their own, and those of the recordings that run within.
+    pub(super) lives: Vec<Arc<()>>,
     /// Positions in `buffers`, by address.
     positions: HashMap<usize, usize>,
     /// Those that the host filled, and that no command has written yet.
@@ -116,6 +127,18 @@ impl Capture for RefCell<Draft> {
     fn note_upload(&self, buffer: &Buffer) {
         self.borrow_mut().uploads.push(buffer.clone());
     }
+
+    fn is_upload(&self, buffer: &Buffer) -> bool {
+        self.borrow().uploads.iter().any(|upload| upload.is(buffer))
+    }
+
+    fn life(&self) -> Arc<()> {
+        self.borrow().lives[0].clone()
+    }
+
+    fn prolong(&self, lives: &[Arc<()>]) {
+        self.borrow_mut().lives.extend_from_slice(lives);
+    }
 }
 
 /// Puts back this thread's capture, even after a panic.
@@ -151,10 +174,11 @@ impl Gpu {
     /// Takes down the commands that `calls` issues on this thread.
     pub(crate) fn record(&self, calls: &mut dyn FnMut() -> Result<()>) -> Result<Replay> {
         static COUNT: AtomicU64 = AtomicU64::new(1);
-        if Epoch::now() != Epoch::OUTSIDE {
+        if Epoch::is_within_recording() {
             return Err(Error::Argument("a recording cannot be made within another; make it first, and run it".into()));
         }
-        let (draft, epoch) = (Rc::<RefCell<Draft>>::default(), Epoch(COUNT.fetch_add(1, Ordering::Relaxed)));
+        let draft = Rc::new(RefCell::new(Draft { lives: vec![Arc::default()], ..Draft::default() }));
+        let epoch = Epoch(COUNT.fetch_add(1, Ordering::Relaxed));
         {
             let _restore = Restore::after(Some(draft.clone()), (std::ptr::from_ref(self).addr(), epoch));
             let _unrun = Unrun(draft.clone());
@@ -170,6 +194,16 @@ impl Gpu {
     /// Whether this thread's commands go to a recording.
     pub(crate) fn is_recording(&self) -> bool {
         CURRENT.get().0 == std::ptr::from_ref(self).addr()
+    }
+
+    /// A token that lasts as long as the recording that this thread is making.
+    pub(crate) fn life_of_recording(&self) -> Option<Arc<()>> {
+        self.capture().map(|capture| capture.life())
+    }
+
+    /// Whether the host filled the buffer within this thread's recording, and no run would.
+    pub(crate) fn is_recorded_upload(&self, buffer: &Buffer) -> bool {
+        self.capture().is_some_and(|capture| capture.is_upload(buffer))
     }
 
     /// Refuses what a recording cannot hold.

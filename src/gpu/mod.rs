@@ -34,7 +34,7 @@ mod transfer;
 mod user;
 
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Mutex, RwLock};
+use std::sync::{Arc, Mutex};
 
 pub use adapter::Limits;
 pub(crate) use adapter::{AdapterChoice, GpuOptions, adapters, distinct_adapters};
@@ -82,7 +82,9 @@ pub(crate) struct Gpu {
     #[cfg(not(target_arch = "wasm32"))]
     disk_cache: Option<disk_cache::DiskCache>,
     batch: Mutex<batch::Batch>,
-    issuers: RwLock<()>,
+    /// The token that calls hold while they [issue](Gpu::issuing).
+    issuers: Mutex<Arc<()>>,
+    waiting_for_issuers: Mutex<()>,
     /// Shared with the callbacks that time submits.
     pace: Arc<Mutex<pace::Pace>>,
     #[cfg(not(target_arch = "wasm32"))]
@@ -158,6 +160,7 @@ impl Gpu {
             tuned: Default::default(),
             batch: Default::default(),
             issuers: Default::default(),
+            waiting_for_issuers: Default::default(),
             pace: Arc::new(pace.into()),
             #[cfg(not(target_arch = "wasm32"))]
             backlog: Default::default(),

@@ -1,5 +1,6 @@
 //! Commands with all that they need, to be run any number of times.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::capture::Draft;
@@ -16,12 +17,13 @@ pub(crate) struct Replay {
     commands: Vec<(Command, u64)>,
     buffers: Vec<(Buffer, Use)>,
     has_texture: bool,
+    lives: Vec<Arc<()>>,
     status: ErrorStatus,
 }
 
 impl Replay {
     pub(super) fn new(gpu: &Gpu, draft: Draft) -> Result<Replay> {
-        let Draft { batch, mut commands, buffers, has_texture, .. } = draft;
+        let Draft { batch, mut commands, buffers, has_texture, lives, .. } = draft;
         let ((), status) = gpu.error_scopes.watch(&gpu.device, batch.status, batch.dependencies, || {
             let parameters = super::buffer::for_parameters(&gpu.device, batch.uniforms.len().max(16));
             gpu.queue.write_buffer(&parameters, 0, &batch.uniforms);
@@ -33,7 +35,7 @@ impl Replay {
             buffer.0.recordings.fetch_add(1, Ordering::Relaxed);
             buffer.0.writing_recordings.fetch_add((*used != Use::Reads).into(), Ordering::Relaxed);
         }
-        let replay = Replay { commands, buffers, has_texture, status };
+        let replay = Replay { commands, buffers, has_texture, lives, status };
         gpu.poller.loss.check().and(replay.status.known()).map(|()| replay)
     }
 
@@ -48,6 +50,7 @@ impl Replay {
     /// Issues the commands again.
     pub(crate) fn run(&self, gpu: &Gpu) -> Result<()> {
         if let Some(capture) = gpu.capture() {
+            capture.prolong(&self.lives);
             return self.commands.iter().enumerate().try_for_each(|(index, (command, work))| {
                 capture.add(gpu, if index == 0 { self.needs() } else { Needs::default() }, *work, &|_| command.clone())
             });

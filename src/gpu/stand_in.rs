@@ -86,7 +86,7 @@ impl Gpu {
             Binding::Uniform(bytes) => Ok(bytes.clone()),
             Binding::Storage { buffer, bytes, .. } => {
                 let mut copy = vec![0; (bytes.end - bytes.start) as usize];
-                self.read_into(buffer, bytes.start, &mut copy).wait().map(|()| copy)
+                self.read_into(&|| Ok(buffer), bytes.start, &mut copy).wait().map(|()| copy)
             }
             Binding::Texture(view) => self.texture_contents(view.texture()),
         };

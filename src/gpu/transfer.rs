@@ -104,15 +104,24 @@ impl Gpu {
         self.poller.loss.check().and(status.known())
     }
 
-    /// Fills `out` from the buffer, starting at byte `offset`, once the issued commands have run.
-    pub(crate) async fn read_into(&self, buffer: &Buffer, offset: u64, out: &mut [u8]) -> Result<()> {
+    /// Fills `out` from a buffer, starting at byte `offset`, once the issued commands have run. It asks for the buffer
+    /// before each piece.
+    pub(crate) async fn read_into<'a>(
+        &self,
+        buffer: &(dyn Fn() -> Result<&'a Buffer> + Sync),
+        offset: u64,
+        out: &mut [u8],
+    ) -> Result<()> {
         let span = tracing::debug_span!("read back", bytes = out.len());
         let piece_bytes = STAGING_BYTES.min(self.caps.max_buffer as usize / 2);
         let reading = async {
             // One piece is on its way while the one before it is copied out.
             let mut previous = None;
             for (index, piece) in out.chunks_mut(piece_bytes).enumerate() {
-                let download = self.start_download(buffer, offset + (index * piece_bytes) as u64, piece.len())?;
+                let download = {
+                    let _issuing = self.issuing();
+                    self.start_download(buffer()?, offset + (index * piece_bytes) as u64, piece.len())?
+                };
                 if let Some((download, piece)) = previous.replace((download, piece)) {
                     self.finish_download(download, piece).await?;
                 }
@@ -129,7 +138,7 @@ impl Gpu {
     #[cfg(any(feature = "reduce", feature = "cooperative-matrix"))]
     pub(crate) async fn read<T: bytemuck::Pod>(&self, buffer: &Buffer, len: usize) -> Result<Vec<T>> {
         let mut values = vec![T::zeroed(); len];
-        self.read_into(buffer, 0, bytemuck::cast_slice_mut(&mut values)).await?;
+        self.read_into(&|| Ok(buffer), 0, bytemuck::cast_slice_mut(&mut values)).await?;
         Ok(values)
     }
 

@@ -9,7 +9,7 @@ use std::fmt;
 pub use output::Output;
 
 use crate::exec::{admit_inputs, end_recording};
-use crate::gpu::Replay;
+use crate::gpu::{Epoch, Replay};
 use crate::task::block;
 use crate::{Context, Result};
 
@@ -62,7 +62,7 @@ impl Context {
 
     fn take_down(&self, calls: &mut dyn FnMut() -> Result<()>) -> Result<Replay> {
         let gpu = self.only_gpu("a recording")?;
-        if gpu.is_recording() {
+        if Epoch::is_within_recording() {
             return gpu.record(calls);
         }
         block(self.agenda().finish()).transpose()?;

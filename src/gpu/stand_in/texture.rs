@@ -27,7 +27,7 @@ impl Gpu {
         let padded = wgpu::TexelCopyBufferInfo { buffer: &buffer.0.raw, layout };
         encoder.copy_texture_to_buffer(texture.as_image_copy(), padded, size);
         self.queue.submit([encoder.finish()]);
-        self.read_into(&buffer, 0, &mut rows).wait()?;
+        self.read_into(&|| Ok(&buffer), 0, &mut rows).wait()?;
         let mut contents = bytemuck::cast_slice(&[size.width, size.height, size.depth_or_array_layers, 1]).to_vec();
         for texel in rows.chunks(pitch).flat_map(|row| row.chunks(bytes).take(size.width as usize)) {
             contents.extend(texel.iter().chain(&[0; TEXEL_BYTES][bytes..]));

@@ -53,8 +53,7 @@ impl DynArray {
         input.storage.make_ready(self.context(), Side::Gpu).await?;
         let start = input.layout.span().start * dtype.size();
         if !input.storage.has_host() {
-            let gpu = self.context().gpu()?;
-            return gpu.read_into(input.storage.buffer(gpu)?, start as u64, out).await;
+            return input.storage.download(self.context().gpu()?, start as u64, out).await;
         }
         for (step, out) in out.chunks_mut(STEP_LEN * dtype.size()).enumerate() {
             if step > 0 {

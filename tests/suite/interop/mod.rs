@@ -1,6 +1,7 @@
 //! treefold within a wgpu application.
 
 mod buffers;
+mod recorded_arrays;
 mod recordings;
 
 use rand::Rng;

@@ -3,13 +3,13 @@
 use treefold::{Array, Context, DynArray, Error, Result, Wait, s};
 
 use super::{App, read, whole_numbers, zip};
-use crate::support::{all_contexts, cpu, gpu, request, tiny_gpu};
+use crate::support::{all_contexts, cpu, gpu, request};
 
 fn gpus() -> impl Iterator<Item = &'static Context> {
     all_contexts().into_iter().filter(|ctx| ctx.device() == treefold::Device::Gpu)
 }
 
-fn refusal<T>(outcome: Result<T>) -> String {
+pub fn refusal<T>(outcome: Result<T>) -> String {
     match outcome {
         Err(Error::Argument(message)) => message,
         other => panic!("{:?}", other.map(drop)),
@@ -92,101 +92,6 @@ fn a_write_in_place_carries_over_and_what_is_made_inside_starts_anew() -> Result
 }
 
 #[test]
-fn an_input_changes_by_its_own_writes_and_not_by_those_of_its_clones() -> Result<()> {
-    let mut x = gpu().array(&[1f32, 2.0, 3.0, 4.0])?.reshape([2, 2])?;
-    let total = gpu().record(|| x.sum().to_array())?;
-    let (mut clone, mut view, kept) = (x.clone(), x.reshape([4])?, x.clone());
-    clone += 10.0;
-    view += 100.0;
-    total.run()?;
-    assert_eq!(read(total.output()), [10.0]);
-    x *= 2.0;
-    total.run()?;
-    assert_eq!((read(total.output()), read(&kept)), (vec![20.0], vec![1.0, 2.0, 3.0, 4.0]));
-    Ok(())
-}
-
-#[test]
-fn a_write_to_a_slice_of_an_input_stays_out_of_the_recording() -> Result<()> {
-    let mut x = gpu().array(&[1f32, 2.0, 3.0, 4.0])?;
-    let total = gpu().record(|| x.sum().to_array())?;
-    let mut slice = x.slice(s![1..3])?;
-    slice += 100.0;
-    x *= 2.0;
-    total.run()?;
-    assert_eq!((read(total.output()), read(&slice)), (vec![20.0], vec![102.0, 103.0]));
-    Ok(())
-}
-
-#[test]
-fn a_run_reads_what_the_calls_would_of_views_clones_and_expressions() -> Result<()> {
-    let values = whole_numbers(11, 12);
-    let mut source = gpu().array(&values)?;
-    let (mut lazy, mut grid, mut clone) = (&source * 2.0, source.reshape([3, 4])?, source.clone());
-    let pair = gpu().array(&values)?;
-    let (mut head, mut tail) = (pair.slice(s![..6])?, pair.slice(s![6..])?);
-    drop(pair);
-    let calls = |arrays: [&Array<f32>; 5]| arrays.map(|array| array * 1.0);
-    let recording = gpu().record(|| Ok(calls([&lazy, &grid, &clone, &head, &tail])))?;
-    let mut expected = [zip(&values, &values, |a, b| a + b), values.clone(), values.clone(), vec![], vec![]];
-    (expected[3], expected[4]) = (values[..6].to_vec(), values[6..].to_vec());
-    for round in 0..3 {
-        source += 1000.0;
-        recording.run()?;
-        assert_eq!(recording.output().each_ref().map(read), expected, "{round}");
-        for (index, array) in [&mut lazy, &mut grid, &mut clone, &mut head, &mut tail].into_iter().enumerate() {
-            *array += 1.0 + index as f32;
-            expected[index].iter_mut().for_each(|value| *value += 1.0 + index as f32);
-        }
-    }
-    Ok(())
-}
-
-#[test]
-fn every_run_fills_the_views_clones_and_expressions_that_the_closure_returns() -> Result<()> {
-    let (mut x, mut state) = (gpu().array(&[1f32, 2.0])?, gpu().array(&[0f32])?);
-    let recording = gpu().record(|| {
-        let before = state.eval()?;
-        state += 1.0;
-        Ok([&x * 2.0, x.slice(s![1..])?, x.clone(), before, state.clone()])
-    })?;
-    for round in [1.0, 2.0, 3.0] {
-        x.view_mut().fill(round)?;
-        state *= 10.0;
-        let before = read(&state)[0];
-        recording.run()?;
-        let expected = [vec![2.0 * round; 2], vec![round], vec![round; 2], vec![before], vec![before + 1.0]];
-        assert_eq!(recording.output().each_ref().map(read), expected);
-    }
-    Ok(())
-}
-
-#[test]
-fn a_write_that_a_recording_could_not_follow_is_refused() -> Result<()> {
-    let mut a = gpu().array(&[1f32, 2.0])?;
-    let (b, mut masked) = (a.clone(), gpu().array(&[0f32, 4.0])?.with_nodata(0.0)?);
-    let sums = gpu().record(|| Ok((&a + &b, masked.sum().to_array()?)))?;
-    assert!(refusal(a.view_mut().fill(5.0)).contains("copy()"));
-    assert!(refusal(masked.view_mut().fill(5.0)).contains("no room for a mask"));
-    sums.run()?;
-    assert_eq!((read(&sums.output().0), read(&sums.output().1), read(&a)), (vec![2.0, 4.0], vec![4.0], vec![1.0, 2.0]));
-    Ok(())
-}
-
-#[test]
-fn a_read_in_progress_does_not_see_a_later_write_to_an_input() -> Result<()> {
-    let (ctx, values) = (tiny_gpu(), whole_numbers(12, 200_000));
-    let mut x = ctx.array(&values)?.copy()?;
-    let _recording = ctx.record(|| x.sum().to_array())?;
-    let mut reading = Box::pin(x.to_vec());
-    let early = reading.as_mut().poll(&mut std::task::Context::from_waker(std::task::Waker::noop()));
-    x.view_mut().fill(99.0)?;
-    let found = if let std::task::Poll::Ready(found) = early { found? } else { reading.wait()? };
-    assert!(found == values);
-    Ok(())
-}
-
-#[test]
 fn a_sparse_matrix_that_a_recording_planned_works_outside_it() -> Result<()> {
     // One long row among short ones, so that the product has carries.
     let (rows, columns): (Vec<_>, Vec<_>) = (0..5000).map(|at| (0, at)).chain((1..5000).map(|at| (at, at))).unzip();
@@ -212,39 +117,6 @@ fn a_long_recording_can_be_timed() -> Result<()> {
 }
 
 #[test]
-fn state_leaves_its_clones_behind_unless_the_recording_uses_them() -> Result<()> {
-    let values = whole_numbers(3, 10);
-    let plus = |term: f32| zip(&values, &values, |a, _| a + term);
-    for written in [[true, false], [false, true], [true, true]] {
-        let original = gpu().array(&values)?;
-        let (clone, unused) = (original.clone(), &original + 5.0);
-        let mut arrays = [original, clone];
-        let outcome = gpu().record(|| {
-            arrays.iter_mut().zip(written).filter(|it| it.1).for_each(|(array, _)| *array += 1.0);
-            Ok(())
-        });
-        let expected = if written == [true; 2] {
-            assert!(refusal(outcome).contains("copy()"));
-            [0.0; 2]
-        } else {
-            outcome.and_then(|step| step.run().and_then(|()| step.run()))?;
-            written.map(|is_written| 2.0 * f32::from(is_written))
-        };
-        assert_eq!((arrays.map(|array| read(&array)), read(&unused)), (expected.map(plus), plus(5.0)));
-    }
-    let mut state = gpu().array(&values)?;
-    let view = state.slice(s![..4])?;
-    let outcome = gpu().record(|| state.view_mut().fill(0.0).and_then(|()| view.sum().to_array()));
-    assert!(refusal(outcome).contains("copy()"));
-    assert_eq!((read(&state), read(&view)), (values.clone(), values[..4].to_vec()));
-    let mut lazy = gpu().array(&values)? * 2.0;
-    let step = gpu().record(|| lazy.view_mut().update(|old| Ok(old + 1.0)))?;
-    step.run().and_then(|()| step.run())?;
-    assert_eq!(read(&lazy), zip(&values, &values, |a, b| a + b + 2.0));
-    Ok(())
-}
-
-#[test]
 fn what_would_wait_is_refused_and_the_context_goes_on() -> Result<()> {
     let (ctx, values) = (gpu(), whole_numbers(4, 10));
     let x = ctx.array(&values)?;
@@ -257,6 +129,15 @@ fn what_would_wait_is_refused_and_the_context_goes_on() -> Result<()> {
         assert!(message.contains("recording cannot wait"), "{message}");
     }
     assert!(refusal(ctx.record(|| ctx.record(|| Ok(())).map(drop))).contains("within another"));
+    let mut state = x.copy()?;
+    let view = state.slice(s![..2])?;
+    let nested = ctx.record(|| {
+        state += 1.0;
+        assert!(refusal(crate::support::tiny_gpu().record(|| Ok(()))).contains("within another"));
+        Ok(())
+    })?;
+    nested.run()?;
+    assert_eq!((read(&view), read(&state)[0]), (values[..2].to_vec(), values[0] + 1.0));
     assert!(refusal(cpu().record(|| Ok(()))).contains("device gpu"));
     let panicking =
         std::panic::AssertUnwindSafe(|| ctx.record(|| x.copy().inspect(|_| panic!("in the caller's code"))));

@@ -22,6 +22,17 @@ export const cases: Cases = {
     await fails("freed", () => step.run());
   },
 
+  async "a clone is an input of its own"() {
+    const { ctx } = await sharedPage();
+    const x = ctx.array([1, 2]);
+    const clone = x.clone();
+    using step = ctx.record(() => x.add(clone));
+    x.viewMut().assign(10);
+    clone.set(0, 5);
+    step.run();
+    await holds(step.output, [15, 12]);
+  },
+
   async "every run fills the expressions and views that the function returned, at any depth"() {
     const ctx = await Context.create({ device: "gpu", interop: true, poison: true });
     const x = ctx.zeros(3);
