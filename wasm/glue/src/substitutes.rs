@@ -11,10 +11,11 @@ extern "C" {
     fn to_text(value: f64) -> String;
 }
 
-/// Writes a number in a message as JavaScript does, and gives whether that failed.
+/// Writes a number as JavaScript does, but with the sign of a zero, and gives whether that failed.
 #[unsafe(no_mangle)]
 extern "C" fn write_float(formatter: &mut Formatter, value: f64) -> bool {
-    formatter.write_str(&to_text(value)).is_err()
+    let text = if value == 0.0 && value.is_sign_negative() { "-0".into() } else { to_text(value) };
+    formatter.write_str(&text).is_err()
 }
 
 /// The compiler would turn a power of a constant 2 back into `exp2`.

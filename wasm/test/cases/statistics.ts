@@ -35,6 +35,12 @@ export const cases: Cases = {
     same([none.count, none.sum, none.mean], [0, 0, undefined]);
   },
 
+  async "a summary keeps the sign of a zero"(ctx) {
+    const summary = await ctx.array(Float32Array.of(-0, 1)).stats();
+    const merged = await Summary.merge([structuredClone(summary)]);
+    same([Object.is(summary.min, -0), Object.is(merged.min, -0)], [true, true]);
+  },
+
   async "summaries merge to the bit, also as clones and as JSON"(ctx) {
     const x = ctx.array(randomFloats(10_001, 2));
     const [left, right] = await Promise.all([x.slice(":777").stats(), x.slice("777:").stats()]);
