@@ -79,9 +79,11 @@ impl Array {
         self.peek(py, DynArray::is_masked)
     }
 
-    /// Another handle to the same value: writing to one leaves the other.
+    /// Another handle to the same value: writing to one leaves the other. It is a view and no clone, so that a
+    /// recording can give it memory of its own.
     fn share(&self, py: Python<'_>) -> Result<Array> {
-        self.value(py).map(Into::into)
+        let array = self.value(py)?;
+        Ok(array.broadcast_to(array.shape())?.into())
     }
 
     fn read_into(&self, py: Python<'_>, mut out: Bytes) -> Result<()> {
@@ -153,7 +155,10 @@ impl Array {
     }
 
     fn cast(&self, py: Python<'_>, dtype: &str) -> Result<Array> {
-        self.derive(py, |array| array.cast_to(dtype.parse()?))
+        match dtype.parse()? {
+            dtype if dtype == self.peek(py, DynArray::dtype)? => self.share(py),
+            dtype => self.derive(py, |array| array.cast_to(dtype)),
+        }
     }
 
     fn unary(&self, py: Python<'_>, name: &str) -> Result<Array> {
@@ -206,22 +211,20 @@ impl Array {
         self.derive(py, |array| reduction.to_array(array, domain, keepdims))
     }
 
-    fn stats_along(&self, py: Python<'_>, axes: Vec<isize>) -> Result<Vec<Summary>> {
-        Ok(wait(py, self.value(py)?.along(axes).stats())?.into_iter().map(Summary).collect())
+    fn stats_along(&self, py: Python<'_>, domain: Domain, nodata: Option<Nodata>) -> Result<Vec<Summary>> {
+        Ok(wait(py, domain.statistics(&self.value(py)?, nodata, false))?.into_iter().map(Summary).collect())
     }
 
     fn stats_to_array(
         &self,
         py: Python<'_>,
-        axes: Vec<isize>,
+        domain: Domain,
+        nodata: Option<Nodata>,
         keepdims: bool,
         dtype: &str,
         ddof: u64,
     ) -> Result<Array> {
-        self.derive(py, |array| {
-            let along = if keepdims { array.along(&axes).keepdims() } else { array.along(&axes) };
-            along.stats().to_array_as(dtype.parse()?, ddof)
-        })
+        self.derive(py, |array| domain.statistics(array, nodata, keepdims).to_array_as(dtype.parse()?, ddof))
     }
 
     fn segmented_stats(&self, py: Python<'_>, segments: &Segments) -> Result<Vec<WeightedSummary>> {

@@ -1,10 +1,11 @@
 //! The crate's table of reductions, from which the package makes its methods.
 
 use pyo3::prelude::*;
-use treefold::{Along, DType, DynArray, Reducing, ReductionOp, Request, Scalar};
+use treefold::{Along, DType, DynArray, Grouping, Reducing, ReductionOp, Request, Scalar, Summary};
 
 use crate::convert::Number;
 use crate::error::{Result, invalid};
+use crate::part::Nodata;
 use crate::segments::Segments;
 use crate::wait::wait;
 
@@ -46,6 +47,21 @@ impl Domain {
         };
         let along = if keepdims { along.keepdims() } else { along };
         if skip_nan { along.skip_nan() } else { along }
+    }
+
+    /// The request has `nodata`, and not the array, so that NaNs are counted as such even where they are nodata.
+    pub fn statistics(
+        self,
+        array: &DynArray,
+        nodata: Option<Nodata>,
+        keepdims: bool,
+    ) -> Request<Vec<Summary>, Grouping> {
+        let request = self.of(array, keepdims, false).stats();
+        match nodata {
+            None => request,
+            Some(Nodata::Value(value)) => request.nodata(value.0),
+            Some(Nodata::Range(low, high)) => request.nodata_range(low.0, high.0),
+        }
     }
 }
 

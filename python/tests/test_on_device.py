@@ -92,3 +92,14 @@ def test_recorded_exact_results_follow_each_frame():
         figures, sums = recording.run()
         assert figures.tolist()[5] == data.mean(dtype="f8")
         assert_array_equal(sums.numpy(), data.sum(0, dtype="f8").astype("f4"))
+
+
+def test_statistics_count_nans_that_are_nodata_and_run_by_segments(ctx):
+    x, segments = ctx.array([1, np.nan, 3, 5], "f4"), treefold.Segments.from_offsets([0, 2, 4])
+    assert x.stats(nodata=np.nan, to_array=True).tolist()[:2] == [3, 1]
+    assert x.stats(0, nodata=np.nan).item().nan_count == 1
+    assert x.stats(segments=segments, nodata=5, to_array=True).tolist()[:2] == [[1, 1], [1, 0]]
+    assert [summary.mean for summary in x.stats(segments=segments)] == [1, 4]
+    for call in (x.sum, x.stats):
+        with pytest.raises(TypeError, match="Segments"):
+            call(segments=[0])

@@ -13,7 +13,7 @@ import numpy.typing as npt
 
 from . import _native
 from ._base import Operand, is_empty
-from ._host import Nodata, Number, dtype_name
+from ._host import Nodata, Number, dtype_name, plain
 from ._numbers import typed
 from ._operators import Operators
 from ._statistics import Bins, Part, Range, to_bins
@@ -64,6 +64,16 @@ def _axes(axis: Any) -> list[int]:
     return [operator.index(each) for each in (axis if isinstance(axis, Sequence | np.ndarray) else [axis])]
 
 
+def _domain(axis: Axis, segments: _native.Segments | None, ndim: int) -> list[int] | _native.Segments:
+    if segments is None:
+        return _axes(range(ndim) if axis is None else axis)
+    if axis is not None:
+        raise ValueError("a reduction runs along an axis or by segments, not both")
+    if not isinstance(segments, _native.Segments):
+        raise TypeError(f"segments takes a Segments, as from Segments.from_offsets, not {type(segments).__name__}")
+    return segments
+
+
 def _method(row: int, name: str, about: str, parameter: tuple[str, float] | None, outputs: int) -> Callable[..., Any]:
     """The method for a row of the crate's table of reductions."""
     keyword, default = parameter or ("", 0.0)
@@ -102,9 +112,8 @@ def _method(row: int, name: str, about: str, parameter: tuple[str, float] | None
         values = array._values if dtype is None else array._values.cast(dtype_name(dtype))
         if axis is None and segments is None and out is None and not (keepdims or to_array):
             return whole(values, call, keeps_type=dtype is not None)
-        if axis is not None and segments is not None:
-            raise ValueError("a reduction runs along an axis or by segments, not both")
-        result = self._wrap(values.reduce_to_array(call, segments if axis is None else _axes(axis), keepdims))
+        domain = None if axis is None and segments is None else _domain(axis, segments, values.ndim)
+        result = self._wrap(values.reduce_to_array(call, domain, keepdims))
         return (result if dtype is None else result.astype(dtype))._result(out)
 
     def method(self: Reductions, axis: Axis = None, **options: Any) -> Any:
@@ -166,11 +175,15 @@ class Reductions(Table):
     ) -> npt.NDArray[np.object_]: ...
 
     @overload
+    def stats(self, *, segments: _native.Segments, **counted: Unpack[Counted]) -> npt.NDArray[np.object_]: ...
+
+    @overload
     def stats(
         self,
         axis: Axis = None,
         *,
         keepdims: bool = False,
+        segments: _native.Segments | None = None,
         to_array: Literal[True],
         dtype: npt.DTypeLike | None = None,
         ddof: int = 0,
@@ -184,6 +197,7 @@ class Reductions(Table):
         keepdims: bool = False,
         nodata: Nodata = None,
         mask: Operand | None = None,
+        segments: _native.Segments | None = None,
         to_array: bool = False,
         dtype: npt.DTypeLike | None = None,
         ddof: int = 0,
@@ -191,21 +205,23 @@ class Reductions(Table):
         """Counts, extremes, sum, mean and variance in one pass, exactly. NaNs are skipped and counted.
 
         `nodata` is a value or an inclusive `(low, high)`. `mask` is true for the elements that count.
-        Along `axis` it gives a NumPy array of summaries.
+        Along `axis` or by `segments` it gives a NumPy array of summaries.
 
         With `to_array` count, nan_count, min, max, sum, mean, variance and std stay on the device, along a new first
         axis: rounded once to `dtype`, by default float64, and with `ddof` in the last two.
         """
-        axes = list(range(self.ndim)) if axis is None else _axes(axis)
+        domain = _domain(axis, segments, self.ndim)
         if to_array:
             name = "float64" if dtype is None else dtype_name(dtype)
-            return self._wrap(self._counted(nodata, mask)._values.stats_to_array(axes, keepdims, name, ddof))
+            return self._wrap(self._counted(None, mask)._values.stats_to_array(domain, plain(nodata), keepdims, name, ddof))
         if dtype is not None or ddof:
             raise ValueError("dtype and ddof are for to_array=True; a Summary's variance and std take a ddof")
-        if axis is None and not keepdims:
+        if axis is None and segments is None and not keepdims:
             return self._part(nodata, mask).stats()
-        summaries = self._counted(nodata, mask)._values.stats_along(axes)
-        reduced = tuple(each % self.ndim for each in axes)
+        summaries = self._counted(None, mask)._values.stats_along(domain, plain(nodata))
+        if isinstance(domain, _native.Segments):
+            return np.array(summaries, object)
+        reduced = tuple(each % self.ndim for each in domain)
         kept = np.array(summaries, object).reshape([1 if i in reduced else n for i, n in enumerate(self.shape)])
         return kept if keepdims else kept.squeeze(reduced)
 

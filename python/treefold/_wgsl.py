@@ -9,7 +9,7 @@ from ._array import Array
 from ._base import Operand
 from ._default import default_context
 from ._host import Nodata, plain
-from ._reductions import Axis, _axes
+from ._reductions import Axis, _domain
 
 
 def _is_number(operand: Operand) -> bool:
@@ -64,10 +64,8 @@ class WgslReduction:
         to_array: bool = False,
     ) -> Any:
         """Reduces as `Array.sum` does. A vector's parts make a tuple, or lie along a new first axis of an array."""
-        if axis is not None and segments is not None:
-            raise ValueError("a reduction runs along an axis or by segments, not both")
         array = (array if isinstance(array, Array) else default_context().array(array))._counted(nodata, mask)
-        domain = segments if segments is not None else _axes(range(array.ndim) if axis is None else axis)
+        domain = _domain(axis, segments, array.ndim)
         result = array._wrap(self._native.reduce(array._values, domain, keepdims, skip_nan))
         if axis is None and segments is None and out is None and not (keepdims or to_array):
             return tuple(result.tolist()) if result.ndim else result.item()
