@@ -24,8 +24,9 @@ fn cells_of(given: Quad64) -> vec4<u32> {
         distance += vec4<f32>(keys.hi - first.hi - vec4<u32>(keys.lo < first.lo)) * 0x1p32f;
     }
     let last = vec4(parameters.searched - 1u);
+    let estimate = min(floor(distance * parameters.scale), vec4<f32>(last));
     // Adding 2^23 leaves a whole number in the low bits. Whatever else it leaves is only a wrong guess.
-    var cells = min(bitcast<vec4<u32>>(floor(distance * parameters.scale) + 0x1p23f) & vec4(0x7fffffu), last);
+    var cells = min(bitcast<vec4<u32>>(estimate + 0x1p23f) & vec4(0x7fffffu), last);
     let too_high = precedes(keys, bounds_at(cells));
     let too_low = (cells < last) & !precedes(keys, bounds_at(min(cells + 1u, last)));
     if any(too_high | too_low) {

@@ -1,6 +1,5 @@
 // The second stage after each pass: a workgroup replaces a bucket by the cell of it that holds its rank.
-// A driver may round an expression differently in each pass, and so move a value across a bucket's edge. A rank beyond
-// the values that are left then takes the last of them, and a bucket with none is empty.
+// A bucket whose values the pass did not find again is empty from then on.
 
 @group(0) @binding(3) var<storage> sums: array<u32>;
 // It starts as zeros.
@@ -23,8 +22,9 @@ fn locate(rank: u32, len: u32, invocation: u32) -> Place {
         var place = Place();
         for (var index = 0u; index < len; index++) {
             let size = sh_counts[index];
-            if size > 0u && place.total <= rank {
-                place = Place(index, min(rank - place.total, size - 1u), size, place.total);
+            // Once the total has passed the rank, the difference wraps beyond any size.
+            if rank - place.total < size {
+                place = Place(index, rank - place.total, size, place.total);
             }
             place.total += size;
         }
@@ -52,7 +52,7 @@ fn run(workgroup: u32, invocation: u32) {
     }
 
     let first = first_key(bucket) + shifted_left(vec2(block.index * len + cell.index, 0u), parameters.shift);
-    let size = select(0u, cell.size, block.size > 0u);
+    let size = select(0u, cell.size, block.total == bounds[word_of(SIZE, bucket)]);
     atomicStore(&narrowed[bucket * KEY_WORDS], first.x);
     if WIDE {
         atomicStore(&narrowed[bucket * KEY_WORDS + 1u], first.y);

@@ -140,6 +140,13 @@ impl Program {
         self.functions.iter().try_for_each(|function| function.closure().map(drop))
     }
 
+    /// Whether a driver may round it differently in different kernels, as by fusing a product and a sum in only one.
+    #[cfg(feature = "histogram")]
+    pub(crate) fn may_round_differently(&self) -> bool {
+        let rounds = |node: &&Node| node.dtype.is_float() && matches!(node.op, Op::Unary(_) | Op::Binary(_));
+        !self.functions.is_empty() || self.nodes.iter().filter(rounds).count() > 1
+    }
+
     /// Those of its functions.
     pub(crate) fn shaders(&self) -> Vec<Arc<FunctionShader>> {
         self.functions.iter().map(|function| function.shader.clone()).collect()

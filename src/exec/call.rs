@@ -166,6 +166,11 @@ impl<'a> Call<'a> {
 }
 
 impl Target<'_> {
+    #[cfg(feature = "reduce")]
+    pub(crate) fn side(&self) -> Side {
+        if matches!(self, Target::Gpu(..)) { Side::Gpu } else { Side::Cpu }
+    }
+
     /// The same memory for one step of a job.
     pub(crate) fn reborrow(&mut self) -> Target<'_> {
         match self {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 #[cfg(feature = "reduce")]
 use super::Source;
-use super::{Call, KERNEL_BINDINGS, Placed, joint_program, max_inputs, write_whole};
+use super::{Call, KERNEL_BINDINGS, Placed, joint_program, max_inputs, suits_no_side, write_whole};
 use crate::array::{Layout, Program};
 use crate::{Array, DynArray, Element, NewShape, Result};
 
@@ -97,16 +97,23 @@ pub(crate) fn fit_together(arrays: &mut [DynArray]) -> Result<()> {
     }
     let arrays = &Vec::from_iter(&*arrays)[..];
     let [first, _, ..] = arrays else { return Ok(()) };
-    let limit = max_inputs(first.context(), KERNEL_BINDINGS);
-    while joint_program(arrays)?.0.inputs.len() > limit && evaluate_largest(arrays, |program| program.inputs.len())? {}
-    Ok(())
+    loop {
+        let joint = joint_program(arrays)?.0;
+        let has_cut = match joint.inputs.len() > max_inputs(first.context(), KERNEL_BINDINGS) {
+            true => evaluate_largest(arrays, |program| program.inputs.len())?,
+            false => suits_no_side(first.context(), &joint) && evaluate_largest(arrays, |program| program.nodes.len())?,
+        };
+        if !has_cut {
+            return Ok(());
+        }
+    }
 }
 
 /// As [`Source::new`], for the caller's expressions, which together may read more arrays than a kernel can bind.
 #[cfg(feature = "reduce")]
 pub(crate) fn fitted_source(arrays: &[&DynArray], mask: Option<&DynArray>) -> Result<Source> {
     let source = Source::new(arrays, mask)?;
-    if source.layouts().count() <= max_inputs(source.context(), KERNEL_BINDINGS) {
+    if source.fits_kernel() {
         return Ok(source);
     }
     let mut owned: Vec<_> = arrays.iter().copied().chain(mask).cloned().collect();

@@ -45,6 +45,8 @@ pub(crate) use tuning::Tunable;
 pub(crate) use tuning::TunedChoice;
 #[cfg(feature = "gemm")]
 pub(crate) use tuning::is_power_of_two_in;
+#[cfg(feature = "reduce")]
+pub(crate) use write::scratch_copy;
 #[cfg(feature = "wgpu-31")]
 pub(crate) use write::write_sweep;
 pub(crate) use write::{write, write_whole};

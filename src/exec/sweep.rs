@@ -20,6 +20,13 @@ pub(crate) struct Sweep {
 }
 
 impl Sweep {
+    /// The steps of an invocation that [needs few](crate::gpu::UserCode::needs_few_steps). Any unroll divides them.
+    pub(crate) const FEW_STEPS: u32 = 4;
+
+    pub(crate) fn with_few_steps(self) -> Sweep {
+        Sweep { min_steps: Sweep::FEW_STEPS, max_steps: Sweep::FEW_STEPS, ..self }
+    }
+
     pub(crate) fn within_limits(self, gpu: &Gpu) -> Sweep {
         Sweep { workgroup_size: self.workgroup_size.min(1 << gpu.caps.workgroup_size.ilog2()), ..self }
     }
@@ -49,13 +56,19 @@ impl Sweep {
     /// Windows that a grid of at most `max_workgroups` can cover.
     pub(crate) fn plan(&self, max_workgroups: u32, operations: u64) -> WindowPlan<'static> {
         let groups = u64::from(max_workgroups) * u64::from(self.workgroup_size * self.max_steps);
-        WindowPlan { max_groups: usize::try_from(groups).unwrap_or(usize::MAX), operations, sink: None }
+        WindowPlan {
+            max_groups: usize::try_from(groups).unwrap_or(usize::MAX),
+            steps: self.max_steps as usize,
+            operations,
+            sink: None,
+        }
     }
 
     /// The workgroups for a window of that plan, and the steps of each.
     pub(crate) fn grid(&self, window: &Window, max_workgroups: u32) -> (u32, u32) {
         let rounds = window.groups.div_ceil(self.workgroup_size);
-        let steps = rounds.div_ceil(self.workgroups.min(max_workgroups)).clamp(self.min_steps, self.max_steps);
+        let Sweep { min_steps, max_steps, .. } = if window.needs_few_steps { self.with_few_steps() } else { *self };
+        let steps = rounds.div_ceil(self.workgroups.min(max_workgroups)).clamp(min_steps, max_steps);
         let steps = steps.next_multiple_of(self.unroll.max(1));
         (rounds.div_ceil(steps), steps)
     }

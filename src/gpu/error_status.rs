@@ -62,6 +62,18 @@ impl ErrorScopes {
         dependencies: Vec<ErrorStatus>,
         calls: impl FnOnce() -> R,
     ) -> (R, ErrorStatus) {
+        self.watch_blaming(Error::Driver, device, status, dependencies, calls)
+    }
+
+    /// As [`ErrorScopes::watch`], for calls whose refusal need not be the driver's fault.
+    pub(super) fn watch_blaming<R>(
+        &self,
+        blame: fn(String) -> Error,
+        device: &wgpu::Device,
+        status: ErrorStatus,
+        dependencies: Vec<ErrorStatus>,
+        calls: impl FnOnce() -> R,
+    ) -> (R, ErrorStatus) {
         let internal = device.push_error_scope(wgpu::ErrorFilter::Internal);
         let validation = device.push_error_scope(wgpu::ErrorFilter::Validation);
         let memory = device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
@@ -73,6 +85,7 @@ impl ErrorScopes {
                 Some(Error::Driver(_)) if !cfg!(target_arch = "wasm32") && is_lost(&device) => {
                     Err(Error::DeviceLost("it refuses all work".into()))
                 }
+                Some(Error::Driver(message)) => Err(blame(message)),
                 Some(error) => Err(error),
                 None => Ok(()),
             }

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::error_status::ErrorStatus;
 use super::{Gpu, Shader, count};
+use crate::Error;
 use crate::task::lock;
 
 /// Beyond this many pipelines, the least recently used one goes.
@@ -123,28 +124,31 @@ impl Gpu {
         };
         let entries: Vec<_> = bindings.iter().map(entry).collect();
         let label = Some(name);
-        let ((raw, layout), status) = self.error_scopes.watch(&self.device, ErrorStatus::default(), Vec::new(), || {
-            let layout =
-                self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
-            let layouts =
-                wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&layout)], immediate_size: 0 };
-            let raw = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                label,
-                layout: Some(&self.device.create_pipeline_layout(&layouts)),
-                module: &self.module(name, shader, in_bounds),
-                entry_point: Some("main"),
-                // Our kernels initialise the workgroup memory that they read.
-                compilation_options: wgpu::PipelineCompilationOptions {
-                    zero_initialize_workgroup_memory: !shader.is_trusted(),
-                    ..Default::default()
-                },
-                #[cfg(not(target_arch = "wasm32"))]
-                cache: self.disk_cache.as_ref().map(|cache| &cache.raw),
-                #[cfg(target_arch = "wasm32")]
-                cache: None,
+        // `Device::Auto` gives up a GPU for a fault of the driver's, which a user's text must not bring about.
+        let blame = if shader.is_trusted() { Error::Driver } else { Error::Wgsl };
+        let ((raw, layout), status) =
+            self.error_scopes.watch_blaming(blame, &self.device, ErrorStatus::default(), Vec::new(), || {
+                let layout =
+                    self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
+                let layouts =
+                    wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&layout)], immediate_size: 0 };
+                let raw = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                    label,
+                    layout: Some(&self.device.create_pipeline_layout(&layouts)),
+                    module: &self.module(name, shader, in_bounds),
+                    entry_point: Some("main"),
+                    // Our kernels initialise the workgroup memory that they read.
+                    compilation_options: wgpu::PipelineCompilationOptions {
+                        zero_initialize_workgroup_memory: !shader.is_trusted(),
+                        ..Default::default()
+                    },
+                    #[cfg(not(target_arch = "wasm32"))]
+                    cache: self.disk_cache.as_ref().map(|cache| &cache.raw),
+                    #[cfg(target_arch = "wasm32")]
+                    cache: None,
+                });
+                (raw, layout)
             });
-            (raw, layout)
-        });
         Pipeline { name, raw, layout, binding_numbers: bindings.iter().map(|binding| binding.0).collect(), status }
     }
 
@@ -222,5 +226,7 @@ mod tests {
         assert_eq!(values.max().wait(), Ok(3));
         context.gpu().unwrap().refuse_compiles();
         assert!(matches!(values.max().wait(), Err(Error::Driver(_))));
+        let function = context.wgsl_function("fn f(x: u32) -> u32 { return x; }", "f").wait().unwrap();
+        assert!(matches!(function.apply(&values).unwrap().max().wait(), Err(Error::Wgsl(_))));
     }
 }

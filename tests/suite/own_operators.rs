@@ -1,6 +1,7 @@
 //! Element-wise functions and reductions that a user writes in WGSL.
 
 mod functions;
+mod loops;
 mod mistakes;
 mod reductions;
 

@@ -210,3 +210,20 @@ fn the_host_reads_back_once_and_an_array_never() -> Result<()> {
     assert_eq!(on_device.to_vec().wait()?, [x.median().wait()?]);
     Ok(())
 }
+
+#[test]
+fn an_expression_that_passes_could_round_differently_is_evaluated_once() -> Result<()> {
+    let (ctx, probabilities) = (request(Device::Gpu).wait()?, [0.01, 0.5, 0.99]);
+    let x = ctx.array(spread::<f32>(&mut rng(21), 100_000, -3.0, 3.0))?;
+    let expression = &x * &x * 0.3 + &x * 0.7;
+    let stored = expression.eval()?;
+    let with_bytes = |array: &Array<f32>| -> Result<_> {
+        let before = ctx.counters().bytes_requested;
+        let found = (array.quantiles(&probabilities).wait()?, read(array.quantiles(&probabilities).to_array()));
+        Ok((found, ctx.counters().bytes_requested - before))
+    };
+    let (expected, plain_bytes) = with_bytes(&stored)?;
+    assert_eq!(with_bytes(&expression)?, (expected.clone(), plain_bytes + 2 * 400_000));
+    assert_eq!(with_bytes(&(&stored * 1.0))?, (expected, plain_bytes));
+    Ok(())
+}

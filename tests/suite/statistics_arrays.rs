@@ -348,3 +348,14 @@ fn what_cannot_stay_on_the_device_is_an_error() -> Result<()> {
     assert!(matches!(x.along([1]).stats().to_array(), Err(Error::Shape(_))));
     Ok(())
 }
+
+#[test]
+fn statistics_of_very_many_empty_lines_are_refused() -> Result<()> {
+    for ctx in both_sides() {
+        let of_lines = |count: usize| ctx.zeros::<f32>([0, count])?.along([0]).stats().to_array();
+        assert!(matches!(of_lines(1 << 40), Err(Error::TooLarge(_) | Error::OutOfMemory(_))));
+        let figures = of_lines(3)?.to_vec().wait()?;
+        assert_eq!((&figures[..6], figures[6..12].iter().all(|figure| figure.is_nan())), (&[0.0; 6][..], true));
+    }
+    Ok(())
+}

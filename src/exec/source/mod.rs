@@ -22,7 +22,9 @@ pub(crate) use cpu::{ALL_LIVE, Reader};
 pub(crate) use cpu::{BLOCK, CpuSource, copy_strided};
 pub(crate) use gpu::GpuSource;
 pub(crate) use inputs::{KERNEL_BINDINGS, joint_program, max_inputs};
-pub(crate) use side::{check_inputs, choose_side, needs_cpu};
+#[cfg(feature = "reduce")]
+pub(crate) use side::{because, needs_cpu};
+pub(crate) use side::{check_inputs, choose_side, suits_no_side};
 #[cfg(feature = "reduce")]
 pub(crate) use wgsl::declare_sink;
 pub(crate) use wgsl::{SourceKey, declare_lane};
@@ -31,6 +33,7 @@ pub(crate) use window::Fit;
 pub(crate) use window::{Indexing, Window, WindowPlan};
 
 use crate::array::{Layout, Program};
+use crate::gpu::Gpu;
 use crate::{Context, DType, DynArray, Error, Result};
 
 /// The elements of one or more arrays of one shape, read together and only once.
@@ -84,6 +87,18 @@ impl Source {
     #[cfg(feature = "wgpu-31")]
     pub(crate) fn stored_as(self, stored: DType) -> Source {
         Source { stored, ..self }
+    }
+
+    /// See [`UserCode::needs_few_steps`](crate::gpu::UserCode::needs_few_steps).
+    pub(crate) fn needs_few_steps(&self, gpu: &Gpu) -> bool {
+        self.program.functions.iter().any(|function| function.shader.code.needs_few_steps(gpu))
+    }
+
+    /// Whether one kernel can read it.
+    #[cfg(feature = "reduce")]
+    pub(crate) fn fits_kernel(&self) -> bool {
+        self.program.inputs.len() <= max_inputs(&self.context, KERNEL_BINDINGS)
+            && !suits_no_side(&self.context, &self.program)
     }
 
     /// The layout of each input.

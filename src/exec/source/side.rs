@@ -17,10 +17,25 @@ pub(crate) fn check_inputs(context: &Context, program: &Program, bindings: usize
     }
 }
 
-/// Whether `Device::Auto` would leave the program to the CPU for an operation that its GPU lacks.
+/// Whether `Device::Auto` would leave the program to the CPU for an operation or the bindings that its GPU lacks.
 pub(crate) fn needs_cpu(context: &Context, program: &Program) -> bool {
-    let lacks_one = |gpu: &Gpu| wgsl_op::check(&program.nodes, &gpu.caps).is_err();
+    let lacks_one = |gpu: &Gpu| {
+        wgsl_op::check(&program.nodes, &gpu.caps).and(check_inputs(context, program, KERNEL_BINDINGS)).is_err()
+    };
     context.device() == Device::Auto && context.usable_gpu().is_ok_and(lacks_one)
+}
+
+/// Whether one part of the program needs the GPU and another the CPU, so that it has to be cut.
+pub(crate) fn suits_no_side(context: &Context, program: &Program) -> bool {
+    program.check_cpu().is_err() && needs_cpu(context, program)
+}
+
+/// The CPU's refusal, with what keeps the call from the GPU.
+pub(crate) fn because(refusal: Error, cause: &Error) -> Error {
+    match refusal {
+        Error::Unsupported(message) => Error::Unsupported(format!("{message} ({cause})")),
+        other => other,
+    }
 }
 
 /// `work` is what the call does besides reading, and `gpu_can` says why its kernel cannot run on the GPU, if so.
@@ -60,9 +75,9 @@ pub(crate) fn choose_side(
     let Some(refusal) = programs.iter().find_map(|program| program.check_cpu().err()) else {
         return context.choose(call, &kernel, work, &gpu_can);
     };
-    match gpu_can(context.usable_gpu().map_err(|_| refusal.clone())?) {
+    match gpu_can(context.usable_gpu().map_err(|cause| because(refusal.clone(), &cause))?) {
         Ok(()) => context.on(Side::Gpu).choose(call, &kernel, work, &|_| Ok(())),
-        Err(Error::Unsupported(_)) if context.device() == Device::Auto => Err(refusal),
+        Err(cause @ Error::Unsupported(_)) if context.device() == Device::Auto => Err(because(refusal, &cause)),
         Err(error) => Err(error),
     }
 }

@@ -5,7 +5,7 @@ use super::wgsl::{Access, SourceKey};
 use super::{ByCoordinates, GpuSource, Source};
 use crate::Result;
 use crate::array::Layout;
-use crate::exec::{CUT_ALIGNMENT, Region, cut};
+use crate::exec::{CUT_ALIGNMENT, Region, Sweep, cut};
 use crate::gpu::{Binding, Buffer, Gpu};
 
 /// Indices within a window then stay far from overflow.
@@ -15,10 +15,20 @@ const MAX_WINDOW: usize = 1 << 30;
 pub(crate) struct WindowPlan<'a> {
     /// The most groups, of [`SourceKey::group`] elements each.
     pub(crate) max_groups: usize,
+    /// The steps that each invocation takes in a window of that size.
+    pub(crate) steps: usize,
     /// Roughly the kernel's operations for each element.
     pub(crate) operations: u64,
     /// Where the shader's `store` writes the first array's elements.
     pub(crate) sink: Option<(&'a Buffer, &'a Layout)>,
+}
+
+#[cfg(feature = "reduce")]
+impl WindowPlan<'_> {
+    /// For a kernel that has a grid of its own, and no sink.
+    pub(crate) fn unbounded(operations: u64) -> WindowPlan<'static> {
+        WindowPlan { max_groups: usize::MAX, steps: 1, operations, sink: None }
+    }
 }
 
 /// A box of the source's shape, whose elements a shader counts from 0 in row-major order.
@@ -28,6 +38,8 @@ pub(crate) struct Window {
     pub(crate) bindings: Vec<Binding>,
     /// The indices that `visit_group` takes.
     pub(crate) groups: u32,
+    /// See [`Source::needs_few_steps`].
+    pub(crate) needs_few_steps: bool,
     /// For `Launch::work`.
     pub(crate) work: u64,
     /// Maps an element's index in the window to its row-major index in the source. It keeps their order.
@@ -104,7 +116,8 @@ impl Source {
     fn budget(&self, gpu: &Gpu, plan: &WindowPlan<'_>) -> (u64, usize) {
         let operations = plan.operations + 4 * self.program.nodes.len() as u64 + self.program.cost();
         let by_work = usize::try_from(gpu.caps.work_per_submit / operations).unwrap_or(usize::MAX);
-        (operations, by_work.clamp(CUT_ALIGNMENT, MAX_WINDOW).min(plan.max_groups.saturating_mul(4)))
+        let fewer = if self.needs_few_steps(gpu) { plan.steps.div_ceil(Sweep::FEW_STEPS as usize) } else { 1 };
+        (operations, by_work.clamp(CUT_ALIGNMENT, MAX_WINDOW).min((plan.max_groups / fewer).max(1).saturating_mul(4)))
     }
 
     fn window(&self, mut source: GpuSource<'_>, operations: u64, indexing: Option<Indexing>) -> Window {
@@ -129,7 +142,8 @@ impl Source {
         let mut header = vec![indices.len() as u32, groups - 1];
         header.extend(indices.shape[..key.rank].iter().map(|&extent| extent as u32));
         let bindings = source.bindings(header, key.rank, indices.offset);
-        Window { key, bindings, groups, work: indices.len() as u64 * operations, indices }
+        let needs_few_steps = self.needs_few_steps(source.gpu);
+        Window { key, bindings, groups, needs_few_steps, work: indices.len() as u64 * operations, indices }
     }
 }
 

@@ -33,3 +33,23 @@ pub(crate) fn write<'a>(target: Target<'a>, view: Layout, array: &'a DynArray) -
 pub(crate) fn write_whole<'a>(target: Target<'a>, inputs: &'a [DynArray]) -> BoxFuture<'a, Result<()>> {
     write(target, Layout::row_major(inputs[0].shape()), &inputs[0])
 }
+
+/// The elements of an array that is ready for `side`, in new memory there. Unlike `copy`, it is for the body of a call.
+#[cfg(feature = "reduce")]
+pub(crate) async fn scratch_copy(side: crate::context::Side, array: &DynArray) -> Result<DynArray> {
+    use crate::array::{Host, Storage};
+
+    let (context, layout) = (array.context(), Layout::row_major(array.shape()));
+    let bytes = array.len() * array.dtype().size();
+    let storage = if side == crate::context::Side::Gpu {
+        let gpu = context.gpu()?;
+        let buffer = gpu.allocate(bytes as u64)?;
+        write(Target::Gpu(gpu, &buffer), layout, array).await?;
+        Storage::on_gpu(buffer, bytes)
+    } else {
+        let mut storage = Storage::on_host(Host::for_output(context, bytes)?);
+        write(Target::Cpu(context.cpu(), storage.host_mut()), layout, array).await?;
+        storage
+    };
+    Ok(DynArray::from_storage(context, array.dtype(), array.shape(), storage.into()))
+}

@@ -10,16 +10,27 @@ use std::hash::{Hash, Hasher};
 pub(crate) use signature::Type;
 use tokens::{Token, declarations, tokens, without_attributes};
 
-use super::Gpu;
+use super::{DeviceClass, Gpu};
 use crate::numeric::checksum;
 use crate::{DType, Error, Result};
+
+/// In a browser without a GPU nothing has checked the text, so its aliases may form a ring.
+const MAX_ALIAS_DEPTH: usize = 16;
 
 /// A user's text as a kernel takes it. Equal texts give equal code, and so share their pipelines.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct UserCode {
     id: u64,
+    has_loop: bool,
     /// The text, renamed, and the functions by which a kernel calls it. Neither may use an alias of ours.
     pub(super) pieces: [String; 2],
+}
+
+impl UserCode {
+    /// Whether an invocation must take only a few elements: Mesa 22.3 silently ends its loops after 65,535 turns in all.
+    pub(crate) fn needs_few_steps(&self, gpu: &Gpu) -> bool {
+        self.has_loop && gpu.info.class() == DeviceClass::Software
+    }
 }
 
 impl Hash for UserCode {
@@ -96,28 +107,48 @@ impl<'a> UserText<'a> {
 
     /// What a kernel calls a name that the text declares, or a type that is made of such names.
     pub(crate) fn in_kernel(&self, name: &str) -> String {
-        self.renamed(&tokens(name))
+        self.renamed(&tokens(name), 0)
+    }
+
+    /// The type to write in place of an alias, for the reason in `aliases.rs`. One that a local shadows has to stay.
+    fn meaning(&self, name: &str) -> Option<&[Token<'a>]> {
+        let [Token { text: "alias", .. }, _, _, meaning @ .., _] = self.declaration(name)? else { return None };
+        let shadows = |words: &[Token<'_>]| {
+            words[1].text == name && (matches!(words[0].text, "let" | "var" | "const") || words[2].text == ":")
+        };
+        (!self.tokens.windows(3).any(shadows)).then_some(meaning)
     }
 
     /// One declaration. A local that shadows a declared name is renamed with it, and so still shadows it.
-    fn renamed(&self, tokens: &[Token<'_>]) -> String {
+    fn renamed(&self, tokens: &[Token<'_>], depth: usize) -> String {
         let (mut text, is_struct) = (String::new(), matches!(tokens, [Token { text: "struct", .. }, ..]));
         for (at, token) in tokens.iter().enumerate() {
             let is_member_or_attribute = matches!(tokens[..at], [.., Token { text: "." | "@", .. }])
+                || matches!(
+                    tokens[..at],
+                    [.., Token { text: "diagnostic", .. }, _] | [.., Token { text: "diagnostic", .. }, _, _, _]
+                )
                 || (is_struct && matches!(tokens[at + 1..], [Token { text: ":", .. }, ..]));
             text += if token.is_spaced { " " } else { "" };
-            if !is_member_or_attribute && self.declaration(token.text).is_some() {
-                text += &format!("user{:x}_", self.id);
+            match self.declaration(token.text).filter(|_| !is_member_or_attribute).map(|_| self.meaning(token.text)) {
+                Some(Some(meaning)) if depth < MAX_ALIAS_DEPTH => text += &self.renamed(meaning, depth + 1),
+                Some(_) => text += &format!("user{:x}_{}", self.id, token.text),
+                None => text += token.text,
             }
-            text += token.text;
         }
         text
     }
 
     /// The text for kernels, which call it through the functions of `glue`.
     pub(crate) fn code(&self, glue: String) -> UserCode {
-        let text = String::from_iter(declarations(&self.tokens).map(|declaration| self.renamed(declaration) + "\n"));
-        UserCode { id: self.id ^ checksum(glue.as_bytes()), pieces: [text, glue] }
+        let is_needed = |declaration: &&[Token<'_>]| !matches!(declaration, [Token { text: "alias", .. }, name, ..] if self.meaning(name.text).is_some());
+        let needed = declarations(&self.tokens).filter(is_needed);
+        let text = String::from_iter(needed.map(|declaration| self.renamed(declaration, 0) + "\n"));
+        UserCode {
+            id: self.id ^ checksum(glue.as_bytes()),
+            has_loop: self.tokens.iter().any(Token::starts_loop),
+            pieces: [text, glue],
+        }
     }
 }
 

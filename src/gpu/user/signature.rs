@@ -65,23 +65,24 @@ impl Signature<'_> {
 
     /// Roughly its instructions and those of what it calls, as [`UnaryOp::cost`](crate::UnaryOp::cost) counts them.
     pub(crate) fn cost(&self) -> u64 {
-        let (mut reached, mut cost, mut next) = (vec![self.name.text], 0, 0);
-        while let Some(tokens) = reached.get(next).and_then(|name| self.text.declaration(name)) {
+        let (mut reached, mut cost, mut next) = (vec![(self.name.text, false)], 0, 0);
+        while let Some(&(name, is_called_in_loop)) = reached.get(next) {
+            let tokens = self.text.declaration(name).unwrap_or_default();
             let body = &tokens[tokens.iter().position(|token| token.text == "{").unwrap_or(0)..];
-            let (mut own, mut turns) = (0, 1);
+            let (mut own, repeats) = (0, is_called_in_loop || body.iter().any(Token::starts_loop));
             for pair in body.windows(2) {
                 match [pair[0].text, pair[1].text] {
-                    ["for" | "while" | "loop", _] => turns = LOOP_TURNS,
+                    ["for" | "while" | "loop", _] => {}
                     ["+" | "-" | "*" | "&" | "|" | "^" | "<" | ">", _] => own += 1,
                     ["/" | "%", _] => own += 4,
                     [name, "("] if self.text.declaration(name).is_some() => {
-                        reached.extend((!reached.contains(&name)).then_some(name));
+                        reached.extend((!reached.contains(&(name, repeats))).then_some((name, repeats)));
                     }
                     [_, "("] if pair[0].is_word() => own += 4,
                     _ => {}
                 }
             }
-            (cost, next) = (cost + own * turns, next + 1);
+            (cost, next) = (cost + own * if repeats { LOOP_TURNS } else { 1 }, next + 1);
         }
         cost.max(1)
     }

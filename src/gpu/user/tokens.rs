@@ -11,6 +11,10 @@ pub(super) struct Token<'a> {
 }
 
 impl Token<'_> {
+    pub(super) fn starts_loop(&self) -> bool {
+        matches!(self.text, "for" | "while" | "loop")
+    }
+
     pub(super) fn is_word(&self) -> bool {
         self.text.starts_with(is_in_word)
     }

@@ -2,7 +2,7 @@
 
 use super::missing::both;
 use crate::array::{MAX_OPERANDS, Node, Op, Program, Value, broadcast_shapes, element_count};
-use crate::exec::{KERNEL_BINDINGS, evaluate_largest, max_inputs, needs_cpu};
+use crate::exec::{KERNEL_BINDINGS, evaluate_largest, max_inputs, suits_no_side};
 use crate::{BinaryOp, Context, DType, DynArray, Error, Operand, Result, Scalar, UnaryOp};
 
 /// These two bound the time that a shader takes to compile.
@@ -54,12 +54,14 @@ fn combine_own(op: OpIn<'_>, dtype: DType, operands: &[(&Operand, DType)]) -> Re
         let positions = positions.collect::<Result<Vec<_>>>()?;
         let node = Node::new(op(&mut program), dtype, &positions);
         program.push(node);
-        let suits_no_side = || program.check_cpu().is_err() && needs_cpu(first.context(), &program);
         let has_cut = if program.pinned {
             false
         } else if program.inputs.len() > max_inputs(first.context(), KERNEL_BINDINGS) {
             evaluate_largest(&arrays, |program| program.inputs.len())?
-        } else if program.nodes.len() > MAX_NODES || program.cost() > MAX_COST || suits_no_side() {
+        } else if program.nodes.len() > MAX_NODES
+            || program.cost() > MAX_COST
+            || suits_no_side(first.context(), &program)
+        {
             evaluate_largest(&arrays, |program| program.nodes.len())?
         } else {
             false

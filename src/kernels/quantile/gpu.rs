@@ -2,13 +2,16 @@
 
 use super::QuantileMethod;
 use super::radix::{DIGIT_BITS, MIN_DIGIT_BITS, bits_in, idle_bits, keys_of};
+use crate::array::Program;
+use crate::context::Side;
+use crate::exec::scratch_copy;
 use crate::gpu::{Buffer, Gpu};
 use crate::kernels::histogram::part::{Part, max_room, max_words};
 use crate::kernels::histogram::pass::{FEW_RANGES, Finder, Parameters, Pass, ends, key_of, key_words};
 use crate::kernels::histogram::stage::{STAGE_SIZE, Stage, Text, text};
 use crate::kernels::histogram::{Digits, NO_KEYS, Passes, Rule, operations_to_search};
 use crate::numeric::{KeyRange, Lane};
-use crate::{DType, Error, Result};
+use crate::{DType, DynArray, Error, Result};
 
 static RULE: Text = text!("quantile/rule_buckets", "quantile/buckets");
 static RECOUNT: Text = text!("quantile/recount", "quantile/rule_buckets", "quantile/buckets");
@@ -55,6 +58,22 @@ fn roundings(method: QuantileMethod) -> u64 {
     let halves =
         |index: f64| if method.round(2.25) == 2.25 { 3.0 } else { 2.0 * (method.round(index) - index.floor()) };
     [2.0, 2.25, 2.5, 3.5, 2.75].into_iter().rev().fold(0, |bits, index| bits << 2 | halves(index) as u64)
+}
+
+/// Passes over the evaluated parts of a sample, if different kernels might find different values in them as they are.
+/// Where there is no room for that, `narrow.wgsl` notices a difference.
+pub(super) async fn settled(parts: &[&DynArray], nodata: Option<KeyRange>) -> Result<Option<Passes>> {
+    if !parts.iter().any(|part| part.program().is_ok_and(Program::may_round_differently)) {
+        return Ok(None);
+    }
+    let mut stored = Vec::new();
+    for &part in parts {
+        match if part.stored().is_ok() { Ok(part.clone()) } else { scratch_copy(Side::Gpu, part).await } {
+            Err(Error::TooLarge(_) | Error::OutOfMemory(_)) => return Ok(None),
+            outcome => stored.push(outcome?),
+        }
+    }
+    Passes::within(Side::Gpu, &stored, nodata).map(Some)
 }
 
 /// A recorded selection. Its buffers are those of `buckets.wgsl`.

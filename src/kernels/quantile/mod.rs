@@ -24,7 +24,7 @@ impl DynArray {
     /// The quantiles at these probabilities, as `numpy.nanquantile` gives them for the values widened to `f64`.
     ///
     /// They come from exact ranks, so they have the same bits on every device. The array is read a few times, and is
-    /// neither sorted, copied nor changed. NaNs are skipped.
+    /// neither sorted nor changed. NaNs are skipped.
     ///
     /// # Errors
     ///

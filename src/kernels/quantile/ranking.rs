@@ -2,7 +2,7 @@
 
 use futures_util::TryFutureExt;
 
-use super::gpu::{Selection, max_quantiles};
+use super::gpu::{Selection, max_quantiles, settled};
 use super::method::{QuantileMethod, interpolate, value_of};
 use super::{QuantileSearch, radix};
 use crate::context::Side;
@@ -63,6 +63,9 @@ async fn to_host(sample: Sample, wanted: Wanted) -> Result<Vec<f64>> {
     // Narrower types take one pass anyway.
     if passes.place("quantiles", &rule).await? == Side::Gpu && dtype.size() > 2 {
         let gpu = sample.array.context().gpu()?;
+        if len > SORTED_BY_THE_HOST {
+            passes = settled(&sample.parts(), sample.nodata).await?.unwrap_or(passes);
+        }
         if len <= SORTED_BY_THE_HOST {
             rule = Rule::Collect { ranges: vec![radix::keys_of(dtype)], room: len };
         } else if u32::try_from(len).is_ok() && (1..=max_quantiles(gpu)).contains(&probabilities.len()) {

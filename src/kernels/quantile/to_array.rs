@@ -1,7 +1,7 @@
 //! Quantiles that stay on the device.
 
 use super::QuantileSearch;
-use super::gpu::{Selection, max_quantiles};
+use super::gpu::{Selection, max_quantiles, settled};
 use super::method::check_probabilities;
 use super::radix::{first_rule, idle_bits};
 use super::ranking::{Ranking, Wanted};
@@ -74,7 +74,15 @@ fn to_array(sample: &Sample, wanted: Wanted) -> Result<DynArray> {
             let wanted = wanted.clone();
             Box::pin(async move {
                 match target {
-                    Target::Gpu(gpu, out) => on_gpu(gpu, &Passes::within(Side::Gpu, parts, nodata)?, &wanted, out),
+                    Target::Gpu(gpu, out) => {
+                        let settled = settled(&Vec::from_iter(parts), nodata).await?;
+                        on_gpu(
+                            gpu,
+                            &settled.map_or_else(|| Passes::within(Side::Gpu, parts, nodata), Ok)?,
+                            &wanted,
+                            out,
+                        )
+                    }
                     Target::Cpu(_, out) => on_cpu(Passes::within(Side::Cpu, parts, nodata)?, &wanted, out).await,
                 }
             })

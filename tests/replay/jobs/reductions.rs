@@ -54,6 +54,11 @@ pub(in crate::replay) fn whole(jobs: &mut Jobs) {
         elements(Data::new(ctx).bits(I16, &[LEN])?.by_segments(&segments).argmin())
     })
     .on(&[Discrete, Plain]);
+    jobs.rounded("norms by segments", 1e-4, |ctx| {
+        let segments = crate::Segments::from_offsets(&[0, 9, 301])?;
+        elements(Data::new(ctx).uniform(F32, &[301], -1.0..1.0)?.by_segments(&segments).apply(ReductionOp::Norm, 3.0))
+    })
+    .on(&[Plain]);
     jobs.exact("sum of a strided view", |ctx| {
         single(Data::new(ctx).bits(U16, &[131, 77])?.slice(crate::s![1..;3, 2..])?.sum())
     });

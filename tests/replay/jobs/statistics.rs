@@ -116,7 +116,7 @@ pub(in crate::replay) fn histogram(jobs: &mut Jobs) {
         .on(&[model]);
     }
     jobs.exact("quantiles in a large table", |ctx| {
-        elements(Data::new(ctx).uniform(F32, &[20_001], 1.0..1.1)?.quantiles(&[0.2, 0.7]).to_array())
+        elements(Data::new(ctx).uniform(F64, &[20_001], 1.0..1.1)?.quantiles(&[0.2, 0.7]).to_array())
     })
     .on(&[Software]);
     // The keys that a search collects come in any order, and what it finds among them is the same.

@@ -204,3 +204,15 @@ fn wrong_operands_and_closures_are_refused() {
         assert!(error.contains(message), "{error}");
     }
 }
+
+#[test]
+fn aliases_and_attributes_keep_their_meaning() {
+    let text = "
+        alias Word = u32; alias Pair = vec2<Word>; alias Hidden = u32;
+        const off = 3u;
+        @diagnostic(off, derivative_uniformity)
+        fn f(x: Word) -> Hidden { let Hidden = Pair(x, off) + Pair(); return Hidden.x * Hidden.y; }";
+    let values = words(11, 100, 1000);
+    let found = read::<u32>(function(text, "f").apply(crate::support::gpu().array(&values).unwrap()));
+    assert_eq!(found, Vec::from_iter(values.iter().map(|x| 3 * x)));
+}

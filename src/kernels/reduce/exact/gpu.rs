@@ -196,7 +196,12 @@ pub(super) fn run_kernel<'a>(gpu: &'a Gpu, digits: &Digits, terms: Terms, nodata
         launch.bindings.insert(0, params.clone());
         gpu.dispatch(&ExactKernel { source: window.key.clone(), terms, walk: Walk::Runs }, launch)
     };
-    RunKernel { operations: super::RUN_OPERATIONS, words: digits.len(), dispatch: Box::new(dispatch) }
+    RunKernel {
+        operations: super::RUN_OPERATIONS,
+        words: digits.len(),
+        needs_few_steps: false,
+        dispatch: Box::new(dispatch),
+    }
 }
 
 pub(super) async fn of_runs(

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::finish::Rounding;
 use super::{ExactSum, RUN_OPERATIONS, Terms, batches, cpu, inputs_of, lines_last};
-use crate::array::{Host, Layout, Storage, element_count};
+use crate::array::element_count;
+use crate::context::Side;
 use crate::cpu::Cpu;
-use crate::exec::{Call, Fold, Source, Target, write};
+use crate::exec::{Call, Fold, Source, Target, scratch_copy};
 use crate::kernels::reduce::Segments;
 use crate::kernels::reduce::cpu::store;
 use crate::kernels::reduce::results::Domain;
@@ -51,6 +52,10 @@ pub(crate) fn to_array(
     let len = element_count(&[results, figures.statistics.len()], figures.dtype)?;
     match domain {
         Domain::Segments(segments) => job.segments = Some(segments.clone()),
+        Domain::Axes { .. } if array.is_empty() && results > 1 => {
+            let one = to_array(arrays, terms, domain, 1, figures)?;
+            return one.broadcast_to([results, figures.statistics.len()])?.copy()?.reshape([len]);
+        }
         Domain::Axes { .. } if array.is_empty() => {
             inputs = inputs.iter().map(|input| input.reshape([0usize])).collect::<Result<_>>()?;
             job.segments = Some(Segments::of_length(0, results)?);
@@ -85,7 +90,7 @@ impl Job {
             let mut parts = Vec::new();
             for input in inputs {
                 let part = input.within(&region)?;
-                parts.push(if count > 1 { flattened(target.reborrow(), &part).await? } else { part });
+                parts.push(if count > 1 { flattened(target.side(), &part).await? } else { part });
             }
             let segments = (count > 1).then(|| Segments::of_length(region.len() / count, count)).transpose()?;
             self.run_part(target.reborrow(), &parts, segments.as_ref(), first).await?;
@@ -147,24 +152,11 @@ impl Figures {
     }
 }
 
-/// The elements along one axis. Unless a view can do that, they are copied to scratch memory on the side of `target`.
-async fn flattened(target: Target<'_>, array: &DynArray) -> Result<DynArray> {
-    let (context, shape, bytes) = (array.context(), [array.len()], array.len() * array.dtype().size());
-    if array.program()?.inputs.iter().all(|input| input.layout.reshaped(&shape).is_some()) {
-        return array.reshape(shape);
+/// The elements along one axis. Unless a view can do that, they are copied to scratch memory on that side.
+async fn flattened(side: Side, array: &DynArray) -> Result<DynArray> {
+    let shape = [array.len()];
+    match array.program()?.inputs.iter().all(|input| input.layout.reshaped(&shape).is_some()) {
+        true => array.reshape(shape),
+        false => scratch_copy(side, array).await?.reshape(shape),
     }
-    let layout = Layout::row_major(array.shape());
-    let storage = match target {
-        Target::Gpu(gpu, _) => {
-            let buffer = gpu.allocate(bytes as u64)?;
-            write(Target::Gpu(gpu, &buffer), layout, array).await?;
-            Storage::on_gpu(buffer, bytes)
-        }
-        Target::Cpu(cpu, _) => {
-            let mut storage = Storage::on_host(Host::for_output(context, bytes)?);
-            write(Target::Cpu(cpu, storage.host_mut()), layout, array).await?;
-            storage
-        }
-    };
-    Ok(DynArray::from_storage(context, array.dtype(), &shape, Arc::new(storage)))
 }

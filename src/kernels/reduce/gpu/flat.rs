@@ -65,7 +65,7 @@ impl Passes<'_> {
             self.issue(self.flat(window.key.clone(), Walk::Runs), launch)
         };
         let (operations, words) = (8 + self.variant.text.operations, self.variant.state_bytes() / 4);
-        RunKernel { operations, words, dispatch: Box::new(dispatch) }
+        RunKernel { operations, words, needs_few_steps: self.needs_few_steps(), dispatch: Box::new(dispatch) }
     }
 
     /// The sweep, and the most workgroups whose states fit a binding.
@@ -75,6 +75,9 @@ impl Passes<'_> {
         sweep.workgroup_size = sweep.workgroup_size.min(1 << (caps.workgroup_bytes / state_bytes).ilog2());
         if self.variant.text.operations > UNROLLED_OPERATIONS {
             sweep.unroll = 0;
+        }
+        if self.needs_few_steps() {
+            sweep = sweep.with_few_steps();
         }
         (sweep, u64::from(caps.workgroups).min(caps.max_binding / u64::from(state_bytes)) as u32)
     }

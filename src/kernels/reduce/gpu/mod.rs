@@ -124,7 +124,7 @@ impl<'a> Passes<'a> {
     /// Records the reduction of lines that are not empty, on tiles.
     pub(crate) fn reduce(&self, lines: &Lines, output: Output<'_>) -> Result<()> {
         let extents = lines.extents();
-        let tiling = Tiling::new(self.gpu, extents, self.variant.state_bytes(), Chunks::Enough);
+        let tiling = self.tiling(lines, Chunks::Enough)?;
         let kept = if extents.outer > 1 { Role::Outer } else { Role::Inner };
         let role = match self.fit(lines, &tiling)? {
             Fit::Cut(axis) => lines.role_of(axis),
@@ -142,9 +142,20 @@ impl<'a> Passes<'a> {
         self.reduce_halves(lines, if role == Role::Reduced && !can_merge { kept } else { role }, output)
     }
 
+    /// See [`UserCode::needs_few_steps`].
+    fn needs_few_steps(&self) -> bool {
+        self.code.is_some_and(|code| code.needs_few_steps(self.gpu))
+    }
+
+    /// The tiles of a pass that reads the lines' elements.
+    pub(crate) fn tiling(&self, lines: &Lines, chunks: Chunks) -> Result<Tiling> {
+        let few_steps = self.needs_few_steps() || lines.source()?.needs_few_steps(self.gpu);
+        Ok(Tiling::new(self.gpu, lines.extents(), self.variant.state_bytes(), chunks, few_steps))
+    }
+
     /// The lines' window for this tiling, or where to cut it.
     pub(crate) fn fit(&self, lines: &Lines, tiling: &Tiling) -> Result<Fit> {
-        let plan = WindowPlan { max_groups: usize::MAX, operations: self.variant.text.operations, sink: None };
+        let plan = WindowPlan::unbounded(self.variant.text.operations);
         lines.source()?.fit(self.gpu, &plan, tiling.indexing())
     }
 
@@ -173,7 +184,7 @@ impl<'a> Passes<'a> {
     }
 
     fn merge(&self, states: &Buffer, extents: Extents, output: Output<'_>) -> Result<()> {
-        let tiling = Tiling::new(self.gpu, extents, self.variant.state_bytes(), Chunks::Enough);
+        let tiling = Tiling::new(self.gpu, extents, self.variant.state_bytes(), Chunks::Enough, self.needs_few_steps());
         self.pass(Input::States(states), extents, tiling, output)
     }
 

@@ -70,8 +70,8 @@ pub(crate) enum Chunks {
 
 impl Tiling {
     /// For a box that is not empty, and states of `state_bytes` each.
-    pub(crate) fn new(gpu: &Gpu, extents: Extents, state_bytes: usize, chunks: Chunks) -> Tiling {
-        let tuning = tuning(gpu);
+    pub(crate) fn new(gpu: &Gpu, extents: Extents, state_bytes: usize, chunks: Chunks, few_steps: bool) -> Tiling {
+        let tuning = if few_steps { tuning(gpu).with_few_steps() } else { tuning(gpu) };
         let by_memory = gpu.caps.workgroup_bytes as usize / (4 * state_bytes);
         let largest = 1 << by_memory.min(gpu.caps.workgroup_size as usize).ilog2();
         let shape_of = |&size: &usize| Shape::new(size.min(largest), extents, &tuning);

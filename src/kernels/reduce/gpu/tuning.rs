@@ -1,5 +1,6 @@
 //! The shapes of the axis kernel for each class of device.
 
+use crate::exec::Sweep;
 use crate::gpu::{DeviceClass, Gpu};
 
 pub(super) struct Tuning {
@@ -21,6 +22,21 @@ pub(super) struct Tuning {
     pub(super) workgroup_steps: usize,
     /// Enough to fill the device.
     pub(super) workgroups: usize,
+}
+
+impl Tuning {
+    /// See [`Sweep::FEW_STEPS`].
+    pub(super) fn with_few_steps(self) -> Tuning {
+        let few = Sweep::FEW_STEPS as usize;
+        Tuning {
+            steps_before_folding: few,
+            min_steps: few,
+            max_steps: few,
+            max_jumping_steps: few,
+            workgroup_steps: few,
+            ..self
+        }
+    }
 }
 
 pub(super) fn tuning(gpu: &Gpu) -> Tuning {

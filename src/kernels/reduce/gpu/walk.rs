@@ -46,6 +46,8 @@ pub(crate) struct RunKernel<'a> {
     /// Roughly, for each element.
     pub(crate) operations: u64,
     pub(crate) words: usize,
+    /// Whether its own code [does](crate::gpu::UserCode::needs_few_steps).
+    pub(crate) needs_few_steps: bool,
     pub(crate) dispatch: Box<Dispatch<'a>>,
 }
 
@@ -66,14 +68,15 @@ impl RunKernel<'_> {
         runs: &'a [Run],
     ) -> Result<impl Iterator<Item = Result<Walked>> + Send + use<'a>> {
         let piece_bytes = (16 * (PIECE_RUNS + 1)).max(4 * self.words);
+        let few_steps = self.needs_few_steps || source.needs_few_steps(gpu);
         let most = Capacity {
             run_elements: 32,
-            piece_runs: PIECE_RUNS,
+            piece_runs: if few_steps { RUN_WORKGROUP_SIZE as usize } else { PIECE_RUNS },
             piece_elements: 4096,
             plan_pieces: MAX_PIECES.min(gpu.caps.workgroups as usize).min(gpu.caps.max_binding as usize / piece_bytes),
             plan_elements: usize::try_from(gpu.caps.work_per_submit / self.operations).unwrap_or(usize::MAX),
         };
-        let windows = source.windows(gpu, &WindowPlan { max_groups: usize::MAX, operations: 1, sink: None })?;
+        let windows = source.windows(gpu, &WindowPlan::unbounded(1))?;
         let (operations, words, dispatch): (_, _, &Dispatch<'a>) = (self.operations, self.words, &*self.dispatch);
         Ok(windows.into_iter().flat_map(move |window| {
             plans(runs, window.indices.span(), most).map(move |plan| {

@@ -82,7 +82,9 @@ impl Monoid<1> for Extreme {
 
     #[inline(always)]
     fn finish(&self, [rank]: [u64; 1], _: Wanted) -> u64 {
-        self.ordered(rank ^ self.always)
+        let value = self.ordered(rank ^ self.always);
+        // Cut to 32 bits, the identity would be -1 or 0, and no longer beyond every element.
+        if self.lane == Lane::I32 { (value as i64).clamp(i32::MIN.into(), i32::MAX.into()) as u64 } else { value }
     }
 
     fn from_gpu(&self, &[rank, ..]: &State) -> [u64; 1] {

@@ -15,7 +15,7 @@ use super::results::{self, Domain};
 use super::{Along, Operator, Options, Reducing, Reduction};
 use crate::array::needs_gpu;
 use crate::context::Side;
-use crate::exec::{Request, Subject, needs_cpu};
+use crate::exec::{Request, Subject, because, needs_cpu};
 use crate::gpu::{UserCode, UserText};
 use crate::{Context, DType, DynArray, Error, Result, Scalar};
 
@@ -100,7 +100,7 @@ impl WgslReduction {
             input = context.constant(dtype, &shape, 0.into())?.with_mask(nowhere)?;
         }
         if self.twin.is_none() {
-            context.usable_gpu().map_err(|_| needs_gpu(NAME))?;
+            context.usable_gpu().map_err(|cause| because(needs_gpu(NAME), &cause))?;
             let for_gpu = |part: &DynArray| match needs_cpu(context, part.program()?) {
                 true => part.in_memory(),
                 false => Ok(part.clone()),

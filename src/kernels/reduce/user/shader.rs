@@ -22,7 +22,9 @@ pub(super) fn reduction(text: &UserText<'_>) -> Result<WgslReduction> {
     let (name, words) = (&state.name, state.scalars.len());
     let are_states = |types: &[Type], count| types.len() == count && types.iter().all(|each| each == state);
     if !identity.parameters.is_empty() || !(1..=MAX_WORDS).contains(&words) {
-        let must = format_args!("take nothing and return a state of 1 to {MAX_WORDS} scalars of {scalars}");
+        let must = format_args!(
+            "take nothing and return a state of 1 to {MAX_WORDS} scalars of {scalars}, in vectors, structs and arrays of a literal length"
+        );
         return Err(identity.refusal(must));
     }
     let element = if let [element] = &lift.parameters[..] { element.as_scalar() } else { None };

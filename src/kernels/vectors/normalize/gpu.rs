@@ -86,9 +86,9 @@ type Bound = (Binding, usize);
 impl Normalizer<'_> {
     /// `states` has those of the lines' whole rows, if an earlier pass has left them.
     fn rows(&self, lines: &Lines, output: Output<'_>, states: Option<Output<'_>>) -> Result<()> {
-        let (Passes { gpu, variant, .. }, extents) = (self.passes, lines.extents());
+        let (gpu, extents) = (self.passes.gpu, lines.extents());
         let chunks = if states.is_some() { Chunks::Enough } else { Chunks::Fewest };
-        let tiling = Tiling::new(gpu, extents, variant.state_bytes(), chunks);
+        let tiling = self.passes.tiling(lines, chunks)?;
         let vectors = [self.bind_vector(self.options.weight, lines)?, self.bind_vector(self.options.bias, lines)?];
         let rows_fit = (states.is_some() || tiling.chunks() == 1) && vectors.iter().flatten().all(|vector| vector.1);
         let role = match (self.passes.fit(lines, &tiling)?, output.bind(gpu, extents.outer, extents.reduced)) {
