@@ -79,11 +79,9 @@ impl Array {
         self.peek(py, DynArray::is_masked)
     }
 
-    /// Another handle to the same value: writing to one leaves the other. It is a view and no clone, so that a
-    /// recording can give it memory of its own.
+    /// Another handle to the same value: writing to one leaves the other.
     fn share(&self, py: Python<'_>) -> Result<Array> {
-        let array = self.value(py)?;
-        Ok(array.broadcast_to(array.shape())?.into())
+        Ok(self.value(py)?.separable_clone().into())
     }
 
     fn read_into(&self, py: Python<'_>, mut out: Bytes) -> Result<()> {

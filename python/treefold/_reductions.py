@@ -213,7 +213,9 @@ class Reductions(Table):
         domain = _domain(axis, segments, self.ndim)
         if to_array:
             name = "float64" if dtype is None else dtype_name(dtype)
-            return self._wrap(self._counted(None, mask)._values.stats_to_array(domain, plain(nodata), keepdims, name, ddof))
+            return self._wrap(
+                self._counted(None, mask)._values.stats_to_array(domain, plain(nodata), keepdims, name, ddof)
+            )
         if dtype is not None or ddof:
             raise ValueError("dtype and ddof are for to_array=True; a Summary's variance and std take a ddof")
         if axis is None and segments is None and not keepdims:

@@ -47,6 +47,12 @@ impl DynArray {
         DynArray { inner: self.inner.clone(), validity, lineage: Lineage::new(true) }
     }
 
+    /// A clone to which a [recording](crate::Context::record) can give memory of its own, so that it and this array
+    /// can both be inputs that change. It costs a view, where `clone` only counts a reference.
+    pub fn separable_clone(&self) -> DynArray {
+        if self.is_volatile() { self.clone() } else { self.carrying(self.broadcast_to(self.shape())) }
+    }
+
     /// Notes that this new array loads the storage of `original`, if that is stored.
     pub(crate) fn viewing(mut self, original: &DynArray) -> DynArray {
         if let Some(inner) = Arc::get_mut(&mut self.inner).filter(|_| original.stored().is_ok()) {

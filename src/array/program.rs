@@ -143,8 +143,15 @@ impl Program {
     /// Whether a driver may round it differently in different kernels, as by fusing a product and a sum in only one.
     #[cfg(feature = "histogram")]
     pub(crate) fn may_round_differently(&self) -> bool {
-        let rounds = |node: &&Node| node.dtype.is_float() && matches!(node.op, Op::Unary(_) | Op::Binary(_));
-        !self.functions.is_empty() || self.nodes.iter().filter(rounds).count() > 1
+        use {BinaryOp::*, UnaryOp::*};
+        let roundings = |node: &Node| match node.op {
+            Op::Unary(Negate | Abs | Sign | Floor | Ceil | Trunc | Round) | Op::Binary(Minimum | Maximum) => 0,
+            Op::Unary(Sqrt) | Op::Binary(Add | Subtract | Multiply | Divide) => 1,
+            Op::Unary(_) | Op::Binary(_) => 2,
+            _ => 0,
+        };
+        let floats = self.nodes.iter().filter(|node| node.dtype.is_float());
+        !self.functions.is_empty() || floats.map(roundings).sum::<usize>() > 1
     }
 
     /// Those of its functions.

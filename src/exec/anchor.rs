@@ -72,7 +72,9 @@ impl DynArray {
         }
         let (context, input) = (self.context().clone(), self.stored()?.clone());
         let buffer = input.storage.buffer(context.gpu()?)?.clone();
-        input.storage.move_to(copy_of(&context, &buffer, input.storage.bytes())?);
+        let copy = copy_of(&context, &buffer, input.storage.bytes())?;
+        context.gpu()?.keep_from_other_threads(&copy);
+        input.storage.move_to(copy);
         context.gpu()?.wait_for_issuers();
         if context.is_recording() {
             MOVED.with_borrow_mut(|moved| moved.push((Arc::downgrade(&input.storage), buffer.clone())));

@@ -12,7 +12,8 @@ pub(crate) fn admit_inputs() {
 /// Gives a view or an expression from outside the recording memory of its own, now. Writes to it then reach the
 /// recording, and writes to the arrays that it came from do not.
 ///
-/// It stays as it is if it must follow volatile storage. What is broadcast from less gets a copy of just that.
+/// It stays as it is if it must follow volatile storage, or if a recording has taken it as it is. What
+/// is broadcast from less gets a copy of just that.
 fn admit(array: &DynArray) {
     let Some(gpu) = array.context().gpu().ok().filter(|gpu| gpu.is_recording()) else { return };
     let outcome = gpu.unrecorded(|| {
@@ -21,7 +22,7 @@ fn admit(array: &DynArray) {
         if values.has_moved() {
             return Err(shared_with_recording());
         }
-        if values.is_volatile() {
+        if values.is_volatile() || array.is_recorded() {
             return Ok(());
         }
         match program.as_load().filter(|_| !values.is_view()) {

@@ -1,6 +1,7 @@
 //! Reading arrays whose memory the caller or a recording holds too.
 
 use crate::array::{Input, Layout, Program, Storage};
+use crate::gpu::Epoch;
 use crate::{DynArray, Result};
 
 impl DynArray {
@@ -49,10 +50,11 @@ impl DynArray {
     }
 
     /// The same array, for a call that may [remember](DynArray::remember) it. The caller's own expression must go on
-    /// reading volatile storage, and must not come to depend on a recording.
+    /// reading storage that others hold, and must not come to depend on a recording.
     pub(crate) fn for_remembering(&self) -> Option<DynArray> {
         let program = self.program().ok().filter(|program| program.as_load().is_none())?;
-        (self.is_volatile() || self.was_built_before_recording() || self.is_remembered())
+        let is_held = if Epoch::is_within_recording() { self.is_volatile() } else { self.reads_anchored() };
+        (is_held || self.was_built_before_recording() || self.is_remembered())
             .then(|| DynArray::new(self.context(), self.dtype(), self.shape().to_vec(), Ok(program.clone())))
     }
 }

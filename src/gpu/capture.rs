@@ -3,8 +3,8 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use super::batch::{Batch, mark_written};
 use super::command::{Command, Needs, Use};
@@ -40,6 +40,9 @@ impl Epoch {
     }
 }
 
+/// It lasts as long as a recording's commands can run, and holds the error of a write that failed to reach them.
+pub(crate) type Life = OnceLock<Error>;
+
 /// A trait, so that a program that never records has none of its code.
 pub(super) trait Capture {
     fn add(&self, gpu: &Gpu, needs: Needs<'_>, work: u64, command: &dyn Fn(&mut Vec<u8>) -> Command) -> Result<()>;
@@ -47,9 +50,9 @@ pub(super) trait Capture {
     fn spare(&self, size: u64) -> Option<Buffer>;
     fn note_upload(&self, buffer: &Buffer);
     fn is_upload(&self, buffer: &Buffer) -> bool;
-    fn life(&self) -> Arc<()>;
+    fn life(&self) -> Arc<Life>;
     /// Makes the lives of a recording that runs within this one last as long.
-    fn prolong(&self, lives: &[Arc<()>]);
+    fn prolong(&self, lives: &[Arc<Life>]);
 }
 
 /// The commands of a recording so far.
@@ -61,8 +64,8 @@ pub(super) struct Draft {
     pub(super) commands: Vec<(Command, u64)>,
     pub(super) buffers: Vec<(Buffer, Use)>,
     pub(super) has_texture: bool,
-    /// Tokens that last as long as the commands can run: their own, and those of the recordings that run within.
-    pub(super) lives: Vec<Arc<()>>,
+    /// Its own, and those of the recordings that run within.
+    pub(super) lives: Vec<Arc<Life>>,
     /// Positions in `buffers`, by address.
     positions: HashMap<usize, usize>,
     /// Those that the host filled, and that no command has written yet.
@@ -132,11 +135,11 @@ impl Capture for RefCell<Draft> {
         self.borrow().uploads.iter().any(|upload| upload.is(buffer))
     }
 
-    fn life(&self) -> Arc<()> {
+    fn life(&self) -> Arc<Life> {
         self.borrow().lives[0].clone()
     }
 
-    fn prolong(&self, lives: &[Arc<()>]) {
+    fn prolong(&self, lives: &[Arc<Life>]) {
         self.borrow_mut().lives.extend_from_slice(lives);
     }
 }
@@ -196,14 +199,23 @@ impl Gpu {
         CURRENT.get().0 == std::ptr::from_ref(self).addr()
     }
 
-    /// A token that lasts as long as the recording that this thread is making.
-    pub(crate) fn life_of_recording(&self) -> Option<Arc<()>> {
+    /// That of the recording that this thread is making.
+    pub(crate) fn life_of_recording(&self) -> Option<Arc<Life>> {
         self.capture().map(|capture| capture.life())
     }
 
     /// Whether the host filled the buffer within this thread's recording, and no run would.
     pub(crate) fn is_recorded_upload(&self, buffer: &Buffer) -> bool {
         self.capture().is_some_and(|capture| capture.is_upload(buffer))
+    }
+
+    /// Fails other threads' reads of a buffer that only a run of this thread's recording would fill.
+    pub(crate) fn keep_from_other_threads(&self, buffer: &Buffer) {
+        if self.is_recording() {
+            let status = ErrorStatus::default();
+            status.close(Err(Error::Argument("another thread is recording a write to this array's memory".into())));
+            mark_written(&[(buffer.clone(), Use::Makes)], &status);
+        }
     }
 
     /// Refuses what a recording cannot hold.

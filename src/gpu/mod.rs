@@ -39,7 +39,7 @@ use std::sync::{Arc, Mutex};
 pub use adapter::Limits;
 pub(crate) use adapter::{AdapterChoice, GpuOptions, adapters, distinct_adapters};
 pub(crate) use buffer::Buffer;
-pub(crate) use capture::Epoch;
+pub(crate) use capture::{Epoch, Life};
 pub(crate) use command::{Binding, Launch};
 pub(crate) use info::Capabilities;
 pub use info::{DeviceClass, DeviceInfo};
@@ -203,6 +203,11 @@ impl Gpu {
 
     pub(crate) fn set_tuned(&self, records: Vec<(String, Vec<u32>)>) {
         *lock(&self.tuned) = records;
+    }
+
+    /// Mesa 22.3 silently ends an invocation's loops after 65,535 turns in all.
+    pub(crate) fn may_cut_loops(&self) -> bool {
+        self.info.class() == DeviceClass::Software
     }
 
     /// Whether the device is known to be lost or destroyed.

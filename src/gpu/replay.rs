@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use super::capture::Draft;
 use super::command::{Command, Needs, Use};
 use super::error_status::ErrorStatus;
-use super::{Buffer, Gpu, count};
+use super::{Buffer, Gpu, Life, count};
 use crate::Result;
 
 /// Each may take two timestamps.
@@ -17,7 +17,7 @@ pub(crate) struct Replay {
     commands: Vec<(Command, u64)>,
     buffers: Vec<(Buffer, Use)>,
     has_texture: bool,
-    lives: Vec<Arc<()>>,
+    lives: Vec<Arc<Life>>,
     status: ErrorStatus,
 }
 
@@ -43,12 +43,17 @@ impl Replay {
         self.commands.iter().filter(|(command, _)| command.is_dispatch()).count()
     }
 
+    fn check(&self) -> Result<()> {
+        self.lives.iter().find_map(|life| life.get()).cloned().map_or(Ok(()), Err)
+    }
+
     fn needs(&self) -> Needs<'_> {
         Needs { buffers: &self.buffers, status: Some(&self.status), has_texture: self.has_texture }
     }
 
     /// Issues the commands again.
     pub(crate) fn run(&self, gpu: &Gpu) -> Result<()> {
+        self.check()?;
         if let Some(capture) = gpu.capture() {
             capture.prolong(&self.lives);
             return self.commands.iter().enumerate().try_for_each(|(index, (command, work))| {
@@ -72,7 +77,7 @@ impl Replay {
     /// Adds the commands to the caller's encoder.
     #[cfg(feature = "wgpu-31")]
     pub(crate) fn encode(&self, gpu: &Gpu, encoder: &mut wgpu::CommandEncoder) -> Result<()> {
-        gpu.poller.loss.check()?;
+        gpu.poller.loss.check().and(self.check())?;
         gpu.check_not_recording("encoding another")?;
         let mut batch = crate::task::lock(&gpu.batch);
         // What was issued before must run before what the caller submits.

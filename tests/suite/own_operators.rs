@@ -132,6 +132,13 @@ fn auto_cuts_an_expression_that_needs_both_sides() {
     assert_eq!(after.to_vec().wait().unwrap(), Vec::from_iter(values.iter().map(|&x| scramble(x, 7) % 1000)));
     let before = f.apply((on_cpu(x.clone()), 7));
     assert_eq!(read::<u32>(before), Vec::from_iter(values.iter().map(|&x| scramble(x % 1000, 7))));
+    let (low, y) = (|| on_cpu(x.clone()).less(500).unwrap(), || f.apply((&x, 7)).unwrap());
+    let kept = || values.iter().filter(|&&x| x % 1000 < 500).map(|&x| scramble(x, 7));
+    assert_eq!(y().stats().mask(low()).wait().unwrap().count(), kept().count() as u64);
+    assert_eq!(
+        read::<u32>(y().max().mask(low()).to_array().and_then(|max| max.filled(0)?.cast_to(treefold::DType::U32))),
+        Vec::from_iter(kept().max())
+    );
     assert_eq!(on_cpu(x).reduce_with(&reduction(XOR)).wait(), Ok(xor(values.iter().map(|x| x % 1000)).into()));
 }
 

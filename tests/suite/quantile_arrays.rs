@@ -224,6 +224,6 @@ fn an_expression_that_passes_could_round_differently_is_evaluated_once() -> Resu
     };
     let (expected, plain_bytes) = with_bytes(&stored)?;
     assert_eq!(with_bytes(&expression)?, (expected.clone(), plain_bytes + 2 * 400_000));
-    assert_eq!(with_bytes(&(&stored * 1.0))?, (expected, plain_bytes));
+    assert_eq!(with_bytes(&(-(&stored * -1.0)))?, (expected, plain_bytes));
     Ok(())
 }

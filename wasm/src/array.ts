@@ -145,8 +145,7 @@ export class NDArray<T extends DType = DType> extends Resource {
 
   /** Another array of the same elements, which shares their memory until one of the two is written. */
   clone(): NDArray<T> {
-    // A view, since a recording can give that memory of its own.
-    return this.broadcastTo(this.shape);
+    return this.#derived("clone");
   }
 
   /** Computes an expression into memory, so that later uses do not repeat it. */

@@ -10,7 +10,7 @@ use std::hash::{Hash, Hasher};
 pub(crate) use signature::Type;
 use tokens::{Token, declarations, tokens, without_attributes};
 
-use super::{DeviceClass, Gpu};
+use super::Gpu;
 use crate::numeric::checksum;
 use crate::{DType, Error, Result};
 
@@ -27,9 +27,9 @@ pub(crate) struct UserCode {
 }
 
 impl UserCode {
-    /// Whether an invocation must take only a few elements: Mesa 22.3 silently ends its loops after 65,535 turns in all.
+    /// Whether an invocation must take only a few elements, so that its loops make all their turns.
     pub(crate) fn needs_few_steps(&self, gpu: &Gpu) -> bool {
-        self.has_loop && gpu.info.class() == DeviceClass::Software
+        self.has_loop && gpu.may_cut_loops()
     }
 }
 
@@ -110,13 +110,16 @@ impl<'a> UserText<'a> {
         self.renamed(&tokens(name), 0)
     }
 
-    /// The type to write in place of an alias, for the reason in `aliases.rs`. One that a local shadows has to stay.
+    /// The type to write in place of an alias, for the reason in `aliases.rs`. It has to stay if a local shadows
+    /// it, or a name within that type.
     fn meaning(&self, name: &str) -> Option<&[Token<'a>]> {
         let [Token { text: "alias", .. }, _, _, meaning @ .., _] = self.declaration(name)? else { return None };
         let shadows = |words: &[Token<'_>]| {
-            words[1].text == name && (matches!(words[0].text, "let" | "var" | "const") || words[2].text == ":")
+            (matches!(words[0].text, "let" | "var" | "const") || words[2].text == ":")
+                && (words[1].text == name || meaning.iter().any(|used| used.is_word() && used.text == words[1].text))
         };
-        (!self.tokens.windows(3).any(shadows)).then_some(meaning)
+        let functions = self.declared.iter().filter(|declared| declared.1[0].text == "fn");
+        (!functions.flat_map(|declared| declared.1.windows(3)).any(shadows)).then_some(meaning)
     }
 
     /// One declaration. A local that shadows a declared name is renamed with it, and so still shadows it.

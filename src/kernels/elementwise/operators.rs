@@ -16,7 +16,10 @@ impl DynArray {
     fn operate_in_place(&mut self, op: BinaryOp, other: Operand) {
         match self.view_mut().update(|old| op.apply(old, other)) {
             Err(error) if self.context().is_recording() => crate::exec::fail_recording(error),
-            Err(error) => *self = self.carrying(Err(error)),
+            Err(error) => {
+                self.fail_runs(&error);
+                *self = self.carrying(Err(error));
+            }
             Ok(()) => {}
         }
     }

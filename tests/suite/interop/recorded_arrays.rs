@@ -222,3 +222,61 @@ fn each_result_has_memory_of_its_own_that_every_run_fills() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn arrays_that_have_moved_apart_are_no_rivals() -> Result<()> {
+    let mut a = gpu().array(&[1f32, 2.0])?;
+    let mut b = a.clone();
+    let steps = [&mut a, &mut b].map(|array| gpu().record(|| array.view_mut().update(|old| Ok(old + 1.0))));
+    steps.iter().try_for_each(|step| step.as_ref().map_err(Clone::clone)?.run())?;
+    assert_eq!([read(&a), read(&b)], [[2.0, 3.0]; 2]);
+
+    // A view follows the state of one recording, and has memory of its own in a later one.
+    let first = a.slice(s![0])?;
+    drop((gpu().record(|| Ok(&first * 1.0))?, steps));
+    let sums = gpu().record(|| Ok(&a + &first))?;
+    a += 10.0;
+    sums.run()?;
+    assert_eq!(read(sums.output()), [14.0, 15.0]);
+    Ok(())
+}
+
+#[test]
+fn a_clone_that_is_gone_is_still_read_and_a_refused_operator_fails_the_runs() -> Result<()> {
+    let mut x = gpu().array(&[1f32, 2.0])?;
+    let earlier = x.clone();
+    let change = gpu().record(|| Ok(&x - &earlier))?;
+    drop(earlier);
+    assert!(refusal(x.view_mut().fill(0.0)).contains("copy()"));
+    change.run()?;
+    x += 1.0;
+    assert!(refusal(change.run()).contains("copy()"));
+    Ok(())
+}
+
+#[test]
+fn an_expression_that_one_recording_reads_in_place_gets_no_memory_from_another() -> Result<()> {
+    let x = gpu().array(&[1f32, 2.0])?;
+    let doubling = gpu().record(|| Ok(&x * 2.0))?;
+    doubling.run()?;
+    let mut more = doubling.output() + 1.0;
+    let _reading = gpu().record(|| Ok(&more * 1.0))?;
+    drop(doubling);
+    let _later = gpu().record(|| Ok(-&more))?;
+    assert!(refusal(more.view_mut().fill(0.0)).contains("would not reach"));
+    Ok(())
+}
+
+#[test]
+fn another_thread_never_sees_the_unfilled_copy_of_a_recorded_write() -> Result<()> {
+    let mut x = gpu().array(&[1f32, 2.0])?;
+    let kept = x.clone();
+    let _step = gpu().record(|| {
+        x += 1.0;
+        let seen = std::thread::scope(|scope| scope.spawn(|| kept.to_vec().wait()).join().unwrap());
+        assert!(refusal(seen).contains("another thread"));
+        Ok(())
+    })?;
+    assert_eq!(read(&kept), [1.0, 2.0]);
+    Ok(())
+}

@@ -26,7 +26,7 @@ fn every_family_gives_in_a_recording_what_its_calls_give_on_the_cpu() -> Result<
         let sparse = ctx.sparse_coo([SIDE; 2], &positions, &shifted, &whole_numbers(9, SIDE))?;
         let mut many = scaled.clone();
         for row in 0..20 {
-            many = many + x.slice(s![row])?;
+            many = &many + x.slice(s![row])?;
         }
         Ok(vec![
             scaled.sum().to_array()?.into(),

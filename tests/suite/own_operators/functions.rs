@@ -209,9 +209,10 @@ fn wrong_operands_and_closures_are_refused() {
 fn aliases_and_attributes_keep_their_meaning() {
     let text = "
         alias Word = u32; alias Pair = vec2<Word>; alias Hidden = u32;
-        const off = 3u;
+        const off = 3u; const n = 2u; alias Row = array<u32, n>;
+        fn second(n: u32) -> u32 { var row: Row; row[1] = n; return row[1]; }
         @diagnostic(off, derivative_uniformity)
-        fn f(x: Word) -> Hidden { let Hidden = Pair(x, off) + Pair(); return Hidden.x * Hidden.y; }";
+        fn f(x: Word) -> Hidden { let Hidden = Pair(second(x), off) + Pair(); return Hidden.x * Hidden.y; }";
     let values = words(11, 100, 1000);
     let found = read::<u32>(function(text, "f").apply(crate::support::gpu().array(&values).unwrap()));
     assert_eq!(found, Vec::from_iter(values.iter().map(|x| 3 * x)));

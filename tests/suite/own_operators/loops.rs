@@ -40,3 +40,19 @@ fn every_kernel_lets_a_loop_make_all_its_turns() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_long_segment_lets_loops_in_lift_and_merge_make_all_their_turns() -> Result<()> {
+    let wait = "
+        fn wait(x: u32, turns: u32) -> u32 {
+            var y = x;
+            for (var turn = 0u; turn < turns + x % 2u; turn++) { y += 3u; }
+            return y - 3u * (turns + x % 2u);
+        }";
+    let values = words(2, 1 << 17, u32::MAX);
+    let x = crate::support::gpu().array(&values)?.by_segments(&Segments::from_offsets(&[0, values.len()])?);
+    for text in [XOR.replace("return x;", "return wait(x, 1200u);"), XOR.replace("a ^ b", "wait(a, 400u) ^ b")] {
+        assert_eq!(read::<u32>(x.reduce_with(&reduction(&(text + wait)))), [xor(values.iter().copied())]);
+    }
+    Ok(())
+}

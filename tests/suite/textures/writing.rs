@@ -9,8 +9,8 @@ use crate::support::{discrete_gpu, gpu, random_bits, tiny_gpu};
 fn numbers_for(ctx: &Context, format: Format, len: usize) -> Result<DynArray> {
     let mut rng = rng(1);
     if matches!(format.1, Kind::Uint | Kind::Sint) {
-        let reach = 2 << format.2[0];
-        return Ok(ctx.array(Vec::from_iter((0..len).map(|_| rng.random_range(-reach..reach as i64))))?.into_dyn());
+        let reach: i64 = 2 << format.2[0];
+        return Ok(ctx.array(Vec::from_iter((0..len).map(|_| rng.random_range(-reach..reach))))?.into_dyn());
     }
     let mut floats: Vec<f32> = random_bits(&mut rng, len / 4);
     floats.extend([f32::NAN, f32::INFINITY, f32::NEG_INFINITY, 1.0, -1.0, 0.0, 0.002, 65519.0]);

@@ -42,6 +42,7 @@ impl ArrayHandle {
     pub fn derive(&self, name: &str, first: &JsValue, second: &JsValue) -> Result<ArrayHandle> {
         let (array, dtype) = (&self.0, || first.as_string().unwrap_or_default().parse());
         let derived = match name {
+            "clone" => Ok(array.separable_clone()),
             "eval" => array.eval(),
             "contiguous" => array.contiguous(),
             "copy" => array.copy(),

@@ -149,7 +149,8 @@ impl<'a> Passes<'a> {
 
     /// The tiles of a pass that reads the lines' elements.
     pub(crate) fn tiling(&self, lines: &Lines, chunks: Chunks) -> Result<Tiling> {
-        let few_steps = self.needs_few_steps() || lines.source()?.needs_few_steps(self.gpu);
+        let few_steps =
+            self.needs_few_steps() || (self.gpu.may_cut_loops() && lines.source()?.needs_few_steps(self.gpu));
         Ok(Tiling::new(self.gpu, lines.extents(), self.variant.state_bytes(), chunks, few_steps))
     }
 

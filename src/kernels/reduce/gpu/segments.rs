@@ -1,6 +1,6 @@
 //! Any operator by segments on the GPU: a workgroup walks each piece, and the pieces' states join their segment's.
 
-use super::walk::{MAX_PIECES, Walked};
+use super::walk::Walked;
 use super::{Output, Passes, Variant};
 use crate::Result;
 use crate::cpu::split;
@@ -9,8 +9,6 @@ use crate::gpu::{Binding, Buffer, Kernel, Launch, Shader, include_wgsl};
 use crate::kernels::reduce::{Extents, Segments};
 
 const WORKGROUP_SIZE: usize = 64;
-/// The states that an invocation merges one after another. Two levels take all the pieces of a dispatch.
-const FAN_IN: usize = MAX_PIECES.isqrt();
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct JoinStates {
@@ -38,6 +36,8 @@ impl Passes<'_> {
         let most = gpu.caps.max_binding as usize / 2 / size.max(self.variant.state_bytes());
         let most = 1 << most.min(gpu.caps.workgroups as usize * WORKGROUP_SIZE).ilog2();
         let kernel = self.run_kernel();
+        // The states that an invocation merges one after another. Two levels take all the pieces of a dispatch.
+        let fan_in = kernel.max_pieces().isqrt();
         for batch in split(0..segments.len(), most) {
             let states = self.allocate_states(batch.len())?;
             let join = |pieces: &Buffer, table: &Buffer, count: usize, [step, span]: [usize; 2]| {
@@ -52,11 +52,11 @@ impl Passes<'_> {
             join(&self.allocate_states(1)?, &gpu.allocate(16)?, batch.len(), [0, 0])?;
             for walked in kernel.dispatches(gpu, source, segments.runs_of(batch.clone()))? {
                 let Walked { plan, results, table } = walked?;
-                let is_deep = plan.pieces.windows(FAN_IN + 1).any(|row| row[0].segment == row[FAN_IN].segment);
+                let is_deep = plan.pieces.windows(fan_in + 1).any(|row| row[0].segment == row[fan_in].segment);
                 if is_deep {
-                    join(&results, &table, plan.pieces.len(), [1, FAN_IN])?;
+                    join(&results, &table, plan.pieces.len(), [1, fan_in])?;
                 }
-                join(&results, &table, plan.pieces.len(), [if is_deep { FAN_IN } else { 1 }, MAX_PIECES])?;
+                join(&results, &table, plan.pieces.len(), [if is_deep { fan_in } else { 1 }, kernel.max_pieces()])?;
             }
             let output = Output { buffer, start: batch.start, stride: batch.len(), result_size: Some(size) };
             self.merge(&states, Extents { outer: 1, reduced: 1, inner: batch.len() }, output)?;

@@ -10,7 +10,9 @@ const RUN_WORKGROUP_SIZE: u32 = 64;
 /// This and the capacity of a piece bound an invocation's loop turns.
 const PIECE_RUNS: usize = 8 * RUN_WORKGROUP_SIZE as usize;
 /// Enough to fill a GPU, while the table and the results stay small.
-pub(super) const MAX_PIECES: usize = 4096;
+const MAX_PIECES: usize = 4096;
+/// For an operator that needs few steps, since joining the pieces calls its `merge`.
+const FEW_PIECES: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Walk {
@@ -60,6 +62,11 @@ pub(crate) struct Walked {
 }
 
 impl RunKernel<'_> {
+    /// The most pieces of one dispatch, on any device.
+    pub(super) fn max_pieces(&self) -> usize {
+        if self.needs_few_steps { FEW_PIECES } else { MAX_PIECES }
+    }
+
     /// Its dispatches over a source of one axis, each recorded when it is asked for.
     pub(crate) fn dispatches<'a>(
         &'a self,
@@ -73,7 +80,10 @@ impl RunKernel<'_> {
             run_elements: 32,
             piece_runs: if few_steps { RUN_WORKGROUP_SIZE as usize } else { PIECE_RUNS },
             piece_elements: 4096,
-            plan_pieces: MAX_PIECES.min(gpu.caps.workgroups as usize).min(gpu.caps.max_binding as usize / piece_bytes),
+            plan_pieces: self
+                .max_pieces()
+                .min(gpu.caps.workgroups as usize)
+                .min(gpu.caps.max_binding as usize / piece_bytes),
             plan_elements: usize::try_from(gpu.caps.work_per_submit / self.operations).unwrap_or(usize::MAX),
         };
         let windows = source.windows(gpu, &WindowPlan::unbounded(1))?;
