@@ -99,6 +99,11 @@ pub struct Bench {
 }
 
 impl Bench {
+    /// Waits for the work of a result that stays on the device. `ready()` would not wait for a GPU.
+    pub fn finish<R>(&self, result: R) -> Result<R> {
+        self.ctx.synchronize().wait().map(|()| result)
+    }
+
     pub fn open(device: Device, options: &Options) -> Result<Bench> {
         let request = Context::new(device).shader_checks(false).timestamps(options.timestamps);
         let ctx = options.class.into_iter().fold(request, ContextRequest::device_class).wait()?;

@@ -15,11 +15,10 @@ pub fn run(bench: &Bench) -> Result<()> {
     bench.time("histogram f32, 256 bins", load, || random.histogram(even(256)).wait())?;
     bench.time("histogram f32, 256 bins, constant", load, || constant.histogram(even(256)).wait())?;
     bench.time("histogram f32, 256 bins, range from data", load, || random.histogram(256).wait())?;
-    bench.time("histogram f32, 256 bins, to an array", load, || {
-        random.histogram(even(256)).to_array()?.ready().wait()
-    })?;
+    bench
+        .time("histogram f32, 256 bins, to an array", load, || bench.finish(random.histogram(even(256)).to_array()?))?;
     bench.time("histogram f32, range from data, to an array", load, || {
-        random.histogram(256).to_array()?.ready().wait()
+        bench.finish(random.histogram(256).to_array()?)
     })?;
     bench.time("histogram f32, 256 uneven bins", load, || random.histogram(&uneven).wait())?;
     bench.time("histogram f32, 4000 bins", load, || random.histogram(even(4000)).wait())?;

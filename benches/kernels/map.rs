@@ -19,9 +19,8 @@ fn vector(bench: &Bench, seed: u64) -> Result<Array<f32>> {
 
 pub fn expressions(bench: &Bench) -> Result<()> {
     let (a, b, mut c) = (vector(bench, 1)?, vector(bench, 2)?, vector(bench, 3)?);
-    let finish = |array: Array<f32>| bench.ctx.synchronize().wait().map(|()| array);
     time_write(bench, "a*b+c", 3, &(&a * &b + &c))?;
-    bench.time("a*b+c, to a new array", Load::Moves(16 * bench.len), || finish((&a * &b + &c).eval()?))?;
+    bench.time("a*b+c, to a new array", Load::Moves(16 * bench.len), || bench.finish((&a * &b + &c).eval()?))?;
     bench.time("c += a*b", Load::Moves(16 * bench.len), || {
         c += &a * &b;
         bench.ctx.synchronize().wait()
@@ -32,8 +31,9 @@ pub fn expressions(bench: &Bench) -> Result<()> {
     time_write(bench, "ln", 1, &*a.abs()?.ln()?)?;
     time_write(bench, "sin", 1, &*a.sin()?)?;
     time_write(bench, "tanh", 1, &*a.tanh()?)?;
-    bench.time("uniform f32", Load::Moves(4 * bench.len), || finish(bench.ctx.uniform([bench.len], 1)?))?;
-    bench.time("normal f32", Load::Moves(4 * bench.len), || finish(bench.ctx.normal([bench.len], 1)?))?;
+    bench
+        .time("uniform f32", Load::Moves(4 * bench.len), || bench.finish(bench.ctx.uniform::<f32>([bench.len], 1)?))?;
+    bench.time("normal f32", Load::Moves(4 * bench.len), || bench.finish(bench.ctx.normal::<f32>([bench.len], 1)?))?;
 
     // No pixel is 0 / 0: a NaN would make the sum run again, exactly.
     let band = |values: &Array<f32>| (values * 5000.0 + 5001.0).cast::<u16>()?.eval()?.cast::<f32>();

@@ -26,10 +26,9 @@ pub fn run(bench: &Bench) -> Result<()> {
     }
     bench.time("sum, built in", Load::Reads(bytes), || x.sum().wait())?;
     bench.time("sum, WGSL", Load::Reads(bytes), || x.reduce_with(&sum).wait())?;
-    let finished = |sums: DynArray| ctx.synchronize().wait().map(|()| sums);
     for (name, lines) in [("columns", x.along([0])), ("rows", x.along([1]))] {
-        bench.time(&format!("sums of {name}, built in"), Load::Reads(bytes), || finished(lines.sum()?))?;
-        bench.time(&format!("sums of {name}, WGSL"), Load::Reads(bytes), || finished(lines.reduce_with(&sum)?))?;
+        bench.time(&format!("sums of {name}, built in"), Load::Reads(bytes), || bench.finish(lines.sum()?))?;
+        bench.time(&format!("sums of {name}, WGSL"), Load::Reads(bytes), || bench.finish(lines.reduce_with(&sum)?))?;
     }
     Ok(())
 }

@@ -15,7 +15,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     let random = ctx.array(&values)?;
     bench.time("3 quantiles f32", load, || random.quantiles(&THREE).wait())?;
     bench.time("median f32", load, || random.median().wait())?;
-    bench.time("3 quantiles f32, to an array", load, || random.quantiles(&THREE).to_array()?.ready().wait())?;
+    bench.time("3 quantiles f32, to an array", load, || bench.finish(random.quantiles(&THREE).to_array()?))?;
     bench.time("99 quantiles f32", load, || random.quantiles(&percentiles).wait())?;
     let narrow = ctx.array(values.iter().map(|value| 1000.0 + value * 20.0).collect::<Vec<_>>())?;
     bench.time("3 quantiles f32, 980 to 1020", load, || narrow.quantiles(&THREE).wait())?;

@@ -5,8 +5,8 @@ use treefold::{Device, Result, Wait};
 use crate::harness::{Bench, best_times, seconds_of, uniform};
 
 const LEN: usize = 1 << 12;
-/// Few enough for one submit.
-const STEPS: usize = 5;
+/// Few enough for one submit. A software driver would make a second wait for the kernels of the first.
+const STEPS: usize = 3;
 
 pub fn run(bench: &Bench) -> Result<()> {
     let ctx = &bench.ctx;
@@ -43,7 +43,13 @@ pub fn run(bench: &Bench) -> Result<()> {
     };
     let [separate, recorded] = best_times(|| [time(&mut step), time(&mut || recording.run())]);
     outcome?;
-    bench.print("CG step on the host, separate calls", separate, None, "");
+    let before = ctx.counters();
+    (0..STEPS).try_for_each(|_| step())?;
+    ctx.flush();
+    let (dispatches, submits) =
+        (ctx.counters().dispatches - before.dispatches, ctx.counters().submits - before.submits);
+    let commands = format!("{STEPS} steps take {dispatches} dispatches in {submits} submits");
+    bench.print("CG step on the host, separate calls", separate, None, &commands);
     bench.print("CG step on the host, recorded", recorded, None, &format!("{:.2} of that", recorded / separate));
     Ok(())
 }

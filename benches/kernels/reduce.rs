@@ -11,7 +11,7 @@ pub fn reduce(bench: &Bench) -> Result<()> {
     bench.time("sum f32", load, || x.sum().wait())?;
     bench.time("exact sum f32", load, || x.sum().exact().wait())?;
     bench.time("stats f32", load, || x.stats().wait())?;
-    bench.time("stats f32, left on the device", load, || x.stats().to_array()?.ready().wait())?;
+    bench.time("stats f32, left on the device", load, || bench.finish(x.stats().to_array()?))?;
     bench.time("max f32", load, || x.max().wait())?;
     bench.time("min_max f32", load, || x.min_max().wait())?;
     bench.time("sum f32, with nodata", load, || x.sum().nodata(values[0]).wait())?;
@@ -55,7 +55,7 @@ pub fn stream(bench: &Bench) -> Result<()> {
     let load = Load::Reads(4 * bench.len);
     bench.time("upload alone", load, || {
         let x = bench.ctx.array(&values)?;
-        bench.ctx.synchronize().wait().map(|()| x)
+        bench.finish(x)
     })?;
     bench.time("stats f32, streamed from the host", load, || {
         let mut stream = bench.ctx.stats_stream(DType::F32);

@@ -28,9 +28,9 @@ pub fn run(bench: &Bench) -> Result<()> {
             bench.time(&name, Load::Reads(len * array.dtype().size()), || array.segmented_stats(segments).wait())?;
         }
         let (name, rows) = (format!("segment maxima {}, rows of 256", array.dtype()), array.by_segments(&shapes[1].1));
-        bench.time(&name, Load::Reads(len * array.dtype().size()), || rows.max()?.ready().wait())?;
+        bench.time(&name, Load::Reads(len * array.dtype().size()), || bench.finish(rows.max()?))?;
         let (name, rows) = (format!("exact segment std {}, rows of 256", array.dtype()), rows.exact());
-        bench.time(&name, Load::Reads(len * array.dtype().size()), || rows.std(0)?.ready().wait())?;
+        bench.time(&name, Load::Reads(len * array.dtype().size()), || bench.finish(rows.std(0)?))?;
     }
     Ok(())
 }

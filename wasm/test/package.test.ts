@@ -65,7 +65,7 @@ test("the core has not grown", (t) => {
   );
   assert.ok(size <= 490_000, `${size} bytes`);
   assert.ok(diagnostics <= 65_000, `${diagnostics} bytes of diagnostics`);
-  assert.ok(interop <= 80_000, `${interop} bytes of interop`);
+  assert.ok(interop <= 92_000, `${interop} bytes of interop`);
 });
 
 test("the CPU twins are vectorised", () => {

@@ -154,6 +154,8 @@ mod sealed {
 
         fn unpack(bits: Self::Bits) -> Self;
         fn pack(self) -> Self::Bits;
+        /// From the bits of an `f64`, or a 64-bit integer.
+        fn from_word(word: u64) -> Self;
     }
 
     pub trait Operands {
@@ -168,7 +170,7 @@ mod sealed {
 }
 
 macro_rules! scalars {
-    ($($type:ty: $bits:ty, $unpack:expr;)*) => {$(
+    ($($type:ty: $bits:ty, $unpack:expr, $from_word:expr;)*) => {$(
         impl WgslScalar for $type {}
 
         impl sealed::Scalar for $type {
@@ -183,15 +185,20 @@ macro_rules! scalars {
             fn pack(self) -> $bits {
                 self.into()
             }
+
+            #[inline(always)]
+            fn from_word(word: u64) -> $type {
+                $from_word(word)
+            }
         }
     )*};
 }
 
 scalars! {
-    f32: f32, f32::from;
-    i32: i32, i32::from;
-    u32: u32, u32::from;
-    bool: u8, |byte| byte != 0;
+    f32: f32, f32::from, |word| f64::from_bits(word) as f32;
+    i32: i32, i32::from, |word| word as i32;
+    u32: u32, u32::from, |word| word as u32;
+    bool: u8, |byte| byte != 0, |word| word != 0;
 }
 
 impl<A: Into<Operand>> sealed::Operands for A {

@@ -112,11 +112,7 @@ where
 
     #[inline(always)]
     fn lift(&self, value: u64, _: u64) -> [u64; N] {
-        let value = match T::DTYPE {
-            DType::F32 => Scalar::Float(f64::from_bits(value)),
-            _ => Scalar::UInt(value),
-        };
-        to_words(guarded("lift", || (self.lift)(value.cast())))
+        to_words(guarded("lift", || (self.lift)(T::from_word(value))))
     }
 
     /// The closure may rely on what it is given.
