@@ -70,6 +70,12 @@ impl DynArray {
         }
     }
 
+    /// Whether it has got other memory since a recording took it, as through a clone.
+    pub(crate) fn has_left_recording(&self, storage: &Storage) -> bool {
+        let is_unlisted = |mark: &Arc<Mark>| !lock(&storage.marks).iter().any(|known| Arc::ptr_eq(known, mark));
+        self.is_recorded() && self.lineage.mark.get().is_some_and(is_unlisted)
+    }
+
     /// Whether a recording reads `storage` through another handle.
     pub(super) fn shares_with_recorded(&self, storage: &Storage) -> bool {
         let is_own = |mark: &Arc<Mark>| self.lineage.mark.get().is_some_and(|own| Arc::ptr_eq(own, mark));

@@ -50,7 +50,10 @@ impl DynArray {
     /// A clone to which a [recording](crate::Context::record) can give memory of its own, so that it and this array
     /// can both be inputs that change. It costs a view, where `clone` only counts a reference.
     pub fn separable_clone(&self) -> DynArray {
-        if self.is_volatile() { self.clone() } else { self.carrying(self.broadcast_to(self.shape())) }
+        // Nothing is separated from the caller's memory, and of several views of that none could be written.
+        let is_callers =
+            self.values_program().is_ok_and(|program| program.inputs.iter().any(|input| input.storage.is_callers()));
+        if is_callers { self.clone() } else { self.carrying(self.broadcast_to(self.shape())) }
     }
 
     /// Notes that this new array loads the storage of `original`, if that is stored.

@@ -99,6 +99,11 @@ impl Storage {
         self.texture.is_some() || self.resident().is_some_and(Buffer::is_volatile)
     }
 
+    /// Whether it is a buffer or a texture that the caller holds too.
+    pub(super) fn is_callers(&self) -> bool {
+        self.texture.is_some() || self.resident().is_some_and(Buffer::is_external)
+    }
+
     /// Whether a write goes to its memory even while others share it, so that nothing may read that after a wait.
     pub(crate) fn is_anchored(&self) -> bool {
         self.texture.is_some() || self.resident().is_some_and(Buffer::is_anchored)

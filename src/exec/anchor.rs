@@ -29,8 +29,8 @@ pub(super) fn shared_with_recording() -> Error {
 fn has_rival() -> Error {
     Error::Argument(
         "a write cannot keep this array apart from another on its memory; if a recording reads a clone, view or \
-         expression of it, make that inside the closure or record a `copy()`, and if both are views of a shared \
-         buffer, keep its array and write that one's `view_mut()`"
+         expression of it, make that inside the closure or record a `copy()`, and if the array that it comes from \
+         is gone, keep that and write that one's `view_mut()`"
             .into(),
     )
 }
@@ -53,6 +53,7 @@ impl DynArray {
         match self.own_input() {
             _ if self.is_before_recording() && self.has_moved() => Err(shared_with_recording()),
             None if self.is_recorded() => Err(borrows_memory()),
+            Some(input) if self.has_left_recording(&input.storage) => Err(borrows_memory()),
             input => Ok(input.filter(on_anchor).is_some()),
         }
     }

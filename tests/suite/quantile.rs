@@ -62,6 +62,14 @@ fn search_in_parts<T: Element>(contexts: &[&Context], values: &[T], probabilitie
     (search, passes)
 }
 
+#[test]
+fn a_search_on_the_gpu_follows_any_number_of_buckets() {
+    let values = spread::<f32>(&mut rng(40), 100_000, -1000.0, 1000.0);
+    for count in 1..=PROBABILITIES.len() {
+        search_in_parts(&[gpu()], &values, &PROBABILITIES[..count]);
+    }
+}
+
 fn tally_of(search: &QuantileSearch, values: &[f32]) -> QuantileTally {
     let mut stream = cpu().quantile_stream(search);
     stream.push(values).wait().unwrap();

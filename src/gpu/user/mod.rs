@@ -115,7 +115,7 @@ impl<'a> UserText<'a> {
     fn meaning(&self, name: &str) -> Option<&[Token<'a>]> {
         let [Token { text: "alias", .. }, _, _, meaning @ .., _] = self.declaration(name)? else { return None };
         let shadows = |words: &[Token<'_>]| {
-            (matches!(words[0].text, "let" | "var" | "const") || words[2].text == ":")
+            (matches!(words[0].text, "let" | "var" | "const") || (words[2].text == ":" && words[0].text != "case"))
                 && (words[1].text == name || meaning.iter().any(|used| used.is_word() && used.text == words[1].text))
         };
         let functions = self.declared.iter().filter(|declared| declared.1[0].text == "fn");

@@ -264,6 +264,9 @@ fn an_expression_that_one_recording_reads_in_place_gets_no_memory_from_another()
     drop(doubling);
     let _later = gpu().record(|| Ok(-&more))?;
     assert!(refusal(more.view_mut().fill(0.0)).contains("would not reach"));
+    let clone = more.clone();
+    drop((gpu().record(|| Ok(-&clone))?, clone));
+    assert!(refusal(more.view_mut().fill(0.0)).contains("would not reach"));
     Ok(())
 }
 
@@ -278,5 +281,19 @@ fn another_thread_never_sees_the_unfilled_copy_of_a_recorded_write() -> Result<(
         Ok(())
     })?;
     assert_eq!(read(&kept), [1.0, 2.0]);
+    Ok(())
+}
+
+#[test]
+fn a_separable_clone_of_former_state_is_an_input_of_its_own() -> Result<()> {
+    let mut x = gpu().array(&[1f32, 2.0])?;
+    let step = gpu().record(|| x.view_mut().update(|old| Ok(old + 1.0)))?;
+    step.run()?;
+    let earlier = x.separable_clone().typed::<f32>()?;
+    drop(step);
+    let change = gpu().record(|| Ok(&x - &earlier))?;
+    x.view_mut().fill(10.0)?;
+    change.run()?;
+    assert_eq!(read(change.output()), [8.0, 7.0]);
     Ok(())
 }
