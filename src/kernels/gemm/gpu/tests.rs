@@ -91,6 +91,8 @@ fn panels_share_partial_products_that_exist_before_the_first_dispatch() {
     let sink = Sink::plain(Types { factors: DType::F16, output: DType::F16 }, Layout::row_major(&[m, n]));
     let (product, output) = (Product::new(factors, sink, k), gpu.allocate(2 * (m * n) as u64).unwrap());
 
+    // The first plan that has cooperative matrices checks them, by a dispatch on memory of its own.
+    Panels::on(gpu).schedule(&product, 0, &output, &mut Schedule::default()).unwrap();
     let (panels, mut schedule, before) = (Panels::on(gpu), Schedule::default(), ctx.counters());
     panels.schedule(&product, 0, &output, &mut schedule).unwrap();
     let scheduled = ctx.counters();
