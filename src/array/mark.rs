@@ -61,6 +61,10 @@ impl DynArray {
         self.show_mark();
     }
 
+    fn bears(&self, mark: &Arc<Mark>) -> bool {
+        self.lineage.mark.get().is_some_and(|own| Arc::ptr_eq(own, mark))
+    }
+
     fn show_mark(&self) {
         let (Some(mark), Ok(program)) = (self.lineage.mark.get(), self.inner.present_program()) else { return };
         for input in &program.inputs {
@@ -72,14 +76,12 @@ impl DynArray {
 
     /// Whether it has got other memory since a recording took it, as through a clone.
     pub(crate) fn has_left_recording(&self, storage: &Storage) -> bool {
-        let is_unlisted = |mark: &Arc<Mark>| !lock(&storage.marks).iter().any(|known| Arc::ptr_eq(known, mark));
-        self.is_recorded() && self.lineage.mark.get().is_some_and(is_unlisted)
+        self.is_recorded() && !lock(&storage.marks).iter().any(|mark| self.bears(mark))
     }
 
     /// Whether a recording reads `storage` through another handle.
     pub(super) fn shares_with_recorded(&self, storage: &Storage) -> bool {
-        let is_own = |mark: &Arc<Mark>| self.lineage.mark.get().is_some_and(|own| Arc::ptr_eq(own, mark));
-        lock(&storage.marks).iter().any(|mark| !is_own(mark) && mark.holds())
+        lock(&storage.marks).iter().any(|mark| !self.bears(mark) && mark.holds())
     }
 
     /// Fails the later runs of the recordings that a write to this array was to reach, for a caller that cannot return

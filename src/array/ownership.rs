@@ -90,10 +90,10 @@ impl DynArray {
     }
 
     /// Whether another array has as good a right to its buffer: one that a recording reads, or, where the elements can
-    /// change under it, another view of an array that is gone.
-    pub(crate) fn has_rival(&self) -> bool {
+    /// change under it, another view of an array that is gone. `own` is its [own input](DynArray::own_input).
+    pub(crate) fn has_rival(&self, own: Option<&Input>) -> bool {
         let is_orphan = self.inner.kin.viewed.as_ref().is_some_and(|(original, _)| original.strong_count() == 0);
-        match self.own_input() {
+        match own {
             Some(input) => self.shares_with_recorded(&input.storage),
             None => is_orphan && self.is_view() && self.is_volatile(),
         }

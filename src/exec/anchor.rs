@@ -47,10 +47,11 @@ impl DynArray {
     /// Whether a write must go to the buffer that the array is on.
     pub(crate) fn is_anchored(&self) -> Result<bool> {
         let on_anchor = |input: &&Input| input.storage.resident().is_some_and(Buffer::is_anchored);
-        if self.has_rival() && self.unmasked().stored().is_ok_and(|input| on_anchor(&input)) {
+        let own = self.own_input();
+        if self.has_rival(own) && self.unmasked().stored().is_ok_and(|input| on_anchor(&input)) {
             return Err(has_rival());
         }
-        match self.own_input() {
+        match own {
             _ if self.is_before_recording() && self.has_moved() => Err(shared_with_recording()),
             None if self.is_recorded() => Err(borrows_memory()),
             Some(input) if self.has_left_recording(&input.storage) => Err(borrows_memory()),

@@ -12,8 +12,8 @@ pub(crate) fn admit_inputs() {
 /// Gives a view or an expression from outside the recording memory of its own, now. Writes to it then reach the
 /// recording, and writes to the arrays that it came from do not.
 ///
-/// It stays as it is if it must follow volatile storage, or if a recording has taken it as it is. What
-/// is broadcast from less gets a copy of just that.
+/// It stays as it is if it must follow volatile storage, or if a recording has taken it as it is. What is broadcast
+/// from less gets a copy of just that.
 fn admit(array: &DynArray) {
     let Some(gpu) = array.context().gpu().ok().filter(|gpu| gpu.is_recording()) else { return };
     let outcome = gpu.unrecorded(|| {

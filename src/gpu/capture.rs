@@ -160,16 +160,21 @@ impl Drop for Restore {
     }
 }
 
+/// Until a run fills these buffers, reading one fails with this message.
+fn mark_unfilled(buffers: &[(Buffer, Use)], message: &str) {
+    let status = ErrorStatus::default();
+    status.close(Err(Error::Argument(message.into())));
+    mark_written(buffers, &status);
+}
+
 /// Marks what the commands were to make, however the recording ends.
 struct Unrun(Rc<RefCell<Draft>>);
 
 impl Drop for Unrun {
     fn drop(&mut self) {
-        let status = ErrorStatus::default();
-        status.close(Err(Error::Argument("the array comes from a recording that has not run".into())));
         let draft = self.0.borrow();
         let made = draft.buffers.iter().filter(|(buffer, used)| *used == Use::Makes && buffer.0.epoch == Epoch::now());
-        mark_written(&Vec::from_iter(made.cloned()), &status);
+        mark_unfilled(&Vec::from_iter(made.cloned()), "the array comes from a recording that has not run");
     }
 }
 
@@ -212,9 +217,10 @@ impl Gpu {
     /// Fails other threads' reads of a buffer that only a run of this thread's recording would fill.
     pub(crate) fn keep_from_other_threads(&self, buffer: &Buffer) {
         if self.is_recording() {
-            let status = ErrorStatus::default();
-            status.close(Err(Error::Argument("another thread is recording a write to this array's memory".into())));
-            mark_written(&[(buffer.clone(), Use::Makes)], &status);
+            mark_unfilled(
+                &[(buffer.clone(), Use::Makes)],
+                "another thread is recording a write to this array's memory",
+            );
         }
     }
 

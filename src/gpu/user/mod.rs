@@ -127,16 +127,15 @@ impl<'a> UserText<'a> {
         let (mut text, is_struct) = (String::new(), matches!(tokens, [Token { text: "struct", .. }, ..]));
         for (at, token) in tokens.iter().enumerate() {
             let is_member_or_attribute = matches!(tokens[..at], [.., Token { text: "." | "@", .. }])
-                || matches!(
-                    tokens[..at],
-                    [.., Token { text: "diagnostic", .. }, _] | [.., Token { text: "diagnostic", .. }, _, _, _]
-                )
                 || (is_struct && matches!(tokens[at + 1..], [Token { text: ":", .. }, ..]));
+            let names_diagnostic = [2, 4].iter().any(|&back| at >= back && tokens[at - back].text == "diagnostic");
             text += if token.is_spaced { " " } else { "" };
-            match self.declaration(token.text).filter(|_| !is_member_or_attribute).map(|_| self.meaning(token.text)) {
-                Some(Some(meaning)) if depth < MAX_ALIAS_DEPTH => text += &self.renamed(meaning, depth + 1),
-                Some(_) => text += &format!("user{:x}_{}", self.id, token.text),
-                None => text += token.text,
+            if is_member_or_attribute || names_diagnostic || self.declaration(token.text).is_none() {
+                text += token.text;
+            } else if let Some(meaning) = self.meaning(token.text).filter(|_| depth < MAX_ALIAS_DEPTH) {
+                text += &self.renamed(meaning, depth + 1);
+            } else {
+                text += &format!("user{:x}_{}", self.id, token.text);
             }
         }
         text
@@ -144,7 +143,10 @@ impl<'a> UserText<'a> {
 
     /// The text for kernels, which call it through the functions of `glue`.
     pub(crate) fn code(&self, glue: String) -> UserCode {
-        let is_needed = |declaration: &&[Token<'_>]| !matches!(declaration, [Token { text: "alias", .. }, name, ..] if self.meaning(name.text).is_some());
+        let is_needed = |declaration: &&[Token<'_>]| match declaration {
+            [Token { text: "alias", .. }, name, ..] => self.meaning(name.text).is_none(),
+            _ => true,
+        };
         let needed = declarations(&self.tokens).filter(is_needed);
         let text = String::from_iter(needed.map(|declaration| self.renamed(declaration, 0) + "\n"));
         UserCode {

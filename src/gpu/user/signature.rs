@@ -72,7 +72,7 @@ impl Signature<'_> {
             let (mut own, repeats) = (0, is_called_in_loop || body.iter().any(Token::starts_loop));
             for pair in body.windows(2) {
                 match [pair[0].text, pair[1].text] {
-                    ["for" | "while" | "loop", _] => {}
+                    _ if pair[0].starts_loop() => {}
                     ["+" | "-" | "*" | "&" | "|" | "^" | "<" | ">", _] => own += 1,
                     ["/" | "%", _] => own += 4,
                     [name, "("] if self.text.declaration(name).is_some() => {

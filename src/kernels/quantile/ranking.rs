@@ -59,16 +59,16 @@ impl<A> Request<Vec<f64>, Ranking<A>> {
 async fn to_host(sample: Sample, wanted: Wanted) -> Result<Vec<f64>> {
     let (dtype, len, Wanted { probabilities, method, .. }) = (sample.array.dtype(), sample.array.len(), &wanted);
     let search = QuantileSearch::new(dtype, probabilities, *method)?;
-    let (mut passes, mut rule) = (Passes::over(&sample)?, radix::first_rule(dtype, Some(len)));
+    let (mut passes, rule) = (Passes::over(&sample)?, radix::first_rule(dtype, Some(len)));
     // Narrower types take one pass anyway.
     if passes.place("quantiles", &rule).await? == Side::Gpu && dtype.size() > 2 {
         let gpu = sample.array.context().gpu()?;
-        if len > SORTED_BY_THE_HOST {
-            passes = settled(&sample.parts(), sample.nodata).await?.unwrap_or(passes);
-        }
         if len <= SORTED_BY_THE_HOST {
-            rule = Rule::Collect { ranges: vec![radix::keys_of(dtype)], room: len };
-        } else if u32::try_from(len).is_ok() && (1..=max_quantiles(gpu)).contains(&probabilities.len()) {
+            let rule = Rule::Collect { ranges: vec![radix::keys_of(dtype)], room: len };
+            return wanted.complete(search, passes, rule).await;
+        }
+        passes = settled(&sample.parts(), sample.nodata).await?.unwrap_or(passes);
+        if u32::try_from(len).is_ok() && (1..=max_quantiles(gpu)).contains(&probabilities.len()) {
             let (count, keys) = Selection::record(gpu, &passes, probabilities, *method)?.read(gpu).await?;
             let quantile = |(keys, &probability): (&[u64; 2], _)| {
                 wanted.combine()(keys.map(|key| value_of(key, dtype)), method.position(probability, count).weight)

@@ -16,7 +16,7 @@ use crate::kernels::histogram::stage::{STAGE_SIZE, Stage, Text, text};
 use crate::kernels::histogram::{Passes, operations_to_search};
 use crate::kernels::reduce::cpu::{store, word_of};
 use crate::kernels::reduce::gpu::bound_bytes;
-use crate::numeric::Lane;
+use crate::numeric::{KeyRange, Lane};
 use crate::{DType, DynArray, DynViewMut, Error, Request, Result, Scalar};
 
 static INTERPOLATE: Text =
@@ -74,15 +74,7 @@ fn to_array(sample: &Sample, wanted: Wanted) -> Result<DynArray> {
             let wanted = wanted.clone();
             Box::pin(async move {
                 match target {
-                    Target::Gpu(gpu, out) => {
-                        let settled = settled(&Vec::from_iter(parts), nodata).await?;
-                        on_gpu(
-                            gpu,
-                            &settled.map_or_else(|| Passes::within(Side::Gpu, parts, nodata), Ok)?,
-                            &wanted,
-                            out,
-                        )
-                    }
+                    Target::Gpu(gpu, out) => on_gpu(gpu, parts, nodata, &wanted, out).await,
                     Target::Cpu(_, out) => on_cpu(Passes::within(Side::Cpu, parts, nodata)?, &wanted, out).await,
                 }
             })
@@ -102,11 +94,15 @@ async fn on_cpu(passes: Passes, wanted: &Wanted, out: &mut [u8]) -> Result<()> {
     Ok(())
 }
 
-fn on_gpu(gpu: &Gpu, passes: &Passes, wanted: &Wanted, out: &Buffer) -> Result<()> {
+async fn on_gpu(gpu: &Gpu, parts: &[DynArray], nodata: Option<KeyRange>, wanted: &Wanted, out: &Buffer) -> Result<()> {
+    let passes = match settled(&Vec::from_iter(parts), nodata).await? {
+        Some(passes) => passes,
+        None => Passes::within(Side::Gpu, parts, nodata)?,
+    };
     let dtype = passes.source.dtype(0);
     for results in split(0..wanted.probabilities.len(), max_quantiles(gpu)) {
         let Selection { lane, places, started, buckets } =
-            Selection::record(gpu, passes, &wanted.probabilities[results.clone()], wanted.method)?;
+            Selection::record(gpu, &passes, &wanted.probabilities[results.clone()], wanted.method)?;
         let (bytes, first) = bound_bytes(gpu, out, results, result_type(dtype).size());
         let (searched, first_cell, shift) = (places.len() as u32, first as u32, idle_bits(dtype));
         let mut parameters = Parameters { searched, first_cell, shift, ..Parameters::default() };
