@@ -4,7 +4,7 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
-use super::{DynArray, Storage};
+use super::{DynArray, Input, Storage};
 use crate::Error;
 use crate::gpu::Life;
 use crate::task::lock;
@@ -39,7 +39,7 @@ impl DynArray {
         let mark = self.lineage.mark.get_or_init(Arc::default);
         if !mark.holds() {
             // It may have got memory of its own since its last recording.
-            for input in self.inner.program.iter().flat_map(|program| &program.inputs) {
+            for input in self.original_inputs() {
                 lock(&input.storage.marks).retain(|known| known.holds());
             }
         }
@@ -61,6 +61,11 @@ impl DynArray {
         self.show_mark();
     }
 
+    /// What it read before it got any memory of its own.
+    fn original_inputs(&self) -> impl Iterator<Item = &Input> {
+        self.inner.program.iter().flat_map(|program| &program.inputs)
+    }
+
     fn bears(&self, mark: &Arc<Mark>) -> bool {
         self.lineage.mark.get().is_some_and(|own| Arc::ptr_eq(own, mark))
     }
@@ -75,8 +80,9 @@ impl DynArray {
     }
 
     /// Whether it has got other memory since a recording took it, as through a clone.
-    pub(crate) fn has_left_recording(&self, storage: &Storage) -> bool {
-        self.is_recorded() && !lock(&storage.marks).iter().any(|mark| self.bears(mark))
+    pub(crate) fn has_left_recording(&self) -> bool {
+        let is_listed = |input: &Input| lock(&input.storage.marks).iter().any(|mark| self.bears(mark));
+        self.is_recorded() && self.is_remembered() && self.original_inputs().any(is_listed)
     }
 
     /// Whether a recording reads `storage` through another handle.

@@ -54,7 +54,7 @@ impl DynArray {
         match own {
             _ if self.is_before_recording() && self.has_moved() => Err(shared_with_recording()),
             None if self.is_recorded() => Err(borrows_memory()),
-            Some(input) if self.has_left_recording(&input.storage) => Err(borrows_memory()),
+            Some(_) if self.has_left_recording() => Err(borrows_memory()),
             input => Ok(input.filter(on_anchor).is_some()),
         }
     }

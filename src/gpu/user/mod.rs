@@ -175,3 +175,19 @@ pub(crate) fn from_word(dtype: DType, word: impl Display) -> String {
 pub(crate) fn to_word(dtype: DType, scalar: impl Display) -> String {
     format!("{}({scalar})", if dtype == DType::Bool { "u32" } else { "bitcast<u32>" })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::UserText;
+    use crate::Wait;
+
+    #[test]
+    fn an_alias_stays_only_where_a_local_hides_a_name_in_it() {
+        let keeps_alias = |function: &str| {
+            let source = format!("const N = 2u; alias Row = array<u32, N>; {function}");
+            UserText::read(&source, None).wait().unwrap().code(String::new()).pieces[0].contains("alias")
+        };
+        assert!(keeps_alias("fn f(N: u32) { var row: Row; }"));
+        assert!(!keeps_alias("fn f(x: u32) { var row: Row; switch x { case N: {} default: {} } }"));
+    }
+}

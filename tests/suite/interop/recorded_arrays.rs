@@ -267,6 +267,8 @@ fn an_expression_that_one_recording_reads_in_place_gets_no_memory_from_another()
     let clone = more.clone();
     drop((gpu().record(|| Ok(-&clone))?, clone));
     assert!(refusal(more.view_mut().fill(0.0)).contains("would not reach"));
+    let _again = gpu().record(|| Ok(-&more))?;
+    assert!(refusal(more.view_mut().fill(0.0)).contains("would not reach"));
     Ok(())
 }
 
