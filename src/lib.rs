@@ -84,6 +84,8 @@ pub use kernels::quantile::{Mode, QuantileMethod, QuantileSearch, QuantileTally,
 pub use kernels::reduce::exact::link::link_exact_arrays;
 #[cfg(feature = "reduce")]
 pub use kernels::reduce::{Along, Grouping, Reducing, ReductionOp, Segments, WgslReduction, WgslResult};
+#[cfg(feature = "scan")]
+pub use kernels::scan::Scan;
 #[cfg(feature = "sparse")]
 pub use kernels::sparse::{SparseData, SparseMatrix, SparsePlan, Spmm, Spmv, TransposeMode};
 #[cfg(feature = "vectors")]
@@ -118,6 +120,8 @@ mod manual {
     mod arrays {}
     #[doc = include_str!("../docs/reductions.md")]
     mod reductions {}
+    #[doc = include_str!("../docs/scans.md")]
+    mod scans {}
     #[doc = include_str!("../docs/histograms.md")]
     mod histograms {}
     #[doc = include_str!("../docs/vectors.md")]

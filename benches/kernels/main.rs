@@ -13,6 +13,7 @@ mod own_operators;
 mod quantile;
 mod recording;
 mod reduce;
+mod scan;
 mod segmented;
 mod sparse;
 mod textures;
@@ -35,6 +36,7 @@ const FAMILIES: &[(&str, Family)] = &[
     ("histogram", histogram::run),
     ("quantile", quantile::run),
     ("axes", axes::run),
+    ("scan", scan::run),
     ("vectors", vectors::run),
     ("segmented", segmented::run),
     ("reduce", reduce::reduce),

@@ -11,6 +11,8 @@ pub(crate) mod quantile;
 pub(crate) mod reduce;
 #[cfg(feature = "reduce")]
 mod sample;
+#[cfg(feature = "scan")]
+pub(crate) mod scan;
 #[cfg(feature = "sparse")]
 pub(crate) mod sparse;
 #[cfg(feature = "wgpu-31")]

@@ -10,6 +10,8 @@ mod histogram;
 #[cfg(feature = "reduce")]
 mod reduce;
 mod run;
+#[cfg(feature = "scan")]
+mod scan;
 #[cfg(feature = "reduce")]
 mod segmented;
 #[cfg(feature = "sparse")]
@@ -36,6 +38,8 @@ const FAMILIES: &[(&str, Family)] = &[
     ("segmented", |run| Box::pin(segmented::segments(run))),
     #[cfg(feature = "reduce")]
     ("axes", |run| Box::pin(axes::reductions(run))),
+    #[cfg(feature = "scan")]
+    ("scan", |run| Box::pin(scan::scans(run))),
     #[cfg(feature = "vectors")]
     ("vectors", |run| Box::pin(vectors::vectors(run))),
     #[cfg(feature = "sparse")]

@@ -41,6 +41,7 @@ families! {
     casts: jobs::operations::casts,
     reduce: jobs::reductions::whole,
     axes: jobs::reductions::axes,
+    scans: jobs::scans::scans,
     vectors: jobs::reductions::vectors,
     normalize: jobs::reductions::normalize,
     own_operators: jobs::own_operators::own_operators,

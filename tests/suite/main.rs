@@ -22,6 +22,7 @@ mod quantile_memory;
 mod reduce;
 mod reference;
 mod runtime;
+mod scan;
 mod segmented;
 mod selftest;
 mod several_gpus;

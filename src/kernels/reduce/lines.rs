@@ -78,15 +78,15 @@ impl Lines {
 }
 
 /// An order of an array's axes that follows its memory as closely as it can with the reduced axes together.
-pub(super) struct Arrangement {
-    order: Vec<usize>,
+pub(crate) struct Arrangement {
+    pub(crate) order: Vec<usize>,
     /// The places in `order` of the reduced axes.
     reduced: Range<usize>,
 }
 
 impl Arrangement {
     /// The reduced axes stay `in_order` for an operator that counts rows.
-    pub(super) fn new(array: &DynArray, reduced: &[usize], in_order: bool) -> Result<Arrangement> {
+    pub(crate) fn new(array: &DynArray, reduced: &[usize], in_order: bool) -> Result<Arrangement> {
         let layouts = array.program()?.inputs.iter().map(|input| &input.layout);
         let row_major = Layout::row_major(array.shape());
         let lead = layouts.max_by_key(|layout| layout.span().len()).unwrap_or(&row_major);
@@ -111,7 +111,7 @@ impl Arrangement {
         Ok(Arrangement { reduced: roles[0].len()..roles[0].len() + reduced.len(), order: roles.concat() })
     }
 
-    pub(super) fn lines(&self, array: &DynArray) -> Result<Lines> {
+    pub(crate) fn lines(&self, array: &DynArray) -> Result<Lines> {
         Ok(Lines::new(&array.viewed(&|layout| Ok(layout.permuted(&self.order)))?, self.reduced.clone()))
     }
 

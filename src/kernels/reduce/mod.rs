@@ -21,14 +21,20 @@ mod user;
 mod whole;
 
 pub use along::Along;
+#[cfg(feature = "scan")]
+pub(crate) use lines::Arrangement;
 pub(crate) use lines::{Extents, Lines, Role};
 pub(crate) use operator::{ExactForm, Operator, Options, Reduction};
 #[cfg(feature = "histogram")]
 pub(crate) use results::along_lines;
+#[cfg(feature = "scan")]
+pub(crate) use results::laid_out;
 pub(crate) use segments::Run;
 pub use segments::Segments;
 pub use stats::Grouping;
 pub use table::ReductionOp;
+#[cfg(feature = "scan")]
+pub(crate) use user::placed_by;
 pub use user::{WgslReduction, WgslResult};
 pub use whole::Reducing;
 #[cfg(feature = "vectors")]

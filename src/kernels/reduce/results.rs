@@ -119,7 +119,7 @@ pub(super) fn of_statistics(array: DynArray, domain: &Domain, dtype: DType, ddof
 }
 
 /// The view of results that lie as `layout` says, and whose `outputs` are neighbours in memory.
-fn laid_out(results: &DynArray, layout: &Layout, outputs: usize) -> DynArray {
+pub(crate) fn laid_out(results: &DynArray, layout: &Layout, outputs: usize) -> DynArray {
     let axes = layout.axes().map(|(extent, stride)| (extent, stride * outputs as isize));
     let layout = Layout::from_axes((outputs > 1).then_some((outputs, 1)).into_iter().chain(axes), 0);
     results.with_layouts(layout.shape.clone(), |_| layout.clone())

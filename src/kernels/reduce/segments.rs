@@ -31,7 +31,7 @@ struct Table {
 #[derive(Debug, Clone)]
 pub(crate) struct Run {
     pub(crate) elements: Range<usize>,
-    segment: u32,
+    pub(crate) segment: u32,
     pub(super) significand: u64,
     pub(super) exponent: i32,
 }
@@ -171,7 +171,7 @@ impl Segments {
     }
 
     /// Whether some weight is not 1.
-    pub(super) fn is_weighted(&self) -> bool {
+    pub(crate) fn is_weighted(&self) -> bool {
         self.0.is_weighted
     }
 

@@ -6,6 +6,7 @@ pub(super) mod own_operators;
 pub(super) mod products;
 pub(super) mod reductions;
 pub(super) mod runtime;
+pub(super) mod scans;
 pub(super) mod statistics;
 pub(super) mod textures;
 pub(super) mod tunings;

@@ -2,6 +2,8 @@
 //!
 //! How a domain is cut depends on its shape alone, so results do not depend on the number of threads.
 
+#[cfg(feature = "scan")]
+mod running;
 pub(crate) mod scaled;
 mod twin;
 mod walk;
@@ -10,11 +12,15 @@ mod words;
 use std::iter::once;
 use std::ops::Range;
 
+#[cfg(feature = "scan")]
+pub(crate) use running::Stretch;
 use twin::Slots;
 pub(crate) use twin::{Block, Monoid, State, Twin, Wanted};
 use walk::Walk;
 #[cfg(feature = "vectors")]
 pub(crate) use words::convert;
+#[cfg(feature = "scan")]
+pub(crate) use words::words_of;
 pub(crate) use words::{scalar_of, store, word_of};
 
 use super::segments::{Capacity, Plan, plans};
@@ -136,12 +142,12 @@ pub(super) async fn states_of_segments(
 }
 
 impl Operator {
-    fn result_bytes(&self) -> usize {
+    pub(crate) fn result_bytes(&self) -> usize {
         self.text.outputs * self.result.size()
     }
 
     /// The twins take about a quarter of the shader's operations beyond the first 8, which hide behind the loads.
-    fn operations_on(&self, source: &CpuSource<'_>, elements: usize) -> u64 {
+    pub(crate) fn operations_on(&self, source: &CpuSource<'_>, elements: usize) -> u64 {
         source.operations_on(elements) + self.text.operations.saturating_sub(8) / 4 * elements.min(source.len()) as u64
     }
 }

@@ -109,6 +109,10 @@ pub(crate) trait Twin: Send + Sync {
     fn halve(&self, slots: &mut Slots);
     /// Writes a result for each slot.
     fn finish_slots(&self, slots: &Slots, wanted: Wanted, results: &mut [u64]);
+
+    /// Adds rows to the states of their columns, which lie one after another, and writes the results on the way.
+    #[cfg(feature = "scan")]
+    fn scan(&self, states: &mut [u64], stretch: &super::Stretch<'_>, results: &mut [u64]);
 }
 
 impl Slots {
@@ -237,6 +241,11 @@ impl<M: Monoid<N>, const N: usize> Twin for Looped<M, N> {
     fn merge_slots(&self, slots: &mut Slots, other: &Slots) {
         let (planes, others) = (slots.planes_mut(), other.planes());
         (0..other.count()).for_each(|slot| self.merge_into(planes, slot, get(others, slot)));
+    }
+
+    #[cfg(feature = "scan")]
+    fn scan(&self, states: &mut [u64], stretch: &super::Stretch<'_>, results: &mut [u64]) {
+        super::running::scan(&self.0, states, stretch, results);
     }
 
     fn halve(&self, slots: &mut Slots) {

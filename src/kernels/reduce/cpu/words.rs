@@ -20,7 +20,7 @@ pub(crate) fn scalar_of(word: u64, dtype: DType) -> Scalar {
 }
 
 /// The block of a reader's first array, whose elements have `dtype`. Narrow ones are put in `widened`.
-pub(super) fn words_of<'a>(reader: &'a Reader<'_>, dtype: DType, widened: &'a mut Vec<u64>) -> &'a [u64] {
+pub(crate) fn words_of<'a>(reader: &'a Reader<'_>, dtype: DType, widened: &'a mut Vec<u64>) -> &'a [u64] {
     fn widen<T: Number>(values: &[T], words: &mut Vec<u64>) {
         words.resize(values.len(), 0);
         convert(

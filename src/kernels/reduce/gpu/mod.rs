@@ -143,15 +143,18 @@ impl<'a> Passes<'a> {
     }
 
     /// See [`UserCode::needs_few_steps`].
-    fn needs_few_steps(&self) -> bool {
+    pub(crate) fn needs_few_steps(&self) -> bool {
         self.code.is_some_and(|code| code.needs_few_steps(self.gpu))
+    }
+
+    /// The same, for a pass that also evaluates the lines' elements.
+    pub(crate) fn takes_few_steps(&self, lines: &Lines) -> Result<bool> {
+        Ok(self.needs_few_steps() || (self.gpu.may_cut_loops() && lines.source()?.needs_few_steps(self.gpu)))
     }
 
     /// The tiles of a pass that reads the lines' elements.
     pub(crate) fn tiling(&self, lines: &Lines, chunks: Chunks) -> Result<Tiling> {
-        let few_steps =
-            self.needs_few_steps() || (self.gpu.may_cut_loops() && lines.source()?.needs_few_steps(self.gpu));
-        Ok(Tiling::new(self.gpu, lines.extents(), self.variant.state_bytes(), chunks, few_steps))
+        Ok(Tiling::new(self.gpu, lines.extents(), self.variant.state_bytes(), chunks, self.takes_few_steps(lines)?))
     }
 
     /// The lines' window for this tiling, or where to cut it.

@@ -16,8 +16,8 @@ const UNROLLED_STATE_BYTES: usize = 8;
 pub(crate) struct Variant {
     pub(crate) text: &'static Text,
     pub(crate) dtype: DType,
-    pub(super) result: DType,
-    pub(super) skip_nan: bool,
+    pub(crate) result: DType,
+    pub(crate) skip_nan: bool,
 }
 
 impl Operator {
@@ -73,7 +73,7 @@ impl Variant {
     }
 
     /// Declares the operator, and workgroup memory for the states of so many `slots`.
-    pub(super) fn declare(self, shader: &mut Shader, slots: usize) {
+    pub(crate) fn declare(self, shader: &mut Shader, slots: usize) {
         declare_lane(shader, self.dtype.lane());
         if self.text.has(Field::Real) {
             match self.dtype.lane().is_wide() {
@@ -118,13 +118,13 @@ impl Variant {
     }
 
     /// Declares an `emit` that writes states, for a later pass.
-    pub(super) fn declare_later_states(self, shader: &mut Shader) {
+    pub(crate) fn declare_later_states(self, shader: &mut Shader) {
         shader.line("@group(0) @binding(1) var<storage, read_write> later_states: array<u32>;");
         self.declare_writer(shader, "emit", &self.place_in("later_states"));
     }
 
     /// Declares a buffer of states, with `read_` and `write_` before its name for the functions that move them.
-    pub(super) fn declare_states(self, shader: &mut Shader, binding: u32, name: &'static str) {
+    pub(crate) fn declare_states(self, shader: &mut Shader, binding: u32, name: &'static str) {
         shader.line(format_args!("@group(0) @binding({binding}) var<storage, read_write> {name}: array<u32>;"));
         self.declare_reader(shader, &format!("read_{name}"), &self.place_in(name));
         self.declare_writer(shader, &format!("write_{name}"), &self.place_in(name));
@@ -145,7 +145,7 @@ impl Variant {
     }
 
     /// Declares an `emit` that writes results. The outputs after the first come from `finish_2` and so on.
-    pub(super) fn declare_finish(self, shader: &mut Shader, packed: bool) {
+    pub(crate) fn declare_finish(self, shader: &mut Shader, packed: bool) {
         self.declare_results(shader, packed);
         shader.line("fn emit(at: vec4<u32>, live: vec4<bool>, state: State) {");
         let outputs = self.text.outputs;

@@ -22,7 +22,7 @@ impl<K: Kernel> Kernel for WithCode<K> {
 
 impl Passes<'_> {
     /// Dispatches a kernel that declares the variant.
-    pub(super) fn issue(&self, kernel: impl Kernel, launch: Launch) -> Result<()> {
+    pub(crate) fn issue(&self, kernel: impl Kernel, launch: Launch) -> Result<()> {
         match self.code {
             Some(code) => self.gpu.dispatch(&WithCode(kernel, code.clone()), launch),
             None => self.gpu.dispatch(&kernel, launch),

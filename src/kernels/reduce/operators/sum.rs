@@ -24,6 +24,18 @@ pub(crate) fn sum(x: &DynArray, options: Options) -> Result<Reduction> {
     Ok(reduction.exactly(x, Terms::Values, Statistic::Sum))
 }
 
+/// A sum or `product` whose result has the type of its elements, which are not `bool`, and so wraps at their width.
+#[cfg(feature = "scan")]
+pub(crate) fn wrapping(mut reduction: Reduction, product: bool) -> Reduction {
+    static SUM: Text = text!("wrapping" { total: Unsigned }, flags: &[("PRODUCT", false)]);
+    static PRODUCT: Text = Text { flags: &[("PRODUCT", true)], ..SUM };
+    let dtype = reduction.operator.dtype;
+    if matches!(dtype.lane(), Lane::U32 | Lane::I32) {
+        reduction.operator.text = if product { &PRODUCT } else { &SUM };
+    }
+    reduction.giving(dtype)
+}
+
 pub(crate) fn count_nonzero(x: &DynArray, options: Options) -> Result<Reduction> {
     Ok(Reduction { heeds_weights: false, ..sum(&truths(x, options)?, options)?.giving(DType::I64) })
 }

@@ -57,7 +57,7 @@ pub(crate) struct UserPart {
 
 impl Operator {
     /// Says why the CPU cannot run it, if it cannot.
-    pub(super) fn check_cpu(&self) -> Result<()> {
+    pub(crate) fn check_cpu(&self) -> Result<()> {
         if self.user.as_ref().is_none_or(|user| user.has_closures) { Ok(()) } else { Err(needs_gpu(NAME)) }
     }
 }
@@ -86,7 +86,7 @@ impl Context {
 
 impl WgslReduction {
     /// What it makes of an array, along some axes of which nothing may be left.
-    fn define(&self, array: &DynArray, reduced: &[usize], options: Options) -> Result<Reduction> {
+    pub(crate) fn define(&self, array: &DynArray, reduced: &[usize], options: Options) -> Result<Reduction> {
         let (given, dtype, context) = (array.dtype(), self.element, array.context());
         if given.promote(dtype) != dtype {
             return Err(Error::Type(format!("`lift` takes {dtype}, not {given}; cast the array first")));
@@ -119,7 +119,7 @@ impl WgslReduction {
 }
 
 /// The same array, whose calls another handle of its context places.
-fn placed_by(context: &Context, array: &DynArray) -> Result<DynArray> {
+pub(crate) fn placed_by(context: &Context, array: &DynArray) -> Result<DynArray> {
     array.map_parts(&|part| Ok(DynArray::new(context, part.dtype(), part.shape().into(), part.program().cloned())))
 }
 
