@@ -72,11 +72,15 @@ pub use gpu::{DeviceClass, DeviceInfo, Limits};
 #[cfg(feature = "wgpu-31")]
 pub use gpu::{Texels, wgpu};
 pub use half::{bf16, f16};
+#[cfg(feature = "histogram")]
+pub use kernels::distribution::Weighted;
 pub use kernels::elementwise::{CpuClosure, Operands, WgslFunction, WgslScalar};
 #[cfg(feature = "gemm")]
 pub use kernels::gemm::{Gemm, MatMulInput, MatMulOperand, MatMulOutput};
 #[cfg(feature = "histogram")]
 pub use kernels::histogram::{Bins, Histogram};
+#[cfg(feature = "sort")]
+pub use kernels::index::Compacting;
 #[cfg(feature = "histogram")]
 pub use kernels::quantile::{Mode, QuantileMethod, QuantileSearch, QuantileTally, Ranking};
 #[cfg(feature = "__split")]
@@ -86,6 +90,8 @@ pub use kernels::reduce::exact::link::link_exact_arrays;
 pub use kernels::reduce::{Along, Grouping, Reducing, ReductionOp, Segments, WgslReduction, WgslResult};
 #[cfg(feature = "scan")]
 pub use kernels::scan::Scan;
+#[cfg(feature = "sort")]
+pub use kernels::sort::SearchSide;
 #[cfg(feature = "sparse")]
 pub use kernels::sparse::{SparseData, SparseMatrix, SparsePlan, Spmm, Spmv, TransposeMode};
 #[cfg(feature = "vectors")]

@@ -9,6 +9,7 @@ mod gemm;
 mod harness;
 mod histogram;
 mod map;
+mod ordering;
 mod own_operators;
 mod quantile;
 mod recording;
@@ -37,6 +38,9 @@ const FAMILIES: &[(&str, Family)] = &[
     ("quantile", quantile::run),
     ("axes", axes::run),
     ("scan", scan::run),
+    ("sort", ordering::sorts),
+    ("index", ordering::indexing),
+    ("order-axes", ordering::along_axis),
     ("vectors", vectors::run),
     ("segmented", segmented::run),
     ("reduce", reduce::reduce),

@@ -37,11 +37,13 @@ pub(crate) use operand::Value;
 pub use operand::{ExactOperandOf, Operand, OperandOf};
 pub(crate) use ownership::ADMIT_INPUT;
 pub(crate) use pending::{Computation, Failure};
-pub(crate) use program::{Input, MAX_OPERANDS, Node, Op, Program};
+pub(crate) use program::{Input, MAX_OPERANDS, Node, Op, PickedAxis, Program};
 pub use slice::Slice;
 pub(crate) use storage::Storage;
 pub use typed::Array;
 pub(crate) use validity::{NodataTest, Validity};
+#[cfg(feature = "sort")]
+pub(crate) use view::outside_axis;
 pub(crate) use view::{broadcast_shapes, resolve_axis};
 pub use view_mut::{DynViewMut, ViewMut};
 

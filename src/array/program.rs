@@ -23,11 +23,31 @@ impl Input {
     }
 }
 
+/// An axis of stored elements that is no axis of the program's array, since data picks the place on it. It is not empty.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct PickedAxis {
+    pub(crate) extent: usize,
+    pub(crate) stride: isize,
+}
+
+impl PickedAxis {
+    /// How many positions before and after its first element it goes.
+    pub(crate) fn reach(self) -> [usize; 2] {
+        [-self.stride, self.stride].map(|step| (self.extent - 1) * step.max(0) as usize)
+    }
+}
+
 /// What a node does with its operands, which have one type unless it says otherwise.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Op {
     /// The elements of `inputs[_]`.
     Load(usize),
+    /// The elements that lie so many steps of `picked_axes[axis]` from those of `inputs[input]`. The operand is a `u32`,
+    /// or on the CPU a `u64`; beyond the axis it stands for the last step.
+    Gather {
+        input: usize,
+        axis: usize,
+    },
     /// `constants[_]`, for every element.
     Constant(usize),
     /// Each element's row-major index, as `u64`. No view can be taken of it, so its program is evaluated at once.
@@ -91,6 +111,7 @@ impl Node {
             Op::Load(_) | Op::Constant(_) | Op::Index | Op::Previous | Op::Given => 0,
             Op::Bitcast => 1,
             Op::Cast | Op::Select => 2,
+            Op::Gather { .. } => 8,
             Op::Unary(op) => op.cost(),
             Op::Binary(op) => op.cost(),
             Op::Scramble => 80,
@@ -106,6 +127,7 @@ pub(crate) struct Program {
     /// Shared by identity. Were equal values shared, a change of one could change the nodes and cause a compile.
     pub(crate) constants: Vec<Arc<Scalar>>,
     pub(crate) functions: Vec<Arc<Function>>,
+    pub(crate) picked_axes: Vec<PickedAxis>,
     pub(crate) nodes: Vec<Node>,
     /// Its inputs have been made ready for one side, so expressions on it must not evaluate anything to stay small.
     pub(crate) pinned: bool,
@@ -128,6 +150,21 @@ impl Program {
         matches!(self.nodes[..], [Node { op: Op::Load(_), .. }])
             .then(|| &self.inputs[0])
             .filter(|input| input.storage.texture().is_none())
+    }
+
+    /// If it gathers from an input, the [reach](PickedAxis::reach) of all those axes together.
+    pub(crate) fn reach(&self, wanted: usize) -> Option<[usize; 2]> {
+        let reaches = self.nodes.iter().filter_map(|node| match node.op {
+            Op::Gather { input, axis } if input == wanted => Some(self.picked_axes[axis].reach()),
+            _ => None,
+        });
+        reaches.reduce(|a, b| [a[0].max(b[0]), a[1].max(b[1])])
+    }
+
+    /// The operation that gathers from `input` in this program.
+    pub(crate) fn gathering(&mut self, input: &Input, axis: PickedAxis) -> Op {
+        let axis = intern(&mut self.picked_axes, &axis, PickedAxis::eq);
+        Op::Gather { input: intern(&mut self.inputs, input, Input::is), axis }
     }
 
     /// Roughly the arithmetic for each element.
@@ -171,22 +208,31 @@ impl Program {
 
     /// Adds another program of the same shape, sharing what both have, and returns the position of its result.
     pub(crate) fn append(&mut self, other: &Program) -> usize {
-        self.append_over(other, None)
+        self.append_over(other, &mut |_, _| None)
     }
 
     /// The same program for a write to `written`, which it then reads through the write's own binding.
     pub(crate) fn in_place_over(&self, written: &Input) -> Program {
         let mut program = Program::default();
-        program.append_over(self, Some(written));
+        program.append_over(self, &mut |_, input| written.is(input).then(|| Node::new(Op::Previous, input.dtype, &[])));
         program
     }
 
-    fn append_over(&mut self, other: &Program, written: Option<&Input>) -> usize {
+    /// As [`Program::append`], with any node that `instead` gives in place of the load of an input.
+    pub(crate) fn append_over(
+        &mut self,
+        other: &Program,
+        instead: &mut dyn FnMut(&mut Program, &Input) -> Option<Node>,
+    ) -> usize {
         self.pinned |= other.pinned;
         let mut positions = Vec::with_capacity(other.nodes.len());
         for node in &other.nodes {
             let op = match node.op {
-                Op::Load(input) if written.is_some_and(|written| written.is(&other.inputs[input])) => Op::Previous,
+                Op::Load(input) if let Some(node) = instead(self, &other.inputs[input]) => {
+                    positions.push(self.push(node));
+                    continue;
+                }
+                Op::Gather { input, axis } => self.gathering(&other.inputs[input], other.picked_axes[axis]),
                 Op::Load(input) => Op::Load(intern(&mut self.inputs, &other.inputs[input], Input::is)),
                 Op::Constant(index) => Op::Constant(intern(&mut self.constants, &other.constants[index], Arc::ptr_eq)),
                 Op::Call { function, .. } => self.calling(&other.functions[function]),

@@ -14,8 +14,11 @@ pub(crate) fn resolve_axis(axis: isize, ndim: usize) -> Result<usize> {
 }
 
 pub(super) fn resolve_index(index: isize, extent: usize) -> Result<usize> {
-    count_from_end(index, extent)
-        .ok_or_else(|| Error::Shape(format!("the index {index} is outside an axis of length {extent}")))
+    count_from_end(index, extent).ok_or_else(|| outside_axis(index as i128, extent as u64))
+}
+
+pub(crate) fn outside_axis(index: i128, extent: u64) -> Error {
+    Error::Shape(format!("the index {index} is outside an axis of length {extent}"))
 }
 
 /// The shape that NumPy's rules give to operands of these shapes.

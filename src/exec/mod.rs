@@ -47,6 +47,6 @@ pub(crate) use tuning::TunedChoice;
 pub(crate) use tuning::is_power_of_two_in;
 #[cfg(feature = "reduce")]
 pub(crate) use write::scratch_copy;
-#[cfg(feature = "wgpu-31")]
+#[cfg(any(feature = "wgpu-31", feature = "sort"))]
 pub(crate) use write::write_sweep;
 pub(crate) use write::{write, write_whole};

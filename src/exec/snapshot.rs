@@ -33,10 +33,24 @@ impl DynArray {
     /// The same program, on copies of its inputs from some storages.
     pub(super) fn reading_copies(&self, is_copied: &dyn Fn(&Storage) -> bool) -> Result<DynArray> {
         let mut program = self.program()?.clone();
-        for input in program.inputs.iter_mut().filter(|input| is_copied(&input.storage)) {
-            *input = self.copy_of(input)?;
+        for index in 0..program.inputs.len() {
+            let input = &program.inputs[index];
+            program.inputs[index] = match program.reach(index) {
+                _ if !is_copied(&input.storage) => continue,
+                Some(reach) => self.copy_of_span(input, reach)?,
+                None => self.copy_of(input)?,
+            };
         }
         Ok(DynArray::new(self.context(), self.dtype(), self.shape().to_vec(), Ok(program)))
+    }
+
+    /// One of the array's inputs in new storage, which has all that a gather can reach, as it lies.
+    fn copy_of_span(&self, input: &Input, [before, after]: [usize; 2]) -> Result<Input> {
+        let span = input.layout.span();
+        let span = if span.is_empty() { span } else { span.start - before..span.end + after };
+        let copy =
+            self.copy_of(&Input { layout: Layout::from_axes([(span.len(), 1)], span.start), ..input.clone() })?;
+        Ok(Input { layout: Layout { offset: input.layout.offset - span.start, ..input.layout.clone() }, ..copy })
     }
 
     /// One of the array's inputs in new storage, where an element that is broadcast stands once.

@@ -120,10 +120,9 @@ impl Gpu {
     }
 
     /// Issues the zeroing of a buffer.
-    #[cfg(any(feature = "reduce", feature = "cooperative-matrix"))]
     pub(crate) fn clear(&self, buffer: &Buffer) -> Result<()> {
         let needs = Needs { buffers: &[(buffer.clone(), Use::Changes)], ..Needs::default() };
-        self.issue(needs, buffer.size() * super::WORK_PER_BYTE, &|_| Command::clear(buffer))
+        self.issue(needs, buffer.size() * super::pace::WORK_PER_BYTE, &|_| Command::clear(buffer))
     }
 
     /// Issues a copy of the start of a buffer of ours.
@@ -134,6 +133,7 @@ impl Gpu {
 
     /// Adds a command to the recording that this thread is making, or else to the batch. `command` appends its parameters.
     pub(super) fn issue(&self, needs: Needs<'_>, work: u64, command: &dyn Fn(&mut Vec<u8>) -> Command) -> Result<()> {
+        self.spread_faults(needs.buffers, &[])?;
         if let Some(capture) = self.capture() {
             return capture.add(self, needs, work, command);
         }

@@ -9,6 +9,7 @@ use wgpu::BufferUsages;
 
 use super::driver::OpenDevice;
 use super::error_status::ErrorStatus;
+use super::fault::Fault;
 use super::{Binding, Epoch, Gpu, count};
 use crate::task::lock;
 use crate::{Error, Result};
@@ -36,6 +37,8 @@ pub(super) struct Allocation {
     size: u64,
     /// The status of whatever made or last wrote it.
     pub(super) status: Mutex<ErrorStatus>,
+    /// What would make its contents wrong, if a kernel has found it.
+    pub(super) faults: Mutex<Vec<Arc<Fault>>>,
     /// `None` for a buffer that the caller holds too.
     pool: Mutex<Option<Weak<Pool>>>,
     pub(super) epoch: Epoch,
@@ -61,6 +64,7 @@ impl Buffer {
             start: bytes.start,
             size: bytes.end - bytes.start,
             status: Mutex::new(status),
+            faults: Mutex::default(),
             pool: Mutex::new(pool),
             epoch: Epoch::now(),
             recordings: AtomicUsize::new(0),

@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 use super::batch::{Batch, mark_written};
 use super::command::{Command, Needs, Use};
 use super::error_status::ErrorStatus;
+use super::fault::Fault;
 use super::{Buffer, Gpu, Replay};
 use crate::{Error, Result};
 
@@ -50,6 +51,7 @@ pub(super) trait Capture {
     fn spare(&self, size: u64) -> Option<Buffer>;
     fn note_upload(&self, buffer: &Buffer);
     fn is_upload(&self, buffer: &Buffer) -> bool;
+    fn note_fault(&self, fault: &Arc<Fault>);
     fn life(&self) -> Arc<Life>;
     /// Makes the lives of a recording that runs within this one last as long.
     fn prolong(&self, lives: &[Arc<Life>]);
@@ -66,6 +68,7 @@ pub(super) struct Draft {
     pub(super) has_texture: bool,
     /// Its own, and those of the recordings that run within.
     pub(super) lives: Vec<Arc<Life>>,
+    pub(super) faults: Vec<Arc<Fault>>,
     /// Positions in `buffers`, by address.
     positions: HashMap<usize, usize>,
     /// Those that the host filled, and that no command has written yet.
@@ -133,6 +136,10 @@ impl Capture for RefCell<Draft> {
 
     fn is_upload(&self, buffer: &Buffer) -> bool {
         self.borrow().uploads.iter().any(|upload| upload.is(buffer))
+    }
+
+    fn note_fault(&self, fault: &Arc<Fault>) {
+        self.borrow_mut().faults.push(fault.clone());
     }
 
     fn life(&self) -> Arc<Life> {

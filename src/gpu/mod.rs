@@ -14,6 +14,7 @@ mod disk_cache;
 mod distinct;
 mod driver;
 mod error_status;
+mod fault;
 mod info;
 #[cfg(feature = "wgpu-31")]
 mod interop;
@@ -41,6 +42,8 @@ pub(crate) use adapter::{AdapterChoice, GpuOptions, adapters, distinct_adapters}
 pub(crate) use buffer::Buffer;
 pub(crate) use capture::{Epoch, Life};
 pub(crate) use command::{Binding, Launch};
+#[cfg(feature = "sort")]
+pub(crate) use fault::FaultRecord;
 pub(crate) use info::Capabilities;
 pub use info::{DeviceClass, DeviceInfo};
 #[cfg(feature = "wgpu-31")]

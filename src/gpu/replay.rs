@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 use super::capture::Draft;
 use super::command::{Command, Needs, Use};
 use super::error_status::ErrorStatus;
+use super::fault::Fault;
 use super::{Buffer, Gpu, Life, count};
 use crate::Result;
 
@@ -18,12 +19,14 @@ pub(crate) struct Replay {
     buffers: Vec<(Buffer, Use)>,
     has_texture: bool,
     lives: Vec<Arc<Life>>,
+    /// Those that the commands check for. Any of them fails all that a run writes.
+    faults: Vec<Arc<Fault>>,
     status: ErrorStatus,
 }
 
 impl Replay {
     pub(super) fn new(gpu: &Gpu, draft: Draft) -> Result<Replay> {
-        let Draft { batch, mut commands, buffers, has_texture, lives, .. } = draft;
+        let Draft { batch, mut commands, buffers, has_texture, lives, faults, .. } = draft;
         let ((), status) = gpu.error_scopes.watch(&gpu.device, batch.status, batch.dependencies, || {
             let parameters = super::buffer::for_parameters(&gpu.device, batch.uniforms.len().max(16));
             gpu.queue.write_buffer(&parameters, 0, &batch.uniforms);
@@ -35,7 +38,7 @@ impl Replay {
             buffer.0.recordings.fetch_add(1, Ordering::Relaxed);
             buffer.0.writing_recordings.fetch_add((*used != Use::Reads).into(), Ordering::Relaxed);
         }
-        let replay = Replay { commands, buffers, has_texture, lives, status };
+        let replay = Replay { commands, buffers, has_texture, lives, faults, status };
         gpu.poller.loss.check().and(replay.status.known()).map(|()| replay)
     }
 
@@ -54,8 +57,10 @@ impl Replay {
     /// Issues the commands again.
     pub(crate) fn run(&self, gpu: &Gpu) -> Result<()> {
         self.check()?;
+        gpu.spread_faults(&self.buffers, &self.faults)?;
         if let Some(capture) = gpu.capture() {
             capture.prolong(&self.lives);
+            self.faults.iter().for_each(|fault| capture.note_fault(fault));
             return self.commands.iter().enumerate().try_for_each(|(index, (command, work))| {
                 capture.add(gpu, if index == 0 { self.needs() } else { Needs::default() }, *work, &|_| command.clone())
             });
@@ -79,6 +84,7 @@ impl Replay {
     pub(crate) fn encode(&self, gpu: &Gpu, encoder: &mut wgpu::CommandEncoder) -> Result<()> {
         gpu.poller.loss.check().and(self.check())?;
         gpu.check_not_recording("encoding another")?;
+        gpu.spread_faults(&self.buffers, &self.faults)?;
         let mut batch = crate::task::lock(&gpu.batch);
         // What was issued before must run before what the caller submits.
         if self.buffers.iter().any(|(buffer, _)| batch.may_touch(&buffer.0.raw)) {

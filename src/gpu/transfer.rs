@@ -1,6 +1,7 @@
 //! Moving bytes to and from the device.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use futures_channel::oneshot;
 use tracing::Instrument;
@@ -9,6 +10,7 @@ use super::buffer::READ_BACK;
 use super::command::Command;
 use super::completion::RESERVED_BYTES;
 use super::error_status::ErrorStatus;
+use super::fault::{Fault, FaultRecord};
 use super::{Buffer, Gpu, count};
 use crate::task::lock;
 use crate::{Error, Result};
@@ -115,6 +117,7 @@ impl Gpu {
         let span = tracing::debug_span!("read back", bytes = out.len());
         let piece_bytes = STAGING_BYTES.min(self.caps.max_buffer as usize / 2);
         let reading = async {
+            let faults = self.fetch_faults(buffer()?)?;
             // One piece is on its way while the one before it is copied out.
             let mut previous = None;
             for (index, piece) in out.chunks_mut(piece_bytes).enumerate() {
@@ -127,11 +130,30 @@ impl Gpu {
                 }
             }
             match previous {
-                Some((download, piece)) => self.finish_download(download, piece).await,
-                None => self.poller.loss.check(),
+                Some((download, piece)) => self.finish_download(download, piece).await?,
+                None => self.poller.loss.check()?,
             }
+            self.judge_faults(faults).await
         };
         reading.instrument(span).await
+    }
+
+    /// Starts the download of each of a buffer's [faults](super::fault), and says whether that is its last state.
+    fn fetch_faults(&self, buffer: &Buffer) -> Result<Vec<(Arc<Fault>, bool, Download)>> {
+        let fetch = |fault: Arc<Fault>| {
+            let is_final = !fault.may_change();
+            self.start_download(&fault.record, 0, size_of::<FaultRecord>()).map(|download| (fault, is_final, download))
+        };
+        buffer.faults().into_iter().map(fetch).collect()
+    }
+
+    async fn judge_faults(&self, faults: Vec<(Arc<Fault>, bool, Download)>) -> Result<()> {
+        for (fault, is_final, download) in faults {
+            let mut record = FaultRecord::default();
+            self.finish_download(download, bytemuck::cast_slice_mut(&mut record)).await?;
+            fault.judge(&record, is_final)?;
+        }
+        Ok(())
     }
 
     /// The first `len` values of a buffer.

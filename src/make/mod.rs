@@ -1,13 +1,11 @@
 //! Making arrays. Each is an expression of constants and of the elements' indices, put into storage of its own.
 
-mod join;
 #[cfg(feature = "ndarray-0-17")]
 mod ndarray;
 mod random;
 #[cfg(feature = "sparse")]
 mod sparse;
 
-use crate::array::{Node, Op, Program, element_count};
 use crate::exec::{Call, write_whole};
 use crate::{Array, Context, DType, DynArray, Element, Error, Float, Result, Scalar};
 
@@ -87,13 +85,6 @@ impl Context {
         let steps = count.max(2) - 1;
         let line = self.line(first, (last - first) / steps as f64, count)?;
         self.on_host(&self.indices(&[count])?.equal(steps as u64)?.select(last, line)?.cast_to(dtype)?)
-    }
-
-    /// The expression of each element's row-major index. Whatever uses it must be evaluated before any view is taken.
-    fn indices(&self, shape: &[usize]) -> Result<DynArray> {
-        element_count(shape, DType::U64)?;
-        let program = Program { nodes: vec![Node::new(Op::Index, DType::U64, &[])], ..Program::default() };
-        Ok(DynArray::new(self, DType::U64, shape.to_vec(), Ok(program)))
     }
 
     fn line(&self, start: f64, step: f64, len: usize) -> Result<DynArray> {

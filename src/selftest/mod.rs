@@ -14,6 +14,8 @@ mod run;
 mod scan;
 #[cfg(feature = "reduce")]
 mod segmented;
+#[cfg(feature = "sort")]
+mod sort;
 #[cfg(feature = "sparse")]
 mod sparse;
 #[cfg(feature = "vectors")]
@@ -40,6 +42,8 @@ const FAMILIES: &[(&str, Family)] = &[
     ("axes", |run| Box::pin(axes::reductions(run))),
     #[cfg(feature = "scan")]
     ("scan", |run| Box::pin(scan::scans(run))),
+    #[cfg(feature = "sort")]
+    ("sort", |run| Box::pin(sort::sorts(run))),
     #[cfg(feature = "vectors")]
     ("vectors", |run| Box::pin(vectors::vectors(run))),
     #[cfg(feature = "sparse")]
@@ -50,6 +54,8 @@ const FAMILIES: &[(&str, Family)] = &[
     ("histogram", |run| Box::pin(histogram::histograms(run))),
     #[cfg(feature = "histogram")]
     ("quantile", |run| Box::pin(histogram::quantiles(run))),
+    #[cfg(feature = "histogram")]
+    ("distribution", |run| Box::pin(sort::distributions(run))),
 ];
 
 /// The report of [`Context::selftest`].

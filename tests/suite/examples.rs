@@ -8,6 +8,10 @@ mod auto_exposure;
 mod bounding_box;
 #[path = "../../examples/conjugate_gradients.rs"]
 mod conjugate_gradients;
+#[path = "../../examples/cosine_search.rs"]
+mod cosine_search;
+#[path = "../../examples/k_means.rs"]
+mod k_means;
 
 use conjugate_gradients::solve;
 use rand::Rng;
@@ -135,4 +139,44 @@ fn an_exposure_follows_the_light_with_no_submit_or_read_back() -> Result<()> {
     assert!(limited_by_highlights.contains(&true) && limited_by_highlights.contains(&false));
     assert!(auto_exposure::main().is_ok());
     Ok(())
+}
+
+#[test]
+fn k_means_finds_separate_clusters_without_a_table_of_all_distances() -> Result<()> {
+    let (count, clusters, mut rng) = (8000, 1000, rng(4));
+    let centre = |cluster: usize| [cluster % 32, cluster / 32].map(|step| 10.0 * step as f32);
+    let points: Vec<f32> = (0..count).flat_map(|at| centre(at % clusters)).map(|at| at + rng.random::<f32>()).collect();
+    let on_gpu = crate::support::request(treefold::Device::Gpu).wait()?;
+    for ctx in [cpu(), &on_gpu] {
+        let array = ctx.array(&points)?.reshape([count, 2])?;
+        let (centres, labels) = k_means::cluster(&array, array.slice_axis(0, ..clusters)?)?;
+        assert!(labels.to_vec().wait()?.into_iter().eq((0..count).map(|at| (at % clusters) as i64)));
+        for (at, found) in centres.to_vec().wait()?.into_iter().enumerate() {
+            assert!((found - points[at..].iter().step_by(2 * clusters).sum::<f32>() / 8.0).abs() < 1e-3);
+        }
+    }
+    // The pool still holds every buffer that was made.
+    let counters = on_gpu.counters();
+    assert!(counters.bytes_in_use + counters.bytes_pooled < (4 * count * clusters / 2) as u64, "{counters:?}");
+    assert!(counters.bytes_downloaded < 8 * count as u64 + 20_000);
+    k_means::main()
+}
+
+#[test]
+fn a_cosine_search_finds_the_nearest_directions() -> Result<()> {
+    let mut rng = rng(5);
+    let values: Vec<f32> = (0..3002 * 16).map(|_| rng.random_range(-1.0..1.0)).collect();
+    let (queries, rows) = values.split_at(2 * 16);
+    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum::<f64>();
+    let best = |query: &[f32]| {
+        let mut all: Vec<_> = rows.chunks(16).map(|row| dot(query, row) / dot(row, row).sqrt()).zip(0i64..).collect();
+        all.sort_by(|a, b| b.0.total_cmp(&a.0));
+        all.into_iter().take(10).map(|pair| pair.1)
+    };
+    for ctx in [cpu(), gpu()] {
+        let collection = ctx.array(rows)?.reshape([3000, 16])?.l2_normalize().run()?;
+        let (_, indices) = cosine_search::search(&collection, &ctx.array(queries)?.reshape([2, 16])?, 10)?;
+        assert_eq!(indices.to_vec().wait()?, Vec::from_iter(queries.chunks(16).flat_map(best)));
+    }
+    cosine_search::main()
 }

@@ -15,6 +15,7 @@ mod layers;
 mod missing;
 mod names;
 mod normalize;
+mod ordering;
 mod own_operators;
 mod quantile;
 mod quantile_arrays;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::texture::TexelLoads;
 use super::wgsl::{Access, Bound};
-use crate::array::{Layout, Op, Program};
+use crate::array::{Layout, Op, PickedAxis, Program};
 use crate::exec::{Region, bytes_to_bind};
 use crate::gpu::{Binding, Buffer, Gpu, Texture};
 use crate::{DType, Result};
@@ -21,6 +21,8 @@ pub(super) struct Memory<'a> {
     resource: Resource<'a>,
     pub(super) dtype: DType,
     pub(super) writes: bool,
+    /// How far before and after an element of its layout a gather or a scatter may go.
+    reach: Option<[usize; 2]>,
 }
 
 impl<'a> Memory<'a> {
@@ -31,7 +33,8 @@ impl<'a> Memory<'a> {
     /// The bytes to bind for the elements of `layout`: whole quads, as far as the buffer has them. A texture is bound
     /// from its start, and has any quad.
     pub(super) fn bytes(&self, gpu: &Gpu, layout: &Layout) -> Range<u64> {
-        let span = layout.span();
+        let (span, [before, after]) = (layout.span(), self.reach.unwrap_or_default());
+        let span = span.start - before..span.end + after;
         let (quads, size) = (span.start..span.end.next_multiple_of(4), self.dtype.size());
         match self.resource {
             Resource::Buffer(buffer) => bytes_to_bind(gpu, buffer, quads, size),
@@ -57,19 +60,28 @@ impl<'a> GpuSource<'a> {
         sink: Option<(&'a Buffer, DType, &Layout)>,
     ) -> Result<GpuSource<'a>> {
         let (mut memories, mut layouts) = (Vec::new(), Vec::new());
-        for input in &program.inputs {
+        for (index, input) in program.inputs.iter().enumerate() {
             let resource = match input.storage.texture() {
                 Some(texture) => Resource::Texture(texture),
                 None => Resource::Buffer(input.storage.buffer(gpu)?),
             };
-            memories.push(Memory { resource, dtype: input.dtype, writes: false });
+            memories.push(Memory { resource, dtype: input.dtype, writes: false, reach: program.reach(index) });
             layouts.push(input.layout.clone());
         }
         if let Some((buffer, dtype, layout)) = sink {
-            memories.push(Memory { resource: Resource::Buffer(buffer), dtype, writes: true });
+            memories.push(Memory { resource: Resource::Buffer(buffer), dtype, writes: true, reach: None });
             layouts.push(layout.clone());
         }
         Ok(GpuSource { gpu, program, memories, layouts })
+    }
+
+    /// For a kernel that stores at any place of this axis from the elements of its sink.
+    pub(super) fn scattering(mut self, axis: Option<PickedAxis>) -> Self {
+        self.memories
+            .iter_mut()
+            .filter(|memory| memory.writes)
+            .for_each(|sink| sink.reach = axis.map(PickedAxis::reach));
+        self
     }
 
     pub(super) fn within(&self, region: &Region) -> GpuSource<'a> {
@@ -86,7 +98,10 @@ impl<'a> GpuSource<'a> {
     pub(super) fn bounds(&self, access: &dyn Fn(usize, &Memory<'_>, &Layout) -> Access) -> Vec<Bound> {
         let mut bounds = Vec::with_capacity(self.memories.len());
         for (operand, (memory, layout)) in self.operands().enumerate() {
-            let access = access(operand, memory, layout);
+            let access = match access(operand, memory, layout) {
+                Access::Packed | Access::Rows if memory.reach.is_some() => Access::Strided,
+                access => access,
+            };
             let earlier = self
                 .operands()
                 .zip(&bounds)
@@ -114,7 +129,7 @@ impl<'a> GpuSource<'a> {
     pub(super) fn bindings(&self, mut words: Vec<u32>, rank: usize, first_index: usize) -> Vec<Binding> {
         let mut bindings = Vec::new();
         for (memory, layout) in self.operands() {
-            let (Memory { resource, dtype, writes }, bytes) = (*memory, memory.bytes(self.gpu, layout));
+            let (Memory { resource, dtype, writes, .. }, bytes) = (*memory, memory.bytes(self.gpu, layout));
             words.push((layout.offset as u64 - bytes.start / dtype.size() as u64) as u32);
             // A negative stride wraps, and so does the shader's arithmetic.
             words.extend(layout.strides[..rank].iter().map(|&stride| stride as u32));
@@ -131,6 +146,10 @@ impl<'a> GpuSource<'a> {
             let bits = match node.op {
                 Op::Constant(index) => self.program.constants[index].lane_bits(node.dtype.lane()),
                 Op::Index => first_index as u64,
+                Op::Gather { axis, .. } => {
+                    let PickedAxis { extent, stride } = self.program.picked_axes[axis];
+                    (stride as u64) << 32 | (extent - 1) as u64
+                }
                 _ => continue,
             };
             words.extend([bits as u32, (bits >> 32) as u32]);

@@ -22,6 +22,8 @@ pub(crate) use cpu::{ALL_LIVE, Reader};
 pub(crate) use cpu::{BLOCK, CpuSource, copy_strided};
 pub(crate) use gpu::GpuSource;
 pub(crate) use inputs::{KERNEL_BINDINGS, joint_program, max_inputs};
+#[cfg(feature = "sort")]
+pub(crate) use side::longest_picked_axis;
 #[cfg(feature = "reduce")]
 pub(crate) use side::{because, needs_cpu};
 pub(crate) use side::{check_inputs, choose_side, suits_no_side};
@@ -32,7 +34,7 @@ pub(crate) use wgsl::{SourceKey, declare_lane};
 pub(crate) use window::Fit;
 pub(crate) use window::{Indexing, Window, WindowPlan};
 
-use crate::array::{Layout, Program};
+use crate::array::{Layout, PickedAxis, Program};
 use crate::gpu::Gpu;
 use crate::{Context, DType, DynArray, Error, Result};
 
@@ -48,6 +50,8 @@ pub(crate) struct Source {
     masked: bool,
     /// The type of the sink's elements, if there is one.
     stored: DType,
+    /// The axis along which a kernel moves its stores from the elements of the sink.
+    scattered: Option<PickedAxis>,
 }
 
 impl Source {
@@ -73,6 +77,7 @@ impl Source {
             roots,
             masked: mask.is_some(),
             stored: first.dtype(),
+            scattered: None,
         })
     }
 
@@ -84,9 +89,15 @@ impl Source {
     }
 
     /// For a kernel that stores another type than its first array has.
-    #[cfg(feature = "wgpu-31")]
+    #[cfg(any(feature = "wgpu-31", feature = "sort"))]
     pub(crate) fn stored_as(self, stored: DType) -> Source {
         Source { stored, ..self }
+    }
+
+    /// For a kernel that adds steps of this axis to `op_sink_at` before it stores. The axis is within half a binding.
+    #[cfg(feature = "sort")]
+    pub(crate) fn scattered_along(self, axis: PickedAxis) -> Source {
+        Source { scattered: Some(axis), ..self }
     }
 
     /// See [`UserCode::needs_few_steps`](crate::gpu::UserCode::needs_few_steps).

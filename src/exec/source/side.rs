@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::{KERNEL_BINDINGS, max_inputs, wgsl_op};
-use crate::array::Program;
+use crate::array::{Input, Node, Op, Program};
 use crate::context::{Side, Work};
 use crate::gpu::Gpu;
 use crate::{Context, Device, Error, Result};
@@ -17,10 +17,32 @@ pub(crate) fn check_inputs(context: &Context, program: &Program, bindings: usize
     }
 }
 
+/// The most elements of `size` bytes, `stride` apart, that one kernel can gather from or scatter to. It leaves half of a
+/// binding to the other axes.
+#[cfg(feature = "sort")]
+pub(crate) fn longest_picked_axis(gpu: &Gpu, stride: isize, size: usize) -> usize {
+    (gpu.caps.max_binding as usize / 2 / size / stride.unsigned_abs().max(1)).max(1)
+}
+
+/// Whether all that each gather may read fits a binding. One that was built before the device was opened may not.
+fn check_gathers(gpu: &Gpu, program: &Program) -> Result<()> {
+    let fits = |(index, input): (usize, &Input)| {
+        let reach = program.reach(index).map_or(0, |[before, after]| (before + after) * input.dtype.size());
+        (reach as u64) < gpu.caps.max_binding - 2 * gpu.caps.alignment
+    };
+    let has_wide_steps =
+        |node: &Node| matches!(node.op, Op::Gather { .. } if program.nodes[node.operand(0)].dtype.size() > 4);
+    match program.inputs.iter().enumerate().all(fits) && !program.nodes.iter().any(has_wide_steps) {
+        true => Ok(()),
+        false => Err(Error::Unsupported("the expression gathers from more than one binding of this GPU".into())),
+    }
+}
+
 /// Whether `Device::Auto` would leave the program to the CPU for an operation or the bindings that its GPU lacks.
 pub(crate) fn needs_cpu(context: &Context, program: &Program) -> bool {
     let lacks_one = |gpu: &Gpu| {
-        wgsl_op::check(&program.nodes, &gpu.caps).and(check_inputs(context, program, KERNEL_BINDINGS)).is_err()
+        let has_room = check_inputs(context, program, KERNEL_BINDINGS).and(check_gathers(gpu, program));
+        wgsl_op::check(&program.nodes, &gpu.caps).and(has_room).is_err()
     };
     context.device() == Device::Auto && context.usable_gpu().is_ok_and(lacks_one)
 }
@@ -66,7 +88,9 @@ pub(crate) fn choose_side(
         programs.iter().try_for_each(|program| check_inputs(context, program, KERNEL_BINDINGS))?;
         let mut in_buffers = inputs().filter(|input| input.storage.texture().is_none());
         in_buffers.try_for_each(|input| gpu.check_size(input.storage.bytes() as u64))?;
-        programs.iter().try_for_each(|program| wgsl_op::check(&program.nodes, &gpu.caps))?;
+        programs
+            .iter()
+            .try_for_each(|program| wgsl_op::check(&program.nodes, &gpu.caps).and(check_gathers(gpu, program)))?;
         gpu_can(gpu)?;
         // Uploading now leaves the CPU a call whose inputs find no room. Other failures come again when it runs.
         let uploads = inputs().filter(|input| input.storage.has_host()).map(|input| input.storage.buffer(gpu));

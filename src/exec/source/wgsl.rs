@@ -169,7 +169,7 @@ impl SourceKey {
             }
         }
         for (position, node) in self.nodes.iter().enumerate() {
-            if matches!(node.op, Op::Constant(_) | Op::Index) {
+            if matches!(node.op, Op::Constant(_) | Op::Index | Op::Gather { .. }) {
                 fields += &format!("lo{position}: u32, hi{position}: u32, ");
             }
         }
@@ -255,7 +255,6 @@ impl SourceKey {
         // An element of a native type is one word of its binding, as any of 4 bytes is.
         let size = if self.native_type().is_some() { 4 } else { input.dtype.size() };
         shader.line(format_args!("    let {at} = {};", self.position(index, input, 0)));
-        let each = |divisor: usize| ["x", "y", "z", "w"].map(|lane| format!("{name}[{at}.{lane} / {divisor}u]"));
         let value = match (input.access, size) {
             _ if let Some(texels) = input.texels => texels.write(shader, self.namespace().0, index, input),
             (Access::Packed, 8) => {
@@ -266,11 +265,7 @@ impl SourceKey {
             (Access::Packed, _) => format!("{name}[source.start{index} / GROUP + group]"),
             (Access::Rows, 8) => format!("join_64({name}[{at} / 2u], {name}[{at} / 2u + 1u])"),
             (Access::Rows, _) => format!("{name}[{at} / 4u]"),
-            (Access::Strided, 8) => {
-                format!("join_64(vec4({}), vec4({}))", each(1)[..2].join(", "), each(1)[2..].join(", "))
-            }
-            (Access::Strided, 4) => format!("vec4({})", each(1).join(", ")),
-            (Access::Strided, _) => format!("pick_{}(vec4({}), {at})", 8 * size, each(4 / size).join(", ")),
+            (Access::Strided, _) => loaded_apart(&name, &at, size),
             (_, 8) => format!("Quad64({name}[{at}].xxxx, {name}[{at}].yyyy)"),
             (_, 4) => format!("vec4({name}[{at}])"),
             _ => format!("pick_{}(vec4({name}[{at} / {}u]), vec4({at}))", 8 * size, 4 / size),
@@ -298,6 +293,12 @@ impl SourceKey {
             let value = match node.op {
                 Op::Load(input) if self.inputs[input].texels.is_some() => format!("raw{input}"),
                 Op::Load(input) => widened(node.dtype, self.loaded(input, quad)),
+                Op::Gather { input, .. } => {
+                    let (steps, at) = (format!("v{}", node.operand(0)), format!("picked{position}"));
+                    let [last, stride] = ["lo", "hi"].map(|word| format!("{prefix}source.{word}{position}"));
+                    shader.line(format_args!("        let {at} = at{input} + min({steps}, vec4({last})) * {stride};"));
+                    widened(node.dtype, loaded_apart(&format!("{prefix}input{input}"), &at, node.dtype.size()))
+                }
                 Op::Previous => widened(node.dtype, "fetch_output(op_sink_at)".into()),
                 Op::Given => "given".into(),
                 Op::Constant(_) if node.dtype.lane().is_wide() => wide,
@@ -346,6 +347,16 @@ impl SourceKey {
             _ => "value".into(),
         };
         shader.line(format_args!("fn store(live: vec4<bool>, value: {quad}) {{ put(op_sink_at, live, {bits}); }}"));
+    }
+}
+
+/// The unwidened quad of the elements of a binding at the four positions `at`.
+fn loaded_apart(name: &str, at: &str, size: usize) -> String {
+    let each = ["x", "y", "z", "w"].map(|lane| format!("{name}[{at}.{lane} / {}u]", (4 / size).max(1)));
+    match size {
+        8 => format!("join_64(vec4({}), vec4({}))", each[..2].join(", "), each[2..].join(", ")),
+        4 => format!("vec4({})", each.join(", ")),
+        _ => format!("pick_{}(vec4({}), {at})", 8 * size, each.join(", ")),
     }
 }
 

@@ -107,7 +107,7 @@ impl Source {
     /// Its last layout is that of the row-major indices, which are cut and collapsed with the others.
     fn on_gpu<'a>(&'a self, gpu: &'a Gpu, plan: &WindowPlan<'a>) -> Result<GpuSource<'a>> {
         let sink = plan.sink.map(|(buffer, layout)| (buffer, self.stored, layout));
-        let mut source = GpuSource::new(gpu, &self.program, sink)?;
+        let mut source = GpuSource::new(gpu, &self.program, sink)?.scattering(self.scattered);
         source.layouts.push(Layout::row_major(&self.shape));
         Ok(source)
     }

@@ -6,7 +6,7 @@ mod tuning;
 
 use futures_util::future::BoxFuture;
 
-#[cfg(feature = "wgpu-31")]
+#[cfg(any(feature = "wgpu-31", feature = "sort"))]
 pub(crate) use tuning::sweep as write_sweep;
 
 use super::{Source, Target};

@@ -5,7 +5,7 @@ use crate::exec::{Call, write};
 use crate::{Array, DynArray, DynViewMut, Element, Error, Operand, OperandOf, Result, Scalar, Slice, ViewMut};
 
 /// `value` in the type of `array` and the shape of a view of it.
-fn conform(value: Operand, array: &DynArray, shape: &[usize]) -> Result<DynArray> {
+pub(in crate::kernels) fn conform(value: Operand, array: &DynArray, shape: &[usize]) -> Result<DynArray> {
     let dtype = array.dtype();
     match value.0 {
         Value::Scalar(value) => array.context().constant(dtype, shape, value),
@@ -19,8 +19,17 @@ fn conform(value: Operand, array: &DynArray, shape: &[usize]) -> Result<DynArray
 
 /// Writes `value`, and whether each of its elements has one.
 fn write_masked(array: &mut DynArray, view: Layout, value: DynArray) -> Result<()> {
+    write_masked_by(array, value, &|array, value| write_to(array, view.clone(), value))
+}
+
+/// The same, by any way to `write` what is not masked.
+pub(in crate::kernels) fn write_masked_by(
+    array: &mut DynArray,
+    value: DynArray,
+    write: &dyn Fn(&mut DynArray, DynArray) -> Result<()>,
+) -> Result<()> {
     if !array.is_masked() && !value.is_masked() {
-        return write_to(array, view, value);
+        return write(array, value);
     }
     if array.is_anchored()? {
         return Err(Error::Argument(
@@ -35,14 +44,13 @@ fn write_masked(array: &mut DynArray, view: Layout, value: DynArray) -> Result<(
     drop(value);
     let before = array.validity();
     *array = array.unmasked();
-    if let Err(error) = write_to(array, view.clone(), values) {
+    if let Err(error) = write(array, values) {
         *array = array.clone().with_validity(before);
         return Err(error);
     }
     drop(before);
     // Values must never be seen under a stale mask.
-    *array = array
-        .carrying(write_to(&mut mask, view, written_mask).and_then(|()| array.clone().with_joint_mask(Some(mask))));
+    *array = array.carrying(write(&mut mask, written_mask).and_then(|()| array.clone().with_joint_mask(Some(mask))));
     array.check()
 }
 

@@ -6,7 +6,7 @@ use crate::exec::{KERNEL_BINDINGS, evaluate_largest, max_inputs, suits_no_side};
 use crate::{BinaryOp, Context, DType, DynArray, Error, Operand, Result, Scalar, UnaryOp};
 
 /// These two bound the time that a shader takes to compile.
-const MAX_NODES: usize = 96;
+pub(in crate::kernels) const MAX_NODES: usize = 96;
 const MAX_COST: u64 = 1000;
 /// An operand of this cost is evaluated first if broadcasting would compute each of its elements `MIN_REPEATS` times,
 /// in a result long enough to pay for another dispatch.
@@ -88,6 +88,13 @@ fn append(program: &mut Program, operand: &Operand, dtype: DType, shape: &[usize
 }
 
 impl Context {
+    /// The expression of each element's row-major index. Whatever uses it must be evaluated before any view is taken.
+    pub(crate) fn indices(&self, shape: &[usize]) -> Result<DynArray> {
+        element_count(shape, DType::U64)?;
+        let program = Program { nodes: vec![Node::new(Op::Index, DType::U64, &[])], ..Program::default() };
+        Ok(DynArray::new(self, DType::U64, shape.to_vec(), Ok(program)))
+    }
+
     /// An expression that reads nothing and gives `value` for every element.
     pub(crate) fn constant(&self, dtype: DType, shape: &[usize], value: Scalar) -> Result<DynArray> {
         element_count(shape, dtype)?;

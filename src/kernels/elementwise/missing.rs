@@ -148,7 +148,7 @@ impl Operand {
 }
 
 /// The mask that keeps what both keep.
-pub(super) fn both(first: Option<DynArray>, second: Option<DynArray>) -> Result<Option<DynArray>> {
+pub(in crate::kernels) fn both(first: Option<DynArray>, second: Option<DynArray>) -> Result<Option<DynArray>> {
     match (first, second) {
         (Some(first), Some(second)) if !first.is(&second) => BinaryOp::And.apply(first, second).map(Some),
         (first, second) => Ok(first.or(second)),

@@ -6,11 +6,18 @@ mod expression;
 mod function;
 #[cfg(feature = "wgpu-31")]
 mod interop;
+mod join;
 mod methods;
 mod missing;
 mod operators;
 mod read;
 mod to_context;
 
+#[cfg(feature = "sort")]
+pub(super) use assign::{conform, write_masked_by};
+#[cfg(feature = "sort")]
+pub(super) use expression::MAX_NODES;
 pub(crate) use expression::combine;
 pub use function::{CpuClosure, Operands, WgslFunction, WgslScalar};
+#[cfg(feature = "sort")]
+pub(super) use missing::both;

@@ -25,6 +25,7 @@ pub(super) use cpu::numbers;
 pub(super) use passes::Passes;
 pub(crate) use rule::{Digits, Rule, Tally};
 pub(super) use rule::{NO_KEYS, operations_to_search};
+pub(super) use to_array::Edges;
 
 use super::Sample;
 use super::reduce::exact::summarise;

@@ -13,14 +13,33 @@ use crate::exec::{Call, Target};
 use crate::gpu::{Buffer, Gpu};
 use crate::kernels::Sample;
 use crate::numeric::{KeyRange, Lane};
-use crate::{Array, DType, DynArray, DynViewMut, Error, Request, Result};
+use crate::{Array, Context, DType, DynArray, DynViewMut, Error, Request, Result};
 
 static GATHER: Text = text!("histogram/gather", "histogram/counted");
 
 /// Where the edges of a histogram are.
-enum Edges {
+pub(in crate::kernels) enum Edges {
     Host(Vec<f64>),
     Device(DynArray),
+}
+
+impl Edges {
+    /// Those of some bins for the values of an array. Nothing waits.
+    pub(in crate::kernels) fn of(array: &DynArray, bins: Bins) -> Result<Edges> {
+        bins.check(array.dtype())?;
+        match bins.count_without_range()? {
+            Some(count) if array.is_empty() => Bins::even_in(count, 0.0, 1.0).into_edges().map(Edges::Host),
+            Some(count) => edges_of(array, count).map(Edges::Device),
+            None => bins.into_edges().map(Edges::Host),
+        }
+    }
+
+    pub(in crate::kernels) fn into_array(self, context: &Context) -> Result<Array<f64>> {
+        match self {
+            Edges::Host(edges) => context.array(edges),
+            Edges::Device(edges) => edges.typed(),
+        }
+    }
 }
 
 impl Request<Histogram, Bins> {
@@ -49,10 +68,7 @@ impl Request<Histogram, Bins> {
     /// infinite value leaves [`Bins::even`] no range, they are NaN.
     pub fn to_arrays(self) -> Result<(Array<u32>, Array<f64>)> {
         let (counts, edges) = self.counts_and_edges()?;
-        let edges = match edges {
-            Edges::Host(edges) => counts.context().array(edges)?,
-            Edges::Device(edges) => edges.typed()?,
-        };
+        let edges = edges.into_array(counts.context())?;
         Ok((counts.typed()?, edges))
     }
 
@@ -64,17 +80,13 @@ impl Request<Histogram, Bins> {
     fn counts_and_edges(self) -> Result<(DynArray, Edges)> {
         let (array, bins) = (self.subject.for_statistics()?, self.options);
         let sample = Sample::of(&array)?;
-        bins.check(array.dtype())?;
         check_len(array.len())?;
-        let edges = match bins.count_without_range()? {
-            Some(count) if array.is_empty() => Bins::even_in(count, 0.0, 1.0).into_edges()?,
-            Some(count) => {
-                let edges = edges_of(&array, count)?;
-                return Ok((counts_in_range(&sample, &edges)?, Edges::Device(edges)));
-            }
-            None => bins.into_edges()?,
+        let edges = Edges::of(&array, bins)?;
+        let counts = match &edges {
+            Edges::Host(edges) => counts_between(&sample, edges)?,
+            Edges::Device(edges) => counts_in_range(&sample, edges)?,
         };
-        Ok((counts_between(&sample, &edges)?, Edges::Host(edges)))
+        Ok((counts, edges))
     }
 }
 

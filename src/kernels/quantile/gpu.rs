@@ -15,7 +15,8 @@ use crate::{DType, DynArray, Error, Result};
 
 static RULE: Text = text!("quantile/rule_buckets", "quantile/buckets");
 static RECOUNT: Text = text!("quantile/recount", "quantile/rule_buckets", "quantile/buckets");
-static RANKS: Text = text!("quantile/ranks", "quantile/buckets", "histogram/counted", "lib/double", "lib/wide");
+static RANKS: Text =
+    text!("quantile/ranks", "quantile/position", "quantile/buckets", "histogram/counted", "lib/double", "lib/wide");
 static SUMS: Text = text!("quantile/sums", "quantile/buckets", "histogram/counted");
 static NARROW: Text = text!("quantile/narrow", "quantile/buckets", "histogram/counted", "lib/double", "lib/wide");
 
@@ -51,13 +52,6 @@ fn digit_bits(gpu: &Gpu, dtype: DType, len: usize, buckets: usize) -> Vec<u32> {
         left -= bits[bits.len() - 1];
     }
     bits
-}
-
-/// For each kind of fraction in `ranks.wgsl`, the halves that it is rounded to, or 3 if it is kept.
-fn roundings(method: QuantileMethod) -> u64 {
-    let halves =
-        |index: f64| if method.round(2.25) == 2.25 { 3.0 } else { 2.0 * (method.round(index) - index.floor()) };
-    [2.0, 2.25, 2.5, 3.5, 2.75].into_iter().rev().fold(0, |bits, index| bits << 2 | halves(index) as u64)
 }
 
 /// Passes over the evaluated parts of a sample, if different kernels might find different values in them as they are.
@@ -164,8 +158,7 @@ impl Selection {
         let (terms, quantiles) = (gpu.upload(bytemuck::cast_slice(&terms))?, probabilities.len());
         let started = gpu.allocate(4 * ((SUMMARY + 1) * 2 * quantiles + WEIGHTS) as u64)?;
         let mut parameters = Parameters { searched: quantiles as u32, ..Parameters::default() };
-        (parameters.ranges[0][0], parameters.ranges[1][0]) =
-            (least, u64::from(method.fewer()) | roundings(method) << 32);
+        (parameters.ranges[0][0], parameters.ranges[1][0]) = (least, bytemuck::cast(method.words()));
         let buffers = [terms.read(), table.buffer.read(), started.write()];
         Stage { text: &RANKS, lane }.run(gpu, quantiles.div_ceil(STAGE_SIZE), parameters, &buffers)?;
         Ok(Selection { lane, places: probabilities.iter().map(place_of).collect(), buckets: started.clone(), started })

@@ -57,14 +57,14 @@ names!(QuantileMethod, Argument, "quantile method" {
 
 /// A quantile lies `weight` of the way from the value of one rank to that of another. Ranks count from 0.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Position {
-    pub(super) ranks: [u64; 2],
-    pub(super) weight: f64,
+pub(in crate::kernels) struct Position {
+    pub(in crate::kernels) ranks: [u64; 2],
+    pub(in crate::kernels) weight: f64,
 }
 
 impl QuantileMethod {
     /// `count` is at least 1. The operations are NumPy's, in its order, so that they round alike.
-    pub(super) fn position(self, probability: f64, count: u64) -> Position {
+    pub(in crate::kernels) fn position(self, probability: f64, count: u64) -> Position {
         let fewer = f64::from(self.fewer());
         let index = self.round((count as f64 - fewer) * probability + self.offset(probability) - (1.0 - fewer));
         // A negative index saturates to rank 0.
@@ -72,14 +72,25 @@ impl QuantileMethod {
         Position { ranks, weight: index - index.floor() }
     }
 
+    /// The `method` of `shaders/quantile/position.wgsl`.
+    pub(in crate::kernels) fn words(self) -> [u32; 2] {
+        // For each kind of fraction, the halves that it is rounded to, or 3 if it is kept.
+        let halves =
+            |index: f64| if self.round(2.25) == 2.25 { 3.0 } else { 2.0 * (self.round(index) - index.floor()) };
+        [
+            self.fewer(),
+            [2.0, 2.25, 2.5, 3.5, 2.75].into_iter().rev().fold(0, |bits, index| bits << 2 | halves(index) as u32),
+        ]
+    }
+
     /// What is taken from the count: 1 for `Linear` and its roundings, whose index counts from 0 as it is.
-    pub(super) fn fewer(self) -> u32 {
+    fn fewer(self) -> u32 {
         use QuantileMethod::{Higher, Linear, Lower, Midpoint, Nearest};
         matches!(self, Linear | Lower | Higher | Midpoint | Nearest).into()
     }
 
     /// What is added to the product of the count and the probability.
-    pub(super) fn offset(self, probability: f64) -> f64 {
+    pub(in crate::kernels) fn offset(self, probability: f64) -> f64 {
         let alpha = match self {
             QuantileMethod::Hazen => 0.5,
             QuantileMethod::Weibull => 0.0,
@@ -91,7 +102,7 @@ impl QuantileMethod {
     }
 
     /// It depends only on how the fraction compares with 0 and a half, and at a half on whether the rest is even.
-    pub(super) fn round(self, index: f64) -> f64 {
+    fn round(self, index: f64) -> f64 {
         match self {
             QuantileMethod::AveragedInvertedCdf if index == index.floor() => index + 0.5,
             QuantileMethod::InvertedCdf | QuantileMethod::AveragedInvertedCdf | QuantileMethod::Higher => index.ceil(),
@@ -106,7 +117,7 @@ impl QuantileMethod {
 }
 
 /// Checks that each is from 0 to 1.
-pub(super) fn check_probabilities(probabilities: &[f64]) -> Result<()> {
+pub(in crate::kernels) fn check_probabilities(probabilities: &[f64]) -> Result<()> {
     match probabilities.iter().find(|probability| !(0.0..=1.0).contains(*probability)) {
         Some(&wrong) => Err(Error::Argument(format!("a probability is from 0 to 1, not {}", Scalar::Float(wrong)))),
         None => Ok(()),
@@ -119,7 +130,7 @@ pub(super) fn value_of(key: u64, dtype: DType) -> f64 {
 }
 
 /// NumPy's interpolation, except that it also has an answer where `high - low` is not finite.
-pub(super) fn interpolate([low, high]: [f64; 2], weight: f64) -> f64 {
+pub(in crate::kernels) fn interpolate([low, high]: [f64; 2], weight: f64) -> f64 {
     let span = high - low;
     if low == high {
         low

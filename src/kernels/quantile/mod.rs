@@ -5,7 +5,7 @@
 #[cfg(feature = "serde")]
 mod format;
 mod gpu;
-mod method;
+pub(super) mod method;
 mod mode;
 mod radix;
 mod ranking;
@@ -17,7 +17,7 @@ pub use mode::Mode;
 pub use ranking::Ranking;
 pub use search::{QuantileSearch, QuantileTally};
 
-use super::Sample;
+use crate::exec::Subject;
 use crate::{Array, DynArray, Element, Request};
 
 impl DynArray {
@@ -55,14 +55,16 @@ impl DynArray {
 
     /// The most frequent value, and how often it occurs. NaNs are skipped, and -0 counts as +0.
     ///
-    /// Types of 8 and 16 bits take one pass, and wider ones a few where values repeat much. Where they do not, it takes
-    /// a pass for every 2^21 of them, and the host sorts those.
+    /// Types of 8 and 16 bits take one pass, and wider ones a few where values repeat much. Where they do not, a GPU
+    /// sorts them, and the CPU takes a pass for every 2^21.
     ///
     /// # Errors
     ///
     /// [`Error::Empty`](crate::Error::Empty) if there are no values.
     pub fn mode(&self) -> Request<Mode> {
-        Sample::request(self, (), |sample, ()| Box::pin(mode::find(sample)))
+        Request::new(Subject::of(self), (), |subject, ()| {
+            Box::pin(async { mode::find(subject.for_statistics()?).await })
+        })
     }
 }
 

@@ -1,14 +1,16 @@
 //! The most frequent value, by branch and bound over ranges of keys.
 //!
 //! A range's count bounds that of any value in it. Crowded ranges are cut by another digit, sparse ones are collected
-//! and sorted in batches, and those that cannot beat the best value so far are dropped.
+//! and sorted in batches, and those that cannot beat the best value so far are dropped. A GPU sorts all the values
+//! instead of collecting any.
 
 use super::radix::{self, Subrange};
+use crate::context::Side;
 use crate::kernels::Sample;
 use crate::kernels::histogram::{Passes, Rule};
 use crate::numeric::KeyRange;
 use crate::task::yield_now;
-use crate::{Error, Result, Scalar};
+use crate::{DynArray, Error, Result, Scalar};
 
 /// A range with more values is cut rather than collected.
 const CROWDED: u64 = 1 << 16;
@@ -58,7 +60,8 @@ impl Best {
     }
 }
 
-pub(super) async fn find(sample: Sample) -> Result<Mode> {
+pub(super) async fn find(array: DynArray) -> Result<Mode> {
+    let sample = Sample::of(&array)?;
     let dtype = sample.array.dtype();
     let lane = dtype.lane();
     let (negative_zero, zero) = (lane.key((-0.0).into()), lane.key(0.0.into()));
@@ -66,6 +69,9 @@ pub(super) async fn find(sample: Sample) -> Result<Mode> {
     let (mut best, mut candidates, mut expected) = (Best::default(), Vec::new(), None);
     let mut passes = Passes::over(&sample)?;
     loop {
+        if matches!(rule, Rule::Collect { .. }) && passes.place("mode", &rule).await? == Side::Gpu {
+            return by_sorting(&array).await;
+        }
         let tally = passes.count("mode", rule.clone()).await?;
         radix::check_unchanged(tally.counts.iter().sum(), expected.unwrap_or(tally.values))?;
         let ranges = match &rule {
@@ -107,6 +113,14 @@ pub(super) async fn find(sample: Sample) -> Result<Mode> {
     match best.count {
         0 => Err(Error::Empty),
         count => Ok(Mode { value: lane.value(best.key).cast_to(dtype), count }),
+    }
+}
+
+async fn by_sorting(array: &DynArray) -> Result<Mode> {
+    let (value, count) = array.along(Vec::from_iter(0..array.ndim() as isize)).mode()?;
+    match count.get(&[]).await?.cast() {
+        0 => Err(Error::Empty),
+        count => Ok(Mode { value: value.unmasked().get(&[]).await?, count }),
     }
 }
 

@@ -10,9 +10,6 @@ use crate::kernels::Sample;
 use crate::kernels::histogram::{Passes, Rule};
 use crate::{DynArray, Request, Result};
 
-/// Reading back and sorting this many keys is quicker than a selection's dispatches.
-const SORTED_BY_THE_HOST: usize = 1 << 15;
-
 /// The options of a [`Request`] for quantiles or the median, whose result can also stay on the device as an `A`.
 pub struct Ranking<A> {
     pub(super) wanted: Wanted,
@@ -63,17 +60,16 @@ async fn to_host(sample: Sample, wanted: Wanted) -> Result<Vec<f64>> {
     // Narrower types take one pass anyway.
     if passes.place("quantiles", &rule).await? == Side::Gpu && dtype.size() > 2 {
         let gpu = sample.array.context().gpu()?;
-        if len <= SORTED_BY_THE_HOST {
-            let rule = Rule::Collect { ranges: vec![radix::keys_of(dtype)], room: len };
-            return wanted.complete(search, passes, rule).await;
-        }
         passes = settled(&sample.parts(), sample.nodata).await?.unwrap_or(passes);
-        if u32::try_from(len).is_ok() && (1..=max_quantiles(gpu)).contains(&probabilities.len()) {
-            let (count, keys) = Selection::record(gpu, &passes, probabilities, *method)?.read(gpu).await?;
-            let quantile = |(keys, &probability): (&[u64; 2], _)| {
-                wanted.combine()(keys.map(|key| value_of(key, dtype)), method.position(probability, count).weight)
-            };
-            return Ok(keys.iter().zip(probabilities).map(quantile).collect());
+        if u32::try_from(len).is_ok() && len > 0 && !probabilities.is_empty() {
+            let mut quantiles = Vec::new();
+            for probabilities in probabilities.chunks(max_quantiles(gpu)) {
+                let (count, keys) = Selection::record(gpu, &passes, probabilities, *method)?.read(gpu).await?;
+                quantiles.extend(keys.iter().zip(probabilities).map(|(keys, &probability)| {
+                    wanted.combine()(keys.map(|key| value_of(key, dtype)), method.position(probability, count).weight)
+                }));
+            }
+            return Ok(quantiles);
         }
     }
     wanted.complete(search, passes, rule).await

@@ -19,8 +19,14 @@ use crate::kernels::reduce::gpu::bound_bytes;
 use crate::numeric::{KeyRange, Lane};
 use crate::{DType, DynArray, DynViewMut, Error, Request, Result, Scalar};
 
-static INTERPOLATE: Text =
-    text!("quantile/interpolate", "quantile/buckets", "lib/double", "lib/double_convert", "lib/wide");
+static INTERPOLATE: Text = text!(
+    "quantile/interpolate",
+    "quantile/position",
+    "quantile/buckets",
+    "lib/double",
+    "lib/double_convert",
+    "lib/wide"
+);
 
 impl<V, A> Request<V, Ranking<A>> {
     /// Leaves the result on the device, so that nothing waits: quantiles along one axis, and the median with none.

@@ -85,7 +85,7 @@ impl<A> Along<A> {
 
     /// The reduction that `op` names, with its [parameter](ReductionOp::parameter); one that takes none ignores it.
     pub fn apply(&self, op: ReductionOp, parameter: f64) -> Result<DynArray> {
-        let (array, options) = (self.subject.masked()?, Options { parameter, ..self.options });
+        let (array, options) = (self.array()?, Options { parameter, ..self.options });
         let (domain, reduction) = (self.domain()?, op.define(&array, options)?);
         if reduction.operator.text.has_rows() && self.segments.is_none() && self.axes.len() != 1 {
             return Err(Error::Shape(format!("an index is along one axis, not along {:?}", self.axes)));
@@ -105,7 +105,12 @@ impl<A> Along<A> {
         Grouping::request(self.subject.clone(), self.domain())
     }
 
-    pub(super) fn domain(&self) -> Result<Domain> {
+    /// The array, with all that is to be left out masked.
+    pub(crate) fn array(&self) -> Result<DynArray> {
+        self.subject.masked()
+    }
+
+    pub(crate) fn domain(&self) -> Result<Domain> {
         if let Some(segments) = &self.segments {
             return segments.check(self.subject.array.shape()).map(|()| Domain::Segments(segments.clone()));
         }

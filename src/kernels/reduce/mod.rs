@@ -25,10 +25,10 @@ pub use along::Along;
 pub(crate) use lines::Arrangement;
 pub(crate) use lines::{Extents, Lines, Role};
 pub(crate) use operator::{ExactForm, Operator, Options, Reduction};
-#[cfg(feature = "histogram")]
-pub(crate) use results::along_lines;
 #[cfg(feature = "scan")]
 pub(crate) use results::laid_out;
+#[cfg(feature = "histogram")]
+pub(crate) use results::{Domain, along_lines};
 pub(crate) use segments::Run;
 pub use segments::Segments;
 pub use stats::Grouping;

@@ -19,7 +19,7 @@ pub(crate) enum Domain {
 }
 
 impl Domain {
-    fn result_shape(&self, shape: &[usize]) -> Vec<usize> {
+    pub(crate) fn result_shape(&self, shape: &[usize]) -> Vec<usize> {
         match self {
             Domain::Segments(segments) => vec![segments.len()],
             Domain::Axes { axes, keepdims } => {

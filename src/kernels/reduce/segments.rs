@@ -37,6 +37,11 @@ pub(crate) struct Run {
 }
 
 impl Run {
+    #[cfg(feature = "histogram")]
+    pub(crate) fn weight(&self) -> f64 {
+        super::cpu::scaled::scale(self.significand as f64, self.exponent.into())
+    }
+
     pub(super) fn weighs_one(&self) -> bool {
         (self.significand, self.exponent) == (1, 0)
     }
@@ -164,7 +169,7 @@ impl Segments {
     }
 
     /// For each segment, whether it is not empty.
-    pub(super) fn have_runs(&self) -> Vec<bool> {
+    pub(crate) fn have_runs(&self) -> Vec<bool> {
         let mut have_runs = vec![false; self.len()];
         self.runs().iter().for_each(|run| have_runs[run.segment as usize] = true);
         have_runs

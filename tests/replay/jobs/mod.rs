@@ -2,6 +2,7 @@
 
 pub(super) mod arrays;
 pub(super) mod operations;
+pub(super) mod ordering;
 pub(super) mod own_operators;
 pub(super) mod products;
 pub(super) mod reductions;

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::{BLOCK, scratch_bytes};
-use crate::array::Layout;
-use crate::cpu::hot;
+use crate::array::{Layout, PickedAxis};
+use crate::cpu::{hot, simd};
 
 /// Rows that are read together when the rows of a view lie across memory: two cache lines of `f32`.
 const BAND_ROWS: usize = 32;
@@ -82,6 +82,38 @@ impl<'a> Gather<'a> {
         out.copy_from_slice(&bytemuck::cast_slice(&band.words)[start..][..out.len()]);
     }
 
+    /// Copies to `out` the elements that lie some `steps` of an axis from these. A step is a `u32` or a `u64`.
+    pub(super) fn pick(&self, indices: &Range<usize>, axis: PickedAxis, steps: &[u8], out: &mut [u8]) {
+        let mut all = [0; BLOCK];
+        let (offsets, last) = (&mut all[..indices.len()], axis.extent - 1);
+        let offset = |steps: usize| (steps.min(last) as isize).wrapping_mul(axis.stride);
+        match steps.len() == 4 * offsets.len() {
+            true => simd(
+                #[inline(always)]
+                || {
+                    offsets
+                        .iter_mut()
+                        .zip(bytemuck::cast_slice::<_, u32>(steps))
+                        .for_each(|(to, &at)| *to = offset(at as usize))
+                },
+            ),
+            false => offsets
+                .iter_mut()
+                .zip(bytemuck::cast_slice::<_, u64>(steps))
+                .for_each(|(to, &at)| *to = offset(at as usize)),
+        }
+        self.layout.runs(indices.clone(), |index, start, stride, count| {
+            let at = index - indices.start;
+            let (offsets, out) = (&offsets[at..at + count], &mut out[at * self.size..]);
+            match self.size {
+                1 => pick_run::<1>((self.bytes, start, stride), offsets, out),
+                2 => pick_run::<2>((self.bytes, start, stride), offsets, out),
+                4 => pick_run::<4>((self.bytes, start, stride), offsets, out),
+                _ => pick_run::<8>((self.bytes, start, stride), offsets, out),
+            }
+        });
+    }
+
     /// Reads the rows in which `wanted` starts: at least a block of it, or all.
     fn refill(&self, band: &mut Band, rows: &Layout, row: &Layout, wanted: Range<usize>) {
         let width = row.len();
@@ -103,6 +135,22 @@ impl<'a> Gather<'a> {
             });
         });
     }
+}
+
+/// The elements at some offsets from those of a run.
+fn pick_run<const SIZE: usize>((bytes, start, stride): (&[u8], usize, isize), offsets: &[isize], out: &mut [u8]) {
+    let (from, to) = (bytes.as_chunks::<SIZE>().0, out.as_chunks_mut::<SIZE>().0);
+    // Taking whole rows gives runs of one offset.
+    if offsets.len() >= SHORT_ROW && offsets[1..] == offsets[..offsets.len() - 1] {
+        return copy_run(offsets.len(), (from, start.wrapping_add_signed(offsets[0]), stride), (to, 0, 1));
+    }
+    hot(|| {
+        let mut position = start;
+        for (to, &offset) in to.iter_mut().zip(offsets) {
+            *to = from[position.wrapping_add_signed(offset)];
+            position = position.wrapping_add_signed(stride);
+        }
+    });
 }
 
 /// Goes down the columns. Squares that lie transposed pass through registers, since rows whose stride is a power of

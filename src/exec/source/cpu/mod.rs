@@ -14,7 +14,7 @@ pub(crate) use self::gather::copy_strided;
 use super::Source;
 #[cfg(feature = "reduce")]
 use crate::array::Layout;
-use crate::array::{Node, OnBlocks, Op};
+use crate::array::{Node, OnBlocks, Op, PickedAxis};
 #[cfg(feature = "reduce")]
 use crate::numeric::Number;
 use crate::numeric::{FLOAT_BLOCK, with_number};
@@ -32,6 +32,7 @@ pub(crate) struct CpuSource<'a> {
     inputs: Vec<Gather<'a>>,
     constants: Vec<Scalar>,
     closures: Vec<&'a OnBlocks>,
+    picked_axes: &'a [PickedAxis],
     nodes: Vec<Node>,
     /// The register of each node: its block of scratch.
     registers: Vec<usize>,
@@ -50,6 +51,7 @@ impl Source {
             inputs: inputs.collect::<Result<_>>()?,
             constants: self.program.constants.iter().map(|constant| **constant).collect(),
             closures: self.program.functions.iter().map(|function| function.closure()).collect::<Result<_>>()?,
+            picked_axes: &self.program.picked_axes,
             nodes: self.program.nodes.clone(),
             registers: assign_registers(&self.program.nodes, &self.roots),
             roots: self.roots.clone(),
@@ -90,6 +92,7 @@ impl<'a> CpuSource<'a> {
             inputs: parts.iter().map(|&(bytes, dtype)| Gather::new(bytes, dtype.size(), &layout)).collect(),
             constants: Vec::new(),
             closures: Vec::new(),
+            picked_axes: &[],
             nodes: parts.iter().enumerate().map(|(input, part)| Node::new(Op::Load(input), part.1, &[])).collect(),
             registers: (0..parts.len()).collect(),
             roots: (0..parts.len()).collect(),
@@ -276,6 +279,13 @@ impl Reader<'_> {
                 widen(dtype, staged, out);
             }
             (Op::Load(input), _) => source.inputs[input].copy(&self.block, self.end, &mut self.bands[input], out),
+            (Op::Gather { .. }, _) if is_half(dtype) => {
+                let mut staged = std::mem::take(&mut self.staged);
+                let stored = scratch_bytes(&mut staged, len * dtype.size());
+                self.compute(node, stored);
+                widen(dtype, stored, out);
+                self.staged = staged;
+            }
             (Op::Previous, _) => widen(dtype, previous, out),
             (Op::Constant(index), _) => {
                 with_number!(dtype, T => bytemuck::cast_slice_mut::<_, T>(&mut scratch).fill(source.constants[index].cast()));
@@ -299,6 +309,9 @@ impl Reader<'_> {
         let dtype = self.source.nodes[node.operand(0)].dtype;
         match node.op {
             Op::Cast => compute::cast(dtype, node.dtype, operand(0), out),
+            Op::Gather { input, axis } => {
+                self.source.inputs[input].pick(&self.block, self.source.picked_axes[axis], operand(0), out);
+            }
             Op::Bitcast => out.copy_from_slice(operand(0)),
             Op::Unary(op) => compute::unary(op, dtype, operand(0), out),
             Op::Binary(op) => compute::binary(op, dtype, operand(0), operand(1), out),

@@ -1,0 +1,58 @@
+//! Sorting many short lines at once, one in each lane of the vectors, by Batcher's merge exchange.
+
+use crate::cpu::simd;
+use crate::kernels::sort::order::Word;
+
+pub(super) const LANES: usize = 16;
+
+/// Beyond this length its rows leave the cache, or its comparisons cost more than a radix sort.
+pub(super) fn longest<W>() -> usize {
+    [2048, 256, 0][size_of::<W>().ilog2() as usize - 2]
+}
+
+/// Sorts [`LANES`] lines that follow each other. `rows` has room for one.
+pub(super) fn sort<W: Word>(lines: &mut [W], rows: &mut [[W; LANES]]) {
+    let len = rows.len();
+    simd(
+        #[inline(always)]
+        || {
+            for (lane, line) in lines.chunks_exact(len).enumerate().take(LANES) {
+                rows.iter_mut().zip(line).for_each(|(row, &item)| row[lane] = item);
+            }
+            exchange_all(rows);
+            for (lane, line) in lines.chunks_exact_mut(len).enumerate().take(LANES) {
+                rows.iter().zip(line).for_each(|(row, item)| *item = row[lane]);
+            }
+        },
+    );
+}
+
+#[inline(always)]
+fn exchange_all<W: Word>(rows: &mut [[W; LANES]]) {
+    let half = rows.len().next_power_of_two() / 2;
+    let mut width = half;
+    while width > 0 {
+        exchange(rows, 0, width, width);
+        let mut reach = half;
+        while reach > width {
+            exchange(rows, width, width, reach - width);
+            reach /= 2;
+        }
+        width /= 2;
+    }
+}
+
+/// Orders every other stretch of `width` rows, from the `first`, with the rows that lie `distance` later.
+#[inline(always)]
+fn exchange<W: Word>(rows: &mut [[W; LANES]], mut first: usize, width: usize, distance: usize) {
+    while first + distance < rows.len() {
+        let (lower, upper) = rows[first..].split_at_mut(distance);
+        for (lower, upper) in lower[..width].iter_mut().zip(upper) {
+            let (a, b) = (*lower, *upper);
+            for lane in 0..LANES {
+                (lower[lane], upper[lane]) = (a[lane].min(b[lane]), a[lane].max(b[lane]));
+            }
+        }
+        first += 2 * width;
+    }
+}
