@@ -19,6 +19,8 @@
 //! | Arrays, views and fused expressions | [`Array`], and [`DynArray`] for all that does not depend on the type; [`ViewMut`], [`s!`] |
 //! | Reductions | [`ReductionOp`], [`Request`], [`DynArray::along`], [`DynArray::by_segments`] |
 //! | Exact statistics | [`DynArray::stats`], [`DynArray::histogram`], [`DynArray::quantiles`], [`DynArray::segmented_stats`] |
+//! | Scans | [`DynArray::cumsum`], [`Scan`] |
+//! | Indexing, sorting, compaction | [`DynArray::take`], [`DynArray::put`], [`DynArray::scatter_add`], [`DynArray::sort`], [`DynArray::top_k`], [`DynArray::filter`] |
 //! | Data of any size | [`Stream`], [`Summary::merge`], [`QuantileSearch`] |
 //! | Norms and vectors | [`DynArray::nrm2`], [`DynArray::dot`], [`Context::axpy`], [`Normalize`] |
 //! | Products | [`DynArray::matmul`], [`Context::gemm`], [`SparseMatrix`], [`Context::spmm`] |
@@ -128,6 +130,8 @@ mod manual {
     mod reductions {}
     #[doc = include_str!("../docs/scans.md")]
     mod scans {}
+    #[doc = include_str!("../docs/indexing.md")]
+    mod indexing {}
     #[doc = include_str!("../docs/histograms.md")]
     mod histograms {}
     #[doc = include_str!("../docs/vectors.md")]

@@ -25,13 +25,13 @@ fn admit(array: &DynArray) {
         if values.is_volatile() || array.is_recorded() {
             return Ok(());
         }
+        let repeats = !program.inputs.is_empty() && program.inputs.iter().all(|input| input.layout.repeats());
+        let is_broadcast = repeats && program.picked_axes.is_empty();
         match program.as_load().filter(|_| !values.is_view()) {
             Some(input) if input.storage.has_host() => input.storage.buffer(gpu).map(drop),
             Some(_) => Ok(()),
             None if values.is_remembered() => Ok(()),
-            None if !program.inputs.is_empty() && program.inputs.iter().all(|input| input.layout.repeats()) => {
-                values.remember_as(&values.reading_copies(&|_| true)?)
-            }
+            None if is_broadcast => values.remember_as(&values.reading_copies(&|_| true)?),
             None => values.remember_as(&values.copy()?),
         }
     });

@@ -20,9 +20,14 @@ impl DynArray {
 
     /// Whether its elements can be computed now, and take fewer bytes than the anchored ones that they come from.
     fn is_quicker_to_evaluate(&self) -> Result<bool> {
-        let Program { inputs, pinned, .. } = self.program()?;
+        let program @ Program { inputs, pinned, .. } = self.program()?;
         let anchored = inputs.iter().filter(|input| input.storage.is_anchored() && !input.layout.repeats());
-        let is_smaller = self.dtype().size() < anchored.map(|input| input.dtype.size()).sum();
+        let outreaches = |(index, input): (usize, &Input)| {
+            input.storage.is_anchored()
+                && program.reach(index).is_some_and(|[before, after]| self.len() < before + after)
+        };
+        let is_smaller = self.dtype().size() < anchored.map(|input| input.dtype.size()).sum()
+            || inputs.iter().enumerate().any(outreaches);
         Ok(is_smaller && !pinned && inputs.iter().all(|input| input.storage.has_buffer()))
     }
 

@@ -263,6 +263,15 @@ impl Gpu {
         )))
     }
 
+    /// Checks that a kernel can have so many storage buffers.
+    #[cfg(feature = "sort")]
+    pub(crate) fn check_bindings(&self, what: &str, needed: u32) -> Result<()> {
+        match self.caps.storage_buffers {
+            most if most >= needed => Ok(()),
+            most => Err(Error::Unsupported(format!("{what} binds {needed} storage buffers, and this device {most}"))),
+        }
+    }
+
     pub(super) fn allocate_as(&self, bytes: u64, usage: BufferUsages) -> Result<Buffer> {
         self.poller.loss.check()?;
         self.check_size(bytes)?;

@@ -51,6 +51,9 @@ pub(super) trait Capture {
     fn spare(&self, size: u64) -> Option<Buffer>;
     fn note_upload(&self, buffer: &Buffer);
     fn is_upload(&self, buffer: &Buffer) -> bool;
+    /// The one that all its checks raise.
+    fn own_fault(&self, new: &dyn Fn() -> Result<Arc<Fault>>) -> Result<Arc<Fault>>;
+    /// Adds that of a recording that runs within this one.
     fn note_fault(&self, fault: &Arc<Fault>);
     fn life(&self) -> Arc<Life>;
     /// Makes the lives of a recording that runs within this one last as long.
@@ -69,6 +72,7 @@ pub(super) struct Draft {
     /// Its own, and those of the recordings that run within.
     pub(super) lives: Vec<Arc<Life>>,
     pub(super) faults: Vec<Arc<Fault>>,
+    own_fault: Option<Arc<Fault>>,
     /// Positions in `buffers`, by address.
     positions: HashMap<usize, usize>,
     /// Those that the host filled, and that no command has written yet.
@@ -139,7 +143,17 @@ impl Capture for RefCell<Draft> {
     }
 
     fn note_fault(&self, fault: &Arc<Fault>) {
-        self.borrow_mut().faults.push(fault.clone());
+        let faults = &mut self.borrow_mut().faults;
+        if !faults.iter().any(|known| Arc::ptr_eq(known, fault)) {
+            faults.push(fault.clone());
+        }
+    }
+
+    fn own_fault(&self, new: &dyn Fn() -> Result<Arc<Fault>>) -> Result<Arc<Fault>> {
+        let known = self.borrow().own_fault.clone();
+        let fault = known.map_or_else(new, Ok)?;
+        self.note_fault(&fault);
+        Ok(self.borrow_mut().own_fault.insert(fault).clone())
     }
 
     fn life(&self) -> Arc<Life> {

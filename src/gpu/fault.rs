@@ -43,6 +43,11 @@ impl Fault {
 }
 
 impl Buffer {
+    /// For a buffer all of whose contents are about to be replaced.
+    pub(crate) fn forget_faults(&self) {
+        lock(&self.0.faults).clear();
+    }
+
     /// Those that are not known to be harmless.
     pub(super) fn faults(&self) -> Vec<Arc<Fault>> {
         let mut faults = lock(&self.0.faults);
@@ -83,13 +88,15 @@ impl Gpu {
         explain: fn(&FaultRecord) -> Error,
         check: &dyn Fn(&Buffer) -> Result<()>,
     ) -> Result<()> {
-        let fault = self.new_fault(explain)?;
-        check(&fault.record)?;
+        // Any fault fails all that a recording writes, so its checks share one.
+        let new = || self.new_fault(explain);
+        let fault = self.capture().map_or_else(new, |capture| capture.own_fault(&new))?;
+        let outcome = check(&fault.record);
         // It would keep every earlier record alive.
-        lock(&fault.record.0.faults).clear();
-        self.capture().inspect(|capture| capture.note_fault(&fault));
-        lock(&out.0.faults).push(fault);
-        Ok(())
+        fault.record.forget_faults();
+        let faults = faults_of([out].into_iter(), vec![fault]);
+        *lock(&out.0.faults) = faults;
+        outcome
     }
 
     fn new_fault(&self, explain: fn(&FaultRecord) -> Error) -> Result<Arc<Fault>> {

@@ -4,7 +4,10 @@ from table import parse_rows
 
 from .runner import Runner
 
-HEADLINE_FAMILIES = ("reduce", "gemm", "map", "sparse", "axes", "vectors", "histogram", "quantile", "gemv", "stream")
+HEADLINE_FAMILIES = (
+    *("reduce", "gemm", "map", "sparse", "axes", "vectors"),
+    *("scan", "sort", "histogram", "quantile", "gemv", "stream"),
+)
 TIMED = {"calls": ["--device", "gpu"], "kernels": ["--timestamps"]}
 
 

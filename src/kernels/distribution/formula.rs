@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::array::{Layout, broadcast_shapes};
 use crate::cpu::{CHUNK, split};
 use crate::exec::{Call, Source, Target};
+use crate::gpu::Gpu;
 use crate::kernels::visitor::Visitor;
 use crate::{DType, DynArray, Result};
 
@@ -41,7 +42,8 @@ pub(super) fn evaluate<const N: usize>(
     let operands = operands.iter().map(|operand| operand.broadcast_to(&shape)).collect::<Result<Vec<_>>>()?;
     let call =
         Call::new("order_statistics", &Vec::from_iter(&operands)).operations(OPERATIONS * operands[0].len() as u64);
-    call.create(operands[0].context(), dtype, &shape, move |target, inputs| {
+    let has_bindings = |gpu: &Gpu| gpu.check_bindings("an order statistic", N as u32 + 1);
+    call.gpu_can(&has_bindings).create(operands[0].context(), dtype, &shape, move |target, inputs| {
         Box::pin(async move {
             let source = Source::new(&Vec::from_iter(inputs), None)?.stored_as(dtype);
             let (cpu, out) = match target {

@@ -1,7 +1,7 @@
 //! Writing to part of an array, and reading or writing one element.
 
-use crate::array::{Input, Layout, Value};
-use crate::exec::{Call, write};
+use crate::array::{Input, Layout, Op, Value};
+use crate::exec::{Call, Target, write};
 use crate::{Array, DynArray, DynViewMut, Element, Error, Operand, OperandOf, Result, Scalar, Slice, ViewMut};
 
 /// `value` in the type of `array` and the shape of a view of it.
@@ -63,9 +63,22 @@ fn write_to(array: &mut DynArray, view: Layout, value: DynArray) -> Result<()> {
         }
         _ => value.program()?.clone(),
     };
+    let reads_previous = program.nodes.iter().any(|node| node.op == Op::Previous);
+    let fresh_bytes = if reads_previous { 0 } else { (view.len() * array.dtype().size()) as u64 };
+    let is_whole = view.len() == array.len();
     let call = Call::new("assign", &[&DynArray::new(value.context(), value.dtype(), view.shape.clone(), Ok(program))]);
     drop(value);
-    call.update(array, move |target, inputs| write(target, view.clone(), &inputs[0]))
+    call.update(array, move |target, inputs| {
+        // Whatever was wrong with the old elements goes with them, but for a recording only when that runs.
+        if let Target::Gpu(gpu, out) = &target
+            && is_whole
+            && fresh_bytes.next_multiple_of(16) >= out.size()
+            && !gpu.is_recording()
+        {
+            out.forget_faults();
+        }
+        write(target, view.clone(), &inputs[0])
+    })
 }
 
 impl DynViewMut<'_> {

@@ -19,6 +19,7 @@ pub(super) use take::gathered;
 #[cfg(feature = "histogram")]
 pub(super) use unique::run_bounds;
 
+use crate::array::Program;
 use crate::{Context, DType, Device, DynArray, Result};
 
 /// No element of an axis that a GPU takes. A scatter leaves out what has this position.
@@ -32,10 +33,10 @@ fn position_type(extent: usize) -> DType {
 /// Whether work on these arrays is likely to run on the GPU, for calls that take other steps there.
 pub(super) fn is_for_gpu(arrays: &[&DynArray]) -> bool {
     let context = arrays[0].context();
-    let is_resident = |array: &&DynArray| {
-        array.unmasked().program().is_ok_and(|program| program.inputs.iter().any(|input| input.storage.has_buffer()))
-    };
-    context.device() == Device::Gpu || (arrays.iter().any(is_resident) && context.usable_gpu().is_ok())
+    let is_resident = |program: &Program| program.inputs.iter().any(|input| input.storage.has_buffer());
+    let leans =
+        |array: &&DynArray| array.unmasked().program().is_ok_and(|it| is_resident(it) || it.check_cpu().is_err());
+    context.device() == Device::Gpu || (arrays.iter().any(leans) && context.usable_gpu().is_ok())
 }
 
 impl Context {

@@ -2,12 +2,13 @@
 //!
 //! A range's count bounds that of any value in it. Crowded ranges are cut by another digit, sparse ones are collected
 //! and sorted in batches, and those that cannot beat the best value so far are dropped. A GPU sorts all the values
-//! instead of collecting any.
+//! instead of collecting any, if a buffer can hold them.
 
 use super::radix::{self, Subrange};
 use crate::context::Side;
 use crate::kernels::Sample;
 use crate::kernels::histogram::{Passes, Rule};
+use crate::kernels::sort::check_gpu;
 use crate::numeric::KeyRange;
 use crate::task::yield_now;
 use crate::{DynArray, Error, Result, Scalar};
@@ -69,7 +70,11 @@ pub(super) async fn find(array: DynArray) -> Result<Mode> {
     let (mut best, mut candidates, mut expected) = (Best::default(), Vec::new(), None);
     let mut passes = Passes::over(&sample)?;
     loop {
-        if matches!(rule, Rule::Collect { .. }) && passes.place("mode", &rule).await? == Side::Gpu {
+        if matches!(rule, Rule::Collect { .. })
+            && passes.place("mode", &rule).await? == Side::Gpu
+            && u32::try_from(array.len() + 1).is_ok()
+            && check_gpu(array.context().gpu()?, &array).is_ok()
+        {
             return by_sorting(&array).await;
         }
         let tally = passes.count("mode", rule.clone()).await?;

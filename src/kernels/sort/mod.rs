@@ -15,6 +15,7 @@ use self::order::{Order, as_words};
 use super::index::{NOWHERE, gathered};
 use crate::array::resolve_axis;
 use crate::exec::{Call, Source, Target};
+use crate::gpu::Gpu;
 use crate::{Array, DType, DynArray, Element, Error, Result, Scalar};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,6 +41,11 @@ fn check_len(len: usize) -> Result<()> {
     }
 }
 
+/// Says why a GPU cannot sort an array, if it cannot.
+pub(super) fn check_gpu(gpu: &Gpu, array: &DynArray) -> Result<()> {
+    gpu.check_bindings("a sort", 6).and(gpu.check_size(array.len() as u64 * array.dtype().size().max(4) as u64))
+}
+
 /// Of an array that is not masked. Elements come as words.
 fn run(array: &DynArray, axis: usize, direction: Direction, wanted: Wanted) -> Result<DynArray> {
     let (len, order) = (array.shape()[axis], Order::new(array.dtype(), direction == Direction::Descending));
@@ -48,7 +54,7 @@ fn run(array: &DynArray, axis: usize, direction: Direction, wanted: Wanted) -> R
     let dtype = if wanted == Wanted::Elements { words.dtype() } else { DType::U32 };
     Call::new("sort", &[&words])
         .operations((16 * order.size() as u64).saturating_mul(words.len() as u64))
-        .gpu_can(&|gpu| gpu.check_size((words.len() * words.dtype().size()) as u64))
+        .gpu_can(&|gpu| check_gpu(gpu, &words))
         .create(array.context(), dtype, words.shape(), move |target, inputs| {
             Box::pin(async move {
                 match target {

@@ -104,3 +104,52 @@ fn a_future_sees_the_table_of_a_gather_as_it_was_at_its_call() -> Result<()> {
     assert_eq!((sum.wait()?, x.sum().wait()?), (8, 210));
     Ok(())
 }
+
+#[test]
+fn a_recording_outlives_a_wrong_input_and_checks_all_its_indices_with_one_record() -> Result<()> {
+    let ctx = crate::support::request(treefold::Device::Gpu).wait()?;
+    let (table, mut x) = (ctx.array(&[1, 2, 0])?, ctx.array(&[0, 1, 2])?);
+    let doubled = ctx.record(|| Ok(&x * 2))?;
+    x.view_mut().assign(table.take(ctx.array(&[7, 0, 0])?, 0)?)?;
+    doubled.run()?;
+    assert_eq!(doubled.output().to_vec().wait(), Err(outside(7, 3)));
+    x.view_mut().slice_axis(0, 1..)?.fill(1)?;
+    assert_eq!(x.to_vec().wait(), Err(outside(7, 3)));
+    x.view_mut().fill(1)?;
+    doubled.run()?;
+    assert_eq!(doubled.output().to_vec().wait()?, [2; 3]);
+
+    let chain = ctx.record(|| (0..100).try_fold(x.clone(), |at, _| table.take(at, 0)))?;
+    chain.run()?;
+    let before = ctx.counters().bytes_downloaded;
+    assert_eq!(chain.output().to_vec().wait()?, [2; 3]);
+    assert!(ctx.counters().bytes_downloaded - before < 100);
+    Ok(())
+}
+
+#[test]
+fn a_few_rows_of_a_recorded_table_cost_no_copy_of_it() -> Result<()> {
+    let ctx = crate::support::request(treefold::Device::Gpu).wait()?;
+    let table = ctx.range(0i32, 400_000, 1)?.reshape([100_000, 4])?;
+    let _reader = ctx.record(|| table.sum_axis(0))?;
+    let before = ctx.counters().bytes_requested;
+    let mut rows = table.take(ctx.array(&[1, -1])?, 0)?;
+    assert_eq!(rows.max().wait()?, 399_999);
+    let sums = ctx.record(|| rows.sum_axis(1))?;
+    rows.view_mut().fill(3)?;
+    sums.run()?;
+    assert_eq!(sums.output().to_vec().wait()?, [12, 12]);
+    assert!(ctx.counters().bytes_requested - before < 100_000);
+    Ok(())
+}
+
+#[test]
+fn values_that_only_a_gpu_can_compute_are_scattered_there() -> Result<()> {
+    let ctx = crate::support::request(treefold::Device::Auto).adapter(0).wait()?;
+    let twice = ctx.wgsl_function("fn f(x: i32) -> i32 { return 2 * x; }", "f").wait()?;
+    let (mut x, indices) = (ctx.array(&[1, 2, 3])?.into_dyn(), ctx.array(&[2, 2])?);
+    x.put(&indices, twice.apply(ctx.array(&[4, 5])?)?, 0)?;
+    let sums = x.scatter_add(ctx.array(&[0])?, twice.apply(ctx.array(&[6])?)?, 0)?;
+    assert_eq!(sums.typed::<i32>()?.to_vec().wait()?, [13, 2, 10]);
+    Ok(())
+}

@@ -88,7 +88,7 @@ impl<E: Word + Number> Lines<'_, E> {
         if self.len > radix::LONGEST_ALONE {
             // Elements are sorted between their items and their results.
             let spare_len = if I::FLOOR == 0 { 0 } else { self.len };
-            let mut memory = Host::zeroed((self.len + spare_len + 1) * size_of::<I>())?;
+            let mut memory = Host::zeroed(self.len.saturating_add(spare_len + 1).saturating_mul(size_of::<I>()))?;
             let (items, spare) = aligned::<I>(memory.bytes_mut().unwrap_or_default()).split_at_mut(self.len);
             for (line, out) in split(all, self.len).zip(out.chunks_mut(self.len)) {
                 self.sort_long(cpu, line, items, spare, out).await;
