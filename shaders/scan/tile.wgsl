@@ -66,10 +66,12 @@ fn join_stripes(chunks: Chunks, carry: Item, totals: Item) {
 
 @compute @workgroup_size(WG_SIZE)
 fn main(@builtin(workgroup_id) workgroup: vec3<u32>, @builtin(local_invocation_index) invocation: u32) {
-    let chunk = workgroup.y * grid.width + workgroup.x;
-    if chunk >= grid.all_chunks {
+    let turn = workgroup.y * grid.width + workgroup.x;
+    if turn >= grid.all_chunks {
         return;
     }
+    // The totals go backwards, so that the pass after them starts with what is still in the cache.
+    let chunk = select(grid.all_chunks - 1u - turn, turn, WRITES_PREFIXES);
     let chunks = Chunks(vec4(chunk), vec4(grid.carry_start + chunk), vec4(invocation == 0u));
     let path = flat_path(chunks.index, 4u * (LANES * WG_SIZE + invocation));
     let carry = carries_of(chunks);

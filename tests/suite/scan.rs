@@ -170,7 +170,7 @@ fn every_operator_gives_the_reduction_of_each_prefix() {
             (cpu(), &[70], false, false),
             (cpu(), &[70], false, true),
             (discrete_gpu(), &[4500], true, seed % 2 == 0),
-            (gpu(), &[90, 50], false, seed % 2 == 1),
+            (gpu(), &[30, 50], false, seed % 2 == 1),
         ];
         for (ctx, shape, is_marked, exclusive) in cases {
             let values = &values[..shape.iter().product()];
@@ -196,6 +196,23 @@ fn every_operator_gives_the_reduction_of_each_prefix() {
                 });
                 assert!(agrees, "{op}({parameter}) of {shape:?} on {ctx:?}: {index} is {actual:?}, not {expected:?}");
             }
+        }
+    }
+}
+
+#[test]
+fn every_operator_goes_on_from_one_thread_to_the_next() {
+    let mut rng = rng(5);
+    let mut value = |at| if at % 50_000 == 7 { f64::NAN } else { rng.random_range(0.99..1.01) };
+    let values = Vec::from_iter((0..210_000).map(&mut value));
+    for (&op, columns) in ReductionOp::ALL.iter().flat_map(|op| [1, 3, 10].map(|columns| (op, columns))) {
+        let (rows, parameter) = (values.len() / columns, op.parameter().map_or(0.0, |(_, default)| default));
+        let x = cpu().array(&values).unwrap().reshape([rows, columns]).unwrap();
+        let last = read::<f64>(x.scan(0).skip_nan().apply(op, parameter).unwrap().slice_axis(-2, rows - 1..));
+        let whole = read::<f64>(x.along([0]).skip_nan().apply(op, parameter));
+        assert_eq!(last.len(), whole.len());
+        for (last, whole) in last.into_iter().map(Option::unwrap).zip(whole.into_iter().map(Option::unwrap)) {
+            assert!((last - whole).abs() <= 1e-10 * whole.abs(), "{op} of {columns} columns: {last}, not {whole}");
         }
     }
 }

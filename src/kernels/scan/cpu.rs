@@ -10,6 +10,7 @@ use crate::cpu::{CHUNK, Cpu, split};
 use crate::exec::{BLOCK, CpuSource};
 use crate::kernels::reduce::cpu::{Block, State, Stretch, store, words_of};
 use crate::kernels::reduce::{Extents, Lines, Operator};
+use crate::task::yield_now;
 
 /// So many tasks for each thread go through both passes together, so that the second finds its elements in the cache.
 const ROUND: usize = 16;
@@ -63,6 +64,9 @@ pub(super) async fn scan(cpu: &Cpu, lines: &Lines, running: &Running, out: &mut 
         }
         let write = |((task, out), start): ((Task, Vec<&mut [u8]>), Vec<u64>)| scanner.write(&task, start, out);
         cpu.run(round.into_iter().zip(outs).zip(starts), operations, &write, drop).await;
+        if tasks.peek().is_some() {
+            yield_now().await;
+        }
     }
     Ok(())
 }
@@ -114,7 +118,7 @@ impl Scanner<'_> {
         }
     }
 
-    fn stretch<'a>(&self, block: &'a Block<'_>, widened: &'a mut Vec<u64>, outputs: usize) -> Stretch<'a> {
+    fn stretch<'a>(&self, block: &'a Block<'_>, widened: &'a mut Vec<u64>) -> Stretch<'a> {
         let Running { marks, exclusive, .. } = *self.running;
         Stretch {
             values: words_of(block.reader, block.dtype, widened),
@@ -125,7 +129,7 @@ impl Scanner<'_> {
             rows: self.extents.reduced,
             skip_nan: block.skip_nan,
             exclusive,
-            outputs,
+            output: 0,
         }
     }
 
@@ -140,7 +144,7 @@ impl Scanner<'_> {
             if width == 1 && block.reader.mask().is_none() && twin.take(&mut state, block) {
                 return states.copy_from_slice(&state[..words]);
             }
-            twin.scan(&mut states, &self.stretch(block, &mut widened, 0), &mut []);
+            twin.scan(&mut states, self.stretch(block, &mut widened), &mut []);
             let starts = |&mark: &u8| mark & marks.starts_segment != 0;
             match (block.reader.mask().filter(|_| marks.has_restarts()), &mut restarts[..]) {
                 (None, _) => {}
@@ -176,15 +180,21 @@ impl Scanner<'_> {
             if rest.is_empty() {
                 rest = stretches.next().unwrap_or_default();
             }
-            let stretch = self.stretch(block, &mut widened, text.outputs);
-            let (count, states) =
-                (stretch.values.len() * text.outputs, &mut states[columns.start * words..columns.end * words]);
-            let out = rest.split_off_mut(..count * result.size()).unwrap_or_default();
-            if result.size() == 8 {
-                return twin.scan(states, &stretch, bytemuck::cast_slice_mut(out));
+            let (stretch, outputs) = (self.stretch(block, &mut widened), text.outputs);
+            let (len, states) = (stretch.values.len(), &mut states[columns.start * words..columns.end * words]);
+            let out = rest.split_off_mut(..len * outputs * result.size()).unwrap_or_default();
+            if outputs == 1 && result.size() == 8 {
+                return twin.scan(states, stretch, bytemuck::cast_slice_mut(out));
             }
-            results.resize(count, 0);
-            twin.scan(states, &stretch, &mut results);
+            results.resize(len * outputs, 0);
+            for (output, results) in results.chunks_mut(len).enumerate().skip(1) {
+                twin.scan(&mut states.to_vec(), Stretch { output, ..stretch }, results);
+            }
+            twin.scan(states, stretch, &mut results[..len]);
+            if outputs > 1 {
+                let planes = std::mem::take(&mut results);
+                (0..len).for_each(|at| results.extend((0..outputs).map(|output| planes[output * len + at])));
+            }
             store(*result, &results, out);
         });
     }

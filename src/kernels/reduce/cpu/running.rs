@@ -1,10 +1,13 @@
 //! The loops that scan a block with a monoid. States meet in the order of their elements.
 
+use std::array::from_fn;
+
 use super::twin::{Monoid, Wanted};
 use crate::cpu::simd;
 use crate::exec::ALL_LIVE;
 
 /// At most a block of elements to scan: whole rows, with one element for each of the states.
+#[derive(Clone, Copy)]
 pub(crate) struct Stretch<'a> {
     pub(crate) values: &'a [u64],
     pub(crate) marks: Option<&'a [u8]>,
@@ -16,132 +19,158 @@ pub(crate) struct Stretch<'a> {
     pub(crate) rows: usize,
     pub(crate) skip_nan: bool,
     pub(crate) exclusive: bool,
-    /// The results that are wanted of each element, which may be none.
-    pub(crate) outputs: usize,
+    /// Which of an operator's results is wanted.
+    pub(crate) output: usize,
 }
 
-/// Below this many columns or rows, starting a loop over them takes longer than its turns do.
-const SHORT: usize = 8;
-const ONLY: Wanted = Wanted { output: 0, pitch: 1 };
+/// With fewer columns, setting up a loop over vectors takes longer than its turns do.
+const NARROW: usize = 8;
 
-pub(super) fn scan<const N: usize>(
-    monoid: &impl Monoid<N>,
-    states: &mut [u64],
-    stretch: &Stretch,
-    results: &mut [u64],
-) {
+pub(super) fn scan<const N: usize>(monoid: &impl Monoid<N>, states: &mut [u64], stretch: Stretch, results: &mut [u64]) {
     let states = states.as_chunks_mut::<N>().0;
-    // WebAssembly keeps its code small instead.
+    // WebAssembly has only the loop that can do everything, which keeps its code small.
     if cfg!(target_arch = "wasm32") {
-        return any_rows(monoid, states, stretch, results);
-    }
-    let is_plain = stretch.marks.is_none() && !stretch.skip_nan && stretch.outputs <= 1;
-    match states {
-        [state] if is_plain && stretch.outputs == 1 && stretch.rows >= SHORT => {
-            plain_lines(monoid, state, stretch, results)
-        }
-        [state] => {
-            // A state of its own stays in registers.
-            let mut own = [*state];
-            any_rows(monoid, &mut own, stretch, results);
-            *state = own[0];
-        }
-        _ if is_plain && states.len() >= SHORT => simd(
-            #[inline(always)]
-            || plain_columns(monoid, states, stretch, results),
-        ),
-        _ => any_rows(monoid, states, stretch, results),
+        Loops::<_, N, false> { monoid, stretch }.columns(states, results);
+    } else if stretch.marks.is_none() && !stretch.skip_nan {
+        Loops::<_, N, true> { monoid, stretch }.fastest(states, results);
+    } else {
+        Loops::<_, N, false> { monoid, stretch }.fastest(states, results);
     }
 }
 
-#[inline(always)]
-fn any_rows<const N: usize>(monoid: &impl Monoid<N>, states: &mut [[u64; N]], stretch: &Stretch, results: &mut [u64]) {
-    let Stretch { has_value, starts_segment, rows, skip_nan, exclusive, outputs, .. } = *stretch;
-    let (mut row, mut column, identity) = (stretch.first_row, 0, monoid.identity());
-    for (at, (&value, &mark)) in stretch.values.iter().zip(stretch.marks.unwrap_or(&ALL_LIVE)).enumerate() {
-        let skipped = (has_value != 0) & (mark & has_value == 0) | skip_nan & f64::from_bits(value).is_nan();
-        let before = if (row == 0) | (mark & starts_segment != 0) { identity } else { states[column] };
-        let after = monoid.merge(before, monoid.lift_unless(skipped, value, row as u64));
-        let shown = if exclusive { before } else { after };
-        match outputs {
-            0 => {}
-            1 => results[at] = monoid.finish(shown, ONLY),
-            _ => (0..outputs).for_each(|output| {
-                results[at * outputs + output] = monoid.finish(shown, Wanted { output, ..ONLY });
-            }),
-        }
-        (states[column], column) = (after, column + 1);
-        if column == states.len() {
-            (row, column) = (if row + 1 == rows { 0 } else { row + 1 }, 0);
-        }
-    }
+/// If `PLAIN`, every element counts and none starts a segment.
+struct Loops<'a, M, const N: usize, const PLAIN: bool> {
+    monoid: &'a M,
+    stretch: Stretch<'a>,
 }
 
-/// Four elements are first merged with each other, so that only one merge in four waits for the one before it.
-fn plain_lines<const N: usize>(
-    monoid: &impl Monoid<N>,
-    state: &mut [u64; N],
-    stretch: &Stretch,
-    mut results: &mut [u64],
-) {
-    let Stretch { mut values, first_row: mut row, rows, exclusive, .. } = *stretch;
-    let mut running = *state;
-    while let Some(line @ [_, ..]) = values.split_off(..values.len().min(rows - row)) {
-        let ((quads, rest), out) = (line.as_chunks::<4>(), results.split_off_mut(..line.len()).unwrap_or_default());
-        let (quads_out, rest_out) = out.as_chunks_mut::<4>();
-        if row == 0 {
-            running = monoid.identity();
+impl<M: Monoid<N>, const N: usize, const PLAIN: bool> Loops<'_, M, N, PLAIN> {
+    fn fastest(self, states: &mut [[u64; N]], results: &mut [u64]) {
+        match states {
+            [state] if results.is_empty() => *state = self.lines::<false>(*state, results),
+            [state] => *state = self.lines::<true>(*state, results),
+            _ if states.len() < NARROW => self.narrow_columns(states, results),
+            _ => simd(
+                #[inline(always)]
+                || self.columns(states, results),
+            ),
         }
-        for (quad, out) in quads.iter().zip(quads_out) {
-            let (start, mut own) = (running, monoid.lift(quad[0], row as u64));
-            for step in 0..4 {
-                if step > 0 {
-                    own = monoid.merge(own, monoid.lift(quad[step], (row + step) as u64));
-                }
-                let before = std::mem::replace(&mut running, monoid.merge(start, own));
-                out[step] = monoid.finish(if exclusive { before } else { running }, ONLY);
+    }
+
+    #[inline(always)]
+    fn marks(&self) -> &[u8] {
+        &self.stretch.marks.unwrap_or(&ALL_LIVE)[..self.stretch.values.len()]
+    }
+
+    #[inline(always)]
+    fn lift(&self, value: u64, mark: u8, row: usize) -> [u64; N] {
+        let Stretch { has_value, skip_nan, .. } = self.stretch;
+        let skipped = ((has_value != 0) & (mark & has_value == 0)) | (skip_nan & f64::from_bits(value).is_nan());
+        self.monoid.lift_unless(!PLAIN & skipped, value, row as u64)
+    }
+
+    #[inline(always)]
+    fn finish(&self, before: [u64; N], after: [u64; N]) -> u64 {
+        let wanted = Wanted { output: self.stretch.output, pitch: 1 };
+        self.monoid.finish(if self.stretch.exclusive { before } else { after }, wanted)
+    }
+
+    /// Adds one element, and gives its result.
+    #[inline(always)]
+    fn step(&self, state: &mut [u64; N], value: u64, mark: u8, row: usize) -> u64 {
+        let restarts = !PLAIN & (mark & self.stretch.starts_segment != 0);
+        let before = if restarts { self.monoid.identity() } else { *state };
+        *state = self.monoid.merge(before, self.lift(value, mark, row));
+        self.finish(before, *state)
+    }
+
+    /// Adds four. They first meet each other, so that only one merge in four waits for the one before it.
+    #[inline(always)]
+    fn four_steps(&self, state: &mut [u64; N], values: [u64; 4], marks: [u8; 4], row: usize) -> [u64; 4] {
+        let [a, b, c, d] = values;
+        if !PLAIN && u32::from_ne_bytes(marks) & u32::from_ne_bytes([self.stretch.starts_segment; 4]) != 0 {
+            return from_fn(|at| self.step(state, values[at], marks[at], row + at));
+        }
+        let (start, monoid, a) = (*state, self.monoid, self.lift(a, marks[0], row));
+        let b = monoid.merge(a, self.lift(b, marks[1], row + 1));
+        let c = monoid.merge(b, self.lift(c, marks[2], row + 2));
+        *state = monoid.merge(start, monoid.merge(c, self.lift(d, marks[3], row + 3)));
+        let [a, b, c] = [monoid.merge(start, a), monoid.merge(start, b), monoid.merge(start, c)];
+        [self.finish(start, a), self.finish(a, b), self.finish(b, c), self.finish(c, *state)]
+    }
+
+    #[inline(never)]
+    fn lines<const WRITES: bool>(self, mut state: [u64; N], results: &mut [u64]) -> [u64; N] {
+        let (Stretch { values, first_row: mut row, rows, .. }, marks, mut at) = (self.stretch, self.marks(), 0);
+        let results = &mut results[..if WRITES { values.len() } else { 0 }];
+        while at < values.len() {
+            let end = values.len().min(at + (rows - row));
+            if row == 0 {
+                state = self.monoid.identity();
             }
-            row += 4;
+            while at + 4 <= end {
+                let (quad, marks) = (values[at..at + 4].as_chunks().0[0], marks[at..at + 4].as_chunks().0[0]);
+                let four = self.four_steps(&mut state, quad, marks, row);
+                if WRITES {
+                    results[at..at + 4].copy_from_slice(&four);
+                }
+                (at, row) = (at + 4, row + 4);
+            }
+            while at < end {
+                let result = self.step(&mut state, values[at], marks[at], row);
+                if WRITES {
+                    results[at] = result;
+                }
+                (at, row) = (at + 1, row + 1);
+            }
+            row = 0;
         }
-        for (step, (&value, out)) in rest.iter().zip(rest_out).enumerate() {
-            let before = running;
-            running = monoid.merge(before, monoid.lift(value, (row + step) as u64));
-            *out = monoid.finish(if exclusive { before } else { running }, ONLY);
-        }
-        row = 0;
+        state
     }
-    *state = running;
-}
 
-#[inline(always)]
-fn plain_columns<const N: usize>(
-    monoid: &impl Monoid<N>,
-    states: &mut [[u64; N]],
-    stretch: &Stretch,
-    results: &mut [u64],
-) {
-    let (mut row, mut rows_out) = (stretch.first_row, results.chunks_mut(states.len()));
-    for values in stretch.values.chunks(states.len()) {
-        if row == 0 {
-            states.fill(monoid.identity());
+    /// One column after another, each with its state in registers.
+    #[inline(never)]
+    fn narrow_columns(self, states: &mut [[u64; N]], results: &mut [u64]) {
+        let (Stretch { values, first_row, rows, .. }, marks, width) = (self.stretch, self.marks(), states.len());
+        for (column, kept) in states.iter_mut().enumerate() {
+            let (mut state, mut row, mut at) = (*kept, first_row, column);
+            while at < values.len() {
+                let end = values.len().min(at + (rows - row) * width);
+                if row == 0 {
+                    state = self.monoid.identity();
+                }
+                while at < end {
+                    let result = self.step(&mut state, values[at], marks[at], row);
+                    if let Some(out) = results.get_mut(at) {
+                        *out = result;
+                    }
+                    (at, row) = (at + width, row + 1);
+                }
+                row = 0;
+            }
+            *kept = state;
         }
-        let out = rows_out.next().unwrap_or_default();
-        if stretch.exclusive {
-            finish_all(monoid, states, out);
-        }
-        for (state, &value) in states.iter_mut().zip(values) {
-            *state = monoid.merge(*state, monoid.lift(value, row as u64));
-        }
-        if !stretch.exclusive {
-            finish_all(monoid, states, out);
-        }
-        row = if row + 1 == stretch.rows { 0 } else { row + 1 };
     }
-}
 
-#[inline(always)]
-fn finish_all<const N: usize>(monoid: &impl Monoid<N>, states: &[[u64; N]], results: &mut [u64]) {
-    for (result, &state) in results.iter_mut().zip(states) {
-        *result = monoid.finish(state, ONLY);
+    #[inline(always)]
+    fn columns(self, states: &mut [[u64; N]], results: &mut [u64]) {
+        let (mut row, width) = (self.stretch.first_row, states.len());
+        let mut rows_out = results.chunks_mut(width);
+        for (values, marks) in self.stretch.values.chunks(width).zip(self.marks().chunks(width)) {
+            if row == 0 {
+                states.fill(self.monoid.identity());
+            }
+            let elements = states.iter_mut().zip(values).zip(marks);
+            if let Some(out) = rows_out.next() {
+                for (((state, &value), &mark), out) in elements.zip(out) {
+                    *out = self.step(state, value, mark, row);
+                }
+            } else {
+                for ((state, &value), &mark) in elements {
+                    self.step(state, value, mark, row);
+                }
+            }
+            row = if row + 1 == self.stretch.rows { 0 } else { row + 1 };
+        }
     }
 }

@@ -110,9 +110,9 @@ pub(crate) trait Twin: Send + Sync {
     /// Writes a result for each slot.
     fn finish_slots(&self, slots: &Slots, wanted: Wanted, results: &mut [u64]);
 
-    /// Adds rows to the states of their columns, which lie one after another, and writes the results on the way.
+    /// Adds rows to the states of their columns, which lie one after another, and writes results if there is room.
     #[cfg(feature = "scan")]
-    fn scan(&self, states: &mut [u64], stretch: &super::Stretch<'_>, results: &mut [u64]);
+    fn scan(&self, states: &mut [u64], stretch: super::Stretch<'_>, results: &mut [u64]);
 }
 
 impl Slots {
@@ -244,7 +244,7 @@ impl<M: Monoid<N>, const N: usize> Twin for Looped<M, N> {
     }
 
     #[cfg(feature = "scan")]
-    fn scan(&self, states: &mut [u64], stretch: &super::Stretch<'_>, results: &mut [u64]) {
+    fn scan(&self, states: &mut [u64], stretch: super::Stretch<'_>, results: &mut [u64]) {
         super::running::scan(&self.0, states, stretch, results);
     }
 
