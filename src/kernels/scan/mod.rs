@@ -158,7 +158,7 @@ impl Scan {
         let mut restarts = self.restarts.as_ref().map(|mask| restarts_for(&array, mask)).transpose()?;
         if let Some(segments) = &self.segments {
             let (starts, held) = segments::masks_of(segments, &array)?;
-            restarts = Some(restarts.map_or(Ok(starts.clone()), |more| starts.logical_or(more).map(Into::into))?);
+            restarts = Some(restarts.map_or(Ok(starts.clone()), |more| starts.logical_or(more))?);
             array = held.map_or(Ok(array.clone()), |held| array.with_mask(held))?;
         }
         Ok(Domain { axis: resolve_axis(self.axis, array.ndim())?, array, restarts })
