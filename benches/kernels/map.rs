@@ -31,6 +31,9 @@ pub fn expressions(bench: &Bench) -> Result<()> {
     time_write(bench, "ln", 1, &*a.abs()?.ln()?)?;
     time_write(bench, "sin", 1, &*a.sin()?)?;
     time_write(bench, "tanh", 1, &*a.tanh()?)?;
+    time_write(bench, "erf", 1, &*a.erf()?)?;
+    time_write(bench, "gelu", 1, &*a.gelu()?)?;
+    time_write(bench, "sigmoid", 1, &*a.sigmoid()?)?;
     bench
         .time("uniform f32", Load::Moves(4 * bench.len), || bench.finish(bench.ctx.uniform::<f32>([bench.len], 1)?))?;
     bench.time("normal f32", Load::Moves(4 * bench.len), || bench.finish(bench.ctx.normal::<f32>([bench.len], 1)?))?;

@@ -93,6 +93,12 @@ operations! {
         Not = "logical_not", 1;
         /// Inverts the bits of an integer, or a truth value.
         Invert = "invert", 1;
+        /// The error function.
+        Erf = "erf", 80;
+        /// `x × (1 + erf(x / √2)) / 2`, accurate far below zero too, where it tends to -0.
+        Gelu = "gelu", 80;
+        /// The logistic function, `1 / (1 + exp(-x))`: SciPy's `expit`.
+        Sigmoid = "sigmoid", 40;
     }
 }
 

@@ -55,6 +55,9 @@ pub(super) async fn operations(run: &mut Run) -> Result<()> {
         (UnaryOp::Ln, [-INF, NAN, -std::f64::consts::LN_2, 23.025_850_93]),
         (UnaryOp::Exp, [1.0, 0.367_879_441, 1.648_721_271, INF]),
         (UnaryOp::Sin, [0.0, -0.841_470_985, 0.479_425_539, -0.487_506_025]),
+        (UnaryOp::Erf, [0.0, -0.842_700_793, 0.520_499_878, 1.0]),
+        (UnaryOp::Gelu, [0.0, -0.158_655_254, 0.345_731_231, 1e10]),
+        (UnaryOp::Sigmoid, [0.5, 0.268_941_421, 0.622_459_331, 1.0]),
     ] {
         run.close(&format!("{op} of float32"), values_of(op.apply(&x)).await, &expected, 1e-6);
     }

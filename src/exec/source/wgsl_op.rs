@@ -76,6 +76,9 @@ pub(super) fn declare(shader: &mut Shader, nodes: &[Node]) {
                 shader.enable(Extension::F64).include(include_wgsl!("lib/op/native_f64"));
                 shader.include_for(include_wgsl!("lib/divide"), "64")
             }
+            Op::Unary(UnaryOp::Erf | UnaryOp::Gelu | UnaryOp::Sigmoid) => {
+                shader.include(include_wgsl!("lib/op/functions")).include(include_wgsl!("lib/op/activations"))
+            }
             _ if is_function(node) => shader.include(include_wgsl!("lib/op/functions")),
             _ => continue,
         };

@@ -52,6 +52,9 @@ unary_methods! {
     asinh: Asinh, Float -> T;
     acosh: Acosh, Float -> T;
     atanh: Atanh, Float -> T;
+    erf: Erf, Float -> T;
+    gelu: Gelu, Float -> T;
+    sigmoid: Sigmoid, Float -> T;
     is_nan: IsNan, Element -> bool;
     is_inf: IsInf, Element -> bool;
     is_finite: IsFinite, Element -> bool;

@@ -81,7 +81,7 @@ fn allowed_ulps(name: &str, ctx: &Context, dtype: DType, operands: &[Value]) -> 
 }
 
 fn needs_reals(name: &str) -> bool {
-    let starts = ["sqrt", "exp", "sin", "cos", "tan", "arc", "hypot", "divide"];
+    let starts = ["sqrt", "exp", "sin", "cos", "tan", "arc", "hypot", "divide", "erf", "gelu", "sigmoid"];
     starts.iter().any(|start| name.starts_with(start)) || (name.starts_with("log") && !name.starts_with("logical"))
 }
 
@@ -170,6 +170,20 @@ fn integer_operations_on_a_gpu_without_wide_types() {
 #[test]
 fn f32_operations_on_a_gpu() {
     check_operations(tiny_gpu(), F32, |_| true);
+}
+
+#[test]
+fn activations_keep_their_accuracy_across_their_pieces_and_in_their_tails() {
+    for (ctx, dtype) in [(cpu(), F32), (cpu(), F64), (tiny_gpu(), F32)] {
+        let mut rng = rng(4);
+        let reaches = [0.4, 1.2, 4.0, 16.0, 40.0].into_iter().cycle().take(200_000);
+        let values = reaches.map(|reach: f64| Value::Real(rng.random_range(-reach..reach)).cast(dtype));
+        let operand = [vector(dtype, values.collect())];
+        for op in [UnaryOp::Erf, UnaryOp::Gelu, UnaryOp::Sigmoid] {
+            let found = Plain::read(&op.apply(operand[0].on(ctx)).unwrap());
+            assert_eq!(mismatch(op.name(), ctx, &operand, &found, |values| plain::unary(op, values[0])), None);
+        }
+    }
 }
 
 #[test]

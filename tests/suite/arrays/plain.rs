@@ -141,8 +141,40 @@ pub fn unary(op: UnaryOp, value: Value) -> Value {
         (Acosh, _) if x > 1e100 => x.ln() + 2f64.ln(),
         (Acosh, _) => 2.0 * ((x - 1.0) / 2.0).sqrt().asinh(),
         (Atanh, _) => (x.ln_1p() - (-x).ln_1p()) / 2.0,
+        (Erf, _) => erf(x),
+        (Gelu, _) => gelu(x),
+        (Sigmoid, _) if x < -40.0 => x.exp(),
+        (Sigmoid, _) => 1.0 / (1.0 + (-x).exp()),
         _ => panic!("{op} of {value:?} has no reference"),
     })
+}
+
+// The C library's.
+#[allow(unsafe_code)]
+unsafe extern "C" {
+    safe fn erf(x: f64) -> f64;
+    safe fn erfc(x: f64) -> f64;
+}
+
+/// Far below zero a rounded argument would cost hundreds of units, so each is corrected by the slope there.
+fn gelu(x: f64) -> f64 {
+    use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
+    match x {
+        ..-40.0 => -0.0,
+        40.0.. => x,
+        // The asymptotic series, since `erfc` is subnormal before the result is.
+        ..-30.0 => {
+            let series = (1..12).rev().fold(0.0, |rest, n| -f64::from(2 * n - 1) / (x * x) * (1.0 + rest));
+            -0.398_942_280_401_432_7
+                * (1.0 + (series - 0.5 * x.mul_add(x, -x * x) * (1.0 + series)))
+                * (-0.5 * x * x).exp()
+        }
+        _ => {
+            let y = -x * FRAC_1_SQRT_2;
+            let lost = (-x).mul_add(FRAC_1_SQRT_2, -y) + x * 4.833_646_656_726_457e-17;
+            0.5 * x * (erfc(y) - lost * FRAC_2_SQRT_PI * (-y * y).exp())
+        }
+    }
 }
 
 /// Both operands are integers, or both are floats. The result is still to be cast to its type.

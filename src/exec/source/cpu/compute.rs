@@ -269,6 +269,9 @@ fn vector_function(op: UnaryOp, a: &[u8], out: &mut [u8]) -> bool {
             );
         }
         UnaryOp::Tanh => map(a, out, functions::tanh),
+        UnaryOp::Erf => map(a, out, functions::erf),
+        UnaryOp::Gelu => map(a, out, functions::gelu),
+        UnaryOp::Sigmoid => map(a, out, functions::sigmoid),
         _ => return false,
     }
     true

@@ -1,7 +1,7 @@
 //! Functions of one element. Those of `f32` have no branches, so they compile to vector code, and they compute in
 //! `f64`, so they are within one unit in the last place.
 
-use std::f64::consts::{FRAC_1_PI, LN_2, LOG2_E};
+use std::f64::consts::{FRAC_1_PI, FRAC_2_SQRT_PI, LN_2, LOG2_E, SQRT_2};
 
 use crate::UnaryOp;
 
@@ -38,6 +38,33 @@ pub(super) fn tanh(x: f32) -> f32 {
     let (scale, rest) = exp_parts(2.0 * f64::from(x.abs()));
     let less_one = scale * rest + (scale - 1.0);
     ((less_one / (less_one + 2.0)) as f32).copysign(x)
+}
+
+#[inline(always)]
+pub(super) fn sigmoid(x: f32) -> f32 {
+    (1.0 / (1.0 + exp(-f64::from(x)))) as f32
+}
+
+/// Φ(-a), the normal distribution's tail, for `a` from 0 to 15. The quotient is a fit, within 8e-9 of its own value.
+#[inline(always)]
+fn normal_tail(a: f64) -> f64 {
+    let above = [0.004_088_084_875_42, 0.040_467_727_753_1, 0.182_782_456_822, 0.437_744_891_495, 0.5];
+    let below = [0.010_247_190_845, 0.101_443_979_992, 0.468_264_728_557, 1.200_720_884_86, 1.673_374_617_08, 1.0];
+    exp(-0.5 * a * a) * polynomial(a, above) / polynomial(a, below)
+}
+
+#[inline(always)]
+pub(super) fn erf(x: f32) -> f32 {
+    let a = f64::from(x.abs()).clamp(0.0, 5.0);
+    let near = FRAC_2_SQRT_PI * a * polynomial(a * a, [1.0 / 216.0, -1.0 / 42.0, 0.1, -1.0 / 3.0, 1.0]);
+    let far = 1.0 - 2.0 * normal_tail(SQRT_2 * a);
+    (if a < 0.3 { near } else { far } as f32).copysign(x)
+}
+
+#[inline(always)]
+pub(super) fn gelu(x: f32) -> f32 {
+    let a = f64::from(x.abs()).clamp(0.0, 15.0);
+    ((f64::from(if x > 0.0 { x } else { 0.0 }) - a * normal_tail(a)) as f32).copysign(x)
 }
 
 #[inline(always)]
@@ -89,8 +116,81 @@ pub(super) fn real_function(op: UnaryOp) -> Option<fn(f64) -> f64> {
         UnaryOp::Asinh => asinh,
         UnaryOp::Acosh => acosh,
         UnaryOp::Atanh => atanh,
+        UnaryOp::Erf => wide_erf,
+        UnaryOp::Gelu => wide_gelu,
+        UnaryOp::Sigmoid => wide_sigmoid,
         _ => return None,
     })
+}
+
+// The next four are the twins, for `f64`, of `shaders/lib/op/activations.wgsl`.
+
+/// `erf(x) / x - 1` for `|x|` up to 0.75, from `z` = x², by its series.
+fn small_erf(z: f64) -> f64 {
+    let series = (1..16).rev().map(f64::from).fold(0.0, |rest, n| -z / n * (1.0 / (2.0 * n + 1.0) + rest));
+    0.128_379_167_095_512_57 + FRAC_2_SQRT_PI * series
+}
+
+/// `a` × Φ(-a) for `a` from 0.75 to 40, where a² / 2 is `scale` × x².
+fn wide_normal_tail(a: f64, x: f64, scale: f64) -> f64 {
+    // A Chebyshev fit of ln(4a Φ(-a)) + a² / 2.
+    static FIT: [f64; 30] = [
+        -0.09215666147986329,
+        0.18515282702910538,
+        0.3005485144120287,
+        -0.31600656241408026,
+        -0.4181251719336397,
+        0.15680663011719187,
+        0.25638170679580247,
+        -0.004997036084031821,
+        -0.03526324014087957,
+        0.031812292622642756,
+        0.005794349040558167,
+        -0.03866118542116841,
+        -0.04372244451952445,
+        -0.02675350502867956,
+        0.0004035098613314587,
+        0.024506417809158087,
+        0.039355434072783586,
+        0.028818731850363443,
+        0.008174144209303244,
+        -0.029142579493654647,
+        -0.03693848968724502,
+        -0.04518220047852461,
+        0.015519679595717444,
+        0.022399565602386935,
+        0.11338200216387982,
+        -0.031379417765979946,
+        0.04941038864954959,
+        -0.5117947345539603,
+        0.5276124231385414,
+        0.3191332744400178,
+    ];
+    let s = (a - 1.0) / (a + 1.0) - 0.375;
+    let fitted = FIT.iter().fold(0.0, |sum, coefficient| sum * s + coefficient);
+    let upper = f64::from_bits(x.to_bits() >> 27 << 27);
+    0.25 * (fitted - scale * (x - upper) * (x + upper)).exp() * (-scale * upper * upper).exp()
+}
+
+fn wide_erf(x: f64) -> f64 {
+    let a = x.abs().clamp(0.0, 7.0);
+    let deviations = SQRT_2 * a;
+    if a < 0.75 { a + a * small_erf(a * a) } else { 1.0 - 2.0 * wide_normal_tail(deviations, a, 1.0) / deviations }
+        .copysign(x)
+}
+
+fn wide_gelu(x: f64) -> f64 {
+    let a = x.abs().clamp(0.0, 40.0);
+    let tail = match a < 0.75 {
+        true => 0.5 * a - a * a * (0.25 * SQRT_2 + 0.25 * SQRT_2 * small_erf(0.5 * a * a)),
+        false => wide_normal_tail(a, a, 0.5),
+    };
+    (x.max(0.0) - tail).copysign(x)
+}
+
+fn wide_sigmoid(x: f64) -> f64 {
+    let small = (-x.abs()).exp();
+    (if x < 0.0 { small } else { 1.0 }) / (1.0 + small)
 }
 
 // The standard library's forms of the next three overflow for large arguments, or lose digits near ±1.
