@@ -1,4 +1,4 @@
-//! Dot products, norms, BLAS's vector operations and the normalisation of rows.
+//! Dot products, norms, BLAS's vector operations the normalisation of rows, and the softmax.
 
 use treefold::{Result, Wait};
 
@@ -28,6 +28,15 @@ pub fn run(bench: &Bench) -> Result<()> {
         ] {
             bench.time(&format!("{name}, rows of {len}"), load, || call.run().and_then(|_| done()))?;
         }
+    }
+
+    let side = bench.len.isqrt();
+    for (len, axis) in [(side, 1), (side, 0), (768, 1), (10, 1), (bench.len, 1)] {
+        let scores = x.slice_axis(0, ..bench.len / len * len)?.reshape([bench.len / len, len])?;
+        let name = format!("softmax, {} of {len}", if axis == 0 { "columns" } else { "rows" });
+        bench.time(&name, Load::Moves(8 * scores.len()), || {
+            scores.softmax(axis).and_then(|shares| bench.finish(shares))
+        })?;
     }
     Ok(())
 }

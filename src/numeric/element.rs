@@ -32,13 +32,13 @@ pub trait Element:
 /// ```
 /// use treefold::{Array, Context, Device, Float, Result, Wait};
 ///
-/// fn softmax<T: Float>(x: &Array<T>) -> Result<Array<T>> {
-///     let powers = (x - x.max_axis(-1)?.unsqueeze(-1)?).exp()?;
-///     Ok(&powers / powers.sum_axis(-1)?.unsqueeze(-1)?)
+/// fn shares<T: Float>(x: &Array<T>) -> Result<Array<T>> {
+///     let squares = x.pow(2.0)?;
+///     Ok(&squares / squares.sum_axis(-1)?.unsqueeze(-1)?)
 /// }
 ///
 /// let ctx = Context::new(Device::Auto).wait()?;
-/// assert_eq!(softmax(&ctx.array(&[3.0f32, 3.0])?)?.to_vec().wait()?, [0.5, 0.5]);
+/// assert_eq!(shares(&ctx.array(&[3.0f32, 3.0])?)?.to_vec().wait()?, [0.5, 0.5]);
 /// # Ok::<(), treefold::Error>(())
 /// ```
 #[diagnostic::on_unimplemented(

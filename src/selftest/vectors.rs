@@ -1,4 +1,4 @@
-//! Dot products, norms, vector updates and the normalisation of rows.
+//! Dot products, norms, vector updates the normalisation of rows, and the softmax.
 
 use super::run::{Run, integers, values_of};
 use crate::DType::*;
@@ -26,5 +26,14 @@ pub(super) async fn vectors(run: &mut Run) -> Result<()> {
     let signs: Vec<f64> = (0..2048).map(|at| if at % 2 == 0 { 1.0 } else { -1.0 }).collect();
     let rows = run.array(F32, &[2, 1024], &signs.iter().map(|sign| 1e6 + 3.0 * sign).collect::<Vec<_>>())?;
     run.close("layer norm", values_of(rows.layer_norm().run()).await, &signs, 1e-5);
+
+    // Far beyond the range of `exp`. Each row has 512 of either value, and each column one value twice.
+    let high = 1.0 / (1.0 + (-6f64).exp());
+    let shares: Vec<f64> = signs.iter().map(|&sign| if sign > 0.0 { high } else { 1.0 - high }).collect();
+    run.close("softmax of rows", values_of(rows.softmax(1).map(|shares| shares * 512.0)).await, &shares, 1e-5);
+    run.close("softmax of columns", values_of(rows.softmax(0)).await, &[0.5; 2048], 1e-6);
+    let (low, nan) = (f64::NEG_INFINITY, f64::NAN);
+    let special = run.array(F32, &[4, 2], &[low, -3e38, low, low, 1.0, -low, nan, 1.0])?.softmax(1);
+    run.close("softmax of special values", values_of(special).await, &[0.0, 1.0, nan, nan, nan, nan, nan, nan], 1e-6);
     Ok(())
 }

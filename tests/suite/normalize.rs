@@ -1,5 +1,7 @@
 //! Normalising rows.
 
+mod softmax;
+
 use rand::Rng;
 use treefold::{Context, DType, Device, DynArray, Error, Normalize, Wait};
 

@@ -1,6 +1,8 @@
-//! Norms, BLAS's vector operations, and the normalisation of rows.
+//! Norms, BLAS's vector operations, the normalisation of rows, and the softmax.
 
 mod normalize;
+mod rescale;
+mod softmax;
 mod total;
 mod update;
 mod vector;

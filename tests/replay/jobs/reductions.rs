@@ -125,6 +125,22 @@ pub(in crate::replay) fn normalize(jobs: &mut Jobs) {
         })
         .on(&[Discrete]);
     }
+    // Rows and columns that a tile takes whole, and both when they need an earlier pass.
+    for (shape, axis) in
+        [([37, 77], 1), ([1301, 3], 1), ([21, 300], 0), ([301, 3], 0), ([1, 300_007], 1), ([2103, 132], 0)]
+    {
+        jobs.rounded(format!("softmax of {shape:?} along {axis}"), 1e-4, move |ctx| {
+            elements(Ok(Data::new(ctx).uniform(F32, &shape, -3.0..3.0)?.softmax(axis)? * shape[axis as usize] as f32))
+        })
+        .on(&[Discrete]);
+    }
+    for (dtype, tolerance) in [(F16, 2e-3), (F64, 1e-12)] {
+        jobs.rounded(format!("masked softmax of {dtype}"), tolerance, move |ctx| {
+            let scores = Data::new(ctx).uniform(dtype, &[37, 76], -3.0..3.0)?;
+            elements(scores.with_nodata_range(0, 1)?.softmax(-1)?.filled(0))
+        })
+        .on(&[Discrete]);
+    }
     jobs.rounded("l2_normalize", 1e-5, |ctx| {
         elements(Data::new(ctx).uniform(F32, &[37, 77], -1.0..1.0)?.l2_normalize().run())
     })

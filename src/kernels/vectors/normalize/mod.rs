@@ -3,6 +3,7 @@
 mod cpu;
 mod gpu;
 
+use super::rescale::rescale;
 use crate::exec::{Call, Target, check_inputs};
 use crate::kernels::reduce::cpu::scaled::Squares;
 use crate::kernels::reduce::operators::{moments, norm};
@@ -117,7 +118,7 @@ impl<A: AsRef<DynArray>> Normalize<A> {
                 Box::pin(async move {
                     match target {
                         _ if rows.array.is_empty() => Ok(()),
-                        Target::Gpu(gpu, buffer) => gpu::normalize(gpu, &options, &operator, &rows, buffer),
+                        Target::Gpu(gpu, buffer) => rescale(gpu, &options, &operator, &rows, buffer),
                         Target::Cpu(cpu, out) => cpu::normalize(cpu, &options, &rows.array, out).await,
                     }
                 })
