@@ -78,7 +78,7 @@ pub use half::{bf16, f16};
 pub use kernels::distribution::Weighted;
 pub use kernels::elementwise::{CpuClosure, Operands, WgslFunction, WgslScalar};
 #[cfg(feature = "gemm")]
-pub use kernels::gemm::{Gemm, MatMulInput, MatMulOperand, MatMulOutput};
+pub use kernels::gemm::{Gemm, MatMul, MatMulInput, MatMulOperand, MatMulOutput};
 #[cfg(feature = "histogram")]
 pub use kernels::histogram::{Bins, Histogram};
 #[cfg(feature = "sort")]

@@ -1,6 +1,6 @@
 //! Matrix products: square ones, matrix times vector, and the shapes with kernels of their own.
 
-use treefold::{Array, Element, Result, Scalar, Wait, f16};
+use treefold::{Array, Element, Result, Scalar, UnaryOp, Wait, f16};
 
 use crate::harness::{Bench, Load, uniform};
 
@@ -28,6 +28,11 @@ fn square<T: Element>(bench: &Bench, side: usize) -> Result<()> {
     time(bench, &format!("gemm {} {side}", T::DTYPE), cubed(side), &a, &b)
 }
 
+fn mixed<A: Element, B: Element>(bench: &Bench, side: usize) -> Result<()> {
+    let product = matrices::<A>(bench, &[side, side], 1)?.matmul_with(matrices::<B>(bench, &[side, side], 2)?);
+    bench.time(&format!("gemm {} x {} {side}", A::DTYPE, B::DTYPE), cubed(side), || bench.finish(product.run()?))
+}
+
 pub fn run(bench: &Bench) -> Result<()> {
     let side = side(bench);
     square::<f32>(bench, side)?;
@@ -39,6 +44,8 @@ pub fn run(bench: &Bench) -> Result<()> {
     }
     let centred = &a - &matrices::<f32>(bench, &[side], 3)?;
     time(bench, &format!("gemm float32 {side}, A centred"), cubed(side), &centred, &b)?;
+    let layer = a.matmul_with(&b).bias(matrices::<f32>(bench, &[side], 3)?).then(UnaryOp::Gelu);
+    bench.time(&format!("gemm float32 {side}, bias and gelu"), cubed(side), || bench.finish(layer.run()?))?;
     Ok(())
 }
 
@@ -59,6 +66,8 @@ pub fn shapes(bench: &Bench) -> Result<()> {
     time(bench, "gemm covariance of 12 interleaved bands", load, &interleaved.transpose()?, &interleaved)?;
     let centred = &interleaved - &matrices::<f32>(bench, &[12], 3)?;
     time(bench, "gemm covariance of 12 centred bands", load, &centred.transpose()?, &centred)?;
+    bench.time("covariance of 12 interleaved bands", load, || bench.finish(interleaved.covariance(0, 1)?))?;
+    bench.time("covariance of 12 planar bands", load, || bench.finish(planar.covariance(1, 1)?))?;
     for small in [3, 4, 16] {
         let shape = [bench.len / 16 / (small * small), small, small];
         let (a, b) = (matrices::<f32>(bench, &shape, 1)?, matrices(bench, &shape, 2)?);
@@ -69,6 +78,8 @@ pub fn shapes(bench: &Bench) -> Result<()> {
 
 pub fn types(bench: &Bench) -> Result<()> {
     square::<f16>(bench, side(bench))?;
+    mixed::<f32, f16>(bench, side(bench))?;
+    mixed::<u8, i8>(bench, side(bench))?;
     square::<i32>(bench, side(bench))?;
     square::<f64>(bench, side(bench))
 }

@@ -44,6 +44,21 @@ pub(super) async fn products(run: &mut Run) -> Result<()> {
     let expected: Vec<_> = product.iter().zip(before).map(|(sum, old)| 2.0 * sum - old).collect();
     run.exact("scaled product of transposes", values_of(scaled.map(|()| c)).await, &expected);
 
+    for (left, right) in [(F32, F16), (U8, I8)] {
+        let (a, b, bias) = (integers(37 * 33, 0, 255, 1), integers(33 * 36, -128, 127, 2), integers(36, -99, 99, 3));
+        let sums = multiply(&a, &b, [37, 36, 33]);
+        let expected: Vec<_> = sums.iter().zip(bias.iter().cycle()).map(|(sum, bias)| (sum + bias).max(0.0)).collect();
+        let product = run.array(left, &[37, 33], &a)?.matmul_with(run.array(right, &[33, 36], &b)?);
+        let layer = product.bias(run.array(I16, &[36], &bias)?).relu().run();
+        run.exact(&format!("layer of {left} and {right}"), values_of(layer).await, &expected);
+    }
+    #[cfg(feature = "reduce")]
+    {
+        let offsets = [1.0, 10.0, 2.0, 8.0, 3.0, 6.0, f64::NAN, 8.0];
+        let covariance = run.array(F32, &[4, 2], &offsets.map(|offset| 1e6 + offset))?.covariance(0, 1);
+        run.close("covariance", values_of(covariance).await, &[1.0, -2.0, -2.0, 8.0 / 3.0], 1e-6);
+    }
+
     large_product(run).await
 }
 

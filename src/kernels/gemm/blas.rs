@@ -2,6 +2,7 @@
 
 use super::product::{Types, operations};
 use super::sink::Sink;
+use super::steps::{Steps, step_methods};
 use super::{MatMulInput, MatMulOperand, MatMulOutput, gpu};
 use crate::exec::Call;
 use crate::{Context, DynArray, DynViewMut, Error, Result, Scalar};
@@ -17,13 +18,17 @@ pub struct Gemm {
     batch: Option<usize>,
     alpha: Scalar,
     beta: Scalar,
+    steps: Steps,
 }
 
 impl Context {
     /// Starts a strided, batched matrix product with the meaning that BLAS gives it.
     ///
     /// The factors have one type: a float, or an integer of 32 or 64 bits, whose arithmetic wraps. `f16` and `bf16`
-    /// are summed in `f32`, and their output may be `f32` too.
+    /// are summed in `f32`, and mix with each other and with `f32`. `u8` and `i8` mix too, and are summed in `i32`. The
+    /// output of any of those five may be any float of up to 32 bits.
+    ///
+    /// [Steps](Gemm::then) follow `alpha` and `beta`, and their operands broadcast to `[batch, m, n]`.
     ///
     /// ```
     /// use treefold::{Context, Device, MatMulOperand, Wait};
@@ -46,6 +51,7 @@ impl Context {
             batch: None,
             alpha: Scalar::Int(1),
             beta: Scalar::Int(0),
+            steps: Steps::default(),
         }
     }
 }
@@ -75,6 +81,8 @@ impl Gemm {
         self
     }
 
+    step_methods!();
+
     /// Writes the product to `output`, whose elements outside the matrices keep their values. It does not wait.
     ///
     /// # Errors
@@ -97,16 +105,25 @@ impl Gemm {
         if !contexts.iter().all(|context| context.is(&self.context)) {
             return Err(Error::ContextMismatch);
         }
-        let types = Types::checked(self.a.handle().dtype(), self.b.handle().dtype(), array.dtype())?;
-        let (a, b) = (self.a.resolve("A", [batch, m, k])?, self.b.resolve("B", [batch, k, n])?);
+        let types = Types::checked(self.a.handle().dtype(), self.b.handle().dtype(), Some(array.dtype()))?;
+        let prepared = self.steps.preparation([self.a.handle(), self.b.handle()]);
+        let resolved = |factor: &MatMulOperand<DynArray>, name, extents| {
+            let array = prepared(factor.handle())?;
+            factor.clone().map(|_| array).resolve(name, extents)
+        };
+        let (a, b) = (resolved(&self.a, "A", [batch, m, k])?, resolved(&self.b, "B", [batch, k, n])?);
         let (alpha, beta) = (types.coefficient("alpha", self.alpha)?, types.coefficient("beta", self.beta)?);
         // As in BLAS, the factors are then not read, and an infinite alpha has nothing to multiply.
         let (depth, alpha) = if alpha.to_f64() == 0.0 || k == 0 { (0, Scalar::Int(0)) } else { (k, alpha) };
-        Call::new("gemm", &[&a, &b])
+        let sink = Sink::scaled(types, c, [alpha, beta]);
+        let steps =
+            self.steps.after(&self.context, &sink, &|operand| prepared(operand)?.broadcast_to([batch, m, n]))?;
+        let inputs: Vec<_> = [&a, &b].into_iter().chain(&steps).collect();
+        Call::new("gemm", &inputs)
             .read_apart()
-            .operations(operations(c.len(), depth))
-            .gpu_can(&|device| gpu::supports(device, [&a, &b]))
-            .update(array, super::job(Sink::scaled(types, c, [alpha, beta]), depth))
+            .operations(operations(sink.view.len(), depth))
+            .gpu_can(&|device| gpu::supports(device, &inputs))
+            .update(array, super::job(sink, depth))
     }
 
     /// The batch, m, n and k.

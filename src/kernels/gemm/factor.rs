@@ -13,9 +13,14 @@ use crate::{Context, DType, DynArray, Result};
 /// admits a cast, a subtraction and a division of arrays, and none of the functions that only the CPU may have.
 const MAX_FUSED_WEIGHT: u64 = 18;
 
+/// The type of a factor's elements, which may be narrower than the other's.
+pub(super) fn dtype_of(factor: &Program) -> DType {
+    factor.nodes[factor.nodes.len() - 1].dtype
+}
+
 /// Roughly the instructions that a program adds to each element's load.
 pub(super) fn weight(program: &Program) -> u64 {
-    let is_wide = program.nodes.last().is_some_and(|root| root.dtype.size() == 8);
+    let is_wide = dtype_of(program).size() == 8;
     let conversions = |node: &Node| match node.op {
         Op::Constant(_) => 0,
         Op::Load(_) if node.dtype == DType::F16 => 8,

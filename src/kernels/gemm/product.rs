@@ -18,23 +18,32 @@ const TILE_SIDE: usize = 128;
 /// The element types of a product.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Types {
+    /// Their common type: `i32` for bytes, and `f32` for floats of two types. Each is loaded in its own.
     pub(super) factors: DType,
     pub(super) output: DType,
 }
 
 impl Types {
-    pub(super) fn checked(a: DType, b: DType, output: DType) -> Result<Types> {
-        if a != b {
-            return Err(Error::Type(format!("the factors hold {a} and {b}; cast them to one type")));
-        }
-        if !a.is_float() && a.size() < 4 {
-            return Err(Error::Type(format!("a product of {a} would overflow; cast the factors to 32 bits or more")));
-        }
-        let types = Types { factors: a, output };
-        if output != a && output != types.sums() {
+    /// The output has the common type of the factors unless it is given.
+    pub(super) fn checked(a: DType, b: DType, output: Option<DType>) -> Result<Types> {
+        let is_byte = |dtype: DType| matches!(dtype, DType::U8 | DType::I8);
+        let is_narrow_float = |dtype: DType| dtype.is_float() && dtype.size() <= 4;
+        let factors = match a == b {
+            _ if is_byte(a) && is_byte(b) => DType::I32,
+            true if a.is_float() || a.size() >= 4 => a,
+            true => {
+                return Err(Error::Type(format!(
+                    "a product of {a} would overflow; cast the factors to 32 bits or more"
+                )));
+            }
+            false if is_narrow_float(a) && is_narrow_float(b) => DType::F32,
+            false => return Err(Error::Type(format!("the factors hold {a} and {b}; cast them to one type"))),
+        };
+        let output = output.unwrap_or(factors);
+        if output != factors && !(is_narrow_float(output) && (is_narrow_float(a) || is_byte(a))) {
             return Err(Error::Type(format!("a product of {a} cannot go to an output of {output}")));
         }
-        Ok(types)
+        Ok(Types { factors, output })
     }
 
     /// The type in which products are added up.
@@ -42,22 +51,27 @@ impl Types {
         if self.factors.size() == 2 { DType::F32 } else { self.factors }
     }
 
+    /// The type in which the sink computes.
+    pub(super) fn finishing(self) -> DType {
+        if self.output.size() <= 4 && self.output.is_float() { DType::F32 } else { self.sums() }
+    }
+
     /// The same factors with an output that can hold unfinished sums.
     pub(super) fn unrounded(self) -> Types {
         Types { output: self.sums(), ..self }
     }
 
-    /// `alpha` or `beta` in the type of the sums. Integers wrap, as their products do.
+    /// `alpha` or `beta` in the finishing type. Integers wrap, as their products do.
     pub(super) fn coefficient(self, name: &str, value: Scalar) -> Result<Scalar> {
         match value {
-            Scalar::Float(number) if !self.factors.is_float() => match number as i64 {
+            Scalar::Float(number) if !self.output.is_float() => match number as i64 {
                 whole if whole as f64 == number => Ok(Scalar::Int(whole).cast_to(self.sums())),
                 _ => Err(Error::Argument(format!(
                     "{name} is {value}, and a product of {} needs an integer",
-                    self.factors
+                    self.output
                 ))),
             },
-            _ => Ok(value.cast_to(self.sums())),
+            _ => Ok(value.cast_to(self.finishing())),
         }
     }
 }

@@ -1,48 +1,15 @@
-//! What no public call shows: a sink with inputs of its own, and the yields of a job.
+//! What no public call shows: the yields of a job.
 
 use std::task::Waker;
 
-use rand::{Rng, SeedableRng};
-
 use super::product::Types;
 use super::sink::Sink;
-use crate::array::{Layout, Node, Op, Program};
+use crate::array::Layout;
 use crate::cpu::Cpu;
-use crate::exec::{Call, Target};
-use crate::{Array, BinaryOp, Context, DType, Device, Limits, Result, Scalar, Wait};
+use crate::exec::Target;
+use crate::{Context, DType, Device, Result, Wait};
 
 const TYPES: Types = Types { factors: DType::F32, output: DType::F32 };
-
-fn small_integers(ctx: &Context, shape: &[usize]) -> Result<(Array<f32>, Vec<f32>)> {
-    let mut rng = rand::rngs::StdRng::seed_from_u64(shape[0] as u64);
-    let values: Vec<f32> = (0..shape.iter().product()).map(|_: usize| rng.random_range(-4..=4) as f32).collect();
-    Ok((ctx.array(&values)?.reshape(shape)?, values))
-}
-
-#[test]
-fn a_sink_can_add_a_bias_and_clip() -> Result<()> {
-    for request in [Context::new(Device::Cpu), Context::new(Device::Gpu).limits(Limits::Tiny)] {
-        let ctx = request.poison(true).wait()?;
-        // One panel; panels of the outputs and of the depth; splits of the depth; a column, which is transposed.
-        for [m, n, k] in [[9, 12, 7], [150, 130, 200], [3, 5, 3000], [70, 1, 9]] {
-            let ((a, a_values), (b, b_values)) = (small_integers(&ctx, &[m, k])?, small_integers(&ctx, &[k, n])?);
-            let (bias, biases) = small_integers(&ctx, &[m, 1])?;
-            let mut sink = Sink { scale: None, ..Sink::plain(TYPES, Layout::row_major(&[m, n])) };
-            let shift = sink.program.append(bias.broadcast_to([m, n])?.program()?);
-            let biased = sink.program.push(Node::new(Op::Binary(BinaryOp::Add), DType::F32, &[0, shift]));
-            let zero = sink.program.append(&Program::constant(DType::F32, Scalar::Float(0.0)));
-            sink.program.push(Node::new(Op::Binary(BinaryOp::Maximum), DType::F32, &[biased, zero]));
-            let c = Call::new("layer", &[&a, &b, &bias]).create(&ctx, DType::F32, &[m, n], super::job(sink, k))?;
-
-            let expected = (0..m * n).map(|at| {
-                let terms = (0..k).map(|depth| a_values[at / n * k + depth] * b_values[depth * n + at % n]);
-                (terms.sum::<f32>() + biases[at / n]).max(0.0)
-            });
-            assert!(c.typed::<f32>()?.to_vec().wait()?.into_iter().eq(expected), "{m} x {n} x {k} on {ctx:?}");
-        }
-    }
-    Ok(())
-}
 
 #[test]
 fn long_products_of_every_shape_yield_and_short_ones_do_not() -> Result<()> {

@@ -43,6 +43,21 @@ pub(in crate::replay) fn gemm(jobs: &mut Jobs) {
         })
         .on(&[Discrete, Plain]);
     }
+    // Factors of two types, and steps in the sink of each kernel: whole, and after a split of the depth.
+    for (types, [m, n, k]) in [([F32, F16], [72, 68, 44]), ([U8, I8], [37, 35, 33]), ([I8, I8], [5, 3, 9001])] {
+        jobs.exact(format!("layer of {m} x {n} x {k} in {types:?}"), move |ctx| {
+            let mut data = Data::new(ctx);
+            let (x, w) = (data.small(types[0], &[m, k])?, -data.small(types[1], &[k, n])?);
+            let bias = data.small(F32, &[n])? * (2 * k) as f32;
+            elements(x.matmul_with(w).output(F32).bias(bias).relu().run())
+        })
+        .on(&[Discrete, Plain]);
+    }
+    jobs.rounded("covariance with missing values", 1e-4, |ctx| {
+        let x = Data::new(ctx).uniform(F32, &[301, 5], 990.0..1010.0)?.with_nodata_range(999, 1001)?;
+        elements(Ok(x.covariance(0, 1)?.filled(0)? + 100))
+    })
+    .on(&[Discrete]);
     jobs.rounded("rounded product", 1e-5, |ctx| {
         let mut data = Data::new(ctx);
         elements(data.uniform(F32, &[5, 9001], 0.0..1.0)?.matmul(data.uniform(F32, &[9001, 3], 0.0..1.0)?))
@@ -54,6 +69,12 @@ pub(in crate::replay) fn cooperative(jobs: &mut Jobs) {
     for size in [8, 16] {
         product(jobs, F32, [1, 71, 67, 37], true).on(&[Matrices(size)]);
         product(jobs, F16, [1, 72, 68, 44], false).on(&[Matrices(size)]);
+        jobs.exact(format!("layer with float16 weights on fragments of {size}"), |ctx| {
+            let mut data = Data::new(ctx);
+            let (x, w) = (data.small(F32, &[72, 44])?, data.small(F16, &[44, 68])?);
+            elements(x.matmul_with(w).bias(data.small(F32, &[68])?).run())
+        })
+        .on(&[Matrices(size)]);
         // The large tile.
         product(jobs, F16, [1, 508, 508, 36], false).on(&[Matrices(size)]);
     }

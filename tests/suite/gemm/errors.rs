@@ -5,7 +5,7 @@ use treefold::{Error, MatMulOperand, Wait};
 use crate::support::{both_sides, cpu, gpu};
 
 #[track_caller]
-fn assert_fails<T: std::fmt::Debug>(outcome: treefold::Result<T>, code: &str, part: &str) {
+pub fn assert_fails<T: std::fmt::Debug>(outcome: treefold::Result<T>, code: &str, part: &str) {
     let error = outcome.unwrap_err();
     assert!(error.code() == code && error.to_string().contains(part), "{error}");
 }

@@ -13,7 +13,7 @@ mod tests;
 
 use self::plan::{Method, Plan, partial_bytes, partial_pitch};
 use self::sources::sink_source;
-use super::factor::{distinct_shape, weight};
+use super::factor::{distinct_shape, dtype_of, weight};
 use super::product::{AXES, BATCH, COLUMNS, DEPTH, Product, ROWS, half_of, longest_output_axis, outputs};
 use super::tuning::Tuning;
 use crate::array::Layout;
@@ -26,11 +26,12 @@ const MAX_OUTPUTS: usize = 1 << 28;
 /// The instructions that a GPU could run while a dispatch starts.
 const DISPATCH: u64 = 1 << 16;
 
-/// Why the GPU cannot multiply these factors, if it cannot.
-pub(super) fn supports(gpu: &Gpu, [a, b]: [&DynArray; 2]) -> Result<()> {
+/// Why the GPU cannot run a product with these [inputs](super::job), if it cannot.
+pub(super) fn supports(gpu: &Gpu, inputs: &[&DynArray]) -> Result<()> {
+    let (a, bindings) = (inputs[0], inputs.iter().map(|input| Ok(input.program()?.inputs.len())));
     // An expression that was built before the device was opened knew nothing of its limits.
-    if a.program()?.inputs.len() + b.program()?.inputs.len() >= gpu.caps.storage_buffers as usize {
-        return Err(Error::Unsupported("the factors have more inputs than this GPU has bindings".into()));
+    if bindings.sum::<Result<usize>>()? >= gpu.caps.storage_buffers as usize {
+        return Err(Error::Unsupported("the product has more inputs than this GPU has bindings".into()));
     }
     let able = match a.dtype() {
         DType::F64 => gpu.caps.f64,
@@ -55,7 +56,7 @@ pub(super) fn is_better_stored(gpu: &Gpu, product: &Product, factor: usize) -> b
     let is_negligible = weight * tuning.negligible <= method.tile()[other] as u64;
     let pays =
         loads.saturating_mul(weight) > elements.saturating_mul(weight + tuning.round_trip).saturating_add(DISPATCH);
-    let fits = gpu.check_size(elements.saturating_mul(product.types().factors.size() as u64)).is_ok();
+    let fits = gpu.check_size(elements.saturating_mul(dtype_of(&product.factors[factor]).size() as u64)).is_ok();
     // Beside the multiply-adds of matrix units no instruction is negligible, and only plain loads have been checked.
     fits && (method.is_cooperative() || (pays && !is_negligible))
 }

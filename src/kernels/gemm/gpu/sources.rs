@@ -2,7 +2,7 @@
 
 use crate::exec::{ByCoordinates, GpuSource, SourceKey};
 use crate::gpu::{Binding, Buffer, Extension, Gpu, Shader, include_wgsl};
-use crate::kernels::gemm::factor::main_input;
+use crate::kernels::gemm::factor::{dtype_of, main_input};
 use crate::kernels::gemm::product::Product;
 use crate::kernels::gemm::sink::Sink;
 use crate::{DType, Result};
@@ -27,7 +27,7 @@ pub(super) fn bind_factor(
     factor: usize,
     bindings: &mut Vec<Binding>,
 ) -> Result<FactorKey> {
-    let (program, dtype) = (&product.factors[factor], product.types().factors);
+    let (program, dtype) = (&product.factors[factor], dtype_of(&product.factors[factor]));
     let source = GpuSource::new(gpu, program, None)?;
     let packed =
         main_input(program).and_then(|main| [ACROSS, BY_DEPTH].into_iter().find(|&axis| source.is_packed(main, axis)));
