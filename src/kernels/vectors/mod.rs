@@ -4,6 +4,7 @@ mod normalize;
 mod rescale;
 mod softmax;
 mod total;
+mod tuning;
 mod update;
 mod vector;
 

@@ -1,5 +1,6 @@
 //! Rewriting each element by a reduction of its line, on the GPU: what the norms of rows and the softmax share.
 
+use super::tuning::two_kernels;
 use crate::Result;
 use crate::exec::{Fit, Indexing, SourceKey, Window};
 use crate::gpu::{Binding, Buffer, Gpu, Launch, Shader, include_wgsl};
@@ -56,7 +57,11 @@ pub(super) fn rescale(
 ) -> Result<()> {
     let Extents { reduced, inner, .. } = lines.extents();
     let output = Output { buffer, start: 0, stride: reduced * inner, result_size: Some(operator.result.size()) };
-    Rescaler { passes: Passes::new(gpu, operator), rescaling, pitch: inner }.lines(lines, output, None)
+    let rescaler = Rescaler { passes: Passes::new(gpu, operator), rescaling, pitch: inner };
+    match two_kernels(gpu).is_some_and(|from| reduced >= from.line && lines.array.len() >= from.elements) {
+        true => rescaler.long_lines(lines, output),
+        false => rescaler.lines(lines, output, None),
+    }
 }
 
 struct Rescaler<'a> {
@@ -91,7 +96,7 @@ impl Rescaler<'_> {
         self.halves(lines, role, output, states)
     }
 
-    /// Reduces lines that no tile can take whole, and then rescales them.
+    /// Reduces the lines in a pass of its own, and then rescales them.
     fn long_lines(&self, lines: &Lines, output: Output<'_>) -> Result<()> {
         let extents = lines.extents();
         if !self.passes.states_fit(extents.results()) {

@@ -55,6 +55,7 @@ fn lines_of_any_length_along_any_axis_agree_with_the_definition() {
             (0..shape.len()).for_each(|axis| check(&x, axis));
         }
         check(&random(ctx, DType::F32, &[2, 300_001], 0.5, 1), 1);
+        check(&random(ctx, DType::F32, &[1400, 768], 0.5, 1), 1);
         check(&random(ctx, DType::F32, &[2, 100_001, 3], 0.5, 1), 1);
     }
 }
