@@ -24,8 +24,10 @@ pub(super) struct Fault {
     /// Whether it has been read, was not raised, and never will be.
     is_cleared: AtomicBool,
     /// A pointer, so that a program that checks nothing has none of that code.
-    join: fn(&Gpu, &[Arc<Fault>]) -> Result<Arc<Fault>>,
+    join: Join,
 }
+
+type Join = fn(&Gpu, &[Arc<Fault>]) -> Result<Arc<Fault>>;
 
 impl Fault {
     /// A recording raises its records whenever it runs, and they stay raised.

@@ -46,7 +46,7 @@ fn each_barrier_fault_of_the_list_of_mutants_is_caught() {
             _ => {}
         }
     }
-    assert!(caught.iter().any(|shader| shader == "vectors/normalize.wgsl"), "{caught:?}");
+    assert!(caught.iter().any(|shader| shader == "vectors/rescale.wgsl"), "{caught:?}");
 }
 
 /// One that is not is either needless, or guards a case that no job has.

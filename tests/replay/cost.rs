@@ -34,7 +34,7 @@ fn sparse_product(ctx: &Context, width: usize) -> Result<()> {
 /// A name, the elements or multiply-adds, and the call.
 type Headline = (&'static str, usize, fn(&Context) -> Result<()>);
 
-const HEADLINES: [Headline; 17] = [
+const HEADLINES: [Headline; 19] = [
     ("sum", LEN, |ctx| single(vector(ctx)?.sum()).map(drop)),
     ("exact sum", LEN, |ctx| single(vector(ctx)?.sum().exact()).map(drop)),
     ("`stats`", LEN, |ctx| vector(ctx)?.stats().wait().map(drop)),
@@ -53,6 +53,8 @@ const HEADLINES: [Headline; 17] = [
         let segments = Segments::from_offsets(&(0..=LEN).step_by(4096).collect::<Vec<_>>())?;
         vector(ctx)?.segmented_stats(&segments).wait().map(drop)
     }),
+    ("`cumsum`", LEN, |ctx| vector(ctx)?.cumsum(0).map(drop)),
+    ("`sort` of 2¹⁸", LEN / 8, |ctx| input(ctx, F32, &[LEN / 8])?.sort(0).map(drop)),
     ("`layer_norm`", LEN, |ctx| rows(ctx)?.layer_norm().run().map(drop)),
     ("matrix × vector", LEN, |ctx| rows(ctx)?.matmul(input(ctx, F32, &[4096])?).map(drop)),
     ("GEMM 512 × 512 × 256", 512 * 512 * 256, |ctx| {

@@ -11,8 +11,13 @@ use crate::{Array, DType, DynArray, Element, Error, Request, Result};
 /// A line of truths, and what makes the result from the positions of those that are true.
 pub(super) type Selection<A> = (DynArray, Box<dyn FnOnce(&DynArray) -> Result<A> + Send>);
 
+type Select<A> = dyn Fn(&DynArray) -> Result<Selection<A>> + Send + Sync;
+
+/// The future of an `A` whose length the data decides.
+pub(super) type Compaction<A> = Request<A, Compacting<A>>;
+
 /// The options of a [`Request`] for an `A` whose length the data decides. Awaiting it reads only that length.
-pub struct Compacting<A>(Arc<dyn Fn(&DynArray) -> Result<Selection<A>> + Send + Sync>);
+pub struct Compacting<A>(Arc<Select<A>>);
 
 impl<A> Clone for Compacting<A> {
     fn clone(&self) -> Self {

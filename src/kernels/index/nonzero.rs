@@ -8,7 +8,7 @@ use crate::array::{Layout, Storage};
 use crate::cpu::{CHUNK, Cpu, TOUCH, hot, split, vectorised};
 use crate::exec::{BLOCK, Call, CpuSource, Source, Target};
 use crate::gpu::{Buffer, Gpu};
-use crate::kernels::scan::running_on_gpu;
+use crate::kernels::scan::offsets_on_gpu;
 use crate::{DType, DynArray, Error, Result};
 
 /// The first `room` of them, and then zeros. `truths` is stored, and has one axis.
@@ -36,7 +36,7 @@ pub(super) fn true_positions(truths: &DynArray, room: usize) -> Result<DynArray>
 fn on_gpu(gpu: &Gpu, truths: &DynArray, room: usize, out: &Buffer) -> Result<()> {
     let (context, bytes) = (truths.context(), 4 * truths.len());
     let earlier = gpu.allocate(bytes as u64)?;
-    running_on_gpu(gpu, &truths.cast_to(DType::U32)?, 0, None, true, &earlier)?;
+    offsets_on_gpu(gpu, &truths.cast_to(DType::U32)?, 0, &earlier)?;
     let earlier = DynArray::from_storage(context, DType::U32, truths.shape(), Storage::on_gpu(earlier, bytes).into());
     let (positions, places) = (context.indices(truths.shape())?.cast_to(DType::U32)?, truths.select(earlier, NOWHERE)?);
     gpu.clear(out)?;

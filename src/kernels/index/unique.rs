@@ -1,7 +1,7 @@
 //! Distinct values, as the runs of the sorted ones.
 
-use super::compact::{Compacting, taken};
-use crate::{Array, DType, DynArray, Element, Request, Result};
+use super::compact::{Compacting, Compaction, taken};
+use crate::{Array, DType, DynArray, Element, Result};
 
 /// For sorted lines that are not empty, whether a run of equal elements starts at each position and after the last. NaNs
 /// count as equal.
@@ -17,10 +17,7 @@ pub(in crate::kernels) fn run_bounds(sorted: &DynArray, axis: usize) -> Result<D
     DynArray::concat(&[&end, &differs, &end], axis as isize)
 }
 
-fn unique<A: Send + 'static>(
-    array: &DynArray,
-    typed: fn(DynArray) -> Result<A>,
-) -> Request<(A, Array<i64>), Compacting<(A, Array<i64>)>> {
+fn unique<A: Send + 'static>(array: &DynArray, typed: fn(DynArray) -> Result<A>) -> Compaction<(A, Array<i64>)> {
     Compacting::request(array, move |array| {
         let sorted = array.reshape([array.len()])?.sort(0)?;
         let (values, has_value) = (sorted.unmasked(), sorted.has_value()?.into_dyn());
@@ -57,15 +54,14 @@ impl DynArray {
     /// assert_eq!((classes.to_vec().wait()?, counts.to_vec().wait()?), (vec![2, 7], vec![1, 3]));
     /// # Ok::<(), treefold::Error>(())
     /// ```
-    pub fn unique(&self) -> Request<(DynArray, Array<i64>), Compacting<(DynArray, Array<i64>)>> {
+    pub fn unique(&self) -> Compaction<(DynArray, Array<i64>)> {
         unique(self, Ok)
     }
 }
 
 impl<T: Element> Array<T> {
     /// See [`DynArray::unique`].
-    #[expect(clippy::type_complexity, reason = "an alias would hide what it gives")]
-    pub fn unique(&self) -> Request<(Array<T>, Array<i64>), Compacting<(Array<T>, Array<i64>)>> {
+    pub fn unique(&self) -> Compaction<(Array<T>, Array<i64>)> {
         unique(self, DynArray::typed)
     }
 }

@@ -4,9 +4,7 @@ use super::marks::Marks;
 use super::{cpu, gpu};
 use crate::array::Layout;
 use crate::exec::{Call, Target};
-use crate::gpu::{Buffer, Gpu};
-use crate::kernels::reduce::operators::sum::{sum, wrapping};
-use crate::kernels::reduce::{Arrangement, Lines, Operator, Options, laid_out};
+use crate::kernels::reduce::{Arrangement, Lines, Operator, laid_out};
 use crate::{DynArray, Result};
 
 /// A scan, but for its elements.
@@ -50,34 +48,18 @@ pub(super) fn prefixes(
     Ok(laid_out(&results, &Layout::row_major(lines.array.shape()).permuted(&places), outputs))
 }
 
-fn wrapping_sum(array: &DynArray) -> Result<Operator> {
-    Ok(wrapping(sum(array, Options::default())?, false).operator)
-}
-
-/// Says why [`running_on_gpu`] cannot take the type of `array`, if it cannot: for [`Call::gpu_can`].
-#[allow(dead_code, reason = "only the families that are built on scans call it")]
-pub(crate) fn check_running_on_gpu(gpu: &Gpu, array: &DynArray) -> Result<()> {
-    wrapping_sum(array)?.check_gpu(gpu, 0)
-}
-
-/// The running sum along an axis, for the body of a call: the inputs are ready, not masked, and few enough for one source.
-///
-/// It goes to `out` in row-major order and in the array's type, which is not `bool`; integers wrap. `restarts` broadcasts
-/// to the array, and is true where a segment starts.
-#[allow(dead_code, reason = "only the families that are built on scans call it")]
-pub(crate) fn running_on_gpu(
-    gpu: &Gpu,
+/// The wrapping sum of the integers before each one along an axis, for the body of a call: the array is ready, not masked
+/// and not empty. It goes to `out` in row-major order and in the array's type.
+#[cfg(feature = "sort")]
+pub(crate) fn offsets_on_gpu(
+    gpu: &crate::gpu::Gpu,
     array: &DynArray,
     axis: usize,
-    restarts: Option<&DynArray>,
-    exclusive: bool,
-    out: &Buffer,
+    out: &crate::gpu::Buffer,
 ) -> Result<()> {
-    array.program()?;
-    if array.is_empty() {
-        return Ok(());
-    }
-    let (marks, mask) = Marks::of(None, restarts.cloned())?;
-    let lines = Lines::new(&array.clone().with_joint_mask(mask)?, axis..axis + 1);
-    gpu::scan(gpu, &lines, &Running { operator: wrapping_sum(array)?, marks, exclusive }, out)
+    use crate::kernels::reduce::Options;
+    use crate::kernels::reduce::operators::sum::{sum, wrapping};
+
+    let (operator, (marks, _)) = (wrapping(sum(array, Options::default())?, false).operator, Marks::of(None, None)?);
+    gpu::scan(gpu, &Lines::new(array, axis..axis + 1), &Running { operator, marks, exclusive: true }, out)
 }

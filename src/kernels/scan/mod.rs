@@ -6,9 +6,9 @@ mod gpu;
 mod marks;
 mod segments;
 
+#[cfg(feature = "sort")]
+pub(crate) use call::offsets_on_gpu;
 use call::{Running, prefixes};
-#[allow(unused_imports, reason = "only the families that are built on scans call them")]
-pub(crate) use call::{check_running_on_gpu, running_on_gpu};
 
 use super::reduce::operators::{extreme, sum};
 use super::reduce::{Options, Reduction, placed_by};

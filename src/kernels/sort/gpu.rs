@@ -13,7 +13,7 @@ use crate::cpu::split;
 use crate::exec::{cut, declare_lane, scratch_copy};
 use crate::gpu::{Binding, Buffer, Gpu, Kernel, Launch, Shader, include_wgsl};
 use crate::kernels::reduce::gpu::bound_bytes;
-use crate::kernels::scan::running_on_gpu;
+use crate::kernels::scan::offsets_on_gpu;
 use crate::numeric::Lane;
 use crate::{Context, DType, DynArray, Result};
 
@@ -167,7 +167,7 @@ impl Sorter<'_> {
         let unused = || self.words(1, 4);
         let mut sets = vec![match self.wanted {
             Wanted::Elements => Contents { elements: out, positions: unused()? },
-            Wanted::Positions => Contents { elements: scratch(elements.size)?, positions: out },
+            _ => Contents { elements: scratch(elements.size)?, positions: out },
         }];
         if passes > 1 {
             let positions = if self.wanted == Wanted::Positions { scratch(4)? } else { unused()? };
@@ -224,9 +224,9 @@ impl Sorter<'_> {
             self.dispatch(Stage::Count(worker), from, params, vec![source.0, table.0], elements.len() as u64)?;
         }
         let bases = self.words(self.lines * DIGITS, 4)?;
-        running_on_gpu(gpu, &counts.as_array(context, &cells), 1, None, true, &earlier.buffer)?;
+        offsets_on_gpu(gpu, &counts.as_array(context, &cells), 1, &earlier.buffer)?;
         let last = |table: &Words| table.as_array(context, &cells).slice_axis(1, -1..);
-        running_on_gpu(gpu, &(last(&counts)? + last(&earlier)?), 2, None, true, &bases.buffer)?;
+        offsets_on_gpu(gpu, &(last(&counts)? + last(&earlier)?), 2, &bases.buffer)?;
         for (params, elements, cells) in &pieces {
             for window in split(0..self.lines * self.len, self.window_len) {
                 let (mut params, mut bound) = self.bind_moves(*params, from, elements, to, &window);

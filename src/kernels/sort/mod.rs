@@ -30,6 +30,8 @@ enum Wanted {
     Elements,
     /// Where each element was in its line, as `u32`.
     Positions,
+    /// So many of those, at least one. Only the CPU gives them, for lines that one thread takes alone.
+    FirstPositions(usize),
 }
 
 fn check_len(len: usize) -> Result<()> {
@@ -52,10 +54,13 @@ fn run(array: &DynArray, axis: usize, direction: Direction, wanted: Wanted) -> R
     check_len(len)?;
     let words = as_words(array)?.swap_axes(axis as isize, -1)?;
     let dtype = if wanted == Wanted::Elements { words.dtype() } else { DType::U32 };
-    Call::new("sort", &[&words])
-        .operations((16 * order.size() as u64).saturating_mul(words.len() as u64))
+    let (mut call, mut shape) = (Call::new("sort", &[&words]), words.shape().to_vec());
+    if let Wanted::FirstPositions(kept) = wanted {
+        (call, shape[array.ndim() - 1]) = (call.only_on_cpu(), kept);
+    }
+    call.operations((16 * order.size() as u64).saturating_mul(words.len() as u64))
         .gpu_can(&|gpu| check_gpu(gpu, &words))
-        .create(array.context(), dtype, words.shape(), move |target, inputs| {
+        .create(array.context(), dtype, &shape, move |target, inputs| {
             Box::pin(async move {
                 match target {
                     _ if inputs[0].is_empty() => Ok(()),

@@ -1,6 +1,6 @@
 //! The order of a sort, on elements that are held as unsigned words. The shaders' side is `shaders/sort/keys.wgsl`.
 
-use std::ops::{BitAnd, BitOr, BitXor, Shr};
+use std::ops::{BitAnd, BitOr, BitXor, Shr, Sub};
 
 use crate::{DType, DynArray, Result, Scalar};
 
@@ -14,6 +14,7 @@ pub(super) trait Word:
     + BitOr<Output = Self>
     + BitXor<Output = Self>
     + Shr<u32, Output = Self>
+    + Sub<Output = Self>
 {
     fn cut_from(bits: u64) -> Self;
     fn low_bits(self) -> usize;

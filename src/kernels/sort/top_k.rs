@@ -2,15 +2,18 @@
 //!
 //! A line is cut into groups. The best `k` elements lie in the `k` groups with the best extremes, so only those are sorted.
 
-use super::{Direction, positions_in_order};
+use super::cpu::LONGEST_ALONE;
+use super::{Direction, Wanted, positions_in_order, run};
 use crate::array::resolve_axis;
-use crate::kernels::index::gathered;
+use crate::kernels::index::{gathered, is_for_gpu};
 use crate::{Array, DynArray, Element, Error, Result};
 
 /// Shorter groups would save less than their extremes cost.
 const SHORTEST_GROUP: usize = 8;
 /// Up to this many elements, one sort takes less time than the steps that would spare it.
 const FEW: usize = 4096;
+/// Up to this many, the CPU keeps the best so far in order as it goes through a line.
+const MOST_INSERTED: usize = 32;
 
 fn first_in_order(array: &DynArray, k: usize, axis: isize, direction: Direction) -> Result<(DynArray, Array<i64>)> {
     let axis = resolve_axis(axis, array.ndim())?;
@@ -30,6 +33,10 @@ fn first_in_order(array: &DynArray, k: usize, axis: isize, direction: Direction)
 fn first_positions(lines: &DynArray, k: usize, direction: Direction) -> Result<DynArray> {
     let (last, context) = (lines.ndim() - 1, lines.context());
     let (outer, len) = (&lines.shape()[..last], lines.shape()[last]);
+    let is_shared_out = len <= LONGEST_ALONE && (len <= FEW || lines.len() >= 8 * len);
+    if (1..=MOST_INSERTED).contains(&k) && is_shared_out && !lines.is_masked() && !is_for_gpu(&[lines]) {
+        return run(lines, last, direction, Wanted::FirstPositions(k));
+    }
     let group = (len / k.max(1)).isqrt() / 4 * 4;
     if group < SHORTEST_GROUP || lines.len() <= FEW || k == 0 {
         return positions_in_order(lines, last, direction)?.slice_axis(-1, ..k);

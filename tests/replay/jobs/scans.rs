@@ -2,8 +2,6 @@
 
 use super::*;
 use crate::ReductionOp::*;
-use crate::exec::{Call, Target};
-use crate::kernels::scan::{check_running_on_gpu, running_on_gpu};
 
 pub(in crate::replay) fn scans(jobs: &mut Jobs) {
     jobs.rounded("cumsum of float32", 1e-5, |ctx| elements(Data::new(ctx).uniform(F32, &[LEN], 0.0..1.0)?.cumsum(0)))
@@ -13,26 +11,9 @@ pub(in crate::replay) fn scans(jobs: &mut Jobs) {
         elements(x.scan(0).restarts(x.less(1 << 20)?).exclusive().keep_type().apply(Sum, 0.0))
     })
     .on(&[Discrete, Plain]);
-    jobs.exact("running sums within the body of a call", |ctx| {
+    jobs.exact("sums of rows that share their restarts", |ctx| {
         let x = Data::new(ctx).bits(I32, &[5, 1001])?;
-        let restarts = x.slice(crate::s![..1, ..])?.less(-2_140_000_000)?;
-        let call = Call::new("test", &[&x, &restarts]);
-        elements(call.gpu_can(&|gpu| check_running_on_gpu(gpu, &x)).create(ctx, I32, x.shape(), |target, inputs| {
-            Box::pin(async move {
-                let out = match target {
-                    Target::Gpu(gpu, out) => return running_on_gpu(gpu, &inputs[0], 1, Some(&inputs[1]), false, out),
-                    Target::Cpu(_, out) => out,
-                };
-                let terms: &[i32] = bytemuck::cast_slice(inputs[0].stored()?.storage.host()?);
-                let mut sum = 0i32;
-                for (at, out) in bytemuck::cast_slice_mut::<_, i32>(out).iter_mut().enumerate() {
-                    let restarts = at % 1001 == 0 || terms[at % 1001] < -2_140_000_000;
-                    sum = terms[at].wrapping_add(if restarts { 0 } else { sum });
-                    *out = sum;
-                }
-                Ok(())
-            })
-        }))
+        elements(x.scan(1).restarts(x.slice(crate::s![..1, ..])?.less(-2_140_000_000)?).keep_type().apply(Sum, 0.0))
     })
     .on(&[Discrete]);
     // Rows that share a tile and that cross tiles; columns in quads, and too few for that.

@@ -145,7 +145,7 @@ fn a_few_rows_of_a_recorded_table_cost_no_copy_of_it() -> Result<()> {
 
 #[test]
 fn values_that_only_a_gpu_can_compute_are_scattered_there() -> Result<()> {
-    let ctx = crate::support::request(treefold::Device::Auto).adapter(0).wait()?;
+    let ctx = crate::support::request(treefold::Device::Auto).cost_model(treefold::CostModel::default()).wait()?;
     let twice = ctx.wgsl_function("fn f(x: i32) -> i32 { return 2 * x; }", "f").wait()?;
     let (mut x, indices) = (ctx.array(&[1, 2, 3])?.into_dyn(), ctx.array(&[2, 2])?);
     x.put(&indices, twice.apply(ctx.array(&[4, 5])?)?, 0)?;

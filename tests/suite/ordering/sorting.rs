@@ -114,6 +114,8 @@ fn the_first_few_are_those_of_a_sort() -> Result<()> {
         (I64, [2, 6000], 1, 40, Draw::Masked),
         (Bool, [1, 9000], 1, 3, Draw::Bits),
         (F16, [40, 11], 1, 11, Draw::Ties),
+        (F64, [700, 130], 0, 5, Draw::Ties),
+        (U8, [90, 900], 1, 32, Draw::Bits),
         (F64, [2, 5000], 1, 0, Draw::Bits),
     ];
     for (dtype, shape, axis, k, draw) in cases {

@@ -5,10 +5,12 @@ mod radix;
 
 use std::ops::Range;
 
+pub(super) use radix::LONGEST_ALONE;
+
 use super::Wanted;
 use super::order::{Order, Word};
 use crate::array::Host;
-use crate::cpu::{CHUNK, Cpu, simd, split};
+use crate::cpu::{CHUNK, Cpu, hot, simd, split};
 use crate::exec::CpuSource;
 use crate::numeric::Number;
 use crate::task::yield_now;
@@ -23,11 +25,13 @@ pub(super) async fn sort(
     wanted: Wanted,
     out: &mut [u8],
 ) -> Result<()> {
+    let kept = if let Wanted::FirstPositions(kept) = wanted { kept } else { len };
+    let (narrow, wide) = (Lines::<u32> { source, len, kept, order: order.on() }, Lines { source, len, kept, order });
     match (source.dtype(0), wanted) {
-        (DType::U32, Wanted::Elements) => Lines::<u32> { source, len, order: order.on() }.sort::<u32>(cpu, out).await,
-        (DType::U32, Wanted::Positions) => Lines::<u32> { source, len, order: order.on() }.sort::<u64>(cpu, out).await,
-        (_, Wanted::Elements) => Lines::<u64> { source, len, order }.sort::<u64>(cpu, out).await,
-        (_, Wanted::Positions) => Lines::<u64> { source, len, order }.sort::<u128>(cpu, out).await,
+        (DType::U32, Wanted::Elements) => narrow.sort::<u32>(cpu, out).await,
+        (DType::U32, _) => narrow.sort::<u64>(cpu, out).await,
+        (_, Wanted::Elements) => wide.sort::<u64>(cpu, out).await,
+        _ => wide.sort::<u128>(cpu, out).await,
     }
 }
 
@@ -79,6 +83,8 @@ items!(u32: u64, u64: u128);
 struct Lines<'a, E> {
     source: &'a CpuSource<'a>,
     len: usize,
+    /// The results of a line. Only one that a thread takes alone has fewer than elements.
+    kept: usize,
     order: Order<E>,
 }
 
@@ -95,24 +101,31 @@ impl<E: Word + Number> Lines<'_, E> {
             }
             return Ok(());
         }
-        let lines = CHUNK.max(self.source.grain()) / self.len;
-        let task =
-            if self.len <= network::longest::<I>() { lines.next_multiple_of(network::LANES) } else { lines.max(1) }
-                * self.len;
+        let lines = (CHUNK.max(self.source.grain()) / self.len).max(1);
+        let lines = if self.suits_network::<I>() { lines.next_multiple_of(network::LANES) } else { lines };
         let work = |(range, out): (Range<usize>, &mut [I::Result])| self.sort_short::<I>(range, out);
+        let task = lines * self.len;
         let operations = self.source.operations_on(task) + radix::OPERATIONS * task.min(all.len()) as u64;
-        cpu.run(split(all, task).zip(out.chunks_mut(task)), operations, &work, drop).await;
+        cpu.run(split(all, task).zip(out.chunks_mut(lines * self.kept)), operations, &work, drop).await;
         Ok(())
+    }
+
+    fn suits_network<I>(&self) -> bool {
+        size_of::<I>() == 4 && self.len <= network::LONGEST
     }
 
     fn sort_short<I: Item<E>>(&self, range: Range<usize>, out: &mut [I::Result]) {
         let mut items = vec![I::zeroed(); range.len()];
         let loses_bits = self.load(range.clone(), &mut items);
+        if self.kept < self.len {
+            let lines = items.chunks_mut(self.len).zip(out.chunks_mut(self.kept));
+            return lines.for_each(|(line, out)| self.store(least_few(line, self.kept), out));
+        }
         let batch = network::LANES * self.len;
-        let batched = if self.len <= network::longest::<I>() { items.len() / batch * batch } else { 0 };
+        let batched = if self.suits_network::<I>() { items.len() / batch * batch } else { 0 };
         let (together, alone) = items.split_at_mut(batched);
-        let mut rows = vec![[I::zeroed(); network::LANES]; self.len.min(batched)];
-        together.chunks_mut(batch).for_each(|lines| network::sort(lines, &mut rows));
+        let mut rows = vec![[0; network::LANES]; self.len.min(batched)];
+        together.chunks_mut(batch).for_each(|lines| network::sort(bytemuck::cast_slice_mut(lines), &mut rows));
         let (mut spare, mut places) = (vec![I::zeroed(); self.len.min(alone.len())], bytemuck::Zeroable::zeroed());
         alone.chunks_mut(self.len).for_each(|line| radix::sort(line, &mut spare, I::FLOOR, &mut places));
         self.store(&items, out);
@@ -200,6 +213,23 @@ impl<E: Word + Number> Lines<'_, E> {
             }
         }
     }
+}
+
+/// The least `count` of some distinct items, in order. They are kept at the front, and most others fail one comparison.
+fn least_few<W: Word>(items: &mut [W], count: usize) -> &[W] {
+    items[..count].sort_unstable();
+    let (least, others) = items.split_at_mut(count);
+    let mut bound = least[count - 1];
+    hot(|| {
+        for &item in &*others {
+            if item < bound {
+                // Carrying the greater one on inserts it without a branch.
+                least.iter_mut().fold(item, |carried, held| carried.max(std::mem::replace(held, carried.min(*held))));
+                bound = least[count - 1];
+            }
+        }
+    });
+    least
 }
 
 /// The words that lie whole in some memory.

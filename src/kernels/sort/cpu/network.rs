@@ -1,17 +1,14 @@
 //! Sorting many short lines at once, one in each lane of the vectors, by Batcher's merge exchange.
 
 use crate::cpu::simd;
-use crate::kernels::sort::order::Word;
 
 pub(super) const LANES: usize = 16;
 
-/// Beyond this length its rows leave the cache, or its comparisons cost more than a radix sort.
-pub(super) fn longest<W>() -> usize {
-    [2048, 256, 0][size_of::<W>().ilog2() as usize - 2]
-}
+/// Beyond this length its rows leave the cache. Wider words lack a minimum in most vector units, and gain nothing.
+pub(super) const LONGEST: usize = 2048;
 
 /// Sorts [`LANES`] lines that follow each other. `rows` has room for one.
-pub(super) fn sort<W: Word>(lines: &mut [W], rows: &mut [[W; LANES]]) {
+pub(super) fn sort(lines: &mut [u32], rows: &mut [[u32; LANES]]) {
     let len = rows.len();
     simd(
         #[inline(always)]
@@ -28,7 +25,7 @@ pub(super) fn sort<W: Word>(lines: &mut [W], rows: &mut [[W; LANES]]) {
 }
 
 #[inline(always)]
-fn exchange_all<W: Word>(rows: &mut [[W; LANES]]) {
+fn exchange_all(rows: &mut [[u32; LANES]]) {
     let half = rows.len().next_power_of_two() / 2;
     let mut width = half;
     while width > 0 {
@@ -44,7 +41,7 @@ fn exchange_all<W: Word>(rows: &mut [[W; LANES]]) {
 
 /// Orders every other stretch of `width` rows, from the `first`, with the rows that lie `distance` later.
 #[inline(always)]
-fn exchange<W: Word>(rows: &mut [[W; LANES]], mut first: usize, width: usize, distance: usize) {
+fn exchange(rows: &mut [[u32; LANES]], mut first: usize, width: usize, distance: usize) {
     while first + distance < rows.len() {
         let (lower, upper) = rows[first..].split_at_mut(distance);
         for (lower, upper) in lower[..width].iter_mut().zip(upper) {
