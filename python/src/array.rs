@@ -8,7 +8,7 @@ use crate::cell::{Array, Handle};
 use crate::context::Context;
 use crate::convert::{Bytes, Number};
 use crate::error::Result;
-use crate::operand::{Factor, Placement};
+use crate::operand::{Factor, Placement, Step, with_steps};
 use crate::part::{BinsArgument, Nodata};
 use crate::reduce::{Domain, Reduction, as_sum, total};
 use crate::segments::{Segments, WeightedSummary};
@@ -29,7 +29,7 @@ impl FromPyObject<'_, '_> for Argument {
 }
 
 /// An `int`, `(start, stop, step)`, `None` or `...`.
-struct Index(Slice);
+pub struct Index(Slice);
 
 impl FromPyObject<'_, '_> for Index {
     type Error = PyErr;
@@ -47,7 +47,7 @@ impl FromPyObject<'_, '_> for Index {
     }
 }
 
-fn slices(index: Vec<Index>) -> Vec<Slice> {
+pub fn slices(index: Vec<Index>) -> Vec<Slice> {
     index.into_iter().map(|index| index.0).collect()
 }
 
@@ -86,6 +86,12 @@ impl Array {
 
     fn read_into(&self, py: Python<'_>, mut out: Bytes) -> Result<()> {
         wait(py, self.value(py)?.read_into(out.fresh()?))
+    }
+
+    /// Waits for an error that the array may carry, which comes with any of its elements.
+    fn verify(&self, py: Python<'_>) -> Result<()> {
+        let array = self.value(py)?.unmasked();
+        if array.is_empty() { Ok(()) } else { wait(py, array.get(&vec![0; array.ndim()])).map(drop) }
     }
 
     fn upload(&self, py: Python<'_>) -> Result<()> {
@@ -177,10 +183,7 @@ impl Array {
     }
 
     fn assign(&self, py: Python<'_>, index: Vec<Index>, value: Bound<'_, PyAny>) -> Result<()> {
-        if let Ok(part) = value.cast::<Array>() {
-            part.get().detach_from(py, self)?;
-        }
-        let value = value.extract::<Argument>()?;
+        let value = self.source(&value)?;
         self.write(py, |array| array.view_mut().slice(slices(index))?.assign(value.0))
     }
 
@@ -238,11 +241,10 @@ impl Array {
     }
 
     /// The counts and the edges.
-    fn histogram(&self, py: Python<'_>, bins: BinsArgument) -> Result<(Array, Array)> {
+    fn histogram(&self, py: Python<'_>, bins: BinsArgument) -> Result<Vec<Array>> {
         let array = self.value(py)?;
-        wait(py, async {
-            let (counts, edges) = array.histogram(bins).to_arrays()?;
-            counts.ready().await.and(edges.ready().await).map(|()| (counts.into_dyn().into(), edges.into_dyn().into()))
+        Array::all_made(py, async {
+            array.histogram(bins).to_arrays().map(|(counts, edges)| vec![counts.into(), edges.into()])
         })
     }
 
@@ -297,25 +299,36 @@ impl Array {
         })
     }
 
-    fn matmul(&self, py: Python<'_>, other: Handle) -> Result<Array> {
-        self.derive(py, |array| array.matmul(&other.0))
+    fn softmax(&self, py: Python<'_>, axis: isize) -> Result<Array> {
+        self.derive(py, |array| array.softmax(axis))
     }
 
-    /// `extents` are m, n and k, and the batch.
+    fn covariance(&self, py: Python<'_>, axis: isize, ddof: u64) -> Result<Array> {
+        self.derive(py, |array| array.covariance(axis, ddof))
+    }
+
+    fn matmul(&self, py: Python<'_>, other: Handle, steps: Vec<Step>, dtype: Option<&str>) -> Result<Array> {
+        self.derive(py, |array| {
+            let product = with_steps!(array.matmul_with(&other.0), steps);
+            dtype.map(str::parse).transpose()?.into_iter().fold(product, treefold::MatMul::output).run()
+        })
+    }
+
+    /// `extents` are m, n and k, and the batch. `coefficients` are alpha and beta.
     fn gemm(
         &self,
         py: Python<'_>,
         factors: (Factor, Factor),
         placement: Placement,
         extents: (Option<[usize; 3]>, Option<usize>),
-        alpha: Number,
-        beta: Number,
+        coefficients: (Number, Number),
+        steps: Vec<Step>,
     ) -> Result<()> {
-        let context = self.value(py)?.context().clone();
+        let (context, (alpha, beta)) = (self.value(py)?.context().clone(), coefficients);
         let gemm = context.gemm(factors.0.placed(), factors.1.placed()).alpha(alpha.0).beta(beta.0);
         let gemm = extents.0.into_iter().fold(gemm, |gemm, [m, n, k]| gemm.shape(m, n, k));
         let gemm = extents.1.into_iter().fold(gemm, treefold::Gemm::batch);
-        self.write(py, |out| gemm.run(placement.of(out)))
+        self.write(py, |out| with_steps!(gemm, steps).run(placement.of(out)))
     }
 
     fn copy_from(&self, py: Python<'_>, x: Handle) -> Result<()> {

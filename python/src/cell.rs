@@ -9,6 +9,7 @@ use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 use treefold::DynArray;
 
+use crate::array::Argument;
 use crate::error::{Result, invalid};
 use crate::fork::Local;
 use crate::wait::{poll_briefly, wait};
@@ -53,6 +54,20 @@ impl Array {
         wait(py, async {
             let array = call()?;
             array.ready().await.map(|()| array.into())
+        })
+    }
+
+    /// As `made`, for a call that gives several arrays, or waits.
+    pub fn all_made(
+        py: Python<'_>,
+        call: impl Future<Output = treefold::Result<Vec<DynArray>>> + Send,
+    ) -> Result<Vec<Array>> {
+        wait(py, async {
+            let arrays = call.await?;
+            for array in &arrays {
+                array.ready().await?;
+            }
+            Ok::<_, treefold::Error>(arrays.into_iter().map(Array::from).collect())
         })
     }
 
@@ -107,9 +122,17 @@ impl Array {
         })
     }
 
+    /// A value that is about to be written to this array.
+    pub fn source(&self, value: &Bound<'_, PyAny>) -> Result<Argument> {
+        if let Ok(part) = value.cast::<Array>() {
+            part.get().detach_from(value.py(), self)?;
+        }
+        Ok(value.extract()?)
+    }
+
     /// Gives this array memory of its own if it is the smaller part of `target`, or an expression of such a part.
     /// Writing it to `target` would otherwise copy all of that, as in `x[i] = x[i - 1] + 1`.
-    pub fn detach_from(&self, py: Python<'_>, target: &Array) -> Result<()> {
+    fn detach_from(&self, py: Python<'_>, target: &Array) -> Result<()> {
         let part = self.value(py)?;
         let is_small_part = target.peek(py, |target| part.len() <= target.len() / 2 && part.shares_storage(target))?;
         if !is_small_part || self.peek(py, DynArray::is_recorded)? {

@@ -1,7 +1,8 @@
 //! Errors as Python's own exceptions, each with a `code` attribute.
 
 use pyo3::exceptions::{
-    PyMemoryError, PyNotImplementedError, PyOSError, PyOverflowError, PyRuntimeError, PyTypeError, PyValueError,
+    PyIndexError, PyMemoryError, PyNotImplementedError, PyOSError, PyOverflowError, PyRuntimeError, PyTypeError,
+    PyValueError,
 };
 use pyo3::prelude::*;
 use treefold_raster::Problem;
@@ -61,6 +62,8 @@ fn of_compute(error: &treefold::Error) -> PyErr {
     use treefold::Error::*;
     let message = error.to_string();
     match error {
+        // The crate has no variant for an index out of range, which a GPU may report in any later read.
+        Shape(cause) if cause.contains("an axis of length") => PyIndexError::new_err(message),
         Shape(_) | Argument(_) | Empty | ContextMismatch | Format(_) | Wgsl(_) => PyValueError::new_err(message),
         Type(_) => PyTypeError::new_err(message),
         Overflow(_) => PyOverflowError::new_err(message),

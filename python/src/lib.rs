@@ -4,15 +4,19 @@ mod array;
 mod cell;
 mod context;
 mod convert;
+mod distribution;
 mod error;
 mod fork;
+mod indexing;
 mod jobs;
 mod operand;
 mod part;
 mod raster;
 mod recording;
 mod reduce;
+mod scan;
 mod segments;
+mod sort;
 mod sparse;
 mod stream;
 mod summaries;
@@ -27,11 +31,15 @@ mod native {
         array::operations,
         cell::Array,
         context::{Context, adapters, distinct_adapters},
+        distribution::{histograms, medians, modes, quantiles},
+        indexing::{compress, flat_nonzero, nonzero, ravel_indices, scatter, scatter_add, take, unique},
         jobs::{Source, Zones, raster_stats, raster_zonal},
         raster::Raster,
         recording::Recording,
         reduce::reductions,
+        scan::scan,
         segments::{Segments, WeightedSummary},
+        sort::{argsort, first_k, searchsorted, sort, sort_pairs},
         sparse::Sparse,
         stream::SegmentedStream,
         summaries::{Histogram, QuantileSearch, QuantileTally, Summary},

@@ -3,6 +3,7 @@
 use pyo3::prelude::*;
 use treefold::{DynArray, MatMulOperand};
 
+use crate::array::Argument;
 use crate::cell::Handle;
 
 /// Where the matrices lie in an array, from the attributes of the package's `MatMulOperand`.
@@ -34,3 +35,19 @@ impl Factor {
         self.1.of(self.0.0)
     }
 }
+
+/// The name of an operation that follows a product, and its second operand if it has one.
+#[derive(FromPyObject)]
+pub struct Step(pub String, pub Option<Argument>);
+
+/// `Gemm` and `MatMul` take steps alike, and have no trait in common.
+macro_rules! with_steps {
+    ($product:expr, $steps:expr) => {
+        $steps.into_iter().try_fold($product, |product, Step(name, operand)| match operand {
+            None if name == "relu" => Ok(product.relu()),
+            None => name.parse().map(|op| product.then(op)),
+            Some(operand) => name.parse().map(|op| product.then_with(op, operand.0)),
+        })?
+    };
+}
+pub(crate) use with_steps;

@@ -23,7 +23,7 @@ pub fn reductions() -> Vec<Row> {
 }
 
 /// The crate's, but NumPy adds and multiplies booleans as signed integers.
-fn result_type(op: ReductionOp, array: &DynArray) -> treefold::Result<DType> {
+pub fn result_type(op: ReductionOp, array: &DynArray) -> treefold::Result<DType> {
     op.result_type(array)
         .map(|dtype| if (array.dtype(), dtype) == (DType::Bool, DType::U64) { DType::I64 } else { dtype })
 }

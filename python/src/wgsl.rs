@@ -30,7 +30,7 @@ impl WgslFunction {
 }
 
 #[pyclass(frozen, module = "treefold._native")]
-pub struct WgslReduction(treefold::WgslReduction);
+pub struct WgslReduction(pub treefold::WgslReduction);
 
 #[pymethods]
 impl WgslReduction {

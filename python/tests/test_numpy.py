@@ -148,14 +148,13 @@ def test_special_values_in_composed_ufuncs(ctx, same):
 
 
 ON_HOST = [
-    *(f"np.{name}(x)" for name in "cumsum nancumsum sort argsort unique nonzero cov gradient rot90 cbrt".split()),  # noqa: SIM905
-    *(f"np.{name}(x)" for name in "triu fft.rfft linalg.pinv argwhere trapezoid sinc ediff1d corrcoef".split()),  # noqa: SIM905
-    "np.roll(x, 2), np.tile(x, 2), np.repeat(x, 2), np.split(x, 2)[1], np.take(x, [1, 5])",
-    "np.histogram(x, 4)",
-    "np.histogram(x, 4, weights=y)",
+    *(f"np.{name}(x)" for name in "gradient rot90 cbrt".split()),  # noqa: SIM905
+    *(f"np.{name}(x)" for name in "triu fft.rfft linalg.pinv trapezoid sinc ediff1d".split()),  # noqa: SIM905
+    "np.roll(x, 2), np.tile(x, 2), np.repeat(x, 2), np.split(x, 2)[1]",
+    "np.unique(x, axis=0)",
+    "np.cov(x, aweights=np.arange(6))",
     "np.append(x, y)",
     "np.repeat(x[0], abs(y[0]).astype('i4'))",
-    "np.compress(y[0], x[0])",
     "np.result_type(x, 'i4').name",
     "np.delete(x, 1, 0)",
     "np.allclose(x, y), np.isclose(x, y)",
@@ -165,9 +164,8 @@ ON_HOST = [
     "np.interp([0.5], y[0], x[0])",
     "np.linalg.norm(x, 2)",
     "np.max(x, initial=1)",
-    "np.where(x > 0)",
     "np.where(x > 0, x, 1j)",
-    "np.add.accumulate(x)",
+    "np.subtract.accumulate(x)",
     "np.subtract.reduce(x)",
     "np.nextafter(x, y)",
     "np.asarray(x)",
@@ -246,7 +244,7 @@ def test_results_go_to_out_and_no_write_is_lost(ctx, sample, same):
     same(out, np.sqrt(abs(a[[0] * 4])))
     host += x
     assert_array_equal(host, a + 1)
-    for call in (lambda: np.put(x, 0, 1), lambda: np.fill_diagonal(x, 0), lambda: np.add.at(x, 0, 1)):
+    for call in (lambda: np.putmask(x, a > 0, 1), lambda: np.fill_diagonal(x, 0), lambda: np.multiply.at(x, 0, 2)):
         with pytest.raises((TypeError, ValueError)):
             call()
     assert np.atleast_3d(x).flags.writeable

@@ -53,7 +53,7 @@ def test_every_kind_of_write_between_runs_changes_the_inputs(gpu):
         assert_array_equal(kept.numpy(), before)
 
 
-@pytest.mark.parametrize("step", [0, 1, 2, 3, 5, 6])
+@pytest.mark.parametrize("step", range(7))
 def test_a_write_within_carries_over_to_the_next_run(gpu, step):
     want = whole_numbers(9)
     x = gpu.array(want)
@@ -175,8 +175,8 @@ def test_a_view_that_is_read_after_its_array_was_written_is_refused_and_kept(gpu
 def test_a_call_that_would_wait_raises_and_nothing_is_lost(gpu):
     values = whole_numbers(8)
     x = gpu.array(values)
-    waits = [x.sum, x.numpy, x.stats, x.median, x.histogram, gpu.synchronize, lambda: bool(x[0, 0]), lambda: x[[0, 1]]]
-    for wait in [*waits, lambda: np.sort(x), lambda: x.to_context(treefold.Context("cpu"))]:
+    waits = [x.sum, x.numpy, x.stats, x.median, x.histogram, gpu.synchronize, lambda: bool(x[0, 0]), lambda: x[x > 0]]
+    for wait in [*waits, lambda: np.roll(x, 1), lambda: x.to_context(treefold.Context("cpu"))]:
         with pytest.raises(ValueError, match="recording cannot wait"):
             gpu.record(lambda wait=wait: (x.__iadd__(1), wait()))
     with pytest.raises(ZeroDivisionError):

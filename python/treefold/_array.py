@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-import operator
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,21 +12,19 @@ import numpy.typing as npt
 from . import _native, _numpy
 from ._base import Operand
 from ._host import dtype_name, numpy_dtype
-from ._indexing import Indexing
 from ._numbers import typed
+from ._operand import are_factors, steps
+from ._ordering import Ordering
 from ._reductions import Reductions
+from ._scans import Scans
 
 if TYPE_CHECKING:
     from ._context import Context
 
-
-def _dimensions(arguments: tuple[Any, ...]) -> list[int]:
-    """Takes both `f(2, 3)` and `f((2, 3))`."""
-    packed = len(arguments) == 1 and isinstance(arguments[0], Iterable)
-    return [operator.index(value) for value in (arguments[0] if packed else arguments)]
+NARROW_INTEGERS = ("bool", "int8", "uint8", "int16", "uint16")
 
 
-class Array(Indexing, Reductions):
+class Array(Ordering, Scans, Reductions):
     """An n-dimensional array, made by a `Context`.
 
     Operators and NumPy's element-wise functions build an expression, which runs as one kernel when a result is needed.
@@ -70,50 +67,6 @@ class Array(Indexing, Reductions):
     def __contains__(self, value: Operand) -> bool:
         return bool((self == value).any())
 
-    def reshape(self, *shape: Any) -> Array:
-        """As in NumPy; one length may be -1."""
-        return self._wrap(self._values.reshape(_dimensions(shape)))
-
-    def ravel(self) -> Array:
-        """The elements along one axis, in row-major order."""
-        return self.reshape(self.size)
-
-    flatten = ravel
-
-    def transpose(self, *axes: Any) -> Array:
-        order = list(reversed(range(self.ndim))) if not axes or axes[0] is None else _dimensions(axes)
-        return self._wrap(self._values.permute(order))
-
-    @property
-    def T(self) -> Array:
-        return self.transpose()
-
-    @property
-    def mT(self) -> Array:
-        """Each matrix of the last two axes, transposed."""
-        return self.swapaxes(-1, -2)
-
-    def _rearranged(self, view: Callable[[npt.NDArray[Any]], npt.NDArray[Any]]) -> Array:
-        """Permutes the axes as `view` does, which NumPy shows on an array whose lengths are their numbers."""
-        return self.transpose(view(np.empty(range(self.ndim), bool)).shape)
-
-    def swapaxes(self, axis1: int, axis2: int) -> Array:
-        return self._rearranged(lambda array: array.swapaxes(axis1, axis2))
-
-    def squeeze(self, axis: int | tuple[int, ...] | None = None) -> Array:
-        """Removes axes of length 1: all of them, or those named."""
-        return self.reshape(np.broadcast_to(False, self.shape).squeeze(axis).shape)
-
-    def broadcast_to(self, *shape: Any) -> Array:
-        return self._wrap(self._values.broadcast_to(_dimensions(shape)))
-
-    def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
-        """As in NumPy: the two axes go, and their diagonal becomes the last."""
-        if (self.ndim, axis1, axis2) == (2, 0, 1):
-            return self._wrap(self._values.diagonal(offset))
-        matrices = self._rearranged(lambda array: np.moveaxis(array, (axis1, axis2), (-2, -1)))
-        return self._wrap(matrices._values.diagonal(offset))
-
     def bitcast(self, dtype: npt.DTypeLike) -> Array:
         """The same bits as another type of the same size."""
         return self._wrap(self._values.bitcast(dtype_name(dtype)))
@@ -132,10 +85,34 @@ class Array(Indexing, Reductions):
     def __matmul__(self, other: Any) -> Array:
         if hasattr(other, "nnz"):
             return self.context.sparse(other).__rmatmul__(self)
-        left, right = self._promoted(self.context._own(other))
-        if (dtype := left._values.dtype) in ("bool", "int8", "uint8", "int16", "uint16"):
-            return (left.astype("int32") @ right.astype("int32")).astype(dtype)
-        return self._wrap(left._values.matmul(right._values))
+        left, right = self, self.context._own(other)
+        if "int8" in left._values.dtype or not are_factors(left._values.dtype, right._values.dtype):
+            left, right = left._promoted(right)
+        is_narrow = (dtype := left._values.dtype) in NARROW_INTEGERS
+        return left.matmul(right).astype(dtype) if is_narrow else left.matmul(right)
+
+    def matmul(
+        self,
+        other: Operand,
+        *,
+        scale: Operand | None = None,
+        bias: Operand | None = None,
+        activation: str | None = None,
+        dtype: npt.DTypeLike | None = None,
+    ) -> Array:
+        """`activation(self @ other * scale + bias)` in one kernel. `scale` and `bias` broadcast to the result.
+
+        `activation` is "relu", "gelu", "sigmoid", or the name of a unary ufunc. Integers narrower than 32 bits give
+        int32, where `@` wraps as NumPy's does. A product of bytes, or of floats of up to 32 bits, can have any such
+        float as its `dtype`.
+        """
+        left, right = self, self.context._own(other)
+        if not are_factors(left._values.dtype, right._values.dtype):
+            left, right = left._promoted(right)
+            if left._values.dtype in NARROW_INTEGERS:
+                left, right = left.astype("int32"), right.astype("int32")
+        output = None if dtype is None else dtype_name(dtype)
+        return self._wrap(left._values.matmul(right._values, steps(self.context, scale, bias, activation), output))
 
     def __rmatmul__(self, other: Any) -> Array:
         return (self.context.sparse(other) if hasattr(other, "nnz") else self.context._own(other)) @ self
@@ -164,6 +141,19 @@ class Array(Indexing, Reductions):
         columns = right._rearranged(lambda array: np.moveaxis(array, -2, 0))
         product = left @ columns.reshape(len(columns), math.prod(columns.shape[1:]))
         return product.reshape(left.shape[:-1] + columns.shape[1:])._result(out)
+
+    def covariance(self, axis: int = 0, *, ddof: int = 1) -> Array:
+        """The covariance of each pair of variables of a matrix, whose observations lie along `axis`.
+
+        Each pair uses those in which neither is NaN or masked. The accuracy does not depend on the distance from zero.
+        """
+        if ddof < 0:
+            raise ValueError(f"ddof is 0 or more, not {ddof}")
+        return self._wrap(self._values.covariance(self._axis(axis), ddof))
+
+    def softmax(self, axis: int = -1) -> Array:
+        """`exp(x) / sum(exp(x))` along an axis, which never overflows. Masked elements are left out and stay masked."""
+        return self._wrap(self._values.softmax(self._axis(axis)))
 
     def l2_normalize(self, *, epsilon: float | None = None) -> Array:
         """Divides each row, along the last axis, by its Euclidean norm."""

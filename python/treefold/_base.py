@@ -15,7 +15,7 @@ import numpy.typing as npt
 
 from . import _native
 from ._host import Nodata, Number, dtype_name, numpy_dtype, plain
-from ._numbers import DeviceArray, Typed
+from ._numbers import DeviceArray, Typed, typed
 
 if TYPE_CHECKING:
     from ._array import Array
@@ -49,6 +49,11 @@ def collecting_arrays() -> Iterator[list[weakref.ref[ArrayBase]]]:
         yield _collecting.setdefault(thread, [])
     finally:
         del _collecting[thread]
+
+
+def is_recording() -> bool:
+    """Whether this thread's calls are being taken down, so that none may wait."""
+    return threading.get_ident() in _collecting
 
 
 class ArrayBase(DeviceArray):
@@ -211,6 +216,16 @@ class ArrayBase(DeviceArray):
             values = self.numpy() if isinstance(out, np.ma.MaskedArray) else np.asarray(self)
             out[...] = values.astype(out.dtype, casting="same_kind", copy=False)
         return out
+
+    def _or_number(self) -> Any:
+        """A number where NumPy gives a scalar."""
+        return self if self.ndim else typed(self.item(), self._values.dtype)
+
+    def _verified(self) -> Self:
+        """Raises now what a GPU would report only when this is read, such as an index out of range."""
+        if self.context.device != "cpu" and not is_recording():
+            self._values.verify()
+        return self
 
     def _result(self, out: Any) -> Any:
         return self if out is None else self._write_to(out)

@@ -14,7 +14,7 @@ from . import _native
 from ._array import Array
 from ._base import ContextMismatch, Operand
 from ._host import Nodata, Number, as_bytes, dtype_name, plain, split_mask, to_numpy
-from ._operand import MatMulOperand, TransposeMode, placed
+from ._operand import MatMulOperand, TransposeMode, placed, steps
 from ._recording import Recording, T
 from ._reports import DeviceInfo, SelfTestCheck, SelfTestReport, TunedKernel, TuneReport
 from ._sparse import SparseMatrix, from_scipy
@@ -231,13 +231,17 @@ class Context:
         batch: int | None = None,
         alpha: Number = 1,
         beta: Number = 0,
+        scale: Operand | None = None,
+        bias: Operand | None = None,
+        activation: str | None = None,
     ) -> None:
         """out = alpha · a @ b + beta · out, strided and batched as in BLAS. Views are read without a copy.
 
         `shape` is `(m, n, k)`. By default the factors' last two axes tell it, and their other axes the `batch`.
+        `scale`, `bias` and `activation` follow, as in `Array.matmul`.
         """
         factors, (array, placement) = (self._factor(a), self._factor(b)), self._output(out, "gemm")
-        array.gemm(factors, placement, (shape, batch), plain(alpha), plain(beta))
+        array.gemm(factors, placement, (shape, batch), plain((alpha, beta)), steps(self, scale, bias, activation))
 
     def spmm(
         self,

@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from ._base import Operand
+from ._host import plain
+
+if TYPE_CHECKING:
+    from . import _native
+    from ._context import Context
 
 TransposeMode: TypeAlias = Literal["none", "transpose", "conjugate_transpose"]
+
+KINDRED_FACTORS = ({"int8", "uint8"}, {"float16", "bfloat16", "float32"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,3 +42,17 @@ class MatMulOperand:
 
 def placed(operand: Operand | MatMulOperand) -> MatMulOperand:
     return operand if isinstance(operand, MatMulOperand) else MatMulOperand(operand)
+
+
+def are_factors(left: str, right: str) -> bool:
+    """Whether a product reads these types as they are, though they may differ or be narrow."""
+    return any(left in kindred and right in kindred for kindred in KINDRED_FACTORS)
+
+
+def steps(context: Context, scale: Any, bias: Any, activation: str | None) -> list[_native.Step]:
+    """What a product's kernel does to each sum before it stores it."""
+    found: list[_native.Step] = []
+    for name, given in (("multiply", plain(scale)), ("add", plain(bias))):
+        if given is not None:
+            found.append((name, given if isinstance(given, int | float) else context._input(given)))
+    return found if activation is None else [*found, (activation, None)]

@@ -101,6 +101,18 @@ class Operators(ArrayBase):
     def __invert__(self) -> Self:
         return self._unary("invert")
 
+    def erf(self) -> Self:
+        """The error function."""
+        return self._unary("erf")
+
+    def gelu(self) -> Self:
+        """`x * (1 + erf(x / sqrt(2))) / 2`, accurate far below zero too."""
+        return self._unary("gelu")
+
+    def sigmoid(self) -> Self:
+        """`1 / (1 + exp(-x))`: SciPy's `expit`."""
+        return self._unary("sigmoid")
+
     def clip(
         self,
         low: Operand | None = None,

@@ -33,10 +33,10 @@ to the same bits on every device. `dtype` is the type of the elements as they ar
 
 
 class Mode(NamedTuple):
-    """The least of the most frequent values, and how often it occurs."""
+    """The least of the most frequent values, and how often it occurs or what it weighs: numbers, or arrays of them."""
 
-    value: Number
-    count: int  # type: ignore[assignment]
+    value: Any
+    count: Any
 
 
 class Counted(TypedDict, total=False):
@@ -44,6 +44,15 @@ class Counted(TypedDict, total=False):
 
     nodata: Nodata
     mask: Operand | None
+
+
+class Grouped(Counted, total=False):
+    """The keywords of order statistics that give arrays."""
+
+    keepdims: bool
+    segments: _native.Segments | None
+    weights: Operand | None
+    to_array: bool
 
 
 class Options(Counted, total=False):
@@ -227,6 +236,14 @@ class Reductions(Table):
         kept = np.array(summaries, object).reshape([1 if i in reduced else n for i, n in enumerate(self.shape)])
         return kept if keepdims else kept.squeeze(reduced)
 
+    def _groups(self, axis: Axis, keepdims: bool, segments: Any, weights: Operand | None) -> _native.Groups:
+        given = None if weights is None else self.context._input(weights)
+        return self._values, _domain(axis, segments, self.ndim), keepdims, given
+
+    def _weighed(self, result: _native.Array, weights: Operand | None) -> Self:
+        """A GPU reports a negative weight only when asked."""
+        return self._wrap(result) if weights is None else self._wrap(result)._verified()
+
     @overload
     def histogram(
         self, bins: Bins = ..., range: Range = ..., *, to_array: Literal[False] = ..., **counted: Unpack[Counted]
@@ -234,7 +251,7 @@ class Reductions(Table):
 
     @overload
     def histogram(
-        self, bins: Bins = ..., range: Range = ..., *, to_array: Literal[True], **counted: Unpack[Counted]
+        self, bins: Bins = ..., range: Range = ..., *, axis: Axis = ..., **grouped: Unpack[Grouped]
     ) -> tuple[Self, Self]: ...
 
     def histogram(
@@ -242,61 +259,134 @@ class Reductions(Table):
         bins: Bins = 10,
         range: Range = None,
         *,
+        axis: Axis = None,
+        keepdims: bool = False,
+        segments: _native.Segments | None = None,
+        weights: Operand | None = None,
         nodata: Nodata = None,
         mask: Operand | None = None,
         to_array: bool = False,
     ) -> Any:
         """As `numpy.histogram` of the values widened to float64.
 
-        With `to_array` it gives the counts, as uint32, and the edges, and both stay on the device.
+        With `to_array` it gives the counts, as uint32, and the edges, and both stay on the device. So they do along
+        `axis`, by `segments` and with `weights`: the bins are then a new last axis, of int64 or of weights as float64.
         """
+        if axis is not None or segments is not None or weights is not None or keepdims:
+            groups = self._counted(nodata, mask)._groups(axis, keepdims, segments, weights)
+            amounts, edges = _native.histograms(groups, to_bins(bins, range))
+            return self._weighed(amounts, weights), self._wrap(edges)
         if to_array:
             return tuple(map(self._wrap, self._counted(nodata, mask)._values.histogram(to_bins(bins, range))))
         return self._part(nodata, mask).histogram(bins, range)
 
     @overload
     def quantiles(
-        self, q: npt.ArrayLike, *, method: str = ..., to_array: Literal[False] = ..., **counted: Unpack[Counted]
+        self,
+        q: npt.ArrayLike,
+        axis: None = None,
+        *,
+        method: str | None = ...,
+        weights: Operand | None = ...,
+        to_array: Literal[False] = ...,
+        **counted: Unpack[Counted],
     ) -> npt.NDArray[np.float64]: ...
 
     @overload
     def quantiles(
-        self, q: npt.ArrayLike, *, method: str = ..., to_array: Literal[True], **counted: Unpack[Counted]
+        self, q: npt.ArrayLike, axis: Axis = None, *, method: str | None = ..., **grouped: Unpack[Grouped]
     ) -> Self: ...
 
     def quantiles(
         self,
         q: npt.ArrayLike,
+        axis: Axis = None,
         *,
-        method: str = "linear",
+        method: str | None = None,
+        keepdims: bool = False,
+        segments: _native.Segments | None = None,
+        weights: Operand | None = None,
         nodata: Nodata = None,
         mask: Operand | None = None,
         to_array: bool = False,
     ) -> Any:
-        """As `numpy.nanquantile` of the values widened to float64, from exact ranks and without sorting.
+        """As `numpy.nanquantile` of the values widened to float64, from exact ranks.
 
-        With `to_array` they stay on the device: as float32 for floats of up to 32 bits, and NaN if there is no value.
+        The method is "linear", or with `weights` "inverted_cdf". Along `axis`, by `segments`, with `keepdims` or with
+        `to_array` they stay on the device, with the axes of `q` first, and are NaN where there is no value.
         """
-        if not to_array:
-            return self._part(nodata, mask).quantiles(q, method)
-        q = np.asarray(q, dtype=np.float64)
-        return self._wrap(self._counted(nodata, mask)._values.quantiles(q.ravel().tolist(), method).reshape(q.shape))
+        is_whole = axis is None and segments is None
+        is_read = is_whole and not (to_array or keepdims)
+        if is_read and weights is None:
+            return self._part(nodata, mask).quantiles(q, "linear" if method is None else method)
+        q, array = np.asarray(q, dtype=np.float64), self._counted(nodata, mask)
+        if is_whole and weights is None:
+            found = array._values.quantiles(q.ravel().tolist(), "linear" if method is None else method)
+            return self._wrap(found.reshape(q.shape + (1,) * self.ndim * keepdims))
+        array = array.astype("float64") if is_read else array
+        found = _native.quantiles(array._groups(axis, keepdims, segments, weights), q.ravel().tolist(), method)
+        result = self._weighed(found.reshape(q.shape + found.shape[1:]), weights)
+        return result.filled(math.nan).numpy()[()] if is_read else result
 
     @overload
-    def median(self, *, to_array: Literal[False] = ..., **counted: Unpack[Counted]) -> float: ...
+    def median(
+        self,
+        axis: None = None,
+        *,
+        weights: Operand | None = ...,
+        to_array: Literal[False] = ...,
+        **counted: Unpack[Counted],
+    ) -> float: ...
 
     @overload
-    def median(self, *, to_array: Literal[True], **counted: Unpack[Counted]) -> Self: ...
+    def median(self, axis: Axis = None, **grouped: Unpack[Grouped]) -> Self: ...
 
-    def median(self, *, nodata: Nodata = None, mask: Operand | None = None, to_array: bool = False) -> Any:
+    def median(
+        self,
+        axis: Axis = None,
+        *,
+        keepdims: bool = False,
+        segments: _native.Segments | None = None,
+        weights: Operand | None = None,
+        nodata: Nodata = None,
+        mask: Operand | None = None,
+        to_array: bool = False,
+    ) -> Any:
         """The middle value, or the correctly rounded mean of the middle two. NaNs are skipped. See `quantiles`."""
-        if to_array:
-            return self._wrap(self._counted(nodata, mask)._values.median())
-        return self._real_number(self._part(nodata, mask).median())
+        is_whole = axis is None and segments is None
+        is_read = is_whole and not (to_array or keepdims)
+        if is_read and weights is None:
+            return self._real_number(self._part(nodata, mask).median())
+        array = self._counted(nodata, mask)
+        if is_whole and weights is None:
+            return self._wrap(array._values.median().reshape((1,) * self.ndim * keepdims))
+        array = array.astype("float64") if is_read else array
+        result = self._weighed(_native.medians(array._groups(axis, keepdims, segments, weights)), weights)
+        return self._real_number(result.filled(math.nan).item()) if is_read else result
 
-    def mode(self, *, nodata: Nodata = None, mask: Operand | None = None) -> Mode:
-        """The most frequent value. NaNs are skipped."""
-        return Mode(*self._counted(nodata, mask)._values.mode())
+    def mode(
+        self,
+        axis: Axis = None,
+        *,
+        keepdims: bool = False,
+        segments: _native.Segments | None = None,
+        weights: Operand | None = None,
+        nodata: Nodata = None,
+        mask: Operand | None = None,
+        to_array: bool = False,
+    ) -> Mode:
+        """The most frequent value, or with `weights` the heaviest. NaNs are skipped.
+
+        Along `axis`, by `segments`, with `keepdims` or with `to_array`, the value and the count are arrays.
+        """
+        array = self._counted(nodata, mask)
+        is_read = axis is None and segments is None and not (to_array or keepdims)
+        if is_read and weights is None:
+            return Mode(*array._values.mode())
+        found = [
+            self._weighed(each, weights) for each in _native.modes(array._groups(axis, keepdims, segments, weights))
+        ]
+        return Mode(*(each.item() if is_read else each for each in found))
 
     def bincount(self, *, nodata: Nodata = None, mask: Operand | None = None) -> _native.Histogram:
         """Counts each integer from 0 to the greatest value, as `numpy.bincount`."""

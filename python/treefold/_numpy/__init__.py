@@ -13,15 +13,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._base import ArrayBase, ContextMismatch
-from . import linalg, reductions, shapes, ufuncs, values
+from . import counts, indexing, linalg, ordering, ranks, reductions, shapes, ufuncs, values
 from .host import function_on_host, ufunc_on_host
 
 if TYPE_CHECKING:
     from .._context import Context
 
-OF_ARRAY = {**linalg.OF_ARRAY, **reductions.OF_ARRAY, **shapes.OF_ARRAY, **values.OF_ARRAY}
+OF_ARRAY = {
+    name: handler
+    for module in (counts, indexing, linalg, ordering, ranks, reductions, shapes, values)
+    for name, handler in module.OF_ARRAY.items()
+}
 """By their names within `numpy`, the handlers of functions whose first argument is an Array."""
-OF_CONTEXT = {**linalg.OF_CONTEXT, **shapes.OF_CONTEXT, **values.OF_CONTEXT}
+OF_CONTEXT = {
+    name: handler
+    for module in (counts, indexing, linalg, ordering, shapes, values)
+    for name, handler in module.OF_CONTEXT.items()
+}
 """Those for which any argument may be one. They get its context before them."""
 
 

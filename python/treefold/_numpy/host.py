@@ -11,10 +11,9 @@ from .._base import ArrayBase, masked_error
 
 KEEP_MASKS = frozenset(
     {"array_split", "split", "dsplit", "hsplit", "vsplit", "unstack", "atleast_1d", "atleast_2d", "atleast_3d"}
-    | {"gradient", "isclose", "nancumprod", "nancumsum", "roll", "rollaxis", "rot90", "take_along_axis", "tile"}
-    | {"argsort"}
+    | {"gradient", "isclose", "roll", "rollaxis", "rot90", "tile"}
 )
-"""NumPy's functions that honour a mask themselves. `numpy.ma` lacks them, but for `argsort`, which flattens there."""
+"""NumPy's functions that honour a mask themselves. `numpy.ma` lacks them."""
 DATA = {
     **dict.fromkeys(("allclose", "append", "choose", "convolve", "corrcoef", "correlate", "cov", "isclose"), {0, 1}),
     **dict.fromkeys(("intersect1d", "isin", "setdiff1d", "setxor1d", "union1d"), {0, 1}),
@@ -82,7 +81,13 @@ def function_on_host(name: str, function: Callable[..., Any], args: tuple[Any, .
         if not copies.masked <= DATA.get(name, {0}) or not (name in KEEP_MASKS or name in np.ma.__all__):
             raise masked_error(f"numpy.{name}")
         function = function if name in KEEP_MASKS else getattr(np.ma, name)
-    return copies.passed_to(function, f"numpy.{name}")
+    try:
+        return copies.passed_to(function, f"numpy.{name}")
+    except TypeError as error:
+        # Those of numpy.ma lack some of NumPy's keywords.
+        if copies.masked and "unexpected keyword" in str(error):
+            raise masked_error(f"numpy.{name} with these keywords") from error
+        raise
 
 
 def ufunc_on_host(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:

@@ -1,10 +1,12 @@
-"""NumPy's products and norms."""
+"""NumPy's products, norms and covariances."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from .shapes import own_axes
 
@@ -51,10 +53,49 @@ def _trace(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any
     return a.diagonal(offset, axis1, axis2).sum(None if a.ndim == 2 else -1, dtype=dtype, out=out)
 
 
+def _cov(
+    context: Context,
+    m: Any,
+    y: Any = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: Any = None,
+    fweights: Any = None,
+    aweights: Any = None,
+    *,
+    dtype: Any = None,
+) -> Array:
+    parts = [context._own(each) for each in (m, y) if each is not None]
+    ddof, dtype = int(not bias) if ddof is None else ddof, np.dtype(dtype)
+    is_usual = dtype.kind == "f" and ddof >= 0 and not ddof % 1 and all(part.ndim <= 2 and part.size for part in parts)
+    if fweights is not None or aweights is not None or not is_usual:
+        raise NotImplementedError
+    # NumPy takes a single row of `y` for a variable, whatever `rowvar` says.
+    rows = [
+        part.reshape(1, -1) if part.ndim < 2 else part if rowvar or (place and len(part) == 1) else part.T
+        for place, part in enumerate(parts)
+    ]
+    variables = (context.concat(rows) if len(rows) > 1 else rows[0]).astype(dtype)
+    # The crate skips NaNs.
+    has_nan = variables._unary("isnan").filled(False).any(1)
+    found = context.select(has_nan[:, None] | has_nan, math.nan, variables.covariance(1, ddof=int(ddof)))
+    return found.astype(dtype).squeeze()
+
+
+def _corrcoef(context: Context, x: Any, y: Any = None, rowvar: bool = True, *, dtype: Any = None) -> Any:
+    covariances = _cov(context, x, y, rowvar, dtype=dtype)
+    if not covariances.ndim:
+        return (covariances / covariances)._or_number()
+    deviations = covariances.diagonal()._unary("sqrt")
+    return (covariances / deviations[:, None] / deviations).clip(-1, 1)
+
+
 OF_ARRAY: dict[str, Callable[..., Any]] = {"linalg.norm": _norm, "linalg.vector_norm": _vector_norm, "trace": _trace}
 OF_CONTEXT: dict[str, Callable[..., Any]] = {
     "dot": _dot,
     "vdot": lambda context, a, b: context._own(a).ravel().dot(context._own(b).ravel()),
     "inner": _inner,
     "outer": _outer,
+    "cov": _cov,
+    "corrcoef": _corrcoef,
 }

@@ -1,17 +1,14 @@
-"""NumPy's reductions, averages and quantiles."""
+"""NumPy's reductions and averages."""
 
 from __future__ import annotations
 
-import functools
 import math
-import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._base import is_empty
-from .._host import to_numpy
 from .._numbers import typed
 
 if TYPE_CHECKING:
@@ -86,84 +83,6 @@ def _average(a: Array, axis: Any = None, weights: Any = None, *, keepdims: bool 
     return terms.sum(axis, keepdims=keepdims) / weight
 
 
-def _ranked_on_host(name: str, skip_nan: bool, a: Array, *args: Any, **options: Any) -> Any:
-    """No kernel finds quantiles along an axis."""
-    values = a.numpy()
-    if not np.ma.is_masked(values):
-        return getattr(np, "nan" * skip_nan + name)(np.asarray(values), *args, **options)
-    along = {"axis": options["axis"], "keepdims": options["keepdims"]}
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        found = getattr(np, f"nan{name}")(np.ma.filled(values.astype(np.float64), np.nan), *args, **options)
-    if not skip_nan:
-        found = np.where(np.ma.filled(np.isnan(values), False).any(**along), np.nan, found)
-    hidden = np.broadcast_to(np.ma.getmaskarray(values).all(**along), np.shape(found))
-    return np.ma.MaskedArray(np.where(hidden, 0, found), hidden)
-
-
-def _ranked_on_device(name: str, skip_nan: bool, a: Array, q: tuple[Any, ...], method: str, sample: Any) -> Any:
-    if not skip_nan and a.dtype.kind not in "biu" and a._unary("isnan").any():
-        return np.full(sample.shape, np.nan)
-    try:
-        found = a.quantiles(np.divide(q[0], 100) if name == "percentile" else q[0], method=method) if q else a.median()
-    except ValueError as error:
-        if not is_empty(error):
-            raise
-        return np.full(sample.shape, np.nan) if a.has_value().any() else np.ma.MaskedArray(sample, True)
-    return np.reshape(found, sample.shape)
-
-
-def _ranked(name: str, skip_nan: bool, a: Array, q: tuple[Any, ...], axis: Any, out: Any, **options: Any) -> Any:
-    # NumPy checks the arguments, and tells the type.
-    sample = getattr(np, name)(np.zeros((1,) * a.ndim, a.dtype), *q, **options)
-    is_wide = sample.dtype.kind in "iu" and sample.dtype.itemsize == 8
-    if axis is not None or is_wide or not a.size:
-        found = _ranked_on_host(name, skip_nan, a, *q, axis=axis, **options)
-    else:
-        found = _ranked_on_device(name, skip_nan, a, q, options.get("method", ""), sample)
-    if np.ndim(found) or out is not None:
-        return a.context.array(found, sample.dtype)._result(out)
-    if np.ma.is_masked(found):
-        return np.ma.masked
-    return typed((found if sample.dtype.kind == "f" else found.astype(sample.dtype)).item(), sample.dtype.name)
-
-
-def _median(
-    skip_nan: bool, a: Array, axis: Any = None, out: Any = None, overwrite_input: bool = False, keepdims: bool = False
-) -> Any:
-    return _ranked("median", skip_nan, a, (), axis, out, keepdims=keepdims)
-
-
-def _quantile(
-    name: str,
-    skip_nan: bool,
-    a: Array,
-    q: Any,
-    axis: Any = None,
-    out: Any = None,
-    overwrite_input: bool = False,
-    method: str = "linear",
-    keepdims: bool = False,
-) -> Any:
-    q = q if type(q) in (int, float) else np.asarray(q)
-    return _ranked(name, skip_nan, a, (q,), axis, out, method=method, keepdims=keepdims)
-
-
-def _counting(function: Callable[..., Any], position: int) -> Callable[..., Any]:
-    """A function that counts or weighs elements wherever they lie, of those that have a value."""
-
-    def handler(a: Array, *args: Any, **options: Any) -> Any:
-        if not a.is_masked or len(args) > position:
-            raise NotImplementedError
-        values, weights = a.numpy(), options.get("weights")
-        kept = ~np.ma.getmaskarray(values)
-        if weights is not None:
-            kept &= ~np.ma.getmaskarray(weights := to_numpy(weights))
-            options["weights"] = np.asarray(weights)[kept]
-        return function(np.asarray(values)[kept], *args, **options)
-
-    return handler
-
-
 METHODS = {
     "sum": ("sum", "dtype out keepdims"),
     "prod": ("product", "dtype out keepdims"),
@@ -183,13 +102,6 @@ OF_ARRAY: dict[str, Callable[..., Any]] = {
     "amax": _reduction("max", False, "out keepdims"),
     "ptp": _ptp,
     "average": _average,
-    "histogram": _counting(np.histogram, 3),
-    "histogram_bin_edges": _counting(np.histogram_bin_edges, 2),
-    "bincount": _counting(np.bincount, 0),
 }
 for _prefix in ("", "nan"):
     OF_ARRAY |= {_prefix + name: _reduction(method, bool(_prefix), rest) for name, (method, rest) in METHODS.items()}
-    OF_ARRAY |= {
-        _prefix + name: functools.partial(_quantile, name, bool(_prefix)) for name in ("quantile", "percentile")
-    }
-    OF_ARRAY[_prefix + "median"] = functools.partial(_median, bool(_prefix))

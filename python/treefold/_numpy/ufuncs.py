@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _native
 from .._base import ArrayBase
+from .indexing import add_at
 from .reductions import reduce
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ REDUCTIONS = {
     "logical_and": ("all", False),
     "logical_or": ("any", False),
 }
-"""What `reduce` of a ufunc is, and whether it skips NaNs."""
+"""What `reduce` and `accumulate` of a ufunc are, and whether it skips NaNs."""
 
 
 def _numeric(x: Array) -> Array:
@@ -135,6 +136,12 @@ def _apply(
     return (result if name == "matmul" else result.broadcast_to(out[0].shape))._write_to(out[0])
 
 
+def _accumulate(op: str, skip_nan: bool, array: Array, axis: Any = 0, dtype: Any = None, out: Any = (None,)) -> Any:
+    if not array.ndim or (axis is None and array.ndim > 1):
+        raise NotImplementedError
+    return array.scan(op, axis, skip_nan=skip_nan, dtype=dtype, out=out[0])
+
+
 def on_device(context: Context, ufunc: np.ufunc, method: str, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
     name = ufunc.__name__
     # SciPy and others have ufuncs of the same names.
@@ -148,4 +155,8 @@ def on_device(context: Context, ufunc: np.ufunc, method: str, inputs: tuple[Any,
     if method == "reduce" and name in REDUCTIONS:
         array, (out,) = context._own(inputs[0]), options.get("out", (None,))
         return reduce(*REDUCTIONS[name], array, **{"axis": 0 if array.ndim else None, **options, "out": out})
+    if method == "accumulate" and name in REDUCTIONS:
+        return _accumulate(*REDUCTIONS[name], context._own(inputs[0]), **options)
+    if method == "at" and name == "add":
+        return add_at(context, *inputs)
     raise NotImplementedError

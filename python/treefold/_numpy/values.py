@@ -19,6 +19,10 @@ def _clip(context: Context, a: Any, a_min: Any = None, a_max: Any = None, out: A
     return context._own(a).clip(a_min, a_max, out, **bounds)
 
 
+def _where(context: Context, condition: Any, *choices: Any) -> Any:
+    return context.select(condition, *choices) if choices else context._own(condition).nonzero()
+
+
 def _nan_to_num(x: Array, copy: bool = True, nan: float = 0.0, posinf: Any = None, neginf: Any = None) -> Array:
     result = x.astype(x.dtype)
     if x.dtype.kind == "f":
@@ -78,7 +82,7 @@ OF_ARRAY: dict[str, Callable[..., Any]] = {
     "empty_like": lambda a, *args, **options: _full_like(a, 0, *args, **options),
 }
 OF_CONTEXT: dict[str, Callable[..., Any]] = {
-    "where": lambda context, condition, x, y: context.select(condition, x, y),
+    "where": _where,
     "clip": _clip,
     "copyto": _copyto,
     **{name: _of_types(getattr(np, name)) for name in ("result_type", "can_cast", "iscomplexobj", "isrealobj")},
