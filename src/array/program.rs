@@ -178,7 +178,7 @@ impl Program {
     }
 
     /// Whether a driver may round it differently in different kernels, as by fusing a product and a sum in only one.
-    #[cfg(feature = "histogram")]
+    #[cfg(any(feature = "histogram", feature = "vectors"))]
     pub(crate) fn may_round_differently(&self) -> bool {
         use {BinaryOp::*, UnaryOp::*};
         let roundings = |node: &Node| match node.op {

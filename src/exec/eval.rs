@@ -120,3 +120,14 @@ pub(crate) fn fitted_source(arrays: &[&DynArray], mask: Option<&DynArray>) -> Re
     fit_together(&mut owned)?;
     Source::new(&Vec::from_iter(&owned[..arrays.len()]), owned.get(arrays.len()))
 }
+
+/// The arrays, evaluated if that leaves their kernel two storage bindings of its own. A source may always have three
+/// inputs, so only on a device with four bindings is that ever needed.
+#[cfg(any(feature = "scan", feature = "vectors"))]
+pub(crate) fn beside_two_bindings(arrays: Vec<DynArray>) -> Result<Vec<DynArray>> {
+    let has_few = arrays[0].context().gpu().is_ok_and(|gpu| gpu.caps.storage_buffers < 5);
+    match has_few && joint_program(&Vec::from_iter(&arrays))?.0.inputs.len() > 2 {
+        true => arrays.iter().map(DynArray::in_memory).collect(),
+        false => Ok(arrays),
+    }
+}

@@ -24,6 +24,8 @@ pub(crate) use call::{Call, Target};
 #[cfg(feature = "gemm")]
 pub(crate) use cut::cut_at;
 pub(crate) use cut::{CUT_ALIGNMENT, Region, bytes_to_bind, cut};
+#[cfg(any(feature = "scan", feature = "vectors"))]
+pub(crate) use eval::beside_two_bindings;
 #[cfg(feature = "reduce")]
 pub(crate) use eval::fitted_source;
 pub(crate) use eval::{evaluate_largest, fit_together};

@@ -96,6 +96,12 @@ impl DynArray {
         both(mask, is_data.transpose()?)
     }
 
+    /// That mask for a result that is computed now. It does not follow memory that the caller or a recording changes.
+    #[cfg(any(feature = "scan", feature = "vectors"))]
+    pub(crate) fn mask_at_call(&self) -> Result<Option<DynArray>> {
+        Ok(self.joint_mask()?.map(|mask| mask.snapshot()))
+    }
+
     /// The mask of the places where all of some arrays of one shape have a value.
     #[cfg(feature = "reduce")]
     pub(crate) fn common_mask(arrays: &[DynArray]) -> Result<Option<DynArray>> {

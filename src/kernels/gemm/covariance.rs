@@ -47,9 +47,9 @@ fn of_matrix(x: &DynArray, axis: isize, ddof: u64) -> Result<DynArray> {
         if !is_float && context.device() == Device::Gpu && !context.gpu()?.caps.f64 { DType::F32 } else { result };
     let values = from_least(x, axis)?.cast_to(dtype)?.filled(f64::NAN)?;
     let (centre, is_missing) = (centre_of(&values, axis)?, values.is_nan()?);
-    // A GPU evaluates a factor in its loads. The CPU would copy it for each use.
+    // A GPU evaluates a light factor in its loads. Any other would be copied for each use.
     let with_variables_in_rows = |factor: DynArray| {
-        let factor = if centre.is_on_gpu() { factor } else { factor.in_memory()? };
+        let factor = if centre.is_on_gpu() { super::factor::fusable(&factor)? } else { factor.in_memory()? };
         if axis == 0 { factor.transpose() } else { Ok(factor) }
     };
     let deviations = with_variables_in_rows(is_missing.select(0, &values - &centre)?)?;

@@ -3,7 +3,7 @@
 use super::position_type;
 use crate::array::{Layout, outside_axis};
 use crate::cpu::{CHUNK, Cpu, split, vectorised};
-use crate::exec::{Call, CpuSource, Source, Target};
+use crate::exec::{Call, CpuSource, Source, Target, beside_two_bindings};
 use crate::gpu::{Buffer, FaultRecord, Gpu, include_wgsl};
 use crate::kernels::visitor::Visitor;
 use crate::numeric::Number;
@@ -49,7 +49,7 @@ pub(in crate::kernels) fn positions_of(indices: &DynArray, extent: usize, meanin
     // The CPU has a loop for each type of 32 bits or more.
     let values = if indices.is_masked() { indices.filled(0)? } else { indices.clone() };
     let values = if dtype.size() < 4 { values.cast_to(DType::I32)? } else { values };
-    Call::new("check_indices", &[&values])
+    Call::new("check_indices", &Vec::from_iter(&beside_two_bindings(vec![values])?))
         .gpu_can(&|_| if result == DType::U32 { Ok(()) } else { Err(too_long()) })
         .create(indices.context(), result, indices.shape(), move |target, inputs| {
             Box::pin(async move {
@@ -62,7 +62,7 @@ pub(in crate::kernels) fn positions_of(indices: &DynArray, extent: usize, meanin
                 }
             })
         })?
-        .with_joint_mask(indices.joint_mask()?)
+        .with_joint_mask(indices.mask_at_call()?)
 }
 
 fn on_gpu(gpu: &Gpu, source: Source, shape: &[usize], words: [u32; 2], out: &Buffer) -> Result<()> {

@@ -177,7 +177,7 @@ fn scatter_add(
 ) -> Result<DynArray> {
     let Entries { positions, values, axis } = indexing.entries(array, array.shape(), indices, values, axis)?;
     let values = values.filled(crate::Scalar::from(-0.0).cast_to(values.dtype()))?;
-    array.map_values(&|elements| added_at(elements, &or_nowhere(&positions)?, &values, axis))
+    added_at(&array.unmasked(), &or_nowhere(&positions)?, &values, axis)?.with_joint_mask(array.mask_at_call()?)
 }
 
 macro_rules! writes {

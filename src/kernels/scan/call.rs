@@ -3,7 +3,7 @@
 use super::marks::Marks;
 use super::{cpu, gpu};
 use crate::array::Layout;
-use crate::exec::{Call, Target};
+use crate::exec::{Call, Target, beside_two_bindings};
 use crate::kernels::reduce::{Arrangement, Lines, Operator, laid_out};
 use crate::{DynArray, Result};
 
@@ -27,7 +27,8 @@ pub(super) fn prefixes(
     let (marks, mask) = Marks::of(input.joint_mask()?, restarts.cloned())?;
     let arrangement = Arrangement::new(&input.unmasked(), &[axis], true)?;
     let lines = arrangement.lines(&input.unmasked().with_joint_mask(mask)?)?;
-    let (parts, scanned, outputs) = (Vec::from_iter(lines.array.parts()), lines.reduced, operator.text.outputs);
+    let parts = beside_two_bindings(lines.array.parts().collect())?;
+    let (scanned, outputs) = (lines.reduced, operator.text.outputs);
     let running = Running { operator: operator.clone(), marks, exclusive };
     let results = Call::new("scan", &Vec::from_iter(&parts))
         .operations((2 * operator.text.operations).saturating_mul(input.len() as u64))

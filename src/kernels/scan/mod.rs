@@ -188,7 +188,7 @@ impl Scan {
             }
             _ => {}
         }
-        match array.joint_mask()? {
+        match array.mask_at_call()? {
             Some(mask) => values.with_mask(mask.broadcast_to(values.shape())?),
             None => Ok(values),
         }

@@ -2,7 +2,9 @@
 
 use std::ops::{BitAnd, BitOr, BitXor, Shr, Sub};
 
-use crate::{DType, DynArray, Result, Scalar};
+use half::{bf16, f16};
+
+use crate::{DType, DynArray, Result};
 
 /// An unsigned integer that holds an element, a key, or a key above a position.
 pub(super) trait Word:
@@ -61,8 +63,12 @@ impl Order {
             let flip = if dtype.is_signed_integer() { flip ^ top } else { flip };
             return Order { sign: 0, below_sign: ones, infinity: ones, flip };
         }
-        let stored = Scalar::from(f64::INFINITY).stored_bytes(dtype);
-        let infinity = Scalar::from_stored_bytes(&stored, dtype.unsigned()).cast();
+        let infinity = match dtype {
+            DType::F16 => f16::INFINITY.to_bits().into(),
+            DType::BF16 => bf16::INFINITY.to_bits().into(),
+            DType::F32 => f32::INFINITY.to_bits().into(),
+            _ => f64::INFINITY.to_bits(),
+        };
         Order { sign: top, below_sign: ones >> 1, infinity, flip }
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::order::{Order, Word, as_words};
 use crate::array::Layout;
 use crate::cpu::{CHUNK, Cpu, TOUCH, simd, split};
-use crate::exec::{BLOCK, Call, CpuSource, Source, Target, longest_picked_axis};
+use crate::exec::{BLOCK, Call, CpuSource, Source, Target, beside_two_bindings, longest_picked_axis};
 use crate::gpu::{Buffer, Gpu, include_wgsl};
 use crate::kernels::reduce::gpu::bound_bytes;
 use crate::kernels::visitor::Visitor;
@@ -57,11 +57,12 @@ pub(in crate::kernels) fn counts_before(sorted: &DynArray, values: &DynArray, si
     super::check_len(len)?;
     let dtype = sorted.dtype().promote(values.dtype());
     let (order, sorted) = (Order::new(dtype, false), as_words(&sorted.cast_to(dtype)?)?.contiguous()?);
-    values.map_values(&|values| {
+    let count = |values: &DynArray| {
         if len == 0 {
             return values.context().constant(DType::U32, values.shape(), 0.into());
         }
-        let call = Call::new("searchsorted", &[&as_words(&values.cast_to(dtype)?)?, &sorted]);
+        let words = beside_two_bindings(vec![as_words(&values.cast_to(dtype)?)?])?;
+        let call = Call::new("searchsorted", &[&words[0], &sorted]);
         let operations = 2 * TOUCH * u64::from(len.ilog2() + 1) * values.len() as u64;
         call.read_apart().operations(operations).create(
             values.context(),
@@ -92,7 +93,8 @@ pub(in crate::kernels) fn counts_before(sorted: &DynArray, values: &DynArray, si
                 })
             },
         )
-    })
+    };
+    count(&values.unmasked())?.with_joint_mask(values.mask_at_call()?)
 }
 
 fn on_gpu(

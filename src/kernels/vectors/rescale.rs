@@ -2,10 +2,12 @@
 
 use super::tuning::two_kernels;
 use crate::Result;
-use crate::exec::{Fit, Indexing, SourceKey, Window};
+use crate::context::Side;
+use crate::exec::{Fit, Indexing, SourceKey, Window, scratch_copy};
 use crate::gpu::{Binding, Buffer, Gpu, Launch, Shader, include_wgsl};
 use crate::kernels::reduce::gpu::{Chunks, Output, Passes, TileKey, Tiling, Variant};
 use crate::kernels::reduce::{Extents, Lines, Operator, Role};
+use crate::task::finish;
 
 /// What a kernel adds to `shaders/vectors/rescale.wgsl`.
 pub(super) trait Rescaling {
@@ -98,6 +100,11 @@ impl Rescaler<'_> {
 
     /// Reduces the lines in a pass of its own, and then rescales them.
     fn long_lines(&self, lines: &Lines, output: Output<'_>) -> Result<()> {
+        // The two kernels must see the same values.
+        if lines.array.program()?.may_round_differently() {
+            let array = finish(scratch_copy(Side::Gpu, &lines.array))?;
+            return self.long_lines(&Lines { array, ..lines.clone() }, output);
+        }
         let extents = lines.extents();
         if !self.passes.states_fit(extents.results()) {
             return self.halves(lines, if extents.outer > 1 { Role::Outer } else { Role::Inner }, output, None);

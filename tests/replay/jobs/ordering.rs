@@ -18,11 +18,21 @@ pub(in crate::replay) fn indexing(jobs: &mut Jobs) {
         })
         .on(&[model]);
     }
-    jobs.exact("indices out of range", |ctx| {
-        let x = ctx.array(&[1, 2, 3])?;
-        let total =
-            (0..10).try_fold(x.clone(), |total, turn| (total + x.take(ctx.array(&[turn % 7 - 3; 3])?, 0)?).eval());
-        Ok(vec![matches!(total.and_then(|total| total.to_vec().wait()), Err(crate::Error::Shape(_))).into()])
+    jobs.exact("an index out of range", |ctx| {
+        let taken = ctx.array(&[1, 2, 3])?.take(ctx.array(&[0, 3, 3, -1, 3])?, 0).and_then(|it| it.to_vec().wait());
+        Ok(vec![(taken == Err(crate::array::outside_axis(3, 3))).into()])
+    })
+    .on(&[Discrete]);
+    // Dispatches that are replayed hand on no faults, so this gathers them on one buffer.
+    jobs.exact("more faults than are kept apart", |ctx| {
+        let Ok(gpu) = ctx.gpu() else { return Ok(vec![true.into()]) };
+        let out = gpu.zeroed(16)?;
+        for number in 0..9 {
+            let raise = |record: &_| gpu.write(record, 0, bytemuck::cast_slice(&[u32::from(number == 4), number]));
+            gpu.checking(&out, |record| crate::Error::Shape(record[1].to_string()), &raise)?;
+        }
+        gpu.clear(&out)?;
+        Ok(vec![(gpu.read::<u32>(&out, 1).wait() == Err(crate::Error::Shape("4".into()))).into()])
     })
     .on(&[Discrete]);
     jobs.exact("compaction and sums at indices", |ctx| {

@@ -11,6 +11,10 @@ pub(in crate::replay) fn scans(jobs: &mut Jobs) {
         elements(x.scan(0).restarts(x.less(1 << 20)?).exclusive().keep_type().apply(Sum, 0.0))
     })
     .on(&[Discrete, Plain]);
+    jobs.rounded("running deviations", 1e-4, |ctx| {
+        elements(Data::new(ctx).uniform(F32, &[301], 0.0..1.0)?.scan(0).apply(Std, 1.0))
+    })
+    .on(&[Discrete]);
     jobs.exact("sums of rows that share their restarts", |ctx| {
         let x = Data::new(ctx).bits(I32, &[5, 1001])?;
         elements(x.scan(1).restarts(x.slice(crate::s![..1, ..])?.less(-2_140_000_000)?).keep_type().apply(Sum, 0.0))

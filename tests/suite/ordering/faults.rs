@@ -153,3 +153,44 @@ fn values_that_only_a_gpu_can_compute_are_scattered_there() -> Result<()> {
     assert_eq!(sums.typed::<i32>()?.to_vec().wait()?, [13, 2, 10]);
     Ok(())
 }
+
+#[test]
+fn the_mask_of_a_result_is_that_of_its_call_too() -> Result<()> {
+    let ctx = crate::support::request(treefold::Device::Gpu).wait()?;
+    let mut input = ctx.array(&[1i32, 0, 2])?;
+    let pass = ctx.record(|| input.copy())?;
+    pass.run()?;
+    let (x, table) = (pass.output().with_nodata(0)?, ctx.array(&[10, 20, 30])?);
+    let results: [treefold::DynArray; 5] = [
+        x.cumsum(0)?.into(),
+        x.cast::<f32>()?.softmax(0)?.into(),
+        table.take(&x, 0)?.into(),
+        table.searchsorted(&x, treefold::SearchSide::Left)?.into(),
+        x.scatter_add(ctx.array(&[0])?, 1, 0)?.into(),
+    ];
+    input.view_mut().assign(ctx.array(&[0, 1, 2])?)?;
+    pass.run()?;
+    for result in results {
+        assert_eq!(result.has_value()?.to_vec().wait()?, [true, false, true], "{result:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_device_with_four_storage_buffers_computes_or_says_why_not() -> Result<()> {
+    use treefold::wgpu;
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let descriptor =
+        wgpu::DeviceDescriptor { required_limits: wgpu::Limits::downlevel_defaults(), ..Default::default() };
+    let (device, queue) =
+        instance.request_adapter(&Default::default()).wait().unwrap().request_device(&descriptor).wait().unwrap();
+    let ctx = crate::support::request(treefold::Device::Gpu).wgpu_device(device, queue).wait()?;
+    let x = ctx.array(&[1, 0, 2])? * ctx.array(&[1, 1, 1])? + ctx.array(&[0, 1, 0])?;
+    let table = ctx.array(&[0i32, 1, 2])?;
+    assert_eq!(x.clone().into_dyn().cumsum(0)?.typed::<i64>()?.to_vec().wait()?, [1, 2, 4]);
+    assert_eq!(table.take(&x, 0)?.to_vec().wait()?, [1, 1, 2]);
+    assert_eq!(table.searchsorted(&x, treefold::SearchSide::Left)?.to_vec().wait()?, [1, 1, 2]);
+    assert_eq!(table.filter(x.less(2)?).wait()?.to_vec().wait()?, [0, 1]);
+    assert!(matches!(x.sort(0), Err(Error::Unsupported(why)) if why.contains("6 storage buffers")));
+    Ok(())
+}

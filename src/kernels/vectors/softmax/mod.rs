@@ -7,7 +7,7 @@ mod real;
 
 use super::rescale::rescale;
 use crate::array::resolve_axis;
-use crate::exec::{Call, Target};
+use crate::exec::{Call, Target, beside_two_bindings};
 use crate::kernels::reduce::Lines;
 use crate::{Array, DType, DynArray, Float, Result};
 
@@ -27,11 +27,11 @@ impl DynArray {
     /// ```
     pub fn softmax(&self, axis: isize) -> Result<DynArray> {
         let floats = self.cast_to(if self.dtype().is_float() { self.dtype() } else { DType::F64 })?;
-        let (axis, mask) = (resolve_axis(axis, self.ndim())?, floats.joint_mask()?);
+        let (axis, mask) = (resolve_axis(axis, self.ndim())?, floats.mask_at_call()?);
         let scores = if mask.is_some() { floats.filled(f64::NEG_INFINITY)? } else { floats };
         let operator = operator::exponentials(&scores);
         let for_job = operator.clone();
-        Call::new("softmax", &[&scores])
+        Call::new("softmax", &Vec::from_iter(&beside_two_bindings(vec![scores.clone()])?))
             .operations((2 * operator.text.operations).saturating_mul(scores.len() as u64))
             .gpu_can(&|gpu| operator.check_gpu(gpu, scores.shape()[axis]))
             .create(self.context(), scores.dtype(), self.shape(), move |target, inputs| {
