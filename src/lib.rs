@@ -83,6 +83,9 @@ pub use kernels::gemm::{Gemm, MatMul, MatMulInput, MatMulOperand, MatMulOutput};
 pub use kernels::histogram::{Bins, Histogram};
 #[cfg(feature = "sort")]
 pub use kernels::index::Compacting;
+#[cfg(all(feature = "__split", feature = "histogram"))]
+#[doc(hidden)]
+pub use kernels::quantile::link::link_sorting;
 #[cfg(feature = "histogram")]
 pub use kernels::quantile::{Mode, QuantileMethod, QuantileSearch, QuantileTally, Ranking};
 #[cfg(feature = "__split")]

@@ -10,7 +10,6 @@ use std::fmt;
 
 use feed::Feed;
 use futures_util::future::BoxFuture;
-use segments::InOrder;
 
 use crate::exec::Fold;
 use crate::numeric::Nodata;
@@ -64,7 +63,20 @@ trait Goal<R>: Send + Sync {
 enum Intake<'a> {
     /// To a result that is the same in any order, so that small pieces can wait for others.
     AnyOrder(&'a mut (dyn Fold + 'static)),
-    InOrder(&'a mut InOrder),
+    InOrder(&'a mut dyn TakesInOrder),
+}
+
+/// A result that depends on where each element is. The npm package fetches the code of its methods apart.
+trait TakesInOrder: Send + Sync {
+    fn add_bytes<'a>(
+        &'a mut self,
+        context: &'a Context,
+        bytes: &'a [u8],
+        mask: Option<&'a [u8]>,
+    ) -> BoxFuture<'a, Result<()>>;
+
+    /// `piece` has one axis.
+    fn add<'a>(&'a mut self, piece: &'a DynArray) -> BoxFuture<'a, Result<()>>;
 }
 
 impl<R> Stream<R> {

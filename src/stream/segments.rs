@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use futures_util::future::BoxFuture;
 
 use super::feed::CHUNK_BYTES;
-use super::{Goal, Intake, Stream};
+use super::{Goal, Intake, Stream, TakesInOrder};
 use crate::cpu::split;
 use crate::kernels::Sample;
 use crate::kernels::reduce::exact::of_runs;
@@ -37,7 +37,7 @@ impl Context {
 }
 
 /// A piece meets only the runs that reach it, so a push costs no more for all the others.
-pub(super) struct InOrder {
+struct InOrder {
     dtype: DType,
     nodata: Nodata,
     segments: Segments,
@@ -49,8 +49,23 @@ pub(super) struct InOrder {
     summaries: Vec<WeightedSummary>,
 }
 
+impl TakesInOrder for InOrder {
+    fn add_bytes<'a>(
+        &'a mut self,
+        context: &'a Context,
+        bytes: &'a [u8],
+        mask: Option<&'a [u8]>,
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(self.sum_bytes(context, bytes, mask))
+    }
+
+    fn add<'a>(&'a mut self, piece: &'a DynArray) -> BoxFuture<'a, Result<()>> {
+        Box::pin(self.sum(piece))
+    }
+}
+
 impl InOrder {
-    pub(super) async fn add_bytes(&mut self, context: &Context, bytes: &[u8], mask: Option<&[u8]>) -> Result<()> {
+    async fn sum_bytes(&mut self, context: &Context, bytes: &[u8], mask: Option<&[u8]>) -> Result<()> {
         let (dtype, size) = (self.dtype, self.dtype.size());
         for chunk in split(0..bytes.len() / size, CHUNK_BYTES / size) {
             let mut piece =
@@ -58,13 +73,12 @@ impl InOrder {
             if let Some(mask) = mask {
                 piece = piece.with_mask(context.array_from_bytes(DType::U8, piece.shape(), &mask[chunk])?)?;
             }
-            self.add(&piece).await?;
+            self.sum(&piece).await?;
         }
         Ok(())
     }
 
-    /// `piece` has one axis.
-    pub(super) async fn add(&mut self, piece: &DynArray) -> Result<()> {
+    async fn sum(&mut self, piece: &DynArray) -> Result<()> {
         let (all, range) = (self.segments.runs(), self.len..self.len.saturating_add(piece.len()));
         while let Some(&Reverse((_, run))) = self.waiting.peek().filter(|next| next.0.0 < range.end) {
             self.waiting.pop();

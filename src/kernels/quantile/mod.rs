@@ -5,6 +5,7 @@
 #[cfg(feature = "serde")]
 mod format;
 mod gpu;
+pub(crate) mod link;
 pub(super) mod method;
 mod mode;
 mod radix;

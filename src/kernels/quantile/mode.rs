@@ -70,7 +70,7 @@ pub(super) async fn find(array: DynArray) -> Result<Mode> {
     let (mut best, mut candidates, mut expected) = (Best::default(), Vec::new(), None);
     let mut passes = Passes::over(&sample)?;
     loop {
-        if matches!(rule, Rule::Collect { .. })
+        if let (Rule::Collect { .. }, Some(by_sorting)) = (&rule, super::link::linked())
             && passes.place("mode", &rule).await? == Side::Gpu
             && u32::try_from(array.len() + 1).is_ok()
             && check_gpu(array.context().gpu()?, &array).is_ok()
@@ -121,7 +121,7 @@ pub(super) async fn find(array: DynArray) -> Result<Mode> {
     }
 }
 
-async fn by_sorting(array: &DynArray) -> Result<Mode> {
+pub(super) async fn by_sorting(array: &DynArray) -> Result<Mode> {
     let (value, count) = array.along(Vec::from_iter(0..array.ndim() as isize)).mode()?;
     match count.get(&[]).await?.cast() {
         0 => Err(Error::Empty),
