@@ -26,8 +26,8 @@ bind() {
   mv "src/generated/$2.tmp" "src/generated/$2.js"
   [ "$profile" = dev ] || node build/shrink.js "dist/$2.wasm" "src/generated/$2.js"
 }
-bind treefold_wasm core --part diagnostics --part interop --part table ${small:+"$small"}
-for part in diagnostics interop; do
+bind treefold_wasm core --part algorithms --part diagnostics:algorithms --part interop --part table ${small:+"$small"}
+for part in algorithms diagnostics interop; do
   mv "src/generated/$part.wasm" dist/
   [ "$profile" = dev ] || node build/shrink.js "dist/$part.wasm"
 done
@@ -39,5 +39,5 @@ node build/reductions.js dist/core.wasm src/generated/table.wasm src/generated/r
 tsc -p src
 cp src/generated/{core,raster}.d.ts dist/types/generated/
 esbuild src/index.ts src/raster.ts --bundle --splitting --format=esm --target=es2022 --outdir=dist \
-  --chunk-names=shared --minify --keep-names --sourcemap --log-level=warning
+  --chunk-names=shared --minify --sourcemap --log-level=warning
 cp ../LICENSE-APACHE ../LICENSE-MIT dist/

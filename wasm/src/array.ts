@@ -1,8 +1,10 @@
 // The array: making views and expressions, reading, reducing and multiplying.
 
+import { ACTIVATION, type ActivationOptions } from "./activation.js";
+import { afterLoading } from "./algorithms.js";
 import { Along, type AlongOptions, type SegmentOptions } from "./along.js";
 import * as check from "./check.js";
-import { allocate, bytesOf, type DType, dtype, holds, type TypedArrayOf } from "./dtype.js";
+import { allocate, bytesOf, type DType, dtype, holds, sizeOf, type TypedArrayOf } from "./dtype.js";
 import { BINARY, type BinaryMethods, type BinaryName, type Operand, UNARY, type UnaryMethods } from "./elementwise.js";
 import { TreefoldError } from "./error.js";
 import { ArrayHandle, type Job, type SparseHandle } from "./generated/core.js";
@@ -14,14 +16,17 @@ import {
   interopToTexture,
 } from "./generated/core.js";
 import type { WholeReductions } from "./generated/reductions.js";
+import { Indexing } from "./indexing.js";
 import { bufferUsage, texture, TEXTURE, type TextureOptions } from "./interop.js";
 import { SIGNAL, type SignalOptions } from "./job.js";
+import { Lines } from "./lines.js";
 import { type BinOptions, BINS, binned, type FilterOptions, type QuantileMethod } from "./options.js";
 import { toValue, type Value, type ValueOptions, withNodata } from "./options.js";
 import type { Histogram, Summary, WeightedSummary } from "./records.js";
 import { delivered, type DeliveryOptions, install, type Reduced } from "./reduction.js";
-import { Resource } from "./resource.js";
+import { keepNames, Resource } from "./resource.js";
 import type { Session } from "./runtime.js";
+import { Scan, type ScanOptions } from "./scan.js";
 import { type Segments, segments } from "./segments.js";
 import { SparseMatrix } from "./sparse.js";
 import { statistics, statsChecks, type StatsOptions } from "./stats.js";
@@ -35,6 +40,11 @@ export interface NormalizeOptions {
   weight?: NDArray;
   /** A vector that is then added to it. */
   bias?: NDArray;
+}
+
+export interface MatMulOptions extends ActivationOptions {
+  /** The type of the result. A product of bytes, or of floats of up to 32 bits, can give any such float. */
+  dtype?: DType;
 }
 
 /** A histogram that stays on the device. */
@@ -53,7 +63,7 @@ export type Counted<O> = O extends { out: Output }
 
 /* oxlint-disable no-unsafe-declaration-merging -- the methods are installed at the end of this file */
 export interface NDArray<T extends DType = DType>
-  extends Views<NDArray<T>>, WholeReductions, Reductions, UnaryMethods, BinaryMethods {}
+  extends Views<NDArray<T>>, WholeReductions, Reductions, Indexing<T>, Lines<T>, UnaryMethods, BinaryMethods {}
 
 /**
  * An n-dimensional array. Views and element-wise operations are cheap, and run when something needs their result.
@@ -276,6 +286,16 @@ export class NDArray<T extends DType = DType> extends Resource {
     return new Along(this, { segments: segments(parts, "segments") }, options);
   }
 
+  /** Prepares a scan along an axis: `a.scan(0, { exclusive: true }).sum()`. */
+  scan(axis = -1, options?: ScanOptions): Scan {
+    return new Scan(this, { axis: check.index(axis, "axis") }, options);
+  }
+
+  /** Prepares a scan of each segment of an array of one axis. A segment is consecutive elements that no other has. */
+  scanSegments(parts: Segments, options?: ScanOptions): Scan {
+    return new Scan(this, { segments: segments(parts, "segments") }, options);
+  }
+
   /**
    * Counts, extremes, sum, mean and variance in one pass, exactly. NaNs are skipped and counted. As an array, for which
    * the context needs the option `interop`, they are `[count, nanCount, min, max, sum, mean, variance, std]`.
@@ -344,13 +364,18 @@ export class NDArray<T extends DType = DType> extends Resource {
     options?: O,
   ): Promise<{ value: Value<O>; count: number }> {
     const checked = filter(options, { bigint: check.boolean });
-    const { value, count } = await this.#wait<{ value: number; count: number }>(this.handle.mode(checked), checked);
+    const start = (handle: ArrayHandle) => handle.mode(checked);
+    // A GPU sorts wide values if it can have the code for that, and otherwise leaves it to the host.
+    const { value, count } = await (this.session.device && sizeOf(this.dtype) > 2
+      ? afterLoading<{ value: number; count: number }>(this, checked, start, true)
+      : this.#wait<{ value: number; count: number }>(start(this.handle), checked));
     return { value: toValue(value, checked.bigint), count };
   }
 
-  /** The matrix product, by NumPy's rules for vectors and batches. */
-  matmul(other: NDArray): NDArray {
-    return this.wrap(this.handle.matmul(array(other, "other").handle));
+  /** The matrix product, by NumPy's rules for vectors and batches. Two types of floats give `float32`, and bytes `int32`. */
+  matmul(other: NDArray, options?: MatMulOptions): NDArray {
+    const { handle } = array(other, "other");
+    return this.wrap(this.handle.matmul(handle, check.options(options, { dtype, ...ACTIVATION })));
   }
 
   /** `x / max(‖x‖₂, epsilon)` along the last axis. */
@@ -427,7 +452,7 @@ export function stack(arrays: readonly NDArray[], axis = 0): NDArray {
   return join(arrays, axis, true);
 }
 
-for (const { prototype } of [Views, Reductions]) {
+for (const { prototype } of [Views, Reductions, Indexing, Lines]) {
   for (const name of Object.getOwnPropertyNames(prototype)) {
     if (name !== "constructor") install(NDArray.prototype, name, Reflect.get(prototype, name));
   }
@@ -442,3 +467,5 @@ for (const name of Object.keys(BINARY) as BinaryName[]) {
     return apply(name, this, other);
   });
 }
+
+keepNames({ NDArray });

@@ -1,3 +1,4 @@
+import { ACTIVATION, type ActivationOptions } from "./activation.js";
 import { NDArray, operand, shared } from "./array.js";
 import * as check from "./check.js";
 import type { Scalar } from "./check.js";
@@ -15,12 +16,12 @@ import {
   interopOnBuffer,
   type Job,
 } from "./generated/core.js";
-import { diagnostics, init, interop } from "./init.js";
+import { algorithms, diagnostics, init, interop } from "./init.js";
 import { gpuBuffer, record, type Recording, texture, TEXTURE, textureOf, type TextureOptions } from "./interop.js";
 import { finish, SIGNAL, type SignalOptions } from "./job.js";
 import { type BinOptions, BINS, binned, withNodata } from "./options.js";
 import { type Histogram, stateOf, type Summary, type WeightedSummary } from "./records.js";
-import { Resource, scope } from "./resource.js";
+import { keepNames, Resource, scope } from "./resource.js";
 import { adopt, Session, withWebGpu } from "./runtime.js";
 import { type Segments, segments } from "./segments.js";
 import { sparse, SparseMatrix, SparsePlan, SPMM, type SpmmOptions, SPMV, type SpmvOptions } from "./sparse.js";
@@ -42,7 +43,7 @@ export interface RandomOptions<T extends DType> extends TypeOptions<T> {
   seed?: number | bigint;
 }
 
-export interface GemmOptions {
+export interface GemmOptions extends ActivationOptions {
   /** op(A) is m × k and op(B) is k × n. By default the factors' last two axes tell. */
   shape?: readonly [m: number, n: number, k: number];
   /** The number of products. By default the factors' other axes tell. */
@@ -72,16 +73,14 @@ export class Context extends Resource {
   static async create(options?: ContextOptions): Promise<Context> {
     const checked = check.options(options, CONTEXT_OPTIONS);
     const hasInterop = checked.gpuDevice !== undefined || checked.interop === true;
-    if (hasInterop) {
-      await init().then(() => interop.load());
-      interopLink();
-    }
+    await init();
+    await Promise.all([hasInterop && interop.load().then(interopLink), checked.algorithms && algorithms.load()]);
     if (checked.gpuDevice) {
       const device = check.oneOf(["gpu"])(checked.device ?? "gpu", "device, with a gpuDevice,");
       return new Context(await adopt(checked.gpuDevice, { ...checked, device }), device, hasInterop);
     }
     const open = () => finish<ContextHandle>(ContextHandle.open(checked));
-    const handle = await (checked.device === "cpu" ? init().then(open) : withWebGpu(open));
+    const handle = await (checked.device === "cpu" ? open() : withWebGpu(open));
     return new Context(handle, checked.device ?? "auto", hasInterop);
   }
 
@@ -320,7 +319,14 @@ export class Context extends Resource {
 
   #stream<R>(kind: string, type: unknown, options: SignalOptions): Stream<R> {
     const known = dtype(type, "type");
-    return new Stream(this.#handle.stream(kind, known, options), known, this.#session, options.signal);
+    const handle = this.#handle.stream(kind, known, options);
+    return new Stream(
+      handle,
+      known,
+      this.#session,
+      options.signal,
+      kind === "segments" ? algorithms.load() : undefined,
+    );
   }
 
   statsStream(type: DType, options?: StreamOptions): Stream<Summary> {
@@ -345,10 +351,10 @@ export class Context extends Resource {
     return this.#stream("quantiles", search.dtype, checked);
   }
 
-  /** `C ← alpha × op(A) × op(B) + beta × C`, strided and batched, as in BLAS. */
+  /** `C ← alpha × op(A) × op(B) + beta × C`, strided and batched, as in BLAS. A bias and an activation follow. */
   gemm(a: Factor, b: Factor, c: ProductOutput, options?: GemmOptions): void {
     const checks = { shape: check.listOf(check.count, 3), batch: check.count, alpha: check.scalar, beta: check.scalar };
-    const [checked, target] = [check.options(options, checks), productOutput(c, "c")];
+    const [checked, target] = [check.options(options, { ...checks, ...ACTIVATION }), productOutput(c, "c")];
     this.#handle.gemm(factor(a, "a"), factor(b, "b"), ...target, checked);
   }
 
@@ -450,3 +456,5 @@ export class Context extends Resource {
     return new SparsePlan(sparse(a, "a").plan(this.#handle, vector, true, check.options(options, SPMV)));
   }
 }
+
+keepNames({ Context });

@@ -34,6 +34,11 @@ export interface ContextOptions {
    * that stay on the device.
    */
   interop?: boolean;
+  /**
+   * Fetches `algorithms.wasm` now. It has gathers, scans, sorts, the softmax and their kin. Otherwise the first of those
+   * calls fetches it, and holds the thread meanwhile if it cannot wait for a promise.
+   */
+  algorithms?: boolean;
   /** All that the adapter offers, or what every browser grants. */
   limits?: "adapter" | "webgpu";
   /** Whether kernels may use subgroups and `f16` where the adapter has them. On by default. */
@@ -66,6 +71,7 @@ export const CONTEXT_OPTIONS = {
   device: check.oneOf(["auto", "gpu", "cpu"]),
   gpuDevice: check.webGpu<GPUDevice>("GPUDevice", "createBuffer"),
   interop: check.boolean,
+  algorithms: check.boolean,
   limits: check.oneOf(["adapter", "webgpu"]),
   optionalFeatures: check.boolean,
   deviceClass: check.oneOf(["nvidia", "amd", "intel", "apple", "mobile", "other", "software"]),

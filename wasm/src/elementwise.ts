@@ -34,6 +34,10 @@ export const UNARY = {
   asinh: "arcsinh",
   acosh: "arccosh",
   atanh: "arctanh",
+  erf: "erf",
+  /** `x × Φ(x)`, by `erf` and not by the approximation with `tanh`. */
+  gelu: "gelu",
+  sigmoid: "sigmoid",
   isNaN: "isnan",
   isInf: "isinf",
   isFinite: "isfinite",

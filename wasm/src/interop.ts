@@ -5,7 +5,7 @@ import * as check from "./check.js";
 import { TreefoldError } from "./error.js";
 import { type ContextHandle, interopEncode, interopMakeOutput, interopRecord, interopRun } from "./generated/core.js";
 import type { RecordingHandle } from "./generated/core.js";
-import { contentsOf, Resource, scope } from "./resource.js";
+import { contentsOf, keepNames, Resource, scope } from "./resource.js";
 import type { Session } from "./runtime.js";
 
 export interface TextureOptions {
@@ -118,3 +118,5 @@ export function textureOf(device: GPUDevice, source: GPUCopyExternalImageSource)
   }
   return target;
 }
+
+keepNames({ Recording });

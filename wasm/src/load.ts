@@ -14,10 +14,33 @@ export function importInNode<T>(name: string): Promise<T> {
 
 export const IS_NODE = (globalThis as { process?: { versions?: { node?: string } } }).process?.versions?.node;
 
-async function read(source: WasmSource): Promise<WasmSource> {
-  if (!(IS_NODE && source instanceof URL && source.protocol === "file:")) return source;
-  const files = await importInNode<{ readFile(url: URL): Promise<BufferSource> }>("node:fs/promises");
-  return files.readFile(source);
+/** Node's, from when the first module starts. */
+let files: { readFileSync(url: URL): BufferSource } | undefined;
+
+function read(source: WasmSource): WasmSource {
+  return files && source instanceof URL && source.protocol === "file:" ? files.readFileSync(source) : source;
+}
+
+export const isAddress = (source: unknown) => typeof source === "string" || source instanceof URL;
+
+/** Holds the thread until it has the module. */
+export function compileNow(source: WasmSource): WebAssembly.Module {
+  let found = read(source);
+  if (isAddress(found)) {
+    const request = new XMLHttpRequest();
+    request.open("GET", found, false);
+    // A page may wait only for text, in which this keeps each byte.
+    request.overrideMimeType("text/plain; charset=x-user-defined");
+    request.send();
+    const { status, responseText } = request;
+    if (status !== 200) throw new Error(`${found} gave the status ${status}`);
+    found = new Uint8Array(responseText.length).map((_, at) => responseText.charCodeAt(at));
+  }
+  return found instanceof WebAssembly.Module ? found : new WebAssembly.Module(found as BufferSource);
+}
+
+export function notLoaded(cause: unknown, advice = ""): TreefoldError {
+  return new TreefoldError("io", `treefold's WebAssembly module did not load: ${String(cause)}${advice}`, { cause });
 }
 
 /** A function that starts the module once. After a failure the next call tries again. */
@@ -25,10 +48,11 @@ export function loader(start: Start, home: () => URL): (source?: WasmSource) => 
   let started: Promise<void> | undefined;
   const load = async (source?: WasmSource) => {
     try {
-      await start({ module_or_path: await read(source ?? home()) });
+      if (IS_NODE) files ??= await importInNode("node:fs");
+      await start({ module_or_path: read(source ?? home()) });
     } catch (cause) {
       started = undefined;
-      throw new TreefoldError("io", `treefold's WebAssembly module did not load: ${String(cause)}`, { cause });
+      throw notLoaded(cause);
     }
   };
   return (source) => (started ??= Promise.resolve(source).then(load));

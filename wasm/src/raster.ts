@@ -6,7 +6,7 @@ import * as check from "./check.js";
 import { type DType, fileBytes, type TypedArrayOf, viewOf } from "./dtype.js";
 import start, { RasterHandle } from "./generated/raster.js";
 import { loader, type WasmSource } from "./load.js";
-import { Resource } from "./resource.js";
+import { keepNames, Resource } from "./resource.js";
 
 /** As the core's `init`, for this module. */
 export const init: (source?: WasmSource) => Promise<void> = loader(
@@ -75,3 +75,5 @@ export class Raster extends Resource {
     return { values: viewOf(this.dtype, plane.bytes.buffer), mask: plane.mask, nodataRange: plane.nodataRange };
   }
 }
+
+keepNames({ Raster });

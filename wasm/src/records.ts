@@ -2,8 +2,8 @@
 
 import * as check from "./check.js";
 import type { DType } from "./dtype.js";
-import { mergeHistograms, mergeSummaries, mergeWeighted } from "./generated/core.js";
-import { init } from "./init.js";
+import { algorithmsMergeWeighted, mergeHistograms, mergeSummaries } from "./generated/core.js";
+import { algorithms, init } from "./init.js";
 
 /** A result's exact content, in the versioned JSON form that the Rust crate and the Python package read too. */
 export type State = Readonly<Record<string, unknown>>;
@@ -82,8 +82,8 @@ export const Summary = {
 export const WeightedSummary = {
   /** As `Summary.merge`. */
   async merge(parts: readonly Stated[]): Promise<WeightedSummary> {
-    await init();
-    return mergeWeighted(...statesOf(parts, "parts")) as WeightedSummary;
+    await init().then(() => algorithms.load());
+    return algorithmsMergeWeighted(...statesOf(parts, "parts")) as WeightedSummary;
   },
 };
 

@@ -4,9 +4,10 @@ import type { NDArray } from "./array.js";
 import * as check from "./check.js";
 import type { DType } from "./dtype.js";
 import { ArrayHandle, type Job } from "./generated/core.js";
+import { TABLE } from "./generated/reductions.js";
 import type { SignalOptions } from "./job.js";
 import type { FilterOptions, Value, ValueOptions } from "./options.js";
-import type { Output, ViewMut } from "./view-mut.js";
+import { type Output, output, type ViewMut } from "./view-mut.js";
 
 export interface NaNOptions {
   /** Leaves NaNs out, where otherwise one decides the result. */
@@ -57,8 +58,8 @@ export function argumentsOf(row: Row, first: unknown, second: unknown): [paramet
   return [() => (first === undefined ? byDefault : check.number(first, parameter)), second];
 }
 
-/** @internal Gives the result, or writes it to `out` and frees it. */
-export function placed(result: NDArray, out: ViewMut | undefined): NDArray | undefined {
+/** Gives the result, or writes it to `out` and frees it. */
+function placed(result: NDArray, out: ViewMut | undefined): NDArray | undefined {
   if (!out) return result;
   try {
     out.assign(result);
@@ -68,9 +69,32 @@ export function placed(result: NDArray, out: ViewMut | undefined): NDArray | und
   return undefined;
 }
 
+/** @internal Checks the options, which may have `out`, and places what `make` gives for them. */
+export function placedBy<R, C extends Record<string, check.Check<unknown>>>(
+  given: unknown,
+  checks: C,
+  make: (options: check.Checked<C>) => NDArray,
+): R {
+  const options = check.options(given, { ...checks, out: output });
+  return placed(make(options), options.out as ViewMut | undefined) as R;
+}
+
+/** @internal Installs a method for each row of the table, which gives or places the array that `make` gives. */
+export function installReductions<S extends object>(
+  prototype: S,
+  make: (self: S, name: string, parameter: number) => NDArray,
+): void {
+  for (const row of TABLE) {
+    install(prototype, row.method, function (this: S, first?: unknown, second?: unknown) {
+      const [parameter, options] = argumentsOf(row, first, second);
+      return placedBy(options, {}, () => make(this, row.name, parameter()));
+    });
+  }
+}
+
 /**
  * @internal Gives the promise of a value, or else the array that the options `onDevice` and `out` ask for. `checked`
- * runs late enough for its failure to become a rejection. `call` gives a job, a handle, or several finished arrays.
+ * runs late enough for its failure to become a rejection. `call` gives a job, a promise, a handle, or several finished arrays.
  */
 export function delivered<R, O extends SignalOptions & { out?: ViewMut }, V>(
   source: NDArray,
@@ -81,7 +105,8 @@ export function delivered<R, O extends SignalOptions & { out?: ViewMut }, V>(
 ): R {
   const value = async () => {
     const options = checked();
-    return convert(await source.session.wait<V>(call(options) as Job, options.signal), options);
+    const work = call(options) as Job | Promise<V>;
+    return convert(await (work instanceof Promise ? work : source.session.wait<V>(work, options.signal)), options);
   };
   const { onDevice, out } = (given ?? {}) as DeliveryOptions;
   if (onDevice !== true && out === undefined) return value() as R;

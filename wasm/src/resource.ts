@@ -10,6 +10,13 @@ interface Handle {
   free(): void;
 }
 
+/** @internal Gives classes their names back, for messages and consoles. The bundler shortens all others. */
+export function keepNames(classes: Record<string, object>): void {
+  for (const [value, each] of Object.entries(classes)) Object.defineProperty(each, "name", { value });
+}
+
+keepNames({ TreefoldError });
+
 /** What each open `scope` has made, innermost last. */
 const scopes: Resource[][] = [];
 

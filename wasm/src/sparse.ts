@@ -4,7 +4,7 @@ import { array, NDArray } from "./array.js";
 import * as check from "./check.js";
 import { type DType, dtype } from "./dtype.js";
 import type { PlanHandle, SparseHandle } from "./generated/core.js";
-import { Resource } from "./resource.js";
+import { keepNames, Resource } from "./resource.js";
 import type { Session } from "./runtime.js";
 
 /** The conjugate transpose of a real matrix is its transpose. */
@@ -110,3 +110,5 @@ function plan(value: unknown, name: string): PlanHandle {
 
 export const SPMV = { modeA: check.text, alpha: check.number, beta: check.number, computeType: dtype, plan };
 export const SPMM = { ...SPMV, modeB: check.text, columns: check.count };
+
+keepNames({ SparseMatrix, SparsePlan });

@@ -4,7 +4,7 @@ import type { NDArray } from "./array.js";
 import * as check from "./check.js";
 import { type DType, dtype } from "./dtype.js";
 import { TreefoldError } from "./error.js";
-import { type ArrayHandle, interopStats, type Job } from "./generated/core.js";
+import { interopStats, type Job } from "./generated/core.js";
 import type { DeliveryOptions } from "./reduction.js";
 import { output } from "./view-mut.js";
 
@@ -18,12 +18,12 @@ export interface StatsOptions extends Pick<DeliveryOptions, "onDevice" | "out" |
 /** @internal A function, since `output` may not exist yet when this module loads. */
 export const statsChecks = () => ({ onDevice: check.boolean, out: output, dtype, ddof: check.count });
 
-/** @internal The handle of the array, if the options ask for one, and otherwise the job of `onHost`. */
+/** @internal The handle of the array, if the options ask for one, and otherwise the job or the promise of `onHost`. */
 export function statistics(
   source: NDArray,
   options: check.Checked<ReturnType<typeof statsChecks>>,
-  onHost: () => Job,
-): ArrayHandle | Job {
+  onHost: () => Job | Promise<unknown>,
+): unknown {
   if (options.onDevice) {
     source.session.checkInterop("an array of statistics");
     const type = options.dtype ?? options.out?.array.dtype ?? "float64";

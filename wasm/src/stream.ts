@@ -9,7 +9,7 @@ import { init } from "./init.js";
 import type { SignalOptions } from "./job.js";
 import type { NodataOptions, QuantileMethod } from "./options.js";
 import { type State, type Stated, stateOf, statesOf } from "./records.js";
-import { Resource } from "./resource.js";
+import { keepNames, Resource } from "./resource.js";
 import type { Session } from "./runtime.js";
 
 /** Bytes that pass through wasm memory at a time. */
@@ -24,14 +24,21 @@ export class Stream<R> extends Resource {
   readonly #session: Session;
   readonly #signal: AbortSignal | undefined;
   /** Settles when the pushes so far have. */
-  #pushes: Promise<unknown> = Promise.resolve();
+  #pushes: Promise<unknown>;
   /** A push that nobody awaited must not fail in silence. */
   #failure: { error: unknown } | undefined;
   #isFinishing = false;
 
-  /** @internal */
-  constructor(handle: StreamHandle, type: DType, session: Session, signal: AbortSignal | undefined) {
+  /** @internal No push runs before `ready` has settled. */
+  constructor(
+    handle: StreamHandle,
+    type: DType,
+    session: Session,
+    signal: AbortSignal | undefined,
+    ready?: Promise<void>,
+  ) {
     super(handle);
+    this.#pushes = Promise.resolve(ready).catch((error: unknown) => (this.#failure ??= { error }));
     this.dtype = type;
     this.#session = session;
     this.#signal = signal;
@@ -144,3 +151,5 @@ export const QuantileSearch = {
     return advanceSearch(stateOf(search, "search"), ...statesOf(tallies, "tallies")) as QuantileSearch;
   },
 };
+
+keepNames({ Stream });

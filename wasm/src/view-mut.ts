@@ -3,8 +3,10 @@
 import { NDArray, operand, shared } from "./array.js";
 import * as check from "./check.js";
 import type { Operand } from "./elementwise.js";
-import type { ArrayHandle } from "./generated/core.js";
-import { scope } from "./resource.js";
+import { algorithmsPut, type ArrayHandle } from "./generated/core.js";
+import { indexed, type Indices } from "./indexing.js";
+import { algorithms } from "./init.js";
+import { keepNames, scope } from "./resource.js";
 import { type Step, Views } from "./views.js";
 
 /**
@@ -39,6 +41,31 @@ export class ViewMut extends Views<ViewMut> {
   /** Writes a number to every element, or an array that is broadcast to the view. */
   assign(value: Operand): void {
     this.array.handle.assign(this.steps, operand(value, "value"));
+  }
+
+  /**
+   * Writes values to the elements that `take` would read. They broadcast to its shape, and of several for one element
+   * the last stays. Later calls see the write at once. If an index is out of range, nothing is written and the promise
+   * rejects. In a recording there is no promise, and the array then carries that error.
+   */
+  put(indices: Indices, values: Operand, axis = 0): Promise<void> {
+    return this.#put(false, () => indexed(indices, axis, values));
+  }
+
+  /** As `put`, for the elements that `takeAlongAxis` would read. */
+  putAlongAxis(indices: Indices, values: Operand, axis = -1): Promise<void> {
+    return this.#put(true, () => indexed(indices, axis, values));
+  }
+
+  #put(alongAxis: boolean, checked: () => object): Promise<void> {
+    const { session } = this.array;
+    const isRecorded = session.refusals !== undefined;
+    const write = () => {
+      algorithms.loadNow();
+      const job = algorithmsPut(this.array.handle, this.steps, alongAxis, { ...checked(), isRecorded });
+      return job && session.wait<void>(job);
+    };
+    return isRecorded ? write()! : (async () => write())();
   }
 
   /** Replaces the elements by an expression of them, in place. What `expression` makes is freed. */
@@ -105,3 +132,5 @@ export function productOutput(value: unknown, name: string): [ArrayHandle, objec
   const { array: view, ...placement } = placed(value, name, output);
   return [view.array.handle, { ...placement, steps: view.steps }];
 }
+
+keepNames({ ViewMut });

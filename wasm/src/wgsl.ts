@@ -5,7 +5,7 @@ import * as check from "./check.js";
 import type { Operand } from "./elementwise.js";
 import { type ContextHandle, interopApply, interopWgslFunction, interopWgslReduction } from "./generated/core.js";
 import type { WgslFunctionHandle, WgslReductionHandle } from "./generated/core.js";
-import { Resource } from "./resource.js";
+import { keepNames, Resource } from "./resource.js";
 import type { Session } from "./runtime.js";
 
 /** An element-wise function in WGSL. `Context.wgslFunction` makes one. */
@@ -41,3 +41,5 @@ export class WgslReduction extends Resource {
     return value instanceof WgslReduction ? value.held() : check.refuse("reduction", "a WgslReduction", value);
   }
 }
+
+keepNames({ WgslFunction, WgslReduction });

@@ -82,7 +82,7 @@ test("the tuner and the self-test are fetched at their first call, from where th
   await fresh.route("**/*.wasm*", (route) => {
     const { pathname } = new URL(route.request().url());
     fetched.push(pathname);
-    const isServed = pathname === "/cdn/core.wasm" || (isThere && pathname === "/cdn/diagnostics.wasm");
+    const isServed = pathname === "/cdn/core.wasm" || (isThere && pathname.startsWith("/cdn/"));
     return route.fulfill(isServed ? { path: join(PACKAGE, "dist", basename(pathname)) } : { status: 404 });
   });
   const ctx = await fresh.evaluateHandle(async (path) => {
@@ -100,7 +100,7 @@ test("the tuner and the self-test are fetched at their first call, from where th
     it.free();
     return (await report).passed;
   });
-  assert.deepEqual([passed, fetched], [true, ["/cdn/diagnostics.wasm"]]);
+  assert.deepEqual([passed, fetched], [true, ["/cdn/diagnostics.wasm", "/cdn/algorithms.wasm"]]);
 });
 
 test("only a context on the page's device fetches interop.wasm, from where init says", async () => {
@@ -118,6 +118,84 @@ test("only a context on the page's device fetches interop.wasm, from where init 
     [total, fetched.map((url) => basename(url))],
     [3, ["core.wasm", "raster.wasm?then", "interop.wasm?given"]],
   );
+});
+
+/** A fresh page, and the modules that it has asked for, each with the way in which it did. */
+async function watchedPage(): Promise<[typeof page, string[]]> {
+  const [fresh] = await open(browser, server.url);
+  const fetched: string[] = [];
+  fresh.on("request", (request) => {
+    if (request.url().includes(".wasm")) fetched.push(`${request.resourceType()} ${basename(request.url())}`);
+  });
+  return [fresh, fetched];
+}
+
+test("algorithms.wasm is fetched once, and holds the thread only for a call that cannot wait", async () => {
+  for (const [way, request] of Object.entries({ sort: "xhr", promise: "fetch", option: "fetch", given: "fetch" })) {
+    const [fresh, fetched] = await watchedPage();
+    const results = await fresh.evaluate(
+      async ([path, first]) => {
+        const { Context, init, scope } = (await import(path)) as Package;
+        await init();
+        if (first === "given") await init(undefined, undefined, undefined, await fetch("/dist/algorithms.wasm"));
+        const ctx = await Context.create({ device: "cpu", algorithms: first === "option" });
+        const x = ctx.array([3, 1, 3]);
+        if (first !== "promise") x.sort();
+        // Neither the write nor the end of the scope shows in the call, which has yet to get its code.
+        const pending = [x.unique(), scope(() => x.neg().unique())];
+        x.set(0, 2);
+        const arrays = [...(await Promise.all(pending)).map(([values]) => values), x.sort()];
+        return Promise.all(arrays.map(async (array) => (await array.toTypedArray()).join()));
+      },
+      ["/dist/index.js", way] as const,
+    );
+    assert.deepEqual(
+      [results, fetched],
+      [
+        ["1,3", "-3,-1", "1,2,3"],
+        ["fetch core.wasm", `${request} algorithms.wasm`],
+      ],
+    );
+  }
+});
+
+test("without algorithms.wasm its calls are errors that can be tried again, and the mode still works", async () => {
+  const [fresh] = await open(browser, server.url);
+  await fresh.route("**/algorithms.wasm", (route) => route.fulfill({ status: 404 }));
+  const x = await fresh.evaluateHandle(async (path) => {
+    const { Context } = (await import(path)) as Package;
+    const values = Float32Array.from({ length: 9000 }, (_, at) => Math.sqrt(at)).fill(7, 0, 3);
+    return (await Context.create({ device: "gpu" })).array(values);
+  }, "/dist/index.js");
+  const attempt = () =>
+    x.evaluate((it) => {
+      const calls = [async () => it.topK(1)[1].get(0), async () => (await it.unique())[0].length, () => it.mode()];
+      return Promise.all(calls.map((call) => call().catch((error) => `${error.code}: ${error.message}`)));
+    });
+  const [atOnce, later, mode] = await attempt();
+  assert.match(String(atOnce), /^io: .*algorithms.wasm gave the status 404.*option algorithms/);
+  assert.match(String(later), /^io: .*algorithms.wasm gave the status 404/);
+  assert.deepEqual(mode, { value: 7, count: 4 });
+  await fresh.unrouteAll();
+  assert.deepEqual(await attempt(), [8999, 8997, mode]);
+});
+
+test("a stream of segments waits for algorithms.wasm, and fails without it", async () => {
+  const [fresh] = await open(browser, server.url);
+  const attempt = () =>
+    fresh.evaluate(async (path) => {
+      const { Context } = (await import(path)) as Package;
+      const stream = (await Context.create({ device: "cpu" })).segmentedStream("uint8", { offsets: [0, 2] });
+      stream.push([3, 4]).catch(() => undefined);
+      return stream.finish().then(
+        ([first]) => first?.sum,
+        (error) => error.code,
+      );
+    }, "/dist/index.js");
+  await fresh.route("**/algorithms.wasm", (route) => route.fulfill({ status: 404 }));
+  assert.equal(await attempt(), "io");
+  await fresh.unrouteAll();
+  assert.equal(await attempt(), 7);
 });
 
 test("a canvas, an ImageBitmap and a VideoFrame give the pixels that they had at the call", async (t) => {

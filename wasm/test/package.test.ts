@@ -19,9 +19,10 @@ const program = (device: string) => `
   import { Context } from "treefold";
   const ctx = await Context.create({ device: "${device}" });
   const { mean } = await ctx.array(new Float32Array([1, -9999, 4])).stats({ nodata: -9999 });
+  const [best] = await ctx.array([1, 7, 4]).topK(1)[0].toTypedArray();
   const { passed } = await (await Context.create({ device: "cpu" })).selftest();
   const adopted = ctx.gpuDevice && (await Context.create({ gpuDevice: ctx.gpuDevice }));
-  const answer = (adopted ?? ctx).deviceInfo.kind + " " + mean + " " + passed;
+  const answer = (adopted ?? ctx).deviceInfo.kind + " " + mean + " " + best + " " + passed;
 `;
 
 write("package.json", '{ "type": "module" }');
@@ -50,7 +51,7 @@ after(async () => {
 async function checkPage(url: string): Promise<void> {
   const [page, problems] = await open(browser, url);
   await page.waitForFunction(() => document.title).catch(() => undefined);
-  assert.deepEqual([await page.title(), problems], ["gpu 2.5 true", []]);
+  assert.deepEqual([await page.title(), problems], ["gpu 2.5 7 true", []]);
   await page.close();
 }
 
@@ -59,13 +60,14 @@ test("the core has not grown", (t) => {
   const gzipped = (name: string) => gzipSync(readFileSync(join(PACKAGE, "dist", name)), { level: 9 }).length;
   const size = ["core.wasm", "index.js", "shared.js"].reduce((sum, name) => sum + gzipped(name), 0);
   const [diagnostics, raster] = [gzipped("diagnostics.wasm"), gzipped("raster.wasm") + gzipped("raster.js")];
-  const interop = gzipped("interop.wasm");
+  const [interop, algorithms] = [gzipped("interop.wasm"), gzipped("algorithms.wasm")];
   t.diagnostic(
-    `core ${size} bytes, diagnostics ${diagnostics} bytes, interop ${interop} bytes, raster ${raster} bytes`,
+    `bytes: core ${size}, algorithms ${algorithms}, diagnostics ${diagnostics}, interop ${interop}, raster ${raster}`,
   );
   assert.ok(size <= 490_000, `${size} bytes`);
   assert.ok(diagnostics <= 65_000, `${diagnostics} bytes of diagnostics`);
   assert.ok(interop <= 92_000, `${interop} bytes of interop`);
+  assert.ok(algorithms <= 180_000, `${algorithms} bytes of algorithms`);
 });
 
 test("the CPU twins are vectorised", () => {
@@ -74,9 +76,13 @@ test("the CPU twins are vectorised", () => {
   for (const [name, opcode] of Object.entries(opcodes)) assert.ok(module.includes(opcode, 0, "hex"), `no ${name}`);
 });
 
+test("the core imports Math's functions with nothing around them", () => {
+  assert.match(readFileSync(join(PACKAGE, "dist/index.js"), "utf8"), /_\d+:Math\.sin\b/);
+});
+
 test("it runs in Node, on the CPU where npm's webgpu is not installed", () => {
   write("node.js", `${program("auto")} console.log(answer);`);
-  assert.equal(run(process.execPath, "node.js"), "cpu 2.5 true\n");
+  assert.equal(run(process.execPath, "node.js"), "cpu 2.5 7 true\n");
 });
 
 test("its types check in a strict project", () => {
@@ -86,6 +92,10 @@ test("its types check in a strict project", () => {
     const [least, greatest]: [number, number] = await ctx.zeros(3).minMax();
     const [some, spread]: [boolean, number] = [await ctx.zeros(3).any(), await ctx.zeros(3).std({ nodata: 1 })];
     const places: BigInt64Array = await ctx.zeros([3, 2]).along(0).argmax().toTypedArray();
+    const integers = ctx.array(Int32Array.of(1));
+    const sorted: Int32Array = await integers.take([0]).topK(1)[0].sort().toTypedArray();
+    const kept: Int32Array = await (await integers.filter(integers)).toTypedArray();
+    const count: BigInt64Array = await integers.unique({ atMost: 1 })[1].toTypedArray();
     // @ts-expect-error
     ctx.zeros(3).sum({ out: ctx.zeros(1) }).then;
     // @ts-expect-error

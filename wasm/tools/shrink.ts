@@ -93,8 +93,12 @@ if (bindingsPath) {
   const long = new Set(bindings.match(used)?.filter((name) => known.has(name)));
   const shortNames = new Map(Array.from(long, (name, position) => [name, `_${position}`]));
   const shorten = (name: string) => shortNames.get(name) ?? name;
-  // The bundler adds code that keeps the name of a function, but not that of a method.
-  writeFileSync(bindingsPath, bindings.replaceAll(used, shorten).replaceAll(/\b(_\d+): function ?\(/g, "$1("));
+  const shortened = bindings
+    .replaceAll(used, shorten)
+    .replaceAll(/\b(_\d+): function ?\(/g, "$1(")
+    // Engines call a function of `Math` as fast as the module's own, but only if nothing wraps it.
+    .replaceAll(/\(arg0\) \{\s*const ret = (Math\.\w+)\(arg0\);\s*return ret;\s*\}/g, ": $1");
+  writeFileSync(bindingsPath, shortened);
   const entry = (name: string, ...numbers: number[]) => join(text(shorten(name)), ...numbers.map(number));
   sections.set(
     IMPORTS,

@@ -1,4 +1,4 @@
-//! Usage: `treefold-bindgen MODULE.wasm FOLDER NAME [--small] [--part PART]...`
+//! Usage: `treefold-bindgen MODULE.wasm FOLDER NAME [--small] [--part PART[:BASE]]...`
 
 mod copies;
 mod panics;
@@ -13,7 +13,14 @@ use walrus::{FunctionKind, LocalFunction, Module};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const USAGE: &str = "usage: treefold-bindgen MODULE.wasm FOLDER NAME [--small] [--part PART]...";
+const USAGE: &str = "usage: treefold-bindgen MODULE.wasm FOLDER NAME [--small] [--part PART[:BASE]]...";
+
+/// The end of the path of each `dyn` method that only one part calls, though the core makes the objects that have it.
+const CLAIMS: [(&str, &str); 3] = [
+    ("::Twin>::scan", "algorithms"),
+    ("::TakesInOrder>::add", "algorithms"),
+    ("::TakesInOrder>::add_bytes", "algorithms"),
+];
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -32,7 +39,7 @@ fn main() -> Result<()> {
     for id in Vec::from_iter(customs.iter().filter(|(_, section)| is_stale(section.name())).map(|(id, _)| id)) {
         customs.delete(id);
     }
-    let parts: Vec<&str> = flags.windows(2).filter(|pair| pair[0] == "--part").map(|pair| &*pair[1]).collect();
+    let parts = Vec::from_iter(flags.windows(2).filter(|pair| pair[0] == "--part").map(|pair| part(&pair[1])));
     let is_core = !parts.is_empty();
     let is_small = flags.iter().any(|flag| flag == "--small");
     if is_small {
@@ -44,6 +51,7 @@ fn main() -> Result<()> {
     if is_core {
         let (linked, whole) = (fs::read(module)?, format!("{folder}/{name}_bg.wasm"));
         let mut links = reach::Links::read(&linked)?;
+        CLAIMS.iter().try_for_each(|(path, part)| links.claim(path, part))?;
         if is_small {
             panics::OUT_OF_BOUNDS.iter().try_for_each(|path| links.replace(path, None))?;
             links.ignore_slots_of(panics::UNKNOWN_FORMAT);
@@ -52,10 +60,15 @@ fn main() -> Result<()> {
         let (core, modules) = split::split(&fs::read(&whole)?, &links, &parts)?;
         fs::write(whole, core)?;
         for (part, bytes) in parts.iter().zip(modules) {
-            fs::write(format!("{folder}/{part}.wasm"), bytes)?;
+            fs::write(format!("{folder}/{}.wasm", part.name), bytes)?;
         }
     }
     Ok(())
+}
+
+fn part(text: &str) -> split::Part<'_> {
+    let (name, base) = text.split_once(':').map_or((text, None), |(name, base)| (name, Some(base)));
+    split::Part { name, base }
 }
 
 fn local_function<'a>(module: &'a mut Module, path: &str) -> Result<&'a mut LocalFunction> {

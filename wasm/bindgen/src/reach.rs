@@ -39,6 +39,8 @@ pub struct Links<'a> {
     /// By their place in the file.
     relocations: BTreeMap<usize, RelocationEntry>,
     substitutes: HashMap<u32, Vec<u32>>,
+    /// The `dyn` methods that only one part calls, each with the name of that.
+    claimed: HashMap<u32, &'a str>,
     /// The addresses of all that never changes.
     pub constants: Range<usize>,
 }
@@ -115,6 +117,13 @@ impl<'a> Links<'a> {
         Ok(())
     }
 
+    /// Notes that only one part calls a `dyn` method, whoever makes the objects that have it.
+    pub fn claim(&mut self, path: &str, part: &'a str) -> Result<()> {
+        let functions = self.functions(path);
+        self.claimed.extend(functions.iter().map(|&function| (function, part)));
+        if functions.is_empty() { Err(format!("the module has no {path}").into()) } else { Ok(()) }
+    }
+
     /// Notes that the slots which a function names need not be filled.
     pub fn ignore_slots_of(&mut self, path: &str) {
         for function in self.functions(path) {
@@ -140,6 +149,10 @@ impl<'a> Links<'a> {
         let roots = self.exports.iter().filter(|(name, _)| is_root(name));
         let mut waiting: Vec<_> = roots.map(|&(_, function)| self.bodies[function as usize].clone()).collect();
         let (mut reach, mut seen) = (Reach::default(), HashSet::new());
+        for (function, _) in self.claimed.iter().filter(|(_, part)| is_root(part)) {
+            reach.slots.extend(self.slots.get(function));
+            waiting.push(self.bodies[*function as usize].clone());
+        }
         while let Some(bytes) = waiting.pop() {
             if !seen.insert(bytes.clone()) {
                 continue;
@@ -150,6 +163,9 @@ impl<'a> Links<'a> {
                 match symbol {
                     Some(SymbolInfo::Func { index, .. }) => {
                         if entry.ty != RelocationType::FunctionIndexLeb {
+                            if self.claimed.contains_key(&index) {
+                                continue;
+                            }
                             reach.slots.extend(self.slots.get(&index));
                         }
                         let called = self.substitutes.get(&index).map_or(slice::from_ref(&index), Vec::as_slice);

@@ -2,6 +2,7 @@
 //!
 //! A part has the exports whose names start with its own, and the functions and constants that only such exports reach.
 //! It works on the core's memory and function table, and fills in its constants and slots as it starts.
+//! It may have an earlier part as its base, which starts first, and of which it then repeats nothing.
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -18,11 +19,18 @@ use crate::reach::{Links, Reach};
 
 /// In instructions. A shorter function is copied, which spares the core an export.
 const LEAST_SHARED: u64 = 150;
+/// The same for the functions of a base.
+const LEAST_SHARED_BY_BASE: u64 = 30;
 
-/// The core, and for each name a module that imports from its exports as `core`. `links` are those of the module from
-/// which the bindings generator has made `bytes`, whose slots and addresses it keeps.
-pub fn split(bytes: &[u8], links: &Links, names: &[&str]) -> Result<(Vec<u8>, Vec<Vec<u8>>)> {
-    let is_moved = |export: &str| names.iter().any(|part| export.starts_with(part));
+pub struct Part<'a> {
+    pub name: &'a str,
+    pub base: Option<&'a str>,
+}
+
+/// The core, and for each part a module that imports from its exports as `core`, and from its base's as `base`. `links`
+/// are those of the module from which the bindings generator has made `bytes`, whose slots and addresses it keeps.
+pub fn split(bytes: &[u8], links: &Links, plan: &[Part]) -> Result<(Vec<u8>, Vec<Vec<u8>>)> {
+    let is_moved = |export: &str| plan.iter().any(|part| export.starts_with(part.name));
     // Only the generator calls the functions that describe types.
     let kept = links.reach(|export| !is_moved(export) && !export.starts_with("__wbindgen_describe"));
     let emptied: HashSet<usize> = links.all_slots().filter(|slot| !kept.slots.contains(slot)).collect();
@@ -35,36 +43,68 @@ pub fn split(bytes: &[u8], links: &Links, names: &[&str]) -> Result<(Vec<u8>, Ve
     // A copy tells what is left: the core must keep its imports until the parts have taken those that they call.
     let ((mut core, forwarded), (mut copy, _)) = (hollow()?, hollow()?);
     gc::run(&mut copy);
-    let in_core = copy.funcs.iter().map(|function| function.id().index()).collect();
+    let in_core: HashSet<usize> = copy.funcs.iter().map(|function| function.id().index()).collect();
     let constants = take_constants(&mut core, links, &kept)?;
 
     // The modules of different builds must not link, so one name is the build's own.
     let build = BuildHasherDefault::<DefaultHasher>::default().hash_one(bytes);
-    let mut parts = Vec::new();
-    for (number, name) in names.iter().enumerate() {
+    let mut parts: Vec<Module> = Vec::new();
+    for (number, Part { name, base }) in plan.iter().enumerate() {
+        let in_base = links.reach(|export| base.is_some_and(|base| export.starts_with(base)));
+        let base = base.map(|base| plan[..number].iter().position(|part| part.name == base).ok_or("no such base"));
+        let mut base = base.transpose()?.map(|position| &mut parts[position]);
         // It numbers its items as the core does.
         let (mut part, reach) = (Module::from_buffer(bytes)?, links.reach(|export| export.starts_with(name)));
         let mut functions: Vec<_> = slots(&mut part).map(|(slot, function)| (slot, *function)).collect();
-        functions.retain(|(slot, _)| emptied.contains(slot) && reach.slots.contains(slot));
+        functions
+            .retain(|(slot, _)| emptied.contains(slot) && reach.slots.contains(slot) && !in_base.slots.contains(slot));
         for (export, slot) in forwarded.iter().filter(|(export, _)| export.starts_with(name)) {
             functions.push((*slot, part.exports.get_func(export)?));
         }
         keep_only_code(&mut part);
         fill_slots(&mut part, &functions)?;
-        let is_own = |address: &usize| reach.addresses.contains(address) && !kept.addresses.contains(address);
+        let is_own = |address: &usize| {
+            reach.addresses.contains(address)
+                && ![&kept, &in_base].iter().any(|other| other.addresses.contains(address))
+        };
         let own = links.constants.clone().zip(&constants).filter(|(address, _)| is_own(address));
         fill_memory(&mut part, &Vec::from_iter(own.map(|(address, &byte)| (address, byte))))?;
-        import_from(&in_core, &mut part);
+        let of_base = base.as_deref().map(local_functions).unwrap_or_default();
+        import_from(&mut part, |index, size| match size {
+            LEAST_SHARED_BY_BASE.. if of_base.contains(&index) => Some("base"),
+            _ => (size >= LEAST_SHARED && in_core.contains(&index)).then_some("core"),
+        });
         gc::run(&mut part);
         for (position, import) in part.imports.iter_mut().enumerate() {
-            import.name = if position == 0 { format!("${number}${build:x}") } else { format!("${number}${position}") };
-            let item = counterpart(&core, &import.kind).ok_or("the core lacks an item")?;
-            core.exports.add(&import.name, item);
+            let owner = base.as_deref_mut().filter(|_| import.module == "base").unwrap_or(&mut core);
+            let item = counterpart(owner, &import.kind).ok_or("the core lacks an item")?;
+            import.name = match position {
+                0 => export(owner, item, format!("${number}${build:x}")),
+                _ => name_of(owner, item),
+            };
         }
-        parts.push(part.emit_wasm());
+        parts.push(part);
     }
     gc::run(&mut core);
-    Ok((core.emit_wasm(), parts))
+    Ok((core.emit_wasm(), parts.iter_mut().map(Module::emit_wasm).collect()))
+}
+
+fn export(module: &mut Module, item: ExportItem, name: String) -> String {
+    module.exports.add(&name, item);
+    name
+}
+
+/// Exports an item, unless that has been done for another part.
+fn name_of(module: &mut Module, item: ExportItem) -> String {
+    let shared = || module.exports.iter().filter(|export| export.name.starts_with('$'));
+    let is_same = |other| matches!((item, other), (ExportItem::Function(a), ExportItem::Function(b)) if a == b);
+    let (known, count) =
+        (shared().find(|export| is_same(export.item)).map(|export| export.name.clone()), shared().count());
+    known.unwrap_or_else(|| export(module, item, format!("${count}")))
+}
+
+fn local_functions(module: &Module) -> HashSet<usize> {
+    module.funcs.iter_local().map(|(id, _)| id.index()).collect()
 }
 
 fn instructions(function: &Function) -> Option<u64> {
@@ -171,12 +211,12 @@ fn keep_only_code(module: &mut Module) {
     module.tables.iter_mut().for_each(|table| table.elem_segments.clear());
 }
 
-/// Turns all state, and the functions that the core shares, into imports without names.
-fn import_from(in_core: &HashSet<usize>, part: &mut Module) {
+/// Turns all state and imports into imports without names, and so each function for whose index and size `owner` names
+/// a module.
+fn import_from(part: &mut Module, owner: impl Fn(usize, u64) -> Option<&'static str>) {
     for function in part.funcs.iter_mut() {
-        let is_shared = |size| size >= LEAST_SHARED && in_core.contains(&function.id().index());
-        if instructions(function).is_none_or(is_shared) {
-            let import = part.imports.add("core", "", function.id());
+        if let Some(module) = instructions(function).map_or(Some("core"), |size| owner(function.id().index(), size)) {
+            let import = part.imports.add(module, "", function.id());
             function.kind = FunctionKind::Import(ImportedFunction { import, ty: function.ty() });
         }
     }
@@ -191,11 +231,11 @@ fn import_from(in_core: &HashSet<usize>, part: &mut Module) {
     }
 }
 
-/// The core's item for an import of a part.
-fn counterpart(core: &Module, import: &ImportKind) -> Option<ExportItem> {
+/// The item of the core, or of a base, for an import of a part.
+fn counterpart(owner: &Module, import: &ImportKind) -> Option<ExportItem> {
     macro_rules! find {
         ($items:ident, $id:expr) => {
-            core.$items.iter().map(|item| item.id()).find(|id| id.index() == $id.index()).map(ExportItem::from)
+            owner.$items.iter().map(|item| item.id()).find(|id| id.index() == $id.index()).map(ExportItem::from)
         };
     }
     match import {

@@ -23,11 +23,18 @@ const SUBSTITUTES: [(&str, &str); 5] = [
 ];
 
 /// Only for the core, which has these. Each takes the first arguments of the function that it stands for, so many.
-const IN_THE_CORE: [(&str, &str, usize); 4] = [
+const IN_THE_CORE: [(&str, &str, usize); 10] = [
     ("core::fmt::float::float_to_decimal_common_shortest::<f64>", "write_float", 2),
     ("core::fmt::float::float_to_exponential_common_shortest::<f64>", "write_float", 2),
     // Its table does not compress.
     ("::libm_math::exp2::exp2", "power_of_two", 1),
+    // Every host has these, as accurate, and the reduction of large angles does not compress either.
+    ("::libm_math::sin::sin", "host_sin", 1),
+    ("::libm_math::cos::cos", "host_cos", 1),
+    ("::libm_math::tan::tan", "host_tan", 1),
+    ("::libm_math::asin::asin", "host_asin", 1),
+    ("::libm_math::acos::acos", "host_acos", 1),
+    ("::libm_math::atan::atan", "host_atan", 1),
     // Only an assertion reads the size, which every caller then computes.
     ("::__rust_dealloc", "::Dlmalloc<dlmalloc::sys::System>>::free", 1),
 ];

@@ -3,6 +3,7 @@
 //! The TypeScript half checks the types of all arguments, so the glue only converts them. Operations go by name, which
 //! keeps both the module and its generated bindings small.
 
+mod algorithms;
 mod array;
 mod context;
 mod convert;

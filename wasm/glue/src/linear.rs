@@ -27,10 +27,23 @@ pub fn factor(options: &Options) -> Result<MatMulOperand<DynArray>> {
     Ok(placed(required(options, "array")?, options))
 }
 
+/// Applies the options `bias` and `activation` to a product.
+macro_rules! with_steps {
+    ($product:expr, $options:expr) => {{
+        let product = set!($product, $options.get("bias").as_ref().map(operand) => bias);
+        match $options.text("activation").as_deref() {
+            Some("relu") => product.relu(),
+            Some(name) => product.then(name.parse()?),
+            None => product,
+        }
+    }};
+}
+
 #[wasm_bindgen]
 impl ArrayHandle {
-    pub fn matmul(&self, other: &ArrayHandle) -> Result<ArrayHandle> {
-        Ok(ArrayHandle(self.0.matmul(&other.0)?))
+    pub fn matmul(&self, other: &ArrayHandle, options: &Options) -> Result<ArrayHandle> {
+        let product = set!(self.0.matmul_with(&other.0), options.parsed("dtype")? => output);
+        Ok(ArrayHandle(with_steps!(product, options).run()?))
     }
 
     pub fn normalize(&self, name: &str, options: &Options) -> Result<ArrayHandle> {
@@ -62,7 +75,7 @@ impl ContextHandle {
         options: &Options,
     ) -> Result<()> {
         let mut gemm = set!(
-            self.0.gemm(factor(a)?, factor(b)?),
+            with_steps!(self.0.gemm(factor(a)?, factor(b)?), options),
             options.count("batch") => batch,
             options.scalar("alpha") => alpha,
             options.scalar("beta") => beta,

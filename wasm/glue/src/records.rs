@@ -97,7 +97,7 @@ pub fn merge_summaries(first: JsValue, others: Vec<JsValue>) -> Result<JsValue> 
     Ok(summary(&merged!(Summary, first, others)))
 }
 
-#[wasm_bindgen(js_name = mergeWeighted)]
+#[wasm_bindgen(js_name = algorithmsMergeWeighted)]
 pub fn merge_weighted(first: JsValue, others: Vec<JsValue>) -> Result<JsValue> {
     Ok(weighted(&merged!(WeightedSummary, first, others)))
 }

@@ -66,11 +66,6 @@ impl ArrayHandle {
         job_of(filtered!(self.0.stats(), options), |summary| records::summary(&summary))
     }
 
-    #[wasm_bindgen(js_name = statsAlong)]
-    pub fn stats_along(&self, options: &Options) -> Result<Job> {
-        Ok(job_of(self.along(options)?.stats(), |all| all.iter().map(records::summary).collect::<Array>().into()))
-    }
-
     #[wasm_bindgen(js_name = segmentedStats)]
     pub fn segmented_stats(&self, options: &Options) -> Result<Job> {
         Ok(job_of(filtered!(self.0.segmented_stats(&segments(options)?), options), records::weighted_list))

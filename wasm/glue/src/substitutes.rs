@@ -23,3 +23,14 @@ extern "C" fn write_float(formatter: &mut Formatter, value: f64) -> bool {
 extern "C" fn power_of_two(exponent: f64) -> f64 {
     black_box(2f64).powf(exponent)
 }
+
+macro_rules! of_the_host {
+    ($($name:ident = $function:ident),*) => {$(
+        #[unsafe(no_mangle)]
+        extern "C" fn $name(x: f64) -> f64 {
+            js_sys::Math::$function(x)
+        }
+    )*};
+}
+
+of_the_host!(host_sin = sin, host_cos = cos, host_tan = tan, host_asin = asin, host_acos = acos, host_atan = atan);

@@ -14,7 +14,7 @@ use crate::reduce::deliver;
 pub struct WgslFunctionHandle(WgslFunction);
 
 #[wasm_bindgen]
-pub struct WgslReductionHandle(WgslReduction);
+pub struct WgslReductionHandle(pub(crate) WgslReduction);
 
 #[wasm_bindgen(js_name = interopWgslFunction)]
 pub fn function(context: &ContextHandle, text: &str, name: &str) -> Job {

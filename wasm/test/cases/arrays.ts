@@ -1,4 +1,4 @@
-import { apply, concat, type NDArray, scope, stack } from "treefold";
+import { apply, concat, Context, type NDArray, scope, stack } from "treefold";
 import { assert, type Cases, close, fails, holds, randomFloats, same } from "./support.js";
 
 export const cases: Cases = {
@@ -88,6 +88,14 @@ export const cases: Cases = {
     close(await x.add(2).acosh().exp2().log(3).neg().toTypedArray(), others);
     const odd = ctx.array([NaN, -Infinity, 0]);
     await holds(stack([odd.isNaN(), odd.isInf(), odd.isFinite(), odd.not()]), [1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 1]);
+  },
+
+  async "angles of float64 keep their digits, however large"() {
+    using ctx = await Context.create({ device: "cpu" });
+    const [x, half] = [ctx.array(Float64Array.of(1e22)), ctx.array(Float64Array.of(0.5))];
+    const results = concat([x.sin(), x.cos(), x.tan(), half.asin(), half.acos(), half.mul(2).atan()]);
+    const [sine, cosine] = [-0.8522008497671888, 0.5232147853951389];
+    close(await results.toTypedArray(), [sine, cosine, sine / cosine, Math.PI / 6, Math.PI / 3, Math.PI / 4], 1e-15);
   },
 
   async "operations of two operands broadcast and keep the type"(ctx) {

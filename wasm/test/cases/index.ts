@@ -4,6 +4,9 @@ import { Context } from "treefold";
 import { cases as adopted } from "./adopted.js";
 import { cases as arrays } from "./arrays.js";
 import { cases as needGpu } from "./device.js";
+import { cases as groups } from "./groups.js";
+import { cases as indexing, onGpu as recordedIndexing } from "./indexing.js";
+import { cases as layers } from "./layers.js";
 import { cases as linear } from "./linear.js";
 import { cases as long, onCpu } from "./long.js";
 import { cases as missing } from "./missing.js";
@@ -11,6 +14,8 @@ import { cases as misuse } from "./misuse.js";
 import { cases as onDevice } from "./on-device.js";
 import { cases as recordings } from "./recordings.js";
 import { cases as reductions } from "./reductions.js";
+import { cases as scans, onGpu as scansInWgsl } from "./scans.js";
+import { cases as sorting } from "./sorting.js";
 import { cases as sparse } from "./sparse.js";
 import { cases as statistics } from "./statistics.js";
 import { cases as textures } from "./textures.js";
@@ -21,7 +26,12 @@ const anywhere = {
   ...statistics,
   ...onDevice,
   ...reductions,
+  ...indexing,
+  ...scans,
+  ...sorting,
+  ...groups,
   ...linear,
+  ...layers,
   ...sparse,
   ...missing,
   ...long,
@@ -30,7 +40,16 @@ const anywhere = {
 
 // Those that watch wasm memory come first, before others have left it room to hide in.
 export const CASES = {
-  gpu: { ...needGpu, ...adopted, ...recordings, ...textures, ...wgsl, ...anywhere },
+  gpu: {
+    ...needGpu,
+    ...adopted,
+    ...recordings,
+    ...textures,
+    ...wgsl,
+    ...recordedIndexing,
+    ...scansInWgsl,
+    ...anywhere,
+  },
   cpu: { ...anywhere, ...onCpu },
 };
 

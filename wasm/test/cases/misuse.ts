@@ -1,8 +1,5 @@
 import { concat, Context, type ErrorCode, Summary } from "treefold";
-import { type Cases, fails, holds, same } from "./support.js";
-
-/** What a caller without type checks may pass. */
-const wrong = (value: unknown) => value as never;
+import { type Cases, fails, holds, same, wrong } from "./support.js";
 
 export const cases: Cases = {
   async "wrong arguments are errors with a code, and harm nothing"(ctx) {

@@ -1,6 +1,6 @@
 // Assertions and data for cases that run in every host.
 
-import { type Context, type ErrorCode, type NDArray, TreefoldError } from "treefold";
+import { Context, type ErrorCode, type NDArray, TreefoldError } from "treefold";
 
 export type Cases = Record<string, (ctx: Context) => Promise<void>>;
 
@@ -62,4 +62,27 @@ export function generator(seed: number): () => number {
 export function randomFloats(length: number, seed: number): Float32Array {
   const next = generator(seed);
   return new Float32Array(length).map(() => 2 * next() - 1);
+}
+
+/** Seeded integers from 0 up to `end`. */
+export function randomIntegers(length: number, end: number, seed: number): number[] {
+  const next = generator(seed);
+  return Array.from({ length }, () => Math.floor(next() * end));
+}
+
+/** As `holds`, whatever the type of the elements. */
+export async function holdsNumbers(array: NDArray, expected: ArrayLike<number>): Promise<void> {
+  close(await array.toTypedArray(), expected, 0, String(array));
+}
+
+export function rowsOf<T>(values: T[], length: number): T[][] {
+  return Array.from({ length: values.length / length }, (_, row) => values.slice(row * length, (row + 1) * length));
+}
+
+/** What a caller without type checks may pass. */
+export const wrong = (value: unknown) => value as never;
+
+/** The context, and for a GPU another with the kernels that hardware takes. */
+export async function withEveryTuning(ctx: Context): Promise<Context[]> {
+  return ctx.gpuDevice ? [ctx, await Context.create({ device: "gpu", deviceClass: "nvidia", poison: true })] : [ctx];
 }
