@@ -207,3 +207,26 @@ def test_a_recording_follows_each_frame(sample, same, weights):
     for seed in range(2):
         x[...] = a = sample("f4", seed=seed)
         same(recording.run(), evaluate(case, a, weights))
+
+
+def test_a_wider_out_is_also_the_type_computed_in():
+    cpu = treefold.Context("cpu")
+    for values in (np.array([1e8, 1, 1, 1], "f4"), np.array([60000, 60000, 2, 2], "f2"), np.array([2**40] * 4)):
+        for call in (np.cumsum, np.cumprod, np.cumulative_sum):
+            assert_array_equal(call(cpu.array(values), out=np.zeros(4)), call(values, out=np.zeros(4)))
+        columns = values.reshape(2, 2).T
+        assert_array_equal(np.sum(cpu.array(columns), 0, out=np.zeros(2)), columns.astype("f8").sum(0))
+        np.sum(cpu.array(values), out=(total := np.zeros(())))
+        assert total == values.astype("f8").sum()
+
+
+def test_numpys_habits_work_on_the_results(ctx):
+    x = ctx.array(np.array([3, 1, 3], "u4"))
+    low, _ = np.percentile(x, [0, 100])
+    assert f"{low:.2f}" == "1.00"
+    assert_array_equal(np.ma.unique(x), [1, 3])
+    np.add.at(x, [0, 0], [1, -2])
+    np.put(a=x, ind=[1], v=[5])
+    np.put_along_axis(x, np.array([2]), [[9]], 0)
+    assert x.tolist() == [2, 5, 9]
+    assert_array_equal(np.cov(ctx.array([1.0, 2.0]), ddof=2), np.cov([1.0, 2.0], ddof=2))

@@ -71,8 +71,10 @@ class Array(Ordering, Scans, Reductions):
         """The same bits as another type of the same size."""
         return self._wrap(self._values.bitcast(dtype_name(dtype)))
 
-    def view(self, dtype: npt.DTypeLike | None = None) -> Array:
-        """NumPy's name for `bitcast`."""
+    def view(self, dtype: npt.DTypeLike | None = None) -> Any:
+        """NumPy's name for `bitcast`. For a class of NumPy's arrays it gives a copy of that class."""
+        if isinstance(dtype, type) and issubclass(dtype, np.ndarray):
+            return (self.numpy() if issubclass(dtype, np.ma.MaskedArray) else np.asarray(self)).view(dtype)
         return self.bitcast(self._values.dtype if dtype is None else dtype)
 
     def _promoted(self, other: Array) -> tuple[Array, Array]:

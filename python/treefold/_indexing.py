@@ -155,7 +155,9 @@ class Indexing(Views):
 
     def put_along_axis(self, indices: Operand, values: Operand, axis: int | None = -1) -> None:
         """As `numpy.put_along_axis`: writes to the elements that `take_along_axis` would read."""
-        self._put(self._each_lines(indices, axis), self._converted(values), axis, each_line=True)
+        places, given = self._each_lines(indices, axis), self._converted(values)
+        given = _without_leading_ones(given, places.ndim) if isinstance(given, _native.Array) else given
+        self._put(places, given, axis, each_line=True)
 
     def _extent(self, axis: int | None) -> int:
         return self.size if axis is None else self.shape[self._axis(axis)]

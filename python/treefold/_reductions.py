@@ -12,7 +12,7 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _native
-from ._base import Operand, is_empty
+from ._base import ArrayBase, Operand, is_empty
 from ._host import Nodata, Number, dtype_name, plain
 from ._numbers import typed
 from ._operators import Operators
@@ -83,6 +83,15 @@ def _domain(axis: Axis, segments: _native.Segments | None, ndim: int) -> list[in
     return segments
 
 
+def computing_type(op: object, array: ArrayBase, dtype: npt.DTypeLike | None, out: Any) -> npt.DTypeLike | None:
+    """The `dtype` of a call. As in NumPy, without one a sum or a product is as wide as an `out` of floats."""
+    wanted = getattr(out, "dtype", None)
+    if dtype is not None or op not in ("sum", "product", "prod", "mean") or getattr(wanted, "kind", "") != "f":
+        return dtype
+    wide = np.result_type(array.dtype, wanted)
+    return None if wide == array.dtype else wide
+
+
 def _method(row: int, name: str, about: str, parameter: tuple[str, float] | None, outputs: int) -> Callable[..., Any]:
     """The method for a row of the crate's table of reductions."""
     keyword, default = parameter or ("", 0.0)
@@ -118,6 +127,7 @@ def _method(row: int, name: str, about: str, parameter: tuple[str, float] | None
         if own:
             raise TypeError(f"{name}() got an unexpected keyword argument {next(iter(own))!r}")
         array = self if nodata is None and mask is None else self._counted(nodata, mask)
+        dtype = dtype if out is None else computing_type(name, self, dtype, out)
         values = array._values if dtype is None else array._values.cast(dtype_name(dtype))
         if axis is None and segments is None and out is None and not (keepdims or to_array):
             return whole(values, call, keeps_type=dtype is not None)

@@ -9,7 +9,7 @@ import numpy.typing as npt
 from . import _native
 from ._base import Operand
 from ._host import Nodata
-from ._reductions import Counted, _domain
+from ._reductions import Counted, _domain, computing_type
 from ._views import Views
 
 if TYPE_CHECKING:
@@ -63,6 +63,7 @@ class Scans(Views):
         `exclusive` leaves each element out of its own result. The scan starts anew with each of the `segments`, and
         wherever `restarts` is true. What does not count is masked in the result. The other keywords are as for `sum`.
         """
+        dtype = computing_type(op, self, dtype, out)
         array = self._counted(nodata, mask)
         array, along = (array if dtype is None else array.astype(dtype))._lines(axis)
         starts = None if restarts is None else self.context.array(restarts, "bool")

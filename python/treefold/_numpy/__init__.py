@@ -50,6 +50,8 @@ def call_function(
     options: dict[str, Any],
 ) -> Any:
     name = _name(function)
+    if not args and (first := {"put": "a", "put_along_axis": "arr"}.get(name)) in options:
+        args, options = (options[first],), {key: each for key, each in options.items() if key != first}
     if len(types) == 1 or all(issubclass(each, ArrayBase | np.ndarray) for each in types):
         try:
             if name in OF_ARRAY and args and isinstance(args[0], ArrayBase):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from .. import _native
 from .._base import ArrayBase
 from .._key import view_index
 
@@ -17,6 +18,11 @@ def add_at(context: Context, a: Any, key: Any, values: Any) -> None:
     if not isinstance(a, ArrayBase):
         raise NotImplementedError
     array = context._own(a)
+    if isinstance(given := array._argument(values), _native.Array):
+        values = array._wrap(given).filled(False) if given.is_masked else array._wrap(given)
+        # Integers wrap alike, whatever their sign.
+        if {values.dtype.kind, array.dtype.kind} <= {"i", "u"}:
+            values = values.astype(array.dtype, copy=False)
     if (index := view_index(key)) is None:
         return array._scatter_at(key, array._argument(values), adds=True)
     # No element is named twice.

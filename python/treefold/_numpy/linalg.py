@@ -76,6 +76,8 @@ def _cov(
         for place, part in enumerate(parts)
     ]
     variables = (context.concat(rows) if len(rows) > 1 else rows[0]).astype(dtype)
+    if ddof >= variables.shape[1]:
+        raise NotImplementedError
     # The crate skips NaNs.
     has_nan = variables._unary("isnan").filled(False).any(1)
     found = context.select(has_nan[:, None] | has_nan, math.nan, variables.covariance(1, ddof=int(ddof)))

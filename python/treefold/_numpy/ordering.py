@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._base import ArrayBase
+from .._reductions import computing_type
 
 if TYPE_CHECKING:
     from .._array import Array
@@ -28,7 +29,7 @@ def _cumulative(
 ) -> Any:
     if axis is None and x.ndim > 1:
         raise ValueError(f"an array of {x.ndim} axes needs an axis")
-    result = x.scan(op, axis, dtype=dtype)
+    result = x.scan(op, axis, dtype=computing_type(op, x, dtype, out))
     if include_initial:
         axis = result._axis(axis or 0)
         shape = (*result.shape[:axis], 1, *result.shape[axis + 1 :])

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._base import is_empty
 from .._numbers import typed
+from .._reductions import computing_type
 
 if TYPE_CHECKING:
     from .._array import Array
@@ -28,7 +29,8 @@ def reduce(name: str, skip_nan: bool, a: Array, axis: Any = None, *, where: Any 
         options["ddof"] = options.pop("correction")
     if options.get("ddof", 0) % 1 or options.get("ddof", 0) < 0 or (where is not True and name in ("min", "max")):
         raise NotImplementedError
-    out = options.pop("out", None)
+    if (out := options.pop("out", None)) is not None:
+        options |= {"dtype": computing_type(name, a, options.get("dtype"), out), "to_array": True}
     mask = None if where is True or where is np._NoValue else where
     try:
         result = getattr(a, name)(axis, skip_nan=skip_nan, mask=mask, **options)

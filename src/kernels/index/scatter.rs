@@ -7,6 +7,7 @@ use crate::cpu::{CHUNK, hot, split};
 use crate::exec::{CpuSource, Source, longest_picked_axis};
 use crate::gpu::{Buffer, Gpu, include_wgsl};
 use crate::kernels::visitor::Visitor;
+use crate::numeric::Number;
 use crate::task::yield_now;
 use crate::{DType, DynArray, Result};
 
@@ -64,7 +65,7 @@ impl Destination {
         }
     }
 
-    fn combine<T: crate::numeric::Number>(
+    fn combine<T: Number>(
         &self,
         source: &CpuSource<'_>,
         range: Range<usize>,
@@ -72,27 +73,32 @@ impl Destination {
         join: impl Fn(T, T) -> T,
     ) {
         let (mut reader, out): (_, &mut [T]) = (source.reader(range), bytemuck::cast_slice_mut(out));
-        let (mut layouts, mut wide) = ([self.firsts.clone()], Vec::new());
+        let (mut layouts, PickedAxis { extent, stride: step }) = ([self.firsts.clone()], self.axis);
         Layout::collapse(&mut layouts);
+        let is_narrow = source.dtype(1) == DType::U32;
         while let Some(block) = reader.advance() {
-            let positions: &[u64] = match source.dtype(1) {
-                DType::U64 => reader.values(1),
-                _ => {
-                    wide.clear();
-                    wide.extend(reader.values::<u32>(1).iter().copied().map(u64::from));
-                    &wide
-                }
-            };
-            layouts[0].runs(block.clone(), |index, mut first, stride, count| {
+            let (narrow, wide): (&[u32], &[u64]) =
+                if is_narrow { (reader.values(1), &[]) } else { (&[], reader.values(1)) };
+            layouts[0].runs(block.clone(), |index, first, stride, count| {
                 let run = index - block.start..index - block.start + count;
-                let (values, PickedAxis { extent, stride: step }) = (&reader.values::<T>(0)[run.clone()], self.axis);
+                let values = &reader.values::<T>(0)[run.clone()];
                 hot(|| {
-                    for (&value, &position) in values.iter().zip(&positions[run]) {
+                    if is_narrow && (stride, step) == (0, 1) {
+                        let line = &mut out[first..first + extent];
+                        for (&value, &position) in values.iter().zip(&narrow[run]) {
+                            line.get_mut(position as usize)
+                                .into_iter()
+                                .for_each(|element| *element = join(*element, value));
+                        }
+                        return;
+                    }
+                    for (nth, (&value, at)) in values.iter().zip(run).enumerate() {
+                        let position = if is_narrow { narrow[at].into() } else { wide[at] };
                         if position < extent as u64 {
-                            let element = &mut out[first.wrapping_add_signed(position as isize * step)];
+                            let element =
+                                &mut out[first.wrapping_add_signed(nth as isize * stride + position as isize * step)];
                             *element = join(*element, value);
                         }
-                        first = first.wrapping_add_signed(stride);
                     }
                 });
             });
