@@ -20,10 +20,23 @@ export interface CompactOptions extends FilterOptions, SignalOptions {
 }
 
 /** What a call gives with these options, if the data decides the length of its result `R`. */
-export type Compacted<O, R> = O extends { atMost: number } ? [result: R, count: NDArray<"int64">] : Promise<R>;
+export type Compacted<O, R> = O extends { atMost: number }
+  ? Bounded<R>
+  : O extends { atMost: undefined }
+    ? Promise<R>
+    : "atMost" extends keyof O
+      ? Bounded<R> | Promise<R>
+      : Promise<R>;
+
+type Bounded<R> = [result: R, count: NDArray<"int64">];
 
 /** @internal The checked arguments of a gather, or with `values` of a scatter. */
 export function indexed(indices: unknown, axis: unknown, ...values: unknown[]): object {
+  if (Array.isArray(indices) && indices.some((each) => typeof each === "boolean")) {
+    check.refuse("indices", "integers (`filter` takes a condition)", indices);
+  }
+  // A refusal must come before any handle is shared.
+  for (const each of values) if (!(each instanceof NDArray)) operand(each, "values");
   return {
     axis: check.index(axis, "axis"),
     indices: indices instanceof NDArray ? indices.handle.share() : elements(indices, "indices", undefined, "int32"),

@@ -32,7 +32,7 @@ export abstract class Lines<T extends DType> {
 
   /** These keys as `sort` gives them, and `values`, of the same shape, moved as they are. */
   sortPairs<U extends DType>(this: NDArray, values: NDArray<U>, axis = -1): [keys: NDArray<T>, values: NDArray<U>] {
-    return along(this, "sortPairs", axis, { other: shared(values, "values") });
+    return along(this, "sortPairs", check.index(axis, "axis"), { other: shared(values, "values") });
   }
 
   /** The first `k` of `sortDescending`, and their indices. Of equal elements the one with the lowest index is first. */

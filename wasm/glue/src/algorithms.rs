@@ -145,6 +145,8 @@ pub fn scan_with(array: &ArrayHandle, reduction: &WgslReductionHandle, options: 
 }
 
 fn order_statistic(along: Along<DynArray>, name: &str, options: &Options) -> Result<JsValue> {
+    // It takes the handle over, so it comes before anything that can fail.
+    let weights = options.array("weights");
     let (probabilities, method) = (options.numbers("probabilities").unwrap_or_default(), options.parsed("method")?);
     macro_rules! statistic {
         ($groups:expr) => {
@@ -158,7 +160,7 @@ fn order_statistic(along: Along<DynArray>, name: &str, options: &Options) -> Res
             }
         };
     }
-    Ok(match options.array("weights").map(|weights| along.clone().weighted(weights)) {
+    Ok(match weights.map(|weights| along.clone().weighted(weights)) {
         Some(weighted) => statistic!(weighted),
         None => statistic!(along),
     })

@@ -64,6 +64,7 @@ export const cases: Cases = {
     same(await given.checkIndices(3), undefined);
     await x.put(ctx.array(Int32Array.of(77, 1)).withNodata(77), 8);
     await fails("type", () => x.take(x), /integers/);
+    await fails("argument", () => x.put([false, true] as never, 0), /condition/);
     await fails("type", () => x.put(x, 1), /integers/);
     await fails("type", () => x.put(x.greater(1), 1), /compress/);
     await fails("shape", () => x.put([0], 1, 1));

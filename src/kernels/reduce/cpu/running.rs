@@ -3,7 +3,7 @@
 use std::array::from_fn;
 
 use super::twin::{Monoid, Wanted};
-use crate::cpu::simd;
+use crate::cpu::{hot, simd};
 use crate::exec::ALL_LIVE;
 
 /// At most a block of elements to scan: whole rows, with one element for each of the states.
@@ -28,8 +28,10 @@ const NARROW: usize = 8;
 
 pub(super) fn scan<const N: usize>(monoid: &impl Monoid<N>, states: &mut [u64], stretch: Stretch, results: &mut [u64]) {
     let states = states.as_chunks_mut::<N>().0;
-    // WebAssembly has only the loop that can do everything, which keeps its code small.
-    if cfg!(target_arch = "wasm32") {
+    // To keep its code small, WebAssembly has the loop that can do everything, and one more for the simplest states.
+    if cfg!(target_arch = "wasm32") && N == 1 && states.len() < NARROW {
+        hot(|| Loops::<_, N, false> { monoid, stretch }.narrow_columns(states, results));
+    } else if cfg!(target_arch = "wasm32") {
         Loops::<_, N, false> { monoid, stretch }.columns(states, results);
     } else if stretch.marks.is_none() && !stretch.skip_nan {
         Loops::<_, N, true> { monoid, stretch }.fastest(states, results);
@@ -129,7 +131,8 @@ impl<M: Monoid<N>, const N: usize, const PLAIN: bool> Loops<'_, M, N, PLAIN> {
     }
 
     /// One column after another, each with its state in registers.
-    #[inline(never)]
+    #[cfg_attr(target_arch = "wasm32", inline(always))]
+    #[cfg_attr(not(target_arch = "wasm32"), inline(never))]
     fn narrow_columns(self, states: &mut [[u64; N]], results: &mut [u64]) {
         let (Stretch { values, first_row, rows, .. }, marks, width) = (self.stretch, self.marks(), states.len());
         for (column, kept) in states.iter_mut().enumerate() {
