@@ -218,6 +218,9 @@ def test_a_wider_out_is_also_the_type_computed_in():
         assert_array_equal(np.sum(cpu.array(columns), 0, out=np.zeros(2)), columns.astype("f8").sum(0))
         np.sum(cpu.array(values), out=(total := np.zeros(())))
         assert total == values.astype("f8").sum()
+    halves = cpu.array([256.0, 1.0], "bfloat16")
+    assert halves.cumsum(out=cpu.zeros(2, "float32")).tolist() == [256, 257]
+    assert halves.cumsum(out=cpu.zeros(2, "bfloat16")).astype("float32").tolist() == [256, 256]
 
 
 def test_numpys_habits_work_on_the_results(ctx):

@@ -85,11 +85,13 @@ def _domain(axis: Axis, segments: _native.Segments | None, ndim: int) -> list[in
 
 def computing_type(op: object, array: ArrayBase, dtype: npt.DTypeLike | None, out: Any) -> npt.DTypeLike | None:
     """The `dtype` of a call. As in NumPy, without one a sum or a product is as wide as an `out` of floats."""
-    wanted = getattr(out, "dtype", None)
-    if dtype is not None or op not in ("sum", "product", "prod", "mean") or getattr(wanted, "kind", "") != "f":
+    # NumPy may not know bfloat16, which is wider than no other type.
+    wanted = out._values.dtype if isinstance(out, ArrayBase) else str(getattr(out, "dtype", ""))
+    own = array._values.dtype
+    if dtype is not None or op not in ("sum", "product", "prod", "mean") or not wanted.startswith("float"):
         return dtype
-    wide = np.result_type(array.dtype, wanted)
-    return None if wide == array.dtype else wide
+    wide = np.result_type("float32" if own == "bfloat16" else own, wanted)
+    return None if wide.name == own else wide
 
 
 def _method(row: int, name: str, about: str, parameter: tuple[str, float] | None, outputs: int) -> Callable[..., Any]:
