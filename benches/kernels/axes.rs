@@ -15,9 +15,25 @@ const OTHERS: [(&str, Reduction); 6] = [
     ("norm", |x, axis| x.norm_axis(axis, 2.0).map(Into::into)),
 ];
 
+fn square_side(len: usize) -> usize {
+    1 << (len.ilog2() / 2)
+}
+
+/// The name, rows and columns of matrices with up to `len` elements.
+pub fn matrix_shapes(len: usize) -> [(&'static str, usize, usize); 5] {
+    let side = square_side(len);
+    [
+        ("square", side, len / side),
+        ("odd square", side - 1, len / side - 1),
+        ("3 x n", 3, len / 3),
+        ("n x 3", len / 3, 3),
+        ("n x 64", len / 64, 64),
+    ]
+}
+
 pub fn run(bench: &Bench) -> Result<()> {
     let (len, values) = (bench.len, bench.ctx.array(uniform(bench.len, 1))?);
-    let side = 1 << (len.ilog2() / 2);
+    let side = square_side(len);
     let matrix = |rows: usize, columns: usize| values.slice_axis(0, ..rows * columns)?.reshape([rows, columns]);
     let time = |name: String, x: &Array<f32>, axis: isize, reduce: Reduction| {
         // The few results of a long axis are next to no traffic.
@@ -26,14 +42,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         bench.time(&name, load, || reduce(x, axis).and_then(|_| bench.ctx.synchronize().wait()))
     };
 
-    let shapes = [
-        ("square", side, len / side),
-        ("odd square", side - 1, len / side - 1),
-        ("3 x n", 3, len / 3),
-        ("n x 3", len / 3, 3),
-        ("n x 64", len / 64, 64),
-    ];
-    for (name, rows, columns) in shapes {
+    for (name, rows, columns) in matrix_shapes(len) {
         for axis in [0, 1] {
             let sum: Reduction = |x, axis| x.sum_axis(axis).map(Into::into);
             time(format!("sum, {name}, axis {axis}"), &matrix(rows, columns)?, axis, sum)?;

@@ -2,6 +2,7 @@
 
 use treefold::{DType, DynArray, ReductionOp, Result, Scan};
 
+use crate::axes::matrix_shapes;
 use crate::harness::{Bench, Load, uniform};
 
 pub fn run(bench: &Bench) -> Result<()> {
@@ -25,15 +26,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     time("cumsum, restarting", &floats, floats.scan(0).restarts(floats.greater(0.99)?), sum)?;
     time("cumsum, skipping NaNs", &floats, floats.scan(0).skip_nan(), sum)?;
 
-    let side = 1 << (len.ilog2() / 2);
-    let shapes = [
-        ("square", side, len / side),
-        ("odd square", side - 1, len / side - 1),
-        ("3 x n", 3, len / 3),
-        ("n x 3", len / 3, 3),
-        ("n x 64", len / 64, 64),
-    ];
-    for (name, rows, columns) in shapes {
+    for (name, rows, columns) in matrix_shapes(len) {
         let x = floats.slice_axis(0, ..rows * columns)?.reshape([rows, columns])?;
         for axis in [0, 1] {
             time(&format!("cumsum, {name}, axis {axis}"), &x, x.scan(axis), sum)?;
