@@ -1,4 +1,4 @@
-//! Dot products, norms, BLAS's vector operations the normalisation of rows, and the softmax.
+//! Dot products, norms, BLAS's vector operations, the normalisation of rows, and the softmax.
 
 use treefold::{Result, Wait};
 

@@ -1,4 +1,4 @@
-//! Dot products, norms, vector updates the normalisation of rows, and the softmax.
+//! Dot products, norms, vector updates, the normalisation of rows, and the softmax.
 
 use super::run::{Run, integers, values_of};
 use crate::DType::*;

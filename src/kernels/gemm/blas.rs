@@ -24,7 +24,7 @@ pub struct Gemm {
 impl Context {
     /// Starts a strided, batched matrix product with the meaning that BLAS gives it.
     ///
-    /// The factors have one type: a float, or an integer of 32 or 64 bits, whose arithmetic wraps. `f16` and `bf16`
+    /// Factors of one type are floats, or integers of 32 or 64 bits, whose arithmetic wraps. `f16` and `bf16`
     /// are summed in `f32`, and mix with each other and with `f32`. `u8` and `i8` mix too, and are summed in `i32`. The
     /// output of any of those five may be any float of up to 32 bits.
     ///

@@ -69,7 +69,7 @@ fn or_nowhere(positions: &DynArray) -> Result<DynArray> {
     positions.filled(positions.dtype().integer_range().1 as u64)
 }
 
-/// The positions of each line in ascending order, their values in that order, and the [bounds](run_bounds) of their runs.
+/// The positions of each line in ascending order, the places they came from, and the [bounds](run_bounds) of their runs.
 fn sorted(positions: &DynArray, axis: usize, extent: usize) -> Result<[DynArray; 3]> {
     let positions = positions.in_memory()?;
     let order = sorting_positions(&positions.minimum(extent as u64)?, extent, axis)?;
