@@ -223,10 +223,35 @@ def test_a_wider_out_is_also_the_type_computed_in():
     assert halves.cumsum(out=cpu.zeros(2, "bfloat16")).astype("float32").tolist() == [256, 256]
 
 
+def test_an_unusual_out_loses_no_digits(ctx):
+    values = np.array([1e8, 1, 1, 1], "f4")
+    for dtype in (">f8", np.longdouble):
+        assert_array_equal(np.cumsum(ctx.array(values), out=np.zeros(4, dtype)), np.cumsum(values, dtype="f8"))
+        assert ctx.array(values).sum(out=np.zeros((), dtype)) == 1e8 + 3
+    large = ctx.array([2**53 + 1, -(2**53)])
+    assert large.sum(exact=True, out=np.zeros(())) == 1
+    assert large.mean(exact=True, out=np.zeros(())) == 0.5
+
+
+def test_add_at_wraps_integers_takes_bfloat16_and_skips_masked_values(ctx):
+    x = ctx.array(np.array([1, 2], "u4"))
+    np.add.at(x, [0], -1)
+    np.add.at(x, slice(1, 2), -1)
+    assert x.tolist() == [0, 1]
+    for dtype in ("bfloat16", "float32"):
+        x = ctx.array([1.0, 2.0], dtype)
+        np.add.at(x, [0], ctx.array([1.0], "bfloat16"))
+        assert x.astype("float32").tolist() == [2, 2]
+    for key in ([0, 1], slice(None)):
+        x = ctx.array([1.0, 2.0])
+        np.add.at(x, key, np.ma.array([5.0, 7.0], mask=[True, False]))
+        assert x.tolist() == [1, 9]
+
+
 def test_numpys_habits_work_on_the_results(ctx):
     x = ctx.array(np.array([3, 1, 3], "u4"))
     low, _ = np.percentile(x, [0, 100])
-    assert f"{low:.2f}" == "1.00"
+    assert f"{low:.2f} {low}" == "1.00 1.0"
     assert_array_equal(np.ma.unique(x), [1, 3])
     np.add.at(x, [0, 0], [1, -2])
     np.put(a=x, ind=[1], v=[5])

@@ -101,7 +101,7 @@ class ArrayBase(DeviceArray):
         return f"treefold.Array(shape={self.shape}, dtype={self._values.dtype}{', masked' * self.is_masked})"
 
     def __format__(self, spec: str) -> str:
-        return format(self.item(), spec) if spec and not self.ndim else super().__format__(spec)
+        return format(self.item(), spec) if not self.ndim else super().__format__(spec)
 
     def __reduce__(self) -> Any:
         raise TypeError("an Array belongs to its device and cannot be pickled; pickle its numpy() instead")

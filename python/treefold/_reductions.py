@@ -83,15 +83,21 @@ def _domain(axis: Axis, segments: _native.Segments | None, ndim: int) -> list[in
     return segments
 
 
-def computing_type(op: object, array: ArrayBase, dtype: npt.DTypeLike | None, out: Any) -> npt.DTypeLike | None:
+def computing_type(
+    op: object, array: ArrayBase, dtype: npt.DTypeLike | None, out: Any, exact: bool = False
+) -> npt.DTypeLike | None:
     """The `dtype` of a call. As in NumPy, without one a sum or a product is as wide as an `out` of floats."""
     # NumPy may not know bfloat16, which is wider than no other type.
-    wanted = out._values.dtype if isinstance(out, ArrayBase) else str(getattr(out, "dtype", ""))
+    wanted = out._values.dtype if isinstance(out, ArrayBase) else out.dtype.name if isinstance(out, np.ndarray) else ""
     own = array._values.dtype
     if dtype is not None or op not in ("sum", "product", "prod", "mean") or not wanted.startswith("float"):
         return dtype
+    # A cast would round each integer before the exact sum does.
+    if exact and "int" in own:
+        return None
     wide = np.result_type("float32" if own == "bfloat16" else own, wanted)
-    return None if wide.name == own else wide
+    name = wide.name if wide.itemsize < 8 else "float64"
+    return None if name == own else name
 
 
 def _method(row: int, name: str, about: str, parameter: tuple[str, float] | None, outputs: int) -> Callable[..., Any]:
@@ -129,7 +135,7 @@ def _method(row: int, name: str, about: str, parameter: tuple[str, float] | None
         if own:
             raise TypeError(f"{name}() got an unexpected keyword argument {next(iter(own))!r}")
         array = self if nodata is None and mask is None else self._counted(nodata, mask)
-        dtype = dtype if out is None else computing_type(name, self, dtype, out)
+        dtype = dtype if out is None else computing_type(name, self, dtype, out, exact)
         values = array._values if dtype is None else array._values.cast(dtype_name(dtype))
         if axis is None and segments is None and out is None and not (keepdims or to_array):
             return whole(values, call, keeps_type=dtype is not None)

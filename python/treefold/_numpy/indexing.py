@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from .. import _native
 from .._base import ArrayBase
 from .._key import view_index
@@ -18,10 +20,13 @@ def add_at(context: Context, a: Any, key: Any, values: Any) -> None:
     if not isinstance(a, ArrayBase):
         raise NotImplementedError
     array = context._own(a)
+    holds_integers = "int" in array._values.dtype
+    if holds_integers and type(values) is int:
+        values = np.asarray(values)
     if isinstance(given := array._argument(values), _native.Array):
         values = array._wrap(given).filled(False) if given.is_masked else array._wrap(given)
         # Integers wrap alike, whatever their sign.
-        if {values.dtype.kind, array.dtype.kind} <= {"i", "u"}:
+        if holds_integers and "int" in given.dtype:
             values = values.astype(array.dtype, copy=False)
     if (index := view_index(key)) is None:
         return array._scatter_at(key, array._argument(values), adds=True)
