@@ -11,6 +11,7 @@ HEADLINE = re.compile(
     r"(exact )?sum f32|stats f32|argmax f32|sum of 1,024 f32|gemm float(32|16) \d*[02468]|gemv float32, matrix x vector"
     r"|a\*b\+c|a/b|exp|NDVI of u16 into sum|spmm f32, [a-z ]+, (1|32) columns|sum, square, axis \d|nrm2|dot"
     r"|layer_norm, rows of 4096|histogram f32, 256 bins|median f32|stats f32, streamed from the host"
+    r"|cumsum, float32|sort f32|stable argsort f32"
 )
 
 

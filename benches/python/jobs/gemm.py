@@ -23,6 +23,14 @@ def _product(left: Shape, right: Shape, transposed: str = "", dtype: str = "floa
     return prepare
 
 
+def _covariance(shape: Shape) -> Job:
+    def prepare(peer: Peer) -> Callable[[], object]:
+        x = peer.uniform(math.prod(shape), 1).reshape(shape)
+        return lambda: peer.xp.cov(x.T)
+
+    return prepare
+
+
 def jobs(length: int) -> dict[str, Job]:
     wide = math.isqrt(length)
     side = wide // 4
@@ -41,4 +49,5 @@ def jobs(length: int) -> dict[str, Job]:
         "gemv float32, vector x matrix": _product((wide,), (wide, wide)),
         "gemm covariance of 12 planar bands": _product(planar, planar, "B"),
         "gemm covariance of 12 interleaved bands": _product(interleaved, interleaved, "A"),
+        "covariance of 12 interleaved bands": _covariance(interleaved),
     } | {f"gemm batch of {small} x {small}": _product(shape, shape) for small, shape in batches.items()}

@@ -1,6 +1,7 @@
 """The peers' side of the `vectors` benchmarks. CuPy's are cuBLAS's own routines."""
 
 import importlib
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -52,7 +53,21 @@ def _layer_norm(length: int, row: int) -> Job:
     return prepare
 
 
+def _softmax(shape: tuple[int, int], axis: int) -> Job:
+    def prepare(peer: Peer) -> Callable[[], object]:
+        x = peer.uniform(math.prod(shape), 1).reshape(shape)
+        if peer.name == "PyTorch":
+            return lambda: x.softmax(axis)
+        special = importlib.import_module("cupyx.scipy.special" if peer.name == "CuPy" else "scipy.special")
+        return lambda: special.softmax(x, axis)
+
+    return prepare
+
+
 def jobs(length: int) -> dict[str, Job]:
     calls = {"nrm2": _nrm2, "asum": _asum, "dot": _dot, "axpy": _axpy}
     rows = {name: _pair(length, call) for name, call in calls.items()}
+    side = math.isqrt(length)
+    rows |= {f"softmax, rows of {row}": _softmax((length // row, row), 1) for row in (side, 768, 10)}
+    rows[f"softmax, columns of {side}"] = _softmax((side, side), 0)
     return rows | {f"layer_norm, rows of {row}": _layer_norm(length, row) for row in (768, 4096)}
