@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use super::batch::{Batch, mark_written};
 use super::command::{Command, Needs, Use};
 use super::error_status::ErrorStatus;
-use super::fault::Fault;
+use super::fault::{Fault, add_once};
 use super::{Buffer, Gpu, Replay};
 use crate::{Error, Result};
 
@@ -143,10 +143,7 @@ impl Capture for RefCell<Draft> {
     }
 
     fn note_fault(&self, fault: &Arc<Fault>) {
-        let faults = &mut self.borrow_mut().faults;
-        if !faults.iter().any(|known| Arc::ptr_eq(known, fault)) {
-            faults.push(fault.clone());
-        }
+        add_once(&mut self.borrow_mut().faults, fault);
     }
 
     fn own_fault(&self, new: &dyn Fn() -> Result<Arc<Fault>>) -> Result<Arc<Fault>> {

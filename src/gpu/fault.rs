@@ -60,12 +60,14 @@ impl Buffer {
 
 /// The faults of some buffers, each once.
 fn faults_of<'a>(buffers: impl Iterator<Item = &'a Buffer>, mut faults: Vec<Arc<Fault>>) -> Vec<Arc<Fault>> {
-    for fault in buffers.flat_map(Buffer::faults) {
-        if !faults.iter().any(|known| Arc::ptr_eq(known, &fault)) {
-            faults.push(fault);
-        }
-    }
+    buffers.flat_map(Buffer::faults).for_each(|fault| add_once(&mut faults, &fault));
     faults
+}
+
+pub(super) fn add_once(faults: &mut Vec<Arc<Fault>>, fault: &Arc<Fault>) {
+    if !faults.iter().any(|known| Arc::ptr_eq(known, fault)) {
+        faults.push(fault.clone());
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]

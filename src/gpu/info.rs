@@ -225,6 +225,19 @@ impl Capabilities {
         }
     }
 
+    /// At least `count` workgroups, folded into two dimensions.
+    #[cfg(any(feature = "reduce", feature = "gemm"))]
+    pub(crate) fn grid(&self, count: usize) -> [u32; 3] {
+        let height = count.div_ceil(self.workgroups as usize);
+        [count.div_ceil(height) as u32, height as u32, 1]
+    }
+
+    /// Whether the [grid](Capabilities::grid) of so many workgroups is within the limits.
+    #[cfg(feature = "reduce")]
+    pub(crate) fn fits_grid(&self, count: usize) -> bool {
+        count as u64 <= u64::from(self.workgroups).pow(2)
+    }
+
     #[cfg(any(feature = "tune", feature = "selftest"))]
     pub(super) fn plain(&self) -> Capabilities {
         Capabilities {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
-use treefold::{Context, ContextRequest, Device, DeviceClass, Element, Limits, Wait};
+use treefold::{Context, ContextRequest, Device, DeviceClass, Element, Limits, Wait, wgpu};
 
 /// A request for a context whose new memory is poisoned. With `TREEFOLD_TEST_AS_SHIPPED` set, its shaders lack the
 /// checks that release builds leave out.
@@ -71,8 +71,12 @@ pub fn corpus() -> std::path::PathBuf {
 }
 
 /// A device as an application opens it.
-pub fn callers_device() -> (treefold::wgpu::Device, treefold::wgpu::Queue) {
-    let instance =
-        treefold::wgpu::Instance::new(treefold::wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-    instance.request_adapter(&Default::default()).wait().unwrap().request_device(&Default::default()).wait().unwrap()
+pub fn callers_device() -> (wgpu::Device, wgpu::Queue) {
+    device_within(wgpu::Limits::default())
+}
+
+pub fn device_within(required_limits: wgpu::Limits) -> (wgpu::Device, wgpu::Queue) {
+    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let descriptor = wgpu::DeviceDescriptor { required_limits, ..Default::default() };
+    instance.request_adapter(&Default::default()).wait().unwrap().request_device(&descriptor).wait().unwrap()
 }

@@ -70,11 +70,11 @@ impl Kernel for Stage {
 impl Stage {
     /// Records at least so many workgroups. `buffers` start with the shader's `bounds`.
     pub(crate) fn run(&self, gpu: &Gpu, workgroups: usize, parameters: Parameters, buffers: &[Binding]) -> Result<()> {
-        let rows = (workgroups as u32).div_ceil(gpu.caps.workgroups);
-        let parameters = Parameters { workgroups: (workgroups as u32).div_ceil(rows), ..parameters };
+        let grid = gpu.caps.grid(workgroups);
+        let parameters = Parameters { workgroups: grid[0], ..parameters };
         let bindings = [&[Binding::uniform(&[parameters])], buffers].concat();
         // An invocation takes a few hundred turns of a short loop, or as many operations on doubles.
         let work = (workgroups * STAGE_SIZE) as u64 * 2048;
-        gpu.dispatch(self, Launch { bindings, workgroups: [parameters.workgroups, rows, 1], work })
+        gpu.dispatch(self, Launch { bindings, workgroups: grid, work })
     }
 }

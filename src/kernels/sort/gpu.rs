@@ -263,17 +263,17 @@ impl Sorter<'_> {
 
     fn dispatch(&self, stage: Stage, from: &Contents, params: Params, bound: Vec<Binding>, steps: u64) -> Result<()> {
         let workgroup_size = self.tuning.workgroup_size;
-        let workgroups = params.units.div_ceil(match stage {
+        let count = params.units.div_ceil(match stage {
             Stage::Merge => 4 * workgroup_size,
             _ if self.tuning.worker == Worker::Invocation => workgroup_size,
             _ => 1,
         });
-        let height = workgroups.div_ceil(self.gpu.caps.workgroups);
-        let params = Params { grid_width: workgroups.div_ceil(height), ..params };
+        let workgroups = self.gpu.caps.grid(count as usize);
+        let params = Params { grid_width: workgroups[0], ..params };
         let lane = if from.elements.size == 8 { Lane::U64 } else { Lane::U32 };
         let pairs = self.wanted == Wanted::Positions && !matches!(stage, Stage::Count(_));
         let bindings = [Binding::uniform(&[params])].into_iter().chain(bound).collect();
-        let launch = Launch { bindings, workgroups: [params.grid_width, height, 1], work: steps * OPERATIONS };
+        let launch = Launch { bindings, workgroups, work: steps * OPERATIONS };
         self.gpu.dispatch(&SortPass { stage, lane, pairs, workgroup_size }, launch)
     }
 }

@@ -178,12 +178,7 @@ fn the_mask_of_a_result_is_that_of_its_call_too() -> Result<()> {
 
 #[test]
 fn a_device_with_four_storage_buffers_computes_or_says_why_not() -> Result<()> {
-    use treefold::wgpu;
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
-    let descriptor =
-        wgpu::DeviceDescriptor { required_limits: wgpu::Limits::downlevel_defaults(), ..Default::default() };
-    let (device, queue) =
-        instance.request_adapter(&Default::default()).wait().unwrap().request_device(&descriptor).wait().unwrap();
+    let (device, queue) = crate::support::device_within(treefold::wgpu::Limits::downlevel_defaults());
     let ctx = crate::support::request(treefold::Device::Gpu).wgpu_device(device, queue).wait()?;
     let x = ctx.array(&[1, 0, 2])? * ctx.array(&[1, 1, 1])? + ctx.array(&[0, 1, 0])?;
     let table = ctx.array(&[0i32, 1, 2])?;

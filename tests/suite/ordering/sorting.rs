@@ -2,10 +2,10 @@
 
 use rand::Rng;
 use treefold::DType::*;
-use treefold::{Context, Device, DeviceClass, Error, Limits, Result, SearchSide, Wait};
+use treefold::{Context, Device, DeviceClass, Error, Limits, Result, SearchSide, Wait, wgpu};
 
 use super::plain::{Cell, Draw, Plain, TYPES, compare};
-use crate::support::{all_contexts, both_sides, cpu, gpu, request, rng};
+use crate::support::{all_contexts, both_sides, cpu, device_within, gpu, request, rng};
 
 /// The first `len` of each line in order, and their indices.
 fn in_order(x: &Plain, axis: usize, descending: bool, len: usize) -> (Plain, Plain) {
@@ -62,6 +62,18 @@ fn the_shapes_for_hardware_sort_beyond_one_binding_too() -> Result<()> {
     let mut rng = rng(3);
     for (dtype, shape) in [(F32, [2, 40_003]), (F64, [1, 20_001]), (U8, [90, 1100])] {
         check_sorts(&[&tiny, both_sides()[1]], &Plain::random(&mut rng, dtype, &shape, Draw::Bits), 1, false)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn more_workgroups_than_one_dimension_takes_sort_too() -> Result<()> {
+    let (device, queue) =
+        device_within(wgpu::Limits { max_compute_workgroups_per_dimension: 32, ..Default::default() });
+    let narrow = request(Device::Gpu).device_class(DeviceClass::Nvidia).wgpu_device(device, queue).wait()?;
+    let mut rng = rng(8);
+    for shape in [[700, 33], [41, 1500]] {
+        check_sorts(&[&narrow], &Plain::random(&mut rng, F32, &shape, Draw::Bits), 1, false)?;
     }
     Ok(())
 }

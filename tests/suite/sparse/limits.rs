@@ -2,7 +2,7 @@
 
 use treefold::{Context, Device, Error, Limits, Result, Wait, wgpu};
 
-use crate::support::request;
+use crate::support::{device_within, request};
 
 /// A matrix of ones with rows of these lengths, times ones.
 fn row_sums(ctx: &Context, lengths: &[usize]) -> Result<Vec<f32>> {
@@ -14,14 +14,11 @@ fn row_sums(ctx: &Context, lengths: &[usize]) -> Result<Vec<f32>> {
 
 #[test]
 fn a_device_with_few_bindings_multiplies_what_it_can_and_names_its_limit_otherwise() {
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     let (even, skewed) = (vec![3; 50], [vec![1; 49], vec![2000]].concat());
     for allowed in 4..=7 {
         let required_limits =
             wgpu::Limits { max_storage_buffers_per_shader_stage: allowed, ..wgpu::Limits::downlevel_defaults() };
-        let descriptor = wgpu::DeviceDescriptor { required_limits, ..Default::default() };
-        let adapter = instance.request_adapter(&Default::default()).wait().unwrap();
-        let (device, queue) = adapter.request_device(&descriptor).wait().unwrap();
+        let (device, queue) = device_within(required_limits);
         let ctx = Context::from_wgpu(device, queue).unwrap();
         for (lengths, needed) in [(&even, 5), (&skewed, 7)] {
             match row_sums(&ctx, lengths) {

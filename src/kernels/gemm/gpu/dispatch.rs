@@ -76,11 +76,11 @@ impl Panels<'_> {
         let mut first = 0;
         while first < grid.workgroups {
             let count = grid.next_dispatch(self.gpu, grid.workgroups - first);
-            let height = count.div_ceil(self.gpu.caps.workgroups as usize);
-            let params = Params { grid_width: count.div_ceil(height) as u32, first_workgroup: first as u32, ..params };
+            let workgroups = self.gpu.caps.grid(count);
+            let params = Params { grid_width: workgroups[0], first_workgroup: first as u32, ..params };
             let bindings = [&[Binding::uniform(&[params])], sources].concat();
             let work = count as u64 * grid.work_per_workgroup();
-            self.gpu.dispatch(kernel, Launch { bindings, workgroups: [params.grid_width, height as u32, 1], work })?;
+            self.gpu.dispatch(kernel, Launch { bindings, workgroups, work })?;
             first += count;
         }
         Ok(())

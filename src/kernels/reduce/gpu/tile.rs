@@ -48,8 +48,8 @@ pub(crate) struct Tiling {
     column_tiles: usize,
     tiles: usize,
     tiles_per_workgroup: usize,
-    /// The most workgroups along one dimension of a dispatch.
-    max_width: usize,
+    workgroups: [u32; 3],
+    fits_dispatch: bool,
 }
 
 /// What of a [`Tiling`] a shader's text depends on.
@@ -90,8 +90,9 @@ impl Tiling {
             1 => tuning.workgroup_steps.div_ceil(steps).min(tiles.div_ceil(tuning.workgroups)),
             _ => 1,
         };
-        let max_width = gpu.caps.workgroups as usize;
-        Tiling { extents, shape, steps, chunks, column_tiles, tiles, tiles_per_workgroup, max_width }
+        let count = tiles.div_ceil(tiles_per_workgroup);
+        let (workgroups, fits_dispatch) = (gpu.caps.grid(count), gpu.caps.fits_grid(count));
+        Tiling { extents, shape, steps, chunks, column_tiles, tiles, tiles_per_workgroup, workgroups, fits_dispatch }
     }
 
     pub(crate) fn chunks(&self) -> usize {
@@ -100,13 +101,11 @@ impl Tiling {
 
     /// Whether one dispatch can take all the tiles.
     pub(crate) fn fits_dispatch(&self) -> bool {
-        self.tiles.div_ceil(self.tiles_per_workgroup).div_ceil(self.max_width) <= self.max_width
+        self.fits_dispatch
     }
 
     pub(super) fn workgroups(&self) -> [u32; 3] {
-        let count = self.tiles.div_ceil(self.tiles_per_workgroup);
-        let height = count.div_ceil(self.max_width);
-        [count.div_ceil(height) as u32, height as u32, 1]
+        self.workgroups
     }
 
     /// A dispatch over a window of the box. `own` are the kernel's bindings.

@@ -84,8 +84,6 @@ impl Chunking {
             Schedule::Slots { workgroup_size } => self.count().div_ceil(4 * workgroup_size),
             Schedule::Tile { .. } => self.count(),
         };
-        let most = gpu.caps.workgroups as usize;
-        let height = count.div_ceil(most);
-        (height <= most).then(|| [count.div_ceil(height) as u32, height as u32, 1])
+        gpu.caps.fits_grid(count).then(|| gpu.caps.grid(count))
     }
 }
