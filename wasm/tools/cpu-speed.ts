@@ -60,7 +60,40 @@ function jobs({ scope }: Package, ctx: Context): Map<string, () => Promise<unkno
     add(`${type} sparse × vector`, () => sparse.matmul(row));
     add(`${type} sparse × 32 columns`, () => sparse.matmul(panel));
   }
+  const x = ctx.uniform(SIDE * SIDE, { seed: 3 }).eval();
+  const below = (end: number) => x.mul(end - 1).cast("int32");
+  const [places, labels, sums, sorted] = [below(SIDE * SIDE).eval(), below(100).eval(), ctx.zeros(100), x.sort()];
+  add("sort", () => x.sort());
+  add("cumsum", () => x.cumsum());
+  add("take", () => x.take(places));
+  add("scatterAdd", () => sums.scatterAdd(labels, x));
+  add("searchsorted", () => sorted.searchsorted(x));
+  for (const [name, job] of Object.entries(plainJobs())) add(`${name}, in plain JavaScript`, async () => job());
   return all;
+}
+
+function plainJobs(): Record<string, () => unknown> {
+  const x = Float32Array.from({ length: SIDE * SIDE }, Math.random);
+  const below = (end: number) => Int32Array.from(x, (value) => value * (end - 1));
+  const [places, labels] = [below(x.length), below(100)];
+  return {
+    sort: () => x.slice().sort(),
+    cumsum: () => {
+      const sums = new Float32Array(x.length);
+      for (let at = 0, sum = 0; at < x.length; at++) sums[at] = sum += x[at]!;
+      return sums;
+    },
+    take: () => {
+      const taken = new Float32Array(x.length);
+      for (let at = 0; at < x.length; at++) taken[at] = x[places[at]!]!;
+      return taken;
+    },
+    scatterAdd: () => {
+      const sums = new Float64Array(100);
+      for (let at = 0; at < x.length; at++) sums[labels[at]!]! += x[at]!;
+      return sums;
+    },
+  };
 }
 
 async function time(job: () => Promise<unknown>): Promise<number> {
