@@ -102,6 +102,22 @@ fn every_type_agrees_with_sorting() {
 }
 
 #[test]
+fn a_few_elements_of_any_type_are_selected_in_three_dispatches() -> Result<()> {
+    fn test<T: Element + Pod>() {
+        let mut rng = rng(8);
+        for len in [2, 777, 4096, 4097] {
+            check(&all_contexts(), &random_bits::<T>(&mut rng, len), &[0.9, 0.0, 0.31]);
+            check(&[gpu(), discrete_gpu()], &spread::<T>(&mut rng, len, 1.0, 1.0001), &[1.0, 0.31]);
+        }
+    }
+    for_each_number!(test);
+    let ctx = request(Device::Gpu).wait()?;
+    assert_eq!(ctx.array(&[4.0, f64::NAN, -1.0, 7.0, 2.0])?.median().nodata(7.0).wait()?, 2.0);
+    assert_eq!(ctx.counters().dispatches, 3);
+    Ok(())
+}
+
+#[test]
 fn interpolation_rounds_as_the_host_does_at_the_ends_of_the_range() {
     let (max, inf, least) = (f64::MAX, f64::INFINITY, 5e-324);
     let doubles =

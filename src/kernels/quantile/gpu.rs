@@ -18,7 +18,10 @@ static RECOUNT: Text = text!("quantile/recount", "quantile/rule_buckets", "quant
 static RANKS: Text =
     text!("quantile/ranks", "quantile/position", "quantile/buckets", "histogram/counted", "lib/double", "lib/wide");
 static SUMS: Text = text!("quantile/sums", "quantile/buckets", "histogram/counted");
-static NARROW: Text = text!("quantile/narrow", "quantile/buckets", "histogram/counted", "lib/double", "lib/wide");
+static NARROW: Text =
+    text!("quantile/narrow", "quantile/locate", "quantile/buckets", "histogram/counted", "lib/double", "lib/wide");
+static SELECT: Text =
+    text!("quantile/select", "quantile/locate", "quantile/buckets", "histogram/counted", "lib/double", "lib/wide");
 
 /// These are as in `buckets.wgsl`.
 const BLOCK_CELLS: usize = 256;
@@ -34,6 +37,8 @@ const TABLE_CELLS: (usize, usize) = (1 << 14, 1 << 24);
 const MAX_COLLECTED: usize = 1 << 20;
 /// The room for keys that one workgroup recounts.
 const RECOUNTED: usize = 64 * STAGE_SIZE;
+/// So few elements are selected by one kernel, if a reading of them for each quantile makes no more than the second.
+const FEW_ELEMENTS: (usize, usize) = (1 << 12, 1 << 14);
 
 /// The most quantiles of one selection.
 pub(super) fn max_quantiles(gpu: &Gpu) -> usize {
@@ -91,6 +96,10 @@ impl Selection {
     ) -> Result<Selection> {
         let (source, nodata) = (&passes.source, passes.nodata.unwrap_or(NO_KEYS));
         let (dtype, len, quantiles) = (source.dtype(0), source.len(), probabilities.len());
+        if len <= FEW_ELEMENTS.0.min(max_room(gpu, dtype.lane())) && len.max(BLOCK_CELLS) * quantiles <= FEW_ELEMENTS.1
+        {
+            return Selection::among_few(gpu, passes, probabilities, method);
+        }
         let (lane, digits) = (dtype.lane(), digit_bits(gpu, dtype, len, 2 * quantiles));
         let mut shift = bits_in(keys_of(dtype)) - digits[0];
         // Buckets are aligned to their size, which those from -∞ would not be.
@@ -138,6 +147,22 @@ impl Selection {
             selection.narrow(gpu, &table, parameters)?;
         }
         Ok(selection)
+    }
+
+    /// Collects all the keys, and finds each rank among them in workgroup memory.
+    fn among_few(gpu: &Gpu, passes: &Passes, probabilities: &[f64], method: QuantileMethod) -> Result<Selection> {
+        let (source, nodata) = (&passes.source, passes.nodata.unwrap_or(NO_KEYS));
+        let (dtype, room) = (source.dtype(0), source.len());
+        let (lane, rule) = (dtype.lane(), Rule::Collect { ranges: vec![keys_of(dtype)], room });
+        let keys = Part::collecting(gpu, room, lane)?;
+        Pass::new(gpu, &rule, lane, nodata)?.count_all(gpu, source, &keys)?;
+        let selection = Selection::start(gpu, &keys, 0, lane, probabilities, method)?;
+        let buckets = gpu.zeroed(4 * selection.words() as u64)?;
+        let parameters =
+            Parameters { searched: probabilities.len() as u32, room: room as u32, ..Parameters::default() };
+        let buffers = [selection.started.read(), keys.buffer.read(), buckets.write()];
+        Stage { text: &SELECT, lane }.run(gpu, 2 * probabilities.len(), parameters, &buffers)?;
+        Ok(Selection { buckets, ..selection })
     }
 
     /// Finds the ranks among the values that `table` has counted, whose keys are from `least`.

@@ -131,9 +131,10 @@ pub(in crate::replay) fn histogram(jobs: &mut Jobs) {
         Ok(search.quantiles()?.into_iter().map(Scalar::from).collect())
     })
     .on(&[Discrete]);
-    for (dtype, model) in [(F32, Plain), (I64, Discrete), (F16, Software)] {
-        jobs.exact(format!("quantiles of {dtype} as an array"), move |ctx| {
-            let x = Data::new(ctx).uniform(dtype, &[301], -1000.0..1000.0)?;
+    let models = [(F32, Plain), (I64, Discrete), (F16, Software)];
+    for ((dtype, model), len) in models.into_iter().flat_map(|model| [(model, 301), (model, 4099)]) {
+        jobs.exact(format!("quantiles of {len} {dtype} as an array"), move |ctx| {
+            let x = Data::new(ctx).uniform(dtype, &[len], -1000.0..1000.0)?;
             elements(x.quantiles(&[0.9, 0.0, 0.333]).method(QuantileMethod::Hazen).to_array())
         })
         .on(&[model]);
