@@ -1,4 +1,4 @@
-"""Exact statistics, reductions, GEMM and sparse products on any GPU, or on the CPU without one."""
+"""Exact statistics, reductions, scans, sorts, GEMM and sparse products on any GPU, or on the CPU without one."""
 
 from . import raster
 from ._array import Array

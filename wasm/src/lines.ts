@@ -79,7 +79,7 @@ export abstract class Lines<T extends DType> {
    * The covariance of each pair of variables of a matrix, whose observations lie along `axis`: with 0 each column is a
    * variable. A pair uses the observations in which neither is NaN or missing, and `ddof` comes off their count.
    */
-  covariance(this: NDArray, axis = 0, ddof = 0): NDArray {
+  covariance(this: NDArray, axis = 0, ddof = 1): NDArray {
     return along(this, "covariance", axis, { count: check.count(ddof, "ddof") });
   }
 }

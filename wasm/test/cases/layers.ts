@@ -92,8 +92,8 @@ export const cases: Cases = {
       return sum(both.map((at) => (p[at]! - mp!) * (q[at]! - mq!))) / (both.length - ddof);
     };
     const expected = (ddof: number) => variables.flatMap((p) => variables.map((q) => covariance(p, q, ddof)));
-    close(await x.covariance(1, 1).toTypedArray(), expected(1), 1e-4);
-    close(await x.transpose().covariance().toTypedArray(), expected(0), 1e-4);
+    close(await x.covariance(1, 0).toTypedArray(), expected(0), 1e-4);
+    close(await x.transpose().covariance().toTypedArray(), expected(1), 1e-4);
     await fails("argument", () => x.covariance(0, -1), /ddof/);
     await fails("shape", () => ctx.zeros([2, 2, 2]).covariance());
   },
