@@ -15,6 +15,7 @@ use crate::gpu::{Binding, Buffer, Gpu, Kernel, Launch, Shader, include_wgsl};
 use crate::kernels::reduce::gpu::bound_bytes;
 use crate::kernels::scan::offsets_on_gpu;
 use crate::numeric::Lane;
+use crate::task::finish;
 use crate::{Context, DType, DynArray, Result};
 
 const DIGITS: usize = 256;
@@ -30,6 +31,7 @@ enum Stage {
     Merge,
     Count(Worker),
     Spread(Worker),
+    Deal,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -53,6 +55,7 @@ impl Kernel for SortPass {
             (include_wgsl!("sort/radix"), include_wgsl!("sort/move"), include_wgsl!("sort/places"));
         let files: &[&str] = match self.stage {
             Stage::Merge => &[moves, include_wgsl!("sort/merge")],
+            Stage::Deal => &[radix, moves, include_wgsl!("sort/deal")],
             Stage::Count(Worker::Invocation) => &[radix, include_wgsl!("sort/count_serial")],
             Stage::Count(Worker::Workgroup) => &[radix, include_wgsl!("sort/count_tiled")],
             Stage::Spread(Worker::Invocation) => &[radix, moves, places, include_wgsl!("sort/spread_serial")],
@@ -157,21 +160,24 @@ impl Sorter<'_> {
         Ok(Words { buffer: self.gpu.allocate((count * size) as u64)?, first: 0, size })
     }
 
+    /// Room for `count` elements of `size` bytes, and for their positions if those are wanted.
+    fn contents(&self, count: usize, size: usize) -> Result<Contents> {
+        let positions = self.words(if self.wanted == Wanted::Positions { count } else { 1 }, 4)?;
+        Ok(Contents { elements: self.words(count, size)?, positions })
+    }
+
     fn run(&self, context: &Context, is_merged: bool, elements: Words, out: Words) -> Result<()> {
         let first_run = if self.len <= 2 * FIRST_RUN { self.len } else { FIRST_RUN };
         let later = std::iter::successors(Some(first_run), |run| Some(run * WAYS)).take_while(|&run| run < self.len);
         let runs = Vec::from_iter([1].into_iter().chain(later).take(if is_merged { usize::MAX } else { 0 }));
         let (passes, count) = (if is_merged { runs.len() } else { self.order.size() }, self.lines * self.len);
         // Passes write to two sets of buffers in turn, and the last pass to the first of them.
-        let scratch = |size: usize| self.words(count, size);
-        let unused = || self.words(1, 4);
         let mut sets = vec![match self.wanted {
-            Wanted::Elements => Contents { elements: out, positions: unused()? },
-            _ => Contents { elements: scratch(elements.size)?, positions: out },
+            Wanted::Elements => Contents { elements: out, positions: self.words(1, 4)? },
+            _ => Contents { elements: self.words(count, elements.size)?, positions: out },
         }];
         if passes > 1 {
-            let positions = if self.wanted == Wanted::Positions { scratch(4)? } else { unused()? };
-            sets.push(Contents { elements: scratch(elements.size)?, positions });
+            sets.push(self.contents(count, elements.size)?);
         }
         let mut from = Contents { positions: Words { size: 4, ..elements.clone() }, elements };
         for pass in 0..passes {
@@ -223,21 +229,54 @@ impl Sorter<'_> {
             let params = Params { starts: [source.1, 0, 0, 0, table.1, 0], ..*params };
             self.dispatch(Stage::Count(worker), from, params, vec![source.0, table.0], elements.len() as u64)?;
         }
-        let bases = self.words(self.lines * DIGITS, 4)?;
-        offsets_on_gpu(gpu, &counts.as_array(context, &cells), 1, &earlier.buffer)?;
-        let last = |table: &Words| table.as_array(context, &cells).slice_axis(1, -1..);
-        offsets_on_gpu(gpu, &(last(&counts)? + last(&earlier)?), 2, &bases.buffer)?;
+        let [counted, before] = [&counts, &earlier].map(|table| table.as_array(context, &cells));
+        offsets_on_gpu(gpu, &counted, 1, &earlier.buffer)?;
+        let of_block = |table: &DynArray, block: usize| table.slice_axis(1, block..block + 1);
+        let through = |block| -> Result<DynArray> { Ok(of_block(&counted, block)? + of_block(&before, block)?) };
+        let bases = self.offsets(&through(blocks - 1)?)?;
         for (params, elements, cells) in &pieces {
-            for window in split(0..self.lines * self.len, self.window_len) {
-                let (mut params, mut bound) = self.bind_moves(*params, from, elements, to, &window);
+            let spread = |to: &Contents, len: usize, bases: &Words| {
+                let (mut params, mut bound) = self.bind_moves(*params, from, elements, to, &(0..len));
                 let (table, bases) =
                     (earlier.bind(gpu, cells, false), bases.bind(gpu, &(0..self.lines * DIGITS), false));
                 (params.starts[4], params.starts[5]) = (table.1, bases.1);
                 bound.extend([table.0, bases.0]);
-                self.dispatch(Stage::Spread(worker), from, params, bound, elements.len() as u64)?;
+                self.dispatch(Stage::Spread(worker), from, params, bound, elements.len() as u64)
+            };
+            if self.len <= self.window_len {
+                spread(to, self.lines * self.len, &bases)?;
+                continue;
             }
+            // Ranking the piece again for each window would take time with the square of the length.
+            let as_array = |words: &Words| words.as_array(context, &[1, 1, DIGITS]);
+            let skipped = of_block(&before, cells.start / DIGITS)?;
+            let own_bases = as_array(&self.offsets(&(through(cells.end / DIGITS - 1)? - &skipped))?) - skipped;
+            let ordered = self.contents(elements.len(), from.elements.size)?;
+            spread(&ordered, elements.len(), &self.stored(&own_bases)?)?;
+            self.deal(*params, &ordered, &self.stored(&(as_array(&bases) - own_bases))?, to)?;
         }
         Ok(())
+    }
+
+    /// For each line and digit, the sum of the `totals` of the lesser digits.
+    fn offsets(&self, totals: &DynArray) -> Result<Words> {
+        let offsets = self.words(totals.len(), 4)?;
+        offsets_on_gpu(self.gpu, totals, 2, &offsets.buffer).map(|()| offsets)
+    }
+
+    fn stored(&self, words: &DynArray) -> Result<Words> {
+        let words = finish(scratch_copy(Side::Gpu, words))?;
+        Ok(Words { buffer: words.stored()?.storage.buffer(self.gpu)?.clone(), first: 0, size: 4 })
+    }
+
+    /// Moves a piece that is in the order of its digits to each window of its line.
+    fn deal(&self, params: Params, piece: &Contents, shifts: &Words, to: &Contents) -> Result<()> {
+        let (params, all) = (Params { is_first: 0, ..params }, 0..params.piece_len as usize);
+        split(0..self.len, self.window_len).try_for_each(|window| {
+            let (params, mut bound) = self.bind_moves(params, piece, &all, to, &window);
+            bound.push(shifts.buffer.read());
+            self.dispatch(Stage::Deal, piece, params, bound, all.len().min(window.len()) as u64 / 4)
+        })
     }
 
     /// The bindings by which a piece moves to a window of places.
@@ -265,7 +304,7 @@ impl Sorter<'_> {
         let workgroup_size = self.tuning.workgroup_size;
         let count = params.units.div_ceil(match stage {
             Stage::Merge => 4 * workgroup_size,
-            _ if self.tuning.worker == Worker::Invocation => workgroup_size,
+            Stage::Count(Worker::Invocation) | Stage::Spread(Worker::Invocation) => workgroup_size,
             _ => 1,
         });
         let workgroups = self.gpu.caps.grid(count as usize);
