@@ -94,8 +94,17 @@ fn other_types_views_and_expressions() {
 #[test]
 fn extreme_and_special_values() {
     let (nan, most) = (f64::NAN, f64::from(f32::MAX));
-    let starts =
-        [[-INF, 0.0], [-INF, -INF], [INF, 0.0], [nan, 0.0], [-nan, INF], [most, -most], [-most, -most], [1e-42, 90.0]];
+    let starts = [
+        [-INF, 0.0],
+        [-INF, -INF],
+        [INF, 0.0],
+        [nan, 0.0],
+        [-nan, INF],
+        [-nan, 0.0],
+        [most, -most],
+        [-most, -most],
+        [1e-42, 90.0],
+    ];
     for (ctx, dtype) in all_contexts().map(|ctx| (ctx, DType::F32)).into_iter().chain([(gpu(), DType::F64)]) {
         check(&random(ctx, dtype, &[4, 500], 1e6, 1), 1);
         check(&(random(ctx, dtype, &[4, 500], 0.0, 1) * 64.0), 1);
