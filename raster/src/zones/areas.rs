@@ -117,6 +117,8 @@ impl KeyAreas {
             is_equal
         });
         self.settled = self.entries.len();
+        // The budget goes by the length, and a window's keys may all have fallen into a few buckets.
+        self.entries.shrink_to(2 * self.settled);
     }
 
     /// Joins neighbouring keys into buckets until there are at most `limit`, which is 2 or more.
@@ -129,7 +131,6 @@ impl KeyAreas {
         self.entries.iter_mut().for_each(|entry| entry.0 >>= dropped);
         self.shift += dropped;
         self.join_equal();
-        self.entries.shrink_to_fit();
     }
 
     /// The keys of each bucket and its area, in ascending order. They are settled.
@@ -140,5 +141,22 @@ impl KeyAreas {
 
     pub fn area(&self) -> u128 {
         self.entries.iter().map(|entry| entry.1).sum()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn coarsened_areas_keep_no_room_for_the_keys_that_they_have_joined() {
+        let (mut window, mut zone) = (KeyAreas::default(), KeyAreas::default());
+        window.add_whole_pixels((0..100_000).collect());
+        window.settle();
+        zone.add(&window, &ALL_KEYS);
+        zone.coarsen(100);
+        zone.add(&window, &ALL_KEYS);
+        assert_eq!(zone.area(), 200_000 * u128::from(PIXEL));
+        assert!(zone.entries.capacity() <= 200);
     }
 }
