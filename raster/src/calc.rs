@@ -2,6 +2,7 @@
 
 mod nodata;
 mod target;
+mod tiles;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -19,7 +20,6 @@ use crate::sample::{Sample, with_sample};
 use crate::tiff::write::{Description, TileEncoder, Writer};
 use crate::{Crs, Error, Grid, Job, Layer, Result, Source};
 
-const TILE_SIDE: usize = 512;
 const MOST_TILES: usize = 1 << 24;
 
 /// How [`Job::write`] stores a source.
@@ -63,7 +63,7 @@ impl WriteOptions {
         Self { bigtiff, ..self }
     }
 
-    fn describe(&self, source: &Source) -> Result<Description> {
+    fn describe(&self, source: &Source, memory: usize) -> Result<Description> {
         let (name, grid, bands) = (source.name(), source.grid().clone(), source.layers().len());
         if !source.is_continuous() {
             return Err(Error::Invalid(format!(
@@ -86,9 +86,9 @@ impl WriteOptions {
         };
         let scalings = source.layers().iter().map(Layer::unapplied_scaling).collect();
         let keys = grid.crs().map(Crs::to_geo_keys);
-        let tile_side = grid.width().max(grid.height()).next_multiple_of(16).min(TILE_SIDE);
+        let tile = tiles::size_for(source, memory);
         let description =
-            Description { keys: keys.transpose()?, grid, bands, dtype, nodata, scalings, tile_side, big: self.bigtiff };
+            Description { keys: keys.transpose()?, grid, bands, dtype, nodata, scalings, tile, big: self.bigtiff };
         if bands > u16::MAX.into() || description.tiling().len().saturating_mul(bands) > MOST_TILES {
             return Err(Error::Invalid(format!("{bands} bands of {} are too many for one file", description.grid)));
         }
@@ -144,7 +144,7 @@ impl Job {
     }
 
     fn write_to(&self, target: &Target, source: &Source, options: &WriteOptions) -> Result<Written> {
-        let mut description = options.describe(source)?;
+        let mut description = options.describe(source, self.memory)?;
         // Few results reach the usual nodata value, so it is tried before any pass is spent on a choice.
         let mut is_a_guess = options.nodata.is_none() && description.nodata.is_some() && !description.dtype.is_float();
         loop {
@@ -171,7 +171,7 @@ impl Job {
         }
         let (file, gave_up) = (target.create()?, AtomicBool::new(false));
         let writer = Mutex::new(Writer::new(description, file.as_file()).map_err(|error| target.failed(error))?);
-        let start = || Ok((TileEncoder::new(description.dtype, description.tile_side), 0));
+        let start = || Ok((TileEncoder::new(description.dtype, description.tile), 0));
         let states = self.scan(&source, &description.tiling(), start, |state, index, window, reader| {
             let (encoder, altered) = state;
             if gave_up.load(Relaxed) {

@@ -24,7 +24,7 @@ type Observer = dyn Fn(Progress) -> ControlFlow<()> + Send + Sync;
 
 /// Runs work on rasters: where the kernels run, on how many threads and in how much memory.
 ///
-/// Results do not depend on the threads or the memory.
+/// No value depends on the threads or the memory.
 #[derive(Clone)]
 pub struct Job {
     context: Context,
@@ -182,7 +182,7 @@ impl Job {
 
     /// The number of threads and the size of the block cache, for windows of `pixels`.
     fn share_memory(&self, source: &Source, feeds: &[Feed], pixels: usize) -> Result<(usize, usize)> {
-        let layouts = || feeds.iter().flat_map(|feed| feed.raster.0.images().map(move |image| (image.layout(), feed)));
+        let layouts = || feeds.iter().flat_map(Feed::images);
         // A thread holds a block as stored and as decoded, and the planes of a window.
         let blocks: usize = layouts().map(|(layout, _)| 2 * layout.block_bytes()).sum();
         let computed = source.layers().iter().any(|layer| layer.program.is_some());
@@ -197,10 +197,7 @@ impl Job {
         }
         // Windows go row by row, so a block that they share is needed for at most two rows of blocks or windows.
         let window_rows = source.tiling().step()[1].max(pixels.isqrt());
-        let rows = layouts().map(|(layout, feed)| {
-            let bands = if layout.planar { feed.bands.len() } else { layout.bands };
-            (layout.block[1] + 2 * window_rows).saturating_mul(layout.size[0] * bands * layout.dtype.size())
-        });
+        let rows = layouts().map(|(layout, row_bytes)| (layout.block[1] + 2 * window_rows).saturating_mul(row_bytes));
         let cache = rows.fold(0, usize::saturating_add).min(self.memory / 2);
         Ok((((self.memory - cache) / per_thread).clamp(1, self.threads), cache))
     }

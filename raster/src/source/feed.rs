@@ -18,6 +18,15 @@ impl Feed {
         Arc::ptr_eq(&self.raster.0, &tap.raster.0)
     }
 
+    /// The layout of its image and of each mask, with the bytes that a whole row of it decodes to.
+    pub fn images(&self) -> impl Iterator<Item = (Layout, usize)> {
+        self.raster.0.images().map(|image| {
+            let layout = *image.layout();
+            let bands = if layout.planar { self.bands.len() } else { layout.bands };
+            (layout, layout.size[0] * bands * layout.dtype.size())
+        })
+    }
+
     /// The part of a window of the finest grid that the raster reaches.
     pub fn reached(&self, window: Window) -> Window {
         window.intersection(&self.raster.grid().extent().scaled(self.factors))

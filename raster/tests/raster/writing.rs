@@ -42,6 +42,22 @@ fn samples_come_back_as_they_were() {
 }
 
 #[test]
+fn the_strips_of_a_row_of_tiles_fit_the_memory_and_the_samples_are_the_same() {
+    let (folder, [width, height]) = (tempfile::tempdir().unwrap(), [20_003, 150]);
+    let values = random::<u16>(6, width * height);
+    let raster = Tiff { strip_rows: 1, ..Tiff::new([1, height, width], &values) }.open();
+    for (mebibytes, tile) in [(512, [512, 512]), (16, [4096, 64]), (4, [16_384, 16]), (1, [20_016, 16])] {
+        let (path, job) = (folder.path().join(format!("{mebibytes}.tif")), cpu_job().memory(mebibytes << 20));
+        job.write(&all_bands(&raster), &path, &WriteOptions::new().dtype(DType::U16)).unwrap();
+        assert!(samples::<u16>(&Raster::open(&path).unwrap()) == values, "{mebibytes} MiB");
+        // The tags of the tile's width and height, each with one LONG.
+        let entry = |tag: u16, side: u32| [&tag.to_le_bytes()[..], &[4, 0, 1, 0, 0, 0], &side.to_le_bytes()].concat();
+        let entries = [entry(322, tile[0]), entry(323, tile[1])].concat();
+        assert!(std::fs::read(&path).unwrap().windows(24).any(|bytes| bytes == entries), "{mebibytes} MiB");
+    }
+}
+
+#[test]
 fn the_place_on_the_map_is_kept() {
     let folder = tempfile::tempdir().unwrap();
     let rewrite = |source: &Source| {

@@ -29,15 +29,15 @@ pub(crate) struct Description {
     pub nodata: Option<Scalar>,
     /// The scale and offset of each band that has them.
     pub scalings: Vec<Option<[f64; 2]>>,
-    /// A multiple of 16.
-    pub tile_side: usize,
+    /// Its width and height, which are multiples of 16.
+    pub tile: [usize; 2],
     /// Whether to write BigTIFF even if the file is small.
     pub big: bool,
 }
 
 impl Description {
     pub fn tiling(&self) -> Tiling {
-        Tiling::new([self.grid.width, self.grid.height], [self.tile_side; 2])
+        Tiling::new([self.grid.width, self.grid.height], self.tile)
     }
 }
 
@@ -102,7 +102,7 @@ mod tests {
             dtype: DType::U8,
             nodata: None,
             scalings: Vec::new(),
-            tile_side: 16,
+            tile: [16; 2],
             big: false,
         };
         for (written, version) in [(u64::from(u32::MAX) - 1000, 42), (u64::from(u32::MAX) - 50, 43)] {

@@ -26,7 +26,7 @@ pub(super) struct Tags {
 
 impl Tags {
     pub fn new(description: &Description, tiles: &[Range<u64>], big: bool) -> Self {
-        let &Description { ref grid, bands, dtype, tile_side, .. } = description;
+        let &Description { ref grid, bands, dtype, tile, .. } = description;
         let mut tags = Self { entries: Vec::new(), word: if big { 8 } else { 4 } };
         let (format, predictor) = match dtype {
             DType::F16 | DType::F32 | DType::F64 => (3, Predictor::Float),
@@ -36,8 +36,8 @@ impl Tags {
         for (tag, value) in [
             (tag::WIDTH, grid.width),
             (tag::HEIGHT, grid.height),
-            (tag::TILE_WIDTH, tile_side),
-            (tag::TILE_HEIGHT, tile_side),
+            (tag::TILE_WIDTH, tile[0]),
+            (tag::TILE_HEIGHT, tile[1]),
         ] {
             tags.add(tag, field::LONG, 1, (value as u32).to_le_bytes());
         }

@@ -12,23 +12,23 @@ const LEVEL: i32 = 2;
 /// Applies the predictor that suits the type, then Deflate.
 pub(crate) struct TileEncoder {
     dtype: DType,
-    side: usize,
+    tile: [usize; 2],
     compressor: Compressor,
     row: Buffer,
     predicted: Buffer,
 }
 
 impl TileEncoder {
-    pub fn new(dtype: DType, side: usize) -> Self {
+    pub fn new(dtype: DType, tile: [usize; 2]) -> Self {
         let compressor = Compressor::new(CompressionLvl::new(LEVEL).unwrap_or_default());
-        Self { dtype, side, compressor, row: Buffer::default(), predicted: Buffer::default() }
+        Self { dtype, tile, compressor, row: Buffer::default(), predicted: Buffer::default() }
     }
 
     /// `samples` are rows of `width`. The rest of the tile is padded.
     pub fn encode(&mut self, samples: &[u8], width: usize) -> Vec<u8> {
         let size = self.dtype.size();
-        let row = self.row.resized::<u8>(self.side * size);
-        let predicted = self.predicted.resized::<u8>(self.side * row.len());
+        let row = self.row.resized::<u8>(self.tile[0] * size);
+        let predicted = self.predicted.resized::<u8>(self.tile[1] * row.len());
         row.fill(0);
         predicted.fill(0);
         for (samples, out) in samples.chunks_exact(width * size).zip(predicted.chunks_exact_mut(row.len())) {
