@@ -83,6 +83,7 @@ fn unchecked_module(device: &wgpu::Device, source: wgpu::ShaderSource<'_>) -> wg
 }
 
 fn plain_kernels(device: &wgpu::Device, queue: &wgpu::Queue, len: usize) -> Ceiling {
+    let len = len.min(1 << (device.limits().max_storage_buffer_binding_size / 4).ilog2());
     let [input, output] = [(); 2].map(|()| buffer(device, 4 * len as u64, wgpu::BufferUsages::STORAGE));
     let probe = |copy: bool, (size, steps): (usize, usize)| {
         let prelude = format!("const WG_SIZE = {size}u; const STEPS = {steps}u; const COPY = {copy};\n");
