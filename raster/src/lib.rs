@@ -29,66 +29,51 @@
 //! | `http` | rasters by URL |
 //! | `zones` | zonal statistics, with readers for GeoJSON, Shapefiles and GeoPackages |
 
-mod assemble;
-mod band_reader;
-mod buffer;
-mod cache;
-mod crs;
 mod error;
-mod grid;
-mod image;
-mod nodata;
-#[cfg(any(unix, windows))]
-mod open;
-mod plane;
-mod raster;
-mod sample;
+
+// In the order of a pixel's way.
+mod pixels;
+
+mod geo;
+
 mod storage;
-mod tiff;
-mod window;
+
+mod formats;
+
+mod sources;
 
 #[cfg(feature = "threads")]
-mod bbox;
-#[cfg(feature = "threads")]
-mod calc;
-#[cfg(feature = "threads")]
 mod expression;
+
 #[cfg(feature = "threads")]
-mod job;
+mod pipeline;
+
 #[cfg(feature = "threads")]
-mod placement;
-#[cfg(feature = "threads")]
-mod reader;
-#[cfg(feature = "threads")]
-mod source;
-#[cfg(feature = "threads")]
-mod stats;
-#[cfg(feature = "zones")]
-mod zones;
+mod jobs;
 
 #[cfg(feature = "http")]
 pub use crate::storage::HttpOptions;
 pub use crate::{
-    band_reader::BandReader,
-    crs::{Crs, GeoKeys},
     error::{Error, Problem, Result},
-    grid::{Grid, Transform},
-    nodata::parse_nodata,
-    plane::Plane,
-    raster::Raster,
-    window::{Tiling, Window},
+    geo::crs::{Crs, GeoKeys},
+    geo::grid::{Grid, Transform},
+    pixels::nodata::parse_nodata,
+    pixels::plane::Plane,
+    pixels::window::{Tiling, Window},
+    sources::band_reader::BandReader,
+    sources::raster::Raster,
 };
 #[cfg(feature = "threads")]
 pub use crate::{
-    calc::{WriteOptions, Written},
     expression::SyntaxError,
-    job::{Job, Progress},
-    source::{Input, Layer, Resampling, Source},
-    stats::{Statistics, StatsOptions},
+    jobs::calc::{WriteOptions, Written},
+    jobs::stats::{Statistics, StatsOptions},
+    pipeline::job::{Job, Progress},
+    sources::source::{Input, Layer, Resampling, Source},
 };
 #[cfg(feature = "zones")]
 pub use {
-    crate::zones::{Statistic, ZonalOptions, ZonalReport, ZoneRecord, ZoneValue, Zones},
+    crate::jobs::zones::{Statistic, ZonalOptions, ZonalReport, ZoneRecord, ZoneValue, Zones},
     treefold_zones::{Attribute, Error as ZonesError, PixelRule, Properties},
 };
 

@@ -7,7 +7,7 @@ use treefold::{BinaryOp, DType, Scalar, UnaryOp};
 use super::Program;
 use super::graph::{Bounds, Graph, Id, Step, Value};
 use super::operators::is_whole_beyond_f32;
-use crate::nodata::Nodata;
+use crate::pixels::nodata::Nodata;
 
 impl Program {
     /// Whether some pixel may have no value.

@@ -17,7 +17,7 @@ use self::error::Fault;
 pub use self::error::SyntaxError;
 use self::graph::{Bounds, Graph, Id, Step, Value, ValueKind, float_type};
 use self::units::Units;
-use crate::raster::Scaling;
+use crate::sources::raster::Scaling;
 
 /// What is known of an input before it is read.
 #[derive(Clone, Copy, Debug)]

@@ -4,7 +4,7 @@ use treefold::BinaryOp;
 
 use super::graph::{Graph, Value, ValueKind};
 use super::operators::Typed;
-use crate::raster::Scaling;
+use crate::sources::raster::Scaling;
 
 /// A scale that a file keeps as an f32 is still the one that its user types.
 const TOLERANCE: f64 = 1e-6;

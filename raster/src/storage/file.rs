@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use super::Storage;
 use crate::Problem;
-use crate::cache::lock;
+use crate::pixels::cache::lock;
 
 /// A file read at explicit offsets. Unlike a memory map it keeps the process small, and a file that
 /// shrinks while it is read gives an error instead of a signal.

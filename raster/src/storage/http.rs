@@ -17,7 +17,7 @@ use url::Url;
 use self::failure::{Failure, lasting, passing, refusal, retrying};
 pub use self::options::HttpOptions;
 use crate::Problem;
-use crate::cache::lock;
+use crate::pixels::cache::lock;
 
 type Reply = ureq::http::Response<ureq::Body>;
 

@@ -11,7 +11,7 @@ use url::Url;
 use super::http::{Client, HttpOptions, Start};
 use super::{InMemory, SharedStorage, Storage};
 use crate::Problem;
-use crate::cache::{Cache, lock};
+use crate::pixels::cache::{Cache, lock};
 
 /// Headers are read in pages of this size.
 const PAGE: u64 = 64 << 10;

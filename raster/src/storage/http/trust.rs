@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use rustls_native_certs::{load_certs_from_paths, load_native_certs};
 use ureq::tls::{Certificate, RootCerts};
 
-use crate::cache::lock;
+use crate::pixels::cache::lock;
 
 const FOLDERS: &str = "SSL_CERT_DIR";
 const VARIABLES: [&str; 3] = ["CURL_CA_BUNDLE", "SSL_CERT_FILE", FOLDERS];

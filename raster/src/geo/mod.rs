@@ -1,0 +1,6 @@
+//! Where pixels lie on the map.
+
+#[cfg(feature = "threads")]
+pub(crate) mod bbox;
+pub(crate) mod crs;
+pub(crate) mod grid;

@@ -1,0 +1,183 @@
+//! Windows of a source, on one thread.
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use treefold::{Context, DynArray};
+
+use crate::pixels::buffer::with_word;
+use crate::sources::assemble::BlockCache;
+use crate::sources::source::Feed;
+use crate::{BandReader, Plane, Result, Source, Window};
+
+/// Decodes and computes windows of all layers of a source.
+pub(crate) struct Reader<'a> {
+    context: &'a Context,
+    source: &'a Source,
+    feeds: Vec<FeedReader<'a>>,
+    /// For each tap of each layer, its feed and its plane in that. Unused taps have none.
+    taps: Vec<Vec<Option<(usize, usize)>>>,
+    /// The number of pixels in the last window.
+    len: usize,
+    layers: Vec<Plane>,
+}
+
+struct FeedReader<'a> {
+    feed: &'a Feed,
+    reader: BandReader,
+    /// The planes of the last window, unless it was one window of the raster as it stands.
+    composed: Vec<Plane>,
+    is_composed: bool,
+}
+
+/// A window of a layer.
+pub(crate) enum Pixels<'a> {
+    Stored(&'a Plane),
+    /// Not computed yet, so that it can be fused with what uses it.
+    Lazy(DynArray),
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(context: &'a Context, source: &'a Source, feeds: &'a [Feed], cache: &BlockCache) -> Self {
+        let taps = source.layers().iter().map(|layer| {
+            let mut taps = vec![None; layer.taps.len()];
+            for (index, tap) in layer.used_taps() {
+                let feed = feeds.iter().position(|feed| feed.serves(tap));
+                taps[index] =
+                    feed.and_then(|feed| Some((feed, feeds[feed].bands.iter().position(|&band| band == tap.band)?)));
+            }
+            taps
+        });
+        let reader = |feed: &'a Feed| FeedReader {
+            feed,
+            reader: BandReader::new(&feed.raster, &feed.bands, cache),
+            composed: Vec::new(),
+            is_composed: false,
+        };
+        Self {
+            context,
+            source,
+            taps: taps.collect(),
+            feeds: feeds.iter().map(reader).collect(),
+            len: 0,
+            layers: Vec::new(),
+        }
+    }
+
+    /// Decodes what the layers need of `window`.
+    pub fn load(&mut self, window: Window) -> Result<()> {
+        self.len = window.len();
+        let pieces: Vec<_> = self.source.pieces_of(window).collect();
+        self.feeds.iter_mut().try_for_each(|feed| feed.load(&pieces, window))
+    }
+
+    /// A layer of the window that was loaded last.
+    pub fn pixels(&self, layer: usize) -> Result<Pixels<'_>> {
+        let plane = |tap: &Option<(usize, usize)>| tap.map(|(feed, plane)| &self.feeds[feed].planes()[plane]);
+        let planes: Vec<_> = self.taps[layer].iter().map(plane).collect();
+        match (&self.source.layers()[layer].program, &planes[..]) {
+            (Some(program), _) => program.evaluate(self.context, self.len, &planes).map(Pixels::Lazy),
+            (None, [Some(plane)]) => Ok(Pixels::Stored(plane)),
+            (None, _) => unreachable!("a layer without a program reads one band"),
+        }
+    }
+
+    /// The pixels of `window`, in a plane for each layer.
+    pub fn read(&mut self, window: Window) -> Result<&[Plane]> {
+        self.load(window)?;
+        let layers = self.source.layers();
+        let in_order =
+            |(index, taps): (usize, &Vec<_>)| layers[index].program.is_none() && taps[..] == [Some((0, index))];
+        if self.taps.iter().enumerate().all(in_order) {
+            return Ok(self.feeds[0].planes());
+        }
+        let mut planes = std::mem::take(&mut self.layers);
+        planes.resize(layers.len(), Plane::new(layers[0].dtype(), None));
+        for (layer, plane) in planes.iter_mut().enumerate() {
+            match self.pixels(layer)? {
+                Pixels::Stored(stored) => plane.copy_from(stored),
+                Pixels::Lazy(lazy) => plane.read_from(&lazy)?,
+            }
+        }
+        self.layers = planes;
+        Ok(&self.layers)
+    }
+}
+
+impl FeedReader<'_> {
+    /// Reads `pieces` of the finest grid, which side by side have the size of `window`.
+    fn load(&mut self, pieces: &[Window], window: Window) -> Result<()> {
+        let feed = self.feed;
+        let is_reached = pieces.iter().all(|&piece| feed.reached(piece) == piece);
+        self.is_composed = !(is_reached && pieces.len() == 1 && feed.factors == [1, 1]);
+        if !self.is_composed {
+            return self.reader.read(pieces[0]).map(drop);
+        }
+        self.composed.resize(feed.bands.len(), Plane::new(feed.raster.dtype(), feed.raster.nodata_range()));
+        for plane in &mut self.composed {
+            let bytes = window.len() * plane.dtype.size();
+            plane.samples_mut().resize(bytes);
+            plane.mask.clear();
+        }
+        let mut column = 0;
+        for &piece in pieces {
+            let to = feed.reached(piece);
+            if to != piece {
+                // What the raster does not reach stays hidden.
+                for row in self.composed.iter_mut().flat_map(|plane| mask_of(plane).chunks_mut(window.width)) {
+                    row[column..][..piece.width].fill(0);
+                }
+            }
+            if !to.is_empty() {
+                let zoom = Zoom { to, factors: feed.factors, column, stride: window.width };
+                for (coarse, fine) in self.reader.read(to.covered_by(feed.factors))?.iter().zip(&mut self.composed) {
+                    with_word!(coarse.dtype.size(), W => {
+                        zoom.apply::<W>(cast_slice(coarse.bytes()), cast_slice_mut(fine.samples_mut()));
+                    });
+                    match coarse.mask() {
+                        Some(mask) => zoom.apply(mask, mask_of(fine)),
+                        None if to != piece => zoom.apply(&vec![1; coarse.len()], mask_of(fine)),
+                        None => {}
+                    }
+                }
+            }
+            column += piece.width;
+        }
+        Ok(())
+    }
+
+    fn planes(&self) -> &[Plane] {
+        if self.is_composed { &self.composed } else { self.reader.planes() }
+    }
+}
+
+/// The mask of a plane, which hides nothing if it is new.
+fn mask_of(plane: &mut Plane) -> &mut [u8] {
+    plane.mask.resize(plane.len(), 1);
+    &mut plane.mask
+}
+
+/// Repeats the pixels of a coarse grid over the window `to` of a fine one.
+struct Zoom {
+    to: Window,
+    factors: [usize; 2],
+    /// Where that window starts in each row of the output, and the length of those rows.
+    column: usize,
+    stride: usize,
+}
+
+impl Zoom {
+    /// `coarse` holds the pixels that cover the window.
+    fn apply<W: Pod>(&self, coarse: &[W], fine: &mut [W]) {
+        let ([across, down], width, from) = (self.factors, self.to.width, self.to.covered_by(self.factors));
+        for (row, y) in (self.to.y..self.to.bottom()).enumerate() {
+            let start = row * self.stride + self.column;
+            if row > 0 && y % down != 0 {
+                fine.copy_within(start - self.stride..start - self.stride + width, start);
+                continue;
+            }
+            let values = &coarse[(y / down - from.y) * from.width..][..from.width];
+            let (first, rest) = fine[start..][..width].split_at_mut(width.min(across - self.to.x % across));
+            first.fill(values[0]);
+            rest.chunks_mut(across).zip(&values[1..]).for_each(|(run, value)| run.fill(*value));
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! Rasters, their bands, and what a job takes of them.
+
+pub(crate) mod assemble;
+pub(crate) mod band_reader;
+#[cfg(any(unix, windows))]
+pub(crate) mod open;
+pub(crate) mod raster;
+#[cfg(feature = "threads")]
+pub(crate) mod source;
