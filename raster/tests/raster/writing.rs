@@ -42,11 +42,11 @@ fn samples_come_back_as_they_were() {
 }
 
 #[test]
-fn the_strips_of_a_row_of_tiles_fit_the_memory_and_the_samples_are_the_same() {
+fn tiles_get_lower_but_no_larger_where_strips_outgrow_the_memory() {
     let (folder, [width, height]) = (tempfile::tempdir().unwrap(), [20_003, 150]);
     let values = random::<u16>(6, width * height);
     let raster = Tiff { strip_rows: 1, ..Tiff::new([1, height, width], &values) }.open();
-    for (mebibytes, tile) in [(512, [512, 512]), (16, [4096, 64]), (4, [16_384, 16]), (1, [20_016, 16])] {
+    for (mebibytes, tile) in [(512, [512, 512]), (16, [4096, 64]), (4, [16_384, 16]), (1, [16_384, 16])] {
         let (path, job) = (folder.path().join(format!("{mebibytes}.tif")), cpu_job().memory(mebibytes << 20));
         job.write(&all_bands(&raster), &path, &WriteOptions::new().dtype(DType::U16)).unwrap();
         assert!(samples::<u16>(&Raster::open(&path).unwrap()) == values, "{mebibytes} MiB");

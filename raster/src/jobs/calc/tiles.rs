@@ -20,11 +20,8 @@ pub(super) fn size_for(source: &Source, memory: usize) -> [usize; 2] {
     // The cache has half of the memory, and threads may be in two rows of tiles at once.
     let rows = memory / 4 / strips.map(|(_, row_bytes)| row_bytes).sum::<usize>().max(1);
     if width <= side || rows >= side.min(height) {
-        [side; 2]
-    } else if rows >= GRAIN {
-        let rows = 1 << rows.ilog2();
-        [width.min(SIDE * SIDE / rows), rows]
-    } else {
-        [width, GRAIN]
+        return [side; 2];
     }
+    let rows = 1 << rows.max(GRAIN).ilog2();
+    [width.min(SIDE * SIDE / rows), rows]
 }
