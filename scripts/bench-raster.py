@@ -77,7 +77,8 @@ def cases(scene: Path, gdal: Path, out: Path) -> dict[str, Case]:
     peer = [str(gdal / "gdal"), "raster", "zonal-stats", s2, "--zones", fields, "--pixels", "fractional"]
     found["zonal"] = Case(zonal, "gdal raster zonal-stats", [*peer, "--stat", "mean", "-f", "CSV", "-o", "/vsistdout/"])
     found["exactextract"] = Case(zonal, "exactextract", [sys.executable, "-c", EXACTEXTRACT, s2, fields])
-    options = [f"--co={option}" for option in ("TILED=YES", "COMPRESS=DEFLATE", "PREDICTOR=3", "ZLEVEL=1")]
+    tiles = ("TILED=YES", f"BLOCKXSIZE={TILE_SIDE}", f"BLOCKYSIZE={TILE_SIDE}")
+    options = [f"--co={option}" for option in (*tiles, "COMPRESS=DEFLATE", "PREDICTOR=3", "ZLEVEL=1")]
     formula = "--calc=(B.astype('float32') - A) / (B.astype('float32') + A)"
     inputs = ["-A", s2, "--A_band=1", "-B", s2, "--B_band=2"]
     found["calc"] = Case(
