@@ -37,8 +37,9 @@ const TABLE_CELLS: (usize, usize) = (1 << 14, 1 << 24);
 const MAX_COLLECTED: usize = 1 << 20;
 /// The room for keys that one workgroup recounts.
 const RECOUNTED: usize = 64 * STAGE_SIZE;
-/// So few elements are selected by one kernel, if a reading of them for each quantile makes no more than the second.
-const FEW_ELEMENTS: (usize, usize) = (1 << 12, 1 << 14);
+/// The most elements that one kernel selects among, and the most for all quantiles together, since each reads them again.
+const FEW_ELEMENTS: usize = 1 << 12;
+const FEW_READS: usize = 1 << 14;
 
 /// The most quantiles of one selection.
 pub(super) fn max_quantiles(gpu: &Gpu) -> usize {
@@ -96,8 +97,7 @@ impl Selection {
     ) -> Result<Selection> {
         let (source, nodata) = (&passes.source, passes.nodata.unwrap_or(NO_KEYS));
         let (dtype, len, quantiles) = (source.dtype(0), source.len(), probabilities.len());
-        if len <= FEW_ELEMENTS.0.min(max_room(gpu, dtype.lane())) && len.max(BLOCK_CELLS) * quantiles <= FEW_ELEMENTS.1
-        {
+        if len <= FEW_ELEMENTS.min(max_room(gpu, dtype.lane())) && len.max(BLOCK_CELLS) * quantiles <= FEW_READS {
             return Selection::among_few(gpu, passes, probabilities, method);
         }
         let (lane, digits) = (dtype.lane(), digit_bits(gpu, dtype, len, 2 * quantiles));
