@@ -76,6 +76,8 @@ pub use gpu::{Texels, wgpu};
 pub use half::{bf16, f16};
 #[cfg(feature = "histogram")]
 pub use kernels::distribution::Weighted;
+#[cfg(any(feature = "filter", feature = "resample"))]
+pub use kernels::edge::Edge;
 pub use kernels::elementwise::{CpuClosure, Operands, WgslFunction, WgslScalar};
 #[cfg(feature = "gemm")]
 pub use kernels::gemm::{Gemm, MatMul, MatMulInput, MatMulOperand, MatMulOutput};

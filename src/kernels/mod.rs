@@ -2,7 +2,11 @@
 
 #[cfg(feature = "histogram")]
 pub(crate) mod distribution;
+#[cfg(any(feature = "filter", feature = "resample"))]
+pub(crate) mod edge;
 pub(crate) mod elementwise;
+#[cfg(feature = "filter")]
+pub(crate) mod filter;
 #[cfg(feature = "gemm")]
 pub(crate) mod gemm;
 #[cfg(feature = "histogram")]
@@ -13,6 +17,8 @@ pub(crate) mod index;
 pub(crate) mod quantile;
 #[cfg(feature = "reduce")]
 pub(crate) mod reduce;
+#[cfg(feature = "resample")]
+pub(crate) mod resample;
 #[cfg(feature = "reduce")]
 mod sample;
 #[cfg(feature = "scan")]

@@ -1,0 +1,1 @@
+//! Filters over the neighbourhood of each element.
