@@ -4,7 +4,10 @@ use treefold::{Context, DynArray, Operand};
 
 use super::Program;
 use super::graph::{Id, Step};
-use crate::{Plane, Result};
+use crate::Result;
+
+/// Gives the window of an input, as a masked array.
+type Inputs<'a> = &'a dyn Fn(usize) -> Result<DynArray>;
 
 /// The arrays of the steps of one window.
 struct Evaluation<'a> {
@@ -15,19 +18,18 @@ struct Evaluation<'a> {
 }
 
 impl Program {
-    /// A window as a lazy array, masked where it has no value. `planes` has one of `len` pixels for each
-    /// input that is read.
-    pub fn evaluate(&self, context: &Context, len: usize, planes: &[Option<&Plane>]) -> Result<DynArray> {
+    /// A window as a lazy array, masked where it has no value.
+    pub fn evaluate(&self, context: &Context, shape: [usize; 2], inputs: Inputs) -> Result<DynArray> {
         let steps = &self.graph.steps;
         let mut evaluation = Evaluation { context, steps, arrays: vec![None; steps.len()] };
         for (id, &step) in steps.iter().enumerate().filter(|(id, _)| self.last_use[*id].is_some()) {
-            evaluation.arrays[id] = evaluation.run(step, planes)?;
+            evaluation.arrays[id] = evaluation.run(step, inputs)?;
             // A long expression is computed in parts, whose results should not all be held at once.
             for operand in step.operands().filter(|&operand| self.last_use[operand] == Some(id)) {
                 evaluation.arrays[operand] = None;
             }
         }
-        let whole = |id| Ok::<_, crate::Error>(evaluation.array(id)?.broadcast_to([len])?);
+        let whole = |id| Ok::<_, crate::Error>(evaluation.array(id)?.broadcast_to(shape)?);
         let values = whole(self.result.step)?;
         match self.result.valid {
             Some(valid) => Ok(values.with_mask(whole(valid)?)?),
@@ -37,11 +39,10 @@ impl Program {
 }
 
 impl Evaluation<'_> {
-    fn run(&self, step: Step, planes: &[Option<&Plane>]) -> Result<Option<DynArray>> {
-        let plane = |input: usize| planes[input].expect("the inputs that are read have planes");
+    fn run(&self, step: Step, inputs: Inputs) -> Result<Option<DynArray>> {
         Ok(Some(match step {
             Step::Constant(..) => return Ok(None),
-            Step::Input(input) => plane(input).to_array(self.context)?,
+            Step::Input(input) => inputs(input)?,
             Step::Samples(input) => self.array(input)?.unmasked(),
             Step::Present(input) => self.array(input)?.has_value()?.into_dyn(),
             Step::Cast(value, dtype) => self.array(value)?.cast_to(dtype)?,

@@ -1,5 +1,7 @@
 //! Windows of a source, on one thread.
 
+use std::cell::OnceCell;
+
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use treefold::{Context, DynArray};
 
@@ -15,8 +17,8 @@ pub(crate) struct Reader<'a> {
     feeds: Vec<FeedReader<'a>>,
     /// For each tap of each layer, its feed and its plane in that. Unused taps have none.
     taps: Vec<Vec<Option<(usize, usize)>>>,
-    /// The number of pixels in the last window.
-    len: usize,
+    /// The height and width of the last window.
+    shape: [usize; 2],
     layers: Vec<Plane>,
 }
 
@@ -26,6 +28,8 @@ struct FeedReader<'a> {
     /// The planes of the last window, unless it was one window of the raster as it stands.
     composed: Vec<Plane>,
     is_composed: bool,
+    /// For each plane, the array that all layers share once one has asked for it.
+    arrays: Vec<OnceCell<DynArray>>,
 }
 
 /// A window of a layer.
@@ -51,32 +55,44 @@ impl<'a> Reader<'a> {
             reader: BandReader::new(&feed.raster, &feed.bands, cache),
             composed: Vec::new(),
             is_composed: false,
+            arrays: vec![OnceCell::new(); feed.bands.len()],
         };
         Self {
             context,
             source,
             taps: taps.collect(),
             feeds: feeds.iter().map(reader).collect(),
-            len: 0,
+            shape: [0; 2],
             layers: Vec::new(),
         }
     }
 
     /// Decodes what the layers need of `window`.
     pub fn load(&mut self, window: Window) -> Result<()> {
-        self.len = window.len();
+        self.shape = [window.height, window.width];
         let pieces: Vec<_> = self.source.pieces_of(window).collect();
         self.feeds.iter_mut().try_for_each(|feed| feed.load(&pieces, window))
     }
 
+    /// A layer of the window that was loaded last, as a lazy masked array of shape `[height, width]`.
+    ///
+    /// On the CPU it shares the decoded pixels, so one that outlives the next load makes that copy them.
+    pub fn array(&self, layer: usize) -> Result<DynArray> {
+        let input = |input: usize| {
+            let (feed, plane) = self.taps[layer][input].expect("the inputs that are read have planes");
+            self.feeds[feed].array(self.context, plane, self.shape)
+        };
+        match &self.source.layers()[layer].program {
+            Some(program) => program.evaluate(self.context, self.shape, &input),
+            None => input(0),
+        }
+    }
+
     /// A layer of the window that was loaded last.
     pub fn pixels(&self, layer: usize) -> Result<Pixels<'_>> {
-        let plane = |tap: &Option<(usize, usize)>| tap.map(|(feed, plane)| &self.feeds[feed].planes()[plane]);
-        let planes: Vec<_> = self.taps[layer].iter().map(plane).collect();
-        match (&self.source.layers()[layer].program, &planes[..]) {
-            (Some(program), _) => program.evaluate(self.context, self.len, &planes).map(Pixels::Lazy),
-            (None, [Some(plane)]) => Ok(Pixels::Stored(plane)),
-            (None, _) => unreachable!("a layer without a program reads one band"),
+        match (&self.source.layers()[layer].program, &self.taps[layer][..]) {
+            (None, &[Some((feed, plane))]) => Ok(Pixels::Stored(&self.feeds[feed].planes()[plane])),
+            _ => self.array(layer).map(Pixels::Lazy),
         }
     }
 
@@ -106,6 +122,8 @@ impl FeedReader<'_> {
     /// Reads `pieces` of the finest grid, which side by side have the size of `window`.
     fn load(&mut self, pieces: &[Window], window: Window) -> Result<()> {
         let feed = self.feed;
+        // The planes are written in place once no array shares them.
+        self.arrays.fill(OnceCell::new());
         let is_reached = pieces.iter().all(|&piece| feed.reached(piece) == piece);
         self.is_composed = !(is_reached && pieces.len() == 1 && feed.factors == [1, 1]);
         if !self.is_composed {
@@ -142,6 +160,14 @@ impl FeedReader<'_> {
             column += piece.width;
         }
         Ok(())
+    }
+
+    fn array(&self, context: &Context, plane: usize, shape: [usize; 2]) -> Result<DynArray> {
+        if let Some(array) = self.arrays[plane].get() {
+            return Ok(array.clone());
+        }
+        let array = self.planes()[plane].to_array(context)?.reshape(shape)?;
+        Ok(self.arrays[plane].get_or_init(|| array).clone())
     }
 
     fn planes(&self) -> &[Plane] {
