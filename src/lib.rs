@@ -21,6 +21,7 @@
 //! | Exact statistics | [`DynArray::stats`], [`DynArray::histogram`], [`DynArray::quantiles`], [`DynArray::segmented_stats`] |
 //! | Scans | [`DynArray::cumsum`], [`Scan`] |
 //! | Indexing, sorting, compaction | [`DynArray::take`], [`DynArray::put`], [`DynArray::scatter_add`], [`DynArray::sort`], [`DynArray::top_k`], [`DynArray::filter`] |
+//! | Filters | [`DynArray::correlate`], [`DynArray::focal`], [`Filter`], [`DynArray::pad`] |
 //! | Data of any size | [`Stream`], [`Summary::merge`], [`QuantileSearch`] |
 //! | Norms and vectors | [`DynArray::nrm2`], [`DynArray::dot`], [`Context::axpy`], [`Normalize`] |
 //! | Products | [`DynArray::matmul`], [`Context::gemm`], [`SparseMatrix`], [`Context::spmm`] |
@@ -79,6 +80,8 @@ pub use kernels::distribution::Weighted;
 #[cfg(any(feature = "filter", feature = "resample"))]
 pub use kernels::edge::Edge;
 pub use kernels::elementwise::{CpuClosure, Operands, WgslFunction, WgslScalar};
+#[cfg(feature = "filter")]
+pub use kernels::filter::{Filter, Focal, Neighbourhood, PerAxis};
 #[cfg(feature = "gemm")]
 pub use kernels::gemm::{Gemm, MatMul, MatMulInput, MatMulOperand, MatMulOutput};
 #[cfg(feature = "histogram")]
@@ -139,6 +142,8 @@ mod manual {
     mod indexing {}
     #[doc = include_str!("../docs/histograms.md")]
     mod histograms {}
+    #[doc = include_str!("../docs/filters.md")]
+    mod filters {}
     #[doc = include_str!("../docs/vectors.md")]
     mod vectors {}
     #[doc = include_str!("../docs/gemm.md")]

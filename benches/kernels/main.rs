@@ -5,6 +5,7 @@
 mod auto;
 mod axes;
 mod ceiling;
+mod filter;
 mod gemm;
 mod harness;
 mod histogram;
@@ -38,6 +39,7 @@ const FAMILIES: &[(&str, Family)] = &[
     ("quantile", quantile::run),
     ("axes", axes::run),
     ("scan", scan::run),
+    ("filter", filter::run),
     ("sort", ordering::sorts),
     ("index", ordering::indexing),
     ("order-axes", ordering::along_axis),

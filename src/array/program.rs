@@ -218,6 +218,12 @@ impl Program {
         program
     }
 
+    /// Lets the program of a sink run by itself, with this in place of what its kernel would give it.
+    #[cfg(any(feature = "gemm", feature = "filter"))]
+    pub(crate) fn replace_given(&mut self, stand_in: Op) {
+        self.nodes.iter_mut().filter(|node| node.op == Op::Given).for_each(|node| node.op = stand_in);
+    }
+
     /// As [`Program::append`], with any node that `instead` gives in place of the load of an input.
     pub(crate) fn append_over(
         &mut self,

@@ -51,6 +51,14 @@ impl Storage {
         storage
     }
 
+    /// One that has no elements to give, only this error.
+    #[cfg(feature = "filter")]
+    pub(crate) fn failed(bytes: usize, error: Error) -> Storage {
+        let storage = Storage::empty(bytes);
+        storage.settle(Err(error));
+        storage
+    }
+
     /// `bytes` are those that its elements would take in a buffer.
     #[cfg(feature = "wgpu-31")]
     pub(crate) fn on_texture(texture: Texture, bytes: usize) -> Storage {

@@ -3,6 +3,8 @@
 mod arrays;
 #[cfg(feature = "reduce")]
 mod axes;
+#[cfg(feature = "filter")]
+mod filter;
 #[cfg(feature = "gemm")]
 mod gemm;
 #[cfg(feature = "histogram")]
@@ -56,6 +58,8 @@ const FAMILIES: &[(&str, Family)] = &[
     ("quantile", |run| Box::pin(histogram::quantiles(run))),
     #[cfg(feature = "histogram")]
     ("distribution", |run| Box::pin(sort::distributions(run))),
+    #[cfg(feature = "filter")]
+    ("filter", |run| Box::pin(filter::filters(run))),
 ];
 
 /// The report of [`Context::selftest`].

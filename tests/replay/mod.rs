@@ -51,6 +51,7 @@ families! {
     indexing: jobs::ordering::indexing,
     sorting: jobs::ordering::sorting,
     distributions: jobs::ordering::distributions,
+    filters: jobs::filters::filters,
     gemm: jobs::products::gemm,
     cooperative: jobs::products::cooperative,
     sparse: jobs::products::sparse,

@@ -6,6 +6,7 @@ mod axes;
 mod domains;
 mod examples;
 mod faults;
+mod filter;
 mod formats;
 mod gemm;
 mod histogram;

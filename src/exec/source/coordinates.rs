@@ -6,15 +6,15 @@
 //! its end they repeat the last. A lane of the result is right if its coordinate is the lane's number modulo 4 and
 //! shares an aligned quad with `first`. A source that is read, and one with a sink, declare:
 //!
-//! - `fn {prefix}load(first, lanes) -> Quad`
+//! - `fn {prefix}load(first, lanes) -> Quad`, which leaves any mask in `{prefix}mask`
 //! - `fn {prefix}store(first, lanes, live: vec4<bool>, given: Quad)`, where `given` is the program's `Op::Given`
 
 use super::GpuSource;
-#[cfg(feature = "gemm")]
+#[cfg(any(feature = "gemm", feature = "filter"))]
 use super::Indexing;
 use super::wgsl::{Access, Bound, FIRST_BINDING, SourceKey, quad_type};
 use crate::array::Op;
-#[cfg(feature = "gemm")]
+#[cfg(any(feature = "gemm", feature = "filter"))]
 use crate::gpu::Binding;
 use crate::gpu::Shader;
 
@@ -62,7 +62,7 @@ impl ByCoordinates {
 
 impl GpuSource<'_> {
     /// Whether one load gives each aligned quad of the `operand`th input along an axis.
-    #[cfg(feature = "gemm")]
+    #[cfg(any(feature = "gemm", feature = "filter"))]
     pub(crate) fn is_packed(&self, operand: usize, along: usize) -> bool {
         self.operands().nth(operand).is_some_and(|(memory, layout)| {
             let keeps_alignment = |(axis, (extent, stride))| axis == along || extent == 1 || stride % 4 == 0;
@@ -75,8 +75,14 @@ impl GpuSource<'_> {
     }
 
     /// The key and the bindings of a source that fits them.
-    #[cfg(feature = "gemm")]
+    #[cfg(any(feature = "gemm", feature = "filter"))]
     pub(crate) fn by_coordinates(&self, reading: ByCoordinates) -> (SourceKey, Vec<Binding>) {
+        self.with_roots(reading, vec![self.program.nodes.len() - 1])
+    }
+
+    /// A second root is the mask.
+    #[cfg(any(feature = "gemm", feature = "filter"))]
+    fn with_roots(&self, reading: ByCoordinates, roots: Vec<usize>) -> (SourceKey, Vec<Binding>) {
         let mut inputs = self.bounds(&|operand, memory, layout| {
             let is_packed = self.is_packed(operand, reading.along);
             match memory.writes {
@@ -92,8 +98,8 @@ impl GpuSource<'_> {
         let key = SourceKey {
             nodes: self.program.nodes.clone(),
             functions: self.program.shaders(),
-            roots: vec![self.program.nodes.len() - 1],
-            masked: false,
+            masked: roots.len() > 1,
+            roots,
             inputs,
             sink,
             rank: RANK,
@@ -101,6 +107,23 @@ impl GpuSource<'_> {
             indexing: Some(Indexing::Coordinates(reading)),
         };
         (key, self.bindings(Vec::new(), RANK, 0))
+    }
+}
+
+#[cfg(feature = "filter")]
+impl super::Source {
+    /// Its inputs, which are ready for the GPU.
+    pub(crate) fn bound<'a>(&'a self, gpu: &'a crate::gpu::Gpu) -> crate::Result<GpuSource<'a>> {
+        GpuSource::new(gpu, &self.program, None)
+    }
+
+    /// As [`GpuSource::by_coordinates`], for one array and its mask.
+    pub(crate) fn by_coordinates(
+        &self,
+        gpu: &crate::gpu::Gpu,
+        reading: ByCoordinates,
+    ) -> crate::Result<(SourceKey, Vec<Binding>)> {
+        Ok(self.bound(gpu)?.with_roots(reading, self.roots.clone()))
     }
 }
 
@@ -115,6 +138,9 @@ impl SourceKey {
                 &format!("    {prefix}{start} = {prefix}source.{start} + matrix * {prefix}source.stride{operand}_0;\n");
         }
         shader.line(format_args!("fn {prefix}seek(matrix: u32) {{\n{seek}}}"));
+        if self.masked {
+            shader.line(format_args!("var<private> {prefix}mask: vec4<u32>;"));
+        }
         match (self.sink, reading.native_type) {
             (Some(sink), _) => {
                 self.write_store(shader, sink);
@@ -133,6 +159,9 @@ impl SourceKey {
             return;
         }
         self.write_nodes(shader, 0);
+        if self.masked {
+            shader.line(format_args!("    {prefix}mask = v{};", self.roots[1]));
+        }
         match self.sink.map(|sink| if sink.moves_quads() { "vec4(true)" } else { "live" }) {
             Some(live) => shader.line(format_args!("    store({live}, v{root});\n}}")),
             None => shader.line(format_args!("    return v{root};\n}}")),

@@ -84,7 +84,7 @@ impl<'a> GpuSource<'a> {
         self
     }
 
-    pub(super) fn within(&self, region: &Region) -> GpuSource<'a> {
+    pub(crate) fn within(&self, region: &Region) -> GpuSource<'a> {
         let layouts = self.layouts.iter().map(|layout| region.of(layout)).collect();
         GpuSource { memories: self.memories.clone(), layouts, ..*self }
     }

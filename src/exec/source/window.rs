@@ -55,7 +55,7 @@ pub(crate) enum Indexing {
     Aligned,
     Any,
     /// None: it gives coordinates instead.
-    #[cfg_attr(not(feature = "gemm"), expect(dead_code))]
+    #[cfg_attr(not(any(feature = "gemm", feature = "filter")), expect(dead_code))]
     Coordinates(ByCoordinates),
 }
 

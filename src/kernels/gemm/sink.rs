@@ -81,7 +81,7 @@ impl Sink {
                 Op::Constant(program.constants.len() - 1)
             }
         };
-        program.nodes.iter_mut().filter(|node| node.op == Op::Given).for_each(|node| node.op = stand_in);
+        program.replace_given(stand_in);
         write_as(target, context, self.view, program, self.types.output)
     }
 }

@@ -7,6 +7,8 @@ mod search;
 mod top_k;
 mod tuning;
 
+#[cfg(feature = "filter")]
+pub(super) use cpu::network::for_each_exchange_round;
 pub use search::SearchSide;
 #[cfg(feature = "histogram")]
 pub(super) use search::counts_before;

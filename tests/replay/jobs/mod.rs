@@ -1,6 +1,7 @@
 //! The calls that reach each kernel. Their sizes are odd, and just large enough for several workgroups.
 
 pub(super) mod arrays;
+pub(super) mod filters;
 pub(super) mod operations;
 pub(super) mod ordering;
 pub(super) mod own_operators;

@@ -215,11 +215,19 @@ impl Reader<'_> {
 
     /// Computes the only array's next elements straight into `out`, which is aligned and takes at most a block.
     pub(crate) fn advance_into(&mut self, out: &mut [u8]) {
+        self.advance_given(&[], out);
+    }
+
+    /// The same for the program of a sink, which is `given` as many elements.
+    pub(crate) fn advance_given(&mut self, given: &[u8], out: &mut [u8]) {
         let root = self.source.roots[0];
         let node = &self.source.nodes[root];
         self.block = self.block.end..self.block.end + out.len() / node.dtype.size();
-        (0..root).for_each(|position| self.evaluate(position, out));
+        for (position, node) in self.source.nodes[..root].iter().enumerate() {
+            self.evaluate(position, if node.op == Op::Given { given } else { out });
+        }
         match node.op {
+            Op::Given => out.copy_from_slice(given),
             Op::Load(input) => self.source.inputs[input].copy(&self.block, self.end, &mut self.bands[input], out),
             _ if is_half(node.dtype) || node.is_leaf() => {
                 self.evaluate(root, out);
@@ -255,7 +263,7 @@ impl Reader<'_> {
             .unwrap_or_else(|| &bytemuck::cast_slice(&self.scratch[self.source.registers[position]])[..len])
     }
 
-    /// `previous` are the stored elements that the block is to replace.
+    /// `previous` are the stored elements that the block is to replace, or for `Op::Given` those.
     fn evaluate(&mut self, position: usize, previous: &[u8]) {
         let source = self.source;
         let (node, register) = (&source.nodes[position], source.registers[position]);
@@ -286,7 +294,7 @@ impl Reader<'_> {
                 widen(dtype, stored, out);
                 self.staged = staged;
             }
-            (Op::Previous, _) => widen(dtype, previous, out),
+            (Op::Previous | Op::Given, _) => widen(dtype, previous, out),
             (Op::Constant(index), _) => {
                 with_number!(dtype, T => bytemuck::cast_slice_mut::<_, T>(&mut scratch).fill(source.constants[index].cast()));
             }

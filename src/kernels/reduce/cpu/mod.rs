@@ -2,6 +2,8 @@
 //!
 //! How a domain is cut depends on its shape alone, so results do not depend on the number of threads.
 
+#[cfg(feature = "filter")]
+mod columns;
 #[cfg(feature = "scan")]
 mod running;
 pub(crate) mod scaled;
@@ -12,12 +14,14 @@ mod words;
 use std::iter::once;
 use std::ops::Range;
 
+#[cfg(feature = "filter")]
+pub(crate) use columns::Columns;
 #[cfg(feature = "scan")]
 pub(crate) use running::Stretch;
 use twin::Slots;
 pub(crate) use twin::{Block, Monoid, State, Twin, Wanted};
 use walk::Walk;
-#[cfg(feature = "vectors")]
+#[cfg(any(feature = "vectors", feature = "filter"))]
 pub(crate) use words::convert;
 #[cfg(feature = "scan")]
 pub(crate) use words::words_of;

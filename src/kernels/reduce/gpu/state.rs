@@ -21,7 +21,7 @@ pub(crate) struct Variant {
 }
 
 impl Operator {
-    pub(super) fn variant(&self, gpu: &Gpu) -> Variant {
+    pub(crate) fn variant(&self, gpu: &Gpu) -> Variant {
         let text = self.text.without_f64.filter(|_| self.dtype == DType::F64 && !gpu.caps.f64).unwrap_or(self.text);
         Variant { text, dtype: self.dtype, result: self.result, skip_nan: self.skip_nan }
     }

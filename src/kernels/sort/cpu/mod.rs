@@ -1,6 +1,6 @@
 //! Sorting lines on the CPU. An item is an element's key, with its position below it if that is wanted.
 
-mod network;
+pub(super) mod network;
 mod radix;
 
 use std::ops::Range;

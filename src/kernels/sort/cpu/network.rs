@@ -16,7 +16,11 @@ pub(super) fn sort(lines: &mut [u32], rows: &mut [[u32; LANES]]) {
             for (lane, line) in lines.chunks_exact(len).enumerate().take(LANES) {
                 rows.iter_mut().zip(line).for_each(|(row, &item)| row[lane] = item);
             }
-            exchange_all(rows);
+            for_each_exchange_round(
+                len,
+                #[inline(always)]
+                |first, width, distance| exchange(rows, first, width, distance),
+            );
             for (lane, line) in lines.chunks_exact_mut(len).enumerate().take(LANES) {
                 rows.iter().zip(line).for_each(|(row, item)| *item = row[lane]);
             }
@@ -24,15 +28,16 @@ pub(super) fn sort(lines: &mut [u32], rows: &mut [[u32; LANES]]) {
     );
 }
 
+/// Gives `round` the arguments of each [`exchange`] that it takes to sort `len` rows.
 #[inline(always)]
-fn exchange_all(rows: &mut [[u32; LANES]]) {
-    let half = rows.len().next_power_of_two() / 2;
+pub(crate) fn for_each_exchange_round(len: usize, mut round: impl FnMut(usize, usize, usize)) {
+    let half = len.next_power_of_two() / 2;
     let mut width = half;
     while width > 0 {
-        exchange(rows, 0, width, width);
+        round(0, width, width);
         let mut reach = half;
         while reach > width {
-            exchange(rows, width, width, reach - width);
+            round(width, width, reach - width);
             reach /= 2;
         }
         width /= 2;

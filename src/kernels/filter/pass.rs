@@ -1,0 +1,182 @@
+//! One pass over planes: what both sides are told, and the call that runs it.
+
+use super::{cpu, gpu};
+use crate::exec::{Call, Target, fit_together};
+use crate::kernels::reduce::Operator;
+use crate::kernels::reduce::operators::{extreme, sum};
+use crate::{BinaryOp, DType, DynArray, Edge, Result, Scalar};
+
+/// Where the windows lie on a plane. Each pair is for its rows and its columns.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Frame {
+    pub(super) size: [usize; 2],
+    /// The first element of the first window. Each further result's is one on.
+    pub(super) start: [isize; 2],
+    pub(super) output: [usize; 2],
+    pub(super) edge: Edge,
+    /// What a constant edge has, unless that is nothing.
+    pub(super) fill: Option<Scalar>,
+}
+
+impl Frame {
+    /// For windows that reach no edge.
+    pub(super) fn inside(size: [usize; 2], output: [usize; 2]) -> Frame {
+        Frame { size, start: [0, 0], output, edge: Edge::Clamp, fill: Some(0.into()) }
+    }
+
+    pub(super) fn filled_with(self, value: impl Into<Scalar>) -> Frame {
+        Frame { fill: Some(value.into()), ..self }
+    }
+
+    pub(super) fn area(&self) -> u64 {
+        self.size[0] as u64 * self.size[1] as u64
+    }
+}
+
+/// The operators whose state is an element, so that a result can be made from those of the window's parts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fold {
+    /// Integers wrap at their width.
+    Sum,
+    Min,
+    Max,
+}
+
+impl Fold {
+    pub(super) fn binary_op(self) -> BinaryOp {
+        match self {
+            Fold::Sum => BinaryOp::Add,
+            Fold::Min => BinaryOp::Minimum,
+            Fold::Max => BinaryOp::Maximum,
+        }
+    }
+
+    /// The value that changes no result.
+    pub(super) fn identity(self, dtype: DType) -> Scalar {
+        let (least, greatest) = dtype.integer_range();
+        match self {
+            Fold::Sum => 0.into(),
+            Fold::Min if dtype.is_float() => f64::INFINITY.into(),
+            Fold::Max if dtype.is_float() => f64::NEG_INFINITY.into(),
+            Fold::Min => (greatest as u64).into(),
+            Fold::Max => (least as i64).into(),
+        }
+    }
+
+    /// Its row of the table of reductions, on the elements of `array`.
+    pub(super) fn operator(self, array: &DynArray) -> Result<Operator> {
+        let reduction = match self {
+            Fold::Sum => sum::wrapping(sum::sum(array, Default::default())?, false),
+            Fold::Min => extreme::min(array, Default::default())?,
+            Fold::Max => extreme::max(array, Default::default())?,
+        };
+        Ok(reduction.operator)
+    }
+}
+
+#[derive(Clone)]
+pub(super) enum Task {
+    /// Of an array that is not masked.
+    Fold(Fold),
+    Reduce(Operator),
+    /// Missing elements hold the greatest value of their type, or NaN, and no other is NaN. Of an even number it takes
+    /// the upper middle, or else gives floats, and the mean of both.
+    Median {
+        averages: bool,
+    },
+    /// Of such elements too.
+    Majority,
+}
+
+/// Which elements of the window count, and how much. The arrays have two axes, and the type of the elements.
+#[derive(Clone)]
+pub(super) enum Taps<A = DynArray> {
+    Box,
+    /// Of `u32`s instead, which are 0 for the elements to leave out.
+    Footprint(A),
+    /// For a sum of floats. A weight of 0 leaves its element out.
+    Weights(A),
+    /// The same as a column times a row.
+    Separable([A; 2]),
+}
+
+impl<A> Taps<A> {
+    pub(super) fn arrays(&self) -> &[A] {
+        match self {
+            Taps::Box => &[],
+            Taps::Footprint(array) | Taps::Weights(array) => std::slice::from_ref(array),
+            Taps::Separable(arrays) => arrays,
+        }
+    }
+
+    /// The same kind, with the array that `array` gives for each position.
+    fn with<B>(&self, array: impl Fn(usize) -> B) -> Taps<B> {
+        match self {
+            Taps::Box => Taps::Box,
+            Taps::Footprint(_) => Taps::Footprint(array(0)),
+            Taps::Weights(_) => Taps::Weights(array(0)),
+            Taps::Separable(_) => Taps::Separable([array(0), array(1)]),
+        }
+    }
+}
+
+/// The planes hold neither `bool` nor half-precision floats, and the frame's fill is a value of their type.
+#[derive(Clone)]
+pub(super) struct Pass {
+    pub(super) planes: DynArray,
+    pub(super) frame: Frame,
+    pub(super) task: Task,
+    pub(super) taps: Taps,
+}
+
+impl Pass {
+    /// The type of what the task gives.
+    pub(super) fn result_type(&self) -> DType {
+        match &self.task {
+            Task::Reduce(operator) => operator.result,
+            Task::Median { averages: true } => super::real_type(self.planes.dtype()),
+            _ => self.planes.dtype(),
+        }
+    }
+
+    pub(super) fn result_shape(&self) -> [usize; 3] {
+        [self.planes.shape()[0], self.frame.output[0], self.frame.output[1]]
+    }
+
+    /// Roughly, for each result.
+    pub(super) fn operations(&self) -> u64 {
+        let (area, sides) = (self.frame.area(), self.frame.size.map(|side| side as u64));
+        match (&self.task, &self.taps) {
+            (Task::Fold(_), Taps::Box) => sides.iter().map(|side| 3 * u64::from(side.ilog2()) + 2).sum(),
+            (Task::Fold(_), Taps::Separable(_)) => 2 * (sides[0] + sides[1]),
+            (Task::Fold(_), _) => 2 * area,
+            (Task::Reduce(operator), _) => operator.text.operations * area,
+            (Task::Median { .. } | Task::Majority, _) => area * u64::from(area.ilog2() + 1).pow(2),
+        }
+    }
+
+    /// The elements of `sink`, a pinned program of the results' shape that has them as `Op::Given`.
+    pub(super) fn run(&self, sink: &DynArray) -> Result<DynArray> {
+        let mut parts = Vec::from_iter([self.planes.unmasked()].into_iter().chain(self.planes.joint_mask()?));
+        fit_together(&mut parts)?;
+        let inputs = Vec::from_iter([sink].into_iter().chain(self.taps.arrays()).chain(&parts));
+        let (frame, task, kind) = (self.frame, self.task.clone(), self.taps.with(|_| ()));
+        Call::new("filter", &inputs)
+            .read_apart()
+            .operations(self.operations().saturating_mul(sink.len() as u64))
+            .gpu_can(&|gpu| gpu::check(gpu, self))
+            .create(self.planes.context(), sink.dtype(), sink.shape(), move |target, inputs| {
+                let (task, taps) = (task.clone(), kind.with(|position| inputs[1 + position].clone()));
+                Box::pin(async move {
+                    let (sink, parts) = (&inputs[0], &inputs[1 + taps.arrays().len()..]);
+                    let planes = parts[0].clone().with_joint_mask(parts.get(1).cloned())?;
+                    let pass = Pass { planes, frame, task, taps };
+                    match target {
+                        _ if sink.is_empty() => Ok(()),
+                        Target::Gpu(gpu, out) => gpu::run(gpu, &pass, sink, out).await,
+                        Target::Cpu(cpu, out) => cpu::run(cpu, &pass, sink, out).await,
+                    }
+                })
+            })
+    }
+}
