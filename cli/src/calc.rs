@@ -9,7 +9,7 @@ use clap::ValueHint;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use treefold::{DType, Scalar};
-use treefold_raster::WriteOptions;
+use treefold_raster::{Compression, WriteOptions};
 
 use crate::common::Common;
 use crate::inputs::{self, Pixels, parse_number};
@@ -33,6 +33,10 @@ pub struct Args {
     /// Its nodata value [default: NaN, or an integer that no pixel has]
     #[arg(long, value_name = "V", allow_hyphen_values = true, value_parser = parse_number)]
     output_nodata: Option<Scalar>,
+    /// How its tiles are compressed
+    #[arg(long, value_name = "METHOD", default_value = "deflate")]
+    #[arg(value_parser = compressions())]
+    compress: Compression,
     /// Replace the file if it exists
     #[arg(long)]
     overwrite: bool,
@@ -48,11 +52,16 @@ pub struct Args {
     common: Common,
 }
 
+fn compressions() -> impl TypedValueParser<Value = Compression> {
+    PossibleValuesParser::new(Compression::ALL.iter().map(|method| method.name()))
+        .try_map(|name| name.parse::<Compression>())
+}
+
 pub fn run(args: Args) -> Outcome {
     let runner = args.common.start()?;
     let source = args.pixels.expression(&runner)?;
     let options = WriteOptions::new().dtype(args.dtype).nodata(args.output_nodata);
-    let options = options.overwrite(args.overwrite).bigtiff(args.bigtiff);
+    let options = options.overwrite(args.overwrite).bigtiff(args.bigtiff).compression(args.compress);
     catch_signals(&runner.signal)?;
     let written = runner.job().write(&source, &args.output, &options).map_err(|error| {
         match runner.signal.load(Ordering::Relaxed) {

@@ -66,6 +66,7 @@ pub use crate::{
 #[cfg(feature = "threads")]
 pub use crate::{
     expression::SyntaxError,
+    formats::tiff::write::Compression,
     jobs::calc::{WriteOptions, Written},
     jobs::stats::{Statistics, StatsOptions},
     pipeline::job::{Job, Progress},

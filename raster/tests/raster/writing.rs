@@ -4,8 +4,10 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use bytemuck::{Pod, cast_slice};
-use treefold::{DType, Element, Scalar};
-use treefold_raster::{Crs, Error, Input, Raster, Source, Statistic, Transform, WriteOptions, ZonalOptions, Zones};
+use treefold::{Context, DType, Device, Element, Scalar, Wait};
+use treefold_raster::{
+    Compression, Crs, Error, Input, Job, Raster, Source, Statistic, Transform, WriteOptions, ZonalOptions, Zones,
+};
 
 use crate::support::tiff::{DEFLATE, Tag, Tiff};
 use crate::support::{assert_says, band, cpu_job, jobs, message, random, samples, summaries};
@@ -289,4 +291,54 @@ fn the_default_type_holds_the_nodata_value_and_the_numbers_that_are_chosen() {
         assert_eq!(write(&real, expression, WriteOptions::new()), (DType::F64, 0));
         assert_eq!(samples::<f64>(&Raster::open(folder.path().join("out.tif")).unwrap()), [20_240_101.0]);
     }
+}
+
+/// The size of the file, whose samples must be `values`.
+fn stored_size<T: Element + Pod>(width: usize, values: &[T], compression: Compression) -> usize {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, options) = (folder.path().join("out.tif"), WriteOptions::new().dtype(T::DTYPE).compression(compression));
+    cpu_job().write(&all_bands(&band(width, values)), &path, &options).unwrap();
+    assert!(cast_slice::<T, u8>(&samples(&Raster::open(&path).unwrap())) == cast_slice::<T, u8>(values));
+    path.metadata().unwrap().len() as usize
+}
+
+#[test]
+fn every_compression_keeps_the_samples() {
+    let noisy: Vec<_> = random::<u16>(1, 600 * 520).iter().map(|&noise| 900.0 + f32::from(noise) / 7e4).collect();
+    let [deflate, zstd, none] = [Compression::Deflate, Compression::Zstd, Compression::None].map(|compression| {
+        stored_size(600, &random::<i16>(2, 600 * 520), compression);
+        stored_size(600, &noisy, compression)
+    });
+    // Each sample has 14 bits of noise, and the four tiles are padded.
+    assert!(deflate.max(zstd) < 3 * noisy.len(), "{deflate} and {zstd}");
+    assert!((4 << 20..(4 << 20) + 1000).contains(&none));
+    assert_says(&message("lzw".parse::<Compression>()), &["\"lzw\"", "deflate, zstd or none"]);
+}
+
+#[test]
+fn what_repeats_stays_small() {
+    let (noise, side) = (random::<u32>(1, 1 << 18), 512);
+    let picture = |pick: fn(usize, usize) -> usize| (0..side * side).map(move |at| pick(at % side, at / side));
+    let classes: Vec<_> = picture(|x, y| x / 23 + y / 17 * 30).map(|patch| (noise[patch] % 9) as u8).collect();
+    assert!(stored_size(side, &classes, Compression::Deflate) < classes.len() / 20);
+    let repeated_rows: Vec<_> = picture(|x, y| x + y / 8 * 512).map(|at| noise[at] as f32).collect();
+    assert!(stored_size(side, &repeated_rows, Compression::Deflate) < repeated_rows.len());
+    let half_empty: Vec<_> = picture(|x, y| if x < 256 { 0 } else { x + y * 512 }).map(|at| noise[at]).collect();
+    assert!(stored_size(side, &half_empty, Compression::Deflate) < half_empty.len() * 21 / 10);
+}
+
+#[test]
+fn a_gpu_gets_each_pixel_once_and_gives_each_result_back_once() {
+    let (context, folder) = (Context::new(Device::Gpu).wait().unwrap(), tempfile::tempdir().unwrap());
+    let values = random::<u16>(1, 1024 * 1536);
+    let inputs = [Input::new("a", &band(1024, &values), 1)];
+    let [half, twice] = ["a // 2", "a * 2"].map(|text| Source::expression(&inputs, text, None).unwrap());
+    let (path, options) = (folder.path().join("out.tif"), WriteOptions::new().dtype(DType::U16));
+    let written = Job::new(&context).threads(2).write(&half.join(&twice).unwrap(), &path, &options).unwrap();
+    assert_eq!(written.altered, values.iter().filter(|&&value| value >= 1 << 15).count() as u64);
+    let expected = values.iter().map(|value| value / 2).chain(values.iter().map(|value| value.saturating_mul(2)));
+    assert!(samples::<u16>(&Raster::open(&path).unwrap()).into_iter().eq(expected));
+    let (counters, bytes) = (context.counters(), 2 * values.len() as u64);
+    assert!((bytes..bytes * 101 / 100).contains(&counters.bytes_uploaded), "{counters:?}");
+    assert!((2 * bytes..bytes * 201 / 100).contains(&counters.bytes_downloaded), "{counters:?}");
 }

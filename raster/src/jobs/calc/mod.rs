@@ -1,5 +1,6 @@
 //! Sources written to GeoTIFF files.
 
+mod fetch;
 mod nodata;
 mod target;
 mod tiles;
@@ -9,13 +10,14 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use tempfile::NamedTempFile;
-use treefold::{DType, Scalar, Wait};
+use treefold::{DType, Scalar};
 
+use self::fetch::Fetch;
 use self::target::Target;
 use crate::expression::Program;
-use crate::formats::tiff::write::{Description, TileEncoder, Writer};
+use crate::formats::tiff::write::{Compression, Description, TileEncoder, Writer};
 use crate::pipeline::placement::{Demand, Use};
-use crate::pipeline::reader::Pixels;
+use crate::pixels::buffer::Buffer;
 use crate::pixels::cache::lock;
 use crate::pixels::sample::{Sample, with_sample};
 use crate::{Crs, Error, Grid, Job, Layer, Result, Source};
@@ -29,6 +31,7 @@ pub struct WriteOptions {
     nodata: Option<Scalar>,
     overwrite: bool,
     bigtiff: bool,
+    compression: Compression,
 }
 
 impl WriteOptions {
@@ -63,6 +66,11 @@ impl WriteOptions {
         Self { bigtiff, ..self }
     }
 
+    /// How the tiles are compressed. The default is Deflate.
+    pub fn compression(self, compression: Compression) -> Self {
+        Self { compression, ..self }
+    }
+
     fn describe(&self, source: &Source, memory: usize) -> Result<Description> {
         let (name, grid, bands) = (source.name(), source.grid().clone(), source.layers().len());
         if !source.is_continuous() {
@@ -87,8 +95,8 @@ impl WriteOptions {
         let scalings = source.layers().iter().map(Layer::unapplied_scaling).collect();
         let keys = grid.crs().map(Crs::to_geo_keys);
         let tile = tiles::size_for(source, memory);
-        let description =
-            Description { keys: keys.transpose()?, grid, bands, dtype, nodata, scalings, tile, big: self.bigtiff };
+        let (keys, compression, big) = (keys.transpose()?, self.compression, self.bigtiff);
+        let description = Description { keys, grid, bands, dtype, nodata, scalings, tile, compression, big };
         if bands > u16::MAX.into() || description.tiling().len().saturating_mul(bands) > MOST_TILES {
             return Err(Error::Invalid(format!("{bands} bands of {} are too many for one file", description.grid)));
         }
@@ -112,8 +120,23 @@ pub struct Written {
     pub warnings: Vec<String>,
 }
 
+/// What a thread keeps from tile to tile.
+struct Thread<'a> {
+    encoder: TileEncoder<'a>,
+    pending: Option<Pending>,
+    spare: Vec<Buffer>,
+    altered: u64,
+}
+
+/// A window whose bands are on their way from the GPU.
+struct Pending {
+    index: usize,
+    width: usize,
+    bands: Vec<Fetch>,
+}
+
 impl Job {
-    /// Writes each layer as a band of a tiled, Deflate-compressed GeoTIFF, with the georeferencing of the source and
+    /// Writes each layer as a band of a tiled GeoTIFF, with the georeferencing of the source and
     /// any [scale that was not applied](Layer::unapplied_scaling). The file lies on the finest grid that the expression
     /// or its condition uses; [`Source::resampled`] says how coarser inputs come onto that.
     ///
@@ -171,29 +194,40 @@ impl Job {
         }
         let (file, gave_up) = (target.create()?, AtomicBool::new(false));
         let writer = Mutex::new(Writer::new(description, file.as_file()).map_err(|error| target.failed(error))?);
-        let start = || Ok((TileEncoder::new(description.dtype, description.tile), 0));
-        let states = self.scan(&source, &description.tiling(), start, |state, index, window, reader| {
-            let (encoder, altered) = state;
+        let store = |thread: &mut Thread, pending: Pending| {
+            let tile = |fetch: Fetch| {
+                let (samples, altered) = fetch.finish()?;
+                let tile = thread.encoder.encode(&samples, pending.width);
+                thread.altered += altered;
+                thread.spare.push(samples);
+                Ok(tile)
+            };
+            let tiles = pending.bands.into_iter().map(tile).collect::<Result<_>>()?;
+            gave_up.fetch_or(gives_up && thread.altered > 0, Relaxed);
+            lock(&writer).add(pending.index, tiles).map_err(|error| target.failed(error))
+        };
+        let start =
+            || Ok(Thread { encoder: TileEncoder::new(description), pending: None, spare: Vec::new(), altered: 0 });
+        let mut threads = self.scan(&source, &description.tiling(), start, |thread, index, window, reader| {
             if gave_up.load(Relaxed) {
                 return Ok(());
             }
             reader.load(window)?;
-            let tile = |layer| {
-                let Pixels::Lazy(lazy) = reader.pixels(layer)? else { unreachable!("each layer has a program") };
-                if lazy.is_masked() {
-                    *altered += lazy.len() as u64 - lazy.has_value()?.count_nonzero().wait()?;
-                }
-                Ok(encoder.encode(&lazy.unmasked().to_bytes().wait()?, window.width))
-            };
-            let tiles = (0..description.bands).map(tile).collect::<Result<_>>()?;
-            gave_up.fetch_or(gives_up && *altered > 0, Relaxed);
-            lock(&writer).add(index, tiles).map_err(|error| target.failed(error))
+            let fetch = |layer| Ok(Fetch::start(&reader.array(layer)?, thread.spare.pop().unwrap_or_default())?);
+            let bands = (0..description.bands).map(fetch).collect::<Result<_>>()?;
+            let earlier = thread.pending.replace(Pending { index, width: window.width, bands });
+            let ready = thread.pending.take_if(|pending| pending.bands.iter().all(Fetch::is_ready));
+            earlier.into_iter().chain(ready).try_for_each(|pending| store(thread, pending))
         })?;
+        threads.sort_by_key(|thread| thread.pending.as_ref().map(|pending| pending.index));
+        for thread in &mut threads {
+            thread.pending.take().map_or(Ok(()), |pending| store(thread, pending))?;
+        }
         let writer = writer.into_inner().unwrap_or_else(PoisonError::into_inner);
         if gave_up.into_inner() {
             return Ok(None);
         }
         writer.finish().map_err(|error| target.failed(error))?;
-        Ok(Some((file, states.iter().map(|state| state.1).sum())))
+        Ok(Some((file, threads.iter().map(|thread| thread.altered).sum())))
     }
 }

@@ -1,6 +1,8 @@
 //! Writing tiled, compressed GeoTIFFs. The tiles come first and the directory last, when it is known whether the
 //! file needs BigTIFF.
 
+mod compression;
+mod huffman;
 mod place;
 mod tags;
 mod tile;
@@ -11,8 +13,10 @@ use std::ops::Range;
 
 use treefold::{DType, Scalar};
 
+pub use self::compression::Compression;
 use self::tags::Tags;
 pub(crate) use self::tile::TileEncoder;
+use super::predictor::Predictor;
 use crate::{GeoKeys, Grid, Tiling};
 
 /// Room for the header of either kind of TIFF.
@@ -31,11 +35,20 @@ pub(crate) struct Description {
     pub scalings: Vec<Option<[f64; 2]>>,
     /// Its width and height, which are multiples of 16.
     pub tile: [usize; 2],
+    pub compression: Compression,
     /// Whether to write BigTIFF even if the file is small.
     pub big: bool,
 }
 
 impl Description {
+    fn predictor(&self) -> Predictor {
+        match self.compression {
+            Compression::None => Predictor::None,
+            _ if self.dtype.is_float() => Predictor::Float,
+            _ => Predictor::Horizontal,
+        }
+    }
+
     pub fn tiling(&self) -> Tiling {
         Tiling::new([self.grid.width, self.grid.height], self.tile)
     }
@@ -103,6 +116,7 @@ mod tests {
             nodata: None,
             scalings: Vec::new(),
             tile: [16; 2],
+            compression: Compression::Deflate,
             big: false,
         };
         for (written, version) in [(u64::from(u32::MAX) - 1000, 42), (u64::from(u32::MAX) - 50, 43)] {

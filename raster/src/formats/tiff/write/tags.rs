@@ -5,10 +5,8 @@ use std::ops::Range;
 use treefold::{DType, Scalar};
 
 use super::Description;
-use crate::formats::tiff::predictor::Predictor;
 use crate::formats::tiff::tag::{self, field};
 
-const DEFLATE: u16 = 8;
 const BLACK_IS_ZERO: u16 = 1;
 
 struct Entry {
@@ -28,10 +26,10 @@ impl Tags {
     pub fn new(description: &Description, tiles: &[Range<u64>], big: bool) -> Self {
         let &Description { ref grid, bands, dtype, tile, .. } = description;
         let mut tags = Self { entries: Vec::new(), word: if big { 8 } else { 4 } };
-        let (format, predictor) = match dtype {
-            DType::F16 | DType::F32 | DType::F64 => (3, Predictor::Float),
-            DType::I8 | DType::I16 | DType::I32 | DType::I64 => (2, Predictor::Horizontal),
-            _ => (1, Predictor::Horizontal),
+        let format = match dtype {
+            DType::F16 | DType::F32 | DType::F64 => 3,
+            DType::I8 | DType::I16 | DType::I32 | DType::I64 => 2,
+            _ => 1,
         };
         for (tag, value) in [
             (tag::WIDTH, grid.width),
@@ -46,8 +44,8 @@ impl Tags {
         tags.shorts(tag::EXTRA_SAMPLES, &vec![0; bands - 1]);
         tags.shorts(tag::SAMPLES_PER_PIXEL, &[bands as u16]);
         tags.shorts(tag::PLANAR_CONFIGURATION, &[if bands > 1 { 2 } else { 1 }]);
-        tags.shorts(tag::COMPRESSION, &[DEFLATE]);
-        tags.shorts(tag::PREDICTOR, &[predictor as u16]);
+        tags.shorts(tag::COMPRESSION, &[description.compression.code()]);
+        tags.shorts(tag::PREDICTOR, &[description.predictor() as u16]);
         tags.shorts(tag::PHOTOMETRIC, &[BLACK_IS_ZERO]);
         tags.offsets(tag::TILE_OFFSETS, tiles.iter().map(|tile| tile.start));
         tags.offsets(tag::TILE_BYTE_COUNTS, tiles.iter().map(|tile| tile.end - tile.start));
