@@ -21,7 +21,11 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let (expression, condition) = text.split_once('\n').map_or((text, None), |(first, rest)| (first, Some(rest)));
     match Source::expression(&*INPUTS, expression, condition) {
         Ok(source) => {
-            let statistics = JOB.stats(&source, &StatsOptions::default()).unwrap();
+            let statistics = match JOB.stats(&source, &StatsOptions::default()) {
+                // The inputs have no place on the globe, and neighbourhoods only so much reach.
+                Err(Error::Invalid(_)) if source.layers()[0].is_spatial() => return,
+                outcome => outcome.unwrap(),
+            };
             let summary = statistics[0].summary();
             assert_eq!(summary.count() + summary.nodata_count() + summary.nan_count(), 5);
         }

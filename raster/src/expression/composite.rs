@@ -3,6 +3,7 @@
 use treefold::BinaryOp;
 
 use super::graph::{Bounds, Graph, Value, ValueKind};
+use super::operators::Typed;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Composite {
@@ -50,6 +51,18 @@ impl Graph {
         let result =
             if statistic == Composite::Mean { self.arithmetic(BinaryOp::Divide, result, count) } else { result };
         Value { valid: Some(self.truth(count).step), ..result }
+    }
+
+    /// How many of the ascending `edges` are not above `value`: NumPy's `digitize`.
+    pub fn class_among(&mut self, value: Value, edges: &[Value]) -> Typed {
+        let numbers = edges.iter().map(|edge| edge.constant().filter(|edge| !edge.is_nan()));
+        if !numbers.collect::<Option<Vec<_>>>().is_some_and(|numbers| numbers.is_sorted_by(|a, b| a < b)) {
+            return Err("the edges of classes are numbers in ascending order, as in reclass(x, [0, 10, 100])");
+        }
+        let valid = self.present(value);
+        let reached = |&edge| self.compare(BinaryOp::GreaterEqual, value, edge).bare();
+        let reached: Vec<_> = edges.iter().map(reached).collect();
+        Ok(Value { valid, ..self.combine(BinaryOp::Add, &reached) })
     }
 
     /// Whether a value is neither nodata nor NaN. The answer is valid everywhere.

@@ -12,14 +12,14 @@ use crate::pixels::nodata::Nodata;
 impl Program {
     /// Whether some pixel may have no value.
     pub fn has_gaps(&self) -> bool {
-        self.result.valid.is_some() || self.result.bounds().is_none()
+        self.schedule.result.valid.is_some() || self.schedule.result.bounds().is_none()
     }
 
     /// The type that holds every result of all `programs` and `nodata`, if any does. It is f32 where that will do.
     pub fn type_for(programs: &[Arc<Self>], nodata: Option<Scalar>) -> Option<DType> {
-        let bounds = programs.iter().filter_map(|program| program.result.bounds()).reduce(Bounds::union);
+        let bounds = programs.iter().filter_map(|program| program.schedule.result.bounds()).reduce(Bounds::union);
         let fits = |range: Bounds| bounds.is_none_or(|bounds| range.holds(bounds));
-        let are_integers = programs.iter().all(|program| program.result.bounds().is_some());
+        let are_integers = programs.iter().all(|program| program.schedule.result.bounds().is_some());
         let holds_results = |dtype: DType| match dtype {
             DType::F32 => fits(whole_numbers_of(dtype)) && programs.iter().all(|program| program.dtype() != DType::F64),
             DType::F64 => fits(whole_numbers_of(dtype)),
@@ -39,15 +39,15 @@ impl Program {
     /// The program that gives the result as `dtype`, rounded and clipped.
     pub fn converted_to(&self, dtype: DType) -> Self {
         let mut graph = self.graph.clone();
-        let (step, valid) = (graph.convert(self.result.bare(), dtype).0, graph.present(self.result));
-        Self::new(graph, Value { step, kind: super::kind_of(dtype), valid }, self.reads.len())
+        let (step, valid) = (graph.convert(self.schedule.result.bare(), dtype).0, graph.present(self.schedule.result));
+        Self::new(graph, Value { step, kind: super::kind_of(dtype), valid })
     }
 
     /// The program that gives the result as `dtype`, rounded and clipped, with `nodata` where there is none.
     ///
     /// Its validity tells another story than ours: it is false where a value did not fit or came out as `nodata`.
     pub fn stored_as(&self, dtype: DType, nodata: Option<Scalar>) -> Self {
-        let (mut graph, value) = (self.graph.clone(), self.result);
+        let (mut graph, value) = (self.graph.clone(), self.schedule.result);
         let (mut step, mut faithful) = graph.convert(value.bare(), dtype);
         if let Some(nodata) = nodata {
             let filler = graph.push(Step::Constant(nodata, dtype), dtype);
@@ -74,7 +74,7 @@ impl Program {
             }
         }
         let kind = super::kind_of(dtype);
-        Self::new(graph, Value { step, kind, valid: faithful }, self.reads.len())
+        Self::new(graph, Value { step, kind, valid: faithful })
     }
 }
 

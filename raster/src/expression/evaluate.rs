@@ -1,48 +1,64 @@
 //! From steps to the lazy arrays of the kernels.
 
-use treefold::{Context, DynArray, Operand};
+use std::collections::HashMap;
+
+use treefold::{DynArray, Operand, Result, Scalar};
 
 use super::Program;
-use super::graph::{Id, Step};
-use crate::Result;
+use super::frame::{Frame, Site, padded};
+use super::graph::{Graph, Id, Step};
+use super::neighbourhood::{Neighbourhood, Operator};
+use super::schedule::Schedule;
+use crate::geo::area::Area;
 
-/// Gives the window of an input, as a masked array.
-type Inputs<'a> = &'a dyn Fn(usize) -> Result<DynArray>;
-
-/// The arrays of the steps of one window.
+/// The arrays of the steps of one frame.
 struct Evaluation<'a> {
-    context: &'a Context,
-    steps: &'a [Step],
+    site: &'a Site<'a>,
+    graph: &'a Graph,
+    frame: &'a Frame,
+    /// The pixels whose places count.
+    pixel: [usize; 2],
     /// Constants have none, nor have steps that are no longer needed.
-    arrays: Vec<Option<DynArray>>,
+    arrays: HashMap<Id, DynArray>,
 }
 
 impl Program {
-    /// A window as a lazy array, masked where it has no value.
-    pub fn evaluate(&self, context: &Context, shape: [usize; 2], inputs: Inputs) -> Result<DynArray> {
-        let steps = &self.graph.steps;
-        let mut evaluation = Evaluation { context, steps, arrays: vec![None; steps.len()] };
-        for (id, &step) in steps.iter().enumerate().filter(|(id, _)| self.last_use[*id].is_some()) {
-            evaluation.arrays[id] = evaluation.run(step, inputs)?;
-            // A long expression is computed in parts, whose results should not all be held at once.
-            for operand in step.operands().filter(|&operand| self.last_use[operand] == Some(id)) {
-                evaluation.arrays[operand] = None;
-            }
-        }
-        let whole = |id| Ok::<_, crate::Error>(evaluation.array(id)?.broadcast_to(shape)?);
-        let values = whole(self.result.step)?;
-        match self.result.valid {
-            Some(valid) => Ok(values.with_mask(whole(valid)?)?),
-            None => Ok(values),
-        }
+    /// An area of the finest grid as a lazy array, masked where it has no value.
+    pub fn evaluate(&self, site: &Site, area: Area) -> Result<DynArray> {
+        let (graph, frame) = (&self.graph, &Frame { area, pixel: [1, 1] });
+        Evaluation { site, graph, frame, pixel: site.pixel, arrays: HashMap::new() }.run(&self.schedule)
     }
 }
 
 impl Evaluation<'_> {
-    fn run(&self, step: Step, inputs: Inputs) -> Result<Option<DynArray>> {
+    fn run(mut self, schedule: &Schedule) -> Result<DynArray> {
+        for &id in schedule.last_use.keys() {
+            let step = self.graph.steps[id];
+            if let Some(array) = self.step(step)? {
+                self.arrays.insert(id, array);
+            }
+            // A long expression is computed in parts, whose results should not all be held at once.
+            for operand in step.operands().filter(|operand| schedule.last_use[operand] == id) {
+                self.arrays.remove(&operand);
+            }
+        }
+        let whole = |id| self.array(id)?.broadcast_to(self.frame.area.shape());
+        let values = whole(schedule.result.step)?;
+        match schedule.result.valid {
+            Some(valid) => values.with_mask(whole(valid)?),
+            None => Ok(values),
+        }
+    }
+
+    fn step(&self, step: Step) -> Result<Option<DynArray>> {
         Ok(Some(match step {
             Step::Constant(..) => return Ok(None),
-            Step::Input(input) => inputs(input)?,
+            Step::Input(input) => (self.site.read)(input, self.frame)?,
+            Step::Neighbourhood(index) => self.neighbourhood(&self.graph.neighbourhoods[index])?,
+            Step::Place(place) => {
+                let own = self.frame.on(self.pixel);
+                self.frame.repeating(place.of(&own, self.site)?, &own)?
+            }
             Step::Samples(input) => self.array(input)?.unmasked(),
             Step::Present(input) => self.array(input)?.has_value()?.into_dyn(),
             Step::Cast(value, dtype) => self.array(value)?.cast_to(dtype)?,
@@ -52,16 +68,38 @@ impl Evaluation<'_> {
         }))
     }
 
-    fn array(&self, id: Id) -> treefold::Result<DynArray> {
-        match self.steps[id] {
-            Step::Constant(value, dtype) => self.context.full_dyn(dtype, &[], value),
-            _ => Ok(self.arrays[id].clone().expect("an array is kept until its last use")),
+    /// Its argument is computed on its own grid, as far around our frame as it looks and that grid goes.
+    fn neighbourhood(&self, call: &Neighbourhood) -> Result<DynArray> {
+        let Self { site, graph, .. } = *self;
+        let resolution = call.resolution(site.resolutions);
+        let (own, pixel) = (self.frame.on(resolution.pixel), resolution.pixel);
+        let around = own.area.grown([call.operator.radius(); 2]);
+        let wraps = site.period.is_some_and(|period| period.is_multiple_of(pixel[0]));
+        let frame = &Frame { area: around.clipped_to(resolution.size, wraps), pixel };
+        if frame.area.is_empty() {
+            return site.context.full_dyn(call.dtype, &[], 0)?.with_nodata(0)?.broadcast_to(self.frame.area.shape());
+        }
+        let argument = Evaluation { site, graph, frame, pixel, arrays: HashMap::new() }.run(&call.argument)?;
+        let values = match call.operator {
+            Operator::Terrain(terrain) => {
+                let heights = padded(argument.filled(f32::NAN)?, &frame.area, &around, Scalar::Float(f64::NAN))?;
+                let values = terrain.apply(&heights.eval()?, call.height_unit.unwrap_or(1.0), &own, site)?;
+                values.eval()?.with_nodata(f32::NAN)?.cast_to(call.dtype)?
+            }
+        };
+        self.frame.repeating(values, &own)
+    }
+
+    fn array(&self, id: Id) -> Result<DynArray> {
+        match self.graph.steps[id] {
+            Step::Constant(value, dtype) => self.site.context.full_dyn(dtype, &[], value),
+            _ => Ok(self.arrays[&id].clone()),
         }
     }
 
     /// Two operands of one type. A constant travels as a scalar, if the other gives it that type.
-    fn pair(&self, a: Id, b: Id) -> treefold::Result<[Operand; 2]> {
-        Ok(match (self.steps[a], self.steps[b]) {
+    fn pair(&self, a: Id, b: Id) -> Result<[Operand; 2]> {
+        Ok(match (self.graph.steps[a], self.graph.steps[b]) {
             (_, Step::Constant(value, _)) => [self.array(a)?.into(), value.into()],
             (Step::Constant(value, _), _) => [value.into(), self.array(b)?.into()],
             _ => [self.array(a)?.into(), self.array(b)?.into()],

@@ -5,9 +5,11 @@ use std::ops::{Range, RangeInclusive};
 use treefold::{BinaryOp, DType, UnaryOp};
 
 use super::composite::Composite;
-use super::error::Parsed;
-use super::graph::{Graph, Value};
+use super::error::{Fault, Parsed};
+use super::graph::{Graph, Step, Value, ValueKind};
+use super::neighbourhood::Around;
 use super::parser::{blame, parse};
+use super::place::Place;
 
 /// The most arguments of a call, and members of a list.
 pub(super) const MOST_ARGUMENTS: usize = 1024;
@@ -21,6 +23,8 @@ pub(super) enum Function {
     Where,
     IsIn,
     Valid,
+    Reclass,
+    Around(Around),
     /// Defined by an expression over its parameters.
     Formula(&'static [&'static str], &'static str),
     /// A formula of physical values.
@@ -60,7 +64,10 @@ pub(super) fn constant(graph: &mut Graph, name: &str) -> Option<Value> {
         "nan" | "NaN" => graph.literal(f64::NAN),
         "True" | "true" => graph.boolean(true),
         "False" | "false" => graph.boolean(false),
-        _ => return None,
+        _ => {
+            let step = graph.push(Step::Place(Place::named(name)?), DType::F64);
+            Value { step, kind: ValueKind::Float(DType::F64), valid: None }
+        }
     })
 }
 
@@ -110,6 +117,7 @@ impl Function {
             "where" => Self::Where,
             "isin" => Self::IsIn,
             "valid" => Self::Valid,
+            "reclass" => Self::Reclass,
             "isnan" => Self::Formula(&["x"], "not valid(x)"),
             "isinf" => Self::Formula(&["x"], "abs(x) == inf"),
             "isfinite" => Self::Formula(&["x"], "first(abs(x) < inf, 0) != 0"),
@@ -123,6 +131,7 @@ impl Function {
             "logical_not" => Self::Formula(&["x"], "not x"),
             "bit" => Self::Formula(&["x", "n"], "((x >> n) & 1) != 0"),
             "bits" => Self::Formula(&["x", "first", "last"], "(x >> first) & ((2 << (last - first)) - 1)"),
+            lower if let Some(around) = Around::named(lower) => Self::Around(around),
             _ => return index(name).map(|(parameters, formula)| Self::Index(parameters, formula)),
         })
     }
@@ -132,16 +141,17 @@ impl Function {
             Self::Unary(_) | Self::Float(_) | Self::Valid => 1..=1,
             Self::Binary(_) => 2..=2,
             Self::Where => 3..=3,
+            Self::Around(around) => around.arity(),
             Self::Formula(parameters, _) | Self::Index(parameters, _) => parameters.len()..=parameters.len(),
             // Of one input, NumPy would give the statistic of the whole raster.
             Self::Composite(Composite::Count) => 1..=MOST_ARGUMENTS,
-            Self::Composite(_) | Self::IsIn => 2..=MOST_ARGUMENTS,
+            Self::Composite(_) | Self::IsIn | Self::Reclass => 2..=MOST_ARGUMENTS,
         }
     }
 
     /// Whether its arguments may be given in a list, as in `mean([a, b])` and `isin(x, [1, 2])`.
     pub fn takes_lists(self) -> bool {
-        matches!(self, Self::Composite(_) | Self::IsIn)
+        matches!(self, Self::Composite(_) | Self::IsIn | Self::Reclass)
     }
 }
 
@@ -159,15 +169,18 @@ impl Graph {
             Function::Where => self.select(arguments[0], arguments[1], arguments[2]),
             Function::IsIn => self.is_among(arguments[0], &arguments[1..]),
             Function::Valid => self.has_value(arguments[0]),
+            Function::Reclass => blame(self.class_among(arguments[0], &arguments[1..]), span)?,
+            Function::Around(around) => {
+                let operator = around.with(&arguments[1..]).or_else(|message| Fault::at(span, message))?;
+                let argument =
+                    if operator.takes_heights() { self.physical_all(&arguments[..1], span)[0] } else { arguments[0] };
+                let result = self.neighbourhood(operator, argument).or_else(|message| Fault::at(span, message))?;
+                return Ok(if operator.takes_heights() { result } else { self.computed_from(result, &[argument]) });
+            }
             Function::Binary(op) => return blame(self.binary_in_units(op, arguments[0], arguments[1]), span),
             Function::Formula(parameters, formula) => return expand(self, parameters, formula, arguments),
             Function::Index(parameters, formula) => {
-                self.indexed.extend(arguments.iter().map(|argument| argument.step));
-                let physical = arguments.iter().map(|&argument| blame(self.physical(argument), span));
-                let physical = physical.collect::<Parsed<Vec<_>>>().unwrap_or_else(|fault| {
-                    self.doubt.get_or_insert(fault);
-                    arguments.to_vec()
-                });
+                let physical = self.physical_all(arguments, span);
                 let index = expand(self, parameters, formula, &physical)?;
                 self.units.remove(&index.step);
                 return Ok(index);
@@ -175,7 +188,7 @@ impl Graph {
         };
         Ok(match function {
             Function::Valid | Function::Composite(Composite::Count) => result,
-            Function::Unary(_) | Function::IsIn | Function::Composite(Composite::Sum) => {
+            Function::Unary(_) | Function::IsIn | Function::Reclass | Function::Composite(Composite::Sum) => {
                 self.computed_from(result, arguments)
             }
             Function::Where => {
@@ -184,6 +197,16 @@ impl Graph {
                 self.computed_from(result, &arguments[..1])
             }
             _ => self.chosen_from(result, arguments),
+        })
+    }
+
+    /// What the arguments of a physical formula stand for.
+    fn physical_all(&mut self, arguments: &[Value], span: &Range<usize>) -> Vec<Value> {
+        self.indexed.extend(arguments.iter().map(|argument| argument.step));
+        let physical = arguments.iter().map(|&argument| blame(self.physical(argument), span));
+        physical.collect::<Parsed<Vec<_>>>().unwrap_or_else(|fault| {
+            self.doubt.get_or_insert(fault);
+            arguments.to_vec()
         })
     }
 }

@@ -1,10 +1,13 @@
-//! Typed steps, each of which is one element-wise operation of the kernels.
+//! Typed steps, most of which are one element-wise operation of the kernels.
 
 use std::collections::{HashMap, HashSet};
 
 use treefold::{BinaryOp, DType, Scalar, UnaryOp};
 
+use super::Operand;
 use super::error::Fault;
+use super::neighbourhood::Neighbourhood;
+use super::place::Place;
 use super::units::Units;
 
 /// The position of a step. Steps refer only to earlier ones.
@@ -14,7 +17,10 @@ pub(super) type Id = usize;
 pub(super) enum Step {
     /// A window of an input, as a masked array.
     Input(usize),
-    /// Its stored values.
+    /// The result of one of the graph's neighbourhoods, as a masked array.
+    Neighbourhood(usize),
+    Place(Place),
+    /// The stored values of a masked array.
     Samples(Id),
     /// Where it has a value. The text's own rules for that, and their shortcuts, are further steps.
     Present(Id),
@@ -29,7 +35,7 @@ pub(super) enum Step {
 impl Step {
     pub fn cost(self) -> u64 {
         match self {
-            Self::Input(_) | Self::Samples(_) | Self::Constant(..) => 0,
+            Self::Input(_) | Self::Neighbourhood(_) | Self::Place(_) | Self::Samples(_) | Self::Constant(..) => 0,
             Self::Present(_) => BinaryOp::NotEqual.cost(),
             Self::Unary(op, _) => op.cost(),
             Self::Binary(op, ..) => op.cost(),
@@ -39,7 +45,7 @@ impl Step {
 
     pub fn operands(self) -> impl Iterator<Item = Id> {
         let operands = match self {
-            Self::Input(_) | Self::Constant(..) => [None; 3],
+            Self::Input(_) | Self::Neighbourhood(_) | Self::Place(_) | Self::Constant(..) => [None; 3],
             Self::Samples(a) | Self::Present(a) | Self::Cast(a, _) | Self::Unary(_, a) => [Some(a), None, None],
             Self::Binary(_, a, b) => [Some(a), Some(b), None],
             Self::Select(a, b, c) => [Some(a), Some(b), Some(c)],
@@ -159,6 +165,10 @@ pub(super) fn float_type(values: &[Value]) -> DType {
 pub(super) struct Graph {
     pub steps: Vec<Step>,
     dtypes: Vec<DType>,
+    pub operands: Vec<Operand>,
+    pub neighbourhoods: Vec<Neighbourhood>,
+    /// Whether the text that is being read sees its inputs divided, as a condition does not.
+    pub divides: bool,
     /// Those of the steps that are not plain.
     pub units: HashMap<Id, Units>,
     /// Whether the inputs come with their scales and offsets applied.
@@ -167,7 +177,7 @@ pub(super) struct Graph {
     pub tests_stored: bool,
     /// The steps that the text has called by name.
     pub named: HashSet<Id>,
-    /// The steps that an index has taken as arguments.
+    /// The steps that an index or a function of terrain has taken as arguments.
     pub indexed: HashSet<Id>,
     /// A mistake in the text that unscaling the inputs would mend.
     pub doubt: Option<Fault>,

@@ -4,10 +4,16 @@ mod composite;
 mod conversion;
 mod error;
 mod evaluate;
+mod frame;
 mod functions;
 mod graph;
+mod neighbourhood;
 mod operators;
 mod parser;
+mod place;
+mod reach;
+mod schedule;
+mod terrain;
 mod token;
 mod units;
 
@@ -15,7 +21,9 @@ use treefold::{BinaryOp, DType};
 
 use self::error::Fault;
 pub use self::error::SyntaxError;
-use self::graph::{Bounds, Graph, Id, Step, Value, ValueKind, float_type};
+pub(crate) use self::frame::{Frame, Resolution, Site, part_of};
+use self::graph::{Bounds, Graph, Step, Value, ValueKind, float_type};
+use self::schedule::Schedule;
 use self::units::Units;
 use crate::sources::raster::Scaling;
 
@@ -28,6 +36,8 @@ pub(crate) struct Operand {
     pub has_gaps: bool,
     /// What the expression divides it by, so that the finer pixels of one of its own add up to that.
     pub divisor: usize,
+    /// The metres in a unit of its physical values, if it says that they are lengths.
+    pub height_unit: Option<f64>,
 }
 
 /// Where an input is named.
@@ -43,11 +53,7 @@ pub(crate) enum Role {
 #[derive(Clone, Debug)]
 pub(crate) struct Program {
     graph: Graph,
-    result: Value,
-    /// For each step, the last that needs it, unless the result does not depend on it.
-    last_use: Vec<Option<Id>>,
-    /// For each input, whether the result depends on it.
-    reads: Vec<bool>,
+    schedule: Schedule,
     roles: Vec<Role>,
     /// Those of the result, and of the condition.
     units: [Units; 2],
@@ -81,6 +87,7 @@ impl Program {
 
         let (mut roles, mut doubt) = (vec![Role::Unused; scope.len()], None);
         let mut parse = |text, scope: &[(&str, Value)], role| {
+            graph.divides = role == Role::Value;
             let value = parser::parse(&mut graph, scope, text).map_err(|fault| fault.of(text))?;
             doubt = doubt.take().or(graph.doubt.take().map(|fault| fault.of(text)));
             let named = std::mem::take(&mut graph.named);
@@ -100,7 +107,7 @@ impl Program {
             result.valid = graph.both(result.valid, holds);
         }
         let units = if unscale { [Units::Plain; 2] } else { units };
-        Ok(Self { roles, units, doubt, ..Self::new(graph, result, operands.len()) })
+        Ok(Self { roles, units, doubt, ..Self::new(graph, result) })
     }
 
     /// The program that gives its one input.
@@ -109,42 +116,31 @@ impl Program {
         graph.unscales = unscale;
         let result = graph.input(0, operand);
         let units = [if unscale { Units::Plain } else { graph.units_of(result) }, Units::Plain];
-        Self { units, ..Self::new(graph, result, 1) }
+        Self { units, ..Self::new(graph, result) }
     }
 
-    fn new(mut graph: Graph, mut result: Value, inputs: usize) -> Self {
+    fn new(mut graph: Graph, mut result: Value) -> Self {
         match result.kind {
             ValueKind::Literal(_) => result = graph.float(result, float_type(&[result])),
             _ if graph.dtype(result.step) == DType::Bool => result.step = graph.cast(result, DType::U8),
             _ => {}
         }
-        let (mut last_use, mut reads) = (vec![None; graph.steps.len()], vec![false; inputs]);
-        for output in [result.step].into_iter().chain(result.valid) {
-            last_use[output] = Some(Id::MAX);
-        }
-        for (id, &step) in graph.steps.iter().enumerate().rev() {
-            match step {
-                _ if last_use[id].is_none() => {}
-                Step::Input(input) => reads[input] = true,
-                _ => step.operands().for_each(|operand| last_use[operand] = last_use[operand].or(Some(id))),
-            }
-        }
-        Self { graph, result, last_use, reads, roles: vec![Role::Value; inputs], units: [Units::Plain; 2], doubt: None }
+        let (schedule, roles) = (Schedule::new(&graph, result), vec![Role::Value; graph.operands.len()]);
+        Self { graph, schedule, roles, units: [Units::Plain; 2], doubt: None }
     }
 
     /// The type of the result.
     pub fn dtype(&self) -> DType {
-        self.graph.dtype(self.result.step)
+        self.graph.dtype(self.schedule.result.step)
     }
 
     /// Roughly the arithmetic for each pixel.
     pub fn cost(&self) -> u64 {
-        let used = self.graph.steps.iter().zip(&self.last_use).filter(|(_, last_use)| last_use.is_some());
-        used.map(|(step, _)| step.cost()).sum()
+        self.schedule.cost
     }
 
     pub fn reads(&self, input: usize) -> bool {
-        self.reads[input]
+        self.schedule.inputs.binary_search(&input).is_ok()
     }
 
     pub fn check(&self) -> Result<(), SyntaxError> {
@@ -155,18 +151,10 @@ impl Program {
         self.roles[input]
     }
 
-    /// Whether the arguments of an index are made of the input.
+    /// Whether the arguments of an index, or of a function of terrain, are made of the input.
     pub fn is_in_index(&self, input: usize) -> bool {
-        let mut reached = self.graph.indexed.clone();
-        for (id, step) in self.graph.steps.iter().enumerate().rev() {
-            match *step {
-                _ if !reached.contains(&id) => {}
-                Step::Input(index) if index == input => return true,
-                Step::Present(_) => {}
-                _ => reached.extend(step.operands()),
-            }
-        }
-        false
+        let mut ingredients = self.graph.ingredients(self.graph.indexed.iter().copied());
+        ingredients.any(|step| matches!(step, Step::Input(index) if index == input))
     }
 
     /// The scale and offset that the result lacks, where it is in the stored units of its bands.
@@ -185,7 +173,9 @@ impl Program {
 }
 
 impl Graph {
-    fn input(&mut self, index: usize, Operand { dtype, scaling, has_gaps, .. }: Operand) -> Value {
+    fn input(&mut self, index: usize, operand: Operand) -> Value {
+        let Operand { dtype, scaling, has_gaps, .. } = operand;
+        self.operands.push(operand);
         let window = self.push(Step::Input(index), dtype);
         let step = self.push(Step::Samples(window), dtype);
         let valid = has_gaps.then(|| self.push(Step::Present(window), DType::Bool));

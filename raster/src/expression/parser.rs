@@ -276,7 +276,10 @@ impl<'a> Parser<'a> {
         };
         let (arguments, arity) = (self.list(function.takes_lists())?, function.arity());
         if !arity.contains(&arguments.len()) {
-            let (least, more) = (arity.start(), if arity.end() > arity.start() { " or more" } else { "" });
+            let (least, more) = match (arity.start(), *arity.end()) {
+                (least, MOST_ARGUMENTS) => (least, " or more".to_owned()),
+                (least, most) => (least, if most > *least { format!(" to {most}") } else { String::new() }),
+            };
             let noun = if *arity.end() == 1 { "argument" } else { "arguments" };
             return Fault::at(span, format!("{name} takes {least}{more} {noun}, not {}", arguments.len()));
         }

@@ -1,4 +1,4 @@
-//! What numbers stand for where bands have a scale and an offset, so that an index applies those exactly once.
+//! What numbers stand for where bands have a scale and an offset, so that a physical formula applies those exactly once.
 
 use treefold::BinaryOp;
 
@@ -77,7 +77,7 @@ impl Graph {
         Ok(self.in_units(result, Units::Band { scaling, by_hand: Scaling { scale, offset } }))
     }
 
-    /// What an argument of an index stands for. Of a band's scale and offset, only what is missing is applied.
+    /// What an argument of a physical formula stands for. Of a band's scale and offset, only what is missing is applied.
     pub fn physical(&mut self, value: Value) -> Typed {
         match self.units_of(value) {
             Units::Band { scaling, by_hand } if is_part_of(by_hand, scaling) => {
@@ -87,8 +87,8 @@ impl Graph {
             }
             Units::Plain => Ok(value),
             _ if self.unscales => Ok(value),
-            _ => Err("an index applies the scale and offset of its bands, and cannot tell what is left of them in \
-                      these arguments; give it the bands themselves, or unscale the inputs"),
+            _ => Err("this function applies the scale and offset of its bands, and cannot tell what is left of them \
+                      in these arguments; give it the bands themselves, or unscale the inputs"),
         }
     }
 

@@ -141,9 +141,16 @@ impl Grid {
         start..start + len
     }
 
+    /// The columns after which longitudes repeat, if the grid goes round the world in a whole number of them.
+    pub(crate) fn period(&self) -> Option<usize> {
+        let period = self.full_turn()? / self.placement().to_gdal()[1].abs();
+        let whole = period.round();
+        ((period - whole).abs() <= SEAM_TOLERANCE && whole <= self.width as f64).then_some(whole as usize)
+    }
+
     /// The span of all longitudes, if that is what x is: by the CRS, or without one, because the grid goes once round
     /// the Earth in degrees.
-    fn full_turn(&self) -> Option<f64> {
+    pub(super) fn full_turn(&self) -> Option<f64> {
         let transform = self.transform.filter(|transform| !transform.is_rotated())?;
         let turn = self.crs.as_ref().map_or(Some(360.0), Crs::full_turn)?;
         let [x, dx, _, y, _, dy] = transform.to_gdal();

@@ -16,9 +16,23 @@ const USER_DEFINED: u16 = 32767;
 #[cfg(feature = "threads")]
 const PIXEL_IS_AREA: u16 = 1;
 
+/// In metres.
+pub(crate) const FOOT: f64 = 0.3048;
+pub(crate) const SURVEY_FOOT: f64 = 1200.0 / 3937.0;
+
 pub(crate) const DIRECTORY_TAG: u16 = 34735;
 pub(crate) const DOUBLES_TAG: u16 = 34736;
 pub(crate) const ASCII_TAG: u16 = 34737;
+
+/// The metres in the unit that a band names, if that is a usual one of heights.
+pub(crate) fn length_unit(name: &str) -> Option<f64> {
+    match name.trim().to_ascii_lowercase().as_str() {
+        "m" | "metre" | "metres" | "meter" | "meters" => Some(1.0),
+        "ft" | "foot" | "feet" | "foot (international)" | "international foot" => Some(FOOT),
+        "us-ft" | "ftus" | "foot_us" | "us survey foot" | "us survey feet" => Some(SURVEY_FOOT),
+        _ => None,
+    }
+}
 
 /// A coordinate reference system, as the raster names it.
 #[derive(Clone, Debug, PartialEq)]

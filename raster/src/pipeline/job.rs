@@ -135,8 +135,8 @@ impl Job {
         visit: impl Fn(&mut S, usize, Window, &mut Reader) -> Result<()> + Sync,
     ) -> Result<Vec<S>> {
         source.check()?;
-        let (feeds, (largest, total)) = (source.feeds(), windows.pixels());
-        let (threads, cache_bytes) = self.share_memory(source, &feeds, largest)?;
+        let (feeds, (_, total)) = (source.feeds(), windows.pixels());
+        let (threads, cache_bytes) = self.share_memory(source, &feeds, windows)?;
         let (pool, cache, pass) = (self.pool()?, Arc::new(Cache::new(cache_bytes)), Pass::default());
         let report = || self.report(Progress { name: source.name(), done: pass.done.load(Relaxed), total });
         let work = || {
@@ -180,13 +180,12 @@ impl Job {
         }
     }
 
-    /// The number of threads and the size of the block cache, for windows of `pixels`.
-    fn share_memory(&self, source: &Source, feeds: &[Feed], pixels: usize) -> Result<(usize, usize)> {
+    /// The number of threads and the size of the block cache.
+    fn share_memory(&self, source: &Source, feeds: &[Feed], windows: &dyn Windows) -> Result<(usize, usize)> {
         let layouts = || feeds.iter().flat_map(Feed::images);
         // A thread holds a block as stored and as decoded, and the planes of a window.
         let blocks: usize = layouts().map(|(layout, _)| 2 * layout.block_bytes()).sum();
-        let computed = source.layers().iter().any(|layer| layer.program.is_some());
-        let planes = pixels.saturating_mul(source.pixel_bytes() * if computed { 2 } else { 1 });
+        let planes = (0..windows.len()).map(|index| windows.get(index)).map(source.window_bytes()).max().unwrap_or(0);
         let per_thread = blocks.saturating_add(planes).max(1);
         if per_thread > self.memory.max(LARGEST_THREAD) {
             let needed = per_thread >> 20;
@@ -196,8 +195,11 @@ impl Job {
             )));
         }
         // Windows go row by row, so a block that they share is needed for at most two rows of blocks or windows.
-        let window_rows = source.tiling().step()[1].max(pixels.isqrt());
-        let rows = layouts().map(|(layout, row_bytes)| (layout.block[1] + 2 * window_rows).saturating_mul(row_bytes));
+        let window_rows = source.tiling().step()[1].max(windows.pixels().0.isqrt());
+        // A halo reaches into the blocks above and below.
+        let halo = source.halo()[1];
+        let shared = |block: usize| block + 2 * window_rows + 2 * halo.next_multiple_of(block);
+        let rows = layouts().map(|(layout, row_bytes)| shared(layout.block[1]).saturating_mul(row_bytes));
         let cache = rows.fold(0, usize::saturating_add).min(self.memory / 2);
         Ok((((self.memory - cache) / per_thread).clamp(1, self.threads), cache))
     }

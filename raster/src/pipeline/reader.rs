@@ -5,10 +5,12 @@ use std::cell::OnceCell;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use treefold::{Context, DynArray};
 
+use crate::expression::{Frame, Site, part_of};
+use crate::geo::area::Area;
 use crate::pixels::buffer::with_word;
 use crate::sources::assemble::BlockCache;
 use crate::sources::source::Feed;
-use crate::{BandReader, Plane, Result, Source, Window};
+use crate::{BandReader, Layer, Plane, Result, Source, Window};
 
 /// Decodes and computes windows of all layers of a source.
 pub(crate) struct Reader<'a> {
@@ -17,8 +19,10 @@ pub(crate) struct Reader<'a> {
     feeds: Vec<FeedReader<'a>>,
     /// For each tap of each layer, its feed and its plane in that. Unused taps have none.
     taps: Vec<Vec<Option<(usize, usize)>>>,
-    /// The height and width of the last window.
-    shape: [usize; 2],
+    /// Whether it matters to a layer where its pixels lie, and what lies around them.
+    is_spatial: bool,
+    /// The windows of the finest grid that, side by side, make the last one. They are joined unless that matters.
+    pieces: Vec<Window>,
     layers: Vec<Plane>,
 }
 
@@ -28,6 +32,10 @@ struct FeedReader<'a> {
     /// The planes of the last window, unless it was one window of the raster as it stands.
     composed: Vec<Plane>,
     is_composed: bool,
+    /// The height and width of the planes.
+    shape: [usize; 2],
+    /// For each piece of the window, what was read around it, and its first column in the planes.
+    areas: Vec<(Area, usize)>,
     /// For each plane, the array that all layers share once one has asked for it.
     arrays: Vec<OnceCell<DynArray>>,
 }
@@ -55,6 +63,8 @@ impl<'a> Reader<'a> {
             reader: BandReader::new(&feed.raster, &feed.bands, cache),
             composed: Vec::new(),
             is_composed: false,
+            shape: [0; 2],
+            areas: Vec::new(),
             arrays: vec![OnceCell::new(); feed.bands.len()],
         };
         Self {
@@ -62,36 +72,56 @@ impl<'a> Reader<'a> {
             source,
             taps: taps.collect(),
             feeds: feeds.iter().map(reader).collect(),
-            shape: [0; 2],
+            is_spatial: source.layers().iter().any(Layer::is_spatial),
+            pieces: Vec::new(),
             layers: Vec::new(),
         }
     }
 
     /// Decodes what the layers need of `window`.
     pub fn load(&mut self, window: Window) -> Result<()> {
-        self.shape = [window.height, window.width];
         let pieces: Vec<_> = self.source.pieces_of(window).collect();
-        self.feeds.iter_mut().try_for_each(|feed| feed.load(&pieces, window))
+        self.feeds.iter_mut().try_for_each(|feed| feed.load(&pieces))?;
+        self.pieces = if self.is_spatial { pieces } else { vec![window] };
+        self.feeds.iter_mut().for_each(|feed| feed.lay_out(&self.pieces, self.is_spatial));
+        Ok(())
     }
 
     /// A layer of the window that was loaded last, as a lazy masked array of shape `[height, width]`.
     ///
     /// On the CPU it shares the decoded pixels, so one that outlives the next load makes that copy them.
     pub fn array(&self, layer: usize) -> Result<DynArray> {
-        let input = |input: usize| {
-            let (feed, plane) = self.taps[layer][input].expect("the inputs that are read have planes");
-            self.feeds[feed].array(self.context, plane, self.shape)
-        };
-        match &self.source.layers()[layer].program {
-            Some(program) => program.evaluate(self.context, self.shape, &input),
-            None => input(0),
+        let parts = (0..self.pieces.len()).map(|piece| self.piece_of(layer, piece));
+        match &parts.collect::<treefold::Result<Vec<_>>>()?[..] {
+            [whole] => Ok(whole.clone()),
+            parts => Ok(DynArray::concat(&Vec::from_iter(parts), 1)?),
         }
+    }
+
+    fn piece_of(&self, index: usize, piece: usize) -> treefold::Result<DynArray> {
+        let (layer, area) = (&self.source.layers()[index], Area::from(self.pieces[piece]));
+        let read = |input: usize, frame: &Frame| {
+            let (feed, plane) = self.taps[index][input].expect("the inputs that are read have planes");
+            self.feeds[feed].view(self.context, plane, piece, frame)
+        };
+        let Some(program) = &layer.program else { return read(0, &Frame { area, pixel: [1, 1] }) };
+        let site = Site {
+            context: self.context,
+            ground: program.needs_ground().then(|| self.source.ground()),
+            period: self.feeds.iter().find_map(|feed| feed.feed.period),
+            resolutions: &layer.resolutions(),
+            pixel: layer.pixel,
+            read: &read,
+        };
+        program.evaluate(&site, area)
     }
 
     /// A layer of the window that was loaded last.
     pub fn pixels(&self, layer: usize) -> Result<Pixels<'_>> {
         match (&self.source.layers()[layer].program, &self.taps[layer][..]) {
-            (None, &[Some((feed, plane))]) => Ok(Pixels::Stored(&self.feeds[feed].planes()[plane])),
+            (None, &[Some((feed, plane))]) if self.feeds[feed].feed.halo == [0, 0] => {
+                Ok(Pixels::Stored(&self.feeds[feed].planes()[plane]))
+            }
             _ => self.array(layer).map(Pixels::Lazy),
         }
     }
@@ -119,9 +149,12 @@ impl<'a> Reader<'a> {
 }
 
 impl FeedReader<'_> {
-    /// Reads `pieces` of the finest grid, which side by side have the size of `window`.
-    fn load(&mut self, pieces: &[Window], window: Window) -> Result<()> {
+    /// Reads what lies around `pieces` of the finest grid, side by side.
+    fn load(&mut self, pieces: &[Window]) -> Result<()> {
         let feed = self.feed;
+        let pieces: Vec<_> = pieces.iter().flat_map(|&piece| feed.pieces_around(piece)).collect();
+        let window = Window { width: pieces.iter().map(|piece| piece.width).sum(), ..pieces[0] };
+        self.shape = [window.height, window.width];
         // The planes are written in place once no array shares them.
         self.arrays.fill(OnceCell::new());
         let is_reached = pieces.iter().all(|&piece| feed.reached(piece) == piece);
@@ -136,7 +169,7 @@ impl FeedReader<'_> {
             plane.mask.clear();
         }
         let mut column = 0;
-        for &piece in pieces {
+        for piece in pieces {
             let to = feed.reached(piece);
             if to != piece {
                 // What the raster does not reach stays hidden.
@@ -162,12 +195,32 @@ impl FeedReader<'_> {
         Ok(())
     }
 
-    fn array(&self, context: &Context, plane: usize, shape: [usize; 2]) -> Result<DynArray> {
-        if let Some(array) = self.arrays[plane].get() {
+    fn lay_out(&mut self, pieces: &[Window], is_spatial: bool) {
+        let mut column = 0;
+        self.areas.clear();
+        for &piece in pieces {
+            let area = if is_spatial { self.feed.around(piece) } else { piece.into() };
+            let width = area.shape()[1];
+            self.areas.push((area, column));
+            column += width;
+        }
+    }
+
+    /// A frame around a piece. A coarse one takes one of the repeats of each pixel.
+    fn view(&self, context: &Context, plane: usize, piece: usize, frame: &Frame) -> treefold::Result<DynArray> {
+        let array = match self.arrays[plane].get() {
+            Some(array) => array,
+            None => {
+                let array = self.planes()[plane].to_array(context)?.reshape(self.shape)?;
+                self.arrays[plane].get_or_init(|| array)
+            }
+        };
+        let (area, column) = &self.areas[piece];
+        let [rows, columns] = frame.area.scaled(frame.pixel).within(area);
+        if [rows.len(), columns.len()] == self.shape && frame.pixel == [1, 1] {
             return Ok(array.clone());
         }
-        let array = self.planes()[plane].to_array(context)?.reshape(shape)?;
-        Ok(self.arrays[plane].get_or_init(|| array).clone())
+        part_of(array, [rows, column + columns.start..column + columns.end], frame.pixel)
     }
 
     fn planes(&self) -> &[Plane] {

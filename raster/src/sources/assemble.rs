@@ -35,7 +35,12 @@ impl Assembler {
         for plane in planes.iter_mut() {
             plane.samples_mut().resize(window.len() * layout.dtype.size());
         }
-        for tile in tiling.touching(window) {
+        let mut tiles: Vec<_> = tiling.touching(window).collect();
+        if tiling.columns() > 1 && !window.x.is_multiple_of(layout.block[0]) {
+            // Windows share blocks, and the last is this one's own to decode. So threads do not all wait for one.
+            tiles.reverse();
+        }
+        for tile in tiles {
             let area = tiling.window(tile);
             if layout.planar {
                 for (index, (band, plane)) in bands.iter().zip(planes.iter_mut()).enumerate() {

@@ -34,6 +34,8 @@ pub(crate) struct Contents {
     /// GDAL's `NODATA_VALUES`: a number for each band. A pixel that has them all is hidden in every band.
     pub nodata_pixel: Option<String>,
     pub scalings: Vec<Scaling>,
+    /// For each band that names a unit of length, the metres in that.
+    pub length_units: Vec<Option<f64>>,
     pub warnings: Vec<String>,
 }
 
@@ -61,6 +63,7 @@ impl Contents {
             nodata: vec![None; bands],
             nodata_pixel: None,
             scalings: vec![Scaling::NONE; bands],
+            length_units: vec![None; bands],
             warnings: Vec::new(),
         }
     }

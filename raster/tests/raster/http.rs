@@ -11,6 +11,7 @@ use treefold_raster::{HttpOptions, Raster, Result, Source};
 
 use crate::support::mock::{Mock, Response};
 use crate::support::server::{Reply, Server};
+use crate::support::surface::of_d;
 use crate::support::tiff::Tiff;
 use crate::support::{assert_says, cpu_job, message, random, summaries_on};
 
@@ -151,4 +152,17 @@ fn secrets_are_sent_but_never_shown() {
         texts.push(format!("{error} {error:?}"));
     }
     assert!(!texts.concat().contains("SECRET"), "{texts:#?}");
+}
+
+#[test]
+fn a_halo_is_fetched_ahead_with_its_box() {
+    let server = serve(|_| Reply::Right);
+    let rasters = [Raster::open(server.url("a.tif")).unwrap(), scene().open()];
+    let before = server.requests().len();
+    // The box is 14 whole tiles of one row, so its halo lies in the 34 around them.
+    let [remote, local] = rasters.map(|raster| {
+        summaries_on(&cpu_job(), &of_d(&raster, "tpi(d)").within([64.0, 512.0, 960.0, 576.0]).unwrap()).unwrap()
+    });
+    assert_eq!((remote[0].count(), &remote), (14 * 64 * 64, &local));
+    assert_eq!(server.requests()[before..].iter().map(|range| range.len()).collect::<Vec<_>>(), [48 << 14]);
 }

@@ -112,7 +112,7 @@ impl Grid {
     }
 
     /// What places the raster, where that is not a transform.
-    fn unwarped(&self) -> Option<&'static str> {
+    pub(crate) fn unwarped(&self) -> Option<&'static str> {
         match self.transform {
             None if !self.control_points.is_empty() => Some("ground control points"),
             None if self.rpc.is_some() => Some("RPCs"),

@@ -5,12 +5,14 @@ use treefold::Scalar;
 
 use super::rpc_text;
 use crate::formats::tiff::{NODATA_VALUES, xml};
+use crate::geo::crs::length_unit;
 use crate::geo::grid::ControlPoint;
 use crate::sources::raster::{Contents, Scaling};
 use crate::{Crs, Problem, Transform, parse_nodata};
 
 /// A file that says anything that we use has one of these.
-const USED: [&str; 8] = ["NODATA", "<SCALE", "<OFFSET", "<SRS", "<GEOTRANSFORM", "<GCP", "<GEODATAXFORM", "RPC"];
+const USED: [&str; 9] =
+    ["NODATA", "<UNITTYPE", "<SCALE", "<OFFSET", "<SRS", "<GEOTRANSFORM", "<GCP", "<GEODATAXFORM", "RPC"];
 
 pub(super) fn apply(text: &str, contents: &mut Contents) -> Result<(), Problem> {
     // GDAL nests whole documents, and XML allows their declarations only at the start.
@@ -46,6 +48,9 @@ fn apply_band(band: Node, index: usize, contents: &mut Contents) -> Result<(), P
         let nodata = exact.map(Scalar::Float).or_else(|| parse_nodata(xml::text(node)));
         let unreadable = || Problem::damaged(format!("a nodata value is {:?}, which is not a number", xml::text(node)));
         contents.nodata[index] = Some(nodata.ok_or_else(unreadable)?);
+    }
+    if let Some(name) = xml::value(band, &["UnitType"]) {
+        contents.length_units[index] = length_unit(name);
     }
     let number = |name, what| xml::value(band, &[name]).map(|text| xml::number(text, what)).transpose();
     // Either of them replaces both of the raster's.

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use treefold::DType;
 
 use super::{Parts, Resampling};
-use crate::expression::{Operand, Program, Role};
+use crate::expression::{Operand, Program, Resolution, Role};
+use crate::geo::ground::Ground;
 use crate::sources::raster::Scaling;
-use crate::{Raster, Result, Window};
+use crate::{Crs, Error, Raster, Result, Window};
 
 /// One band, or one expression.
 #[derive(Clone, Debug)]
@@ -60,7 +61,9 @@ impl Tap {
             Some(Resampling::Nearest) | None => 1,
         };
         let has_gaps = self.raster.has_gaps() || self.falls_short;
-        Operand { dtype: self.raster.dtype(), scaling: self.scaling(), has_gaps, divisor }
+        let height_unit =
+            self.raster.0.length_units[self.band].or_else(|| self.raster.grid().crs().and_then(Crs::height_unit));
+        Operand { dtype: self.raster.dtype(), scaling: self.scaling(), has_gaps, divisor, height_unit }
     }
 }
 
@@ -121,10 +124,44 @@ impl Layer {
         self.inputs().filter(|(_, role, _)| *role != Role::Unused).map(|(name, ..)| name)
     }
 
-    /// The inputs that go into an index, which applies their scales and offsets.
+    /// The inputs that go into an index or a function of terrain, which apply their scales and offsets.
     pub fn indexed_inputs(&self) -> impl Iterator<Item = &str> {
         let is_in_index = |index| self.program.as_ref().is_some_and(|program| program.is_in_index(index));
         self.inputs().enumerate().filter(move |(index, _)| is_in_index(*index)).map(|(_, (name, ..))| name)
+    }
+
+    /// Whether a value depends on more than the inputs at its pixel: on their neighbours, or on its place. If so, a
+    /// part of a raster, taken by itself, does not give the values that it has in the whole.
+    pub fn is_spatial(&self) -> bool {
+        self.program.as_ref().is_some_and(|program| program.is_spatial())
+    }
+
+    /// Whether the values depend on the size of pixels, or on their place on the globe.
+    pub fn needs_georeferencing(&self) -> bool {
+        self.program.as_ref().is_some_and(|program| program.needs_ground())
+    }
+
+    /// That of each tap.
+    pub(crate) fn resolutions(&self) -> Vec<Resolution> {
+        let of_tap =
+            |tap: &Tap| Resolution { pixel: tap.factors, size: [tap.raster.grid().width, tap.raster.grid().height] };
+        self.taps.iter().map(of_tap).collect()
+    }
+
+    /// For each tap, the pixels of the finest grid, across and down, that are read on each side of a window.
+    pub(super) fn halos(&self) -> Vec<[usize; 2]> {
+        self.program.as_ref().map_or(vec![[0; 2]], |program| program.halos(&self.resolutions()))
+    }
+
+    /// Refuses what compiles, but cannot be right on these inputs.
+    pub(super) fn check<'a>(&self, ground: impl Fn() -> &'a Ground) -> Result<()> {
+        let Some((formula, program)) = self.formula.as_ref().zip(self.program.as_ref()) else { return Ok(()) };
+        program.check()?;
+        if !program.is_spatial() {
+            return Ok(());
+        }
+        let checked = program.check_site(&formula.names, &self.resolutions(), ground());
+        checked.map_err(|cause| Error::Invalid(format!("{}: {cause}", self.name)))
     }
 
     /// The inputs of an expression.
@@ -135,8 +172,10 @@ impl Layer {
         })
     }
 
-    pub(super) fn warnings(&self) -> Vec<String> {
+    pub(super) fn warnings<'a>(&self, ground: impl Fn() -> &'a Ground) -> Vec<String> {
         let (mut warnings, name) = (Vec::new(), &self.name);
+        let measuring = self.program.iter().filter(|program| program.needs_ground());
+        warnings.extend(measuring.filter_map(|it| it.doubt_on(ground())).map(|doubt| format!("{name}: {doubt}")));
         if !self.has_sum() {
             let repeated = self.repeated_inputs().collect::<Vec<_>>().join(", ");
             warnings.push(format!(

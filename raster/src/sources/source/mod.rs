@@ -6,6 +6,8 @@ mod parts;
 mod resampling;
 mod windows;
 
+use std::sync::{Arc, OnceLock};
+
 pub(crate) use self::feed::Feed;
 pub use self::layer::Layer;
 use self::layer::{Formula, Tap};
@@ -13,6 +15,7 @@ pub(crate) use self::parts::Parts;
 pub use self::resampling::Resampling;
 use crate::expression::Role;
 use crate::geo::bbox::Crop;
+use crate::geo::ground::Ground;
 use crate::{Error, Grid, Raster, Result};
 
 /// The pixels that may be read for values of which a finer raster covers less than a quarter.
@@ -43,6 +46,8 @@ pub struct Source {
     grid: Grid,
     /// The grid of the finest raster. Windows are counted in its pixels, and may overhang it as `whole` does.
     finest: Grid,
+    /// That of `finest`, once something needs it.
+    ground: Arc<OnceLock<Ground>>,
     /// Its pixels, across and down, in one of `whole`.
     split: [usize; 2],
     pub(crate) layers: Vec<Layer>,
@@ -110,7 +115,8 @@ impl Source {
 
     fn new(grid: &Grid, layers: Vec<Layer>) -> Self {
         let crop = Crop::of(grid.extent());
-        Self { whole: grid.clone(), crop, grid: grid.clone(), finest: grid.clone(), split: [1, 1], layers }
+        let (whole, finest, ground) = (grid.clone(), grid.clone(), Arc::default());
+        Self { whole, crop, grid: grid.clone(), finest, ground, split: [1, 1], layers }
     }
 
     /// Applies each band's scale and offset, in f64, after nodata and before any expression.
@@ -217,9 +223,19 @@ impl Source {
         Ok(Self::new(&self.finest, layers).cropped(crop))
     }
 
-    /// Refuses an index whose arguments leave their scale in doubt, which unscaling would have mended.
+    /// Refuses an index whose arguments leave their scale in doubt, which unscaling would have mended, and what needs
+    /// more of the grids than they have.
     pub(crate) fn check(&self) -> Result<()> {
-        Ok(self.layers.iter().flat_map(|layer| &layer.program).try_for_each(|program| program.check())?)
+        self.layers.iter().try_for_each(|layer| layer.check(|| self.ground()))
+    }
+
+    pub(crate) fn ground(&self) -> &Ground {
+        self.ground.get_or_init(|| Ground::of(&self.finest))
+    }
+
+    /// The columns of the finest grid after which longitudes repeat, if they do.
+    pub(crate) fn period(&self) -> Option<usize> {
+        self.finest.period()
     }
 
     /// The source without its box.
@@ -231,7 +247,7 @@ impl Source {
     /// What the user should know of the figures, as sentences: that a sum has no value, or that an expression works
     /// on stored values. They name options in backquotes. The rasters have [their own](Raster::warnings).
     pub fn warnings(&self) -> Vec<String> {
-        self.layers.iter().flat_map(Layer::warnings).collect()
+        self.layers.iter().flat_map(|layer| layer.warnings(|| self.ground())).collect()
     }
 
     /// The grid of the values.

@@ -4,6 +4,11 @@ use super::{Feed, Layer, Source};
 use crate::sources::raster::{WINDOW_BYTES, WINDOW_PIXELS};
 use crate::{Tiling, Window};
 
+/// The sides of a window are at least so many times its halo, which is read and computed again for each.
+const HALOS: usize = 8;
+/// Past this length, a side grows only to twice the halo.
+const LONG_SIDE: usize = 1024;
+
 impl Source {
     /// Windows that follow the stored blocks, in the pixels of the finest raster that is used.
     pub fn tiling(&self) -> Tiling {
@@ -19,6 +24,7 @@ impl Source {
             .max_by_key(|feed| (feed.factors == [1, 1], feed.raster.0.image.layout().tiling().max_pixels()));
         let Window { width, height, .. } = self.whole.extent().scaled(self.split);
         let block = lead.map_or([width, 1], |feed| feed.raster.0.image.layout().block);
+        let block = widened(block, self.halo(), pixels);
         Tiling::new([width, height], block).grouped(pixels).crop(self.crop.unrolled().scaled(self.split))
     }
 
@@ -51,14 +57,32 @@ impl Source {
 
     pub(crate) fn feeds(&self) -> Vec<Feed> {
         let mut feeds: Vec<Feed> = Vec::new();
-        for (_, tap) in self.layers.iter().flat_map(Layer::used_taps) {
-            match feeds.iter_mut().find(|feed| feed.serves(tap)) {
-                Some(feed) if feed.bands.contains(&tap.band) => {}
-                Some(feed) => feed.bands.push(tap.band),
-                None => feeds.push(Feed { raster: tap.raster.clone(), bands: vec![tap.band], factors: tap.factors }),
+        for layer in &self.layers {
+            let halos = layer.halos();
+            for (index, tap) in layer.used_taps() {
+                let position = feeds.iter().position(|feed| feed.serves(tap)).unwrap_or_else(|| {
+                    feeds.push(Feed::new(tap));
+                    feeds.len() - 1
+                });
+                feeds[position].add(tap.band, halos[index]);
             }
         }
+        feeds.iter_mut().filter(|feed| feed.halo != [0, 0]).for_each(|feed| feed.period = self.period());
         feeds
+    }
+
+    /// The most pixels, across and down, that are read on each side of a window.
+    pub(crate) fn halo(&self) -> [usize; 2] {
+        let halos = self.layers.iter().flat_map(Layer::halos);
+        halos.fold([0, 0], |most, halo| [most[0].max(halo[0]), most[1].max(halo[1])])
+    }
+
+    /// The bytes that a thread holds for a window: what it reads, and what it computes from that.
+    pub(crate) fn window_bytes(&self) -> impl Fn(Window) -> usize + use<> {
+        let scratch = self.layers.iter().flat_map(|layer| &layer.program).map(|program| program.scratch_bytes()).max();
+        let bytes = scratch.map_or(self.pixel_bytes(), |scratch| 2 * self.pixel_bytes() + scratch);
+        let [across, down] = self.halo();
+        move |window| (window.width + 2 * across).saturating_mul(window.height + 2 * down).saturating_mul(bytes)
     }
 
     /// The size of one pixel in all the bands that are read.
@@ -80,4 +104,11 @@ impl Source {
         };
         self.layers.chunks(self.layers.len().div_ceil(count).min(most_layers).max(1)).map(batch).collect()
     }
+}
+
+/// Blocks joined until a halo is small beside them. Strips that become tall are cut across, to about `pixels`.
+fn widened(block: [usize; 2], halo: [usize; 2], pixels: usize) -> [usize; 2] {
+    let least = halo.map(|halo| (HALOS * halo).min(LONG_SIDE).max(2 * halo));
+    let [width, height] = [0, 1].map(|axis| least[axis].max(1).next_multiple_of(block[axis]));
+    if height == block[1] { [width, height] } else { [width.min((pixels / height).max(least[0]).max(height)), height] }
 }

@@ -2,6 +2,7 @@
 
 pub mod mock;
 pub mod server;
+pub mod surface;
 pub mod tiff;
 
 use std::path::PathBuf;

@@ -1,0 +1,115 @@
+//! Where a program runs: areas of grids of several resolutions, and moving arrays between them.
+
+use std::ops::Range;
+
+use treefold::{Context, DynArray, Element, Result, Scalar, Slice};
+
+use crate::geo::area::Area;
+use crate::geo::ground::Ground;
+
+/// An area of the grid of which each pixel spans so many of the finest, across and down.
+#[derive(Clone, Debug)]
+pub(crate) struct Frame {
+    pub area: Area,
+    pub pixel: [usize; 2],
+}
+
+/// The pixels of an input.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Resolution {
+    /// Those of the finest grid, across and down, in one of its own.
+    pub pixel: [usize; 2],
+    /// Its width and height.
+    pub size: [usize; 2],
+}
+
+/// What a program runs on.
+pub(crate) struct Site<'a> {
+    pub context: &'a Context,
+    /// That of the finest grid, if the program needs it.
+    pub ground: Option<&'a Ground>,
+    /// The columns of the finest grid after which longitudes repeat, if they do.
+    pub period: Option<usize>,
+    /// For each input.
+    pub resolutions: &'a [Resolution],
+    /// The pixels of the finest grid in one of the values.
+    pub pixel: [usize; 2],
+    /// Gives a frame of an input, as a masked array.
+    pub read: &'a dyn Fn(usize, &Frame) -> Result<DynArray>,
+}
+
+impl Site<'_> {
+    pub(super) fn ground(&self) -> &Ground {
+        self.ground.expect("a program that needs the ground gets it")
+    }
+
+    /// Arrays of a function of the centres of a frame's pixels. They are one column wide, or one row high, unless it
+    /// `varies` across, or down.
+    pub(super) fn tabulate<T: Element, const N: usize>(
+        &self,
+        frame: &Frame,
+        varies: [bool; 2],
+        function: impl Fn([f64; 2]) -> [T; N],
+    ) -> Result<[DynArray; N]> {
+        let centres = |axis: usize, range: &Range<i64>| -> Vec<f64> {
+            let range = if varies[axis] { range.clone() } else { 0..1 };
+            range.map(|index| (index as f64 + 0.5) * frame.pixel[axis] as f64).collect()
+        };
+        let (columns, rows) = (centres(0, &frame.area.columns), centres(1, &frame.area.rows));
+        let mut tables = [(); N].map(|()| Vec::with_capacity(rows.len() * columns.len()));
+        for position in rows.iter().flat_map(|&row| columns.iter().map(move |&column| [column, row])) {
+            tables.iter_mut().zip(function(position)).for_each(|(table, value)| table.push(value));
+        }
+        let array = |table| self.context.array(table)?.into_dyn().reshape([rows.len(), columns.len()]);
+        let arrays = tables.into_iter().map(array).collect::<Result<Vec<_>>>()?;
+        Ok(std::array::from_fn(|index| arrays[index].clone()))
+    }
+}
+
+impl Frame {
+    /// The pixels that cover it on a grid whose own are a multiple of ours.
+    pub(super) fn on(&self, pixel: [usize; 2]) -> Self {
+        Self { area: self.area.scaled(self.pixel).covered_by(pixel), pixel }
+    }
+
+    /// Our pixels from the `values` of a frame that covers us, by repeating each.
+    pub(super) fn repeating(&self, values: DynArray, coarse: &Self) -> Result<DynArray> {
+        if coarse.pixel == self.pixel {
+            return Ok(values);
+        }
+        let ([across, down], [rows, columns]) =
+            ([0, 1].map(|axis| coarse.pixel[axis] / self.pixel[axis]), coarse.area.shape());
+        let [wanted_rows, wanted_columns] = self.area.within(&coarse.area.scaled([across, down]));
+        // One axis at a time, so that a huge pixel is never spread out in both.
+        let wide = values.unsqueeze(2)?.broadcast_to([rows, columns, across])?.reshape([rows, columns * across])?;
+        let (width, wide) = (wanted_columns.len(), part_of(&wide, [0..rows, wanted_columns], [1, 1])?);
+        let tall = wide.unsqueeze(1)?.broadcast_to([rows, down, width])?.reshape([rows * down, width])?;
+        part_of(&tall, [wanted_rows, 0..width], [1, 1])
+    }
+}
+
+/// A view of some rows and columns, in steps across and down.
+pub(crate) fn part_of(
+    array: &DynArray,
+    [rows, columns]: [Range<usize>; 2],
+    [across, down]: [usize; 2],
+) -> Result<DynArray> {
+    let slice = |range: Range<usize>, step| Slice::range(Some(range.start as isize), Some(range.end as isize), step);
+    array.slice([slice(rows, down as isize), slice(columns, across as isize)])
+}
+
+/// The `values` of the area `inner`, with `filler` in the rest of `outer`.
+pub(super) fn padded(mut values: DynArray, inner: &Area, outer: &Area, filler: Scalar) -> Result<DynArray> {
+    for (axis, (range, len)) in inner.within(outer).into_iter().zip(outer.shape()).enumerate() {
+        if range.len() < len {
+            let filler = values.context().full_dyn(values.dtype(), &[], filler)?;
+            let margin = |len| {
+                let mut shape = values.shape().to_vec();
+                shape[axis] = len;
+                filler.broadcast_to(shape)
+            };
+            values = DynArray::concat(&[&margin(range.start)?, &values, &margin(len - range.end)?], axis as isize)?;
+        }
+    }
+    Ok(values)
+}
