@@ -22,6 +22,7 @@
 //! | Scans | [`DynArray::cumsum`], [`Scan`] |
 //! | Indexing, sorting, compaction | [`DynArray::take`], [`DynArray::put`], [`DynArray::scatter_add`], [`DynArray::sort`], [`DynArray::top_k`], [`DynArray::filter`] |
 //! | Filters | [`DynArray::correlate`], [`DynArray::focal`], [`Filter`], [`DynArray::pad`] |
+//! | Resampling | [`DynArray::resize`], [`DynArray::sample`], [`Resampling`] |
 //! | Data of any size | [`Stream`], [`Summary::merge`], [`QuantileSearch`] |
 //! | Norms and vectors | [`DynArray::nrm2`], [`DynArray::dot`], [`Context::axpy`], [`Normalize`] |
 //! | Products | [`DynArray::matmul`], [`Context::gemm`], [`SparseMatrix`], [`Context::spmm`] |
@@ -98,6 +99,8 @@ pub use kernels::quantile::{Mode, QuantileMethod, QuantileSearch, QuantileTally,
 pub use kernels::reduce::exact::link::link_exact_arrays;
 #[cfg(feature = "reduce")]
 pub use kernels::reduce::{Along, Grouping, Reducing, ReductionOp, Segments, WgslReduction, WgslResult};
+#[cfg(feature = "resample")]
+pub use kernels::resample::{Resampling, Resize, Sampling};
 #[cfg(feature = "scan")]
 pub use kernels::scan::Scan;
 #[cfg(feature = "sort")]
@@ -144,6 +147,8 @@ mod manual {
     mod histograms {}
     #[doc = include_str!("../docs/filters.md")]
     mod filters {}
+    #[doc = include_str!("../docs/resampling.md")]
+    mod resampling {}
     #[doc = include_str!("../docs/vectors.md")]
     mod vectors {}
     #[doc = include_str!("../docs/gemm.md")]

@@ -15,6 +15,7 @@ mod own_operators;
 mod quantile;
 mod recording;
 mod reduce;
+mod resample;
 mod scan;
 mod segmented;
 mod sparse;
@@ -43,6 +44,7 @@ const FAMILIES: &[(&str, Family)] = &[
     ("sort", ordering::sorts),
     ("index", ordering::indexing),
     ("order-axes", ordering::along_axis),
+    ("resample", resample::run),
     ("vectors", vectors::run),
     ("segmented", segmented::run),
     ("reduce", reduce::reduce),

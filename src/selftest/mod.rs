@@ -11,6 +11,8 @@ mod gemm;
 mod histogram;
 #[cfg(feature = "reduce")]
 mod reduce;
+#[cfg(feature = "resample")]
+mod resample;
 mod run;
 #[cfg(feature = "scan")]
 mod scan;
@@ -46,6 +48,8 @@ const FAMILIES: &[(&str, Family)] = &[
     ("scan", |run| Box::pin(scan::scans(run))),
     #[cfg(feature = "sort")]
     ("sort", |run| Box::pin(sort::sorts(run))),
+    #[cfg(feature = "resample")]
+    ("resample", |run| Box::pin(resample::resampling(run))),
     #[cfg(feature = "vectors")]
     ("vectors", |run| Box::pin(vectors::vectors(run))),
     #[cfg(feature = "sparse")]

@@ -52,6 +52,7 @@ families! {
     sorting: jobs::ordering::sorting,
     distributions: jobs::ordering::distributions,
     filters: jobs::filters::filters,
+    resampling: jobs::resampling::resampling,
     gemm: jobs::products::gemm,
     cooperative: jobs::products::cooperative,
     sparse: jobs::products::sparse,

@@ -88,8 +88,7 @@ fn a_module_imports_only_from_those_above_it() {
 #[test]
 fn a_module_calls_no_method_that_only_a_module_below_it_defines() {
     // The standard library and wgpu have methods of these names too.
-    const COMMON: &str =
-        "all any clamp concat copy get is_empty len log max min pad product range reduce replace set sum swap take";
+    const COMMON: &str = "all any clamp concat copy get is_empty len log max min pad product range reduce replace resize set sum swap take";
     let files = files();
     let mut homes = BTreeMap::new();
     let mut shared_types_methods = BTreeSet::new();

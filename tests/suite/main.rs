@@ -23,6 +23,7 @@ mod quantile_arrays;
 mod quantile_memory;
 mod reduce;
 mod reference;
+mod resample;
 mod runtime;
 mod scan;
 mod segmented;

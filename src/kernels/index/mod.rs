@@ -26,7 +26,7 @@ use crate::{Context, DType, Device, DynArray, Result};
 pub(super) const NOWHERE: u32 = u32::MAX;
 
 /// The type of the positions on an axis.
-fn position_type(extent: usize) -> DType {
+pub(super) fn position_type(extent: usize) -> DType {
     if extent < NOWHERE as usize { DType::U32 } else { DType::U64 }
 }
 

@@ -7,6 +7,7 @@ pub(super) mod ordering;
 pub(super) mod own_operators;
 pub(super) mod products;
 pub(super) mod reductions;
+pub(super) mod resampling;
 pub(super) mod runtime;
 pub(super) mod scans;
 pub(super) mod statistics;
