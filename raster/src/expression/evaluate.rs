@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use treefold::{DynArray, Operand, Result, Scalar};
+use treefold::{DynArray, Operand, Result};
 
 use super::Program;
+use super::focal::gaussian;
 use super::frame::{Frame, Site, padded};
 use super::graph::{Graph, Id, Step};
 use super::neighbourhood::{Neighbourhood, Operator};
@@ -77,15 +78,19 @@ impl Evaluation<'_> {
         let wraps = site.period.is_some_and(|period| period.is_multiple_of(pixel[0]));
         let frame = &Frame { area: around.clipped_to(resolution.size, wraps), pixel };
         if frame.area.is_empty() {
-            return site.context.full_dyn(call.dtype, &[], 0)?.with_nodata(0)?.broadcast_to(self.frame.area.shape());
+            let nothing = site.context.full_dyn(call.dtype, &[], false)?.with_mask(site.context.full([], false)?)?;
+            return nothing.broadcast_to(self.frame.area.shape());
         }
         let argument = Evaluation { site, graph, frame, pixel, arrays: HashMap::new() }.run(&call.argument)?;
+        let argument = padded(argument, &frame.area, &around)?;
         let values = match call.operator {
             Operator::Terrain(terrain) => {
-                let heights = padded(argument.filled(f32::NAN)?, &frame.area, &around, Scalar::Float(f64::NAN))?;
-                let values = terrain.apply(&heights.eval()?, call.height_unit.unwrap_or(1.0), &own, site)?;
+                let heights = argument.filled(f32::NAN)?.eval()?;
+                let values = terrain.apply(&heights, call.height_unit.unwrap_or(1.0), &own, site)?;
                 values.eval()?.with_nodata(f32::NAN)?.cast_to(call.dtype)?
             }
+            Operator::Focal(statistic, side) => statistic.apply(&argument, side, call.dtype)?,
+            Operator::Gaussian(sigma) => gaussian(&argument, sigma, call.dtype)?,
         };
         self.frame.repeating(values, &own)
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use treefold::{Context, DynArray, Element, Result, Scalar, Slice};
+use treefold::{Context, DynArray, Edge, Element, Result, Slice};
 
 use crate::geo::area::Area;
 use crate::geo::ground::Ground;
@@ -98,18 +98,12 @@ pub(crate) fn part_of(
     array.slice([slice(rows, down as isize), slice(columns, across as isize)])
 }
 
-/// The `values` of the area `inner`, with `filler` in the rest of `outer`.
-pub(super) fn padded(mut values: DynArray, inner: &Area, outer: &Area, filler: Scalar) -> Result<DynArray> {
-    for (axis, (range, len)) in inner.within(outer).into_iter().zip(outer.shape()).enumerate() {
-        if range.len() < len {
-            let filler = values.context().full_dyn(values.dtype(), &[], filler)?;
-            let margin = |len| {
-                let mut shape = values.shape().to_vec();
-                shape[axis] = len;
-                filler.broadcast_to(shape)
-            };
-            values = DynArray::concat(&[&margin(range.start)?, &values, &margin(len - range.end)?], axis as isize)?;
-        }
+/// The `values` of the area `inner`, with none in the rest of `outer`.
+pub(super) fn padded(values: DynArray, inner: &Area, outer: &Area) -> Result<DynArray> {
+    if inner == outer {
+        return Ok(values);
     }
-    Ok(values)
+    let ([rows, columns], [height, width]) = (inner.within(outer), outer.shape());
+    let widths = [[rows.start, height - rows.end], [columns.start, width - columns.end]];
+    values.unmasked().pad(&widths, Edge::Constant)?.with_mask(values.has_value()?.pad(&widths, Edge::Constant)?)
 }

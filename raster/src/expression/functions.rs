@@ -7,7 +7,7 @@ use treefold::{BinaryOp, DType, UnaryOp};
 use super::composite::Composite;
 use super::error::{Fault, Parsed};
 use super::graph::{Graph, Step, Value, ValueKind};
-use super::neighbourhood::Around;
+use super::neighbourhood::Operator;
 use super::parser::{blame, parse};
 use super::place::Place;
 
@@ -24,7 +24,7 @@ pub(super) enum Function {
     IsIn,
     Valid,
     Reclass,
-    Around(Around),
+    Neighbourhood(Operator),
     /// Defined by an expression over its parameters.
     Formula(&'static [&'static str], &'static str),
     /// A formula of physical values.
@@ -131,7 +131,7 @@ impl Function {
             "logical_not" => Self::Formula(&["x"], "not x"),
             "bit" => Self::Formula(&["x", "n"], "((x >> n) & 1) != 0"),
             "bits" => Self::Formula(&["x", "first", "last"], "(x >> first) & ((2 << (last - first)) - 1)"),
-            lower if let Some(around) = Around::named(lower) => Self::Around(around),
+            lower if let Some(operator) = Operator::named(lower) => Self::Neighbourhood(operator),
             _ => return index(name).map(|(parameters, formula)| Self::Index(parameters, formula)),
         })
     }
@@ -141,7 +141,7 @@ impl Function {
             Self::Unary(_) | Self::Float(_) | Self::Valid => 1..=1,
             Self::Binary(_) => 2..=2,
             Self::Where => 3..=3,
-            Self::Around(around) => around.arity(),
+            Self::Neighbourhood(operator) => operator.arity(),
             Self::Formula(parameters, _) | Self::Index(parameters, _) => parameters.len()..=parameters.len(),
             // Of one input, NumPy would give the statistic of the whole raster.
             Self::Composite(Composite::Count) => 1..=MOST_ARGUMENTS,
@@ -170,12 +170,16 @@ impl Graph {
             Function::IsIn => self.is_among(arguments[0], &arguments[1..]),
             Function::Valid => self.has_value(arguments[0]),
             Function::Reclass => blame(self.class_among(arguments[0], &arguments[1..]), span)?,
-            Function::Around(around) => {
-                let operator = around.with(&arguments[1..]).or_else(|message| Fault::at(span, message))?;
-                let argument =
-                    if operator.takes_heights() { self.physical_all(&arguments[..1], span)[0] } else { arguments[0] };
+            Function::Neighbourhood(operator) => {
+                let operator = operator.with(&arguments[1..]).or_else(|message| Fault::at(span, message))?;
+                let takes_heights = operator.takes_heights();
+                let argument = if takes_heights { self.physical_all(&arguments[..1], span)[0] } else { arguments[0] };
                 let result = self.neighbourhood(operator, argument).or_else(|message| Fault::at(span, message))?;
-                return Ok(if operator.takes_heights() { result } else { self.computed_from(result, &[argument]) });
+                return Ok(match operator.keeps_units() {
+                    _ if takes_heights => result,
+                    true => self.chosen_from(result, &[argument]),
+                    false => self.computed_from(result, &[argument]),
+                });
             }
             Function::Binary(op) => return blame(self.binary_in_units(op, arguments[0], arguments[1]), span),
             Function::Formula(parameters, formula) => return expand(self, parameters, formula, arguments),

@@ -4,6 +4,7 @@ mod composite;
 mod conversion;
 mod error;
 mod evaluate;
+mod focal;
 mod frame;
 mod functions;
 mod graph;

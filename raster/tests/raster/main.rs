@@ -4,6 +4,7 @@ mod boxes;
 mod changes;
 mod decoding;
 mod expressions;
+mod focal;
 mod grids;
 mod halos;
 mod http;
