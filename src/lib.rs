@@ -77,7 +77,7 @@ pub use gpu::{DeviceClass, DeviceInfo, Limits};
 pub use gpu::{Texels, wgpu};
 pub use half::{bf16, f16};
 #[cfg(feature = "histogram")]
-pub use kernels::distribution::Weighted;
+pub use kernels::distribution::{Frequencies, FrequencySearch, Labelled, Weighted};
 #[cfg(any(feature = "filter", feature = "resample"))]
 pub use kernels::edge::Edge;
 pub use kernels::elementwise::{CpuClosure, Operands, WgslFunction, WgslScalar};
@@ -109,6 +109,8 @@ pub use kernels::sort::SearchSide;
 pub use kernels::sparse::{SparseData, SparseMatrix, SparsePlan, Spmm, Spmv, TransposeMode};
 #[cfg(feature = "vectors")]
 pub use kernels::vectors::{MatrixNorm, Normalize};
+#[cfg(feature = "histogram")]
+pub use numeric::RunningSummary;
 pub use numeric::{DType, Element, Float, Scalar};
 #[cfg(feature = "reduce")]
 pub use numeric::{Summary, WeightedSummary};

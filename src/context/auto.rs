@@ -33,6 +33,11 @@ impl Context {
         self.on(self.plan(work, crew, &|| job.operations / job.bytes.max(1)))
     }
 
+    /// Whether every call runs on the GPU: under [`Device::Gpu`], or in a [job](Context::for_job) that has chosen it.
+    pub fn keeps_to_gpu(&self) -> bool {
+        self.0.device == Device::Gpu || self.1 == Some(Side::Gpu)
+    }
+
     /// Whether work that failed with `error` should be done again, because [`Device::Auto`] now runs it on the CPU. That
     /// is so when the driver refused a kernel or lost the device; the context then stays away from its GPU for good.
     ///

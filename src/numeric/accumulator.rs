@@ -86,15 +86,18 @@ impl Accumulator {
     }
 
     pub(crate) fn total(&self) -> Exact {
+        let Some(first) = self.0.iter().position(|&digit| digit != 0) else { return Exact::default() };
+        // A digit's carry reaches two more.
+        let end = DIGITS.min(self.0.iter().rposition(|&digit| digit != 0).unwrap_or(first) + 3);
         let carried = |sign: i128| {
             let mut carry = 0;
-            let mut limbs = Vec::with_capacity(2 * DIGITS);
-            for digit in self.0 {
+            let mut limbs = Vec::with_capacity(2 * (end - first));
+            for digit in &self.0[first..end] {
                 let sum = carry + sign * digit;
                 limbs.extend([sum as u32, (sum >> 32) as u32]);
                 carry = sum >> 64;
             }
-            (carry >= 0).then(|| Exact::new(sign < 0, limbs, LOWEST / 32))
+            (carry >= 0).then(|| Exact::new(sign < 0, limbs, LOWEST / 32 + 2 * first as i32))
         };
         carried(1).or_else(|| carried(-1)).unwrap_or_default()
     }

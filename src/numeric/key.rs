@@ -16,15 +16,25 @@ impl Lane {
     }
 
     pub(crate) fn key(self, value: Scalar) -> u64 {
-        let bits = value.lane_bits(self);
+        self.key_of_bits(value.lane_bits(self))
+    }
+
+    #[inline]
+    pub(crate) fn key_of_bits(self, bits: u64) -> u64 {
         bits ^ self.flip(bits & self.sign_bit() != 0)
     }
 
     pub(crate) fn value(self, key: u64) -> Scalar {
-        Scalar::from_lane_bits(key ^ self.flip(key & self.sign_bit() == 0), self)
+        Scalar::from_lane_bits(self.bits_of_key(key), self)
+    }
+
+    #[inline]
+    pub(crate) fn bits_of_key(self, key: u64) -> u64 {
+        key ^ self.flip(key & self.sign_bit() == 0)
     }
 
     /// The bits that differ between a value and its key.
+    #[inline]
     fn flip(self, negative: bool) -> u64 {
         match self {
             Lane::U32 | Lane::U64 => 0,

@@ -11,6 +11,8 @@ mod element;
 mod exact;
 mod key;
 mod number;
+#[cfg(feature = "histogram")]
+mod running;
 mod scalar;
 #[cfg(feature = "reduce")]
 mod statistic;
@@ -34,6 +36,8 @@ pub use element::{Element, Float};
 pub(crate) use exact::{Exact, Figure};
 pub(crate) use key::{KeyRange, Nodata};
 pub(crate) use number::{Number, with_number};
+#[cfg(feature = "histogram")]
+pub use running::RunningSummary;
 pub use scalar::Scalar;
 #[cfg(feature = "reduce")]
 pub(crate) use statistic::Statistic;

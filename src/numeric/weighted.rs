@@ -75,7 +75,11 @@ impl WeightedSummary {
 
     /// The sum over the weight, correctly rounded.
     pub fn mean(&self) -> Option<f64> {
-        (self.count() > 0).then(|| self.exact_mean().round())
+        match self.weight.to_integer() == Some(self.count().into()) {
+            // Dividing by a whole number takes a fraction of the time.
+            true => self.values.mean(),
+            false => Some(self.exact_mean().round()),
+        }
     }
 
     /// The weighted sum of squared deviations over `weight - ddof`, correctly rounded. `None` unless that is positive;

@@ -10,6 +10,7 @@ use crate::cpu::split;
 use crate::exec::{CpuSource, Fold, Source};
 use crate::gpu::Fence;
 use crate::kernels::Sample;
+use crate::numeric::{KeyRange, Nodata};
 use crate::{Context, DType, DynArray, Error, Result};
 
 /// Bytes in one upload, and between two fences.
@@ -23,6 +24,8 @@ const GATHER_BYTES: usize = 128 << 10;
 pub(super) struct Feed {
     context: Context,
     dtype: DType,
+    /// The keys that the fold leaves out by itself.
+    nodata: Option<KeyRange>,
     /// Whether the GPU has been chosen for data from the host, which then all goes there.
     is_on_gpu: bool,
     /// Whether the GPU has had nothing yet, so that the CPU can take over if it fails.
@@ -42,6 +45,7 @@ impl Feed {
         Feed {
             context: context.clone(),
             dtype,
+            nodata: None,
             is_on_gpu: false,
             gpu_is_blank: true,
             gathered,
@@ -54,6 +58,10 @@ impl Feed {
 
     pub(super) fn context(&self) -> &Context {
         &self.context
+    }
+
+    pub(super) fn leave_out(&mut self, nodata: Nodata) -> Result<()> {
+        nodata.keys(self.dtype).map(|keys| self.nodata = keys)
     }
 
     pub(super) fn check_dtype(&self, dtype: DType) -> Result<()> {
@@ -118,7 +126,9 @@ impl Feed {
                 return self.end(outcome);
             }
         };
-        let source = Sample::without_nodata(&array)?.source()?;
+        // Nodata that the fold tests for anyway needs no mask.
+        let sample = Some(Sample::of(&array)?).filter(|sample| sample.nodata == self.nodata);
+        let source = sample.map_or_else(|| Sample::without_nodata(&array), Ok)?.source()?;
         self.begin()?;
         // Data that is on the GPU already is no reason to send the rest there, nor to be fetched because the rest is not.
         let is_resident = source.is_resident();

@@ -104,7 +104,7 @@ impl<R> Stream<R> {
     fn leaving_out(mut self, nodata: Nodata) -> Self {
         self.options = match self.has_begun {
             true => Err(Error::Argument("nodata was set after the first push".into())),
-            false => self.goal.leave_out(self.dtype, nodata),
+            false => self.feed.leave_out(nodata).and_then(|()| self.goal.leave_out(self.dtype, nodata)),
         };
         self
     }

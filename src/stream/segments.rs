@@ -93,7 +93,7 @@ impl InOrder {
         // The sums count only once all are there, so the CPU can take over if the GPU fails.
         let attempt = || async {
             let mut sums = Vec::new();
-            of_runs(&sample, &runs, &mut |segment, part| {
+            of_runs(std::slice::from_ref(&sample), &runs, &mut |_, segment, part| {
                 sums.push((segment, part));
                 Ok(())
             })

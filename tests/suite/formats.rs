@@ -59,6 +59,18 @@ fn a_weighted_summary_opens() {
 }
 
 #[test]
+fn frequencies_open() {
+    let segments = treefold::Segments::from_runs([[(0..4, 0.25), (4..8, 1.0)]]).unwrap();
+    let read = opened("frequencies", &values().segmented_frequencies(&segments).nodata(NODATA).wait().unwrap()[0]);
+    assert_eq!((read.len(), read.heaviest(), read.lightest()), (5, Some(2.0.into()), Some((-3.0).into())));
+    // A repeated value, a weight of 0, a NaN, a value beyond the type, and no number.
+    for values in ["bf800000 0", "bf800000:0", "ffc00000", "1bf800000", "seven"] {
+        let damaged = format!(r#"{{"version":1,"dtype":"float32","values":"{values}"}}"#);
+        assert!(serde_json::from_str::<treefold::Frequencies>(&damaged).is_err(), "{damaged}");
+    }
+}
+
+#[test]
 fn the_summary_in_the_manual_opens() {
     let page = include_str!("../../docs/accuracy.md");
     let text = page.split("```json").nth(1).and_then(|rest| rest.split("```").next()).unwrap();

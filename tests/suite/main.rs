@@ -8,6 +8,7 @@ mod examples;
 mod faults;
 mod filter;
 mod formats;
+mod frequencies;
 mod gemm;
 mod histogram;
 mod histogram_arrays;

@@ -6,7 +6,7 @@ use num_traits::{Signed, ToPrimitive, Zero};
 use rand::Rng;
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
-use treefold::{Context, Element, Error, Scalar, Segments, Wait, WeightedSummary};
+use treefold::{Context, Element, Error, Labelled, RunningSummary, Scalar, Segments, Wait, WeightedSummary};
 
 use crate::reference::{UNIT_BITS, units};
 use crate::support::*;
@@ -91,6 +91,73 @@ fn nodata_and_masks_leave_elements_out() {
             check(summary, runs, |at| (shown[at] && !(-2..=1).contains(&values[at])).then(|| values[at].into()));
         }
     }
+}
+
+#[test]
+fn arrays_of_several_types_share_a_plan() {
+    let mut rng = rng(11);
+    let integers: Vec<i16> = (0..200_000).map(|_| rng.random()).collect();
+    let floats: Vec<f32> = (0..200_000).map(|_| rng.random_range(-4.0..4.0)).collect();
+    let mut runs: Vec<_> = (0..9).map(|_| random_runs(&mut rng, floats.len())).collect();
+    runs[0].push((190_000..193_000, 1.0));
+    let segments = Segments::from_runs(runs.clone()).unwrap();
+    for ctx in all_contexts() {
+        let (a, b) = (ctx.array(&integers).unwrap().into_dyn(), ctx.array(&floats).unwrap().into_dyn());
+        let arrays = [a.clone(), a.with_nodata_range(0, 9000).unwrap(), b.cast_to(f64::DTYPE).unwrap(), b];
+        let found = segments.stats_of(&arrays).wait().unwrap();
+        for (segment, runs) in runs.iter().enumerate() {
+            check(&found[0][segment], runs, |at| Some(integers[at].into()));
+            check(&found[1][segment], runs, |at| (!(0..=9000).contains(&integers[at])).then(|| integers[at].into()));
+            found[2..].iter().for_each(|found| check(&found[segment], runs, |at| Some(floats[at].into())));
+        }
+    }
+    let strangers = both_sides().map(|ctx| ctx.array(&floats).unwrap().into_dyn());
+    assert!(matches!(segments.stats_of(&strangers).wait(), Err(Error::ContextMismatch)));
+}
+
+/// The summaries of five groups, to which the values go in two parts.
+fn by_labels<T: Element>(ctx: &Context, values: &[T], groups: &[u32]) -> Vec<WeightedSummary> {
+    let (mut summaries, half) = (vec![RunningSummary::new(T::DTYPE); 5], values.len().div_ceil(2));
+    for (values, groups) in values.chunks(half).zip(groups.chunks(half)) {
+        ctx.array(values).unwrap().labelled(groups).wait().unwrap().add_to_summaries(&mut summaries).unwrap();
+    }
+    summaries.into_iter().map(|summary| summary.finish().unwrap()).collect()
+}
+
+#[test]
+fn labelled_values_are_summed_exactly() {
+    fn test_values<T: Element>(rng: &mut StdRng, values: &[T]) {
+        let groups: Vec<_> = values.iter().map(|_| [0, 1, 1, 3, Labelled::NO_GROUP][rng.random_range(0..5)]).collect();
+        for (summary, group) in by_labels(cpu(), values, &groups).iter().zip(0..) {
+            let value = |at: usize| Some(values[at].into()).filter(|it| groups[at] == group && !it.to_f64().is_nan());
+            check(summary, &vec![(0..values.len(), 1.0)], value);
+        }
+    }
+    fn test<T: Element + bytemuck::Pod>() {
+        let mut rng = rng(12);
+        let mut values = random_bits::<T>(&mut rng, 2000);
+        values.retain(|&value| !value.into().to_f64().is_infinite());
+        test_values(&mut rng, &values);
+    }
+    for_each_number!(test);
+    // Values of like size stay in one window of bits, and fill it.
+    let mut rng = rng(13);
+    let sized = |at: usize| if at == 0 { 1.0 } else { rng.random_range(-1.0..1.0) * [0.0, 1e-3, 65_000.0][at % 3] };
+    let values: Vec<f64> = (0..6000).map(sized).collect();
+    test_values(&mut rng, &values);
+
+    let summaries = by_labels(gpu(), &[1.0, f32::INFINITY, -0.0, 2.0], &[0, 0, 1, 0]);
+    assert_eq!((summaries[0].count(), summaries[0].mean()), (3, Some(f64::INFINITY)));
+    assert!(summaries[1].min().unwrap().to_f64().is_sign_negative());
+}
+
+#[test]
+fn labels_that_do_not_fit_are_refused() {
+    let values = cpu().array(&[1u8, 2]).unwrap();
+    assert!(matches!(values.labelled([0]).wait(), Err(Error::Shape(_))));
+    let labelled = values.labelled([0, 1]).wait().unwrap();
+    assert!(matches!(labelled.add_to_summaries(&mut [RunningSummary::new(u8::DTYPE)]), Err(Error::Argument(_))));
+    assert!(matches!(labelled.add_to_summaries(&mut vec![RunningSummary::new(i8::DTYPE); 2]), Err(Error::Type(_))));
 }
 
 #[test]

@@ -1,14 +1,20 @@
 //! Order statistics along axes and by segments, with weights or without.
 //!
 //! They are made of sorts, scans, gathers and searches, so both sides take the same steps and give the same bits.
+//! Groups that span many arrays gather in the running results of `frequencies` and `labelled`, which are on the host.
 
 mod counts;
 mod formula;
+mod frequencies;
 mod groups;
+mod keys;
+mod labelled;
 mod quantiles;
 mod weights;
 
+pub use self::frequencies::{Frequencies, FrequencySearch};
 use self::groups::Groups;
+pub use self::labelled::Labelled;
 use self::quantiles::Wanted;
 use super::histogram::Edges;
 use super::quantile::method::check_probabilities;

@@ -31,6 +31,8 @@ pub(crate) use results::laid_out;
 pub(crate) use results::{Domain, along_lines};
 pub(crate) use segments::Run;
 pub use segments::Segments;
+#[cfg(feature = "histogram")]
+pub(crate) use segments::{Plan, plans};
 pub use stats::Grouping;
 pub use table::ReductionOp;
 #[cfg(feature = "scan")]

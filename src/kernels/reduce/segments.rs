@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::cpu::split;
+use crate::exec::Reader;
 use crate::{Error, Result};
 
 /// The weights of one piece span at most this many bits, so that they are integers of a fixed width.
@@ -42,7 +42,7 @@ impl Run {
         super::cpu::scaled::scale(self.significand as f64, self.exponent.into())
     }
 
-    pub(super) fn weighs_one(&self) -> bool {
+    pub(crate) fn weighs_one(&self) -> bool {
         (self.significand, self.exponent) == (1, 0)
     }
 
@@ -56,6 +56,7 @@ impl Run {
     }
 
     /// Its part within a range, counted from that range's start.
+    #[inline]
     pub(crate) fn within(&self, range: &Range<usize>) -> Run {
         let place = |index: usize| index.clamp(range.start, range.end) - range.start;
         Run { elements: place(self.elements.start)..place(self.elements.end), ..*self }
@@ -74,7 +75,7 @@ impl Run {
 /// A unit of work: some runs of one segment.
 #[derive(Debug, Clone)]
 pub(crate) struct Piece {
-    pub(super) segment: usize,
+    pub(crate) segment: usize,
     /// Positions in [`Plan::runs`].
     pub(super) runs: Range<usize>,
     /// Its weights are multiples of `2^(32 × base)`.
@@ -84,8 +85,8 @@ pub(crate) struct Piece {
 }
 
 /// What a side can take as one run, one piece and one plan.
-#[derive(Clone, Copy)]
-pub(super) struct Capacity {
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Capacity {
     pub(super) run_elements: usize,
     pub(super) piece_runs: usize,
     pub(super) piece_elements: usize,
@@ -96,10 +97,12 @@ pub(super) struct Capacity {
 /// The pieces of one dispatch, or of one thread's task.
 #[derive(Default)]
 pub(crate) struct Plan {
-    pub(super) pieces: Vec<Piece>,
+    pub(crate) pieces: Vec<Piece>,
     pub(super) runs: Vec<Run>,
     pub(super) elements: usize,
 }
+
+type Block<'a> = dyn FnMut(&Reader<'_>, &Range<usize>, &[Run]) + 'a;
 
 impl Segments {
     /// Segments from their runs, each a range of indices and its weight. Runs that weigh 0 are left out.
@@ -192,19 +195,27 @@ impl Segments {
 }
 
 /// Cuts what lies `within` a range into pieces, and yields them in plans. Their indices count from its start.
-pub(super) fn plans<'a>(
-    runs: &'a [Run],
+pub(crate) fn plans<'a>(
+    mut runs: &'a [Run],
     within: Range<usize>,
     most: Capacity,
 ) -> impl Iterator<Item = Plan> + Send + 'a {
-    let parts = runs.iter().flat_map(move |run| {
-        let run = run.within(&within);
-        split(run.elements.clone(), most.run_elements).map(move |elements| Run { elements, ..run })
-    });
-    let mut parts = parts.peekable();
+    // The elements of the first run that earlier plans have taken.
+    let mut taken = 0;
     std::iter::from_fn(move || {
-        let mut plan = Plan::default();
-        while parts.next_if(|run| plan.take(run, &most)).is_some() {}
+        let room = runs.len().min(most.piece_runs * most.plan_pieces).min(most.plan_elements / 4);
+        let mut plan = Plan { runs: Vec::with_capacity(room), ..Plan::default() };
+        while let Some((run, rest)) = runs.split_first() {
+            let Range { start, end } = run.within(&within).elements;
+            while start + taken < end {
+                let len = most.run_elements.min(end - start - taken);
+                if !plan.take(Run { elements: start + taken..start + taken + len, ..*run }, &most) {
+                    return Some(plan);
+                }
+                taken += len;
+            }
+            (runs, taken) = (rest, 0);
+        }
         (!plan.pieces.is_empty()).then_some(plan)
     })
 }
@@ -233,7 +244,7 @@ impl Table {
 impl Plan {
     /// Adds a run to the last piece or to a new one, unless the plan is full.
     #[inline]
-    fn take(&mut self, run: &Run, most: &Capacity) -> bool {
+    fn take(&mut self, run: Run, most: &Capacity) -> bool {
         let (segment, len, at) = (run.segment as usize, run.elements.len(), self.runs.len());
         let (base, top) = (run.base(), run.top());
         let has_room = |piece: &&mut Piece| {
@@ -252,11 +263,25 @@ impl Plan {
             return false;
         }
         self.elements += len;
-        self.runs.push(run.clone());
+        self.runs.push(run);
         true
     }
 
     pub(super) fn runs_of(&self, piece: &Piece) -> &[Run] {
         &self.runs[piece.runs.clone()]
+    }
+
+    /// Loads the blocks of a piece. `each` gets a block and the runs that reach it, of which the first may have begun
+    /// before it and the last may go on.
+    pub(crate) fn read(&self, piece: &Piece, reader: &mut Reader<'_>, each: &mut Block<'_>) {
+        // A row of a zone is a few runs that follow one another, and is loaded as one.
+        for mut runs in self.runs_of(piece).chunk_by(|a, b| a.elements.end == b.elements.start) {
+            reader.seek(runs[0].elements.start..runs[runs.len() - 1].elements.end);
+            while let Some(block) = reader.advance() {
+                let reaching = runs.iter().take_while(|run| run.elements.start < block.end).count();
+                each(reader, &block, &runs[..reaching]);
+                runs = &runs[reaching - usize::from(runs[reaching - 1].elements.end > block.end)..];
+            }
+        }
     }
 }

@@ -46,15 +46,41 @@ impl DynArray {
         let segments = segments.clone();
         Sample::request(self, (), move |sample, ()| {
             let segments = segments.clone();
-            Box::pin(async move {
-                segments.check(sample.array.shape())?;
-                Ok(exact::of_segments(&sample, &segments)
-                    .await?
-                    .into_iter()
-                    .map(WeightedSummary::of_values_only)
-                    .collect())
-            })
+            Box::pin(async move { Ok(segments.summarise(&[sample]).await?.swap_remove(0)) })
         })
+    }
+}
+
+impl Segments {
+    /// The [`segmented_stats`](DynArray::segmented_stats) of each of several arrays of one context, such as the bands of
+    /// an image. The runs are planned and uploaded once for all, and there is one wait for the results.
+    ///
+    /// ```
+    /// use treefold::{Context, Device, Segments, Wait};
+    ///
+    /// let ctx = Context::new(Device::Auto).wait()?;
+    /// let bands = [ctx.array(&[1u16, 3, 8])?.into_dyn(), ctx.array(&[0.5f32, 1.5, 0.0])?.into_dyn()];
+    /// let summaries = Segments::from_offsets(&[0, 2])?.stats_of(&bands).wait()?;
+    /// assert_eq!((summaries[0][0].mean(), summaries[1][0].mean()), (Some(2.0), Some(1.0)));
+    /// # Ok::<(), treefold::Error>(())
+    /// ```
+    pub fn stats_of(
+        &self,
+        arrays: &[DynArray],
+    ) -> impl Future<Output = Result<Vec<Vec<WeightedSummary>>>> + Send + use<> {
+        let (segments, arrays) = (self.clone(), Vec::from_iter(arrays.iter().map(DynArray::snapshot)));
+        async move {
+            let Some(first) = arrays.first() else { return Ok(Vec::new()) };
+            first.check_context(&Vec::from_iter(&arrays))?;
+            let samples = arrays.iter().map(Sample::of).collect::<Result<Vec<_>>>()?;
+            first.context().clone().or_on_cpu(|| segments.summarise(&samples)).await
+        }
+    }
+
+    async fn summarise(&self, samples: &[Sample]) -> Result<Vec<Vec<WeightedSummary>>> {
+        samples.iter().try_for_each(|sample| self.check(sample.array.shape()))?;
+        let of_values = |sums: Vec<WeightedSummary>| sums.into_iter().map(WeightedSummary::of_values_only).collect();
+        Ok(exact::of_each(samples, self).await?.into_iter().map(of_values).collect())
     }
 }
 

@@ -47,7 +47,7 @@ const MAX_STEPS: usize = CHUNK / FOLDED_WIDTH;
 /// With fewer tiles than this, the rows of each are shared among threads in as many parts.
 const MIN_TASKS: usize = 64;
 
-pub(super) const SEGMENT_CAPACITY: Capacity = Capacity {
+pub(crate) const SEGMENT_CAPACITY: Capacity = Capacity {
     run_elements: CHUNK / 4,
     piece_runs: 512,
     piece_elements: CHUNK,

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::Summed;
 use super::blocks::{Floats, add_integers, add_products, add_weighted, parts, screen};
 use super::totals::{Terms, Totals};
 use crate::cpu::{CHUNK, Cpu, vectorised};
@@ -12,8 +13,8 @@ use crate::kernels::reduce::segments::{Plan, plans};
 use crate::numeric::{Accumulator, KeyRange, Number, with_number};
 use crate::{DType, Result, WeightedSummary};
 
-/// Shorter runs are not worth gathering.
-const LEAST_GATHERED: usize = 8;
+/// The unit of the weights of [`NarrowSums`] is 2 to this power.
+const NARROW_UNIT: i32 = -63;
 
 pub(super) fn totals(
     source: &CpuSource<'_>,
@@ -31,62 +32,75 @@ pub(super) fn totals(
 
 pub(super) async fn of_runs(
     cpu: &Cpu,
-    source: &CpuSource<'_>,
+    all: &[Summed<CpuSource<'_>>],
     runs: &[Run],
-    nodata: Option<KeyRange>,
     join: &mut super::Join<'_>,
 ) -> Result<()> {
+    let Some(len) = all.iter().map(|summed| summed.source.len()).max() else { return Ok(()) };
     let work = |plan: Plan| {
-        let (dtype, mut reader, mut sums) = (source.dtype(0), source.reader(0..0), Vec::new());
-        let mut adder = adder(dtype, Terms::Stats, nodata);
-        for piece in &plan.pieces {
-            let (mut weighted, mut weight, mut ones) = Default::default();
-            for_each_part(&mut reader, plan.runs_of(piece), &mut |reader, run| {
-                adder.add_run(&mut weighted, &mut weight, reader, run, piece.base);
-            });
-            adder.end_piece(&mut weighted, &mut ones);
-            if weighted.elements > 0 {
-                sums.push((piece.segment, weighted.weighted_summary(dtype, &weight, piece.base)));
-            }
-            if ones.elements > 0 {
-                sums.push((piece.segment, ones.summary(dtype, Terms::Stats).weighing_one()));
-            }
+        let mut sums = Vec::new();
+        for summed in all {
+            of_plan(summed, &plan, &mut |segment, part| sums.push((summed.number, segment, part)));
         }
         sums
     };
     let mut outcome = Ok(());
-    let join_all = |sums: Vec<(usize, WeightedSummary)>| {
-        outcome = outcome.clone().and(sums.into_iter().try_for_each(|(segment, sums)| join(segment, sums)));
+    let join_all = |sums: Vec<(usize, usize, WeightedSummary)>| {
+        let joined = sums.into_iter().try_for_each(|(sample, segment, sums)| join(sample, segment, sums));
+        outcome = outcome.clone().and(joined);
     };
-    cpu.run(plans(runs, 0..source.len(), SEGMENT_CAPACITY), source.operations_on(CHUNK), &work, join_all).await;
+    let operations = all.iter().map(|summed| summed.source.operations_on(CHUNK)).sum();
+    cpu.run(plans(runs, 0..len, SEGMENT_CAPACITY), operations, &work, join_all).await;
     outcome
 }
 
-/// Calls `each` with the part of each run that is in the reader's block, counted from the start of that.
-fn for_each_part(reader: &mut Reader<'_>, runs: &[Run], each: &mut impl FnMut(&Reader<'_>, &Run)) {
-    // A row of a zone is a few runs that follow one another, and is loaded as one.
-    for adjacent in runs.chunk_by(|a, b| a.elements.end == b.elements.start) {
-        reader.seek(adjacent[0].elements.start..adjacent[adjacent.len() - 1].elements.end);
-        let mut runs = adjacent.iter().peekable();
-        while let Some(block) = reader.advance() {
-            while let Some(run) = runs.peek().filter(|run| run.elements.start < block.end) {
-                each(reader, &run.within(&block));
-                if runs.next_if(|run| run.elements.end <= block.end).is_none() {
-                    break;
-                }
+fn of_plan(summed: &Summed<CpuSource<'_>>, plan: &Plan, found: &mut dyn FnMut(usize, WeightedSummary)) {
+    let (dtype, mut reader) = (summed.source.dtype(0), summed.source.reader(0..0));
+    let mut adder = adder(dtype, Terms::Stats, summed.nodata);
+    for piece in &plan.pieces {
+        // Only the squares of `f64`s leave an accumulator no room for every weight.
+        let mut sums = WeightedTotals { base: if dtype == DType::F64 { piece.base } else { 0 }, ..Default::default() };
+        let mut hand_over = |WeightedTotals { totals, weight, base }: &WeightedTotals| {
+            if totals.elements > 0 {
+                found(piece.segment, totals.weighted_summary(dtype, weight, *base));
             }
+        };
+        plan.read(piece, &mut reader, &mut |reader, block, runs| adder.add_runs(&mut sums, reader, block, runs));
+        adder.end_weighted(&mut sums);
+        if sums.base != 0 {
+            hand_over(&std::mem::take(&mut sums));
         }
+        let before = sums.totals.valid;
+        adder.add_gathered(&mut sums.totals);
+        sums.weight.add((sums.totals.valid - before).into(), 0);
+        hand_over(&sums);
     }
+}
+
+/// Its weights are in units of `2^(32 × base)`.
+#[derive(Default)]
+struct WeightedTotals {
+    totals: Totals,
+    weight: Accumulator,
+    base: i32,
+}
+
+/// The weighted sums of a piece's integers of up to 16 bits, which fit in registers while weights are usual ones.
+#[derive(Clone, Copy, Default)]
+struct NarrowSums {
+    weight: u128,
+    sum: i128,
+    squares: u128,
 }
 
 /// What adds elements of one type to totals. It is a trait object, so that the walks are compiled once.
 trait Adder {
     fn add_block(&mut self, totals: &mut Totals, reader: &Reader<'_>);
-    /// The inside of a zone weighs 1, and such runs are gathered for the vector code. The rest go one by one, with their
-    /// weights in units of `2^(32 × base)`.
-    fn add_run(&mut self, weighted: &mut Totals, weight: &mut Accumulator, reader: &Reader<'_>, run: &Run, base: i32);
-    /// Completes `weighted`, and adds what was gathered to `ones`.
-    fn end_piece(&mut self, weighted: &mut Totals, ones: &mut Totals);
+    /// The inside of a zone weighs 1, and such runs are gathered for the vector code. The rest go one by one.
+    fn add_runs(&mut self, sums: &mut WeightedTotals, reader: &Reader<'_>, block: &Range<usize>, runs: &[Run]);
+    /// Completes the sums of those that went one by one.
+    fn end_weighted(&mut self, sums: &mut WeightedTotals);
+    fn add_gathered(&mut self, totals: &mut Totals);
 }
 
 fn adder(dtype: DType, terms: Terms, nodata: Option<KeyRange>) -> Box<dyn Adder> {
@@ -98,6 +112,7 @@ struct AdderOf<T: Number> {
     nodata: (T::Order, T::Order),
     /// Of the weighted runs of a piece.
     extremes: (T::Order, T::Order),
+    narrow: NarrowSums,
     gathered: (Vec<T>, Vec<u8>),
     kept: [T; BLOCK],
     floats: Floats,
@@ -110,8 +125,8 @@ impl<T: Number> AdderOf<T> {
     fn new(terms: Terms, nodata: Option<KeyRange>) -> Self {
         let order = |key: u64| T::DTYPE.lane().value(key).cast::<T>().order();
         let nodata = nodata.map_or(Self::NOTHING, |keys| (order(keys.first), order(keys.last)));
-        let (gathered, floats) = Default::default();
-        AdderOf { terms, nodata, extremes: Self::NOTHING, gathered, kept: [T::default(); BLOCK], floats }
+        let (narrow, gathered, floats) = Default::default();
+        AdderOf { terms, nodata, extremes: Self::NOTHING, narrow, gathered, kept: [T::default(); BLOCK], floats }
     }
 
     /// Adds at most a block, of weight 1, in vector arithmetic.
@@ -135,6 +150,29 @@ impl<T: Number> AdderOf<T> {
             vectorised!(T, self.floats.add(totals, values, bound, self.terms));
         }
     }
+
+    /// Adds an element of a run that does not weigh 1.
+    #[inline(always)]
+    fn add_one(&mut self, sums: &mut WeightedTotals, value: T, run: &Run) {
+        let order = value.order();
+        sums.totals.nans += u64::from(value.is_nan());
+        if value.is_nan() || (self.nodata.0..=self.nodata.1).contains(&order) {
+            return;
+        }
+        sums.totals.valid += 1;
+        self.extremes = (self.extremes.0.min(order), self.extremes.1.max(order));
+        let places = run.exponent - NARROW_UNIT;
+        if size_of::<T>() <= 2 && (0..=run.significand.leading_zeros() as i32).contains(&places) {
+            let (weight, value) = (run.significand << places, value.to_i128() as i64);
+            self.narrow.weight += u128::from(weight);
+            self.narrow.sum += i128::from(weight) * i128::from(value);
+            self.narrow.squares += u128::from(weight) * u128::from((value * value).cast_unsigned());
+        } else {
+            let shift = run.exponent - 32 * sums.base;
+            add_weighted(&mut sums.totals, parts(value), run.significand, shift);
+            sums.weight.add_magnitude(run.significand.into(), false, shift);
+        }
+    }
 }
 
 impl<T: Number> Adder for AdderOf<T> {
@@ -148,27 +186,37 @@ impl<T: Number> Adder for AdderOf<T> {
         }
     }
 
-    fn add_run(&mut self, weighted: &mut Totals, weight: &mut Accumulator, reader: &Reader<'_>, run: &Run, base: i32) {
-        let (values, mask) =
-            (&reader.values(0)[run.elements.clone()], reader.mask().map(|mask| &mask[run.elements.clone()]));
-        if run.weighs_one() && values.len() >= LEAST_GATHERED {
-            self.gathered.0.extend_from_slice(values);
-            return self.gathered.1.extend_from_slice(mask.unwrap_or_default());
-        }
-        let (before, shift, kept) = (weighted.valid, run.exponent - 32 * base, &mut self.kept[..values.len()]);
-        if let Some((least, greatest)) = screen(weighted, values, mask.unwrap_or(&ALL_LIVE), self.nodata, kept) {
-            self.extremes = (self.extremes.0.min(least.order()), self.extremes.1.max(greatest.order()));
-            kept.iter().for_each(|&value| add_weighted(weighted, parts(value), run.significand, shift));
-            weight.add_magnitude(u128::from(run.significand) * u128::from(weighted.valid - before), false, shift);
+    fn add_runs(&mut self, sums: &mut WeightedTotals, reader: &Reader<'_>, block: &Range<usize>, runs: &[Run]) {
+        let (values, mask) = (reader.values::<T>(0), reader.mask());
+        for run in runs {
+            let part = run.within(block).elements;
+            if run.weighs_one() {
+                self.gathered.0.extend_from_slice(&values[part.clone()]);
+                mask.into_iter().for_each(|mask| self.gathered.1.extend_from_slice(&mask[part.clone()]));
+                continue;
+            }
+            sums.totals.elements += part.len() as u64;
+            for at in part.filter(|&at| mask.is_none_or(|mask| mask[at] != 0)) {
+                self.add_one(sums, values[at], run);
+            }
         }
     }
 
-    fn end_piece(&mut self, weighted: &mut Totals, ones: &mut Totals) {
+    fn end_weighted(&mut self, WeightedTotals { totals, weight, base }: &mut WeightedTotals) {
         let (least, greatest) = std::mem::replace(&mut self.extremes, Self::NOTHING);
-        weighted.extremes = (weighted.valid > 0).then(|| keys_of(T::from_order(least), T::from_order(greatest)));
+        totals.extremes = (totals.valid > 0).then(|| keys_of(T::from_order(least), T::from_order(greatest)));
+        if size_of::<T>() <= 2 {
+            let (narrow, unit) = (std::mem::take(&mut self.narrow), NARROW_UNIT - 32 * *base);
+            weight.add_magnitude(narrow.weight, false, unit);
+            totals.sum.add(narrow.sum, unit);
+            totals.products.add_magnitude(narrow.squares, false, unit);
+        }
+    }
+
+    fn add_gathered(&mut self, totals: &mut Totals) {
         let (mut values, mut mask) = std::mem::take(&mut self.gathered);
         let mut masks = mask.chunks(BLOCK);
-        values.chunks(BLOCK).for_each(|values| self.add(ones, values, masks.next()));
+        values.chunks(BLOCK).for_each(|values| self.add(totals, values, masks.next()));
         values.clear();
         mask.clear();
         self.gathered = (values, mask);

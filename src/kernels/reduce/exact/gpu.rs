@@ -2,11 +2,14 @@
 
 use std::ops::Range;
 
+use futures_util::future::try_join_all;
+
+use super::Summed;
 use super::totals::{ExactSum, Terms, Totals};
-use crate::exec::{Source, SourceKey, Window, declare_lane};
+use crate::exec::{Source, SourceKey, Window, WindowPlan, declare_lane};
 use crate::gpu::{Binding, Buffer, Gpu, Kernel, Launch, Shader, include_wgsl};
-use crate::kernels::reduce::gpu::walk::{RunKernel, Walk, Walked};
-use crate::kernels::reduce::segments::WEIGHT_BITS;
+use crate::kernels::reduce::gpu::walk::{RunKernel, RunShape, Walk};
+use crate::kernels::reduce::segments::{Capacity, Plan, WEIGHT_BITS, plans};
 use crate::kernels::reduce::{Run, tuning};
 use crate::numeric::{Accumulator, KeyRange, Lane};
 use crate::{DType, Result};
@@ -110,7 +113,7 @@ impl Kernel for ExactKernel {
 
     fn shader(&self) -> Shader {
         let (mut shader, dtype) = (Shader::default(), self.source.dtype(0));
-        let digits = Digits::of(dtype.lane(), self.terms, self.walk == Walk::Runs);
+        let digits = Digits::of(dtype.lane(), self.terms, matches!(self.walk, Walk::Runs(_)));
         // A float's significand, shifted anywhere in the window.
         let bits = match dtype.lane() {
             Lane::F32 => 24 + 25,
@@ -191,43 +194,90 @@ impl DeviceTotals {
 
 /// The kernel that leaves the counters of each piece of a segment.
 pub(super) fn run_kernel<'a>(gpu: &'a Gpu, digits: &Digits, terms: Terms, nodata: Option<KeyRange>) -> RunKernel<'a> {
-    let params = digits.params(nodata, 0);
+    let (params, shape) = (digits.params(nodata, 0), RunShape::for_exact_sums(gpu, digits.lane));
     let dispatch = move |window: &Window, mut launch: Launch| {
         launch.bindings.insert(0, params.clone());
-        gpu.dispatch(&ExactKernel { source: window.key.clone(), terms, walk: Walk::Runs }, launch)
+        gpu.dispatch(&ExactKernel { source: window.key.clone(), terms, walk: shape.walk() }, launch)
     };
     RunKernel {
         operations: super::RUN_OPERATIONS,
         words: digits.len(),
+        shape,
         needs_few_steps: false,
         dispatch: Box::new(dispatch),
     }
 }
 
-pub(super) async fn of_runs(
-    gpu: &Gpu,
-    source: &Source,
-    runs: &[Run],
-    nodata: Option<KeyRange>,
-    join: &mut super::Join<'_>,
-) -> Result<()> {
-    let dtype = source.dtype(0);
-    let digits = Digits::of(dtype.lane(), Terms::Stats, true);
-    let kernel = run_kernel(gpu, &digits, Terms::Stats, nodata);
-    let (mut dispatches, mut counters) = (kernel.dispatches(gpu, source, runs)?, Vec::new());
-    // One dispatch runs while the host plans the next and adds up the last.
-    let mut in_flight = dispatches.next().transpose()?;
-    while let Some(Walked { plan, results, .. }) = in_flight {
-        in_flight = dispatches.next().transpose()?;
-        let words: Vec<u32> = gpu.read(&results, plan.pieces.len() * digits.len()).await?;
+/// A source, and how its runs are summed.
+struct Walker<'a> {
+    summed: &'a Summed<Source>,
+    digits: Digits,
+    kernel: RunKernel<'a>,
+    capacity: Capacity,
+    windows: Vec<Window>,
+}
+
+impl<'a> Walker<'a> {
+    fn new(gpu: &'a Gpu, summed: &'a Summed<Source>) -> Result<Walker<'a>> {
+        let digits = Digits::of(summed.source.dtype(0).lane(), Terms::Stats, true);
+        let kernel = run_kernel(gpu, &digits, Terms::Stats, summed.nodata);
+        let (capacity, windows) =
+            (kernel.capacity(gpu, &summed.source), summed.source.windows(gpu, &WindowPlan::unbounded(1))?);
+        Ok(Walker { summed, digits, kernel, capacity, windows })
+    }
+
+    fn shares_plans_with(&self, other: &Walker<'_>) -> bool {
+        let span = |window: &Window| window.indices.span();
+        (self.capacity, self.kernel.shape) == (other.capacity, other.kernel.shape)
+            && self.windows.iter().map(span).eq(other.windows.iter().map(span))
+    }
+
+    /// Reads the counters that a dispatch has left for each piece.
+    fn join_pieces(&self, plan: &Plan, words: &[u32], join: &mut super::Join<'_>) -> Result<()> {
+        let (digits, mut counters) = (&self.digits, Vec::new());
         for (piece, words) in plan.pieces.iter().zip(words.chunks(digits.len())) {
             counters.clear();
             counters.extend(words.iter().copied().map(u64::from));
             let extremes = [0, 2].map(|word| counters[word + 1] << 32 | counters[word]);
             let totals = digits.totals(&counters, &[extremes], piece.elements as u64);
             let weight = digits.number(&counters, std::slice::from_ref(&digits.weight), 0);
-            join(piece.segment, totals.weighted_summary(dtype, &weight, piece.base))?;
+            let sums = totals.weighted_summary(self.summed.source.dtype(0), &weight, piece.base);
+            join(self.summed.number, piece.segment, sums)?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) async fn of_runs(gpu: &Gpu, all: &[Summed<Source>], runs: &[Run], join: &mut super::Join<'_>) -> Result<()> {
+    let walkers = all.iter().map(|summed| Walker::new(gpu, summed)).collect::<Result<Vec<_>>>()?;
+    let groups = Vec::from_iter(walkers.chunk_by(Walker::shares_plans_with));
+    // One plan's dispatches run while the host makes the next plan and adds up the last.
+    let mut in_flight = None;
+    for alike in groups {
+        for (at, window) in alike[0].windows.iter().enumerate() {
+            for plan in plans(runs, window.indices.span(), alike[0].capacity) {
+                let (table, mut results) = (alike[0].kernel.table(gpu, &plan)?, Vec::new());
+                for walker in alike {
+                    results.push(walker.kernel.launch(gpu, &walker.windows[at], &plan, &table)?);
+                }
+                read_plan(gpu, in_flight.replace((alike, plan, results)), join).await?;
+            }
         }
     }
-    Ok(())
+    read_plan(gpu, in_flight, join).await
+}
+
+/// Waits once for the results of all walkers.
+async fn read_plan(
+    gpu: &Gpu,
+    dispatched: Option<(&[Walker<'_>], Plan, Vec<Buffer>)>,
+    join: &mut super::Join<'_>,
+) -> Result<()> {
+    let Some((walkers, plan, results)) = dispatched else { return Ok(()) };
+    let mut reads = Vec::new();
+    for (walker, results) in walkers.iter().zip(&results) {
+        reads.push(gpu.read::<u32>(results, plan.pieces.len() * walker.digits.len()));
+    }
+    let words = try_join_all(reads).await?;
+    walkers.iter().zip(words).try_for_each(|(walker, words)| walker.join_pieces(&plan, &words, join))
 }

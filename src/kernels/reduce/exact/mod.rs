@@ -48,21 +48,47 @@ pub(super) async fn of_whole(arrays: &[DynArray], terms: Terms) -> Result<Summar
 }
 
 /// The sample has one axis, which holds the segments.
-pub(super) async fn of_segments(sample: &Sample, segments: &Segments) -> Result<Vec<WeightedSummary>> {
-    let mut summaries = vec![WeightedSummary::empty(sample.array.dtype()); segments.len()];
-    of_runs(sample, segments.runs(), &mut |segment, sums| summaries[segment].absorb(sums)).await?;
+async fn of_segments(sample: &Sample, segments: &Segments) -> Result<Vec<WeightedSummary>> {
+    Ok(of_each(std::slice::from_ref(sample), segments).await?.swap_remove(0))
+}
+
+/// For each sample, the sums of each segment.
+pub(super) async fn of_each(samples: &[Sample], segments: &Segments) -> Result<Vec<Vec<WeightedSummary>>> {
+    let empty = |sample: &Sample| vec![WeightedSummary::empty(sample.array.dtype()); segments.len()];
+    let mut summaries = Vec::from_iter(samples.iter().map(empty));
+    of_runs(samples, segments.runs(), &mut |sample, segment, sums| summaries[sample][segment].absorb(sums)).await?;
     Ok(summaries)
 }
 
-/// It gets a segment, and the sums of some of its runs.
-type Join<'a> = dyn FnMut(usize, WeightedSummary) -> Result<()> + Send + 'a;
+/// It gets the number of a sample, a segment, and the sums of some of its runs.
+type Join<'a> = dyn FnMut(usize, usize, WeightedSummary) -> Result<()> + Send + 'a;
 
-pub(crate) async fn of_runs(sample: &Sample, runs: &[Run], join: &mut Join<'_>) -> Result<()> {
-    let source = sample.source()?;
-    match source.place("segmented_stats", Run::share_of(runs, RUN_OPERATIONS, source.len())).await? {
-        Side::Gpu => gpu::of_runs(source.context().gpu()?, &source, runs, sample.nodata, join).await,
-        Side::Cpu => cpu::of_runs(source.context().cpu(), &source.on_cpu()?, runs, sample.nodata, join).await,
+/// One of several samples that have the same runs.
+struct Summed<S> {
+    number: usize,
+    source: S,
+    nodata: Option<KeyRange>,
+}
+
+/// The samples of each side share the plans of the runs.
+pub(crate) async fn of_runs(samples: &[Sample], runs: &[Run], join: &mut Join<'_>) -> Result<()> {
+    let Some(context) = samples.first().map(|first| first.array.context()) else { return Ok(()) };
+    let operations = Run::share_of(runs, RUN_OPERATIONS, samples[0].array.len());
+    let (mut on_gpu, mut on_cpu) = (Vec::new(), Vec::new());
+    for (number, sample) in samples.iter().enumerate() {
+        let source = sample.source()?;
+        let side =
+            if source.place("segmented_stats", operations).await? == Side::Gpu { &mut on_gpu } else { &mut on_cpu };
+        side.push(Summed { number, source, nodata: sample.nodata });
     }
+    if !on_gpu.is_empty() {
+        gpu::of_runs(context.gpu()?, &on_gpu, runs, join).await?;
+    }
+    let mut on_host = Vec::new();
+    for Summed { number, source, nodata } in &on_cpu {
+        on_host.push(Summed { number: *number, source: source.on_cpu()?, nodata: *nodata });
+    }
+    cpu::of_runs(context.cpu(), &on_host, runs, join).await
 }
 
 /// Hands the sums for each result to `each`, in row-major order. Only a whole array can do with fewer `terms` than all.

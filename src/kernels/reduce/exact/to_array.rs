@@ -122,8 +122,9 @@ impl Job {
         };
         let mut summaries = vec![WeightedSummary::empty(dtype); segments.map_or(1, Segments::len)];
         if let Some(segments) = segments {
-            let join = &mut |segment: usize, sums| summaries[segment].absorb(sums);
-            cpu::of_runs(cpu, &source.on_cpu()?, segments.runs(), nodata, join).await?;
+            let join = &mut |_, segment: usize, sums| summaries[segment].absorb(sums);
+            let summed = [super::Summed { number: 0, source: source.on_cpu()?, nodata }];
+            cpu::of_runs(cpu, &summed, segments.runs(), join).await?;
         } else {
             let mut sum = ExactSum::new(dtype, terms, nodata);
             sum.add_on_cpu(cpu, &source.unordered().on_cpu()?).await;

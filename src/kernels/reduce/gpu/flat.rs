@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::walk::{RunKernel, Walk};
+use super::walk::{RunKernel, RunShape, Walk};
 use super::{Output, Passes, Variant};
 use crate::Result;
 use crate::exec::{Source, SourceKey, Sweep, Window};
@@ -32,7 +32,7 @@ impl Kernel for Flat {
         variant.declare_later_states(&mut shader);
         variant.declare_move(&mut shader, "swap_neighbours(state: State)", &|word| format!("{word}.yxwz"));
         variant.declare_move(&mut shader, "swap_halves(state: State)", &|word| format!("{word}.zwxy"));
-        let (take, taken) = match variant.text.sweeps_faster && self.walk != Walk::Runs {
+        let (take, taken) = match variant.text.sweeps_faster && matches!(self.walk, Walk::Sweep(_)) {
             true => ("take_ascending", "state_taken()"),
             false => ("take_plainly", "running"),
         };
@@ -62,10 +62,11 @@ impl Passes<'_> {
     pub(super) fn run_kernel(&self) -> RunKernel<'_> {
         let dispatch = |window: &Window, mut launch: Launch| {
             launch.bindings.insert(0, Binding::uniform(&[0, self.parameter, window.indices.offset as u32]));
-            self.issue(self.flat(window.key.clone(), Walk::Runs), launch)
+            self.issue(self.flat(window.key.clone(), RunShape::IN_ORDER.walk()), launch)
         };
         let (operations, words) = (8 + self.variant.text.operations, self.variant.state_bytes() / 4);
-        RunKernel { operations, words, needs_few_steps: self.needs_few_steps(), dispatch: Box::new(dispatch) }
+        let (shape, needs_few_steps) = (RunShape::IN_ORDER, self.needs_few_steps());
+        RunKernel { operations, words, shape, needs_few_steps, dispatch: Box::new(dispatch) }
     }
 
     /// The sweep, and the most workgroups whose states fit a binding.
