@@ -4,7 +4,7 @@ mod pass;
 
 use treefold::{Bins, Histogram, QuantileMethod, QuantileSearch, Scalar, Summary};
 
-use self::pass::{Findings, Request};
+use self::pass::{Findings, Request, Resident};
 use crate::pipeline::placement::{Demand, Use};
 use crate::sources::source::Parts;
 use crate::{Error, Job, Layer, Result, Source};
@@ -39,6 +39,11 @@ impl StatsOptions {
     /// The ends of the histogram. The other statistics still cover all values.
     pub fn range(self, low: f64, high: f64) -> Self {
         Self { range: Some([low, high]), ..self }
+    }
+
+    /// Whether a layer may take more than one pass on a GPU.
+    fn reads_again(&self, layer: &Layer) -> bool {
+        (!self.percentiles.is_empty() && layer.dtype().size() > 2) || (self.histogram.is_some() && self.range.is_none())
     }
 
     fn first_request(&self, layer: &Layer) -> Result<Request> {
@@ -209,15 +214,18 @@ impl Job {
         on_failure: &mut dyn FnMut(Error) -> Result<()>,
     ) -> Result<Vec<Statistics>> {
         let (mut pool, mut requests, mut totals) = (Vec::<&Source>::new(), Vec::new(), Vec::new());
+        let (keeps, mut resident) = (self.keeps_windows(sources, options), Vec::new());
         for (source, has_failed) in sources.iter().zip(has_failed).filter(|(_, has_failed)| !**has_failed) {
             if pool.is_empty() {
                 requests = source.layers().iter().map(|layer| options.first_request(layer)).collect::<Result<_>>()?;
             }
             let alike = pool.first().map_or(Ok(()), |first| check_alike(first, source));
-            match alike.and_then(|()| self.pass(source, &requests)) {
+            let mut kept = keeps.then(Resident::new);
+            match alike.and_then(|()| self.pass(source, &requests, kept.as_mut())) {
                 Ok(findings) => {
                     pass::merge_all(&mut totals, findings)?;
                     pool.push(source);
+                    resident.push(kept);
                 }
                 Err(error @ (Error::File { .. } | Error::Invalid(_))) => {
                     *has_failed = true;
@@ -238,11 +246,30 @@ impl Job {
                     .learn(findings, request, options)
                     .map_err(|error| Error::Invalid(format!("{}: {error}", pool[0].name())))?;
             }
-            if !requests.iter().all(Request::is_empty) {
-                pool.iter().try_for_each(|source| pass::merge_all(&mut totals, self.pass(source, &requests)?))?;
+            if requests.iter().all(Request::is_empty) {
+                break;
+            }
+            for (source, kept) in pool.iter().zip(&resident) {
+                let findings = match kept {
+                    Some(kept) => self.pass_again(source, &requests, kept)?,
+                    None => self.pass(source, &requests, None)?,
+                };
+                pass::merge_all(&mut totals, findings)?;
             }
         }
         Ok(results)
+    }
+
+    /// Whether the windows stay on the GPU for further passes, which they do if they fit half of the memory.
+    fn keeps_windows(&self, sources: &[Source], options: &StatsOptions) -> bool {
+        let bytes_of = |source: &Source| {
+            // With a byte for a mask.
+            let pixel: usize = source.layers().iter().map(|layer| layer.dtype().size() + 1).sum();
+            source.tiling().pixels().saturating_mul(pixel as u64)
+        };
+        self.context().keeps_to_gpu()
+            && sources.iter().flat_map(Source::layers).any(|layer| options.reads_again(layer))
+            && sources.iter().map(bytes_of).fold(0, u64::saturating_add) <= self.memory as u64 / 2
     }
 }
 

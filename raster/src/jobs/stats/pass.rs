@@ -2,15 +2,20 @@
 
 use std::ops::RangeInclusive;
 
-use treefold::{Bins, Context, Histogram, QuantileSearch, QuantileTally, Stream, Summary, Wait};
+use treefold::{Bins, Context, DynArray, Histogram, QuantileSearch, QuantileTally, Stream, Summary, Wait};
 
-use crate::pipeline::reader::Pixels;
-use crate::{Job, Layer, Result, Source};
+use crate::{Job, Layer, Result, Source, Tiling};
 
 /// About what a thread holds for each layer while it looks for percentiles.
 const SEARCH_BYTES: usize = 1 << 20;
 /// What it may hold besides, so that 32-bit samples need no second pass. With less than the least, they seldom would.
 const KEPT_KEY_BYTES: RangeInclusive<usize> = 4 << 20..=16 << 20;
+
+/// A GPU wants windows of up to so many pixels, for dispatches that fill it.
+const GPU_WINDOW_PIXELS: usize = 1 << 22;
+
+/// For each layer of a source, its windows as arrays on the GPU.
+pub(super) type Resident = Vec<Vec<DynArray>>;
 
 /// What a pass is to find out about a layer.
 pub(super) struct Request {
@@ -51,26 +56,22 @@ impl Request {
 }
 
 fn without_nodata<R>(stream: Stream<R>, layer: &Layer) -> Stream<R> {
-    // What is computed has a mask in place of nodata.
+    // A stream that knows the nodata of its arrays makes no mask of it. What is computed has none.
     match layer.taps[0].raster.nodata_range().filter(|_| layer.program.is_none()) {
         Some([low, high]) => stream.nodata_range(low, high),
         None => stream,
     }
 }
 
-fn push<R>(stream: &mut Option<Stream<R>>, pixels: &Pixels) -> treefold::Result<()> {
-    match (stream, pixels) {
-        (Some(stream), Pixels::Stored(plane)) => stream.push_bytes(plane.bytes(), plane.mask()).wait(),
-        (Some(stream), Pixels::Lazy(lazy)) => stream.push_array(lazy, None).wait(),
-        (None, _) => Ok(()),
-    }
+fn push<R>(stream: &mut Option<Stream<R>>, window: &DynArray) -> treefold::Result<()> {
+    stream.as_mut().map_or(Ok(()), |stream| stream.push_array(window, None).wait())
 }
 
 impl Streams {
-    fn push(&mut self, pixels: Pixels) -> Result<()> {
-        push(&mut self.summary, &pixels)?;
-        push(&mut self.histogram, &pixels)?;
-        Ok(push(&mut self.tally, &pixels)?)
+    fn push(&mut self, window: &DynArray) -> Result<()> {
+        push(&mut self.summary, window)?;
+        push(&mut self.histogram, window)?;
+        Ok(push(&mut self.tally, window)?)
     }
 
     fn finish(self) -> Result<Findings> {
@@ -103,30 +104,66 @@ fn merge<T>(total: &mut Option<T>, part: Option<T>, add: fn(&mut T, &T) -> treef
 }
 
 impl Job {
-    /// Answers a request for each layer.
-    pub(super) fn pass(&self, source: &Source, requests: &[Request]) -> Result<Vec<Findings>> {
+    /// Answers a request for each layer. If there is a place to `keep` the windows, they stay on the device.
+    pub(super) fn pass(
+        &self,
+        source: &Source,
+        requests: &[Request],
+        mut keep: Option<&mut Resident>,
+    ) -> Result<Vec<Findings>> {
         let searching = requests.iter().any(|request| request.search.is_some());
         let most_layers = if searching { self.memory_per_thread() / SEARCH_BYTES } else { usize::MAX };
         // The findings of all layers are held to the end of the pass, so all share the memory.
         let share = self.memory_per_thread() / source.layers().len();
         let kept_key_bytes = if share < *KEPT_KEY_BYTES.start() { 0 } else { share.min(*KEPT_KEY_BYTES.end()) };
-        let mut findings = Vec::new();
+        let (mut findings, keeps) = (Vec::new(), keep.is_some());
         for batch in source.batches(most_layers) {
             let layers = batch.layers().iter().zip(&requests[findings.len()..]);
             let start = || {
-                layers.clone().map(|(layer, request)| request.start(self.context(), layer, kept_key_bytes)).collect()
+                let start =
+                    |(layer, request)| Ok((Request::start(request, self.context(), layer, kept_key_bytes)?, vec![]));
+                layers.clone().map(start).collect()
             };
-            let windows = &batch.tiling();
-            let threads = self.scan(&batch, windows, start, |streams: &mut Vec<Streams>, _, window, reader| {
-                reader.load(window)?;
-                streams.iter_mut().enumerate().try_for_each(|(layer, streams)| streams.push(reader.pixels(layer)?))
-            })?;
-            let mut totals = Vec::new();
-            for streams in threads {
+            let threads =
+                self.scan(&batch, &self.tiling_of(&batch), start, |layers: &mut Vec<_>, _, window, reader| {
+                    reader.load(window)?;
+                    layers.iter_mut().enumerate().try_for_each(|(layer, (streams, kept))| {
+                        // A copy holds on to none of the host's pixels.
+                        let window = if keeps { reader.array(layer)?.copy()? } else { reader.array(layer)? };
+                        streams.push(&window).map(|()| kept.extend(keeps.then_some(window)))
+                    })
+                })?;
+            let (mut totals, mut resident) = (Vec::new(), vec![Vec::new(); batch.layers().len()]);
+            for layers in threads {
+                let (streams, kept): (Vec<_>, Resident) = layers.into_iter().unzip();
                 merge_all(&mut totals, streams.into_iter().map(Streams::finish).collect::<Result<_>>()?)?;
+                resident.iter_mut().zip(kept).for_each(|(all, more)| all.extend(more));
             }
             findings.extend(totals);
+            keep.iter_mut().for_each(|keep| keep.append(&mut resident));
         }
         Ok(findings)
+    }
+
+    /// A further pass over the windows that the first has kept.
+    pub(super) fn pass_again(&self, source: &Source, requests: &[Request], kept: &Resident) -> Result<Vec<Findings>> {
+        let answer = |((layer, request), windows): ((_, &Request), &Vec<_>)| {
+            let mut streams = request.start(self.context(), layer, 0)?;
+            windows.iter().try_for_each(|window| streams.push(window))?;
+            streams.finish()
+        };
+        source.layers().iter().zip(requests).zip(kept).map(answer).collect()
+    }
+
+    fn tiling_of(&self, source: &Source) -> Tiling {
+        let usual = source.tiling();
+        // A window is held as decoded, as staged and on the device, and each thread should have a few to decode.
+        let pixel_bytes = source.window_bytes()(usual.window(0)).div_ceil(usual.window(0).len().max(1));
+        let by_memory = self.memory_per_thread() / (4 * pixel_bytes.max(1));
+        let by_threads = usize::try_from(usual.pixels() / (4 * self.threads as u64)).unwrap_or(usize::MAX);
+        match GPU_WINDOW_PIXELS.min(by_memory).min(by_threads) {
+            pixels if self.context().keeps_to_gpu() && pixels > usual.max_pixels() => source.blocks_grouped(pixels),
+            _ => usual,
+        }
     }
 }
