@@ -1,10 +1,12 @@
 //! Results on standard output. They are printed at the end, so a failure leaves no partial figures.
 
+use std::borrow::Borrow;
 use std::io::{self, BufWriter, Write};
 
+use serde::ser::{Serialize, SerializeMap, SerializeSeq, Serializer};
 use treefold::{Context, Device, DeviceInfo};
 
-use crate::table::Table;
+use crate::table::{Rows, Table};
 use crate::value::Row;
 use crate::{Failure, Outcome};
 
@@ -27,7 +29,6 @@ pub struct Output {
 }
 
 /// Rows of results, and the device that computed them.
-#[derive(serde::Serialize)]
 pub struct Report {
     device: Row,
     results: Vec<Row>,
@@ -45,12 +46,37 @@ impl Report {
         self.results.push(row);
     }
 
-    pub fn rows(&self) -> &[Row] {
-        &self.results
+    pub fn print(&self, format: Format) -> Outcome {
+        self.print_rows(format, self.results.iter())
     }
 
-    pub fn print(&self, format: Format) -> Outcome {
-        print(format, self, self.rows())
+    /// Prints these in place of any that were pushed. They are made as they are needed, and never all held.
+    pub fn print_rows(&self, format: Format, rows: impl Rows) -> Outcome {
+        print_rows(format, &Document { device: &self.device, results: Listed(rows.clone()) }, rows)
+    }
+}
+
+struct Document<'a, R> {
+    device: &'a Row,
+    results: Listed<R>,
+}
+
+impl<R: Rows> Serialize for Document<'_, R> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut members = serializer.serialize_map(Some(2))?;
+        members.serialize_entry("device", self.device)?;
+        members.serialize_entry("results", &self.results)?;
+        members.end()
+    }
+}
+
+struct Listed<R>(R);
+
+impl<R: Rows> Serialize for Listed<R> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut list = serializer.serialize_seq(None)?;
+        self.0.clone().try_for_each(|row| list.serialize_element::<Row>(row.borrow()))?;
+        list.end()
     }
 }
 
@@ -60,10 +86,14 @@ pub fn describe(device: &DeviceInfo) -> Row {
 }
 
 /// Prints `rows` as columns, or as JSON the `document` that holds them.
-pub fn print(format: Format, document: &impl serde::Serialize, rows: &[Row]) -> Outcome {
+pub fn print(format: Format, document: &impl Serialize, rows: &[Row]) -> Outcome {
+    print_rows(format, document, rows.iter())
+}
+
+fn print_rows(format: Format, document: &impl Serialize, rows: impl Rows) -> Outcome {
     to_stdout(|out| match format {
-        Format::Table => Table::new(rows).write_aligned(out),
-        Format::Csv => Table::new(rows).write_csv(out),
+        Format::Table => Table::new(rows.clone()).write_aligned(rows, out),
+        Format::Csv => Table::new(rows.clone()).write_csv(rows, out),
         Format::Json => {
             serde_json::to_writer_pretty(&mut *out, document)?;
             writeln!(out)

@@ -1,5 +1,6 @@
 //! Rows as columns: aligned for people, or as CSV.
 
+use std::borrow::Borrow;
 use std::collections::HashMap;
 use std::io::{self, Write};
 
@@ -9,74 +10,114 @@ use crate::value::{Row, Value, exact_text};
 /// The significant digits of a float in an aligned table, unless more stand before its point.
 const DIGITS: i32 = 7;
 
-/// The columns of all rows, in the order in which they first appear.
-pub struct Table<'a> {
+/// Rows that can be gone through more than once, so that they need not all be held.
+pub trait Rows: Iterator<Item: Borrow<Row>> + Clone {}
+
+impl<I: Iterator<Item: Borrow<Row>> + Clone> Rows for I {}
+
+/// The columns of some rows, in the order in which they first appear.
+#[derive(Default)]
+pub struct Table {
     names: Vec<String>,
-    /// A row ends at its last value.
-    rows: Vec<Vec<&'a Value>>,
+    positions: HashMap<String, usize>,
 }
 
-impl<'a> Table<'a> {
-    pub fn new(rows: &'a [Row]) -> Self {
-        let (mut names, mut positions) = (Vec::new(), HashMap::new());
-        let mut place = |row: &'a Row| {
-            let mut cells = Vec::new();
-            for (name, value) in row.flattened() {
-                let column = *positions.entry(name).or_insert_with_key(|name| {
-                    names.push(name.clone());
-                    names.len() - 1
+impl Table {
+    pub fn new(rows: impl Rows) -> Self {
+        let mut table = Self::default();
+        for row in rows {
+            let mut next = 0;
+            row.borrow().visit(&mut |name, _| {
+                next = 1 + table.column(name, next).unwrap_or_else(|| {
+                    table.positions.insert(name.to_owned(), table.names.len());
+                    table.names.push(name.to_owned());
+                    table.names.len() - 1
                 });
-                cells.resize(cells.len().max(column + 1), &Value::Null);
-                cells[column] = value;
+            });
+        }
+        table
+    }
+
+    /// Most rows have their columns in order, and so at the `expected` one.
+    fn column(&self, name: &str, expected: usize) -> Option<usize> {
+        let is_expected = self.names.get(expected).is_some_and(|known| known == name);
+        if is_expected { Some(expected) } else { self.positions.get(name).copied() }
+    }
+
+    /// A value for each column.
+    fn cells<'a>(&self, row: &'a Row) -> Vec<&'a Value> {
+        let (mut cells, mut next) = (vec![&Value::Null; self.names.len()], 0);
+        row.visit(&mut |name, value| {
+            if let Some(column) = self.column(name, next) {
+                (cells[column], next) = (value, column + 1);
             }
-            cells
-        };
-        let rows = rows.iter().map(&mut place).collect();
-        Self { names, rows }
+        });
+        cells
     }
 
-    fn column(&self, column: usize) -> impl Iterator<Item = &Value> {
-        self.rows.iter().map(move |row| cell(row, column))
-    }
-
-    pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
-        let field = |value: &Value| match value {
-            Value::Null => String::new(),
-            Value::Float(value) => exact_text(*value),
-            Value::Text(text) => csv_field(text),
-            Value::List(_) => csv_field(&json_text(value)),
-            other => json_text(other),
-        };
-        if !self.rows.is_empty() {
+    pub fn write_csv(&self, rows: impl Rows, out: &mut dyn Write) -> io::Result<()> {
+        if !self.names.is_empty() {
             writeln!(out, "{}", self.names.iter().map(|name| csv_field(name)).collect::<Vec<_>>().join(","))?;
         }
-        for row in &self.rows {
-            let fields: Vec<_> = (0..self.names.len()).map(|column| field(cell(row, column))).collect();
-            writeln!(out, "{}", fields.join(","))?;
+        let mut line = Vec::new();
+        for row in rows {
+            line.clear();
+            for (column, value) in self.cells(row.borrow()).into_iter().enumerate() {
+                line.extend((column > 0).then_some(b','));
+                match value {
+                    Value::Null => {}
+                    Value::Float(value) => line.extend(exact_text(*value).bytes()),
+                    Value::Text(text) => line.extend(csv_field(text).bytes()),
+                    Value::List(_) => line.extend(csv_field(&json_text(value)).bytes()),
+                    other => serde_json::to_writer(&mut line, other)?,
+                }
+            }
+            line.push(b'\n');
+            out.write_all(&line)?;
         }
         Ok(())
     }
 
-    pub fn write_aligned(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut lines = vec![String::new(); 1 + self.rows.len()];
-        for (column, name) in self.names.iter().enumerate() {
-            // An expression has neither.
-            if matches!(name.as_str(), "path" | "band") && self.column(column).all(|value| *value == Value::Null) {
-                continue;
-            }
-            let is_text = self.column(column).any(|value| matches!(value, Value::Text(_)));
-            let texts: Vec<_> = [heading(name)].into_iter().chain(self.column(column).map(short_text)).collect();
-            let width = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0).min(u16::MAX.into());
-            for (line, text) in lines.iter_mut().zip(texts) {
-                *line += &if is_text { format!("{text:<width$}  ") } else { format!("{text:>width$}  ") };
-            }
+    pub fn write_aligned(&self, rows: impl Rows, out: &mut dyn Write) -> io::Result<()> {
+        let mut looks = Vec::from_iter(self.names.iter().map(|name| Look::of_heading(name)));
+        for row in rows.clone() {
+            looks.iter_mut().zip(self.cells(row.borrow())).for_each(|(look, value)| look.make_room(value));
         }
-        lines.iter().filter(|line| !line.is_empty()).try_for_each(|line| writeln!(out, "{}", line.trim_end()))
+        let mut write_line = |texts: Vec<String>| {
+            let shown = looks.iter().zip(texts).filter(|(look, _)| look.is_shown);
+            match shown.map(|(look, text)| look.padded(&text)).collect::<String>() {
+                line if line.is_empty() => Ok(()),
+                line => writeln!(out, "{}", line.trim_end()),
+            }
+        };
+        write_line(self.names.iter().map(|name| heading(name)).collect())?;
+        rows.into_iter().try_for_each(|row| write_line(self.cells(row.borrow()).into_iter().map(short_text).collect()))
     }
 }
 
-fn cell<'a>(row: &[&'a Value], column: usize) -> &'a Value {
-    row.get(column).copied().unwrap_or(&Value::Null)
+/// How a column is aligned.
+struct Look {
+    width: usize,
+    is_text: bool,
+    is_shown: bool,
+}
+
+impl Look {
+    fn of_heading(name: &str) -> Self {
+        // An expression has neither.
+        Self { width: heading(name).chars().count(), is_text: false, is_shown: !matches!(name, "path" | "band") }
+    }
+
+    fn make_room(&mut self, value: &Value) {
+        self.width = self.width.max(short_text(value).chars().count());
+        self.is_text |= matches!(value, Value::Text(_));
+        self.is_shown |= *value != Value::Null;
+    }
+
+    fn padded(&self, text: &str) -> String {
+        let width = self.width.min(u16::MAX.into());
+        if self.is_text { format!("{text:<width$}  ") } else { format!("{text:>width$}  ") }
+    }
 }
 
 fn heading(name: &str) -> String {

@@ -46,15 +46,18 @@ impl Row {
     /// The values that are not rows themselves, under names such as `percentiles.50`.
     pub fn flattened(&self) -> Vec<(String, &Value)> {
         let mut cells = Vec::new();
+        self.visit(&mut |name, value| cells.push((name.to_owned(), value)));
+        cells
+    }
+
+    /// Calls `visit` with each of [those](Self::flattened).
+    pub fn visit<'a>(&'a self, visit: &mut dyn FnMut(&str, &'a Value)) {
         for (name, value) in &self.0 {
             match value {
-                Value::Row(row) => {
-                    cells.extend(row.flattened().into_iter().map(|(inner, cell)| (format!("{name}.{inner}"), cell)))
-                }
-                _ => cells.push((name.clone(), value)),
+                Value::Row(row) => row.visit(&mut |inner, cell| visit(&[name, ".", inner].concat(), cell)),
+                _ => visit(name, value),
             }
         }
-        cells
     }
 }
 

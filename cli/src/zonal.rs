@@ -94,9 +94,7 @@ pub fn run(args: Args) -> Outcome {
     let records = || queue.reports.iter().flat_map(ZonalReport::records);
     let print = |format| {
         let classes = if format == report::Format::Json { Vec::new() } else { rows::classes(records())? };
-        let mut report = Report::new(runner.job().context());
-        records().for_each(|record| report.push(rows::row(record, &classes)));
-        report.print(format)
+        Report::new(runner.job().context()).print_rows(format, records().map(|record| rows::row(record, &classes)))
     };
     match args.format {
         Format::Table => print(report::Format::Table)?,
