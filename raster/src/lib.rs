@@ -74,7 +74,7 @@ pub use crate::{
 };
 #[cfg(feature = "zones")]
 pub use {
-    crate::jobs::zones::{Statistic, ZonalOptions, ZonalReport, ZoneRecord, ZoneValue, Zones},
+    crate::jobs::zones::{Statistic, ZonalOptions, ZonalPartial, ZonalReport, ZoneRecord, ZoneValue, Zones},
     treefold_zones::{Attribute, Error as ZonesError, PixelRule, Properties},
 };
 

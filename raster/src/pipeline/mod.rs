@@ -3,3 +3,5 @@
 pub(crate) mod job;
 pub(crate) mod placement;
 pub(crate) mod reader;
+#[cfg(feature = "zones")]
+pub(crate) mod trailing;

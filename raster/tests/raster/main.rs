@@ -19,5 +19,6 @@ mod support;
 mod systems;
 mod terrain;
 mod totals;
+mod uploads;
 mod writing;
 mod zonal;

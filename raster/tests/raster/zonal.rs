@@ -1,3 +1,5 @@
+mod parts;
+
 use std::collections::BTreeMap;
 
 use rand::prelude::*;
@@ -10,7 +12,7 @@ use treefold_raster::{
 };
 
 use crate::support::tiff::{Tag, Tiff};
-use crate::support::{contexts, corpus};
+use crate::support::{contexts, corpus, jobs};
 
 /// North-up, with unit pixels and its lower left corner at (0, 0).
 fn raster<T: Element>(shape: [usize; 3], values: &[T]) -> Raster {
@@ -253,6 +255,52 @@ fn seventy_thousand_labels_each_get_their_own_row() {
             [3.0, 209_999.0 - label as f64].map(Some)
         );
     }
+}
+
+#[test]
+fn labels_give_exact_figures_whether_scattered_or_not_and_in_any_memory() {
+    let mut rng = StdRng::seed_from_u64(4);
+    let len = SIZE[0] * SIZE[1];
+    // Sixty-fourths keep the reference's sums exact.
+    let values: Vec<f32> = (0..len).map(|_| rng.random_range(-99_999..99_999) as f32 / 64.0).collect();
+    // The same labels are scattered in the first windows and in stretches in the last.
+    let label = |at: usize| if at < len / 2 { rng.random_range(-99..3000) } else { (at / 100 % 3000) as i16 };
+    let labels: Vec<i16> = (0..len).map(label).collect();
+    let mut groups = BTreeMap::<_, Vec<f64>>::new();
+    for (&label, &value) in labels.iter().zip(&values).filter(|(label, value)| **label != 5 && **value < 1500.0) {
+        groups.entry(label).or_default().push(f64::from(value) * 2.0);
+    }
+    let figures = |group: &mut Vec<f64>| {
+        group.sort_by(f64::total_cmp);
+        let (count, at) = (group.len(), |percent: usize| group[(group.len() * percent).div_ceil(100) - 1]);
+        [count as f64, group.iter().sum::<f64>() / count as f64, group[0], at(50), at(90)].map(number)
+    };
+    let expected: Vec<_> = groups.values_mut().flat_map(figures).collect();
+
+    let shape = [1, SIZE[0], SIZE[1]];
+    let source = Source::expression(&[Input::new("a", &raster(shape, &values), 1)], "a * 2", Some("a < 1500")).unwrap();
+    let zones = Zones::from_labels(&raster(shape, &labels).with_nodata(Some(Scalar::Int(5)))).unwrap();
+    let options = of(&[Count, Mean, Min, Median, Percentile(90.0)]);
+    for job in jobs().into_iter().flat_map(|job| [job.clone().threads(3), job.memory(8 << 20)]) {
+        assert!(all_values(&job.zonal(&source, &zones, &options).unwrap()) == expected, "{job:?}");
+    }
+}
+
+#[test]
+fn classes_outlast_a_small_budget() {
+    let mut rng = StdRng::seed_from_u64(5);
+    let values: Vec<u16> = (0..SIZE[0] * SIZE[1]).map(|_| rng.random_range(0..40) * 1000).collect();
+    let labels: Vec<u8> = values.iter().map(|_| rng.random_range(0..3)).collect();
+    let mut counts = vec![BTreeMap::<u16, u32>::new(); 3];
+    values.iter().zip(&labels).for_each(|(&value, &label)| *counts[usize::from(label)].entry(value).or_default() += 1);
+    let shares = |counts: &BTreeMap<u16, u32>| {
+        let total = f64::from(counts.values().sum::<u32>());
+        ZoneValue::Fractions(counts.iter().map(|(&class, &count)| (class.into(), f64::from(count) / total)).collect())
+    };
+    let shape = [1, SIZE[0], SIZE[1]];
+    let (job, zones) = (Job::new(&contexts()[1]).memory(1 << 20), Zones::from_labels(&raster(shape, &labels)).unwrap());
+    let report = job.zonal(&bands(&raster(shape, &values)), &zones, &of(&[Fractions])).unwrap();
+    assert_eq!(all_values(&report), counts.iter().map(shares).collect::<Vec<_>>());
 }
 
 #[test]

@@ -6,9 +6,7 @@ use std::sync::Arc;
 
 use treefold_zones::{Outline, Placement, Rasterizer};
 
-use super::areas::key_of;
-use crate::pixels::sample::{Sample, with_sample};
-use crate::{Plane, Source, Tiling, Window};
+use crate::{Source, Tiling, Window};
 
 /// Adjacent pixels of a window, counted row by row, that weigh the same.
 #[derive(Clone, Debug)]
@@ -28,13 +26,16 @@ pub(super) struct Batch {
 
 impl Batch {
     /// So many overlapping zones may share a window that they must be taken a part at a time.
-    const ENOUGH_PIXELS: usize = 1 << 19;
+    const ENOUGH_VALUES: usize = 1 << 19;
     const ENOUGH_ZONES: usize = 1 << 12;
 
     pub fn push(&mut self, zone: u64, runs: impl IntoIterator<Item = Run>) {
         let start = self.runs.len();
-        self.runs.extend(runs);
-        self.pixels += self.runs[start..].iter().map(|run| run.pixels.len()).sum::<usize>();
+        // Nested iterators run much faster from within than through `extend`.
+        runs.into_iter().for_each(|run| {
+            self.pixels += run.pixels.len();
+            self.runs.push(run);
+        });
         self.zones.push((zone, start..self.runs.len()));
     }
 
@@ -42,12 +43,14 @@ impl Batch {
         self.zones.iter().map(|(zone, runs)| (*zone, &self.runs[runs.clone()]))
     }
 
-    pub fn has_pixels(&self) -> bool {
-        self.pixels > 0
+    /// Those of all zones together.
+    pub fn pixels(&self) -> usize {
+        self.pixels
     }
 
-    pub fn is_full(&self) -> bool {
-        self.pixels >= Self::ENOUGH_PIXELS || self.zones.len() >= Self::ENOUGH_ZONES
+    /// Whether it is as much as should be taken at once, if so many values of each pixel are held.
+    pub fn is_full(&self, values: usize) -> bool {
+        self.pixels * values >= Self::ENOUGH_VALUES || self.zones.len() >= Self::ENOUGH_ZONES
     }
 
     pub fn clear(&mut self) {
@@ -104,16 +107,6 @@ impl Cover {
         let blocks = |part: Window| hull(&block_at(part.x, part.y), &block_at(part.right() - 1, part.bottom() - 1));
         windows.into_iter().map(|((_, piece), part)| blocks(part).intersection(&polygons.pieces[piece])).collect()
     }
-
-    /// How many windows a zone's bounding box meets. A label may turn up in any.
-    pub fn window_count(&self, zone: u64) -> usize {
-        match self {
-            Self::Labels(_) => usize::MAX,
-            Self::Polygons(polygons) => {
-                polygons.parts(zone as usize).map(|(_, bounds)| polygons.tiling.touching(bounds).count()).sum()
-            }
-        }
-    }
 }
 
 impl Polygons {
@@ -151,6 +144,25 @@ impl Polygons {
         parts.enumerate().filter(|(_, part)| !part.is_empty())
     }
 
+    /// The pixels of a zone's bounding box that are wanted.
+    pub fn extent(&self, zone: u64) -> u64 {
+        self.parts(zone as usize).map(|(_, part)| part.len() as u64).sum()
+    }
+
+    /// Those of them that lie in one of [`Cover::windows`].
+    pub fn extent_in(&self, zone: u64, window: Window) -> u64 {
+        self.bounds[zone as usize].intersection(&window).len() as u64
+    }
+
+    /// The pixels of a zone's bounding box on the whole grid, of which the source may be a part.
+    pub fn whole_extent(&self, zone: u64) -> u64 {
+        let outline = &self.placement.outlines()[zone as usize];
+        [outline.columns().len(), outline.rows().len(), self.zoom[0], self.zoom[1]]
+            .map(|len| len as u64)
+            .iter()
+            .product()
+    }
+
     /// The zones whose bounding boxes meet one of [`Cover::windows`].
     pub fn near(&self, window: Window) -> impl Iterator<Item = u64> {
         let meets = move |zone: &&usize| !self.bounds[**zone].intersection(&window).is_empty();
@@ -180,20 +192,4 @@ impl Polygons {
 fn hull(a: &Window, b: &Window) -> Window {
     let (x, y) = (a.x.min(b.x), a.y.min(b.y));
     Window { x, y, width: a.right().max(b.right()) - x, height: a.bottom().max(b.bottom()) - y }
-}
-
-/// The stretches of equal labels among the `valid` pixels, by key and then by position.
-pub(super) fn label_runs(labels: &Plane, valid: &[u8]) -> Vec<(u64, Run)> {
-    let mut runs: Vec<(u64, Run)> = Vec::new();
-    with_sample!(labels.dtype(), T => {
-        for (pixel, label) in labels.values::<T>().iter().enumerate().filter(|(pixel, _)| valid[*pixel] != 0) {
-            let key = key_of(label.to_scalar());
-            match runs.last_mut() {
-                Some((last, run)) if *last == key && run.pixels.end == pixel => run.pixels.end += 1,
-                _ => runs.push((key, Run { pixels: pixel..pixel + 1, weight: 1.0 })),
-            }
-        }
-    });
-    runs.sort_by_key(|(key, _)| *key);
-    runs
 }

@@ -1,34 +1,49 @@
 //! Zonal statistics.
 //!
-//! A pass visits the windows that zones may touch. In each, `cover` turns the zones into runs of pixels, once for
-//! all layers, and the segmented kernel reduces them. The `totals` add up a zone's windows and close it after the
-//! last, so memory follows the zones in progress. All sums are exact, so the order of the windows does not matter.
+//! A pass visits the windows that zones may touch. In each, `cover` turns the zones into segments, once for all layers,
+//! and the kernels reduce the window's arrays by them. `open` adds up a zone's windows and closes it after the last, so
+//! memory follows the zones in progress. All sums are exact, so the order of the windows does not matter.
 
-mod areas;
 mod cover;
+mod labels;
 mod map;
+mod open;
 mod options;
+mod partial;
 mod pass;
 mod placed;
-mod ranks;
+mod question;
 mod report;
 mod totals;
+mod weights;
 mod zone_set;
 
 pub use options::{Statistic, ZonalOptions};
+pub use partial::ZonalPartial;
 pub use report::{ZonalReport, ZoneRecord, ZoneValue};
 pub use zone_set::Zones;
 
-use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use crate::pipeline::placement::{Demand, Use};
+use crate::pixels::cache::lock;
 use crate::{Error, Job, PixelRule, Result, Source};
 use cover::{Cover, Polygons};
+use open::{Goal, OpenZones};
 use pass::Pass;
 use placed::Placed;
-use totals::ZoneTotals;
+use question::Question;
+use totals::{LayerTotal, Results};
 use zone_set::ZoneSource;
+
+/// Zones on a source.
+struct Survey {
+    /// The layers to summarise, then the weights if there are any, then the labels if there are any.
+    source: Source,
+    cover: Cover,
+    question: Question,
+    warnings: Vec<String>,
+}
 
 impl Job {
     /// Statistics of each layer of `source` within each zone.
@@ -55,6 +70,60 @@ impl Job {
     /// [`Error::Zones`](crate::Error::Zones) if the zones cannot be brought into the raster's coordinate system, and
     /// [`Error::GridMismatch`](crate::Error::GridMismatch) if weights or labels are on another grid.
     pub fn zonal(&self, source: &Source, zones: &Zones, options: &ZonalOptions) -> Result<ZonalReport> {
+        let survey = self.survey(source, zones, options)?;
+        let question = &survey.question;
+        let enter = |results: &Mutex<Results>, zone, totals: Vec<LayerTotal>| {
+            let figures = question.figures(&totals);
+            lock(results).push(zone, figures, &totals);
+            Ok(())
+        };
+        let results = self.gather(&survey, Goal::Figures, || Results::new(question), enter)?;
+        Ok(ZonalReport::new(zones, source.layers(), question, results, survey.warnings))
+    }
+
+    /// What [`Job::zonal`] finds in a part of a raster, in a form that merges with that of the other parts.
+    ///
+    /// # Errors
+    /// As [`Job::zonal`].
+    pub fn zonal_partial(&self, source: &Source, zones: &Zones, options: &ZonalOptions) -> Result<ZonalPartial> {
+        let survey = self.survey(source, zones, options)?;
+        let enter = |partial: &Mutex<ZonalPartial>, zone, totals| {
+            // Only zones that were placed on the whole can tell when all their parts have come.
+            let extents = match (&survey.cover, zones.placed()) {
+                (Cover::Polygons(polygons), Some(_)) => Some([polygons.extent(zone), polygons.whole_extent(zone)]),
+                _ => None,
+            };
+            let part = partial::Part::new(totals, extents, &survey.question)?;
+            lock(partial).insert(zone, part);
+            Ok(())
+        };
+        let start = || ZonalPartial::new(survey.question.clone(), survey.warnings.clone());
+        self.gather(&survey, Goal::Partial, start, enter)
+    }
+
+    /// Makes as many passes as it takes, and has each zone that has pixels `enter` the results.
+    fn gather<R: Send>(
+        &self,
+        survey: &Survey,
+        goal: Goal,
+        start: impl Fn() -> R,
+        enter: impl Fn(&Mutex<R>, u64, Vec<LayerTotal>) -> Result<()> + Sync,
+    ) -> Result<R> {
+        let all_windows = survey.cover.windows(|_| true);
+        let pixels = all_windows.iter().map(|window| window.len() as u64).sum();
+        self.placed(&[Demand { source: &survey.source, pixels, windows: all_windows.len() }], Use::Reduced, |job| {
+            let results = Mutex::new(start());
+            let close = |zone, totals| enter(&results, zone, totals);
+            let mut open = OpenZones::new(&survey.question, goal, self.memory, &close);
+            Pass { job, survey, open: &open }.run(&all_windows)?;
+            while open.next_pass() {
+                Pass { job, survey, open: &open }.run(&survey.cover.windows(|zone| open.wants(zone)))?;
+            }
+            Ok(results.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner()))
+        })
+    }
+
+    fn survey(&self, source: &Source, zones: &Zones, options: &ZonalOptions) -> Result<Survey> {
         options.check()?;
         let mut joined = match &options.weights {
             Some(weights) => source.accompanied_by(weights)?,
@@ -77,24 +146,8 @@ impl Job {
                 Cover::Polygons(Box::new(polygons))
             }
         };
-
-        let layers = source.layers();
-        let windows = cover.windows(|_| true);
-        let pixels = windows.iter().map(|window| window.len() as u64).sum();
-        let results =
-            self.placed(&[Demand { source: &joined, pixels, windows: windows.len() }], Use::Reduced, |job| {
-                let mut totals = ZoneTotals::new(options, &joined.layers()[..layers.len()], self.memory);
-                let mut windows = Cow::Borrowed(&windows[..]);
-                loop {
-                    Pass { job, source: &joined, layers: layers.len(), cover: &cover, totals: &totals, options }
-                        .run(&windows)?;
-                    if !totals.next_pass() {
-                        return Ok(totals.into_results());
-                    }
-                    windows = cover.windows(|zone| totals.wants(zone)).into();
-                }
-            })?;
-        Ok(ZonalReport::new(zones, layers, options, results, warnings))
+        let question = Question::new(&joined.layers()[..source.layers().len()], zones, options);
+        Ok(Survey { source: joined, cover, question, warnings })
     }
 
     /// Puts polygons on the whole grid of `source`, in pixels of which each spans `zoom` of its finest.

@@ -187,16 +187,4 @@ impl ZonalOptions {
         };
         Err(Error::Invalid(fault))
     }
-
-    pub(super) fn percentages(&self) -> impl Iterator<Item = f64> {
-        self.chosen().iter().filter_map(|statistic| statistic.percentage())
-    }
-
-    pub(super) fn needs_classes(&self) -> bool {
-        self.chosen().iter().any(|statistic| statistic.is_of_classes())
-    }
-
-    pub(super) fn needs_areas(&self) -> bool {
-        self.needs_classes() || self.percentages().next().is_some()
-    }
 }

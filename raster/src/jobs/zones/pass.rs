@@ -1,40 +1,65 @@
 //! One pass over the windows that zones may touch.
 
-use treefold::{Segments, Wait, WeightedSummary};
+use std::borrow::Cow;
+
+use treefold::{DynArray, Frequencies, Segments, Wait, WeightedSummary};
 use treefold_zones::Rasterizer;
 
-use super::ZonalOptions;
-use super::areas::KeyAreas;
-use super::cover::{Batch, Cover, Polygons, Run, label_runs};
-use super::totals::{Contribution, ZoneTotals};
-use crate::pipeline::reader::Reader;
-use crate::{Error, Job, Plane, Result, Source, Window};
+use super::Survey;
+use super::cover::{Batch, Cover, Polygons};
+use super::labels::Labels;
+use super::open::{Findings, OpenZones, Step};
+use super::weights::Weights;
+use crate::pipeline::reader::{Pixels, Reader};
+use crate::pipeline::trailing::Trailing;
+use crate::{Job, Plane, Result, Window};
 
 pub(super) struct Pass<'a> {
     pub job: &'a Job,
-    /// The layers to summarise, then the weights if there are any, then the labels if there are any.
-    pub source: &'a Source,
-    /// How many layers there are to summarise.
-    pub layers: usize,
-    pub cover: &'a Cover,
-    pub totals: &'a ZoneTotals<'a>,
-    pub options: &'a ZonalOptions,
+    pub survey: &'a Survey,
+    pub open: &'a OpenZones<'a>,
 }
 
-/// The buffers of a thread.
+/// What a thread keeps from one window to the next.
 struct Scratch {
     rasterizer: Rasterizer,
     batch: Batch,
+    /// The last batch, which a GPU works on while the next is decoded.
+    started: Option<Started>,
 }
 
-impl Pass<'_> {
+/// A window that has been read.
+struct Loaded<'a> {
+    /// The layers, each along one axis.
+    values: Vec<DynArray>,
+    weights: Option<Weights<'a>>,
+}
+
+/// The calls for a batch.
+#[derive(Default)]
+struct Started {
+    steps: Vec<Step>,
+    summaries: Option<Trailing<Vec<Vec<WeightedSummary>>>>,
+    weighted: Option<Trailing<Vec<Vec<WeightedSummary>>>>,
+    frequencies: Vec<Trailing<Vec<Frequencies>>>,
+}
+
+impl<'a> Pass<'a> {
     pub fn run(&self, windows: &[Window]) -> Result<()> {
-        let start = || Ok(Scratch { rasterizer: Rasterizer::new(self.options.pixels), batch: Batch::default() });
-        let visit = |scratch: &mut Scratch, _, window, reader: &mut Reader| match self.cover {
+        let Survey { source, cover, question, .. } = self.survey;
+        let start =
+            || Ok(Scratch { rasterizer: Rasterizer::new(question.pixels), batch: Batch::default(), started: None });
+        let visit = |scratch: &mut Scratch, _, window, reader: &mut Reader| match cover {
             Cover::Polygons(polygons) => self.visit_polygons(polygons, scratch, window, reader),
-            Cover::Labels(_) => self.visit_labels(&mut scratch.batch, reader.read(window)?),
+            Cover::Labels(_) => self.visit_labels(scratch, window, reader),
         };
-        self.job.scan(self.source, &windows, start, visit).map(drop)
+        let threads = self.job.scan(source, &windows, start, visit)?;
+        threads.into_iter().try_for_each(|scratch| self.finish(scratch.started))?;
+        match cover {
+            // Each has ended with its last window.
+            Cover::Polygons(_) => Ok(()),
+            Cover::Labels(_) => self.job.pool()?.install(|| self.open.end_pass()),
+        }
     }
 
     fn visit_polygons(
@@ -44,105 +69,115 @@ impl Pass<'_> {
         window: Window,
         reader: &mut Reader,
     ) -> Result<()> {
-        let Scratch { rasterizer, batch } = scratch;
-        let (mut unread, mut planes): (_, &[Plane]) = (Some(reader), &[]);
-        let mut zones = polygons.near(window).filter(|&zone| self.totals.wants(zone)).peekable();
+        let step = |zone| Step { zone, pixels: polygons.extent_in(zone, window), extent: polygons.extent(zone) };
+        let (mut zones, mut loaded) = (polygons.near(window).filter(|&zone| self.open.wants(zone)).peekable(), None);
         while let Some(zone) = zones.next() {
-            batch.push(zone, polygons.runs(zone, window, rasterizer));
-            if batch.is_full() || zones.peek().is_none() {
+            scratch.batch.push(zone, polygons.runs(zone, window, &mut scratch.rasterizer));
+            if self.is_full(&scratch.batch) || zones.peek().is_none() {
                 // A window that only bounding boxes touch is never decoded.
-                if let Some(reader) = unread.take_if(|_| batch.has_pixels()) {
-                    planes = reader.read(window)?;
+                if loaded.is_none() && scratch.batch.pixels() > 0 {
+                    reader.load(window)?;
+                    loaded =
+                        Some(self.loaded(reader, zones.peek().is_some() || scratch.batch.pixels() > window.len())?);
                 }
-                self.reduce(batch, planes)?;
+                self.reduce(scratch, loaded.as_ref(), &step)?;
             }
         }
         Ok(())
     }
 
-    fn visit_labels(&self, batch: &mut Batch, planes: &[Plane]) -> Result<()> {
-        let labels = &planes[planes.len() - 1];
-        let runs = label_runs(labels, &labels.validity());
-        for runs in runs.chunk_by(|a, b| a.0 == b.0).filter(|runs| self.totals.wants(runs[0].0)) {
-            batch.push(runs[0].0, runs.iter().map(|(_, run)| run.clone()));
-            if batch.is_full() {
-                self.reduce(batch, planes)?;
+    fn visit_labels(&self, scratch: &mut Scratch, window: Window, reader: &mut Reader) -> Result<()> {
+        reader.load(window)?;
+        let plane = on_host(reader, self.survey.source.layers().len() - 1)?;
+        let labels = Labels::new(&plane);
+        if !self.weighs() && labels.are_scattered() {
+            let groups = self.open.groups(&labels);
+            return (0..self.survey.question.layers.len()).try_for_each(|layer| {
+                self.open.enter_labelled(layer, &reader.array(layer)?.labelled(groups.clone()).wait()?)
+            });
+        }
+        // A label may turn up in any window.
+        let step = |zone| Step { zone, pixels: 0, extent: u64::MAX };
+        let (runs, loaded) = (labels.runs(), self.loaded(reader, false)?);
+        let mut zones = runs.chunk_by(|a, b| a.0 == b.0).filter(|runs| self.open.wants(runs[0].0)).peekable();
+        while let Some(runs) = zones.next() {
+            scratch.batch.push(runs[0].0, runs.iter().map(|(_, run)| run.clone()));
+            if self.is_full(&scratch.batch) || zones.peek().is_none() {
+                self.reduce(scratch, Some(&loaded), &step)?;
             }
         }
-        self.reduce(batch, planes)
+        Ok(())
     }
 
-    /// Enters the zones of a batch in the totals, and empties it.
-    fn reduce(&self, batch: &mut Batch, planes: &[Plane]) -> Result<()> {
-        let mut contributions: Vec<Vec<Contribution>> = batch.zones().map(|_| Vec::new()).collect();
-        if batch.has_pixels() {
-            let summarises = self.totals.is_first_pass();
-            let covered =
-                summarises.then(|| segments(batch.zones().map(|(_, runs)| runs.iter().cloned()))).transpose()?;
-            let weighs = summarises && self.options.weights.is_some();
-            let weighted = weighs.then(|| self.weighted_segments(batch, &planes[self.layers])).transpose()?;
-            for (layer, plane) in planes[..self.layers].iter().enumerate() {
-                let [mut summaries, mut weighted] = self.summarise(plane, [&covered, &weighted])?.map(Vec::into_iter);
-                let valid = self.options.needs_areas().then(|| plane.validity());
-                for ((zone, runs), contributions) in batch.zones().zip(&mut contributions) {
-                    let wanted = self.totals.wanted_keys(zone, layer);
-                    let areas = valid.as_ref().map(|valid| KeyAreas::of_runs(plane, valid, runs, wanted));
-                    contributions.push(Contribution { summary: summaries.next(), weighted: weighted.next(), areas });
-                }
+    fn summarises(&self) -> bool {
+        self.open.is_first_pass() && self.survey.question.needs_summary()
+    }
+
+    fn weighs(&self) -> bool {
+        self.open.is_first_pass() && self.survey.question.needs_weights()
+    }
+
+    fn is_full(&self, batch: &Batch) -> bool {
+        let question = &self.survey.question;
+        batch.is_full(if question.needs_frequencies() { question.layers.len() } else { 1 })
+    }
+
+    /// An expression stays fused with its only reader. For several, or for zones that `overlap`, it is computed once.
+    fn loaded(&self, reader: &Reader, overlap: bool) -> Result<Loaded<'a>> {
+        let Survey { source, question, .. } = self.survey;
+        let is_shared = overlap || self.weighs() || question.needs_frequencies();
+        let flat = |layer| {
+            let array = reader.array(layer)?;
+            let array = array.reshape([array.len()])?;
+            Ok(if is_shared { array.eval()? } else { array })
+        };
+        let layers = question.layers.len();
+        let weights = self.weighs().then(|| on_host(reader, layers)).transpose()?;
+        Ok(Loaded {
+            values: (0..layers).map(flat).collect::<Result<_>>()?,
+            weights: weights.map(|plane| Weights::new(&source.layers()[layers], &plane)),
+        })
+    }
+
+    /// Starts the calls for the batch and empties it, and then enters what is due.
+    fn reduce(&self, scratch: &mut Scratch, loaded: Option<&Loaded>, step: &dyn Fn(u64) -> Step) -> Result<()> {
+        let (context, batch) = (self.job.context(), &mut scratch.batch);
+        let mut started = Started { steps: batch.zones().map(|(zone, _)| step(zone)).collect(), ..Started::default() };
+        if let Some(Loaded { values, weights }) = loaded.filter(|_| batch.pixels() > 0) {
+            let runs = batch.zones().map(|(_, runs)| runs.iter().map(|run| (run.pixels.clone(), run.weight)));
+            let segments = Segments::from_runs(runs)?;
+            started.summaries = self.summarises().then(|| Trailing::start(context, segments.stats_of(values)));
+            if let Some(weights) = weights {
+                started.weighted = Some(Trailing::start(context, weights.segments(batch)?.stats_of(values)));
             }
-        }
-        for ((zone, _), contributions) in batch.zones().zip(contributions) {
-            self.totals.enter(zone, self.cover.window_count(zone), contributions)?;
+            if self.survey.question.needs_frequencies() {
+                let start = |layer: &DynArray| Trailing::start(context, layer.segmented_frequencies(&segments));
+                started.frequencies = values.iter().map(start).collect();
+            }
         }
         batch.clear();
-        Ok(())
+        self.finish(if context.keeps_to_gpu() { scratch.started.replace(started) } else { Some(started) })
     }
 
-    /// Runs the kernel for each set of segments that is there.
-    fn summarise(&self, plane: &Plane, segments: [&Option<Segments>; 2]) -> Result<[Vec<WeightedSummary>; 2]> {
-        let mut summaries = [Vec::new(), Vec::new()];
-        if segments.iter().all(|segments| segments.is_none()) {
-            return Ok(summaries);
-        }
-        let values = plane.to_array(self.job.context())?;
-        for (summaries, segments) in summaries.iter_mut().zip(segments) {
-            if let Some(segments) = segments {
-                *summaries = values.segmented_stats(segments).wait()?;
-            }
-        }
-        Ok(summaries)
-    }
-
-    /// Each pixel weighs its fraction times its weight, and nothing if it has no weight.
-    fn weighted_segments(&self, batch: &Batch, plane: &Plane) -> Result<Segments> {
-        let (layer, mut weights) = (&self.source.layers()[self.layers], plane.to_f64());
-        if let Some([scale, offset]) = layer.unapplied_scaling() {
-            // Where the two cancel, rounding must not leave a weight below 0.
-            let physical = |stored: f64| {
-                Some(stored * scale + offset).filter(|it| it.abs() > 4.0 * f64::EPSILON * offset.abs() || it.is_nan())
-            };
-            weights.iter_mut().for_each(|weight| *weight = physical(*weight).unwrap_or(0.0));
-        }
-        let mut covered = batch.zones().flat_map(|(_, runs)| runs).flat_map(|run| &weights[run.pixels.clone()]);
-        if let Some(weight) = covered.find(|weight| **weight < 0.0 || weight.is_infinite()) {
-            let name = layer.name();
-            return Err(Error::Invalid(format!("{name}: a weight is finite and not negative, but one is {weight}")));
-        }
-        let weights = &weights;
-        let split = |run: &Run| {
-            let (mut next, fraction) = (run.pixels.start, run.weight);
-            weights[run.pixels.clone()].chunk_by(f64::eq).map(move |equal| {
-                next += equal.len();
-                Run {
-                    pixels: next - equal.len()..next,
-                    weight: if equal[0].is_nan() { 0.0 } else { fraction * equal[0] },
-                }
-            })
+    fn finish(&self, started: Option<Started>) -> Result<()> {
+        let Some(Started { steps, summaries, weighted, frequencies }) = started else { return Ok(()) };
+        let findings = Findings {
+            summaries: summaries.map(Trailing::finish).transpose()?.unwrap_or_default(),
+            weighted: weighted.map(Trailing::finish).transpose()?.unwrap_or_default(),
+            frequencies: frequencies.into_iter().map(Trailing::finish).collect::<treefold::Result<_>>()?,
         };
-        segments(batch.zones().map(|(_, runs)| runs.iter().flat_map(split)))
+        self.open.enter(&steps, findings)
     }
 }
 
-fn segments(zones: impl Iterator<Item = impl Iterator<Item = Run>>) -> Result<Segments> {
-    Ok(Segments::from_runs(zones.map(|runs| runs.map(|run| (run.pixels, run.weight))))?)
+/// Labels and weights shape the segments, so the host needs them, and a stored band need not leave it.
+fn on_host<'r>(reader: &'r Reader, layer: usize) -> Result<Cow<'r, Plane>> {
+    match reader.pixels(layer)? {
+        Pixels::Stored(plane) => Ok(Cow::Borrowed(plane)),
+        Pixels::Lazy(lazy) => {
+            let mut plane = Plane::new(lazy.dtype(), None);
+            plane.read_from(&lazy)?;
+            Ok(Cow::Owned(plane))
+        }
+    }
 }

@@ -2,10 +2,10 @@
 
 use treefold::Scalar;
 
-use super::areas::value_of;
+use super::labels::label_of;
+use super::question::{Question, ZoneKind};
 use super::totals::Results;
-use super::zone_set::ZoneSource;
-use super::{Statistic, ZonalOptions, Zones};
+use super::{Statistic, Zones};
 use crate::{Attribute, Layer, Properties};
 
 /// What a statistic came to.
@@ -51,7 +51,7 @@ impl ZonalReport {
     pub(super) fn new(
         zones: &Zones,
         layers: &[Layer],
-        options: &ZonalOptions,
+        question: &Question,
         mut results: Results,
         mut warnings: Vec<String>,
     ) -> Self {
@@ -62,19 +62,20 @@ impl ZonalReport {
                 warnings.push(format!("no zone holds a pixel that counts in {band}{}", layer.name()));
             }
         }
-        let (labels, values) = match zones.source() {
-            ZoneSource::Polygons(layer) => {
-                let of_zone = |zone| results.zones.remove(&(zone as u64)).unwrap_or_else(|| results.empty.clone());
-                (Vec::new(), (0..layer.features().len()).map(of_zone).collect())
+        results.zones.sort_unstable_by_key(|(zone, _)| *zone);
+        let (labels, values) = match question.zones {
+            ZoneKind::Features(count) => {
+                let (mut found, empty) = (results.zones.into_iter().peekable(), question.figures_of_no_pixels());
+                let of_zone =
+                    |zone| found.next_if(|found| found.0 == zone).map_or_else(|| empty.clone(), |found| found.1);
+                (Vec::new(), (0..count as u64).map(of_zone).collect())
             }
-            ZoneSource::Labels(labels) => {
-                let properties = |key| {
-                    Properties::from_iter([("label".into(), to_attribute(value_of(key, labels.layers()[0].dtype())))])
-                };
-                results.zones.into_iter().map(|(key, values)| (properties(key), values)).unzip()
+            ZoneKind::Labels(dtype) => {
+                let properties = |zone| Properties::from_iter([("label".into(), to_attribute(label_of(zone, dtype)))]);
+                results.zones.into_iter().map(|(zone, values)| (properties(zone), values)).unzip()
             }
         };
-        let statistics = options.chosen().to_vec();
+        let statistics = question.statistics.clone();
         Self { zones: zones.clone(), layers: layers.to_vec(), statistics, labels, values, warnings }
     }
 
