@@ -10,14 +10,14 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use treefold_raster::{
     Crs, Grid, Input, Job, Layer, PixelRule, Resampling, Statistic, Statistics, StatsOptions, Transform, ZonalOptions,
-    ZoneValue,
+    ZonalReport, ZoneValue,
 };
 
 use crate::context::Context;
 use crate::convert::Number;
 use crate::error::{Result, invalid};
 use crate::raster::Raster;
-use crate::summaries::Histogram;
+use crate::summaries::{Histogram, stored};
 use crate::wait::run;
 
 /// Bands of a raster, or an expression over several.
@@ -178,6 +178,24 @@ type ZonalChoices = (Vec<String>, String, u64, Option<usize>);
 type ZoneRow<'py> = (usize, String, Vec<Bound<'py, PyAny>>);
 
 /// The rows, layer by layer, and the warnings.
+type ZonalRows<'py> = (Vec<ZoneRow<'py>>, Vec<String>);
+
+/// Runs one of the zonal calls of a job.
+fn run_zonal<R: Send + 'static>(
+    py: Python<'_>,
+    call: fn(&Job, &treefold_raster::Source, &treefold_raster::Zones, &ZonalOptions) -> treefold_raster::Result<R>,
+    (context, source, zones, weights): (&Context, &Source, &Zones, Option<&Source>),
+    (names, pixels, ddof, threads): ZonalChoices,
+) -> Result<R> {
+    let parse = |name: &String| name.parse::<Statistic>().map_err(|error| invalid(error.to_string()));
+    let rule = pixels.parse::<PixelRule>().map_err(|error| invalid(error.to_string()))?;
+    let options =
+        ZonalOptions::new().statistics(names.iter().map(parse).collect::<Result<Vec<_>>>()?).pixels(rule).ddof(ddof);
+    let options = weights.into_iter().fold(options, |options, weights| options.weights(&weights.0));
+    let (context, source, zones) = (context.0.get()?.clone(), source.0.clone(), zones.0.clone());
+    run(py, move |interrupted| call(&job(&context, threads, interrupted), &source, &zones, &options))
+}
+
 #[pyfunction]
 pub fn raster_zonal<'py>(
     py: Python<'py>,
@@ -186,15 +204,38 @@ pub fn raster_zonal<'py>(
     zones: &Zones,
     weights: Option<&Source>,
     choices: ZonalChoices,
-) -> Result<(Vec<ZoneRow<'py>>, Vec<String>)> {
-    let (names, pixels, ddof, threads) = choices;
-    let parse = |name: &String| name.parse::<Statistic>().map_err(|error| invalid(error.to_string()));
-    let rule = pixels.parse::<PixelRule>().map_err(|error| invalid(error.to_string()))?;
-    let options =
-        ZonalOptions::new().statistics(names.iter().map(parse).collect::<Result<Vec<_>>>()?).pixels(rule).ddof(ddof);
-    let options = weights.into_iter().fold(options, |options, weights| options.weights(&weights.0));
-    let (context, source, zones) = (context.0.get()?.clone(), source.0.clone(), zones.0.clone());
-    let report = run(py, move |interrupted| job(&context, threads, interrupted).zonal(&source, &zones, &options))?;
+) -> Result<ZonalRows<'py>> {
+    zonal_rows(py, &run_zonal(py, Job::zonal, (context, source, zones, weights), choices)?)
+}
+
+/// The zonal results of some chunks of a raster.
+#[pyclass(frozen, module = "treefold._native")]
+pub struct ZonalPartial(treefold_raster::ZonalPartial);
+
+stored!(ZonalPartial {
+    #[staticmethod]
+    fn of(
+        py: Python<'_>,
+        context: &Context,
+        source: &Source,
+        zones: &Zones,
+        weights: Option<&Source>,
+        choices: ZonalChoices,
+    ) -> Result<Self> {
+        run_zonal(py, Job::zonal_partial, (context, source, zones, weights), choices).map(Self)
+    }
+
+    fn merge(&self, py: Python<'_>, other: &Self) -> Result<Self> {
+        Ok(Self(py.detach(|| self.0.clone().merge(other.0.clone()))?))
+    }
+
+    /// The source and the zones are those of any chunk.
+    fn rows<'py>(&self, py: Python<'py>, source: &Source, zones: &Zones) -> Result<ZonalRows<'py>> {
+        zonal_rows(py, &py.detach(|| self.0.clone().into_report(&source.0, &zones.0))?)
+    }
+});
+
+fn zonal_rows<'py>(py: Python<'py>, report: &ZonalReport) -> Result<ZonalRows<'py>> {
     let value = |(_, value): (Statistic, &ZoneValue)| match value {
         ZoneValue::Number(number) => Number(*number).into_bound_py_any(py),
         ZoneValue::Fractions(shares) => {

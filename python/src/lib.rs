@@ -33,7 +33,7 @@ mod native {
         context::{Context, adapters, distinct_adapters},
         distribution::{histograms, medians, modes, quantiles},
         indexing::{compress, flat_nonzero, nonzero, ravel_indices, scatter, scatter_add, take, unique},
-        jobs::{Source, Zones, raster_stats, raster_zonal},
+        jobs::{Source, ZonalPartial, Zones, raster_stats, raster_zonal},
         raster::Raster,
         recording::Recording,
         reduce::reductions,

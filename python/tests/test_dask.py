@@ -103,7 +103,7 @@ def test_files_and_data_arrays_agree_with_numpy():
         assert_array_equal(ranks, np.quantile(np.tile(values, copies), Q))
 
 
-def test_zones_across_chunks_agree_with_one_piece():
+def test_zones_across_chunks_have_the_bits_of_one_piece():
     with rasterio.open(SAMPLE) as file:
         left, bottom, right, top = file.bounds
         crs = file.crs
@@ -111,11 +111,39 @@ def test_zones_across_chunks_agree_with_one_piece():
         "type": "Polygon",
         "coordinates": [[(left + 3, bottom), (right, bottom + 7), (left, top), (left + 3, bottom)]],
     }
-    names = ["count", "mean", "std", "min", "max", "variety"]
+    names = ["count", "mean", "std", "min", "max", "median", "p90", "variety", "majority", "fractions"]
     [whole] = treefold.raster.zonal(SAMPLE, [triangle], names, band=2, zones_crs=crs)
     assert treefold.dask.zonal([SAMPLE] * 2, [triangle], names, band=2, zones_crs=crs).compute() == [whole] * 2
     lazy = rioxarray.open_rasterio(SAMPLE, chunks={"y": 90, "x": 110})
     [chunked] = treefold.dask.zonal(lazy, [triangle], names, band=2, zones_crs=crs).compute()
-    assert [chunked[name] for name in names] == pytest.approx([whole[name] for name in names], rel=1e-8)
-    with pytest.raises(ValueError, match="median"):
-        treefold.dask.zonal(lazy, [triangle], "median")
+    assert [chunked[name] for name in names] == [whole[name] for name in names]
+
+
+PLACE = {"transform": (0, 1, 0, 300, 0, -1)}
+WEIGHTS = np.random.default_rng(2).uniform(0, 9, X.shape)
+FIGURES = "count sum std median p2 weighted_mean weighted_std"
+
+
+def test_workers_merge_percentiles_and_weights_to_the_bit(client):
+    corners = np.random.default_rng(3).uniform(-40, 440, (12, 3, 2)).tolist()
+    zones = [{"type": "Polygon", "coordinates": [[*ring, ring[0]]]} for ring in corners]
+    cube = np.stack([X, X[::-1], -X])
+    whole = treefold.raster.zonal(cube, zones, FIGURES, weights=WEIGHTS, ddof=1, **PLACE)
+    for chunks, weights in [((2, 64, 150), WEIGHTS), ((3, (100, 0, 200), 400), da.from_array(WEIGHTS, 77))]:
+        lazy = treefold.dask.zonal(da.from_array(cube, chunks), zones, FIGURES, weights=weights, ddof=1, **PLACE)
+        assert client.compute(lazy).result() == whole
+
+
+def test_labels_in_chunks_agree_with_numpy():
+    labels = np.ma.masked_equal(np.random.default_rng(4).integers(-3, 40, X.shape), 0)
+    records = treefold.dask.zonal(da.from_array(X, 128), labels, "count median").compute()
+    assert [record["label"] for record in records] == [label for label in range(-3, 40) if label]
+    for record in records:
+        values = X[(labels.data == record["label"]) & ~np.isnan(X)]
+        assert (record["count"], record["median"]) == (values.size, np.quantile(values, 0.5, method="inverted_cdf"))
+
+
+def test_the_companions_of_chunks_are_arrays_of_their_shape(box):
+    for weights, cause in [(WEIGHTS[::2, ::2], "have its shape"), (SAMPLE, "open it as one")]:
+        with pytest.raises(ValueError, match=cause):
+            treefold.dask.zonal(da.from_array(X, 128), [box(0, 0, 9, 9)], weights=weights, **PLACE)

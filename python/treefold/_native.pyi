@@ -358,10 +358,22 @@ def raster_stats(
     choices: tuple[Sequence[float], int | None, tuple[float, float] | None, int],
     threads: int | None,
 ) -> list[tuple[dict[str, Any], list[float] | None, Histogram | None]]: ...
+
+_ZonalChoices: TypeAlias = tuple[list[str], str, int, int | None]
+_ZonalRows: TypeAlias = tuple[list[tuple[int, str, list[Any]]], list[str]]
+
 def raster_zonal(
-    context: Context,
-    source: Source,
-    zones: Zones,
-    weights: Source | None,
-    choices: tuple[list[str], str, int, int | None],
-) -> tuple[list[tuple[int, str, list[Any]]], list[str]]: ...
+    context: Context, source: Source, zones: Zones, weights: Source | None, choices: _ZonalChoices
+) -> _ZonalRows: ...
+
+@final
+class ZonalPartial:
+    @staticmethod
+    def of(
+        context: Context, source: Source, zones: Zones, weights: Source | None, choices: _ZonalChoices
+    ) -> ZonalPartial: ...
+    @staticmethod
+    def from_json(text: str) -> ZonalPartial: ...
+    def to_json(self) -> str: ...
+    def merge(self, other: ZonalPartial) -> ZonalPartial: ...
+    def rows(self, source: Source, zones: Zones) -> _ZonalRows: ...

@@ -171,10 +171,10 @@ def _on_one_grid(rasters: Sequence[Raster], needs_place: bool) -> list[_native.R
     places = [Place(tuple(file.transform)) for file in files.values() if file.transform]
     places += [raster.place for raster in rasters if raster.place.transform]
     best = min(places, key=lambda place: sum(place.slack), default=Place())
-    return [files.get(index) or _fitted_to(raster, best).opened() for index, raster in enumerate(rasters)]
+    return [files.get(index) or fitted_to(raster, best).opened() for index, raster in enumerate(rasters)]
 
 
-def _fitted_to(raster: Raster, best: Place) -> Raster:
+def fitted_to(raster: Raster, best: Place) -> Raster:
     ours, theirs = axes(raster.place), axes(best)
     if ours is None or theirs is None:
         return raster

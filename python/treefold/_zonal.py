@@ -62,19 +62,42 @@ class Zonal:
 
     def rows(self, context: Context, values: Selection, zones: _native.Zones | Raster) -> tuple[list[Row], list[str]]:
         """Band by band a row for each zone, and the warnings."""
+        sources, opened, weights, messages = self._open(values, zones)
+        rows = []
+        for layers in sources:
+            results, said = _native.raster_zonal(context._native, layers.source, opened, weights, self._choices())
+            rows += self._labelled(layers, results)
+            messages += [_renumbered(message, layers) for message in said]
+        return rows, messages
+
+    def partial(self, context: Context, values: Selection, zones: _native.Zones | Raster) -> _native.ZonalPartial:
+        """What a chunk of one raster holds of the zones."""
+        [layers], opened, weights, _ = self._open(values, zones)
+        return _native.ZonalPartial.of(context._native, layers.source, opened, weights, self._choices())
+
+    def rows_of(
+        self, partial: _native.ZonalPartial, values: Selection, zones: _native.Zones | Raster, bands: Sequence[int]
+    ) -> tuple[list[Row], list[str]]:
+        """As `rows`, from the merged chunks of these `bands`. Any one pixel will do for values and labels."""
+        [layers], opened, _, _ = self._open(values, zones)
+        layers = layers._replace(bands=list(bands))
+        results, said = partial.rows(layers.source, opened)
+        return self._labelled(layers, results), [_renumbered(message, layers) for message in said]
+
+    def _choices(self) -> tuple[list[str], str, int, int | None]:
+        return self.names, self.pixels, self.ddof, self.threads
+
+    def _open(
+        self, values: Selection, zones: _native.Zones | Raster
+    ) -> tuple[list[Layers], _native.Zones, _native.Source | None, list[str]]:
+        """The sources, zones and weights on one grid, and the warnings."""
         weighting = self.weights and self.weights.ready_for_check()
         if weighting:
             weighting.check_stored()
         sources, companions, messages = values.open([each for each in (weighting, zones) if isinstance(each, Raster)])
         weights = None if self.weights is None else _native.Source.bands(companions[0], [])
         opened = _native.Zones.of_labels(companions[-1]) if isinstance(zones, Raster) else zones
-        rows = []
-        for layers in sources:
-            choices = (self.names, self.pixels, self.ddof, self.threads)
-            results, said = _native.raster_zonal(context._native, layers.source, opened, weights, choices)
-            rows += self._labelled(layers, results)
-            messages += [_renumbered(message, layers) for message in said]
-        return rows, messages
+        return sources, opened, weights, messages
 
     def _labelled(self, layers: Layers, results: list[tuple[int, str, list[Any]]]) -> list[Row]:
         described, rows = layers.source.layers(), []

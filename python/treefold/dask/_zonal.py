@@ -7,67 +7,21 @@ import operator
 import threading
 import uuid
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Unpack
+from typing import Any, Unpack
 
+import dask.array
 import numpy as np
 from dask.delayed import Delayed
 
 from .. import _native
 from .._default import default_context
-from .._host import Number
 from .._input import is_raster_list
 from .._place import IDENTITY, Place, moved
 from .._raster import Raster, warn
-from .._selection import Selection, SourceOptions, check_raster, given_place, select
-from .._zonal import DEFAULT_STATISTICS, Pixels, Record, Row, Zonal, statistic_names, to_weights
+from .._selection import Selection, SourceOptions, check_raster, fitted_to, given_place, select
+from .._zonal import DEFAULT_STATISTICS, Pixels, Record, Zonal, statistic_names, to_weights
 from .._zones import Polygons, to_zones
 from ._tree import chunks_of, merged, shared, task, warn_from_task
-
-MOMENTS = ["count", "sum", "variance", "min", "max"]
-OF_CLASSES = ("fractions", "majority", "minority", "variety")
-
-
-class _Totals(NamedTuple):
-    """What some chunks hold of one zone in one band."""
-
-    area: float
-    total: float
-    scatter: float
-    """The sum of squared deviations from the mean."""
-    least: Number
-    greatest: Number
-    classes: dict[Number, float]
-
-    def merge(self, other: "_Totals") -> "_Totals":
-        area = self.area + other.area
-        step = other.total / other.area - self.total / self.area
-        scatter = self.scatter + other.scatter + step * step * self.area * other.area / area
-        classes = {key: self.classes.get(key, 0) + other.classes.get(key, 0) for key in self.classes | other.classes}
-        least, greatest = min(self.least, other.least), max(self.greatest, other.greatest)
-        return _Totals(area, self.total + other.total, scatter, least, greatest, classes)
-
-    def figures(self, ddof: int) -> Record:
-        variance = self.scatter / (self.area - ddof) if self.area > ddof else None
-        classes = dict(sorted(self.classes.items()))
-        return {
-            "count": self.area,
-            "sum": self.total,
-            "mean": self.total / self.area,
-            "variance": variance,
-            "std": None if variance is None else math.sqrt(variance),
-            "min": self.least,
-            "max": self.greatest,
-            "fractions": {key: area / self.area for key, area in classes.items()},
-            "majority": max(classes, key=classes.__getitem__, default=None),
-            "minority": min(classes, key=classes.__getitem__, default=None),
-            "variety": len(classes),
-        }
-
-
-EMPTY: Record = dict.fromkeys([*MOMENTS, *OF_CLASSES, "mean", "std"]) | {"count": 0.0, "sum": 0.0, "variety": 0}
-Partial = dict[tuple[int, int], _Totals]
-"""By band and zone, for the zones that have pixels."""
-
 
 _placing = threading.Lock()
 
@@ -84,73 +38,82 @@ def _placed(zones: Polygons, shape: tuple[int, int], place: Place, _graph: str) 
 
 @dataclasses.dataclass(repr=False)
 class _Chunked:
-    """A job on a raster whose values come in chunks."""
+    """A job on a raster whose values, weights and labels come in chunks. The rasters here lack their values."""
 
     job: Zonal
-    zones: Polygons
+    zones: Polygons | Raster
     raster: Raster
-    """Without its values."""
     shape: tuple[int, int]
     unscale: bool
     graph: str = dataclasses.field(default_factory=lambda: uuid.uuid4().hex)
 
-    def rows(self, chunk: Any, band: int, row: int, column: int) -> tuple[list[Row], list[str]]:
-        place = self.raster.place
+    def at(self, corner: Sequence[int], chunk: Any, weights: Any, labels: Any) -> tuple[Zonal, Selection, Any]:
+        """The job, values and zones of the chunks whose first band, row and column are `corner`."""
+        band, row, column = corner
+
+        def part(raster: Raster, values: Any, first_band: int = 0) -> Raster:
+            transform = raster.place.transform or (None if self.raster.place.transform else IDENTITY)
+            place = Place(transform and moved(transform, column, row), raster.place.crs)
+            return raster.chunk(values, first_band).replace(place=place)
+
+        job = dataclasses.replace(self.job, threads=1, weights=self.job.weights and part(self.job.weights, weights))
+        values = Selection({"": part(self.raster, chunk, band)}, None, None, self.unscale, None, [], needs_place=True)
+        if isinstance(self.zones, Raster):
+            return job, values, part(self.zones, labels)
         with _placing:
-            zones = _placed(self.zones, self.shape, place, self.graph)
-        window = Place(moved(place.transform or IDENTITY, column, row), place.crs)
-        raster = self.raster.chunk(chunk, band).replace(place=window)
-        wanted = MOMENTS + ["fractions"] * any(name in OF_CLASSES for name in self.job.names)
-        values = Selection({"": raster}, None, None, self.unscale, None, [], needs_place=True)
-        return Zonal(wanted, self.job.pixels, 0, 1).rows(default_context(), values, zones)
+            return job, values, _placed(self.zones, self.shape, self.raster.place, self.graph)
 
 
-def _partial(chunked: _Chunked, chunk: Any, band: int, row: int, column: int) -> Partial:
-    totals = {}
-    for label, _, figures in chunked.rows(chunk, band, row, column)[0] if chunk.size else []:
-        if area := figures["count"]:
-            classes = {key: share * area for key, share in figures.get("fractions", {}).items()}
-            moments = (area, figures["sum"], figures["variance"] * area, figures["min"], figures["max"])
-            totals[band + label["band"] - 1, label["zone"]] = _Totals(*moments, classes)
-    return totals
+def _partial(chunked: _Chunked, corner: Sequence[int], *chunks: Any) -> _native.ZonalPartial:
+    job, values, zones = chunked.at(corner, *chunks)
+    return job.partial(default_context(), values, zones)
 
 
-def _records(chunked: _Chunked, totals: Partial, bands: list[int], dtype: np.dtype[Any]) -> list[Record]:
-    # One pixel of each band is enough to learn the labels and attributes, and what was assumed about the zones.
-    rows, messages = chunked.rows(np.zeros((len(bands), 1, 1), dtype), 0, 0, 0)
-    known = chunked.raster.replace(values=np.zeros(1, dtype)).warnings()
-    messages = [message for message in messages if not message.startswith("no zone holds") and message not in known]
-    if not any(message.startswith("no zone") for message in messages):
-        filled = {index for index, _ in totals}
-        empty = (band for index, band in enumerate(bands) if index not in filled)
-        messages += [f"no zone holds a pixel that counts in band {band} of {chunked.raster.name}" for band in empty]
+def _merge(first: _native.ZonalPartial, second: _native.ZonalPartial) -> _native.ZonalPartial:
+    return first.merge(second)
+
+
+def _records(
+    chunked: _Chunked, partials: dict[int, _native.ZonalPartial], bands: list[int], dtypes: list[Any]
+) -> list[Record]:
+    """`partials` are by the position of their first band. `dtypes` are those of the values, weights and labels."""
+    records, messages = [], []
+    for (first, partial), end in zip(partials.items(), [*list(partials)[1:], len(bands)], strict=True):
+        pixels = [np.zeros((count, 1, 1), dtype) for count, dtype in zip((end - first, 1, 1), dtypes, strict=True)]
+        job, values, zones = chunked.at((first, 0, 0), *pixels)
+        rows, said = job.rows_of(partial, values, zones, bands[first:end])
+        records += [row.record() for row in rows]
+        messages += said
     warn_from_task(messages)
-    records = []
-    for label, properties, _ in rows:
-        found = totals.get((label["band"] - 1, label["zone"]))
-        figures = EMPTY if found is None else found.figures(chunked.job.ddof)
-        wanted = {name: figures[name] for name in chunked.job.names}
-        records.append(Row(label | {"band": bands[label["band"] - 1]}, properties, wanted).record())
     return records
 
 
-def _merge(first: Partial, second: Partial) -> Partial:
-    return first | {key: first[key].merge(totals) if key in first else totals for key, totals in second.items()}
+def _chunked_alike(companion: Raster, raster: Raster, array: dask.array.Array) -> tuple[Raster, dask.array.Array]:
+    """Weights or labels without their values, and those in the chunks of `array`."""
+    if companion.path is not None:
+        raise ValueError(f"{companion.name}: for a chunked array, open it as one too, as rioxarray.open_rasterio does")
+    check_raster(companion, needs_place=True)
+    companion = fitted_to(companion, raster.place)
+    if companion.values.shape[-2:] != array.shape[1:]:
+        raise ValueError(
+            f"{companion.name}: the weights or labels of a chunked array have its shape {array.shape[1:]}, not "
+            f"{companion.values.shape[-2:]}; treefold.raster.zonal takes other resolutions"
+        )
+    warn(companion.warnings())
+    values = companion.values if companion.values.ndim == 3 else companion.values[None]
+    if companion.valid is not None:
+        values = np.ma.masked_array(values, ~companion.valid)
+    values = values if companion.is_chunked else dask.array.from_array(values, (-1, *array.chunks[1:]), asarray=False)
+    return companion.replace(values=None, valid=None), values.rechunk((-1, *array.chunks[1:]))
 
 
 def _by_chunks(job: Zonal, values: Selection, zones: Polygons | Raster) -> Delayed:
-    if unmergeable := [name for name in job.names if name not in EMPTY]:
-        raise ValueError(
-            f"{', '.join(unmergeable)} cannot be merged over chunks; those that can are {', '.join(EMPTY)}"
-        )
-    if isinstance(zones, Raster):
-        raise ValueError("the zones of a chunked array are polygons, not a raster of labels")
-    if job.weights or values.expr or values.bbox is not None or values.resamplings:
-        raise ValueError("a chunked array takes no weights, expr, bbox or resample; treefold.raster.zonal does")
+    if values.expr or values.bbox is not None or values.resamplings:
+        raise ValueError("a chunked array takes no expr, bbox or resample; treefold.raster.zonal does")
     [raster] = values.inputs.values()
     check_raster(raster, needs_place=True)
     messages = raster.warnings()
-    if raster.place.transform is None:
+    if raster.place.transform is None and isinstance(zones, Polygons):
         messages.append(f"{raster.name} is not georeferenced, so x and y are columns and rows")
     warn(messages)
 
@@ -162,9 +125,23 @@ def _by_chunks(job: Zonal, values: Selection, zones: Polygons | Raster) -> Delay
         array = array[indices]
         if len(raster.scalings) > 1:
             raster = raster.replace(scalings=tuple(raster.scalings[index] for index in indices))
+    array = array.rechunk(tuple(tuple(filter(None, sizes)) or sizes for sizes in array.chunks))
+
+    weights = labels = None
+    if job.weights is not None:
+        bare, weights = _chunked_alike(job.weights, raster, array)
+        job = dataclasses.replace(job, weights=bare)
+    if isinstance(zones, Raster):
+        zones, labels = _chunked_alike(zones, raster, array)
     chunked = shared(_Chunked(job, zones, raster.replace(values=None), array.shape[1:], values.unscale))
-    totals = merged([task(_partial, chunked, chunk, *corner) for chunk, corner in chunks_of(array)], _merge)
-    return task(_records, chunked, totals, bands, array.dtype)
+    beside = [{} if each is None else {at[1:]: chunk for chunk, at in chunks_of(each)} for each in (weights, labels)]
+    parts: dict[int, list[Delayed]] = {}
+    for chunk, corner in chunks_of(array):
+        companions = (chunks.get(corner[1:]) for chunks in beside)
+        parts.setdefault(corner[0], []).append(task(_partial, chunked, corner, chunk, *companions))
+    partials = {first: merged(each, _merge) for first, each in parts.items()}
+    dtypes = [None if each is None else each.dtype for each in (array, weights, labels)]
+    return task(_records, chunked, partials, bands, dtypes)
 
 
 def _in_one_piece(job: Zonal, values: Selection, zones: Polygons | Raster) -> list[Record]:
@@ -187,8 +164,8 @@ def zonal(
 ) -> Delayed:
     """The records of `treefold.raster.zonal`, from a task for each raster of a list, or for each chunk of an array.
 
-    The zones of a chunked array are polygons, and its figures are merged in float64. It has no percentiles, which
-    cannot be merged, and takes no `weights`, `expr` or `bbox`.
+    A chunked array gives the same bits as in one piece. Its weights and labels are arrays of its shape, and it takes no
+    `expr` or `bbox`.
     """
     place = given_place(options)
     job = Zonal(statistic_names(stats, weights is not None), pixels, ddof, None, to_weights(weights, place))
