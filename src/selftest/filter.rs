@@ -24,8 +24,8 @@ pub(super) async fn filters(run: &mut Run) -> Result<()> {
     run.exact("correlation", sums, &expected(&values, [3, 5], &weighed));
 
     let x = run.array(I16, &SHAPE, &values)?;
-    let sums = values_of(x.focal(ReductionOp::Sum, [2, 21]).edge(Edge::Wrap).to_array()).await;
-    run.exact("sums of a box", sums, &expected(&values, [2, 21], &|window| window.iter().fold(0.0, |a, b| a + b)));
+    let sums = values_of(x.focal(ReductionOp::Sum, [1, 43]).edge(Edge::Wrap).to_array()).await;
+    run.exact("sums of a box", sums, &expected(&values, [1, 43], &|window| window.iter().fold(0.0, |a, b| a + b)));
 
     let middle = |window: Vec<f64>| {
         let is_middle = |value: &&f64| window.iter().filter(|&other| other <= value).count() > 4;

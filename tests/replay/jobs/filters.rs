@@ -11,8 +11,8 @@ pub(in crate::replay) fn filters(jobs: &mut Jobs) {
         elements(x.correlate(kernel).edge(Edge::Mirror).map(|sums| Ok(sums - &x)))
     })
     .on(&[Discrete, Plain]);
-    jobs.exact("sums of a box of bytes, by ladders", |ctx| {
-        elements(Data::new(ctx).bits(U8, &[45, 83])?.focal(Sum, [13, 22]).constant(7).to_array())
+    jobs.exact("sums of a box of bytes, in blocks", |ctx| {
+        elements(Data::new(ctx).bits(U8, &[45, 83])?.focal(Sum, [41, 50]).constant(7).to_array())
     })
     .on(&[Discrete]);
     jobs.exact("maxima of int64, in parts", |ctx| {

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
-use super::rings::Rings;
+use super::rings::{BLOCK_BYTES, Rings};
 use super::rows::Coding;
 use super::{Plan, RowFilter, members};
 use crate::cpu::simd;
@@ -14,6 +14,8 @@ use crate::{DType, Result, Scalar};
 /// Each rung of a ladder has windows so many times as long as the one below. More would take more loads, and fewer more
 /// stores.
 const RADIX: usize = 4;
+/// The bytes of a vector.
+const VECTOR: usize = BLOCK_BYTES / 8;
 
 #[derive(Clone, Copy)]
 struct Tap {
@@ -24,8 +26,8 @@ struct Tap {
 #[derive(Default)]
 struct Stage {
     taps: Vec<Tap>,
-    /// One for each tap, or none.
-    weights: Vec<f64>,
+    /// The bytes of one for each tap, or of none.
+    weights: Vec<u64>,
     /// How many rows and columns of the input it spans beyond its first.
     reach: [usize; 2],
     /// The rows of it that later stages need at once.
@@ -33,7 +35,7 @@ struct Stage {
 }
 
 /// Writes each element of its last argument from those that lie at some positions on in its first.
-type Kernel = fn(&[u8], &[usize], &[f64], &mut [u8]);
+type Kernel = fn(&[u8], &[usize], &[u64], &mut [u8]);
 
 /// The first is the input, and the last the results.
 pub(super) struct Stages {
@@ -69,7 +71,7 @@ impl Stages {
         (self.stages.len() - 1, self.stages[self.stages.len() - 1].reach)
     }
 
-    fn add(&mut self, taps: Vec<Tap>, weights: Vec<f64>, reach: [usize; 2]) {
+    fn add(&mut self, taps: Vec<Tap>, weights: Vec<u64>, reach: [usize; 2]) {
         for tap in &taps {
             let earlier = &mut self.stages[tap.stage];
             earlier.depth = earlier.depth.max(reach[0] - earlier.reach[0] - tap.shift[0] + 1);
@@ -79,9 +81,11 @@ impl Stages {
 
     fn add_weighted(&mut self, bytes: &[u8], size: [usize; 2]) {
         let ((stage, reach), dtype) = (self.last(), self.dtype);
-        let weights = bytes.chunks(dtype.size()).map(|bytes| Scalar::from_stored_bytes(bytes, dtype).to_f64());
-        let tap = |(at, weight): (usize, f64)| (Tap { stage, shift: [at / size[1], at % size[1]] }, weight);
-        let (taps, weights) = weights.enumerate().filter(|&(_, weight)| weight != 0.0).map(tap).unzip();
+        let is_zero = |weight: &[u8]| Scalar::from_stored_bytes(weight, dtype).to_f64() == 0.0;
+        let tap = |(at, weight)| (Tap { stage, shift: [at / size[1], at % size[1]] }, weight);
+        let (taps, weights): (_, Vec<&[u8]>) =
+            bytes.chunks(dtype.size()).enumerate().filter(|(_, weight)| !is_zero(weight)).map(tap).unzip();
+        let weights = bytemuck::pod_collect_to_vec(&weights.concat());
         self.add(taps, weights, [reach[0] + size[0] - 1, reach[1] + size[1] - 1]);
     }
 
@@ -147,7 +151,8 @@ impl RowFilter for Folding<'_> {
             self.positions.clear();
             self.positions
                 .extend(stage.taps.iter().map(|tap| rings[tap.stage].position(own + tap.shift[0]) + tap.shift[1]));
-            let (start, len) = (rings[index].position(own), (self.width - stage.reach[1]).next_multiple_of(WIDEST));
+            let (start, len) =
+                (rings[index].position(own), (self.width - stage.reach[1]).next_multiple_of(BLOCK_BYTES / size));
             let (earlier, out) = self.rings.bytes().split_at_mut(start * size);
             kernel(earlier, &self.positions, &stage.weights, &mut out[..len * size]);
         }
@@ -156,28 +161,24 @@ impl RowFilter for Folding<'_> {
         let Coding::Orders { inverted } = self.plan.coding() else { return Some(results) };
         self.decoded.resize(results.len().div_ceil(8), 0);
         let decoded = &mut cast_slice_mut(&mut self.decoded)[..results.len()];
-        with_number!(*dtype, T => convert(cast_slice(results), cast_slice_mut(decoded), |order: <T as Number>::Order| {
+        with_number!(*dtype, T => convert(cast_slice(results), cast_slice_mut(decoded), move |order: <T as Number>::Order| {
             T::from_order(if inverted { !order } else { order })
         }));
         Some(decoded)
     }
 }
 
-/// The most elements that a kernel keeps in registers.
-const WIDEST: usize = 128;
-
 fn kernel(fold: Fold, dtype: DType, is_weighted: bool) -> Kernel {
     macro_rules! folding {
         ($type:ty, $identity:expr, $step:expr) => {
             |rows, positions, weights, out| {
-                // Eight vectors of 32 bytes hide the latency of an addition.
-                const LANES: usize = if size_of::<$type>() == 1 { WIDEST } else { 256 / size_of::<$type>() };
-                fold_rows::<$type, LANES>(cast_slice(rows), positions, weights, cast_slice_mut(out), $identity, $step)
+                let (rows, weights, out) = (cast_slice(rows), cast_slice(weights), cast_slice_mut(out));
+                fold_rows::<$type, { VECTOR / size_of::<$type>() }>(rows, positions, weights, out, $identity, $step)
             }
         };
     }
     match (fold, dtype) {
-        (Fold::Sum, DType::F32) if is_weighted => folding!(f32, 0.0, |sum, x, weight| sum + x * weight as f32),
+        (Fold::Sum, DType::F32) if is_weighted => folding!(f32, 0.0, |sum, x, weight| sum + x * weight),
         (Fold::Sum, DType::F64) if is_weighted => folding!(f64, 0.0, |sum, x, weight| sum + x * weight),
         (Fold::Sum, DType::F32) => folding!(f32, 0.0, |sum, x, _| sum + x),
         (Fold::Sum, DType::F64) => folding!(f64, 0.0, |sum, x, _| sum + x),
@@ -189,28 +190,33 @@ fn kernel(fold: Fold, dtype: DType, is_weighted: bool) -> Kernel {
     }
 }
 
+/// Eight vectors at once hide the latency of an addition. Only as separate variables do they stay in registers.
 #[inline(always)]
 fn fold_rows<T: Pod, const LANES: usize>(
     rows: &[T],
     positions: &[usize],
-    weights: &[f64],
+    weights: &[T],
     out: &mut [T],
     identity: T,
-    step: impl Fn(T, T, f64) -> T,
+    step: impl Fn(T, T, T) -> T,
 ) {
+    macro_rules! with_states {
+        ($($state:ident $vector:literal)*) => {
+            for (block, out) in out.as_chunks_mut::<LANES>().0.as_chunks_mut::<8>().0.iter_mut().enumerate() {
+                $(let mut $state = [identity; LANES];)*
+                for (tap, position) in positions.iter().enumerate() {
+                    let vectors = rows[position + block * 8 * LANES..][..8 * LANES].as_chunks::<LANES>().0;
+                    let weight = weights.get(tap).copied().unwrap_or(identity);
+                    $(for lane in 0..LANES {
+                        $state[lane] = step($state[lane], vectors[$vector][lane], weight);
+                    })*
+                }
+                *out = [$($state),*];
+            }
+        };
+    }
     simd(
         #[inline(always)]
-        || {
-            for (block, out) in out.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-                let mut states = [identity; LANES];
-                for (tap, position) in positions.iter().enumerate() {
-                    let (elements, weight) = (&rows[position + block * LANES..][..LANES], weights.get(tap).copied());
-                    for lane in 0..LANES {
-                        states[lane] = step(states[lane], elements[lane], weight.unwrap_or(1.0));
-                    }
-                }
-                *out = states;
-            }
-        },
+        move || with_states!(a 0 b 1 c 2 d 3 e 4 f 5 g 6 h 7),
     );
 }

@@ -1,9 +1,11 @@
 //! The median and the majority: a sorting network on many windows at once, one in each lane of the vectors.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 
 use super::network::{Exchange, network};
-use super::rings::{Neighbours, SLACK};
+use super::rings::{BLOCK_BYTES, Neighbours};
 use super::rows::Coding;
 use super::{Plan, RowFilter};
 use crate::cpu::simd;
@@ -14,7 +16,7 @@ use crate::{DType, Result};
 /// One place of the network, for the windows of a block.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
-struct Place([u8; SLACK]);
+struct Place([u8; BLOCK_BYTES]);
 
 pub(super) struct Ranking<'a> {
     pass: &'a Pass,
@@ -44,7 +46,7 @@ impl Plan for Ranking<'_> {
             neighbours: Neighbours::new(planes.dtype().size(), frame.size, columns, planes.is_masked())?,
             columns,
             places: vec![Place::zeroed(); self.members.len()],
-            results: vec![0; columns + SLACK],
+            results: vec![0; columns + BLOCK_BYTES],
         }))
     }
 }
@@ -66,20 +68,26 @@ impl RowFilter for Ranks<'_> {
         let positions = self.neighbours.positions(row, &self.plan.members)?;
         let (pass, ring) = (self.plan.pass, self.neighbours.mask.each[0]);
         let (dtype, [rows, columns]) = (pass.planes.dtype(), pass.frame.size);
-        let (size, lanes) = (dtype.size(), SLACK / dtype.size());
+        let (size, lanes) = (dtype.size(), BLOCK_BYTES / dtype.size());
         let (values, mask) = (self.neighbours.values.bytes(), self.neighbours.mask.bytes());
+        let lacks_values = |covered: Range<usize>| {
+            let has_gap = |row: usize| mask[ring.position(row)..][covered.clone()].contains(&0);
+            pass.planes.is_masked() && (0..rows).any(has_gap)
+        };
+        let row_lacks_values = lacks_values(0..self.columns + columns - 1);
         for first in (0..self.columns).step_by(lanes) {
-            for (place, [position, _]) in self.places.iter_mut().zip(&positions) {
-                place.0.copy_from_slice(&values[(position + first) * size..][..SLACK]);
-            }
-            let covered = lanes.min(self.columns - first) + columns - 1;
-            let lacks_values = |row: usize| mask[ring.position(row) + first..][..covered].contains(&0);
-            let counts = (pass.planes.is_masked() && (0..rows).any(lacks_values))
+            let counts = (row_lacks_values && lacks_values(first..self.columns.min(first + lanes) + columns - 1))
                 .then(|| counts(positions.iter().map(|[_, position]| &mask[position + first..][..lanes])));
-            let exchanges = &self.plan.networks[usize::from(counts.is_some())];
+            let member = |index: usize| &values[(positions[index][0] + first) * size..][..BLOCK_BYTES];
             let out = &mut cast_slice_mut(&mut self.results)[first * pass.result_type().size()..];
             with_number!(dtype, T => {
-                exchange_all::<<T as Number>::Order>(&mut self.places, exchanges);
+                type Order = <T as Number>::Order;
+                if positions.len() == 9 && counts.is_none() && !matches!(pass.task, Task::Majority) {
+                    middle_of_nine::<Order>(std::array::from_fn(member), &mut self.places[4]);
+                } else {
+                    self.places.iter_mut().enumerate().for_each(|(index, place)| place.0.copy_from_slice(member(index)));
+                    exchange_all::<Order>(&mut self.places, &self.plan.networks[usize::from(counts.is_some())]);
+                }
                 match pass.task {
                     Task::Majority => majorities::<T>(&self.places, counts.as_ref(), out),
                     _ => medians::<T>(&self.places, counts.as_ref(), pass, out),
@@ -91,10 +99,10 @@ impl RowFilter for Ranks<'_> {
 }
 
 /// The number of values in each window of a block.
-type Counts = [u16; SLACK];
+type Counts = [u16; BLOCK_BYTES];
 
 fn counts<'a>(masks: impl Iterator<Item = &'a [u8]>) -> Counts {
-    let mut counts = [0; SLACK];
+    let mut counts = [0; BLOCK_BYTES];
     simd(
         #[inline(always)]
         || {
@@ -143,8 +151,28 @@ fn exchange<K: Pod + Ord, const LOWER: bool, const UPPER: bool>(lower: &mut Plac
     }
 }
 
+/// The commonest window fits the registers. Of three sorted triples, only three elements can be the median.
+fn middle_of_nine<K: Pod + Ord>(members: [&[u8]; 9], middle: &mut Place) {
+    #[inline(always)]
+    fn sorted<K: Copy + Ord>(a: K, b: K, c: K) -> [K; 3] {
+        [a.min(b).min(c), a.min(b).max(a.max(b).min(c)), a.max(b).max(c)]
+    }
+    *middle = simd(
+        #[inline(always)]
+        move || {
+            let [a, b, c, d, e, f, g, h, i] = members.map(|member| cast_slice::<_, K>(&member[..BLOCK_BYTES]));
+            let mut middle = Place::zeroed();
+            for (at, out) in cast_slice_mut::<_, K>(std::slice::from_mut(&mut middle)).iter_mut().enumerate() {
+                let [x, y, z] = [sorted(a[at], b[at], c[at]), sorted(d[at], e[at], f[at]), sorted(g[at], h[at], i[at])];
+                *out = sorted(x[0].max(y[0]).max(z[0]), sorted(x[1], y[1], z[1])[1], x[2].min(y[2]).min(z[2]))[1];
+            }
+            middle
+        },
+    );
+}
+
 fn medians<T: Number<Order: Pod>>(sorted: &[Place], counts: Option<&Counts>, pass: &Pass, out: &mut [u8]) {
-    let lanes = SLACK / size_of::<T>();
+    let lanes = BLOCK_BYTES / size_of::<T>();
     let value = |rank: usize, lane: usize| T::from_order(orders(&sorted[rank])[lane]);
     let averages = matches!(pass.task, Task::Median { averages: true });
     let middle = |lane: usize| match counts.map(|counts| usize::from(counts[lane])) {
@@ -155,11 +183,12 @@ fn medians<T: Number<Order: Pod>>(sorted: &[Place], counts: Option<&Counts>, pas
         #[inline(always)]
         || match counts {
             None if !averages || T::DTYPE.is_float() => {
-                let pairs = cast_slice_mut::<_, T>(&mut out[..SLACK]).iter_mut().zip(orders(&sorted[sorted.len() / 2]));
+                let pairs =
+                    cast_slice_mut::<_, T>(&mut out[..BLOCK_BYTES]).iter_mut().zip(orders(&sorted[sorted.len() / 2]));
                 pairs.for_each(|(out, &order)| *out = T::from_order(order));
             }
             Some(counts) if !averages => {
-                let out = cast_slice_mut::<_, T>(&mut out[..SLACK]);
+                let out = cast_slice_mut::<_, T>(&mut out[..BLOCK_BYTES]);
                 (0..lanes).for_each(|lane| out[lane] = value(usize::from(counts[lane]) / 2, lane));
             }
             _ if T::DTYPE == DType::F64 => {
@@ -176,22 +205,26 @@ fn medians<T: Number<Order: Pod>>(sorted: &[Place], counts: Option<&Counts>, pas
 
 /// The value of the first longest run in each lane.
 fn majorities<T: Number<Order: Pod>>(sorted: &[Place], counts: Option<&Counts>, out: &mut [u8]) {
-    let (counts, lanes) = (counts.unwrap_or(&[u16::MAX; SLACK]), SLACK / size_of::<T>());
-    let (mut runs, mut longest, mut best) = ([1u16; SLACK], [1u16; SLACK], sorted[0]);
-    let best: &mut [T::Order] = cast_slice_mut(std::slice::from_mut(&mut best));
     simd(
         #[inline(always)]
-        || {
+        move || {
+            let (counts, lanes) = (counts.copied().unwrap_or([u16::MAX; BLOCK_BYTES]), BLOCK_BYTES / size_of::<T>());
+            let (mut runs, mut longest, mut best) = ([1u16; BLOCK_BYTES], [1u16; BLOCK_BYTES], sorted[0]);
+            let best: &mut [T::Order] = cast_slice_mut(std::slice::from_mut(&mut best));
             for (rank, pair) in (1u16..).zip(sorted.windows(2)) {
                 let (earlier, later) = (orders::<T::Order>(&pair[0]), orders::<T::Order>(&pair[1]));
                 for lane in 0..lanes {
-                    runs[lane] =
-                        if (earlier[lane] == later[lane]) & (rank < counts[lane]) { runs[lane] + 1 } else { 1 };
-                    best[lane] = if runs[lane] > longest[lane] { later[lane] } else { best[lane] };
-                    longest[lane] = longest[lane].max(runs[lane]);
+                    let (value, so_far) = (later[lane], best[lane]);
+                    let run = 1 + runs[lane] * u16::from((earlier[lane] == value) & (rank < counts[lane]));
+                    // The values ascend, so this takes the later one without a branch.
+                    best[lane] = so_far.max(if run > longest[lane] { value } else { T::FIRST });
+                    (runs[lane], longest[lane]) = (run, longest[lane].max(run));
                 }
             }
-            cast_slice_mut(&mut out[..SLACK]).iter_mut().zip(best).for_each(|(out, best)| *out = T::from_order(*best));
+            cast_slice_mut(&mut out[..BLOCK_BYTES])
+                .iter_mut()
+                .zip(best)
+                .for_each(|(out, best)| *out = T::from_order(*best));
         },
     );
 }

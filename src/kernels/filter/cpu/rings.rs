@@ -3,8 +3,8 @@
 use crate::Result;
 use crate::array::Host;
 
-/// The most elements that a loop takes at once. Each row has room for so many more, so that no loop has a tail.
-pub(super) const SLACK: usize = 256;
+/// What a loop takes of a row at once. Each row has room for so much more, so that no loop has a tail.
+pub(super) const BLOCK_BYTES: usize = 256;
 const CACHE_LINE: usize = 64;
 
 /// Where some rows lie among [`Rings`], in elements.
@@ -36,7 +36,7 @@ impl Rings {
         let mut end = 0usize;
         let each = Vec::from_iter(shapes.map(|[depth, columns]| {
             // An odd number of lines keeps the rows in different sets of the cache.
-            let (start, pitch) = (end, (((columns + SLACK) * size).div_ceil(CACHE_LINE) | 1) * CACHE_LINE / size);
+            let (start, pitch) = (end, ((columns * size + BLOCK_BYTES).div_ceil(CACHE_LINE) | 1) * CACHE_LINE / size);
             end = end.saturating_add(depth.saturating_mul(pitch));
             Ring { start, pitch, depth }
         }));

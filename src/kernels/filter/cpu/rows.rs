@@ -32,7 +32,7 @@ impl Coding {
     fn encode(self, dtype: DType, numbers: &[u8], out: &mut [u8]) {
         match self {
             Coding::Orders { inverted } if inverted || dtype.is_float() => with_number!(dtype, T => {
-                convert(cast_slice::<_, T>(numbers), cast_slice_mut(out), |number| {
+                convert(cast_slice::<_, T>(numbers), cast_slice_mut(out), move |number| {
                     let order = if inverted { !number.order() } else { number.order() };
                     if Number::is_nan(number) { T::LAST } else { order }
                 });

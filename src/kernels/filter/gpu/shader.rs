@@ -10,8 +10,8 @@ use crate::kernels::reduce::gpu::Variant;
 pub(super) enum Method {
     /// The operator takes each member of the window.
     Reduce(Variant),
-    /// For a fold of a box with one axis: windows that double in length.
-    Ladder(Variant),
+    /// For a fold of a long box with one axis: it takes the folds of blocks.
+    Blocks(Variant),
     Median {
         averages: bool,
     },
@@ -67,14 +67,18 @@ impl Kernel for FilterTiles {
         }
         shader.include(include_wgsl!("lib/edge")).include(include_wgsl!("filter/tile"));
         match self.method {
-            Method::Reduce(variant) | Method::Ladder(variant) => variant.declare(&mut shader, 1),
+            Method::Reduce(variant) | Method::Blocks(variant) => variant.declare(&mut shader, 1),
             Method::Median { .. } | Method::Majority => {
                 declare_lane(&mut shader, lane);
                 shader.include(include_wgsl!("reduce/rank")).include(include_wgsl!("filter/ranks"));
             }
         }
         match self.method {
-            Method::Ladder(_) => return shader.include(include_wgsl!("filter/ladder")).clone(),
+            Method::Blocks(_) => {
+                let block = (footing.size[0] * footing.size[1]).isqrt().next_multiple_of(4);
+                shader.constant("BLOCK", block as u32).include(include_wgsl!("filter/blocks"));
+                return shader;
+            }
             Method::Reduce(_) => shader.include(include_wgsl!("filter/reduce")),
             Method::Majority => shader.include(include_wgsl!("filter/majority")),
             Method::Median { averages } => {

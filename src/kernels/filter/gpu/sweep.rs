@@ -15,8 +15,8 @@ use crate::kernels::reduce::Operator;
 use crate::kernels::reduce::gpu::Passes;
 use crate::{DynArray, Result};
 
-/// From this length on, a ladder takes fewer steps than the window has elements.
-const MIN_LADDER: usize = 12;
+/// From this length on, folding a window's blocks saves more than its two further barriers cost.
+const MIN_IN_BLOCKS: u64 = 40;
 /// Of an axis that a shader folds.
 const MAX_EXTENT: usize = 1 << 29;
 
@@ -177,9 +177,9 @@ impl Sweep<'_> {
         let (sink, stored) = self.sink.within(region).by_coordinates(in_quads(2));
         bindings.extend(own.into_iter().chain(stored));
 
-        let is_ladder = matches!((task, taps), (Task::Fold(_), Taps::Box)) && frame.size.contains(&1);
+        let is_line = matches!((task, taps), (Task::Fold(_), Taps::Box)) && frame.size.contains(&1);
         let method = match (self.operator.as_ref().map(|operator| operator.variant(gpu)), task) {
-            (Some(variant), _) if is_ladder && frame.area() >= MIN_LADDER as u64 => Method::Ladder(variant),
+            (Some(variant), _) if is_line && frame.area() >= MIN_IN_BLOCKS => Method::Blocks(variant),
             (Some(variant), _) => Method::Reduce(variant),
             (None, &Task::Median { averages }) => Method::Median { averages },
             (None, _) => Method::Majority,
