@@ -58,10 +58,7 @@ fn combine_own(op: OpIn<'_>, dtype: DType, operands: &[(&Operand, DType)]) -> Re
             false
         } else if program.inputs.len() > max_inputs(first.context(), KERNEL_BINDINGS) {
             evaluate_largest(&arrays, |program| program.inputs.len())?
-        } else if program.nodes.len() > MAX_NODES
-            || program.cost() > MAX_COST
-            || suits_no_side(first.context(), &program)
-        {
+        } else if is_too_long(first.context(), &program) {
             evaluate_largest(&arrays, |program| program.nodes.len())?
         } else {
             false
@@ -70,6 +67,11 @@ fn combine_own(op: OpIn<'_>, dtype: DType, operands: &[(&Operand, DType)]) -> Re
             return Ok(DynArray::new(first.context(), dtype, shape, Ok(program)));
         }
     }
+}
+
+/// Whether a program has to be cut for its nodes.
+pub(in crate::kernels) fn is_too_long(context: &Context, program: &Program) -> bool {
+    program.nodes.len() > MAX_NODES || program.cost() > MAX_COST || suits_no_side(context, program)
 }
 
 fn append(program: &mut Program, operand: &Operand, dtype: DType, shape: &[usize]) -> Result<usize> {

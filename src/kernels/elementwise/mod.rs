@@ -18,6 +18,8 @@ pub(super) use assign::{conform, write_masked_by};
 #[cfg(feature = "sort")]
 pub(super) use expression::MAX_NODES;
 pub(crate) use expression::combine;
+#[cfg(feature = "filter")]
+pub(super) use expression::is_too_long;
 pub use function::{CpuClosure, Operands, WgslFunction, WgslScalar};
 #[cfg(feature = "sort")]
 pub(super) use missing::both;

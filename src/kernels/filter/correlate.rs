@@ -1,9 +1,9 @@
 //! Correlation, and its weights.
 
-use super::pass::{Fold, Frame, Pass, Taps, Task};
+use super::pass::{Combiner, Frame, Pass, Taps, Task};
 use super::planes::Planes;
 use super::staged::Staged;
-use super::{Job, PerAxis, check_sides, float_result, real_type};
+use super::{Job, PerAxis, check_area, check_sides, float_result, real_type};
 use crate::array::resolve_axis;
 use crate::{DType, DynArray, Edge, Error, Result, Scalar};
 
@@ -23,7 +23,7 @@ pub(super) enum Weights {
 }
 
 /// The weights on planes: one array of two axes, or a column and a row.
-pub(super) struct Kernel {
+pub(super) struct Factors {
     factors: Vec<DynArray>,
     reversed: bool,
     /// False only if it is known without reading them back.
@@ -50,7 +50,7 @@ impl Weights {
         }
     }
 
-    pub(super) fn kernel(&self, array: &DynArray, axes: &[usize], planes: &Planes) -> Result<Kernel> {
+    pub(super) fn kernel(&self, array: &DynArray, axes: &[usize], planes: &Planes) -> Result<Factors> {
         let dtype = real_type(array.dtype());
         let uploaded = |weights: Vec<f64>| {
             let bytes = Vec::from_iter(weights.iter().flat_map(|&weight| Scalar::from(weight).stored_bytes(dtype)));
@@ -60,6 +60,7 @@ impl Weights {
             Weights::Given { kernels, reversed } => {
                 array.check_context(&Vec::from_iter(kernels))?;
                 kernels.iter().try_for_each(|kernel| kernel.program().and_then(|_| check_sides(kernel.shape())))?;
+                kernels.iter().try_for_each(|kernel| check_area(kernel.len() as u64))?;
                 (kernels.clone(), *reversed, kernels.iter().any(may_be_negative))
             }
             Weights::Gaussian(sigmas) => {
@@ -86,7 +87,7 @@ impl Weights {
             let kernel = kernel.cast_to(dtype)?.reshape(shape)?;
             if reversed { kernel.flip(0)?.flip(1) } else { Ok(kernel) }
         };
-        Ok(Kernel {
+        Ok(Factors {
             factors: kernels.iter().zip(shapes).map(factor).collect::<Result<_>>()?,
             reversed,
             may_be_negative,
@@ -115,7 +116,7 @@ fn may_be_negative(kernel: &DynArray) -> bool {
     input.storage.is_anchored() || (0..kernel.len()).any(|index| weight(index).to_f64() < 0.0)
 }
 
-impl Kernel {
+impl Factors {
     pub(super) fn size(&self) -> [usize; 2] {
         [self.factors[0].shape()[0], self.factors[self.factors.len() - 1].shape()[1]]
     }
@@ -139,16 +140,12 @@ impl Kernel {
         }
         let [positive, negative] = self.by_sign()?;
         let (gain_above, gain_below) = (gain(job, dtype, &positive)?, gain(job, dtype, &negative)?);
-        let above = sum_of_terms(&values, frame, &positive)?.evaluate()?;
-        // Where nothing is missing both gains are 1, and this leaves the bits of an array without a mask.
-        let renormalised = sums.map(|sums| {
-            let scaled = sums * &gain_below;
-            gain_above
-                .equal(&gain_below)?
-                .select(&scaled, &scaled + above * (&gain_above - &gain_below))?
-                .cast_to(result)
-        });
-        Ok((renormalised?, Some((&gain_above + &gain_below).is_finite()?)))
+        let above = sum_of_terms(&values, frame, &positive)?.map(|sums| Ok(sums * &gain_above))?.evaluate()?;
+        let below = sum_of_terms(&values, frame, &negative)?.evaluate()?;
+        let (renormalised, gains) = ((above - below * &gain_below).eval()?, (gain_above + gain_below).eval()?);
+        // Where nothing is missing both gains are 1, and the bits are those of an array without a mask.
+        let results = sums.map(|sums| gains.equal(2)?.select(sums, &renormalised)?.cast_to(result))?;
+        Ok((results, Some(gains.is_finite()?)))
     }
 
     /// The positive weights and the magnitudes of the negative ones, each as a sum of kernels with as many factors.
@@ -168,7 +165,7 @@ fn correlated(planes: &DynArray, frame: Frame, factors: &[DynArray]) -> Result<S
         [column, row] => Taps::Separable([column.clone(), row.clone()]),
         _ => Taps::Weights(factors[0].clone()),
     };
-    Pass { planes: planes.clone(), frame, task: Task::Fold(Fold::Sum), taps }.staged()
+    Pass { planes: planes.clone(), frame, task: Task::Fold(Combiner::Sum), taps }.staged()
 }
 
 /// The correlation with a sum of kernels.
@@ -181,7 +178,7 @@ fn sum_of_terms(planes: &DynArray, frame: Frame, terms: &[Vec<DynArray>]) -> Res
 
 /// For each window, the sum of some weights that are not negative over the sum of those whose elements have a value.
 fn gain(job: &Job, dtype: DType, terms: &[Vec<DynArray>]) -> Result<DynArray> {
-    // Summed by the same kernel, the two are equal to the last bit where nothing is missing.
+    // Summed in the same order, the two are equal where nothing is missing.
     let one = job.planes.context().constant(dtype, &[1, 1, 1], 1.into())?;
     let anywhere = Frame { edge: Edge::Clamp, output: [1, 1], ..job.frame }.filled_with(0.0);
     let all = sum_of_terms(&one, anywhere, terms)?.evaluate()?;

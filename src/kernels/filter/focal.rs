@@ -3,11 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::pass::{Fold, Frame, Pass, Taps, Task};
+use super::pass::{Combiner, Frame, Pass, Taps, Task};
 use super::staged::Staged;
-use super::{Job, Neighbourhood, float_result, gpu, large, real_type};
+use super::{Filter, Job, Neighbourhood, check_area, cpu, float_result, gpu, large, real_type};
 use crate::kernels::reduce::{Options, Reduction};
-use crate::{DType, DynArray, Error, ReductionOp, Result, Scalar, WgslReduction};
+use crate::{DType, Device, DynArray, Error, ReductionOp, Result, Scalar, WgslReduction};
 
 /// What [`DynArray::focal`] computes of each window. It parses from `median`, `majority` or the name of a reduction.
 #[derive(Debug, Clone)]
@@ -67,36 +67,53 @@ struct Windows<'a> {
     members: u64,
 }
 
-/// The results; and if a window `may_lack_values` where its centre is not to blame, which windows have any.
+/// The results, and which windows have any value, where that does not follow from their centres.
 pub(super) fn apply(
     job: &Job,
     op: &Focal,
-    parameter: Option<f64>,
     neighbourhood: &Neighbourhood,
-    may_lack_values: bool,
+    options: &Filter,
 ) -> Result<(Staged, Option<DynArray>)> {
     let windows = match &neighbourhood.footprint {
         Some(members) => {
+            check_area(job.frame.area())?;
             let flags = job.planes.context().array(Vec::from_iter(members.iter().copied().map(u32::from)))?;
             let taps = Taps::Footprint(flags.reshape(job.frame.size)?.into());
             Windows { job, taps, members: members.iter().filter(|&&is_member| is_member).count() as u64 }
         }
         None => Windows { job, taps: Taps::Box, members: job.frame.area() },
     };
-    let results = match op {
+    let mut results = match op {
         Focal::Reduction(op) => {
-            windows.reduced(*op, parameter.or(op.parameter().map(|(_, usual)| usual)).unwrap_or(0.0))?
+            windows.reduced(*op, options.parameter.or(op.parameter().map(|(_, usual)| usual)).unwrap_or(0.0))?
         }
         Focal::Wgsl(reduction) => {
             let by_lines = |lines: &DynArray| lines.along([1]).reduce_with(reduction);
             let defined = reduction.define(&job.planes, &[], Options::default())?;
             windows.by_operator(defined, windows.fill_of(&job.planes)?, (&job.planes, &by_lines))?
         }
-        Focal::Median => windows.ranked(true)?,
-        Focal::Majority => windows.ranked(false)?,
+        Focal::Median => windows.medians()?,
+        Focal::Majority => windows.majorities()?,
     };
-    let has_values = || windows.of_validity(Fold::Max, DType::U8)?.cast_to(DType::Bool);
-    Ok((results, (may_lack_values && job.planes.is_masked()).then(has_values).transpose()?))
+    // Any other float of no values is NaN as it is, or has a result for them.
+    let picks_float = results.values.dtype().is_float()
+        && matches!(op, Focal::Reduction(ReductionOp::Min | ReductionOp::Max | ReductionOp::MinMax));
+    let decides_mask = options.fills_gaps || !neighbourhood.has_centre();
+    if !(job.planes.is_masked() && (decides_mask || (picks_float && options.skip_nan))) {
+        return Ok((results, None));
+    }
+    let has_values = windows.of_validity(Combiner::Max, DType::U8)?.cast_to(DType::Bool)?;
+    if picks_float {
+        results = results.map(|extremes| has_values.select(extremes, f64::NAN))?;
+    }
+    Ok((results, decides_mask.then_some(has_values)))
+}
+
+/// Whether the pass runs as it is. If only a GPU cannot take it, the call is left to the CPU, where that is allowed.
+fn is_direct(pass: &Pass, cpu_can: bool) -> bool {
+    let context = pass.planes.context();
+    let on_gpu = || context.usable_gpu().is_ok_and(|gpu| gpu::takes_window(gpu, pass));
+    (cpu_can && context.device() != Device::Gpu) || on_gpu()
 }
 
 /// The same values in a type that a pass takes.
@@ -125,14 +142,14 @@ impl Windows<'_> {
         let (staged, result) = match op {
             Sum => (self.sums(planes, self.fill_of(planes)?)?, if dtype.is_float() { dtype } else { dtype.total() }),
             CountNonzero => (self.sums(&planes.cast_to(DType::Bool)?, truth_of_fill)?, DType::I64),
-            Min => (self.folded(Fold::Min, planes, self.fill_of(planes)?)?, dtype),
-            Max => (self.folded(Fold::Max, planes, self.fill_of(planes)?)?, dtype),
+            Min => (self.folded(Combiner::Min, planes, self.fill_of(planes)?)?, dtype),
+            Max => (self.folded(Combiner::Max, planes, self.fill_of(planes)?)?, dtype),
             MinMax => {
                 let [least, greatest] = [Min, Max].map(|op| self.reduced(op, 0.0)?.evaluate());
                 (DynArray::stack(&[&least?, &greatest?], 0)?.into(), dtype)
             }
-            All => (self.folded(Fold::Min, &planes.cast_to(DType::Bool)?, truth_of_fill)?, DType::Bool),
-            Any => (self.folded(Fold::Max, &planes.cast_to(DType::Bool)?, truth_of_fill)?, DType::Bool),
+            All => (self.folded(Combiner::Min, &planes.cast_to(DType::Bool)?, truth_of_fill)?, DType::Bool),
+            Any => (self.folded(Combiner::Max, &planes.cast_to(DType::Bool)?, truth_of_fill)?, DType::Bool),
             Mean => (self.means()?, float_result(dtype)),
             _ => {
                 let is_real = matches!(op, Variance | Std | Norm);
@@ -156,10 +173,17 @@ impl Windows<'_> {
         self.job.frame.fill.map(|value| array.dtype().admit(value)).transpose()
     }
 
-    fn folded(&self, fold: Fold, planes: &DynArray, fill: Option<Scalar>) -> Result<Staged> {
+    fn folded(&self, fold: Combiner, planes: &DynArray, fill: Option<Scalar>) -> Result<Staged> {
         let planes = widened(planes)?;
         let identity = fold.identity(planes.dtype());
-        let frame = self.job.frame.filled_with(fill.unwrap_or(identity).cast_to(planes.dtype()));
+        let mut frame = self.job.frame.filled_with(fill.unwrap_or(identity).cast_to(planes.dtype()));
+        // A box that has all of an axis and more from every element finds no other extreme by being longer.
+        for side in (0..2).filter(|_| fold != Combiner::Sum && matches!(self.taps, Taps::Box)) {
+            let reach = planes.shape()[1 + side] + 1;
+            if frame.size[side] > 2 * reach + 1 {
+                (frame.size[side], frame.start[side]) = (2 * reach + 1, -(reach as isize));
+            }
+        }
         let pass = Pass { planes: planes.filled(identity)?, frame, task: Task::Fold(fold), taps: self.taps.clone() };
         match self.taps {
             Taps::Box if frame.size.iter().any(|&side| side > large::LONGEST_SIDE) => {
@@ -173,14 +197,14 @@ impl Windows<'_> {
     fn sums(&self, planes: &DynArray, fill: Option<Scalar>) -> Result<Staged> {
         let dtype = planes.dtype();
         self.folded(
-            Fold::Sum,
+            Combiner::Sum,
             &planes.cast_to(if dtype.is_float() { dtype } else { sum_type(dtype, self.members) })?,
             fill,
         )
     }
 
     /// A fold of 1 for each element that has a value, and 0 for any other.
-    fn of_validity(&self, fold: Fold, dtype: DType) -> Result<DynArray> {
+    fn of_validity(&self, fold: Combiner, dtype: DType) -> Result<DynArray> {
         let (has_value, fill) = (self.job.planes.has_value()?.cast_to(dtype)?, self.job.frame.fill.is_some());
         self.folded(fold, &has_value, Some(fill.into()))?.evaluate()
     }
@@ -193,7 +217,7 @@ impl Windows<'_> {
                 (self.sums(planes, fill)?, 1.0)
             }
             _ => {
-                // A power of two changes no digit, and this one keeps the sum from overflowing.
+                // It keeps the sum from overflowing, and changes the digits of no element but the very least.
                 let scale = 1.0 / self.members.next_power_of_two() as f64;
                 let fill = self.job.frame.fill.map(|value| (value.to_f64() * scale).into());
                 (self.sums(&(planes.cast_to(real)? * scale), fill)?, scale)
@@ -202,7 +226,7 @@ impl Windows<'_> {
         if !planes.is_masked() {
             return sums.map(|sums| Ok(sums.cast_to(real)? / (self.members as f64 * scale)));
         }
-        let counts = self.of_validity(Fold::Sum, sum_type(DType::Bool, self.members))?;
+        let counts = self.of_validity(Combiner::Sum, sum_type(DType::Bool, self.members))?;
         sums.map(|sums| Ok(sums.cast_to(real)? / (counts.cast_to(real)? * scale)))
     }
 
@@ -213,41 +237,45 @@ impl Windows<'_> {
         fill: Option<Scalar>,
         (array, by_lines): (&DynArray, large::OfLines<'_>),
     ) -> Result<Staged> {
-        if operator.text.outputs > 1 || !gpu::fits_tile(self.job.frame.size) {
-            let frame = Frame { fill: self.fill_of(array)?, ..self.job.frame };
-            return Ok(large::by_lines(array, frame, &self.taps, by_lines)?.into());
-        }
+        check_area(self.job.frame.area())?;
         // A reduction that has filled what is missing takes a zero for it.
         let fill = fill.or((!input.is_masked()).then_some(0.into())).map(|value| value.cast_to(input.dtype()));
+        let (has_one_output, cpu_can) = (operator.text.outputs == 1, operator.check_cpu().is_ok());
         let frame = Frame { fill, ..self.job.frame };
-        Pass { planes: input, frame, task: Task::Reduce(operator), taps: self.taps.clone() }.staged()
+        let pass = Pass { planes: input, frame, task: Task::Reduce(operator), taps: self.taps.clone() };
+        if has_one_output && is_direct(&pass, cpu_can) {
+            return pass.staged();
+        }
+        Ok(large::by_lines(array, Frame { fill: self.fill_of(array)?, ..frame }, &self.taps, by_lines)?.into())
     }
 
-    /// The median, or else the majority.
-    fn ranked(&self, is_median: bool) -> Result<Staged> {
-        let given = &self.job.planes;
-        let mut fill = self.fill_of(given)?.filter(|value| !value.to_f64().is_nan());
-        let averages = is_median && self.members % 2 == 1 && (given.is_masked() || given.dtype().is_float());
-        let result = if averages { float_result(given.dtype()) } else { given.dtype() };
-        let mut values = if averages && given.dtype().size() > 2 { given.cast_to(result)? } else { widened(given)? };
-        let dtype = values.dtype();
-        if dtype.is_float() && !is_median {
+    fn medians(&self) -> Result<Staged> {
+        let planes = &self.job.planes;
+        let averages = self.members % 2 == 1 && (planes.is_masked() || planes.dtype().is_float());
+        let result = if averages { float_result(planes.dtype()) } else { planes.dtype() };
+        let values = if planes.dtype().size() > 2 { planes.cast_to(result)? } else { widened(planes)? };
+        self.ranked(Task::Median { averages }, &values, self.fill_of(planes)?)?.map(|medians| medians.cast_to(result))
+    }
+
+    fn majorities(&self) -> Result<Staged> {
+        let planes = &self.job.planes;
+        let (mut values, mut fill) = (widened(planes)?, self.fill_of(planes)?);
+        if values.dtype().is_float() {
             // The two zeros are one value.
             values = values.map_values(&|values| values.equal(0)?.select(0, values))?;
             fill = fill.map(|value| (value.to_f64() + 0.0).into());
         }
-        let values = values.with_nodata(f64::NAN)?;
-        let last = if dtype.is_float() { f64::NAN.into() } else { Fold::Min.identity(dtype) };
-        let planes = given_or_filled(&values, given.is_masked(), last)?.with_joint_mask(values.joint_mask()?)?;
-        let frame = Frame { fill: fill.map(|value| value.cast_to(dtype)), ..self.job.frame };
-        let task = if is_median { Task::Median { averages } } else { Task::Majority };
-        let pass = Pass { planes, frame, task, taps: self.taps.clone() };
-        let staged = if gpu::can_rank(&pass) { pass.staged()? } else { large::rank(&pass)?.into() };
-        staged.map(|results| results.cast_to(result))
+        self.ranked(Task::Majority, &values, fill)?.map(|majorities| majorities.cast_to(planes.dtype()))
     }
-}
 
-/// The values with `last` where they are missing, which takes no step if only NaNs are.
-fn given_or_filled(values: &DynArray, is_masked: bool, last: Scalar) -> Result<DynArray> {
-    if is_masked { values.filled(last) } else { Ok(values.unmasked()) }
+    /// A task that orders the values of each window, among which NaNs do not count.
+    fn ranked(&self, task: Task, values: &DynArray, fill: Option<Scalar>) -> Result<Staged> {
+        check_area(self.job.frame.area())?;
+        let dtype = values.dtype();
+        let planes =
+            values.filled(Combiner::last(dtype))?.with_joint_mask(values.with_nodata(f64::NAN)?.joint_mask()?)?;
+        let fill = fill.filter(|value| !value.to_f64().is_nan()).map(|value| value.cast_to(dtype));
+        let pass = Pass { planes, frame: Frame { fill, ..self.job.frame }, task, taps: self.taps.clone() };
+        if is_direct(&pass, self.members <= cpu::MAX_RANKED) { pass.staged() } else { Ok(large::rank(&pass)?.into()) }
+    }
 }

@@ -1,7 +1,7 @@
 //! Windows that are too large for one pass, from other calls.
 
 use super::pad::extended;
-use super::pass::{Fold, Frame, Pass, Taps, Task};
+use super::pass::{Combiner, Frame, Pass, Taps, Task};
 use super::planes::Planes;
 use crate::array::Layout;
 use crate::exec::{Region, cut};
@@ -26,13 +26,13 @@ fn with_halo(planes: &DynArray, frame: &Frame, sides: &[usize]) -> Result<DynArr
 }
 
 /// The fold of a box of any size, one axis after the other.
-pub(super) fn fold(pass: &Pass, fold: Fold) -> Result<DynArray> {
+pub(super) fn fold(pass: &Pass, fold: Combiner) -> Result<DynArray> {
     let (mut frame, dtype) = (pass.frame, pass.planes.dtype());
     if pass.result_shape().contains(&0) {
         return pass.planes.context().constant(dtype, &pass.result_shape(), 0.into());
     }
     let rows = along(&with_halo(&pass.planes, &frame, &[1])?, 2, frame.size[1], fold)?;
-    if fold == Fold::Sum {
+    if fold == Combiner::Sum {
         let times = |value: Scalar| match value.to_integer().filter(|_| !dtype.is_float()) {
             Some(integer) => Scalar::from((integer * frame.size[1] as i128) as u64),
             None => (value.to_f64() * frame.size[1] as f64).into(),
@@ -43,7 +43,7 @@ pub(super) fn fold(pass: &Pass, fold: Fold) -> Result<DynArray> {
 }
 
 /// The folds of the windows that lie inside an axis. A long one is whole blocks, whose folds are folded, and a rest.
-fn along(array: &DynArray, axis: usize, len: usize, fold: Fold) -> Result<DynArray> {
+fn along(array: &DynArray, axis: usize, len: usize, fold: Combiner) -> Result<DynArray> {
     if len <= LONGEST_SIDE {
         let arrangement = Planes::new(array.shape(), &[axis]);
         let (planes, size) = (arrangement.arrange(array)?, arrangement.window(&[len]));
@@ -95,9 +95,8 @@ pub(super) fn rank(pass: &Pass) -> Result<DynArray> {
     by_lines(&pass.planes, pass.frame, &pass.taps, &|lines| match pass.task {
         Task::Median { averages: true } => lines.along([1]).median()?.cast_to(pass.result_type()),
         Task::Median { averages: false } => {
-            let last = if lines.dtype().is_float() { f64::NAN.into() } else { Fold::Min.identity(lines.dtype()) };
             let counts = lines.has_value()?.along([1]).keepdims().count_nonzero()?.into_dyn();
-            lines.filled(last)?.sort(1)?.take_along_axis(counts >> 1, 1)?.squeeze(1)
+            lines.filled(Combiner::last(lines.dtype()))?.sort(1)?.take_along_axis(counts >> 1, 1)?.squeeze(1)
         }
         _ => Ok(lines.along([1]).mode()?.0),
     })

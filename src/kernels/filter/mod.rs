@@ -26,6 +26,8 @@ use crate::{DType, DynArray, Edge, Error, Result, Scalar};
 
 /// Far beyond use. Coordinates in a shader then cannot overflow.
 const MAX_SIDE: usize = 1 << 28;
+/// Of a window that is taken element by element.
+const MAX_AREA: u64 = 1 << 24;
 
 /// An array, and what to compute of the window around each element: from [`DynArray::correlate`], [`DynArray::focal`]
 /// and their kin. Nothing waits.
@@ -176,9 +178,10 @@ impl Filter {
         self.map(|results| Ok(results.clone()))
     }
 
-    /// An element-wise expression of the results and of other arrays, which the filter's kernel computes as it stores.
+    /// An expression of the results and of other arrays. If it is element-wise, the filter's kernel computes it as it stores.
     ///
-    /// The results themselves are never in memory, so `expression` cannot reduce, read or keep them.
+    /// `expression` first gets a stand-in for the results, which cannot be read. If it fails on that, or gives what one
+    /// kernel cannot compute, it is called again with the results in memory.
     ///
     /// ```
     /// use treefold::{Context, Device, Wait};
@@ -189,10 +192,10 @@ impl Filter {
     /// assert!((sharpened.mean().wait()? - 0.5).abs() < 1e-6);
     /// # Ok::<(), treefold::Error>(())
     /// ```
-    pub fn map(&self, expression: impl FnOnce(&DynArray) -> Result<DynArray>) -> Result<DynArray> {
+    pub fn map(&self, expression: impl Fn(&DynArray) -> Result<DynArray>) -> Result<DynArray> {
         let (planes, staged) = self.staged()?;
-        let mapped = expression(&planes.restore(&staged.values)?)?;
-        placed_by(self.array.context(), &staged.evaluate_in(&mapped, &planes)?)
+        let mapped = staged.evaluate_mapped(&planes, &|results| expression(&placed_by(self.array.context(), results)?));
+        placed_by(self.array.context(), &mapped?)
     }
 
     fn staged(&self) -> Result<(Planes, staged::Staged)> {
@@ -200,32 +203,26 @@ impl Filter {
         let axes = self.window_axes()?;
         let planes = Planes::new(self.array.shape(), &axes);
         let array = planes.arrange(&self.array)?;
-        let (frame, (staged, has_values)) = match &self.operation {
+        let (centre, (staged, has_values)) = match &self.operation {
             Operation::Weigh(weights) => {
                 let kernel = weights.kernel(&self.array, &axes, &planes)?;
-                let job = self.job(&array, kernel.size(), kernel.centre())?;
-                (job.frame, kernel.apply(&job)?)
+                (kernel.centre(), kernel.apply(&self.job(&array, kernel.size(), kernel.centre())?)?)
             }
             Operation::Focal(op, neighbourhood) => {
                 let size = planes.window(&neighbourhood.size.on(axes.len()));
-                let job = self.job(&array, size, size.map(|side| side / 2))?;
-                let may_lack_values = self.fills_gaps || !neighbourhood.has_centre();
-                (job.frame, focal::apply(&job, op, self.parameter, neighbourhood, may_lack_values)?)
+                let centre = size.map(|side| side / 2);
+                (centre, focal::apply(&self.job(&array, size, centre)?, op, neighbourhood, self)?)
             }
         };
-        let own = array.mask_at_call()?.filter(|_| !self.fills_gaps);
-        let own = own.map(|mask| if self.inside { self.centres(&mask, &frame) } else { Ok(mask) }).transpose()?;
-        // Only a masked array gives a masked one. In any other, a float without values is NaN.
-        let is_masked = array.is_masked() || !staged.values.dtype().is_float();
+        let mut own = array.mask_at_call()?.filter(|_| !self.fills_gaps);
+        if let Some(mask) = own.as_mut().filter(|_| self.inside) {
+            let output = &staged.values.shape()[staged.values.ndim() - 2..];
+            *mask = mask.slice(crate::s![.., centre[0]..centre[0] + output[0], centre[1]..centre[1] + output[1]])?;
+        }
+        // Of an array that is not masked, a float without values is NaN instead.
+        let is_masked = array.is_masked() || (self.fill.is_none() && !staged.values.dtype().is_float());
         let mask = both(own, has_values.filter(|_| is_masked))?;
         Ok((planes, staged.map(|values| values.clone().with_joint_mask(mask))?))
-    }
-
-    /// The elements of the planes that have a result when only those inside are kept.
-    fn centres(&self, planes: &DynArray, frame: &Frame) -> Result<DynArray> {
-        let is_reversed = matches!(self.operation, Operation::Weigh(Weights::Given { reversed: true, .. }));
-        let first = frame.size.map(|side| (side - usize::from(is_reversed)) / 2);
-        planes.slice(crate::s![.., first[0]..first[0] + frame.output[0], first[1]..first[1] + frame.output[1]])
     }
 
     fn window_axes(&self) -> Result<Vec<usize>> {
@@ -285,6 +282,13 @@ fn check_sides(sides: &[usize]) -> Result<()> {
     match sides.iter().find(|side| !(1..=MAX_SIDE).contains(side)) {
         Some(side) => Err(Error::Argument(format!("a window's length is from 1 to {MAX_SIDE}, not {side}"))),
         None => Ok(()),
+    }
+}
+
+fn check_area(area: u64) -> Result<()> {
+    match area <= MAX_AREA {
+        true => Ok(()),
+        false => Err(Error::TooLarge(format!("the window of this filter has at most {MAX_AREA} elements, not {area}"))),
     }
 }
 

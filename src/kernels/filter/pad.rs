@@ -8,7 +8,7 @@ use crate::{Array, DynArray, Edge, Element, Error, Result, Scalar};
 
 /// Consecutive places of an extended axis that have consecutive elements, or one element, or the constant.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Stretch {
+pub(super) struct Span {
     /// The first place, counted from the start of the range.
     pub(super) at: usize,
     pub(super) len: usize,
@@ -19,15 +19,15 @@ pub(super) struct Stretch {
     pub(super) period: usize,
 }
 
-/// The few stretches that make up a range of an axis of `len` elements, which are some unless the edge is constant.
-pub(super) fn stretches(edge: Edge, range: Range<isize>, len: usize) -> Vec<Stretch> {
+/// The few spans that make up a range of an axis of `len` elements, which are some unless the edge is constant.
+pub(super) fn spans(edge: Edge, range: Range<isize>, len: usize) -> Vec<Span> {
     let edge = if len == 1 && edge != Edge::Constant { Edge::Clamp } else { edge };
-    let (mut stretches, mut index) = (Vec::new(), range.start);
+    let (mut spans, mut index) = (Vec::new(), range.start);
     while index < range.end {
         let left = range.end.abs_diff(index);
         let mut push = |first: isize, count: usize, step: isize, repeats: usize, period: usize| {
             let from = edge.fold(first, len).map(|position| (position, step));
-            stretches.push(Stretch { at: first.abs_diff(range.start), len: count.min(left), from, repeats, period });
+            spans.push(Span { at: first.abs_diff(range.start), len: count.min(left), from, repeats, period });
             count.min(left) * repeats
         };
         let covered = match (edge, usize::try_from(index)) {
@@ -49,7 +49,7 @@ pub(super) fn stretches(edge: Edge, range: Range<isize>, len: usize) -> Vec<Stre
         };
         index += covered as isize;
     }
-    stretches
+    spans
 }
 
 /// Writes a range of each axis of the extended array to the target, in row-major order. It has no mask.
@@ -60,19 +60,21 @@ pub(super) async fn write_extended(
     edge: Edge,
     fill: Scalar,
 ) -> Result<()> {
+    if ranges.iter().any(Range::is_empty) {
+        return Ok(());
+    }
     let whole = Layout::row_major(&Vec::from_iter(ranges.iter().map(|range| range.len())));
-    let by_axis =
-        Vec::from_iter(ranges.iter().zip(array.shape()).map(|(range, &len)| stretches(edge, range.clone(), len)));
+    let by_axis = Vec::from_iter(ranges.iter().zip(array.shape()).map(|(range, &len)| spans(edge, range.clone(), len)));
     for mut choice in 0..by_axis.iter().map(Vec::len).product() {
-        let piece = Vec::from_iter(by_axis.iter().map(|stretches| {
-            let (rest, stretch) = (choice / stretches.len(), stretches[choice % stretches.len()]);
+        let piece = Vec::from_iter(by_axis.iter().map(|spans| {
+            let (rest, span) = (choice / spans.len(), spans[choice % spans.len()]);
             choice = rest;
-            stretch
+            span
         }));
-        let view = layout_of(&piece, &whole, &|stretch| (stretch.at, 1, stretch.period));
-        let elements = match piece.iter().all(|stretch| stretch.from.is_some()) {
+        let view = layout_of(&piece, &whole, &|span| (span.at, 1, span.period));
+        let elements = match piece.iter().all(|span| span.from.is_some()) {
             true => array.with_layouts(view.shape.clone(), |layout| {
-                layout_of(&piece, layout, &|stretch| stretch.from.map_or((0, 0, 0), |(first, step)| (first, step, 0)))
+                layout_of(&piece, layout, &|span| span.from.map_or((0, 0, 0), |(first, step)| (first, step, 0)))
             }),
             false => array.context().constant(array.dtype(), &view.shape, fill)?,
         };
@@ -81,13 +83,13 @@ pub(super) async fn write_extended(
     Ok(())
 }
 
-/// A piece's elements in a layout. `place` gives a stretch's first, and the steps to its next and to its repeat.
-fn layout_of(piece: &[Stretch], layout: &Layout, place: &dyn Fn(&Stretch) -> (usize, isize, usize)) -> Layout {
+/// A piece's elements in a layout. `place` gives a span's first, and the steps to its next and to its repeat.
+fn layout_of(piece: &[Span], layout: &Layout, place: &dyn Fn(&Span) -> (usize, isize, usize)) -> Layout {
     let (mut axes, mut offset) = (Vec::new(), layout.offset);
-    for (stretch, &stride) in piece.iter().zip(&layout.strides) {
-        let (first, step, period) = place(stretch);
+    for (span, &stride) in piece.iter().zip(&layout.strides) {
+        let (first, step, period) = place(span);
         offset = offset.wrapping_add_signed(first as isize * stride);
-        let own = [(stretch.repeats, period as isize * stride), (stretch.len, step * stride)];
+        let own = [(span.repeats, period as isize * stride), (span.len, step * stride)];
         axes.extend(own.into_iter().filter(|&(extent, _)| extent > 1));
     }
     Layout::from_axes(axes, offset)

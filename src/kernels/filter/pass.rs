@@ -35,19 +35,19 @@ impl Frame {
 
 /// The operators whose state is an element, so that a result can be made from those of the window's parts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Fold {
+pub(super) enum Combiner {
     /// Integers wrap at their width.
     Sum,
     Min,
     Max,
 }
 
-impl Fold {
+impl Combiner {
     pub(super) fn binary_op(self) -> BinaryOp {
         match self {
-            Fold::Sum => BinaryOp::Add,
-            Fold::Min => BinaryOp::Minimum,
-            Fold::Max => BinaryOp::Maximum,
+            Combiner::Sum => BinaryOp::Add,
+            Combiner::Min => BinaryOp::Minimum,
+            Combiner::Max => BinaryOp::Maximum,
         }
     }
 
@@ -55,20 +55,25 @@ impl Fold {
     pub(super) fn identity(self, dtype: DType) -> Scalar {
         let (least, greatest) = dtype.integer_range();
         match self {
-            Fold::Sum => 0.into(),
-            Fold::Min if dtype.is_float() => f64::INFINITY.into(),
-            Fold::Max if dtype.is_float() => f64::NEG_INFINITY.into(),
-            Fold::Min => (greatest as u64).into(),
-            Fold::Max => (least as i64).into(),
+            Combiner::Sum => 0.into(),
+            Combiner::Min if dtype.is_float() => f64::INFINITY.into(),
+            Combiner::Max if dtype.is_float() => f64::NEG_INFINITY.into(),
+            Combiner::Min => (greatest as u64).into(),
+            Combiner::Max => (least as i64).into(),
         }
+    }
+
+    /// What sorts after every other element.
+    pub(super) fn last(dtype: DType) -> Scalar {
+        if dtype.is_float() { f64::NAN.into() } else { Combiner::Min.identity(dtype) }
     }
 
     /// Its row of the table of reductions, on the elements of `array`.
     pub(super) fn operator(self, array: &DynArray) -> Result<Operator> {
         let reduction = match self {
-            Fold::Sum => sum::wrapping(sum::sum(array, Default::default())?, false),
-            Fold::Min => extreme::min(array, Default::default())?,
-            Fold::Max => extreme::max(array, Default::default())?,
+            Combiner::Sum => sum::wrapping(sum::sum(array, Default::default())?, false),
+            Combiner::Min => extreme::min(array, Default::default())?,
+            Combiner::Max => extreme::max(array, Default::default())?,
         };
         Ok(reduction.operator)
     }
@@ -77,7 +82,7 @@ impl Fold {
 #[derive(Clone)]
 pub(super) enum Task {
     /// Of an array that is not masked.
-    Fold(Fold),
+    Fold(Combiner),
     Reduce(Operator),
     /// Missing elements hold the greatest value of their type, or NaN, and no other is NaN. Of an even number it takes
     /// the upper middle, or else gives floats, and the mean of both.
@@ -141,6 +146,29 @@ impl Pass {
 
     pub(super) fn result_shape(&self) -> [usize; 3] {
         [self.planes.shape()[0], self.frame.output[0], self.frame.output[1]]
+    }
+
+    /// The same as a pass along the rows and one down the columns, if it can be that. The second is to get the results of
+    /// the first as its planes.
+    pub(super) fn by_axes(&self) -> Option<[Pass; 2]> {
+        let Frame { size, start, output, edge, .. } = self.frame;
+        let [column, row] = match (&self.task, &self.taps) {
+            (Task::Fold(_), Taps::Box) if !size.contains(&1) => [Taps::Box, Taps::Box],
+            (_, Taps::Separable(factors)) => factors.clone().map(Taps::Weights),
+            _ => return None,
+        };
+        // The first takes the rows that the windows cover. If those are more than there are, it takes each once, and
+        // one of the constant at either end.
+        let (covered, ends) = (output[0] + size[0] - 1, usize::from(edge == Edge::Constant));
+        let (first_row, rows, edge) = match self.planes.shape()[1] + 2 * ends {
+            rows if rows >= covered => (start[0], covered, Edge::Clamp),
+            rows => (-(ends as isize), rows, if edge == Edge::Constant { Edge::Clamp } else { edge }),
+        };
+        // A GPU stores whole quads fastest.
+        let between = [rows, output[1].next_multiple_of(4)];
+        let along = Frame { size: [1, size[1]], start: [first_row, start[1]], output: between, ..self.frame };
+        let down = Frame { size: [size[0], 1], start: [start[0] - first_row, 0], edge, ..self.frame };
+        Some([(along, row), (down, column)].map(|(frame, taps)| Pass { frame, taps, ..self.clone() }))
     }
 
     /// Roughly, for each result.

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::pass::Pass;
 use super::planes::Planes;
-use crate::array::{Input, Layout, Node, Op, Program, Storage, element_count};
+use crate::array::{Input, Layout, Node, Op, Program, Storage, Validity, element_count};
+use crate::exec::{KERNEL_BINDINGS, max_inputs};
+use crate::kernels::elementwise::is_too_long;
 use crate::{DynArray, Error, Result};
 
 pub(super) struct Staged {
@@ -20,13 +22,15 @@ impl From<DynArray> for Staged {
     }
 }
 
+fn not_in_memory() -> Error {
+    Error::Argument("these results of a filter exist only within its kernel; take them with `to_array`".into())
+}
+
 impl Pass {
     pub(super) fn staged(self) -> Result<Staged> {
         let (dtype, shape) = (self.result_type(), self.result_shape());
-        let refusal = "a filter's results exist only within its kernel, where `map` takes element-wise operations; \
-                       for anything else take them with `to_array`";
         let bytes = element_count(&shape, dtype)? * dtype.size();
-        let storage = Arc::new(Storage::failed(bytes, Error::Argument(refusal.into())));
+        let storage = Arc::new(Storage::failed(bytes, not_in_memory()));
         let load = Program::load(Input { storage: storage.clone(), layout: Layout::row_major(&shape), dtype });
         Ok(Staged { values: self.array_of(load), pending: Some((self, storage)) })
     }
@@ -49,45 +53,52 @@ impl Staged {
     }
 
     pub(super) fn evaluate(&self) -> Result<DynArray> {
-        self.evaluate_in(&self.values, &Planes::new(self.values.shape(), &[1, 2]))
+        let Some((pass, stand_in)) = &self.pending else { return self.values.eval() };
+        let sink = sink_of(&self.values.unmasked(), pass, stand_in).ok_or_else(not_in_memory)?;
+        Ok(pass.run(&sink)?.with_validity(self.values.validity()))
     }
 
-    /// Computes an expression of the values, which `planes` have restored.
-    pub(super) fn evaluate_in(&self, expression: &DynArray, planes: &Planes) -> Result<DynArray> {
-        let Some((pass, stand_in)) = &self.pending else { return expression.eval() };
-        if let Some(sink) = sink_of(expression, pass, stand_in, planes)? {
-            return Ok(planes.restore(&pass.run(&sink)?)?.with_validity(expression.validity()));
+    /// An expression of the values as `planes` restore them: in the pass's sink if it can be, and else after it.
+    pub(super) fn evaluate_mapped(
+        &self,
+        planes: &Planes,
+        expression: &dyn Fn(&DynArray) -> Result<DynArray>,
+    ) -> Result<DynArray> {
+        if let Some((pass, stand_in)) = &self.pending
+            && let Ok(mapped) = expression(&planes.restore(&self.values)?)
+            && let Validity { mask, nodata } = mapped.validity()
+            && mask.iter().all(|mask| mask.program().is_ok_and(|program| !reads(program, stand_in)))
+            && let Some(values) = planes.view(&mapped.unmasked(), &pass.result_shape())
+            && let Some(sink) = sink_of(&values, pass, stand_in).filter(fits_kernel)
+        {
+            let validity = Validity { mask: mask.as_ref().map(DynArray::snapshot), nodata };
+            return Ok(planes.restore(&pass.run(&sink)?)?.with_validity(validity));
         }
-        let results = pass.run(&pass.plain_sink())?;
-        let storage = &results.stored()?.storage;
-        let reading_results = expression.map_parts(&|part| {
-            let mut program = Program { pinned: false, ..part.program()?.clone() };
-            let inputs = program.inputs.iter_mut().filter(|input| Arc::ptr_eq(&input.storage, stand_in));
-            inputs.for_each(|input| input.storage = storage.clone());
-            Ok(DynArray::new(part.context(), part.dtype(), part.shape().into(), Ok(program)))
-        });
-        reading_results?.eval()
+        expression(&planes.restore(&self.evaluate()?)?)?.eval()
     }
 }
 
-/// The sink that computes `expression`, if each of its elements needs no result but its own, and its mask none.
-fn sink_of(expression: &DynArray, pass: &Pass, stand_in: &Arc<Storage>, planes: &Planes) -> Result<Option<DynArray>> {
+fn reads(program: &Program, storage: &Arc<Storage>) -> bool {
+    program.inputs.iter().any(|input| Arc::ptr_eq(&input.storage, storage))
+}
+
+/// The sink that computes `values`, if each of them needs its own result and no other.
+fn sink_of(values: &DynArray, pass: &Pass, stand_in: &Arc<Storage>) -> Option<DynArray> {
+    let (program, dtype) = (values.program().ok().filter(|program| reads(program, stand_in))?, pass.result_type());
     let is_result = |input: &Input| Arc::ptr_eq(&input.storage, stand_in);
-    if let Some(mask) = expression.validity().mask
-        && mask.program()?.inputs.iter().any(is_result)
-    {
-        return Ok(None);
-    }
-    expression.check()?;
-    let Some(values) = planes.view(&expression.unmasked(), &pass.result_shape()) else { return Ok(None) };
-    let (program, dtype) = (values.program()?, pass.result_type());
     let is_in_place = |(index, input): (usize, &Input)| {
         input.layout.is_row_major() && input.dtype == dtype && program.reach(index).is_none()
     };
-    if !program.inputs.iter().enumerate().filter(|(_, input)| is_result(input)).all(is_in_place) {
-        return Ok(None);
-    }
-    let mut sink = Program::default();
-    sink.append_over(program, &mut |_, input| is_result(input).then(|| Node::new(Op::Given, dtype, &[])));
-    Ok(sink.nodes.iter().any(|node| node.op == Op::Given).then(|| pass.array_of(sink)))
+    program.inputs.iter().enumerate().filter(|(_, input)| is_result(input)).all(is_in_place).then(|| {
+        let mut sink = Program::default();
+        sink.append_over(program, &mut |_, input| is_result(input).then(|| Node::new(Op::Given, dtype, &[])));
+        pass.array_of(sink)
+    })
+}
+
+/// Whether a sink is within the bounds of any expression, also where it has to read the results from memory.
+fn fits_kernel(sink: &DynArray) -> bool {
+    sink.program().is_ok_and(|program| {
+        program.inputs.len() < max_inputs(sink.context(), KERNEL_BINDINGS) && !is_too_long(sink.context(), program)
+    })
 }

@@ -164,9 +164,9 @@ fn missing_elements_are_skipped_and_the_weights_of_each_sign_renormalised() {
         for ctx in both_sides() {
             let x = grid.array(ctx, DType::F32);
             let dense = x.correlate(kernel(ctx, &outer(&column, &row), &[4, 5]));
-            assert_close(beyond.of(dense).to_array(), &expected, 1e-3, ("dense", beyond));
+            assert_close(beyond.of(dense).to_array(), &expected, 2e-4, ("dense", beyond));
             let separable = x.correlate_separable(kernel(ctx, &column, &[4]), kernel(ctx, &row, &[5]));
-            assert_close(beyond.of(separable).to_array(), &expected, 1e-3, ("separable", beyond));
+            assert_close(beyond.of(separable).to_array(), &expected, 2e-4, ("separable", beyond));
         }
     }
 }
@@ -185,4 +185,27 @@ fn a_nan_reaches_only_the_windows_that_weigh_it() {
         let skipped = x.correlate(&kernel).skip_nan().to_array().unwrap();
         assert_eq!(skipped.typed::<f32>().unwrap().to_vec().wait().unwrap(), [3.0, 2.0, 6.0, 10.0, 11.0, 12.0]);
     }
+}
+
+#[test]
+fn a_tiny_weight_that_is_left_alone_cancels_nothing() {
+    for ctx in both_sides() {
+        let x = ctx.array(&[-9999.0f32, 5.0, 3.0]).unwrap().with_nodata(-9999).unwrap();
+        let filtered = x.correlate(ctx.array(&[-1.0f32, 1.0, -1e-8]).unwrap()).inside().to_array();
+        assert_close(filtered, &[Some(2.0)], 1e-6, "5 - 3");
+    }
+}
+
+#[test]
+fn a_separable_kernel_far_taller_than_its_planes() {
+    let (grid, column, row) = (Grid::random([3, 6, 7], -50..50), weights(61, -3..4), weights(18, -3..4));
+    for beyond in EDGES {
+        let expected = correlated(&grid, &outer(&column, &row), centred([61, 18]), beyond);
+        for ctx in [cpu(), gpu()] {
+            let (x, column, row) = (grid.array(ctx, DType::F32), kernel(ctx, &column, &[61]), kernel(ctx, &row, &[18]));
+            assert_close(beyond.of(x.correlate_separable(column, row)).to_array(), &expected, 0.0, beyond);
+        }
+    }
+    let flat = cpu().full([8, 8], 2.0f64).unwrap().gaussian(1e4).to_array();
+    assert_close(flat, &[Some(2.0); 64], 1e-9, "80,001 rows");
 }

@@ -188,11 +188,11 @@ fn ranks_reach_the_ends_of_their_type() {
 fn windows_that_no_tile_holds() {
     let grid = Grid::random([1, 13, 21], 0..30).with_gaps(None);
     let cases: [(Focal, DType, [usize; 2], Statistic); 5] = [
-        (Focal::Median, DType::U8, [45, 45], median),
+        (Focal::Median, DType::U8, [61, 61], median),
         (Focal::Median, DType::I64, [44, 45], upper_middle),
         (Focal::Majority, DType::I32, [25, 25], majority),
         (Focal::Majority, DType::U8, [19, 19], majority),
-        (Std.into(), DType::F32, [45, 45], reference(Std)),
+        (Std.into(), DType::F32, [61, 61], reference(Std)),
     ];
     for (op, dtype, size, statistic) in cases {
         let expected = grid.focal(size, Beyond::Nothing, statistic);
@@ -255,5 +255,39 @@ fn a_users_reduction() {
     let expected = grid.focal([3, 5], REFLECT, |values| sorted(values).chunk_by(|a, b| a == b).count() as f64);
     for (ctx, reduction) in [(cpu(), &variety), (gpu(), &on_gpu)] {
         assert_close(grid.array(ctx, DType::U8).focal(reduction, [3, 5]).to_array(), &expected, 0.0, "variety");
+    }
+}
+
+#[test]
+fn an_extreme_of_no_values_is_nan() {
+    let (nan, inf) = (f64::NAN, f64::INFINITY);
+    for ctx in both_sides() {
+        let x = ctx.array(&[f32::NAN, f32::NAN, f32::NAN, f32::INFINITY, f32::NAN]).unwrap();
+        assert_close(x.focal(Min, 3).skip_nan().to_array(), &[nan, nan, inf, inf, inf].map(Some), 0.0, "skipped");
+        assert_close(
+            x.focal(CountNonzero, 3).skip_nan().to_array(),
+            &[0.0, 0.0, 1.0, 1.0, 1.0].map(Some),
+            0.0,
+            "counts",
+        );
+        let before = Neighbourhood::footprint([2], &[true, false]).unwrap();
+        let (floats, integers) = (ctx.array(&[1.0f32, 2.0]).unwrap(), ctx.array(&[1, 2]).unwrap());
+        assert_close(
+            floats.focal(Max, before.clone()).skip_outside().to_array(),
+            &[Some(nan), Some(1.0)],
+            0.0,
+            "floats",
+        );
+        assert_close(integers.focal(Max, before).skip_outside().to_array(), &[None, Some(1.0)], 0.0, "integers");
+    }
+}
+
+#[test]
+fn the_longest_box_has_the_extreme_of_all() {
+    for ctx in both_sides() {
+        let x = Grid::random([1, 4, 5], -50..50).array(ctx, DType::I16);
+        let least = x.min().wait().unwrap().to_f64();
+        assert_close(x.focal(Min, 1 << 28).to_array(), &[Some(least); 20], 0.0, "reflected");
+        assert_close(x.focal(Max, 1 << 28).constant(77).to_array(), &[Some(77.0); 20], 0.0, "constant");
     }
 }

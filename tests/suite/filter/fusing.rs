@@ -1,10 +1,10 @@
 //! Expressions around a filter, recordings, and the same bits however an array is cut.
 
 use treefold::ReductionOp::*;
-use treefold::{DType, Device, DynArray, Error, Filter, Focal, Limits, Wait, s};
+use treefold::{Context, DType, Device, DynArray, Error, Filter, Focal, Limits, Neighbourhood, Wait, s, wgpu};
 
 use super::*;
-use crate::support::{all_contexts, both_sides, request};
+use crate::support::{all_contexts, both_sides, cpu, device_within, request};
 
 #[test]
 fn an_expression_before_and_after_takes_one_dispatch() {
@@ -22,7 +22,10 @@ fn an_expression_before_and_after_takes_one_dispatch() {
 #[test]
 fn any_expression_gives_what_it_gives_of_the_array() {
     let grid = Grid::random([3, 130, 141], -50..50).with_gaps(None);
-    let expressions: [fn(&DynArray, &DynArray) -> Result<DynArray>; 6] = [
+    let expressions: [fn(&DynArray, &DynArray) -> Result<DynArray>; 9] = [
+        |sums, _| Ok(sums - sums.max_axis(0)?),
+        |sums, x| (0..20).try_fold(sums.clone(), |total, row| Ok(total + x.slice(s![0, row])?.unmasked())),
+        |sums, _| Ok((0..200).fold(sums.clone(), |total, step| total + step)),
         |sums, x| Ok(sums - x.flip(0)? * x.flip(1)?),
         |sums, x| Ok((0..4).fold(sums.clone(), |total, row| total + x.slice(s![row % 3, row]).unwrap().unmasked())),
         |sums, _| Ok(sums - sums.flip(-1)?),
@@ -42,11 +45,41 @@ fn any_expression_gives_what_it_gives_of_the_array() {
 }
 
 #[test]
-fn the_results_cannot_leave_an_expression() {
+fn a_stand_in_that_is_kept_cannot_be_read() {
     for ctx in both_sides() {
+        let kept = std::cell::OnceCell::new();
         let filter = ctx.full([9, 9], 1.0f32).unwrap().focal(Sum, 3);
-        let centred = filter.map(|sums| Ok(sums - sums.mean_axis(0)?)).and_then(|array| array.to_bytes().wait());
-        assert!(matches!(&centred, Err(Error::Argument(message)) if message.contains("to_array")), "{centred:?}");
+        filter.map(|sums| Ok(kept.get_or_init(|| sums.clone()).clone())).unwrap();
+        let read = kept.get().unwrap().to_bytes().wait();
+        assert!(matches!(&read, Err(Error::Argument(message)) if message.contains("to_array")), "{read:?}");
+    }
+}
+
+#[test]
+fn four_bindings_and_small_buffers_are_enough() {
+    let limits = wgpu::Limits {
+        max_storage_buffers_per_shader_stage: 4,
+        max_buffer_size: 1 << 18,
+        max_storage_buffer_binding_size: 1 << 18,
+        ..Default::default()
+    };
+    let (device, queue) = device_within(limits);
+    let small = Context::from_wgpu(device, queue).unwrap();
+    let (grid, larger) = (Grid::random([1, 256, 256], 0..100).with_gaps(None), Grid::random([1, 400, 601], 0..100));
+    let results = |ctx: &Context| {
+        let x = grid.array(ctx, DType::F32);
+        let bytes = ctx.array(Vec::from_iter(larger.values.iter().flatten().map(|&value| value as u8))).unwrap();
+        [
+            x.sobel(-1).map(|slopes| Ok(slopes + &x + x.flip(1)?)),
+            x.focal(Mean, 9).constant(1).to_array(),
+            x.focal(Std, Neighbourhood::footprint([1, 3], &[true, true, false]).unwrap()).to_array(),
+            bytes.reshape(larger.shape).unwrap().focal(Sum, 9).map(|sums| (sums >> 6).cast_to(DType::U8)),
+        ]
+    };
+    for (case, (actual, expected)) in results(&small).into_iter().zip(results(cpu())).enumerate() {
+        let filled = |array: Result<DynArray>| array?.filled(0);
+        let (actual, expected) = (filled(actual).unwrap().to_bytes().wait().unwrap(), filled(expected).unwrap());
+        assert_close(cpu().array_from_bytes(expected.dtype(), expected.shape(), &actual), &read(&expected), 1e-4, case);
     }
 }
 

@@ -37,6 +37,7 @@ fn every_edge_by_less_and_more_than_the_array() {
 #[test]
 fn a_constant_has_a_value_even_if_it_is_the_nodata() {
     for ctx in both_sides() {
+        assert_eq!(ctx.zeros::<f32>([0, 0]).unwrap().pad(&[[1, 1], [0, 0]], Edge::Wrap).unwrap().shape(), [2, 0]);
         let x = ctx.array(&[0u8, 5]).unwrap().with_nodata(0).unwrap();
         assert_eq!(read(&x.pad(&[[1, 0]], Edge::Constant).unwrap()), [Some(0.0), None, Some(5.0)]);
         assert_eq!(read(&ctx.zeros::<f32>([0]).unwrap().pad_with(&[[1, 1]], 2.0).unwrap()), [Some(2.0); 2]);

@@ -10,6 +10,11 @@ fn bad_arguments_name_their_cause() {
     let cases = [
         (x.focal(Sum, 0).to_array(), "length is from 1"),
         (x.focal(Sum, usize::MAX).to_array(), "length is from 1"),
+        (x.focal(Std, 5000).to_array(), "at most 16777216 elements"),
+        (
+            x.correlate(line.slice_axis(0, 0).unwrap().broadcast_to([1 << 20; 2]).unwrap()).to_array(),
+            "at most 16777216",
+        ),
         (x.focal(Sum, [3, 3, 3]).to_array(), "one axis or two, not 3"),
         (x.focal(Sum, [3, 3]).axes([0]).to_array(), "`axes` names 1"),
         (x.focal(Sum, 3).axes([2, -1]).to_array(), "axis 2 twice"),

@@ -6,7 +6,7 @@ use super::rings::{BLOCK_BYTES, Rings};
 use super::rows::Coding;
 use super::{Plan, RowFilter, members};
 use crate::cpu::simd;
-use crate::kernels::filter::pass::{Fold, Pass, Taps};
+use crate::kernels::filter::pass::{Combiner, Pass, Taps};
 use crate::kernels::reduce::cpu::convert;
 use crate::numeric::{Number, with_number};
 use crate::{DType, Result, Scalar};
@@ -35,19 +35,19 @@ struct Stage {
 }
 
 /// Writes each element of its last argument from those that lie at some positions on in its first.
-type Kernel = fn(&[u8], &[usize], &[u64], &mut [u8]);
+type RowLoop = fn(&[u8], &[usize], &[u64], &mut [u8]);
 
 /// The first is the input, and the last the results.
 pub(super) struct Stages {
     stages: Vec<Stage>,
-    fold: Fold,
+    fold: Combiner,
     dtype: DType,
-    kernel: Kernel,
+    kernel: RowLoop,
 }
 
 impl Stages {
     /// `arrays` are the bytes of the pass's taps.
-    pub(super) fn new(pass: &Pass, fold: Fold, arrays: &[&[u8]]) -> Stages {
+    pub(super) fn new(pass: &Pass, fold: Combiner, arrays: &[&[u8]]) -> Stages {
         let (dtype, size) = (pass.planes.dtype(), pass.frame.size);
         let kernel = kernel(fold, dtype, matches!(pass.taps, Taps::Weights(_) | Taps::Separable(_)));
         let mut stages = Stages { stages: vec![Stage { depth: 1, ..Stage::default() }], fold, dtype, kernel };
@@ -119,7 +119,11 @@ impl Stages {
 
 impl Plan for Stages {
     fn coding(&self) -> Coding {
-        if self.fold == Fold::Sum { Coding::Numbers } else { Coding::Orders { inverted: self.fold == Fold::Min } }
+        if self.fold == Combiner::Sum {
+            Coding::Numbers
+        } else {
+            Coding::Orders { inverted: self.fold == Combiner::Min }
+        }
     }
 
     fn start(&self, columns: usize) -> Result<Box<dyn RowFilter + '_>> {
@@ -168,7 +172,7 @@ impl RowFilter for Folding<'_> {
     }
 }
 
-fn kernel(fold: Fold, dtype: DType, is_weighted: bool) -> Kernel {
+fn kernel(fold: Combiner, dtype: DType, is_weighted: bool) -> RowLoop {
     macro_rules! folding {
         ($type:ty, $identity:expr, $step:expr) => {
             |rows, positions, weights, out| {
@@ -178,14 +182,14 @@ fn kernel(fold: Fold, dtype: DType, is_weighted: bool) -> Kernel {
         };
     }
     match (fold, dtype) {
-        (Fold::Sum, DType::F32) if is_weighted => folding!(f32, 0.0, |sum, x, weight| sum + x * weight),
-        (Fold::Sum, DType::F64) if is_weighted => folding!(f64, 0.0, |sum, x, weight| sum + x * weight),
-        (Fold::Sum, DType::F32) => folding!(f32, 0.0, |sum, x, _| sum + x),
-        (Fold::Sum, DType::F64) => folding!(f64, 0.0, |sum, x, _| sum + x),
-        (Fold::Sum, DType::U8 | DType::I8) => folding!(u8, 0, |sum, x, _| sum.wrapping_add(x)),
-        (Fold::Sum, DType::U16 | DType::I16) => folding!(u16, 0, |sum, x, _| sum.wrapping_add(x)),
-        (Fold::Sum, DType::U32 | DType::I32) => folding!(u32, 0, |sum, x, _| sum.wrapping_add(x)),
-        (Fold::Sum, _) => folding!(u64, 0, |sum, x, _| sum.wrapping_add(x)),
+        (Combiner::Sum, DType::F32) if is_weighted => folding!(f32, 0.0, |sum, x, weight| sum + x * weight),
+        (Combiner::Sum, DType::F64) if is_weighted => folding!(f64, 0.0, |sum, x, weight| sum + x * weight),
+        (Combiner::Sum, DType::F32) => folding!(f32, 0.0, |sum, x, _| sum + x),
+        (Combiner::Sum, DType::F64) => folding!(f64, 0.0, |sum, x, _| sum + x),
+        (Combiner::Sum, DType::U8 | DType::I8) => folding!(u8, 0, |sum, x, _| sum.wrapping_add(x)),
+        (Combiner::Sum, DType::U16 | DType::I16) => folding!(u16, 0, |sum, x, _| sum.wrapping_add(x)),
+        (Combiner::Sum, DType::U32 | DType::I32) => folding!(u32, 0, |sum, x, _| sum.wrapping_add(x)),
+        (Combiner::Sum, _) => folding!(u64, 0, |sum, x, _| sum.wrapping_add(x)),
         _ => with_number!(dtype, T => folding!(<T as Number>::Order, T::FIRST, |greatest, x, _| greatest.max(x))),
     }
 }

@@ -13,6 +13,7 @@ use std::ops::Range;
 
 use self::rows::{Coding, Rows};
 use super::pass::{Pass, Taps, Task};
+use crate::array::{Host, Storage, element_count};
 use crate::context::Side;
 use crate::cpu::{CHUNK, Cpu, STEP, split};
 use crate::exec::{BLOCK, CpuSource, Region, Source, cut, scratch_copy};
@@ -24,6 +25,9 @@ const STRIP_BYTES: usize = 256 << 10;
 const STRIP_COLUMNS: std::ops::RangeInclusive<usize> = 256..=4096;
 /// A task has so many times as many results as its halo has elements, along each axis where those cost as much.
 const HALOS: usize = 8;
+
+/// The members of the largest window whose sorting network stays in the cache.
+pub(super) const MAX_RANKED: u64 = 2048;
 
 /// What a task makes of the rows of one strip. Rows count from the first of the first window.
 trait RowFilter {
@@ -49,7 +53,19 @@ struct Strip<'a> {
     rows: Vec<&'a mut [u8]>,
 }
 
-pub(super) async fn run(cpu: &Cpu, pass: &Pass, sink: &DynArray, mut out: &mut [u8]) -> Result<()> {
+pub(super) async fn run(cpu: &Cpu, pass: &Pass, sink: &DynArray, out: &mut [u8]) -> Result<()> {
+    // Planes with room for only a band or two would repeat their halos, and leave threads without work.
+    let halo = pass.frame.size[0] - 1;
+    let is_tall = halo > HALOS && 2 * HALOS * halo > pass.frame.output[0];
+    let Some([along, down]) = pass.by_axes().filter(|_| is_tall) else { return in_strips(cpu, pass, sink, out).await };
+    let (context, dtype, shape) = (pass.planes.context(), along.result_type(), along.result_shape());
+    let mut between = Storage::on_host(Host::for_output(context, element_count(&shape, dtype)? * dtype.size())?);
+    in_strips(cpu, &along, &along.plain_sink(), between.host_mut()).await?;
+    let planes = DynArray::from_storage(context, dtype, &shape, between.into());
+    in_strips(cpu, &Pass { planes, ..down }, sink, out).await
+}
+
+async fn in_strips(cpu: &Cpu, pass: &Pass, sink: &DynArray, mut out: &mut [u8]) -> Result<()> {
     let mut stored = Vec::new();
     for array in pass.taps.arrays() {
         stored.push(scratch_copy(Side::Cpu, array).await?);
@@ -58,7 +74,7 @@ pub(super) async fn run(cpu: &Cpu, pass: &Pass, sink: &DynArray, mut out: &mut [
     let members = || members(pass, taps.first().copied());
     let plan: Box<dyn Plan + Send> = match &pass.task {
         Task::Fold(fold) => Box::new(fold::Stages::new(pass, *fold, &taps)),
-        Task::Reduce(operator) => Box::new(reduce::Reduction::new(pass, operator, members())?),
+        Task::Reduce(operator) => Box::new(reduce::AnyOperator::new(pass, operator, members())?),
         Task::Median { .. } | Task::Majority => Box::new(rank::Ranking::new(pass, members())),
     };
     let (source, sink) =
@@ -98,6 +114,7 @@ fn strip_shape(pass: &Pass, size: usize) -> [usize; 2] {
     let least = match (&pass.task, &pass.taps) {
         (Task::Fold(_), Taps::Box) => halo.map(|halo| HALOS * halo),
         (Task::Fold(_), Taps::Separable(_)) => [HALOS * halo[0], 0],
+        // Each row of the halo is only loaded, which is little beside the results.
         _ => [0, 0],
     };
     let widest = if pass.result_shape()[..2] == [1, 1] { results } else { results.min(*STRIP_COLUMNS.end()) };

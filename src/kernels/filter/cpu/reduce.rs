@@ -14,19 +14,19 @@ use crate::kernels::reduce::cpu::Columns;
 /// The states of so many windows stay in the first-level cache.
 const WINDOWS_AT_ONCE: usize = 256;
 
-pub(super) struct Reduction<'a> {
+pub(super) struct AnyOperator<'a> {
     pass: &'a Pass,
     operator: &'a Operator,
     members: Vec<[usize; 2]>,
 }
 
-impl<'a> Reduction<'a> {
-    pub(super) fn new(pass: &'a Pass, operator: &'a Operator, members: Vec<[usize; 2]>) -> Result<Reduction<'a>> {
-        operator.check_cpu().map(|()| Reduction { pass, operator, members })
+impl<'a> AnyOperator<'a> {
+    pub(super) fn new(pass: &'a Pass, operator: &'a Operator, members: Vec<[usize; 2]>) -> Result<AnyOperator<'a>> {
+        operator.check_cpu().map(|()| AnyOperator { pass, operator, members })
     }
 }
 
-impl Plan for Reduction<'_> {
+impl Plan for AnyOperator<'_> {
     fn coding(&self) -> Coding {
         Coding::Words
     }
@@ -38,7 +38,7 @@ impl Plan for Reduction<'_> {
 }
 
 struct Reducing<'a> {
-    plan: &'a Reduction<'a>,
+    plan: &'a AnyOperator<'a>,
     neighbours: Neighbours,
     states: Columns,
     results: Vec<u64>,
@@ -50,7 +50,7 @@ impl RowFilter for Reducing<'_> {
     }
 
     fn advance(&mut self, row: usize) -> Option<&[u8]> {
-        let Reduction { pass, operator, members } = self.plan;
+        let AnyOperator { pass, operator, members } = self.plan;
         let positions = self.neighbours.positions(row, members)?;
         let (words, mask) = (cast_slice::<_, u64>(self.neighbours.values.bytes()), self.neighbours.mask.bytes());
         for windows in split(0..self.results.len(), WINDOWS_AT_ONCE) {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::exec::{CpuSource, Reader, copy_strided};
-use crate::kernels::filter::pad::{Stretch, stretches};
+use crate::kernels::filter::pad::{Span, spans};
 use crate::kernels::filter::pass::Pass;
 use crate::kernels::reduce::cpu::{convert, word_of, words_of};
 use crate::numeric::{Number, with_number};
@@ -59,11 +59,11 @@ pub(super) struct Rows<'a> {
     pass: &'a Pass,
     reader: Reader<'a>,
     coding: Coding,
-    stretches: Vec<Stretch>,
+    spans: Vec<Span>,
     /// The elements of a row.
     len: usize,
     fill: [u64; 1],
-    /// The elements and the mask of a stretch that is reversed or repeated.
+    /// The elements and the mask of a span that is reversed or repeated.
     staged: (Vec<u64>, Vec<u8>),
     widened: Vec<u64>,
 }
@@ -73,9 +73,9 @@ impl<'a> Rows<'a> {
     pub(super) fn new(pass: &'a Pass, source: &'a CpuSource<'a>, coding: Coding, columns: Range<usize>) -> Rows<'a> {
         let frame = &pass.frame;
         let (first, len) = (frame.start[1] + columns.start as isize, columns.len() + frame.size[1] - 1);
-        let stretches = stretches(frame.edge, first..first + len as isize, pass.planes.shape()[2]);
+        let spans = spans(frame.edge, first..first + len as isize, pass.planes.shape()[2]);
         let (reader, fill) = (source.reader(0..0), coding.of_fill(pass.planes.dtype(), frame.fill));
-        Rows { pass, reader, coding, stretches, len, fill, staged: Default::default(), widened: Vec::new() }
+        Rows { pass, reader, coding, spans, len, fill, staged: Default::default(), widened: Vec::new() }
     }
 
     /// Writes a row, counted from the first that any window has, and its mask if the planes have one.
@@ -95,8 +95,8 @@ impl<'a> Rows<'a> {
             return put(constant, 0, self.len, values, mask);
         };
         let row_start = (plane * shape[1] + row) * shape[2];
-        for stretch in 0..self.stretches.len() {
-            let Stretch { at, len, from, repeats, period } = self.stretches[stretch];
+        for span in 0..self.spans.len() {
+            let Span { at, len, from, repeats, period } = self.spans[span];
             let Some((first, step)) = from.map(|(first, step)| (row_start + first, step)) else {
                 put(constant, at, len, values, mask);
                 continue;

@@ -1,6 +1,6 @@
 //! The kernel of one sweep over tiles.
 
-use super::tile::{Footing, Tile};
+use super::tile::{Tile, TileWindow};
 use crate::Edge;
 use crate::exec::{SourceKey, declare_lane};
 use crate::gpu::{Kernel, Shader, include_wgsl};
@@ -32,7 +32,7 @@ pub(super) enum Weighing {
 pub(super) struct FilterTiles {
     pub(super) method: Method,
     pub(super) weighing: Weighing,
-    pub(super) footing: Footing,
+    pub(super) window: TileWindow,
     pub(super) tile: Tile,
     pub(super) edge: Edge,
     pub(super) source: SourceKey,
@@ -46,17 +46,17 @@ impl Kernel for FilterTiles {
 
     fn shader(&self) -> Shader {
         let (mut shader, lane) = (Shader::default(), self.source.dtype(0).lane());
-        let FilterTiles { footing, tile, .. } = self;
+        let FilterTiles { window, tile, .. } = self;
         self.source.write(&mut shader);
         self.sink.write(&mut shader);
         for (name, value) in [
             ("WG_SIZE", tile.workgroup_size),
             ("TILE_ROWS", tile.rows),
             ("TILE_QUADS", tile.quads),
-            ("WINDOW_ROWS", footing.size[0]),
-            ("WINDOW_COLUMNS", footing.size[1]),
-            ("LEAD", footing.lead),
-            ("HALO", footing.halo()),
+            ("WINDOW_ROWS", window.size[0]),
+            ("WINDOW_COLUMNS", window.size[1]),
+            ("LEAD", window.lead),
+            ("HALO", window.halo()),
             ("EDGE", self.edge as usize),
         ] {
             shader.constant(name, value as u32);
@@ -75,7 +75,7 @@ impl Kernel for FilterTiles {
         }
         match self.method {
             Method::Blocks(_) => {
-                let block = (footing.size[0] * footing.size[1]).isqrt().next_multiple_of(4);
+                let block = (window.size[0] * window.size[1]).isqrt().next_multiple_of(4);
                 shader.constant("BLOCK", block as u32).include(include_wgsl!("filter/blocks"));
                 return shader;
             }

@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use super::scratch_of;
 use super::shader::{FilterTiles, Method, Weighing};
-use super::tile::{Footing, Tile};
-use crate::array::Layout;
+use super::tile::{Tile, TileWindow};
+use super::{Output, scratch_of};
 use crate::context::Side;
 use crate::exec::{ByCoordinates, GpuSource, Region, Source, Target, cut, scratch_copy};
-use crate::gpu::{Binding, Buffer, Gpu, Launch, WORK_PER_BYTE};
+use crate::gpu::{Binding, Gpu, Launch, WORK_PER_BYTE};
 use crate::kernels::filter::pad::write_extended;
 use crate::kernels::filter::pass::{Pass, Taps, Task};
 use crate::kernels::reduce::Operator;
@@ -33,7 +32,7 @@ struct Params {
     parameter: u32,
 }
 
-struct Sweep<'a> {
+struct Regions<'a> {
     gpu: &'a Gpu,
     pass: &'a Pass,
     operator: Option<Operator>,
@@ -42,7 +41,7 @@ struct Sweep<'a> {
 }
 
 /// The window of the pass fits a tile, its taps are not separable, and there are bindings for all that it reads.
-pub(super) async fn run(gpu: &Gpu, pass: &Pass, sink: &DynArray, out: &Buffer) -> Result<()> {
+pub(super) async fn run(gpu: &Gpu, pass: &Pass, Output { sink, buffer, view }: Output<'_>) -> Result<()> {
     let operator = match &pass.task {
         Task::Fold(fold) => Some(fold.operator(&pass.planes)?),
         Task::Reduce(operator) => Some(operator.clone()),
@@ -54,15 +53,14 @@ pub(super) async fn run(gpu: &Gpu, pass: &Pass, sink: &DynArray, out: &Buffer) -
         [array] if !is_dense(array) => Some(scratch_copy(Side::Gpu, array).await?),
         arrays => arrays.first().cloned(),
     };
-    let view = Layout::row_major(sink.shape());
-    let sink = GpuSource::new(gpu, sink.program()?, Some((out, sink.dtype(), &view)))?;
-    let sweep = Sweep { gpu, pass, operator, sink, weights };
-    for region in Vec::from_iter(cut(&view.shape, |region| sweep.axis_to_cut(region))) {
-        let (planes, start) = match sweep.viewed_input(&region) {
+    let sink = GpuSource::new(gpu, sink.program()?, Some((buffer, sink.dtype(), view)))?;
+    let regions = Regions { gpu, pass, operator, sink, weights };
+    for region in Vec::from_iter(cut(&view.shape, |region| regions.axis_to_cut(region))) {
+        let (planes, start) = match regions.viewed_input(&region) {
             Some(viewed) => viewed,
-            None => (sweep.copied_input(&region).await?, [0, 0]),
+            None => (regions.copied_input(&region).await?, [0, 0]),
         };
-        sweep.dispatch(&region, &planes, start)?;
+        regions.dispatch(&region, &planes, start)?;
     }
     Ok(())
 }
@@ -75,14 +73,14 @@ fn results_of(region: &Region) -> [usize; 2] {
     [region.0[1].len(), region.0[2].len()]
 }
 
-impl Sweep<'_> {
-    fn footing(&self, region: &Region) -> Footing {
+impl Regions<'_> {
+    fn window(&self, region: &Region) -> TileWindow {
         let lead = (self.pass.frame.start[1] + region.0[2].start as isize).rem_euclid(4) as usize;
-        Footing { size: self.pass.frame.size, lead }
+        TileWindow { size: self.pass.frame.size, lead }
     }
 
     fn tile(&self, region: &Region) -> Tile {
-        Tile::best(self.pass, self.footing(region), results_of(region), self.gpu.caps.workgroup_size as usize)
+        Tile::best(self.pass, self.window(region), results_of(region), self.gpu.caps.workgroup_size as usize)
     }
 
     fn work(&self, region: &Region) -> u64 {
@@ -91,7 +89,7 @@ impl Sweep<'_> {
 
     /// The rows and columns that a region's windows cover, from the start of a quad. They may lie beyond the edges.
     fn halo(&self, region: &Region) -> [Range<isize>; 2] {
-        let (frame, lead) = (&self.pass.frame, self.footing(region).lead as isize);
+        let (frame, lead) = (&self.pass.frame, self.window(region).lead as isize);
         [0, 1].map(|side| {
             let (first, len) = (frame.start[side] + region.0[1 + side].start as isize, region.0[1 + side].len());
             first - lead * side as isize..first + (len + frame.size[side] - 1) as isize
@@ -190,7 +188,7 @@ impl Sweep<'_> {
             Taps::Weights(_) | Taps::Separable(_) => Weighing::Multiplies,
         };
         let kernel =
-            FilterTiles { method, weighing, footing: self.footing(region), tile, edge: frame.edge, source, sink };
+            FilterTiles { method, weighing, window: self.window(region), tile, edge: frame.edge, source, sink };
         let workgroups = [(region.0[0].len() * tiles[0] * tiles[1]) as u32, 1, 1];
         let launch = Launch { bindings, workgroups, work: self.work(region) };
         match &self.operator {

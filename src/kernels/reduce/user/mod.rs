@@ -56,6 +56,12 @@ pub(crate) struct UserPart {
 }
 
 impl Operator {
+    /// See [`UserCode::needs_few_steps`].
+    #[cfg(feature = "filter")]
+    pub(crate) fn needs_few_steps(&self, gpu: &crate::gpu::Gpu) -> bool {
+        self.user.as_ref().is_some_and(|user| user.code.needs_few_steps(gpu))
+    }
+
     /// Says why the CPU cannot run it, if it cannot.
     pub(crate) fn check_cpu(&self) -> Result<()> {
         if self.user.as_ref().is_none_or(|user| user.has_closures) { Ok(()) } else { Err(needs_gpu(NAME)) }
