@@ -1,4 +1,4 @@
-//! WebGPU compute kernels: tree reductions, exact statistics, scans, sorts, norms, GEMM and sparse products.
+//! WebGPU compute kernels: tree reductions, exact statistics, scans, sorts, filters, norms, GEMM and sparse products.
 //!
 //! Open a [`Context`], make an [`Array`], and call its methods. Calls that give an array record work and return; calls
 //! that give a host value are futures. Without a GPU the same calls run on the CPU.

@@ -6,7 +6,7 @@ from .runner import Runner
 
 HEADLINE_FAMILIES = (
     *("reduce", "gemm", "map", "sparse", "axes", "vectors"),
-    *("scan", "sort", "histogram", "quantile", "gemv", "stream"),
+    *("scan", "sort", "filter", "histogram", "quantile", "gemv", "stream"),
 )
 TIMED = {"calls": ["--device", "gpu"], "kernels": ["--timestamps"]}
 

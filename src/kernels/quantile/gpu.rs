@@ -37,8 +37,9 @@ const TABLE_CELLS: (usize, usize) = (1 << 14, 1 << 24);
 const MAX_COLLECTED: usize = 1 << 20;
 /// The room for keys that one workgroup recounts.
 const RECOUNTED: usize = 64 * STAGE_SIZE;
-/// The most elements that one kernel selects among, and the most for all quantiles together, since each reads them again.
+/// The most elements that one kernel selects among.
 const FEW_ELEMENTS: usize = 1 << 12;
+/// The same for all quantiles together, since each reads them again.
 const FEW_READS: usize = 1 << 14;
 
 /// The most quantiles of one selection.

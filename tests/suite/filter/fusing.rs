@@ -67,7 +67,7 @@ fn four_bindings_and_small_buffers_are_enough() {
     let small = Context::from_wgpu(device, queue).unwrap();
     let (grid, larger) = (Grid::random([1, 256, 256], 0..100).with_gaps(None), Grid::random([1, 400, 601], 0..100));
     let results = |ctx: &Context| {
-        let x = grid.array(ctx, DType::F32);
+        let x = grid.array(cpu(), DType::F32).to_context(ctx).wait().unwrap();
         let bytes = ctx.array(Vec::from_iter(larger.values.iter().flatten().map(|&value| value as u8))).unwrap();
         [
             x.sobel(-1).map(|slopes| Ok(slopes + &x + x.flip(1)?)),
