@@ -68,6 +68,10 @@ impl Source {
         self.0.layers().iter().flat_map(Layer::indexed_inputs).collect()
     }
 
+    fn needs_georeferencing(&self) -> bool {
+        self.0.layers().iter().any(Layer::needs_georeferencing)
+    }
+
     fn layers(&self) -> Vec<LayerLabel<'_>> {
         fn label(layer: &Layer) -> LayerLabel<'_> {
             (layer.name(), layer.band(), layer.dtype().name(), layer.unapplied_scaling())

@@ -1,10 +1,13 @@
 from pathlib import Path
 
+import dask.array
 import numpy as np
 import pandas as pd
 import pytest
 import rasterio
 import rioxarray
+import xarray
+from scipy import ndimage
 
 from treefold import raster
 
@@ -50,3 +53,20 @@ def test_mistakes_are_named():
         raster.stats(GRID, bands=1)
     with pytest.warns(raster.RasterWarning, match="no zone"):
         raster.zonal(GRID, [Box(10, 10, 11, 11)], transform=NORTH_UP)
+
+
+def test_terrain_has_the_place_of_an_array_and_sees_across_its_chunks(ctx):
+    heights = np.random.default_rng(1).normal(500, 20, (40, 50))
+    east, north = (ndimage.sobel(heights, axis)[1:-1, 1:-1] / (8 * step) for axis, step in [(1, 30), (0, 20)])
+    expected = np.degrees(np.arctan(np.hypot(east, north)))
+    options = {"expr": "slope(d)", "transform": (5e5, 30, 0, 5e6, 0, -20), "crs": 32633, "context": ctx}
+    for given in (heights, dask.array.from_array(heights, chunks=7)):
+        [record] = raster.stats({"d": given}, **options)
+        assert (record["count"], record["mean"]) == (expected.size, pytest.approx(expected.mean(), rel=1e-6))
+
+
+def test_the_coordinates_of_a_data_array_give_its_pixels_their_areas(ctx):
+    coordinates = {"lat": np.arange(-89.5, 90), "lon": np.arange(0.5, 360)}
+    ones = xarray.DataArray(np.ones((180, 360), "f4"), coordinates, ("lat", "lon"))
+    [record] = raster.stats({"x": ones}, expr="x * pixel_area", where="lat > 0", context=ctx)
+    assert record["sum"] == pytest.approx(5.10065621724e14 / 2, rel=1e-10)

@@ -114,15 +114,16 @@ def select(data: Any, options: SourceOptions, *, for_zones: bool, companions: Se
     where, resamplings = options.get("where"), _resamplings(options)
     if ("" in named) == (expr is not None) or (expr is None and (where is not None or resamplings)):
         raise ValueError("a dict of rasters, expr, where and resample go together")
+    needs_place = for_zones or bbox is not None
     if expr is not None:
-        named = {name: named[name] for name in _used(list(named), expr, where, [name for name, _ in resamplings])}
+        used, measures = _needs(list(named), expr, where, [name for name, _ in resamplings])
+        named, needs_place = {name: named[name] for name in used}, needs_place or measures
     pairs = {
         name: each if name and isinstance(each, tuple) else (each, options.get("band")) for name, each in named.items()
     }
     only_files = all(is_file(each) for each, _ in pairs.values()) and all(each.path for each in companions)
     if only_files and (given.transform or given.crs):
         raise ValueError("transform and crs are for arrays; a file has its own")
-    needs_place = for_zones or bbox is not None
     place = given if needs_place or len(pairs) > 1 else None
     inputs = {
         name: to_raster(each, band=band, nodata=options.get("nodata"), place=place)
@@ -131,16 +132,19 @@ def select(data: Any, options: SourceOptions, *, for_zones: bool, companions: Se
     return Selection(inputs, expr, where, bool(options.get("unscale")), bbox, resamplings, needs_place)
 
 
-def _used(names: list[str], expr: str, where: str | None, kept: list[str | None]) -> list[str]:
-    """An input that nothing reads adds no dates and needs no place. An index reads inputs without naming them."""
+def _needs(names: list[str], expr: str, where: str | None, kept: list[str | None]) -> tuple[list[str], bool]:
+    """The inputs that are read, and whether the size or place of their pixels matters, as to a slope.
+
+    An input that nothing reads adds no dates and needs no place. An index reads inputs without naming them.
+    """
     pixel = Raster(values=np.ones(1, np.uint8)).opened()
     try:
-        inputs = [(name, pixel, 1) for name in names if name.isidentifier()]
-        used = [*_native.Source.expression(inputs, expr, where).used_inputs(), *kept]
+        source = _native.Source.expression([(name, pixel, 1) for name in names if name.isidentifier()], expr, where)
     except ValueError:
         # The real inputs say what is wrong.
-        return names
-    return [name for name in names if name in used] or names[-1:]
+        return names, False
+    used = [*source.used_inputs(), *kept]
+    return [name for name in names if name in used] or names[-1:], source.needs_georeferencing()
 
 
 def _resamplings(options: SourceOptions) -> list[tuple[str | None, str]]:
