@@ -96,3 +96,16 @@ fn under_nohup_a_hangup_changes_nothing() {
     run.succeeded();
     assert!(std::fs::read(folder.path("out.tif")).unwrap().starts_with(b"II"));
 }
+
+#[test]
+fn neighbourhoods_are_written_in_any_compression() {
+    let folder = folder();
+    let sizes = ["deflate", "zstd", "none"].map(|method| {
+        folder.run(&format!("calc -i a=a.tif --expr focal_sum(a,3) -o {method}.tif --compress {method}")).succeeded();
+        assert_eq!(folder.results(&format!("stats {method}.tif"))[0]["sum"], 3.0 + 203.0 + 202.0);
+        folder.path(&format!("{method}.tif")).metadata().unwrap().len()
+    });
+    assert!(sizes[0].max(sizes[1]) + 800 < sizes[2], "{sizes:?}");
+    folder.run("calc -i a=a.tif --expr a -o out.tif --compress lzw").failed(2, &["deflate, zstd, none"]);
+    folder.run("calc -i a=a.tif --expr focal_sum(a,2) -o out.tif").failed(2, &["odd number", "^^^"]);
+}

@@ -16,7 +16,7 @@ const SAMPLED_ROWS: usize = 64;
 /// A smaller tile is searched for matches in any case.
 const LEAST_SAMPLED_BYTES: usize = 128 << 10;
 /// The search pays if it saves this share of the bytes.
-const WORTHWHILE: f64 = 0.05;
+const WORTHWHILE: f64 = 0.07;
 /// Bytes that shrink so many times have long matches, which are found quickly.
 const REPETITIVE: usize = 6;
 
