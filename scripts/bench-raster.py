@@ -3,7 +3,7 @@
 
 The scene folder holds s2.tif (two uint16 bands, red and near infrared), dem.tif (float32, compressed) and dem_raw.tif
 (the same, not compressed), and fields.geojson (polygons on s2). --make writes those that are missing. It needs NumPy,
-rasterio, exactextract and GDAL's commands.
+SciPy, OpenCV, rasterio, exactextract and GDAL's commands.
 """
 
 import argparse
@@ -40,9 +40,20 @@ import json, sys, exactextract
 fields = json.load(open(sys.argv[2]))["features"]
 exactextract.exact_extract(sys.argv[1], fields, ["mean"], strategy="raster-sequential")
 """
+FILTER = """
+import sys, rasterio
+{imports}
+with rasterio.open(sys.argv[1]) as source:
+    x, profile = source.read(1), source.profile
+x = {call}
+profile.update(count=1, dtype=x.dtype, compress="deflate", zlevel=1, predictor=3 if x.dtype.kind == "f" else 2)
+with rasterio.open(sys.argv[2], "w", **profile) as out:
+    out.write(x, 1)
+"""
 RASTERS = ("s2", "dem", "dem_raw")
 HEIGHT_TAG, TILE_OFFSETS_TAG, TILE_LENGTHS_TAG = 257, 324, 325
 TILE_SIDE = 512
+DEFLATE = ("COMPRESS=DEFLATE", "PREDICTOR=3", "ZLEVEL=1")
 
 
 @dataclass
@@ -78,7 +89,7 @@ def cases(scene: Path, gdal: Path, out: Path) -> dict[str, Case]:
     found["zonal"] = Case(zonal, "gdal raster zonal-stats", [*peer, "--stat", "mean", "-f", "CSV", "-o", "/vsistdout/"])
     found["exactextract"] = Case(zonal, "exactextract", [sys.executable, "-c", EXACTEXTRACT, s2, fields])
     tiles = ("TILED=YES", f"BLOCKXSIZE={TILE_SIDE}", f"BLOCKYSIZE={TILE_SIDE}")
-    options = [f"--co={option}" for option in (*tiles, "COMPRESS=DEFLATE", "PREDICTOR=3", "ZLEVEL=1")]
+    options = [f"--co={option}" for option in (*tiles, *DEFLATE)]
     formula = "--calc=(B.astype('float32') - A) / (B.astype('float32') + A)"
     inputs = ["-A", s2, "--A_band=1", "-B", s2, "--B_band=2"]
     found["calc"] = Case(
@@ -86,6 +97,21 @@ def cases(scene: Path, gdal: Path, out: Path) -> dict[str, Case]:
         "gdal_calc",
         [str(gdal / "gdal_calc"), *inputs, formula, "--type=Float32", *options, "--overwrite", f"--outfile={out}"],
     )
+    for name, path, codec in (("slope", dem, "deflate"), ("slope_raw", str(scene / "dem_raw.tif"), "none")):
+        creation = [word for option in (*tiles, *DEFLATE * (codec == "deflate")) for word in ("-co", option)]
+        ours = ["calc", "-i", f"d={path}", "--expr", "slope(d)", "--compress", codec, "-o", str(out), "--overwrite"]
+        found[name] = Case(ours, "gdaldem", [str(gdal / "gdaldem"), "slope", path, str(out), *creation])
+    # The peers take nodata for a value. OpenCV has no median of more than 5 x 5 for floats.
+    scipy, opencv = ("rasterio, SciPy", "from scipy import ndimage"), ("rasterio, OpenCV", "import cv2")
+    for name, expression, (peer_name, imports), call in (
+        ("mean", "focal_mean(x, 5)", scipy, "ndimage.uniform_filter(x, 5)"),
+        ("mean_opencv", "focal_mean(x, 5)", opencv, "cv2.blur(x, (5, 5))"),
+        ("median", "focal_median(x, 7)", scipy, "ndimage.median_filter(x, 7)"),
+        ("median5_opencv", "focal_median(x, 5)", opencv, "cv2.medianBlur(x, 5)"),
+    ):
+        ours = ["calc", "-i", f"x={dem}", "--expr", expression, "-o", str(out), "--overwrite"]
+        script = FILTER.format(imports=imports, call=call)
+        found[name] = Case(ours, peer_name, [sys.executable, "-c", script, dem, str(out)])
     return found
 
 
@@ -199,9 +225,8 @@ def main() -> None:
     parser.add_argument("scene", type=Path)
     parser.add_argument("--make", action="store_true", help="write the missing rasters and stop")
     parser.add_argument("--gdal", type=Path, default=Path(), help="the folder of GDAL's commands, unless on PATH")
-    parser.add_argument(
-        "--only", nargs="+", help="of s2, dem, dem_raw, ndvi, percentiles, zonal, exactextract and calc"
-    )
+    parser.add_argument("--only", nargs="+", choices=list(cases(Path(), Path(), Path())), help="the jobs to time")
+    parser.add_argument("--memory", help="treefold's budget, such as 256M")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--threads", type=int, default=os.cpu_count(), help="for GDAL")
     parser.add_argument("--gpu", action="store_true", help="time --device gpu too")
@@ -223,9 +248,11 @@ def main() -> None:
         for name, case in usual.items():
             if args.only and name not in args.only:
                 continue
-            command = [args.binary, *case.ours]
+            budget = ["--memory", args.memory] if args.memory else []
+            command = [args.binary, *case.ours, *budget]
             commands = [case.peer, command]
-            commands += [[args.binary, *large[name].ours]] * args.tenfold + [[*command, "--device", "gpu"]] * args.gpu
+            commands += [[args.binary, *large[name].ours, *budget]] * args.tenfold
+            commands += [[*command, "--device", "gpu"]] * args.gpu
             peer, ours, *others = typical(commands, args.runs, args.threads)
             cells = [name, case.peer_name, peer, ours, f"{peer.seconds / ours.seconds:.1f}", *others]
             print("| " + " | ".join(map(str, cells)) + " |", flush=True)
