@@ -6,6 +6,7 @@ mod context;
 mod convert;
 mod distribution;
 mod error;
+mod filter;
 mod fork;
 mod indexing;
 mod jobs;
@@ -14,6 +15,7 @@ mod part;
 mod raster;
 mod recording;
 mod reduce;
+mod resample;
 mod scan;
 mod segments;
 mod sort;
@@ -32,11 +34,13 @@ mod native {
         cell::Array,
         context::{Context, adapters, distinct_adapters},
         distribution::{histograms, medians, modes, quantiles},
+        filter::{correlate, focal, gaussian, pad, roll, sobel},
         indexing::{compress, flat_nonzero, nonzero, ravel_indices, scatter, scatter_add, take, unique},
         jobs::{Source, ZonalPartial, Zones, raster_stats, raster_zonal},
         raster::Raster,
         recording::Recording,
         reduce::reductions,
+        resample::{resize, sample},
         scan::scan,
         segments::{Segments, WeightedSummary},
         sort::{argsort, first_k, searchsorted, sort, sort_pairs},

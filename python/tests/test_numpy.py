@@ -150,7 +150,7 @@ def test_special_values_in_composed_ufuncs(ctx, same):
 ON_HOST = [
     *(f"np.{name}(x)" for name in "gradient rot90 cbrt".split()),  # noqa: SIM905
     *(f"np.{name}(x)" for name in "triu fft.rfft linalg.pinv trapezoid sinc ediff1d".split()),  # noqa: SIM905
-    "np.roll(x, 2), np.tile(x, 2), np.repeat(x, 2), np.split(x, 2)[1]",
+    "np.tile(x, 2), np.repeat(x, 2), np.split(x, 2)[1]",
     "np.unique(x, axis=0)",
     "np.cov(x, aweights=np.arange(6))",
     "np.append(x, y)",

@@ -176,7 +176,7 @@ def test_a_call_that_would_wait_raises_and_nothing_is_lost(gpu):
     values = whole_numbers(8)
     x = gpu.array(values)
     waits = [x.sum, x.numpy, x.stats, x.median, x.histogram, gpu.synchronize, lambda: bool(x[0, 0]), lambda: x[x > 0]]
-    for wait in [*waits, lambda: np.roll(x, 1), lambda: x.to_context(treefold.Context("cpu"))]:
+    for wait in [*waits, lambda: np.tile(x, 2), lambda: x.to_context(treefold.Context("cpu"))]:
         with pytest.raises(ValueError, match="recording cannot wait"):
             gpu.record(lambda wait=wait: (x.__iadd__(1), wait()))
     with pytest.raises(ZeroDivisionError):

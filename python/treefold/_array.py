@@ -11,11 +11,13 @@ import numpy.typing as npt
 
 from . import _native, _numpy
 from ._base import Operand
+from ._filters import Filters
 from ._host import dtype_name, numpy_dtype
 from ._numbers import typed
 from ._operand import are_factors, steps
 from ._ordering import Ordering
 from ._reductions import Reductions
+from ._resampling import Resampling
 from ._scans import Scans
 
 if TYPE_CHECKING:
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 NARROW_INTEGERS = ("bool", "int8", "uint8", "int16", "uint16")
 
 
-class Array(Ordering, Scans, Reductions):
+class Array(Ordering, Scans, Reductions, Filters, Resampling):
     """An n-dimensional array, made by a `Context`.
 
     Operators and NumPy's element-wise functions build an expression, which runs as one kernel when a result is needed.

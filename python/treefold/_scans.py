@@ -28,16 +28,19 @@ class ScanOptions(Counted, total=False):
     restarts: Operand | None
 
 
-def _operator(op: Any, own: dict[str, float]) -> tuple[str, float] | _native.WgslReduction:
+def native_operator(
+    call: str, op: Any, own: dict[str, float], others: tuple[str, ...] = ()
+) -> tuple[str, float] | _native.WgslReduction:
+    """A reduction with its parameter from the keywords `own`, or one of `others`, which have none."""
     found: Any = getattr(op, "_native", None)
     if isinstance(op, str):
-        if (name := NUMPYS_NAMES.get(op, op)) not in PARAMETERS:
-            raise ValueError(f"there is no reduction {op!r}; there are {', '.join(PARAMETERS)}")
-        found = name, own.pop(*PARAMETERS[name])
+        if (name := NUMPYS_NAMES.get(op, op)) not in PARAMETERS and name not in others:
+            raise ValueError(f"there is no reduction {op!r}; there are {', '.join((*PARAMETERS, *others))}")
+        found = name, own.pop(*PARAMETERS.get(name, ("", 0.0)))
     elif not isinstance(found, _native.WgslReduction):
-        raise TypeError(f"a scan takes the name of a reduction or a WgslReduction, not {type(op).__name__}")
+        raise TypeError(f"{call}() takes the name of a reduction or a WgslReduction, not {type(op).__name__}")
     if own:
-        raise TypeError(f"scan() got an unexpected keyword argument {next(iter(own))!r}")
+        raise TypeError(f"{call}() got an unexpected keyword argument {next(iter(own))!r}")
     return found  # type: ignore[no-any-return]
 
 
@@ -72,7 +75,7 @@ class Scans(Views):
         domain = None if segments is None else _domain(axis, segments, self.ndim)
         lines = domain if isinstance(domain, _native.Segments) else along
         options = None if starts is None else starts._values, exclusive, skip_nan, dtype is not None
-        result = self._wrap(_native.scan(array._values, _operator(op, parameter), lines, options))
+        result = self._wrap(_native.scan(array._values, native_operator("scan", op, parameter), lines, options))
         return (result if dtype is None else result.astype(dtype, copy=False))._result(out)
 
     def cumsum(

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._base import ArrayBase, ContextMismatch
-from . import counts, indexing, linalg, ordering, ranks, reductions, shapes, ufuncs, values
+from . import counts, indexing, linalg, ordering, ranks, reductions, shapes, ufuncs, values, windows
 from .host import function_on_host, ufunc_on_host
 
 if TYPE_CHECKING:
@@ -21,13 +21,13 @@ if TYPE_CHECKING:
 
 OF_ARRAY = {
     name: handler
-    for module in (counts, indexing, linalg, ordering, ranks, reductions, shapes, values)
+    for module in (counts, indexing, linalg, ordering, ranks, reductions, shapes, values, windows)
     for name, handler in module.OF_ARRAY.items()
 }
 """By their names within `numpy`, the handlers of functions whose first argument is an Array."""
 OF_CONTEXT = {
     name: handler
-    for module in (counts, indexing, linalg, ordering, shapes, values)
+    for module in (counts, indexing, linalg, ordering, shapes, values, windows)
     for name, handler in module.OF_CONTEXT.items()
 }
 """Those for which any argument may be one. They get its context before them."""
