@@ -8,6 +8,7 @@ mod focal;
 mod frame;
 mod functions;
 mod graph;
+mod lengths;
 mod neighbourhood;
 mod operators;
 mod parser;
@@ -164,6 +165,12 @@ impl Program {
             Units::Band { scaling, by_hand: Scaling::NONE } => Some(scaling),
             _ => None,
         }
+    }
+
+    /// The metres in the unit of the result, if it is in that of its bands or has been converted from that.
+    pub fn length_unit(&self) -> Option<f64> {
+        let scale = self.unapplied_scaling().map_or(1.0, |scaling| scaling.scale);
+        self.graph.length_of(self.schedule.result.step)?.unit_of_file(scale)
     }
 
     /// Whether it works on stored values in a way that [`Self::unapplied_scaling`] does not tell.

@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-use treefold::{BinaryOp, DType};
+use treefold::DType;
 
 use super::focal::Statistic;
 use super::graph::{Bounds, Graph, Id, Step, Value, ValueKind, float_type};
 use super::schedule::Schedule;
 use super::terrain::Terrain;
-use crate::geo::crs::FOOT;
 
 const LONGEST_SIDE: usize = 2049;
 /// For a statistic that looks at every pixel of each square.
@@ -150,7 +149,8 @@ impl Graph {
             _ => (argument, real, ValueKind::Float(real)),
         };
         let has_gaps = argument.valid.is_some() || matches!(operator, Operator::Terrain(_));
-        let height_unit = if operator.measures() { self.height_unit(argument.step)? } else { None };
+        let length = operator.measures().then(|| self.length_of(argument.step)).flatten();
+        let height_unit = length.map_or(Ok(None), |length| length.unit())?;
         let argument = Schedule::new(self, argument);
         if argument.inputs.is_empty() {
             return Err(format!("{} needs an input in its argument, on whose pixels it works", operator.name()));
@@ -187,31 +187,5 @@ impl Graph {
             }
             Some(step)
         })
-    }
-
-    /// That of the bands that state one, unless the text turns feet into metres itself.
-    fn height_unit(&self, heights: Id) -> Result<Option<f64>, &'static str> {
-        let is_near = |a: f64, b: f64| (a / b - 1.0).abs() < 1e-3;
-        let mut stated = Vec::new();
-        for step in self.ingredients([heights]) {
-            match step {
-                Step::Input(input) => stated.extend(self.operands[input].height_unit),
-                Step::Binary(op, a, b) => {
-                    let converts = |id: Id| match (op, self.steps[id]) {
-                        (BinaryOp::Multiply, Step::Constant(factor, _)) => is_near(factor.to_f64(), FOOT),
-                        (BinaryOp::Divide, Step::Constant(divisor, _)) => is_near(1.0 / divisor.to_f64(), FOOT),
-                        _ => false,
-                    };
-                    if converts(a) || converts(b) {
-                        return Ok(Some(1.0));
-                    }
-                }
-                _ => {}
-            }
-        }
-        match stated.iter().all(|&unit| is_near(unit, stated[0])) {
-            true => Ok(stated.first().copied()),
-            false => Err("these heights are in different units; multiply those in feet by 0.3048"),
-        }
     }
 }

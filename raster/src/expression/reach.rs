@@ -4,6 +4,7 @@ use super::Program;
 use super::frame::Resolution;
 use super::graph::Step;
 use super::neighbourhood::{Neighbourhood, Operator};
+use super::place::Place;
 use crate::geo::ground::Ground;
 
 /// The most pixels of its own by which an input is read around a window.
@@ -68,9 +69,9 @@ impl Program {
     pub fn check_site(&self, names: &[String], resolutions: &[Resolution], ground: &Ground) -> Result<(), String> {
         for step in self.steps() {
             let Step::Place(place) = step else { continue };
-            ground
-                .check_globe()
-                .map_err(|cause| format!("{} needs a place on the globe, but {cause}", place.name()))?;
+            let checked =
+                if matches!(place, Place::PixelArea) { ground.check_globe() } else { ground.check_meridians() };
+            checked.map_err(|cause| format!("{} needs a place on the globe, but {cause}", place.name()))?;
         }
         for call in self.calls() {
             let (name, pixel) = (call.operator.name(), call.resolution(resolutions).pixel);
@@ -105,7 +106,7 @@ impl Program {
         let mut measuring = self.calls().filter(|call| call.operator.measures()).peekable();
         measuring.peek()?;
         let in_feet = "x and y are not in metres, and the heights name no unit, so they are taken to be metres; if \
-                       they are feet, multiply them by 0.3048";
+                       they are feet, multiply them by 0.3048, with `unscale` if they have a scale";
         let lacks_unit = measuring.any(|call| call.height_unit.is_none());
         ground.doubt().or((lacks_unit && ground.has_other_unit()).then_some(in_feet))
     }

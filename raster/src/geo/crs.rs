@@ -24,14 +24,28 @@ pub(crate) const DIRECTORY_TAG: u16 = 34735;
 pub(crate) const DOUBLES_TAG: u16 = 34736;
 pub(crate) const ASCII_TAG: u16 = 34737;
 
-/// The metres in the unit that a band names, if that is a usual one of heights.
+/// The metres in the usual units of heights, and their names. The first is the one that is written.
+const LENGTHS: [(f64, &[&str]); 7] = [
+    (1.0, &["m", "metre", "meter"]),
+    (FOOT, &["ft", "foot", "feet", "foot (international)", "international foot"]),
+    (SURVEY_FOOT, &["US survey foot", "US survey feet", "us-ft", "ftUS", "foot_us"]),
+    (1e-3, &["mm", "millimetre", "millimeter"]),
+    (1e-2, &["cm", "centimetre", "centimeter"]),
+    (1e-1, &["dm", "decimetre", "decimeter"]),
+    (1e3, &["km", "kilometre", "kilometer"]),
+];
+
+/// The metres in the unit that a band names, if that is one of length.
 pub(crate) fn length_unit(name: &str) -> Option<f64> {
-    match name.trim().to_ascii_lowercase().as_str() {
-        "m" | "metre" | "metres" | "meter" | "meters" => Some(1.0),
-        "ft" | "foot" | "feet" | "foot (international)" | "international foot" => Some(FOOT),
-        "us-ft" | "ftus" | "foot_us" | "us survey foot" | "us survey feet" => Some(SURVEY_FOOT),
-        _ => None,
-    }
+    let (name, singular) = (name.trim(), name.trim().strip_suffix('s').filter(|singular| singular.len() > 2));
+    let is_it =
+        |known: &&str| known.eq_ignore_ascii_case(name) || singular.is_some_and(|it| known.eq_ignore_ascii_case(it));
+    LENGTHS.iter().find(|(_, names)| names.iter().any(is_it)).map(|(metres, _)| *metres)
+}
+
+#[cfg(feature = "threads")]
+pub(crate) fn name_of_length(metres: f64) -> Option<&'static str> {
+    LENGTHS.iter().find(|(known, _)| (known / metres - 1.0).abs() < 1e-9).map(|(_, names)| names[0])
 }
 
 /// A coordinate reference system, as the raster names it.

@@ -3,5 +3,4 @@
 pub(crate) mod job;
 pub(crate) mod placement;
 pub(crate) mod reader;
-#[cfg(feature = "zones")]
 pub(crate) mod trailing;

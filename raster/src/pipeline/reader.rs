@@ -110,7 +110,7 @@ impl<'a> Reader<'a> {
             ground: program.needs_ground().then(|| self.source.ground()),
             period: self.feeds.iter().find_map(|feed| feed.feed.period),
             resolutions: &layer.resolutions(),
-            pixel: layer.pixel,
+            pixel: layer.placed_pixel,
             read: &read,
         };
         program.evaluate(&site, area)

@@ -1,6 +1,6 @@
 //! `lon`, `lat` and `pixel_area`.
 
-use treefold_raster::{Crs, Input, Raster, Source};
+use treefold_raster::{Crs, Input, Raster, Resampling, Source};
 
 use crate::support::surface::{Surface, of_d};
 use crate::support::{assert_says, band, cpu_job, jobs, message, summaries_on};
@@ -63,6 +63,11 @@ fn the_area_is_that_of_a_pixel_of_the_values_under_a_finer_condition() {
     for job in jobs() {
         let total = job.stats(&half, &Default::default()).unwrap()[0].sum().unwrap();
         assert!((2.0 * total / EARTH - 1.0).abs() < 1e-12, "{total}");
+        // In a file, the area is repeated or divided as the values are.
+        let first = |source: &Source| Surface::of(&job, source).at(1, 0);
+        let whole = Surface::of(&job, &of_d(&coarse, "pixel_area")).at(0, 0);
+        assert!((first(&half) / whole - 1.0).abs() < 1e-12);
+        assert!(first(&half.clone().resampled(None, Resampling::Sum).unwrap()) < whole / 16.0);
     }
 }
 
@@ -74,6 +79,10 @@ fn a_raster_that_is_not_on_the_globe_is_refused() {
     assert_says(&refusal(&ones([2, 2], [5e5, 1.0, 0.0, 5e6, 0.0, -1.0], "EPSG:4326")), &["in degrees"]);
     let mollweide = ones([36, 18], [-18e6, 1e6, 0.0, 9e6, 0.0, -1e6], "ESRI:54009");
     assert_says(&refusal(&mollweide), &["a part of it has no place on the globe"]);
+    for crs in ["EPSG:4807", "+proj=ob_tran +o_proj=longlat +o_lat_p=40 +o_lon_p=0 +lon_0=10 +R=6371229"] {
+        assert_says(&refusal(&ones([2, 2], [1.0, 1.0, 0.0, 5.0, 0.0, -1.0], crs)), &["a pole of their own"]);
+    }
+    assert_says(&of_d(&mollweide, "slope(d)").warnings().concat(), &["distortion of the map"]);
     // An input of the same name comes first.
     let named = Source::expression(&[Input::new("lat", &band(1, &[7u8]), 1)], "lat", None).unwrap();
     assert_eq!(summaries_on(&cpu_job(), &named).unwrap()[0].sum(), 7.0);

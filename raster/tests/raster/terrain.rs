@@ -1,7 +1,7 @@
 //! Functions of terrain, on every kind of grid.
 
 use treefold::DType;
-use treefold_raster::{Crs, Input, Raster, Resampling, Source, Transform};
+use treefold_raster::{Crs, Input, Raster, Resampling, Source, Transform, WriteOptions};
 
 use crate::support::surface::{Surface, horn, of_d, slope};
 use crate::support::tiff::Tiff;
@@ -164,12 +164,29 @@ fn feet_are_converted_and_heights_of_no_unit_are_metres() {
         (&unnamed, "slope(d * 0.3048)"),
         (&in_feet(named.clone(), "EPSG:2263"), "slope(d)"),
         (&in_feet(named.clone(), "EPSG:2263"), "slope(0.3048 * d)"),
+        (&in_feet(named.clone(), "EPSG:2263"), "slope(d * 1200 / 3937)"),
+        (&in_feet(named.clone(), "EPSG:2263"), "slope(where(d * 0.3048 < 9000, d, nan))"),
         (&in_feet(plain.open(), "EPSG:2263+6360"), "slope(d)"),
     ] {
         assert_near(middle(raster, expression), 45.0, 1e-4);
         assert_eq!(of_d(raster, expression).warnings(), [""; 0]);
     }
     assert_near(middle(&in_feet(named, "EPSG:32633"), "slope(d)"), 0.3048f64.atan().to_degrees(), 1e-4);
+}
+
+#[test]
+fn a_written_copy_keeps_the_unit_of_its_heights() {
+    let ramp = Tiff::new([1, 3, 3], &Surface::new([3, 3], |x, _| 1000.0 * x as f64).stored());
+    let raster = ramp.items(r#"<Item name="UNITTYPE" sample="0" role="unittype">centimetres</Item>"#).open();
+    let raster = in_crs(raster.with_transform(Transform::from_gdal(TEN_METRES)), "EPSG:32633");
+    let folder = tempfile::tempdir().unwrap();
+    for (index, text) in ["d", "focal_max(d, 1) + 5", "d / 100"].into_iter().enumerate() {
+        let path = folder.path().join(format!("{index}.tif"));
+        cpu_job().write(&of_d(&raster, text), &path, &WriteOptions::new()).unwrap();
+        assert_near(middle(&Raster::open(path).unwrap(), "slope(d)"), 45.0, 1e-4);
+    }
+    let mixed = Source::expression(&[Input::new("d", &raster, 1)], "slope(d / 100 - d)", None);
+    assert_says(&message(mixed), &["different units"]);
 }
 
 #[test]

@@ -76,6 +76,17 @@ impl Ground {
         }
     }
 
+    /// As [`Self::check_globe`], which also takes degrees that are not those of Greenwich and the true poles.
+    pub fn check_meridians(&self) -> Result<(), String> {
+        self.check_globe()?;
+        match (self.surface, self.grid.crs()) {
+            (Surface::Angles(..), Some(crs)) if crs.has_own_meridians() => {
+                Err("its degrees have a prime meridian or a pole of their own; warp it first, as with gdalwarp".into())
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// What is assumed about the size of pixels, and might be wrong.
     pub fn doubt(&self) -> Option<&'static str> {
         match self.surface {
@@ -85,9 +96,10 @@ impl Ground {
             Surface::Unknown if self.grid.crs.is_some() || has_latitudes(&self.grid, 360.0) => {
                 Some("the raster has no CRS that fits it, so x and y are taken to be in the unit of its heights")
             }
-            Surface::Projected if self.crs().stated_unit().is_none() && !self.is_utm() && self.lattice().is_err() => {
-                Some("the unit of the CRS is not known, so x and y are taken to be in metres")
-            }
+            Surface::Projected if !self.is_utm() && self.lattice().is_err() => Some(match self.crs().stated_unit() {
+                Some(_) => "the distortion of the map is not known, so its distances are taken to be true",
+                None => "the unit and the distortion of the map are not known, so x and y are taken to be true metres",
+            }),
             _ => None,
         }
     }

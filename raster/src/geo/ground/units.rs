@@ -4,6 +4,9 @@ use super::ellipsoid::Ellipsoid;
 use crate::Crs;
 use crate::geo::crs::{FOOT, SURVEY_FOOT};
 
+const PRIME_MERIDIAN: u16 = 2051;
+const PRIME_MERIDIAN_LONGITUDE: u16 = 2061;
+const CITATIONS: [u16; 3] = [1026, 2049, 3073];
 const SEMI_MAJOR: u16 = 2057;
 const SEMI_MINOR: u16 = 2058;
 const INVERSE_FLATTENING: u16 = 2059;
@@ -38,6 +41,24 @@ impl Crs {
             Self::Text(text) => numbers_of(split_heights(text).1.split_once("UNIT[")?.1).next(),
         }
         .filter(|metres| metres.is_normal() && *metres > 0.0)
+    }
+
+    /// Whether a geographic system has another prime meridian than Greenwich, or a rotated pole.
+    pub(super) fn has_own_meridians(&self) -> bool {
+        let says_so = |text: &str| {
+            let meridian = text.split_once("PRIMEM[").and_then(|(_, node)| numbers_of(node).next());
+            let signs = ["ob_tran", "Pole rotation", "Rotated_Pole", "+pm=", "prime_meridian"];
+            meridian.is_some_and(|longitude| longitude != 0.0) || signs.iter().any(|sign| text.contains(sign))
+        };
+        matches!(self.epsg(), Some(4801..=4821 | 4901..=4904))
+            || match self {
+                Self::Text(text) => says_so(text),
+                Self::GeoKeys(keys) => {
+                    matches!(keys.short(PRIME_MERIDIAN), Some(8902..=8914))
+                        || keys.double(PRIME_MERIDIAN_LONGITUDE).is_some_and(|longitude| longitude != 0.0)
+                        || CITATIONS.iter().filter_map(|&key| keys.text(key)).any(says_so)
+                }
+            }
     }
 
     /// The one that it spells out, as the systems of other planets do, or else that of WGS 84.

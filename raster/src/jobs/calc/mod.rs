@@ -93,10 +93,11 @@ impl WriteOptions {
             None => (dtype.is_float() || programs.iter().any(|it| it.has_gaps())).then(|| nodata::usual(dtype)),
         };
         let scalings = source.layers().iter().map(Layer::unapplied_scaling).collect();
+        let units = programs.iter().map(|program| program.length_unit()).collect();
         let keys = grid.crs().map(Crs::to_geo_keys);
         let tile = tiles::size_for(source, memory);
         let (keys, compression, big) = (keys.transpose()?, self.compression, self.bigtiff);
-        let description = Description { keys, grid, bands, dtype, nodata, scalings, tile, compression, big };
+        let description = Description { keys, grid, bands, dtype, nodata, scalings, units, tile, compression, big };
         if bands > u16::MAX.into() || description.tiling().len().saturating_mul(bands) > MOST_TILES {
             return Err(Error::Invalid(format!("{bands} bands of {} are too many for one file", description.grid)));
         }
@@ -216,7 +217,7 @@ impl Job {
             let fetch = |layer| Ok(Fetch::start(&reader.array(layer)?, thread.spare.pop().unwrap_or_default())?);
             let bands = (0..description.bands).map(fetch).collect::<Result<_>>()?;
             let earlier = thread.pending.replace(Pending { index, width: window.width, bands });
-            let ready = thread.pending.take_if(|pending| pending.bands.iter().all(Fetch::is_ready));
+            let ready = thread.pending.take_if(|_| !self.context().keeps_to_gpu());
             earlier.into_iter().chain(ready).try_for_each(|pending| store(thread, pending))
         })?;
         threads.sort_by_key(|thread| thread.pending.as_ref().map(|pending| pending.index));

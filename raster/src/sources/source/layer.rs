@@ -21,6 +21,8 @@ pub struct Layer {
     formula: Option<Arc<Formula>>,
     /// The pixels of the finest grid, across and down, in one pixel of the values.
     pub(crate) pixel: [usize; 2],
+    /// The same in the pixel whose place and area count. It stays where the values are repeated on a finer grid.
+    pub(crate) placed_pixel: [usize; 2],
     pub(super) unscale: bool,
 }
 
@@ -71,12 +73,30 @@ impl Layer {
     /// `band` counts from 0.
     pub(super) fn of_band(raster: &Raster, band: usize) -> Self {
         let (name, taps) = (raster.name().to_owned(), vec![Tap::new(raster, band)]);
-        Self { name, band: Some(band + 1), taps, program: None, formula: None, pixel: [1, 1], unscale: false }
+        Self {
+            name,
+            band: Some(band + 1),
+            taps,
+            program: None,
+            formula: None,
+            pixel: [1, 1],
+            placed_pixel: [1, 1],
+            unscale: false,
+        }
     }
 
     pub(super) fn of_formula(formula: Formula, taps: Vec<Tap>) -> Result<Self> {
         let (name, formula) = (formula.expression.clone(), Some(Arc::new(formula)));
-        let mut layer = Self { name, band: None, taps, program: None, formula, pixel: [1, 1], unscale: false };
+        let mut layer = Self {
+            name,
+            band: None,
+            taps,
+            program: None,
+            formula,
+            pixel: [1, 1],
+            placed_pixel: [1, 1],
+            unscale: false,
+        };
         layer.compile().map(|()| layer)
     }
 
@@ -229,10 +249,19 @@ impl Layer {
 
     /// The layer on a finest grid of which `factors` pixels make one of the present one.
     pub(super) fn refined(mut self, [across, down]: [usize; 2]) -> Self {
-        for size in self.taps.iter_mut().map(|tap| &mut tap.factors).chain([&mut self.pixel]) {
+        for size in self.taps.iter_mut().map(|tap| &mut tap.factors).chain([&mut self.pixel, &mut self.placed_pixel]) {
             *size = [size[0] * across, size[1] * down];
         }
         self
+    }
+
+    /// Gives it a value for each pixel of the finest grid.
+    pub(super) fn spread(&mut self) -> Result<()> {
+        if self.inputs().any(|(_, role, tap)| role == Role::Value && tap.resampling == Some(Resampling::Sum)) {
+            self.placed_pixel = [1, 1];
+        }
+        self.pixel = [1, 1];
+        self.compile()
     }
 
     /// Prepares for being read anywhere in `extent` of the finest grid.

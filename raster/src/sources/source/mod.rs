@@ -108,7 +108,7 @@ impl Source {
             }
         }
         let split = split(values, finest)?;
-        layer.pixel = split;
+        (layer.pixel, layer.placed_pixel) = (split, split);
         layer.stretch_to(values.1.extent().scaled(split))?;
         Ok(Self { finest: finest.1.clone(), split, ..Self::new(values.1, vec![layer]) })
     }
@@ -215,10 +215,7 @@ impl Source {
     /// The source with a value for each pixel of its finest raster, as a file must hold it.
     pub(crate) fn on_finest_grid(&self) -> Result<Self> {
         let mut layers = self.layers.clone();
-        for layer in layers.iter_mut().filter(|layer| layer.pixel != [1, 1]) {
-            layer.pixel = [1, 1];
-            layer.compile()?;
-        }
+        layers.iter_mut().filter(|layer| layer.pixel != [1, 1]).try_for_each(Layer::spread)?;
         let crop = self.crop.scaled(self.split).intersection(&Crop::of(self.finest.extent()));
         Ok(Self::new(&self.finest, layers).cropped(crop))
     }

@@ -33,6 +33,8 @@ pub(crate) struct Description {
     pub nodata: Option<Scalar>,
     /// The scale and offset of each band that has them.
     pub scalings: Vec<Option<[f64; 2]>>,
+    /// The metres in the unit of each band that holds lengths.
+    pub units: Vec<Option<f64>>,
     /// Its width and height, which are multiples of 16.
     pub tile: [usize; 2],
     pub compression: Compression,
@@ -115,6 +117,7 @@ mod tests {
             dtype: DType::U8,
             nodata: None,
             scalings: Vec::new(),
+            units: Vec::new(),
             tile: [16; 2],
             compression: Compression::Deflate,
             big: false,

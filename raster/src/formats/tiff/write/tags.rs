@@ -6,6 +6,7 @@ use treefold::{DType, Scalar};
 
 use super::Description;
 use crate::formats::tiff::tag::{self, field};
+use crate::geo::crs::name_of_length;
 
 const BLACK_IS_ZERO: u16 = 1;
 
@@ -54,7 +55,7 @@ impl Tags {
             Some(nodata) => tags.text(tag::GDAL_NODATA, &nodata.to_string()),
             None => {}
         }
-        tags.text(tag::GDAL_METADATA, &metadata(&description.scalings));
+        tags.text(tag::GDAL_METADATA, &metadata(description));
         tags.georeference(description);
         tags.entries.sort_by_key(|entry| entry.tag);
         tags
@@ -113,13 +114,17 @@ impl Tags {
     }
 }
 
-/// The scales and offsets of bands, as GDAL keeps them. It is empty if no band has any.
-fn metadata(scalings: &[Option<[f64; 2]>]) -> String {
+/// The scales, offsets and units of bands, as GDAL keeps them. It is empty if no band has any.
+fn metadata(Description { scalings, units, .. }: &Description) -> String {
     let bands = scalings.iter().enumerate().filter_map(|(band, scaling)| Some((band, (*scaling)?)));
     let items = bands.flat_map(|(band, [scale, offset])| {
         [("SCALE", "scale", scale), ("OFFSET", "offset", offset)]
             .map(|(name, role, value)| format!(r#"<Item name="{name}" sample="{band}" role="{role}">{value:?}</Item>"#))
     });
-    let items: String = items.collect();
+    let units = units.iter().enumerate().filter_map(|(band, unit)| {
+        let name = name_of_length((*unit)?)?;
+        Some(format!(r#"<Item name="UNITTYPE" sample="{band}" role="unittype">{name}</Item>"#))
+    });
+    let items: String = items.chain(units).collect();
     if items.is_empty() { items } else { format!("<GDALMetadata>{items}</GDALMetadata>") }
 }

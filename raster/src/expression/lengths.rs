@@ -1,0 +1,99 @@
+//! The unit of length of a value, followed from its bands through the arithmetic.
+
+use std::collections::{BTreeSet, HashMap};
+
+use treefold::{BinaryOp, UnaryOp};
+
+use super::graph::{Graph, Id, Step};
+use crate::geo::crs::FOOT;
+
+/// What is known of a value that is made of bands.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Length {
+    /// The metres in the unit that the bands name.
+    stated: Option<f64>,
+    /// What their physical values have been multiplied by.
+    factor: f64,
+    /// Whether nothing else was done to them than adding, choosing and averaging.
+    is_linear: bool,
+    is_mixed: bool,
+}
+
+fn is_near(a: f64, b: f64) -> bool {
+    (a / b - 1.0).abs() < 1e-3
+}
+
+impl Length {
+    fn is_converted(self) -> bool {
+        is_near(self.factor.abs(), self.stated.unwrap_or(FOOT))
+    }
+
+    /// The metres in its unit, if the bands or the text say. Any factor but that to metres exaggerates the heights.
+    pub fn unit(self) -> Result<Option<f64>, &'static str> {
+        match self.is_mixed {
+            true => Err("these heights are in different units; convert each to metres, as feet by * 0.3048"),
+            false => Ok(if self.is_converted() { Some(1.0) } else { self.stated }),
+        }
+    }
+
+    /// The same, if a file that holds the value with this scale can name it as its unit.
+    pub fn unit_of_file(self, scale: f64) -> Option<f64> {
+        let physical = Self { factor: self.factor * scale, ..self };
+        let is_kept = self.is_linear && (physical.is_converted() || is_near(physical.factor.abs(), 1.0));
+        self.stated.and(physical.unit().ok()?).filter(|_| is_kept)
+    }
+
+    fn beside(self, other: Self) -> Self {
+        let (is_linear, is_mixed) = (self.is_linear && other.is_linear, self.is_mixed || other.is_mixed);
+        let (lead, differs) = match (self.unit(), other.unit()) {
+            (Ok(Some(ours)), Ok(Some(theirs))) => (self, !is_near(ours, theirs)),
+            (_, Ok(Some(_))) => (other, false),
+            _ => (self, false),
+        };
+        Self { is_linear, is_mixed: is_mixed || differs, ..lead }
+    }
+}
+
+impl Graph {
+    /// None if `root` is made of no band, or is no length.
+    pub fn length_of(&self, root: Id) -> Option<Length> {
+        let (mut waiting, mut reached) = (BTreeSet::from([root]), Vec::new());
+        while let Some(id) = waiting.pop_last() {
+            waiting.extend(self.measured_operands(id));
+            reached.push(id);
+        }
+        let mut lengths = HashMap::new();
+        for &id in reached.iter().rev() {
+            let operands = self.measured_operands(id).into_iter().filter_map(|it| lengths.get(&it).copied());
+            let joint = operands.reduce(Length::beside);
+            let number = |id: Id| if let Step::Constant(it, _) = self.steps[id] { Some(it.to_f64()) } else { None };
+            let times = |factor: f64| joint.map(|length: Length| Length { factor: length.factor * factor, ..length });
+            let length = match self.steps[id] {
+                Step::Input(input) => {
+                    let (stated, factor) = (self.operands[input].height_unit, 1.0 / self.operands[input].scaling.scale);
+                    Some(Length { stated, factor, is_linear: true, is_mixed: false })
+                }
+                Step::Binary(BinaryOp::Multiply, a, b) if let Some(factor) = number(a).or(number(b)) => times(factor),
+                Step::Binary(BinaryOp::Divide, _, b) if let Some(divisor) = number(b) => times(1.0 / divisor),
+                Step::Binary(BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Minimum | BinaryOp::Maximum, ..)
+                | Step::Unary(UnaryOp::Negate | UnaryOp::Abs | UnaryOp::Round, _) => joint,
+                Step::Binary(..) | Step::Unary(..) => joint.map(|length| Length { is_linear: false, ..length }),
+                _ => joint,
+            };
+            lengths.extend(length.map(|length| (id, length)));
+        }
+        lengths.get(&root).copied()
+    }
+
+    /// The operands whose unit a step can have. A condition has none.
+    fn measured_operands(&self, id: Id) -> Vec<Id> {
+        match self.steps[id] {
+            _ if self.dtype(id) == treefold::DType::Bool => Vec::new(),
+            Step::Neighbourhood(index) => {
+                let call = &self.neighbourhoods[index];
+                Vec::from_iter((!call.operator.measures()).then_some(call.argument.result.step))
+            }
+            step => step.operands().collect(),
+        }
+    }
+}
