@@ -11,7 +11,7 @@ fn an_expression_before_and_after_takes_one_dispatch() {
     let (ctx, grid) = (request(Device::Gpu).limits(Limits::WebGpu).wait().unwrap(), Grid::random([1, 50, 70], -50..50));
     let x = grid.array(&ctx, DType::F32);
     let before = ctx.counters().dispatches;
-    let result = (&x * 2.0 + 1.0).focal(Max, 3).map(|greatest| (greatest - &x).greater(90.0).map(Into::into));
+    let result = (&x * 2.0 + 1.0).focal(Max, 3).map(|greatest| (greatest - &x).greater(90.0));
     assert_eq!(ctx.counters().dispatches - before, 1);
     let expected = grid.filtered(centred([3, 3]), REFLECT, |own, window| {
         Some((window.iter().flatten().fold(f64::MIN, |a, &b| a.max(b)) * 2.0 + 1.0 - own? > 90.0).into())
