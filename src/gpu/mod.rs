@@ -50,7 +50,7 @@ pub use info::{DeviceClass, DeviceInfo};
 pub use interop::wgpu;
 #[cfg(feature = "cooperative-matrix")]
 pub(crate) use matrix_units::MatrixUnit;
-#[cfg(feature = "gemm")]
+#[cfg(any(feature = "gemm", feature = "filter"))]
 pub(crate) use pace::WORK_PER_BYTE;
 pub(crate) use pipeline::Kernel;
 pub(crate) use replay::Replay;

@@ -82,7 +82,7 @@ impl Scalar {
     }
 
     /// The bytes of this value as an element of `dtype`, converted as [`Scalar::cast`] does.
-    #[cfg(feature = "selftest")]
+    #[cfg(any(feature = "selftest", feature = "filter"))]
     pub(crate) fn stored_bytes(self, dtype: DType) -> Vec<u8> {
         let bits = match dtype {
             DType::F16 => self.cast::<f16>().to_bits().into(),
