@@ -6,9 +6,12 @@ import { orderByLikeness } from "./likeness.js";
 
 const FEATURES = ["simd", "bulk-memory", "sign-ext", "nontrapping-float-to-int", "reference-types", "multivalue"];
 const HEADER_BYTES = 8;
-const [CUSTOM, IMPORTS, EXPORTS, CODE] = [0, 2, 7, 10];
+const [CUSTOM, IMPORTS, EXPORTS, CODE, DATA, DATA_COUNT] = [0, 2, 7, 10, 11, 12];
 const [FUNCTION, TABLE, MEMORY] = [0, 1, 2];
 const FUNCTION_NAMES = 1;
+const [ACTIVE, I32_CONST, END] = [0, 0x41, 0x0b];
+/** Up to so many zeros compress better than the header of another segment. */
+const LONGEST_GAP = 256;
 
 class Reader {
   #at = 0;
@@ -37,6 +40,8 @@ class Reader {
 const join = (...parts: Buffer[]) => Buffer.concat(parts);
 const number = (value: number): Buffer =>
   value < 128 ? Buffer.of(value) : join(Buffer.of(128 + (value % 128)), number(value >>> 7));
+const signed = (positive: number): Buffer =>
+  positive < 64 ? Buffer.of(positive) : join(Buffer.of(128 + (positive % 128)), signed(positive >>> 7));
 const sized = (bytes: Buffer) => join(number(bytes.length), bytes);
 const text = (words: string) => sized(Buffer.from(words));
 const list = (items: Buffer[]) => join(number(items.length), ...items);
@@ -56,6 +61,26 @@ function readImport(reader: Reader) {
   if (kind === TABLE || kind === MEMORY)
     type.push(...Array.from({ length: 1 + (type.at(-1)! & 1) }, () => reader.number()));
   return { from, name, kind, type };
+}
+
+function readSegment(reader: Reader) {
+  const [kind, opcode, start, end] = [reader.number(), reader.number(), reader.number(), reader.number()];
+  if (kind !== ACTIVE || opcode !== I32_CONST || end !== END) throw new Error("a segment has no fixed place");
+  return { start, bytes: reader.sized() };
+}
+
+/** Fills short gaps with zeros, which only a module that has new memory of its own may do. */
+function joined(segments: ReturnType<typeof readSegment>[]): Buffer[] {
+  const runs: typeof segments = [];
+  for (const { start, bytes } of segments) {
+    const last = runs.at(-1);
+    const gap = last ? start - last.start - last.bytes.length : Infinity;
+    if (last && gap <= LONGEST_GAP) last.bytes = join(last.bytes, Buffer.alloc(gap), bytes);
+    else runs.push({ start, bytes });
+  }
+  return runs.map(({ start, bytes }) =>
+    join(Buffer.of(ACTIVE, I32_CONST), signed(start), Buffer.of(END), sized(bytes)),
+  );
 }
 
 function wasmOpt(path: string, ...passes: string[]): void {
@@ -105,6 +130,10 @@ if (bindingsPath) {
     list(imports.map(({ from, name, kind, type }) => join(text(from), entry(name, kind, ...type)))),
   );
   sections.set(EXPORTS, list(exports.map((fields) => entry(...fields))));
+
+  const segments = joined(read(DATA).list(readSegment));
+  sections.set(DATA, list(segments));
+  if (sections.has(DATA_COUNT)) sections.set(DATA_COUNT, number(segments.length));
 }
 
 // wasm-opt can sort functions by name, so each is named by its place.
