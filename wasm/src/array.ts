@@ -33,6 +33,7 @@ import { statistics, statsChecks, type StatsOptions } from "./stats.js";
 import { output, type Output, ViewMut } from "./view-mut.js";
 import { Views } from "./views.js";
 import { Reductions } from "./whole.js";
+import { Windows } from "./windows.js";
 
 export interface NormalizeOptions {
   epsilon?: number;
@@ -63,7 +64,15 @@ export type Counted<O> = O extends { out: Output }
 
 /* oxlint-disable no-unsafe-declaration-merging -- the methods are installed at the end of this file */
 export interface NDArray<T extends DType = DType>
-  extends Views<NDArray<T>>, WholeReductions, Reductions, Indexing<T>, Lines<T>, UnaryMethods, BinaryMethods {}
+  extends
+    Views<NDArray<T>>,
+    WholeReductions,
+    Reductions,
+    Indexing<T>,
+    Lines<T>,
+    Windows<T>,
+    UnaryMethods,
+    BinaryMethods {}
 
 /**
  * An n-dimensional array. Views and element-wise operations are cheap, and run when something needs their result.
@@ -452,7 +461,7 @@ export function stack(arrays: readonly NDArray[], axis = 0): NDArray {
   return join(arrays, axis, true);
 }
 
-for (const { prototype } of [Views, Reductions, Indexing, Lines]) {
+for (const { prototype } of [Views, Reductions, Indexing, Lines, Windows]) {
   for (const name of Object.getOwnPropertyNames(prototype)) {
     if (name !== "constructor") install(NDArray.prototype, name, Reflect.get(prototype, name));
   }

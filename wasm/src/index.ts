@@ -33,3 +33,4 @@ export { type Factor, type MatMulOperand, type Output, type ProductOutput, ViewM
 export type { Slice } from "./views.js";
 export { WgslFunction, WgslReduction } from "./wgsl.js";
 export type { MatrixNorm } from "./whole.js";
+export type { Edge, EdgeOptions, FocalOptions, Resampling, SampleOptions, WindowOptions } from "./windows.js";

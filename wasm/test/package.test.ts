@@ -67,7 +67,7 @@ test("the core has not grown", (t) => {
   assert.ok(size <= 490_000, `${size} bytes`);
   assert.ok(diagnostics <= 65_000, `${diagnostics} bytes of diagnostics`);
   assert.ok(interop <= 92_000, `${interop} bytes of interop`);
-  assert.ok(algorithms <= 180_000, `${algorithms} bytes of algorithms`);
+  assert.ok(algorithms <= 290_000, `${algorithms} bytes of algorithms`);
 });
 
 test("the CPU twins are vectorised", () => {

@@ -1,4 +1,4 @@
-//! Gathers, scatters, scans, sorts, compaction, the statistics of groups, the softmax and the covariance.
+//! Gathers, scatters, scans, sorts, compaction, the statistics of groups, the softmax, the covariance and windows.
 //!
 //! The build moves all that only these exports reach to `algorithms.wasm`.
 
@@ -15,6 +15,7 @@ use crate::order::bins;
 use crate::records;
 use crate::reduce::segments;
 use crate::wgsl::WgslReductionHandle;
+use crate::windows;
 
 /// What becomes a handle, or lists of them.
 trait Arrays {
@@ -119,6 +120,7 @@ pub fn call(ArrayHandle(array): ArrayHandle, name: &str, options: &Options) -> R
             let summaries = ArrayHandle(array).along(options)?.stats();
             job_of(summaries, |all| all.iter().map(records::summary).collect::<Array>().into()).into()
         }
+        _ if let Some(result) = windows::call(&array, name, options)? => result.handles(),
         _ => order_statistic(ArrayHandle(array).along(options)?, name, options)?,
     })
 }

@@ -19,6 +19,7 @@ mod stream;
 mod substitutes;
 mod view;
 mod wgsl;
+mod windows;
 
 use wasm_bindgen::prelude::*;
 

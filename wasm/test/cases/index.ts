@@ -20,6 +20,7 @@ import { cases as sparse } from "./sparse.js";
 import { cases as statistics } from "./statistics.js";
 import { cases as textures } from "./textures.js";
 import { cases as wgsl } from "./wgsl.js";
+import { cases as windows } from "./windows.js";
 
 const anywhere = {
   ...arrays,
@@ -32,6 +33,7 @@ const anywhere = {
   ...groups,
   ...linear,
   ...layers,
+  ...windows,
   ...sparse,
   ...missing,
   ...long,
