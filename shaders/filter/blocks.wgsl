@@ -21,9 +21,7 @@ fn block_from(first: u32) -> Quad {
         let pair = merge(state_after(cell, 0u), state_after(cell, STEP));
         state = merge(state, merge(pair, merge(state_after(cell, 2u * STEP), state_after(cell, 3u * STEP))));
         cell += STEP;
-        if cell == first + BLOCK / 4u * STEP {
-            break;
-        }
+        continuing { break if cell == first + BLOCK / 4u * STEP; }
     }
     return finish(state);
 }

@@ -11,10 +11,8 @@ fn store_result(place: vec2<u32>, cell: u32) {
         best = choose(best, pivot, equal > most);
         most = max(most, equal);
         counted = around.up_to_pivot;
-        if all(counted == around.count) {
-            break;
-        }
         pivot = around.above;
+        continuing { break if all(counted == around.count); }
     }
     c_store(place, result_lanes(place), result_exists(place), element_of(best));
 }

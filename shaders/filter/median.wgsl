@@ -23,10 +23,8 @@ fn store_result(place: vec2<u32>, cell: u32) {
         low = choose(low, around.above, is_beyond);
         fewer = select(fewer, around.up_to_pivot, is_beyond);
         before = choose(before, around.below, is_beyond);
-        if !any(key_less(low, high)) {
-            break;
-        }
         pivot = halfway(low, high);
+        continuing { break if !any(key_less(low, high)); }
     }
     let lower = choose(low, before, (2u * fewer == around.count) & (fewer > vec4(0u)));
     c_store(place, result_lanes(place), result_exists(place), middle(element_of(lower), element_of(low)));

@@ -49,9 +49,7 @@ fn visit_windows(cell: u32) {
             }
         }
         row++;
-        if row == WINDOW_ROWS {
-            break;
-        }
+        continuing { break if row == WINDOW_ROWS; }
     }
 }
 

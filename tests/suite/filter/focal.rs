@@ -291,3 +291,18 @@ fn the_longest_box_has_the_extreme_of_all() {
         assert_close(x.focal(Max, 1 << 28).constant(77).to_array(), &[Some(77.0); 20], 0.0, "constant");
     }
 }
+
+/// Neighbouring invocations then take different numbers of scans, which Mesa 22.3 gets wrong for some forms of loop.
+#[test]
+fn ranks_of_values_that_differ_in_every_bit() {
+    let mut grid = Grid::random([1, 64, 64], -1 << 24..1 << 24);
+    grid.values.iter_mut().for_each(|value| *value = value.map(|value| value / f64::from(1 << 22)));
+    let classes = Grid::random([1, 64, 64], 0..40);
+    for size in [[3, 3], [7, 5], [1, 9], [41, 3], [15, 15]] {
+        let (medians, majorities) = (grid.focal(size, REFLECT, median), classes.focal(size, REFLECT, majority));
+        for ctx in [cpu(), gpu()] {
+            assert_close(grid.array(ctx, DType::F32).focal(Focal::Median, size).to_array(), &medians, 0.0, size);
+            assert_close(classes.array(ctx, DType::U8).focal(Focal::Majority, size).to_array(), &majorities, 0.0, size);
+        }
+    }
+}
