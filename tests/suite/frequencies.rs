@@ -138,3 +138,17 @@ fn mistakes_are_refused() {
     assert!(search.advance(&[0.5, 0.9]).is_err(), "other probabilities");
     assert!(search.advance(&[0.5]).is_err(), "a pass without the data");
 }
+
+#[test]
+fn weights_that_would_overflow_are_refused() {
+    let weighing = |weight: u128| -> Frequencies {
+        serde_json::from_str(&format!(r#"{{"version":1,"dtype":"uint8","values":"1:{weight:x}"}}"#)).unwrap()
+    };
+    assert!(matches!(weighing(u128::MAX).merge(&weighing(1)), Err(Error::Overflow(_))));
+    let mut search = FrequencySearch::new(DType::U8);
+    assert!(matches!(search.add(weighing(u128::MAX)), Err(Error::Overflow(_))));
+    search.add(weighing(1 << 126)).unwrap();
+    assert!(matches!(search.add(weighing(1 << 126)), Err(Error::Overflow(_))));
+    assert_eq!(search.advance(&[0.5]).unwrap(), Some(weighing(1 << 126)));
+    assert_eq!(search.quantiles(), Some(vec![Some(Scalar::UInt(1))]));
+}

@@ -64,7 +64,7 @@ fn parse(words: &str, dtype: DType) -> Option<Frequencies> {
         if value.to_f64().is_nan() || canonical(lane.key(value.cast_to(dtype))) != key {
             return None;
         }
-        if weight == WHOLE { read.whole.push(key) } else { read.entries.push(Entry::new(key, weight)) }
+        if weight == WHOLE { read.whole.push(key) } else { read.push_entries([Entry::new(key, weight)]) }
     }
     Some(read)
 }

@@ -31,29 +31,48 @@ pub struct Frequencies {
     whole: KeyList,
     /// In any order, and not always distinct.
     entries: Vec<Entry>,
+    /// The total weight of the entries.
+    entries_weight: Weight,
 }
 
-/// A key and its weight. As two words the weight needs no padding.
+/// As two words it needs no padding.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+struct Weight([u64; 2]);
+
+impl Weight {
+    fn new(weight: u128) -> Weight {
+        Weight([weight as u64, (weight >> 64) as u64])
+    }
+
+    fn get(self) -> u128 {
+        u128::from(self.0[1]) << 64 | u128::from(self.0[0])
+    }
+
+    fn add(&mut self, more: u128) {
+        *self = Weight::new(self.get() + more);
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 struct Entry {
     key: u64,
-    words: [u64; 2],
+    weight: Weight,
 }
 
 impl Entry {
     fn new(key: u64, weight: u128) -> Entry {
-        Entry { key, words: [weight as u64, (weight >> 64) as u64] }
+        Entry { key, weight: Weight::new(weight) }
     }
 
     fn weight(self) -> u128 {
-        u128::from(self.words[1]) << 64 | u128::from(self.words[0])
+        self.weight.get()
     }
 }
 
 impl Frequencies {
     /// Those of no values, which merge with any others of their type.
     pub fn empty(dtype: DType) -> Frequencies {
-        Frequencies { dtype, whole: KeyList::new(dtype.lane()), entries: Vec::new() }
+        Frequencies { dtype, whole: KeyList::new(dtype.lane()), entries: Vec::new(), entries_weight: Weight::default() }
     }
 
     /// The type of the values.
@@ -94,11 +113,17 @@ impl Frequencies {
     /// [`Error::Type`] if the element types differ, and [`Error::Overflow`] if the weights pass 2^64. Nothing changes then.
     pub fn merge(&mut self, other: &Frequencies) -> Result<()> {
         self.check_dtype(other)?;
-        if self.weight().checked_add(other.weight()).is_none() {
-            return Err(Error::Overflow("frequencies that weigh 2^64 or more".into()));
-        }
+        self.check_weight(other, 64)?;
         self.extend(other, Some);
         Ok(())
+    }
+
+    /// Both together must weigh less than `2^bits` whole elements.
+    fn check_weight(&self, other: &Frequencies, bits: u32) -> Result<()> {
+        match self.weight().checked_add(other.weight()).is_some_and(|both| both / WHOLE < 1 << bits) {
+            true => Ok(()),
+            false => Err(Error::Overflow(format!("frequencies that weigh 2^{bits} or more"))),
+        }
     }
 
     fn check_dtype(&self, other: &Frequencies) -> Result<()> {
@@ -121,7 +146,16 @@ impl Frequencies {
     }
 
     fn weight(&self) -> u128 {
-        self.whole.len() as u128 * WHOLE + self.entries.iter().map(|entry| entry.weight()).sum::<u128>()
+        self.whole.len() as u128 * WHOLE + self.entries_weight.get()
+    }
+
+    fn push_entries(&mut self, entries: impl IntoIterator<Item = Entry>) {
+        self.entries.extend(entries.into_iter().inspect(|entry| self.entries_weight.add(entry.weight())));
+    }
+
+    fn clear_entries(&mut self) {
+        self.entries.clear();
+        self.entries_weight = Weight::default();
     }
 
     #[inline]
@@ -134,7 +168,7 @@ impl Frequencies {
         self.make_room_for_whole(other.whole.len());
         self.make_room_for_entries(other.entries.len());
         other.whole.for_each(|key| map(key).into_iter().for_each(|key| self.whole.push(key)));
-        self.entries.extend(other.entries.iter().filter_map(|entry| Some(Entry { key: map(entry.key)?, ..*entry })));
+        self.push_entries(other.entries.iter().filter_map(|entry| Some(Entry { key: map(entry.key)?, ..*entry })));
     }
 
     /// Joins equal keys before the whole elements would need more memory, where that is quick.
@@ -166,7 +200,7 @@ impl Frequencies {
             self.whole.clear();
             self.make_room_for_entries(counts.len());
             let found = (least..=most).zip(counts).filter(|&(_, count)| count > 0);
-            self.entries.extend(found.map(|(key, count)| Entry::new(key, count as u128 * WHOLE)));
+            self.push_entries(found.map(|(key, count)| Entry::new(key, count as u128 * WHOLE)));
         }
     }
 

@@ -66,9 +66,11 @@ impl FrequencySearch {
     ///
     /// # Errors
     ///
-    /// [`Error::Type`] if it is of another type.
+    /// [`Error::Type`] if it is of another type, and [`Error::Overflow`] if the weights reach 2^63. Nothing changes then.
     pub fn add(&mut self, part: Frequencies) -> Result<()> {
         self.found.check_dtype(&part)?;
+        // The last bit is room for whole elements, which come unchecked.
+        self.found.check_weight(&part, 63)?;
         let FrequencySearch { found, shift, earlier_shift, targets, .. } = self;
         match *earlier_shift {
             None if *shift == 0 && found.is_empty() => *found = part,
@@ -128,10 +130,10 @@ impl FrequencySearch {
             }
         }
         self.found.whole.release();
-        self.found.entries.clear();
+        self.found.clear_entries();
         self.found.entries.shrink_to(entries.len());
         self.found.entries.reserve_exact(entries.len());
-        self.found.entries.extend(entries);
+        self.found.push_entries(entries);
         self.shift += bits;
     }
 

@@ -69,7 +69,7 @@ fn of_plan(source: &CpuSource<'_>, nodata: Option<KeyRange>, plan: &Plan) -> Vec
                     keys.for_each(|key| found.whole.push(key));
                 } else {
                     let weight = (run.weight() * WHOLE as f64).ceil() as u128;
-                    found.entries.extend(keys.map(|key| Entry::new(key, weight)));
+                    found.push_entries(keys.map(|key| Entry::new(key, weight)));
                 }
             }
         });
@@ -77,7 +77,7 @@ fn of_plan(source: &CpuSource<'_>, nodata: Option<KeyRange>, plan: &Plan) -> Vec
         // A clone has no room to spare.
         parts.push((piece.segment, found.clone()));
         found.whole.clear();
-        found.entries.clear();
+        found.clear_entries();
     }
     parts
 }
