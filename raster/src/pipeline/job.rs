@@ -173,7 +173,7 @@ impl Job {
         self.memory / 2 / self.threads
     }
 
-    fn report(&self, progress: Progress) -> Result<()> {
+    pub(crate) fn report(&self, progress: Progress) -> Result<()> {
         match self.on_progress.as_ref().map(|report| report(progress)) {
             Some(ControlFlow::Break(())) => Err(Error::Cancelled),
             _ => Ok(()),

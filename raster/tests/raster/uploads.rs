@@ -1,8 +1,11 @@
 //! What crosses the bus.
 
+use std::ops::ControlFlow;
+use std::sync::{Arc, Mutex};
+
 use rand::prelude::*;
 use treefold::{Context, Device, Wait};
-use treefold_raster::{Input, Job, Raster, Source, Statistic, StatsOptions, ZonalOptions, Zones};
+use treefold_raster::{Error, Input, Job, Raster, Source, Statistic, StatsOptions, ZonalOptions, Zones};
 
 use crate::support::tiff::Tiff;
 use crate::support::{band, cpu_job};
@@ -50,6 +53,42 @@ fn stats_upload_each_byte_once_if_it_fits_the_budget() {
         assert!(is_about(bytes, 4 * BAND_BYTES), "two passes sent {bytes}");
         assert_eq!(again, found);
     }
+}
+
+/// The pixels done at each report of the second pass, which is cancelled at its report number `last`.
+fn second_pass(job: Job, source: &Source, last: usize) -> (Result<(), Error>, Vec<u64>) {
+    let heard = Arc::new(Mutex::new(Vec::new()));
+    let second =
+        |all: &[u64]| all.windows(2).position(|pair| pair[1] < pair[0]).map_or(vec![], |at| all[at + 1..].to_vec());
+    let all = heard.clone();
+    let job = job.on_progress(move |progress| {
+        let mut all = all.lock().unwrap();
+        all.push(progress.done);
+        if second(&all).len() == last { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    let outcome = job.stats(source, &StatsOptions::new().histogram(16)).map(drop);
+    (outcome, second(&heard.lock().unwrap()))
+}
+
+#[test]
+fn a_pass_over_kept_windows_shows_progress_and_can_be_cancelled() {
+    let (source, job) = (Source::bands(&scene(2).0, &[]).unwrap(), Job::new(&own_gpu()).threads(2));
+    let (outcome, done) = second_pass(job.clone(), &source, usize::MAX);
+    outcome.unwrap();
+    assert!(done.len() > 2 && done.is_sorted(), "{done:?}");
+    assert_eq!((done[0], done[done.len() - 1]), (0, (SIDE * SIDE) as u64));
+    let (outcome, done) = second_pass(job, &source, 2);
+    assert!(matches!(outcome, Err(Error::Cancelled)) && done.len() == 2, "{outcome:?} {done:?}");
+}
+
+#[test]
+fn kept_windows_leave_less_memory_for_reading() {
+    let (side, job) = (2 * SIDE, Job::new(&own_gpu()).threads(1));
+    let source = Source::bands(&band(side, &vec![1f32; side * side]), &[]).unwrap();
+    // The kept windows take half of it, with their masks.
+    let budget = 10 * side * side;
+    let window = |budget| second_pass(job.clone().memory(budget), &source, 2).1[1];
+    assert!(window(budget) < window(2 * budget), "{}", window(budget));
 }
 
 #[test]

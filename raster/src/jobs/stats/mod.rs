@@ -214,14 +214,15 @@ impl Job {
         on_failure: &mut dyn FnMut(Error) -> Result<()>,
     ) -> Result<Vec<Statistics>> {
         let (mut pool, mut requests, mut totals) = (Vec::<&Source>::new(), Vec::new(), Vec::new());
-        let (keeps, mut resident) = (self.keeps_windows(sources, options), Vec::new());
+        let (resident_bytes, mut resident) = (self.resident_bytes(sources, options), Vec::new());
+        let job = self.clone().memory(self.memory - resident_bytes.unwrap_or(0));
         for (source, has_failed) in sources.iter().zip(has_failed).filter(|(_, has_failed)| !**has_failed) {
             if pool.is_empty() {
                 requests = source.layers().iter().map(|layer| options.first_request(layer)).collect::<Result<_>>()?;
             }
             let alike = pool.first().map_or(Ok(()), |first| check_alike(first, source));
-            let mut kept = keeps.then(Resident::new);
-            match alike.and_then(|()| self.pass(source, &requests, kept.as_mut())) {
+            let mut kept = resident_bytes.map(|_| Resident::new());
+            match alike.and_then(|()| job.pass(source, &requests, kept.as_mut())) {
                 Ok(findings) => {
                     pass::merge_all(&mut totals, findings)?;
                     pool.push(source);
@@ -251,8 +252,8 @@ impl Job {
             }
             for (source, kept) in pool.iter().zip(&resident) {
                 let findings = match kept {
-                    Some(kept) => self.pass_again(source, &requests, kept)?,
-                    None => self.pass(source, &requests, None)?,
+                    Some(kept) => job.pass_again(source, &requests, kept)?,
+                    None => job.pass(source, &requests, None)?,
                 };
                 pass::merge_all(&mut totals, findings)?;
             }
@@ -260,16 +261,18 @@ impl Job {
         Ok(results)
     }
 
-    /// Whether the windows stay on the GPU for further passes, which they do if they fit half of the memory.
-    fn keeps_windows(&self, sources: &[Source], options: &StatsOptions) -> bool {
+    /// What the windows take if they stay on the GPU for further passes, which they do if they fit half of the memory.
+    fn resident_bytes(&self, sources: &[Source], options: &StatsOptions) -> Option<usize> {
         let bytes_of = |source: &Source| {
             // With a byte for a mask.
             let pixel: usize = source.layers().iter().map(|layer| layer.dtype().size() + 1).sum();
             source.tiling().pixels().saturating_mul(pixel as u64)
         };
-        self.context().keeps_to_gpu()
+        let bytes = sources.iter().map(bytes_of).fold(0, u64::saturating_add);
+        let keeps = self.context().keeps_to_gpu()
             && sources.iter().flat_map(Source::layers).any(|layer| options.reads_again(layer))
-            && sources.iter().map(bytes_of).fold(0, u64::saturating_add) <= self.memory as u64 / 2
+            && bytes <= self.memory as u64 / 2;
+        keeps.then_some(bytes as usize)
     }
 }
 

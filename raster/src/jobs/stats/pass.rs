@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use treefold::{Bins, Context, DynArray, Histogram, QuantileSearch, QuantileTally, Stream, Summary, Wait};
 
-use crate::{Job, Layer, Result, Source, Tiling};
+use crate::{Job, Layer, Progress, Result, Source, Tiling};
 
 /// About what a thread holds for each layer while it looks for percentiles.
 const SEARCH_BYTES: usize = 1 << 20;
@@ -147,9 +147,16 @@ impl Job {
 
     /// A further pass over the windows that the first has kept.
     pub(super) fn pass_again(&self, source: &Source, requests: &[Request], kept: &Resident) -> Result<Vec<Findings>> {
-        let answer = |((layer, request), windows): ((_, &Request), &Vec<_>)| {
+        let (total, mut values) = (source.tiling().pixels(), 0);
+        let report = |values| self.report(Progress { name: source.name(), done: values / kept.len() as u64, total });
+        report(0)?;
+        let answer = |((layer, request), windows): ((_, &Request), &Vec<DynArray>)| {
             let mut streams = request.start(self.context(), layer, 0)?;
-            windows.iter().try_for_each(|window| streams.push(window))?;
+            for window in windows {
+                streams.push(window)?;
+                values += window.len() as u64;
+                report(values)?;
+            }
             streams.finish()
         };
         source.layers().iter().zip(requests).zip(kept).map(answer).collect()
