@@ -13,8 +13,8 @@ const LEAST_UNIT: i32 = -1074;
 
 /// A [`WeightedSummary`] in the making, which takes single values quickly, from a [`Labelled`](crate::Labelled).
 ///
-/// It has 80 bytes, and uses the heap only for summaries that are added to it and for values that differ by a factor of
-/// millions.
+/// It has 80 bytes, and uses the heap only for summaries that are added to it and for values of very different sizes:
+/// one that is some 2^16 times the first is enough.
 #[derive(Debug, Clone)]
 pub struct RunningSummary {
     /// In units of `2^unit`.

@@ -1,4 +1,7 @@
-//! The zones in progress, which all threads add to. The lock is held only to move results, not to compute any.
+//! The zones in progress, which all threads add to.
+//!
+//! Segments are reduced and zones closed outside the lock. Scattered labels are looked up and their values added under it,
+//! and so are searches shrunk to the budget, so that work does not run in parallel.
 
 mod slots;
 mod table;

@@ -164,12 +164,13 @@ impl Table {
         Ok(())
     }
 
-    /// Past the budget, each search keeps to its share of half of it.
+    /// Past the budget, each search that holds values keeps to its share of half of it.
     pub fn keep_to_budget(&mut self) {
         if self.bytes <= self.threshold {
             return;
         }
-        let share = self.budget / 2 / (self.slots.zones().len() * self.layers.len()).max(1);
+        let searches = self.layers.iter().flat_map(|layer| &layer.searches).flatten();
+        let share = self.budget / 2 / searches.filter(|search| search.bytes() > 0).count().max(1);
         self.bytes = 0;
         for search in self.layers.iter_mut().flat_map(|layer| &mut layer.searches).flatten() {
             match self.quantiles {
@@ -181,5 +182,33 @@ impl Table {
         }
         // What cannot be given up must not be tried for again at every window.
         self.threshold = self.budget.max(self.bytes + self.bytes / 2);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use treefold::{Context, Device, Segments, Wait};
+
+    use super::*;
+    use crate::jobs::zones::question::{LayerKind, ZoneKind};
+    use crate::sources::source::Parts;
+    use crate::{PixelRule, Statistic};
+
+    #[test]
+    fn zones_that_only_wait_take_no_share_of_the_budget() {
+        let layers = vec![LayerKind { dtype: DType::U32, parts: Parts::WHOLE, has_sum: true }];
+        let (statistics, zones) = (vec![Statistic::Median], ZoneKind::Features(1000));
+        let question = Question { statistics, ddof: 0, pixels: PixelRule::Fraction, layers, zones };
+        let values = Context::new(Device::Cpu).wait().unwrap().array(Vec::from_iter(0..10_000u32)).unwrap();
+        let found = values.segmented_frequencies(&Segments::from_offsets(&[0, 10_000]).unwrap()).wait().unwrap();
+        let [alone, among_many] = [1, 1000].map(|open| {
+            let mut table = Table::new(&question, 20_000, Some(1));
+            let slots = Vec::from_iter((0..open).map(|zone| table.slot(zone)));
+            table.add_frequencies(&slots[..1], vec![found.clone()]).unwrap();
+            table.keep_to_budget();
+            table.bytes
+        });
+        assert!((5_000..=10_000).contains(&alone), "{alone}");
+        assert_eq!(among_many, alone);
     }
 }
