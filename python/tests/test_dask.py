@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 import rasterio
 import rioxarray
+import xarray as xr
 from dask.distributed import Client, LocalCluster
 from numpy.testing import assert_array_equal
 
 import treefold
 import treefold.dask
-from treefold import _zones
+from treefold import _selection, _zones
 
 SAMPLE = Path(__file__).parents[2] / "data/sample.tif"
 Q = [0.02, 0.5, 0.98]
@@ -147,3 +148,29 @@ def test_the_companions_of_chunks_are_arrays_of_their_shape(box):
     for weights, cause in [(WEIGHTS[::2, ::2], "have its shape"), (SAMPLE, "open it as one")]:
         with pytest.raises(ValueError, match=cause):
             treefold.dask.zonal(da.from_array(X, 128), [box(0, 0, 9, 9)], weights=weights, **PLACE)
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(None, None, -1)])
+def test_chunks_lose_their_rounding_to_the_grid_of_exact_weights(box, rows):
+    left, top, step = 10.1234567, 50.7654321, 0.00123456
+    x, y = left + step * (np.arange(400) + 0.5), top - step * (np.arange(300) + 0.5)
+    weights = xr.DataArray(WEIGHTS, {"y": y, "x": x}, ("y", "x"))
+    values = xr.DataArray(X, {"y": y.astype("f4"), "x": x.astype("f4")}, ("y", "x"))[rows]
+    zones = [box(10.2, 50.5, 10.5, 50.7)]
+    whole = treefold.raster.zonal(values, zones, FIGURES, weights=weights)
+    assert whole[0]["count"] == pytest.approx(0.3 * 0.2 / step**2, rel=1e-8)
+    assert treefold.dask.zonal(values.chunk(128), zones, FIGURES, weights=weights).compute() == whole
+
+
+def test_what_opening_chunks_warns_of_is_said_once(box, monkeypatch):
+    original, heard = _selection.Selection.open, []
+
+    def doubtful(*arguments):
+        sources, companions, messages = original(*arguments)
+        return sources, companions, [*messages, "a doubt"]
+
+    monkeypatch.setattr(_selection.Selection, "open", doubtful)
+    monkeypatch.setattr("treefold.dask._zonal.warn_from_task", heard.extend)
+    with pytest.warns(treefold.raster.RasterWarning, match="cannot hold nodata"):
+        lazy = treefold.dask.zonal(da.ones((300, 4), dtype="u1", chunks=99), [box(0, 0, 2, 2)], nodata=-1, **PLACE)
+    assert (lazy.compute()[0]["count"], heard) == (4, ["a doubt"])

@@ -163,7 +163,15 @@ def check_raster(raster: Raster, needs_place: bool) -> None:
 
 
 def _on_one_grid(rasters: Sequence[Raster], needs_place: bool) -> list[_native.Raster]:
-    """Opens rasters that are to meet. Arrays turn the way of the best known grid, and lose their rounding to it."""
+    """Opens rasters that are to meet."""
+    files = {index: raster.opened() for index, raster in enumerate(rasters) if raster.path is not None}
+    places = [Place(tuple(file.transform)) for file in files.values() if file.transform]
+    fitted = fitted_together(rasters, needs_place, places)
+    return [files.get(index) or raster.opened() for index, raster in enumerate(fitted)]
+
+
+def fitted_together(rasters: Sequence[Raster], needs_place: bool, of_files: Sequence[Place] = ()) -> list[Raster]:
+    """Arrays turn the way of the best known grid, and lose their rounding to it."""
     # Rasters with the same coordinates meet pixel by pixel, even if those are of no grid.
     needs_place |= any(raster.place != rasters[0].place for raster in rasters)
     for raster in rasters:
@@ -171,14 +179,12 @@ def _on_one_grid(rasters: Sequence[Raster], needs_place: bool) -> list[_native.R
     planes = {raster.plane for raster in rasters if raster.plane}
     if crossed := [plane for plane in planes if plane[::-1] in planes]:
         raise ValueError(f"the rasters have the dimensions {crossed[0]} in different orders; transpose one")
-    files = {index: raster.opened() for index, raster in enumerate(rasters) if raster.path is not None}
-    places = [Place(tuple(file.transform)) for file in files.values() if file.transform]
-    places += [raster.place for raster in rasters if raster.place.transform]
+    places = [*of_files, *(raster.place for raster in rasters if raster.place.transform)]
     best = min(places, key=lambda place: sum(place.slack), default=Place())
-    return [files.get(index) or fitted_to(raster, best).opened() for index, raster in enumerate(rasters)]
+    return [raster if raster.path is not None else _fitted_to(raster, best) for raster in rasters]
 
 
-def fitted_to(raster: Raster, best: Place) -> Raster:
+def _fitted_to(raster: Raster, best: Place) -> Raster:
     ours, theirs = axes(raster.place), axes(best)
     if ours is None or theirs is None:
         return raster

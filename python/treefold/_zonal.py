@@ -71,7 +71,7 @@ class Zonal:
         return rows, messages
 
     def partial(self, context: Context, values: Selection, zones: _native.Zones | Raster) -> _native.ZonalPartial:
-        """What a chunk of one raster holds of the zones."""
+        """What a chunk of one raster holds of the zones. Its warnings are those of all, which `rows_of` gives."""
         [layers], opened, weights, _ = self._open(values, zones)
         return _native.ZonalPartial.of(context._native, layers.source, opened, weights, self._choices())
 
@@ -79,10 +79,10 @@ class Zonal:
         self, partial: _native.ZonalPartial, values: Selection, zones: _native.Zones | Raster, bands: Sequence[int]
     ) -> tuple[list[Row], list[str]]:
         """As `rows`, from the merged chunks of these `bands`. Any one pixel will do for values and labels."""
-        [layers], opened, _, _ = self._open(values, zones)
+        [layers], opened, _, messages = self._open(values, zones)
         layers = layers._replace(bands=list(bands))
         results, said = partial.rows(layers.source, opened)
-        return self._labelled(layers, results), [_renumbered(message, layers) for message in said]
+        return self._labelled(layers, results), messages + [_renumbered(message, layers) for message in said]
 
     def _choices(self) -> tuple[list[str], str, int, int | None]:
         return self.names, self.pixels, self.ddof, self.threads

@@ -18,7 +18,7 @@ from .._default import default_context
 from .._input import is_raster_list
 from .._place import IDENTITY, Place, moved
 from .._raster import Raster, warn
-from .._selection import Selection, SourceOptions, check_raster, fitted_to, given_place, select
+from .._selection import Selection, SourceOptions, fitted_together, given_place, select
 from .._zonal import DEFAULT_STATISTICS, Pixels, Record, Zonal, statistic_names, to_weights
 from .._zones import Polygons, to_zones
 from ._tree import chunks_of, merged, shared, task, warn_from_task
@@ -45,6 +45,8 @@ class _Chunked:
     raster: Raster
     shape: tuple[int, int]
     unscale: bool
+    warned: list[str]
+    """What was said when the graph was built."""
     graph: str = dataclasses.field(default_factory=lambda: uuid.uuid4().hex)
 
     def at(self, corner: Sequence[int], chunk: Any, weights: Any, labels: Any) -> tuple[Zonal, Selection, Any]:
@@ -84,22 +86,17 @@ def _records(
         rows, said = job.rows_of(partial, values, zones, bands[first:end])
         records += [row.record() for row in rows]
         messages += said
-    warn_from_task(messages)
+    warn_from_task(message for message in messages if message not in chunked.warned)
     return records
 
 
-def _chunked_alike(companion: Raster, raster: Raster, array: dask.array.Array) -> tuple[Raster, dask.array.Array]:
+def _chunked_alike(companion: Raster, array: dask.array.Array) -> tuple[Raster, dask.array.Array]:
     """Weights or labels without their values, and those in the chunks of `array`."""
-    if companion.path is not None:
-        raise ValueError(f"{companion.name}: for a chunked array, open it as one too, as rioxarray.open_rasterio does")
-    check_raster(companion, needs_place=True)
-    companion = fitted_to(companion, raster.place)
     if companion.values.shape[-2:] != array.shape[1:]:
         raise ValueError(
             f"{companion.name}: the weights or labels of a chunked array have its shape {array.shape[1:]}, not "
             f"{companion.values.shape[-2:]}; treefold.raster.zonal takes other resolutions"
         )
-    warn(companion.warnings())
     values = companion.values if companion.values.ndim == 3 else companion.values[None]
     if companion.valid is not None:
         values = np.ma.masked_array(values, ~companion.valid)
@@ -111,15 +108,18 @@ def _by_chunks(job: Zonal, values: Selection, zones: Polygons | Raster) -> Delay
     if values.expr or values.bbox is not None or values.resamplings:
         raise ValueError("a chunked array takes no expr, bbox or resample; treefold.raster.zonal does")
     [raster] = values.inputs.values()
-    check_raster(raster, needs_place=True)
-    messages = raster.warnings()
+    if any(math.isnan(length) for length in raster.values.shape):
+        raise ValueError("the sizes of the chunks are unknown; compute_chunk_sizes finds them")
+    companions = [each for each in (job.weights, zones) if isinstance(each, Raster)]
+    if files := [each.name for each in companions if each.path is not None]:
+        raise ValueError(f"{files[0]}: for a chunked array, open it as one too, as rioxarray.open_rasterio does")
+    raster, *companions = fitted_together([raster, *companions], needs_place=True)
+    messages = [message for each in (raster, *companions) for message in each.warnings()]
     if raster.place.transform is None and isinstance(zones, Polygons):
         messages.append(f"{raster.name} is not georeferenced, so x and y are columns and rows")
     warn(messages)
 
     array = raster.values if raster.values.ndim == 3 else raster.values[None]
-    if any(math.isnan(length) for length in array.shape):
-        raise ValueError("the sizes of the chunks are unknown; compute_chunk_sizes finds them")
     bands, indices = list(raster.bands or range(1, len(array) + 1)), [position - 1 for position in raster.positions]
     if len(bands) > 1 and indices:
         array = array[indices]
@@ -129,16 +129,16 @@ def _by_chunks(job: Zonal, values: Selection, zones: Polygons | Raster) -> Delay
 
     weights = labels = None
     if job.weights is not None:
-        bare, weights = _chunked_alike(job.weights, raster, array)
+        bare, weights = _chunked_alike(companions[0], array)
         job = dataclasses.replace(job, weights=bare)
     if isinstance(zones, Raster):
-        zones, labels = _chunked_alike(zones, raster, array)
-    chunked = shared(_Chunked(job, zones, raster.replace(values=None), array.shape[1:], values.unscale))
+        zones, labels = _chunked_alike(companions[-1], array)
+    chunked = shared(_Chunked(job, zones, raster.replace(values=None), array.shape[1:], values.unscale, messages))
     beside = [{} if each is None else {at[1:]: chunk for chunk, at in chunks_of(each)} for each in (weights, labels)]
     parts: dict[int, list[Delayed]] = {}
     for chunk, corner in chunks_of(array):
-        companions = (chunks.get(corner[1:]) for chunks in beside)
-        parts.setdefault(corner[0], []).append(task(_partial, chunked, corner, chunk, *companions))
+        alike = (chunks.get(corner[1:]) for chunks in beside)
+        parts.setdefault(corner[0], []).append(task(_partial, chunked, corner, chunk, *alike))
     partials = {first: merged(each, _merge) for first, each in parts.items()}
     dtypes = [None if each is None else each.dtype for each in (array, weights, labels)]
     return task(_records, chunked, partials, bands, dtypes)
