@@ -1,37 +1,14 @@
 //! Zones that are the values of a raster.
 
-use treefold::{DType, Labelled, Scalar};
+use treefold::Labelled;
 
 use super::cover::Run;
+use super::keys::ordered_key;
 use crate::Plane;
 use crate::pixels::sample::{Sample, with_sample};
 
-const SIGN: u64 = 1 << 63;
 /// Where stretches of one label are shorter on average, values go to their zones one by one.
 const SHORTEST_STRETCH: usize = 32;
-
-/// An integer that sorts as the values of one type do. The two zeros are one value.
-#[inline]
-pub(super) fn zone_of(label: Scalar) -> u64 {
-    match label {
-        Scalar::UInt(label) => label,
-        Scalar::Int(label) => label.cast_unsigned() ^ SIGN,
-        _ => match (label.to_f64() + 0.0).to_bits() {
-            negative if negative >= SIGN => !negative,
-            positive => positive | SIGN,
-        },
-    }
-}
-
-pub(super) fn label_of(zone: u64, dtype: DType) -> Scalar {
-    if dtype.is_float() {
-        Scalar::Float(f64::from_bits(if zone >= SIGN { zone ^ SIGN } else { !zone }))
-    } else if dtype.is_signed_integer() {
-        Scalar::Int((zone ^ SIGN).cast_signed())
-    } else {
-        Scalar::UInt(zone)
-    }
-}
 
 /// The labels of a window.
 pub(super) struct Labels<'a> {
@@ -63,7 +40,7 @@ impl<'a> Labels<'a> {
                 start += skipped;
                 let (label, rest) = (labels[start], labels[start..].iter().zip(&self.valid[start..]));
                 let len = rest.take_while(|(other, valid)| **other == label && **valid != 0).count();
-                runs.push((zone_of(label.to_scalar()), Run { pixels: start..start + len, weight: 1.0 }));
+                runs.push((ordered_key(label.to_scalar()), Run { pixels: start..start + len, weight: 1.0 }));
                 start += len;
             }
         });
@@ -74,7 +51,7 @@ impl<'a> Labels<'a> {
     /// For each pixel, the group that `group_of` gives its zone.
     pub fn groups(&self, mut group_of: impl FnMut(u64) -> Option<u32>) -> std::sync::Arc<[u32]> {
         with_sample!(self.plane.dtype(), T => {
-            let group = |(label, &valid): (&T, &u8)| if valid == 0 { None } else { group_of(zone_of(label.to_scalar())) };
+            let group = |(label, &valid): (&T, &u8)| if valid == 0 { None } else { group_of(ordered_key(label.to_scalar())) };
             let groups = self.plane.values::<T>().iter().zip(&self.valid).map(group);
             groups.map(|group| group.unwrap_or(Labelled::NO_GROUP)).collect()
         })

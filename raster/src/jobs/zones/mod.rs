@@ -4,7 +4,9 @@
 //! and the kernels reduce the window's arrays by them. `open` adds up a zone's windows and closes it after the last, so
 //! memory follows the zones in progress. All sums are exact, so the order of the windows does not matter.
 
+mod checksum;
 mod cover;
+mod keys;
 mod labels;
 mod map;
 mod open;
@@ -27,9 +29,10 @@ use std::sync::{Arc, Mutex};
 
 use crate::pipeline::placement::{Demand, Use};
 use crate::pixels::cache::lock;
-use crate::{Error, Job, PixelRule, Result, Source};
+use crate::{Error, Job, PixelRule, Result, Source, Window};
 use cover::{Cover, Polygons};
 use open::{Goal, OpenZones};
+use partial::Origin;
 use pass::Pass;
 use placed::Placed;
 use question::Question;
@@ -42,6 +45,8 @@ struct Survey {
     source: Source,
     cover: Cover,
     question: Question,
+    /// Where the pixels lie in the grid on which the zones were placed, if they were, in its finest pixels.
+    windows: Vec<Window>,
     warnings: Vec<String>,
 }
 
@@ -97,7 +102,8 @@ impl Job {
             lock(partial).insert(zone, part);
             Ok(())
         };
-        let start = || ZonalPartial::new(survey.question.clone(), survey.warnings.clone());
+        let origin = Origin::new(zones, survey.windows.clone());
+        let start = || ZonalPartial::new(survey.question.clone(), origin.clone(), survey.warnings.clone());
         self.gather(&survey, Goal::Partial, start, enter)
     }
 
@@ -129,7 +135,7 @@ impl Job {
             Some(weights) => source.accompanied_by(weights)?,
             None => source.clone(),
         };
-        let mut warnings = Vec::new();
+        let (mut windows, mut warnings) = (Vec::new(), Vec::new());
         let cover = match zones.source() {
             ZoneSource::Labels(labels) => {
                 joined = joined.accompanied_by(labels)?;
@@ -141,13 +147,21 @@ impl Job {
                     warnings.push(format!("{} is not georeferenced, so x and y are columns and rows", source.name()));
                 }
                 warnings.extend(layer.warnings().iter().chain(polygons.warnings()).cloned());
+                if let Some(placed) = zones.placed() {
+                    let at = placed.window_of(joined.name(), joined.uncropped().grid())?.scaled(joined.split());
+                    windows.extend(joined.pieces().map(|piece| Window {
+                        x: at.x + piece.x,
+                        y: at.y + piece.y,
+                        ..piece
+                    }));
+                }
                 // The polygons keep to the box.
                 joined = joined.uncropped();
                 Cover::Polygons(Box::new(polygons))
             }
         };
         let question = Question::new(&joined.layers()[..source.layers().len()], zones, options);
-        Ok(Survey { source: joined, cover, question, warnings })
+        Ok(Survey { source: joined, cover, question, windows, warnings })
     }
 
     /// Puts polygons on the whole grid of `source`, in pixels of which each spans `zoom` of its finest.

@@ -1,11 +1,11 @@
 //! Polygons on a whole grid, of which a source may be one window.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use treefold_zones::{Layer, Placement};
 
-use super::map;
+use super::{checksum, map};
 use crate::pixels::cache::lock;
 use crate::{Error, Grid, Result, Transform, Window};
 
@@ -13,6 +13,8 @@ use crate::{Error, Grid, Result, Transform, Window};
 #[derive(Debug)]
 pub(super) struct Placed {
     grid: Grid,
+    /// That of the polygons, which every part needs.
+    checksum: OnceLock<u64>,
     /// By the parts, across and down, into which the grid's pixels are cut.
     placements: Mutex<HashMap<[usize; 2], Arc<Placement>>>,
 }
@@ -24,7 +26,15 @@ impl Placed {
         if let (None, Some(crs)) = (grid.transform(), layer.crs()) {
             return Err(Error::Invalid(format!("{name} is not georeferenced, so zones in {crs} have no place on it")));
         }
-        Ok(Self { grid: grid.clone(), placements: Mutex::default() })
+        Ok(Self { grid: grid.clone(), checksum: OnceLock::new(), placements: Mutex::default() })
+    }
+
+    pub fn polygons_checksum(&self, layer: &Layer) -> u64 {
+        *self.checksum.get_or_init(|| checksum::of_polygons(layer))
+    }
+
+    pub fn grid_checksum(&self) -> u64 {
+        checksum::of_grid(&self.grid)
     }
 
     /// The outlines in pixels of which `split` make one of the grid's.

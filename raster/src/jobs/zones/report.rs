@@ -2,7 +2,7 @@
 
 use treefold::Scalar;
 
-use super::labels::label_of;
+use super::keys::value_of_key;
 use super::question::{Question, ZoneKind};
 use super::totals::Results;
 use super::{Statistic, Zones};
@@ -71,7 +71,8 @@ impl ZonalReport {
                 (Vec::new(), (0..count as u64).map(of_zone).collect())
             }
             ZoneKind::Labels(dtype) => {
-                let properties = |zone| Properties::from_iter([("label".into(), to_attribute(label_of(zone, dtype)))]);
+                let properties =
+                    |zone| Properties::from_iter([("label".into(), to_attribute(value_of_key(zone, dtype)))]);
                 results.zones.into_iter().map(|(zone, values)| (properties(zone), values)).unzip()
             }
         };

@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::checksum;
 use super::placed::Placed;
 use crate::{Error, Grid, Raster, Result, Source};
 
@@ -99,6 +100,12 @@ impl Zones {
             ZoneSource::Polygons(layer) => Some(layer),
             ZoneSource::Labels(_) => None,
         }
+    }
+
+    /// That of the polygons.
+    pub(super) fn checksum(&self) -> Option<u64> {
+        let layer = self.layer()?;
+        Some(self.placed().map_or_else(|| checksum::of_polygons(layer), |placed| placed.polygons_checksum(layer)))
     }
 
     pub(super) fn placed(&self) -> Option<&Arc<Placed>> {

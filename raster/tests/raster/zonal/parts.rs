@@ -80,12 +80,66 @@ fn the_first_format_opens() {
         (r#"{"version":1,"statistics""#, r#"{"version":2,"figures""#, "format 2 is unknown"),
         (r#""features":2"#, r#""features":1"#, "not those that it names"),
         (r#""zone":"1""#, r#""zone":"0""#, "not in order"),
-        (r#""median""#, r#""variety""#, "lacks what"),
+        (r#""sum""#, r#""variety""#, "lacks what"),
+        (r#""median""#, r#""max""#, "has percentiles if"),
+        (r#""parts":1"#, r#""parts":0"#, "no parts"),
+        ("[2,4]", "[9,3]", "at most all"),
+        ("[2,4]", "null", "have extents"),
+        ("[3,3]", "[2,3]", "has percentiles if"),
+        ("c000000000000000", "fff8000000000000", "no value of float32"),
+        ("c000000000000000", "c000000000000001", "no value of float32"),
+        ("[[0,0,4,2]]", "[[0,0,4,2],[3,1,1,1]]", "windows overlap"),
         (r#"{"dtype":"float32""#, r#"{"dtype":"uint8""#, "another type"),
     ] {
         let error = serde_json::from_str::<ZonalPartial>(&file.replacen(right, wrong, 1)).unwrap_err();
         assert_says(&error.to_string(), &[cause]);
     }
+}
+
+#[test]
+fn stored_labels_and_percentiles_are_values_of_their_type() {
+    let (bytes, options) = (raster([1, 1, 1], &[7u8]), of(&[Median]));
+    let of_zones = |zones: Zones| stored(&cpu_job().zonal_partial(&bands(&bytes), &zones, &options).unwrap());
+    let labelled = of_zones(Zones::from_labels(&bytes).unwrap());
+    let placed = of_zones(boxes(&[[0.0, 0.0, 1.0, 1.0]]).placed_on(bytes.grid()).unwrap());
+    for (text, right, wrong, cause) in [
+        (&labelled, r#""zone":"7""#, r#""zone":"ffff""#, "no value of uint8"),
+        (&labelled, r#""extents":null"#, r#""extents":[1,2]"#, "have extents"),
+        (&placed, r#"["7"]"#, r#"["ffff"]"#, "no value of uint8"),
+    ] {
+        serde_json::from_str::<ZonalPartial>(text).unwrap();
+        let error = serde_json::from_str::<ZonalPartial>(&text.replacen(right, wrong, 1)).unwrap_err();
+        assert_says(&error.to_string(), &[cause]);
+    }
+}
+
+#[test]
+fn overlapping_and_foreign_parts_are_refused() {
+    let (values, options) = (vec![1u8; SIDE * SIDE], of(&[Sum]));
+    let whole = rows_of(&values, 0..SIDE);
+    let square = |side| boxes(&[[0.0, 0.0, side, side]]);
+    let placed = |side, grid: &Grid| square(side).placed_on(grid).unwrap();
+    let part = |rows, zones: &Zones| cpu_job().zonal_partial(&bands(&rows_of(&values, rows)), zones, &options).unwrap();
+    let zones = placed(300.0, whole.grid());
+    let upper = part(0..150, &zones);
+    let refusal = |other| message(upper.clone().merge(other));
+
+    // Twice a half has as many pixels as the whole.
+    assert_says(&refusal(upper.clone()), &["overlap"]);
+    assert_says(&refusal(part(149..160, &zones)), &["overlap", "row 149"]);
+    assert_says(&refusal(part(150..SIDE, &placed(299.5, whole.grid()))), &["other zones"]);
+    assert_says(&refusal(part(150..SIDE, &square(300.0))), &["placed differently"]);
+    assert_says(&refusal(part(150..SIDE, &placed(300.0, rows_of(&values, 1..SIDE).grid()))), &["placed differently"]);
+    assert_says(&message(upper.clone().into_report(&bands(&whole), &square(299.5))), &["other zones"]);
+
+    let lower = stored(&part(150..SIDE, &zones));
+    let with_extents = |extents| serde_json::from_str(&lower.replace("[45000,90000]", extents)).unwrap();
+    assert_says(&refusal(with_extents("[45001,90000]")), &["more pixels"]);
+    assert_says(&refusal(with_extents("[45000,90001]")), &["size of a zone"]);
+    let merged = upper.clone().merge(with_extents("[45000,90000]")).unwrap();
+    assert!(stored(&merged).contains(r#""windows":[[0,0,300,300]]"#));
+    let report = merged.into_report(&bands(&whole), &square(300.0)).unwrap();
+    assert_eq!(report.records().next().unwrap().number(Sum), Some(90_000.0));
 }
 
 #[test]

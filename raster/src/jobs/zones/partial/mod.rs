@@ -1,11 +1,13 @@
 //! Zonal results of a part of a raster, which merge with those of the rest.
 
 mod format;
+mod origin;
 
 use std::collections::BTreeMap;
 
 use treefold::{Frequencies, FrequencySearch, WeightedSummary};
 
+pub(super) use self::origin::Origin;
 use super::question::{Question, ZoneKind};
 use super::totals::{LayerTotal, Results};
 use super::{ZonalReport, Zones};
@@ -15,6 +17,8 @@ use crate::{Error, Layer, Result, Source};
 ///
 /// Parts merge in any order to the bits that [`Job::zonal`](crate::Job::zonal) gives for the whole. They serialise, with a
 /// format version, so that they can come from other machines.
+///
+/// The parts must be disjoint. [`merge`](Self::merge) can check that only for polygons that were placed on the whole grid.
 ///
 /// For percentiles it holds every value of a zone. If the zones were [placed](Zones::placed_on) on the whole grid, it
 /// lets go of them as soon as all parts of that zone have merged.
@@ -37,6 +41,7 @@ use crate::{Error, Layer, Result, Source};
 #[derive(Clone, Debug, PartialEq)]
 pub struct ZonalPartial {
     question: Question,
+    origin: Origin,
     warnings: Vec<String>,
     zones: BTreeMap<u64, Part>,
 }
@@ -59,16 +64,24 @@ impl Part {
     }
 
     fn merge(mut self, other: Self, question: &Question) -> Result<Self> {
+        let refuse = |cause: &str| Err(Error::Invalid(cause.to_owned()));
+        let extents = match (self.extents, other.extents) {
+            (None, None) => None,
+            (Some([seen, all]), Some([more, total])) if all == total => match seen.checked_add(more) {
+                Some(both) if both <= all => Some([both, all]),
+                _ => return refuse("the parts overlap: together they have more pixels of a zone than there are"),
+            },
+            _ => return refuse("the parts differ in the size of a zone, so their zones were placed differently"),
+        };
         for (ours, theirs) in self.layers.iter_mut().zip(other.layers) {
             if ours.percentiles.is_some() || theirs.percentiles.is_some() {
-                return Err(Error::Invalid("the parts overlap: a zone's percentiles were complete already".to_owned()));
+                return refuse("the parts overlap: a zone's percentiles were complete already");
             }
             merge(&mut ours.summary, theirs.summary, WeightedSummary::merge)?;
             merge(&mut ours.weighted, theirs.weighted, WeightedSummary::merge)?;
             merge(&mut ours.frequencies, theirs.frequencies, Frequencies::merge)?;
         }
-        let extents = self.extents.zip(other.extents).filter(|(ours, theirs)| ours[1] == theirs[1]);
-        Self::new(self.layers, extents.map(|([seen, all], [more, _])| [seen.saturating_add(more), all]), question)
+        Self::new(self.layers, extents, question)
     }
 
     fn find_percentiles(&mut self, question: &Question) -> Result<()> {
@@ -89,8 +102,8 @@ fn merge<T>(ours: &mut Option<T>, theirs: Option<T>, add: fn(&mut T, &T) -> tree
 }
 
 impl ZonalPartial {
-    pub(super) fn new(question: Question, warnings: Vec<String>) -> Self {
-        Self { question, warnings, zones: BTreeMap::new() }
+    pub(super) fn new(question: Question, origin: Origin, warnings: Vec<String>) -> Self {
+        Self { question, origin, warnings, zones: BTreeMap::new() }
     }
 
     pub(super) fn insert(&mut self, zone: u64, part: Part) {
@@ -100,8 +113,8 @@ impl ZonalPartial {
     /// The result of both parts together.
     ///
     /// # Errors
-    /// [`Error::Invalid`] if their options, zones or types of layers differ, or if one adds to a zone whose percentiles
-    /// are complete.
+    /// [`Error::Invalid`] if their options, polygons or types of layers differ, or the grids on which the polygons were
+    /// placed, or if they overlap on that grid.
     pub fn merge(mut self, other: Self) -> Result<Self> {
         if self.question != other.question {
             return Err(Error::Invalid(format!(
@@ -109,6 +122,7 @@ impl ZonalPartial {
                 self.question, other.question
             )));
         }
+        self.origin.merge(other.origin)?;
         for (zone, theirs) in other.zones {
             let merged = match self.zones.remove(&zone) {
                 Some(ours) => ours.merge(theirs, &self.question)?,
@@ -129,7 +143,7 @@ impl ZonalPartial {
     pub fn into_report(self, source: &Source, zones: &Zones) -> Result<ZonalReport> {
         let question = &self.question;
         let has_types = source.layers().iter().map(Layer::dtype).eq(question.layers.iter().map(|layer| layer.dtype));
-        if !has_types || ZoneKind::of(zones) != question.zones {
+        if !has_types || ZoneKind::of(zones) != question.zones || zones.checksum() != self.origin.polygons {
             let name = source.name();
             return Err(Error::Invalid(format!("{name}: the zonal result is of other layers or other zones")));
         }
