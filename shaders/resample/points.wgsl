@@ -9,6 +9,10 @@ struct Axis {
     radius: vec2<u32>,
     // By area the longest overlap, and otherwise what a distance is multiplied by.
     scale: vec2<u32>,
+    // A weight up to this is only rounding.
+    negligible: vec2<u32>,
+    // In a uniform, a struct takes a multiple of 16 bytes.
+    padding: vec2<u32>,
 }
 
 struct Params {

@@ -19,7 +19,8 @@ fn first_distance(coordinate: Quad64, taps: Taps) -> Real {
 
 fn tap_at(taps: Taps, distance: Real, step: u32, axis: Axis) -> Tap {
     let index = taps.first + i32(step);
-    let weight = select(Real(), weight_at(distance + Real(vec4(step)), axis), step < axis.taps);
+    let rounded = weight_at(distance + Real(vec4(step)), axis);
+    let weight = select(Real(), rounded, vec4(step < axis.taps) & (abs(rounded) > real(splat(axis.negligible))));
     return Tap(fold_edge(params.edge, index, axis.len), is_beyond(index, axis), weight);
 }
 
@@ -29,7 +30,7 @@ fn is_within(taps: Taps, axis: Axis) -> vec4<bool> {
 
 struct Totals {
     sum: Real,
-    // The weights of the elements that have a value, and those of all.
+    // The weights of the elements that have a value, and those of all. Without an edge there are none beyond the array.
     share: Real,
     whole: Real,
 }
@@ -45,7 +46,8 @@ fn with_element(totals: Totals, plane: vec4<u32>, row: Tap, column: Tap) -> Tota
     let weight = row.weight * column.weight;
     // An element without weight need not be finite.
     let term = choose(Quad(), choose(element, splat(params.fill), is_beyond), has_value & (weight != Real()));
-    return Totals(totals.sum + weight * real(term), totals.share + select(Real(), weight, has_value), totals.whole + weight);
+    let whole = totals.whole + select(weight, Real(), is_beyond & vec4(params.has_edge == 0u));
+    return Totals(totals.sum + weight * real(term), totals.share + select(Real(), weight, has_value), whole);
 }
 
 fn visit(at: u32, live: vec4<bool>, y: Quad64, x: Quad64, plane: vec4<u32>) {
@@ -77,13 +79,15 @@ fn visit(at: u32, live: vec4<bool>, y: Quad64, x: Quad64, plane: vec4<u32>) {
     }
     let is_placed = vec4(BY_AREA || params.has_edge == 1u) | (is_within(down, params.rows) & is_within(across, params.columns));
     let share = select(Real(), totals.share, down.is_usable & across.is_usable & is_placed);
+    // Only a point beyond the array, whose share is 0, can lack a positive one.
+    let whole = select(Real(1.0), totals.whole, totals.whole > Real());
     let is_whole = params.part == VALUES;
     var result = select(share, totals.sum, is_whole || params.part == SUMS);
     if !KEEPS_TOTALS {
-        result = quotient_of(result, select(totals.whole, share, is_whole));
+        result = quotient_of(result, select(whole, share, is_whole));
     }
     if is_whole {
-        store(live, choose(splat(params.nothing), bits_of(result), share > real(splat(params.least_share)) * totals.whole));
+        store(live, choose(splat(params.nothing), bits_of(result), share > real(splat(params.least_share)) * whole));
     } else if params.first == 0u {
         store(live, bits_of(result));
     } else {

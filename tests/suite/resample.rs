@@ -5,9 +5,9 @@ use std::f64::consts::PI;
 
 use rand::Rng;
 use treefold::Resampling::{self, *};
-use treefold::{Context, DType, Device, DynArray, Edge, Error, Result, Wait, s};
+use treefold::{Context, DType, Device, DynArray, Edge, Error, Result, Wait, s, wgpu};
 
-use crate::support::{all_contexts, both_sides, cpu, gpu, rng, tiny_gpu};
+use crate::support::{all_contexts, both_sides, cpu, device_within, gpu, request, rng, tiny_gpu};
 
 const FILL: f64 = 3.0;
 const EDGES: [Option<Edge>; 6] =
@@ -44,7 +44,7 @@ impl Planes {
         let [rows, columns] = [0, 1].map(|axis| {
             let (reach, len) = (3.0 * cell[axis] + 4.0, self.shape[axis + 1] as i64);
             let indices = (point[axis] - reach) as i64..=(point[axis] + reach) as i64;
-            let indices = indices.filter(|index| !case.is_truncated || (0..len).contains(index));
+            let indices = indices.filter(|index| case.edge.is_some() || (0..len).contains(index));
             let taps = indices.map(|index| (index, weight(case.method, index as f64 - point[axis], cell[axis])));
             Vec::from_iter(taps.filter(|tap| tap.1.abs() > 1e-13))
         });
@@ -56,10 +56,11 @@ impl Planes {
                 *votes.entry(value as i64).or_insert(0) += 1;
             }
         }
-        let least = if matches!(case.method, Cubic | Lanczos) { 0.1 } else { 0.0 };
+        // The quotient of a small share magnifies the rounding of its weights.
+        let (least, doubt) = if matches!(case.method, Cubic | Lanczos) { (0.45, 1e-5) } else { (0.0, 1e-2) };
         Ok(match case.method {
             Nearest | Mode => votes.iter().rev().max_by_key(|vote| vote.1).map(|vote| *vote.0 as f64),
-            _ if share != 0.0 && (share / whole - least).abs() < 1e-2 => return Err(()),
+            _ if share != 0.0 && (share / whole - least).abs() < doubt => return Err(()),
             _ if share <= least * whole => None,
             Sum => Some(sum),
             _ => Some(sum / share),
@@ -71,8 +72,6 @@ impl Planes {
 struct Case {
     method: Resampling,
     edge: Option<Edge>,
-    /// Whether weights beyond the array do not count even towards the whole.
-    is_truncated: bool,
 }
 
 /// By walking back and forth, unlike the library.
@@ -141,7 +140,7 @@ fn check_resize(
     let expected = Vec::from_iter((0..planes.shape[0] * to[0] * to[1]).map(|index| {
         let point = [index / to[1] % to[0], index % to[1]];
         let point = [0, 1].map(|axis| (point[axis] as f64 + 0.5) * cell[axis] - 0.5);
-        planes.value(index / to[0] / to[1], point, cell, Case { method, edge, is_truncated: edge.is_none() })
+        planes.value(index / to[0] / to[1], point, cell, Case { method, edge })
     }));
     for ctx in contexts {
         let x = planes.on(ctx, dtype)?;
@@ -175,7 +174,7 @@ fn check_sample(
         let point = [rows[index % count], columns[index % count]];
         let is_within = (0..2).all(|axis| (-0.5..planes.shape[axis + 1] as f64 - 0.5).contains(&point[axis]));
         match is_within || edge.is_some() || matches!(method, Average | Sum | Mode) {
-            true => planes.value(index / count, point, cell, Case { method, edge, is_truncated: false }),
+            true => planes.value(index / count, point, cell, Case { method, edge }),
             false => Ok(None),
         }
     }));
@@ -259,6 +258,8 @@ fn each_type_keeps_its_values_and_has_its_type_of_result() -> Result<()> {
         assert_eq!(large.resize([1], Mode).to_array()?.typed::<u64>()?.to_vec().wait()?, [u64::MAX - 1]);
         let halves = ctx.array(&[1.0f32, 2.0])?.cast_to(F16)?.resize([1], Average).to_array()?;
         assert_eq!((halves.dtype(), read(&halves)?), (F16, vec![Some(1.5)]));
+        let total = ctx.full([256, 256], 1.0f32)?.cast_to(F16)?.resize([1, 1], Sum).to_array()?;
+        assert_eq!((total.dtype(), read(&total)?), (F32, vec![Some(65_536.0)]));
         let truths = ctx.array(&[true, false, true, true])?;
         assert_eq!(read(&truths.resize([2], Average).to_array()?)?, [Some(0.5), Some(1.0)]);
         assert_eq!(truths.resize([1], Mode).to_array()?.typed::<bool>()?.to_vec().wait()?, [true]);
@@ -414,6 +415,9 @@ fn bad_arguments_are_refused_and_empty_results_are_not() -> Result<()> {
             assert_eq!(x.resize([0, 5], method).to_array()?.shape(), [2, 0, 5]);
             assert_eq!(none.resize([5], method).to_array()?.shape(), [0, 5]);
             assert_eq!(x.sample(&none, &none, method).to_array()?.shape(), [2, 0, 2]);
+            assert!(x.with_nodata(1)?.resize([0], method).to_array()?.is_masked());
+            assert!(x.sample(&none, &none, method).to_array()?.is_masked());
+            assert!(!x.sample(&none, &none, method).edge(Edge::Wrap).to_array()?.is_masked());
             let point = line.slice(s![0])?;
             assert_eq!(read(&x.slice(s![0])?.sample(&point, &point, method).to_array()?)?, [Some(0.0)]);
         }
@@ -424,5 +428,121 @@ fn bad_arguments_are_refused_and_empty_results_are_not() -> Result<()> {
     }
     let (x, other) = (cpu().zeros::<f32>([2, 2])?, gpu().zeros::<f32>([1])?);
     assert!(matches!(x.sample(&other, &other, Cubic).to_array(), Err(Error::ContextMismatch)));
+    Ok(())
+}
+
+#[test]
+fn an_element_that_a_cell_only_touches_has_no_weight() -> Result<()> {
+    let stripes = Vec::from_iter((0..120).map(|index| if index / 10 % 2 == 0 { f64::NAN } else { 7.0 }));
+    for (ctx, dtype) in [cpu(), gpu()].into_iter().flat_map(|ctx| [(ctx, DType::F32), (ctx, DType::F64)]) {
+        let (x, row) = (ctx.array(&stripes)?.cast_to(dtype)?.unsqueeze(0)?, ctx.array(&[0.0])?);
+        for per_stripe in [30, 3, 100, 50] {
+            let (cell, cells) = (10.0 / f64::from(per_stripe), 0..12 * per_stripe);
+            let columns = ctx.array(Vec::from_iter(cells.clone().map(|it| (f64::from(it) + 0.5) * cell - 0.5)))?;
+            let expected = Vec::from_iter(cells.map(|it| Ok((it / per_stripe % 2 == 1).then_some(7.0))));
+            for x in [x.with_nodata(f64::NAN)?, x.clone()] {
+                let found = x.sample(&row, &columns, Average).cell([1.0, cell]).to_array()?;
+                let found = if x.is_masked() { found } else { found.unmasked().with_nodata(f64::NAN)? };
+                compare(&found, &expected, &format!("{x:?} in cells of {cell} on {ctx:?}"))?;
+            }
+        }
+        // The weights of a wide cell are 0 at whole cells from its centre.
+        for (method, cell) in [(Bilinear, 55), (Cubic, 41), (Cubic, 47), (Lanczos, 31)] {
+            let mut values = vec![7.0; 201];
+            values[100 + cell] = f64::NAN;
+            let x = ctx.array(values)?.cast_to(dtype)?.unsqueeze(0)?;
+            let found = x.sample(&row, ctx.array(&[100.0])?, method).cell([1.0, cell as f64]).to_array()?;
+            compare(&found, &[Ok(Some(7.0))], &format!("{method} of {x:?} in a cell of {cell} on {ctx:?}"))?;
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn expressions_are_resampled_with_four_storage_buffers() -> Result<()> {
+    let (device, queue) = device_within(wgpu::Limits::downlevel_defaults());
+    let ctx = request(Device::Gpu).wgpu_device(device, queue).wait()?;
+    let [x, a, b] = [[0.0f32, 1.0, 1.0, 0.0], [1.0, -1.0, 0.0, 0.0], [1.0, 1.0, 0.0, 0.0]]
+        .map(|it| ctx.array(&it)?.reshape([2, 2]));
+    let (x, a, b) = (x?, a?, b?);
+    assert_eq!(read(&(&x * &a + &b).resize([1], Bilinear).to_array()?)?, [0.5, 0.0].map(Some));
+    assert_eq!(read(&x.sample(&x + &a, &b, Bilinear).to_array()?)?, [0.0, 1.0, 1.0, 0.0].map(Some));
+    Ok(())
+}
+
+#[test]
+fn a_view_whose_copy_no_buffer_holds_is_resized() -> Result<()> {
+    let limits =
+        wgpu::Limits { max_buffer_size: 1 << 18, max_storage_buffer_binding_size: 1 << 16, ..Default::default() };
+    let (device, queue) = device_within(limits);
+    let small = request(Device::Gpu).wgpu_device(device, queue).wait()?;
+    let planes = Planes::random([2, 231, 251], 0.0);
+    for to in [[11, 13], [1, 2], [230, 9]] {
+        let resized = |ctx| {
+            planes.on(cpu(), DType::U8)?.to_context(ctx).wait()?.slice(s![.., 1.., 1..])?.resize(to, Average).to_array()
+        };
+        compare(&resized(&small)?, &Vec::from_iter(read(&resized(cpu())?)?.into_iter().map(Ok)), &format!("{to:?}"))?;
+    }
+    Ok(())
+}
+
+#[test]
+fn the_loops_of_a_function_make_all_their_turns() -> Result<()> {
+    let text = "fn count(n: f32) -> f32 { var sum = 0.0; while sum < n { sum += 1.0; } return sum; }";
+    let count = gpu().wgsl_function(text, "count").wait()?;
+    let counted = |len: usize, turns: f32| count.apply(gpu().array(vec![turns; len])?);
+    compare(&counted(256, 500.0)?.resize([1], Average).to_array()?, &[Ok(Some(500.0))], "a resize")?;
+
+    let x = Planes::random([1, 9, 9], 0.0).on(gpu(), DType::F32)?;
+    let at = |rows: DynArray| x.sample(&rows, &rows, Lanczos).cell([32.0; 2]).edge(Edge::Wrap).to_array();
+    let expected = read(&at(gpu().full([1], 3000.0f32)?.into_dyn())?)?[0];
+    compare(&at(counted(1100, 3000.0)?)?, &[Ok(expected); 1100], "samples")
+}
+
+#[test]
+fn weights_of_both_signs_overshoot_little_beside_missing_values() -> Result<()> {
+    for (method, missing) in [(Cubic, 0.1), (Lanczos, 0.02)] {
+        let mut rng = rng(5);
+        let value = |_| if rng.random_bool(missing) { -1.0f32 } else { rng.random_range(0.0..100.0) };
+        let x = cpu().array(Vec::from_iter((0..128 * 128).map(value)))?.reshape([128, 128])?.with_nodata(-1)?;
+        let found = Vec::from_iter(read(&x.resize([512, 512], method).to_array()?)?.into_iter().flatten());
+        let (least, most) = found.iter().fold((0.0f64, 0.0f64), |(least, most), &it| (least.min(it), most.max(it)));
+        println!("RANGE {method} {least} {most}");
+        assert!(least > -60.0 && most < 160.0, "{method}: {least} to {most}");
+        assert!(found.len() as f64 > (1.0 - missing) * 512.0 * 512.0, "{method}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_resize_beyond_all_memory_is_refused_before_its_weights_are_computed() -> Result<()> {
+    for (ctx, method) in both_sides().into_iter().flat_map(|ctx| [Average, Sum, Lanczos].map(|it| (ctx, it))) {
+        let refusal = ctx.full([1], 1.0f32)?.broadcast_to([1 << 56])?.resize([1], method).to_array();
+        assert!(matches!(refusal, Err(Error::TooLarge(_) | Error::OutOfMemory { .. })), "{refusal:?}");
+    }
+    Ok(())
+}
+
+#[test]
+fn the_voters_of_many_points_are_counted_in_slabs() -> Result<()> {
+    let planes = Planes::random([2, 40, 50], 0.2);
+    check_sample(&[cpu(), tiny_gpu()], (&planes, DType::U8), (1100, [32.0; 2]), Mode, None)
+}
+
+#[test]
+fn a_cell_larger_than_the_array_has_a_value() -> Result<()> {
+    for method in [Cubic, Lanczos] {
+        check_sample(&both_sides(), (&Planes::random([1, 4, 4], 0.0), DType::F32), (99, [16.0; 2]), method, None)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn what_lies_under_the_mask_of_a_sample_is_an_ordinary_nan() -> Result<()> {
+    for ctx in both_sides() {
+        let (zero, far) = (ctx.zeros::<f32>([1, 1])?, ctx.full([1, 1], 9.0f32)?);
+        let shown = zero.sample(&far, &far, Bilinear).to_array()?.unmasked();
+        assert!(read(&shown.sample(&zero, &zero, Bilinear).to_array()?)?[0].is_some_and(f64::is_nan));
+    }
     Ok(())
 }

@@ -12,12 +12,12 @@ pub use resize::Resize;
 pub use sample::Sampling;
 
 use crate::names::names;
-use crate::{DType, Edge, Error, Scalar};
+use crate::{Context, DType, DynArray, Edge, Error, Result, Scalar};
 
 /// How a value is made from the elements around a point.
 ///
 /// `Nearest` and `Mode` keep the array's type. So do the others for floats; they give `f32` for integers of up to 16 bits
-/// and `f64` for wider ones.
+/// and `f64` for wider ones. A `Sum` of 16-bit floats is `f32`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Resampling {
@@ -59,18 +59,19 @@ impl Outside {
     const MISSING: Outside = Outside { edge: None, fill: Scalar::Int(0) };
 }
 
-/// The type of a weighted result.
-fn weighted_type(dtype: DType) -> DType {
-    match dtype.size() {
-        _ if dtype.is_float() => dtype,
-        ..=2 => DType::F32,
-        _ => DType::F64,
-    }
+fn result_type(method: Resampling, dtype: DType) -> DType {
+    if method.picks() || (dtype.is_float() && method != Resampling::Sum) { dtype } else { working_type(dtype) }
 }
 
-/// The type in which it is computed.
+/// The type in which weighted sums are computed.
 fn working_type(dtype: DType) -> DType {
-    weighted_type(dtype).promote(DType::F32)
+    if dtype.size() <= 2 || dtype == DType::F32 { DType::F32 } else { DType::F64 }
+}
+
+/// A result of a shape without elements.
+fn empty_result(context: &Context, dtype: DType, shape: &[usize], is_masked: bool) -> Result<DynArray> {
+    let zeros = |dtype| context.constant(dtype, shape, 0.into());
+    if is_masked { zeros(dtype)?.with_mask(zeros(DType::Bool)?) } else { zeros(dtype) }
 }
 
 fn no_elements(shape: &[usize]) -> Error {

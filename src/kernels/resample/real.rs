@@ -15,6 +15,9 @@ pub(super) trait Real:
     /// The Chebyshev approximation of `q` on `0..9` to this precision, where with `u = x²`
     /// `sinc(x) sinc(x/3) = (1 - u) (1 - u/4) (1 - u/9)² (1 + u q(u))`. A GPU's sine is too coarse, and a CPU's too slow.
     const LANCZOS: &[f64];
+    /// How far rounding may move a distance, as a share of a stencil's radius. That is a few last places of an `f32`.
+    /// For an `f64` it is the rounding of the coordinates themselves that counts.
+    const SLACK: f64;
 
     fn of(value: f64) -> Self;
     fn magnitude(self) -> Self;
@@ -36,10 +39,11 @@ pub(super) trait Real:
 }
 
 macro_rules! reals {
-    ($($T:ident as $Bits:ty: $missing:literal, $lanczos:expr;)*) => {$(
+    ($($T:ident as $Bits:ty: $missing:literal, $slack:expr, $lanczos:expr;)*) => {$(
         impl Real for $T {
             const MISSING: $T = $T::from_bits($missing);
             const LANCZOS: &[f64] = &$lanczos;
+            const SLACK: f64 = $slack;
 
             #[inline(always)]
             fn of(value: f64) -> $T {
@@ -70,10 +74,10 @@ macro_rules! reals {
 }
 
 reals! {
-    f32 as u32: 0x7fc0_da7a, [
+    f32 as u32: 0x7fc0_da7a, 4.0 * f32::EPSILON as f64, [
         -0.35548228, 0.058936648, -0.006100007, 4.4456747e-4, -2.4260957e-5, 1.0051064e-6, -2.9369845e-8, 4.5242704e-10,
     ];
-    f64 as u64: 0x7ff8_0000_0000_da7a, [
+    f64 as u64: 0x7ff8_0000_0000_da7a, 1.0 / (1u64 << 32) as f64, [
         -0.35548229649802815, 0.058936886102985774, -0.006100567283464247, 4.450739759451044e-4, -2.44881711811341e-5,
         1.0614528542960274e-6, -3.737853738427735e-8, 1.0941560675412593e-9, -2.708867508930604e-11,
         5.729894288573361e-13, -1.024802959979073e-14, 1.4338784651691648e-16, -1.176237934455554e-18,

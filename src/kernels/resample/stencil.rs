@@ -23,9 +23,10 @@ impl Resampling {
     }
 
     /// A result has a value if more than this share of its weights has. Those of both signs can nearly cancel, and
-    /// dividing by their sum would magnify the values without bound.
+    /// dividing by their sum would magnify the values without bound. It is not a half, which the straight side of a hole
+    /// leaves exactly, so that rounding would decide.
     pub(super) fn least_share(self) -> f64 {
-        if matches!(self, Resampling::Cubic | Resampling::Lanczos) { 0.1 } else { 0.0 }
+        if matches!(self, Resampling::Cubic | Resampling::Lanczos) { 0.45 } else { 0.0 }
     }
 }
 
@@ -46,6 +47,11 @@ impl Stencil {
     /// The most elements within that distance of a point.
     pub(super) fn taps(self) -> usize {
         (2.0 * self.radius() / self.pitch).ceil() as usize
+    }
+
+    /// A weight up to this is only the rounding of a distance at which it is 0.
+    pub(super) fn negligible<R: Real>(self) -> f64 {
+        R::SLACK * self.radius() / if self.method.is_by_area() { 1.0 } else { self.pitch.max(self.cell) }
     }
 
     /// Replaces each distance by its weight. By area that is the length of the overlap, and otherwise 1 at the centre.

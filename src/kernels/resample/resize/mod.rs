@@ -7,7 +7,7 @@ mod picks;
 
 use self::pass::Pass;
 use super::real::{check_gpu, with_real};
-use super::{Outside, Resampling, no_elements, weighted_type, working_type};
+use super::{Outside, Resampling, empty_result, no_elements, result_type, working_type};
 use crate::array::element_count;
 use crate::cpu::TOUCH;
 use crate::exec::{Call, Target};
@@ -73,10 +73,10 @@ impl Resize {
                 "{extents:?} is not the last one or two lengths of a shape like {shape:?}"
             )));
         };
-        let dtype = if method.picks() { array.dtype() } else { weighted_type(array.dtype()) };
+        let dtype = result_type(*method, array.dtype());
         let shape = [&array.shape()[..batch], extents].concat();
         if element_count(&shape, dtype)? == 0 {
-            return array.context().constant(dtype, &shape, 0.into());
+            return empty_result(array.context(), dtype, &shape, array.is_masked());
         }
         if array.is_empty() {
             return Err(no_elements(array.shape()));
@@ -114,7 +114,7 @@ impl Resize {
 
 /// An array of a working type, which is not masked, resized along one axis.
 fn along(array: &DynArray, (axis, extent): Change, method: Resampling, outside: Outside) -> Result<DynArray> {
-    let pass = Pass::new(method, array.shape(), axis, extent, outside.edge.is_some())?;
+    let pass = Pass::new(method, array.shape(), axis, extent, outside.edge.is_some());
     let widths = &[[pass.margin; 2], [0; 2]][..array.ndim() - axis];
     let array = &match outside.edge.filter(|_| pass.margin > 0) {
         Some(Edge::Constant) => array.pad_with(widths, outside.fill)?,
@@ -128,7 +128,7 @@ fn along(array: &DynArray, (axis, extent): Change, method: Resampling, outside: 
         .operations((len as u64).saturating_mul(TOUCH + pass.width as u64))
         .gpu_can(&|gpu| check_gpu(gpu, dtype, len.max(array.len())))
         .create(array.context(), dtype, &shape, move |target, inputs| {
-            let pass = pass.clone();
+            let pass = pass.for_job();
             Box::pin(async move {
                 match target {
                     Target::Gpu(gpu, out) => gpu::run(gpu, &pass, &inputs[0], out).await,

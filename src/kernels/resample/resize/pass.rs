@@ -1,10 +1,8 @@
 //! The weights of a resize along one axis, from exact integers.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::OnceLock;
 
-use crate::Result;
-use crate::array::Host;
 use crate::cpu::{simd, split};
 use crate::kernels::resample::Resampling;
 use crate::kernels::resample::real::Real;
@@ -16,7 +14,6 @@ const MAX_WIDTH: usize = 256;
 /// A pass over an array of the shape `[outer, len, inner]`. It gives a sum for each *run* of `width` elements.
 ///
 /// A cell with more taps than one run takes has several, whose sums another pass adds.
-#[derive(Clone)]
 pub(super) struct Pass {
     pub(super) outer: usize,
     /// With the margins.
@@ -30,8 +27,9 @@ pub(super) struct Pass {
     cells: usize,
     taps: usize,
     runs_per_cell: usize,
-    /// What the weights of each cell add up to, if it has several runs.
-    totals: Arc<Vec<f64>>,
+    /// What the weights of each cell add up to, if it has several runs. That takes as long as reading its elements, so it is
+    /// left to the job.
+    totals: Vec<OnceLock<f64>>,
 }
 
 /// Some consecutive runs.
@@ -43,21 +41,21 @@ pub(super) struct Table<R> {
 }
 
 impl Pass {
-    pub(super) fn new(method: Resampling, shape: &[usize], axis: usize, cells: usize, has_edge: bool) -> Result<Pass> {
+    pub(super) fn new(method: Resampling, shape: &[usize], axis: usize, cells: usize, has_edge: bool) -> Pass {
         let stencil = Stencil { method, pitch: 2.0 * cells as f64, cell: 2.0 * shape[axis] as f64 };
         let margin = if has_edge && !method.is_by_area() { stencil.taps().div_ceil(2) } else { 0 };
         let len = shape[axis] + 2 * margin;
         let taps = stencil.taps().min(len);
         let runs_per_cell = taps.div_ceil(MAX_WIDTH);
         let (outer, inner) = (shape[..axis].iter().product(), shape[axis + 1..].iter().product());
-        let (width, totals) = (taps.div_ceil(runs_per_cell), Arc::default());
-        let mut pass = Pass { outer, len, inner, margin, width, stencil, cells, taps, runs_per_cell, totals };
-        if runs_per_cell > 1 {
-            let mut totals = Host::zeroed_vec(cells)?;
-            totals.iter_mut().enumerate().for_each(|(cell, total)| *total = pass.total(cell));
-            pass.totals = totals.into();
-        }
-        Ok(pass)
+        let (width, totals) = (taps.div_ceil(runs_per_cell), Vec::new());
+        Pass { outer, len, inner, margin, width, stencil, cells, taps, runs_per_cell, totals }
+    }
+
+    /// The same pass with room for its totals, which tables need.
+    pub(super) fn for_job(&self) -> Pass {
+        let has_totals = self.runs_per_cell > 1 && !self.stencil.method.is_by_area();
+        Pass { totals: vec![OnceLock::new(); if has_totals { self.cells } else { 0 }], ..*self }
     }
 
     pub(super) fn runs(&self) -> usize {
@@ -122,7 +120,9 @@ impl Pass {
             let exact = &exact[..self.width];
             let total = match self.stencil.method {
                 Resampling::Sum => self.stencil.pitch,
-                _ => self.totals.get(cell).copied().unwrap_or_else(|| exact.iter().sum()),
+                Resampling::Average => self.stencil.cell,
+                _ if self.runs_per_cell == 1 => exact.iter().sum(),
+                _ => *self.totals[cell].get_or_init(|| self.total(cell)),
             };
             weights[shared..]
                 .iter_mut()

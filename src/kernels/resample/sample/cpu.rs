@@ -92,12 +92,20 @@ impl<R: Real> Taps<R> {
             (self.firsts[point], distances[point]) = (integer(first), R::of(first - coordinate));
         }
         self.totals = [R::of(0.0); POINTS];
+        let negligible = R::of(stencil.negligible::<R>());
         for (weights, tap) in self.weights.iter_mut().zip(0..) {
             let steps = R::of(f64::from(tap));
             (0..POINTS).for_each(|point| weights[point] = distances[point] + steps);
             stencil.weigh(weights);
+            weights.iter_mut().for_each(|weight| *weight = weight.unless(weight.magnitude() <= negligible));
             (0..POINTS).for_each(|point| self.totals[point] += weights[point]);
         }
+    }
+
+    /// The weights of those taps of a point that lie on an axis of this length.
+    fn total_within(&self, point: usize, len: usize) -> R {
+        let taps = self.weights.iter().zip(self.firsts[point] as isize..);
+        taps.filter(|tap| (0..len as isize).contains(&tap.1)).fold(R::of(0.0), |total, tap| total + tap.0[point])
     }
 }
 
@@ -274,7 +282,11 @@ fn mend<R: Real>(
             sum += weights[point] * row_sum;
             share += weights[point] * row_share;
         }
-        *value = finished(plan, sum, share, down.totals[point] * across.totals[point]);
+        let [rows, columns] = [(down, height), (across, width)].map(|(taps, len)| match has_fill {
+            true => taps.totals[point],
+            false => taps.total_within(point, len),
+        });
+        *value = finished(plan, sum, share, rows * columns);
     }
 }
 

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use super::Plan;
 use crate::array::{Layout, Storage};
+use crate::context::Side;
 use crate::cpu::split;
-use crate::exec::{Source, SourceKey, Sweep, Target, WindowPlan, bytes_to_bind, write, write_sweep};
+use crate::exec::{Source, SourceKey, Sweep, Target, WindowPlan, bytes_to_bind, scratch_copy, write, write_sweep};
 use crate::gpu::{Binding, Buffer, Gpu, Kernel, Shader, include_wgsl};
 use crate::kernels::resample::Resampling;
 use crate::kernels::resample::real::{self, Real, with_real};
@@ -76,9 +77,8 @@ fn words<R: Real>(plan: &Plan, part: Part, piece: Option<&Piece>) -> Vec<u32> {
     words.extend([halves(R::MISSING.bits()), halves(plan.nothing::<R>().bits())].as_flattened());
     for ((len, stencil), reach) in plan.extents.into_iter().zip(plan.stencils).zip(plan.reaches()) {
         let scale = if stencil.method.is_by_area() { stencil.cell.min(1.0) } else { stencil.cell.max(1.0).recip() };
-        words.extend(
-            [[len as u32, stencil.taps() as u32], halves(reach), real(stencil.radius()), real(scale)].as_flattened(),
-        );
+        words.extend([[len as u32, stencil.taps() as u32], halves(reach)].as_flattened());
+        words.extend([stencil.radius(), scale, stencil.negligible::<R>(), 0.0].map(real).as_flattened());
     }
     words
 }
@@ -115,11 +115,21 @@ pub(super) fn locate(gpu: &Gpu, plan: &Plan, inputs: &[DynArray], out: &Buffer) 
     sweep(gpu, plan, [&of_voters(0)?, &of_voters(1)?, &inputs[2]], (out, DType::U32), Part::Values, None)
 }
 
+/// Whether the loops of a user's function among coordinates would take turns that the taps need.
+pub(super) fn is_evaluated_first(gpu: &Gpu, coordinates: &DynArray) -> Result<bool> {
+    Ok(Source::new(&[coordinates], None)?.needs_few_steps(gpu))
+}
+
 /// `inputs` are the rows, the columns, the numbers of the planes and their elements.
 pub(super) async fn weigh(gpu: &Gpu, plan: &Plan, inputs: &[DynArray], out: &Buffer) -> Result<()> {
     let (planes, table) = (&inputs[2], inputs[3].stored()?);
     let (context, shape, dtype, buffer) = (planes.context(), planes.shape(), table.dtype, table.storage.buffer(gpu)?);
-    let arrays = [&inputs[0].broadcast_to(shape)?, &inputs[1].broadcast_to(shape)?, planes];
+    let mut coordinates = Vec::new();
+    for axis in &inputs[..2] {
+        let axis = if is_evaluated_first(gpu, axis)? { scratch_copy(Side::Gpu, axis).await? } else { axis.clone() };
+        coordinates.push(axis.broadcast_to(shape)?);
+    }
+    let arrays = [&coordinates[0], &coordinates[1], planes];
     let (offset, len, size) = (table.layout.offset, table.layout.len(), dtype.size());
     let bytes =
         |elements: &Range<usize>| bytes_to_bind(gpu, buffer, offset + elements.start..offset + elements.end, size);

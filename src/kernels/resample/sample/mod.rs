@@ -5,9 +5,10 @@ mod gpu;
 
 use super::real::{Real, check_gpu, with_real};
 use super::stencil::Stencil;
-use super::{Outside, Resampling, no_elements, weighted_type, working_type};
+use super::{Outside, Resampling, empty_result, no_elements, result_type, working_type};
 use crate::array::{broadcast_shapes, element_count};
-use crate::exec::{Call, Target};
+use crate::cpu::split;
+use crate::exec::{Call, Region, Target, beside_two_bindings};
 use crate::gpu::Gpu;
 use crate::kernels::index::{gathered, position_type};
 use crate::{DType, DynArray, Edge, Error, Result, Scalar};
@@ -18,6 +19,8 @@ const FAR: f64 = (1 << 30) as f64;
 const MAX_TAPS: usize = 192;
 /// The overlaps of a smaller cell would be lost in the rounding of an `f32`.
 const MIN_CELL: f64 = 1e-4;
+/// The voters of a mode that are gathered and sorted at once, unless one point has more in all its planes.
+const MAX_VOTERS: usize = 1 << 21;
 
 /// The values of an array at some points. [`DynArray::sample`] makes it, and [`Sampling::to_array`] computes them.
 #[derive(Debug, Clone)]
@@ -102,17 +105,20 @@ impl Sampling {
         let plan = self.plan(extents)?;
         let points = broadcast_shapes(rows.shape(), columns.shape())?;
         let shape = [batch, &points].concat();
-        let dtype = if method.picks() { array.dtype() } else { weighted_type(array.dtype()) };
+        let dtype = result_type(*method, array.dtype());
         if element_count(&shape, dtype)? == 0 {
-            return array.context().constant(dtype, &shape, 0.into());
+            return empty_result(array.context(), dtype, &shape, plan.writes_missing);
         }
         if array.is_empty() {
             return Err(no_elements(array.shape()));
         }
         let along = |axis: &DynArray| axis.cast_to(DType::F64)?.filled(f64::NAN)?.broadcast_to(&points);
         let coordinates = [along(rows)?, along(columns)?];
-        let values =
-            if method.picks() { picked(array, &coordinates, plan)? } else { weighted(array, &coordinates, plan)? };
+        let values = if method.picks() {
+            picked_in_slabs(array, &coordinates, plan)?
+        } else {
+            weighted(array, &coordinates, plan)?
+        };
         values.reshape(shape)?.cast_to(dtype)
     }
 
@@ -184,7 +190,9 @@ fn numbered(like: &DynArray, shape: &[usize], axis: usize) -> Result<DynArray> {
 }
 
 /// The sums by weight, with one axis for the batch and then those of the points.
-fn weighted(array: &DynArray, [rows, columns]: &[DynArray; 2], plan: Plan) -> Result<DynArray> {
+fn weighted(array: &DynArray, coordinates: &[DynArray; 2], plan: Plan) -> Result<DynArray> {
+    let coordinates = beside_two_bindings(coordinates.to_vec())?;
+    let (rows, columns) = (&coordinates[0], &coordinates[1]);
     let dtype = working_type(array.dtype());
     let (values, missing) = (array.cast_to(dtype)?, with_real!(dtype, R => R::MISSING.bits()));
     let table = match values.joint_mask()? {
@@ -194,10 +202,16 @@ fn weighted(array: &DynArray, [rows, columns]: &[DynArray; 2], plan: Plan) -> Re
     let table = table.contiguous()?;
     let shape = [&[array.len() / plan.plane()], rows.shape()].concat();
     let (len, planes) = (element_count(&shape, dtype)?, numbered(array, &shape, 0)?);
-    let has_bindings = |gpu: &Gpu| gpu.check_bindings("sampling a batch", if shape[0] > 1 { 5 } else { 4 });
+    let gpu_can = |gpu: &Gpu| {
+        check_gpu(gpu, dtype, table.len())?;
+        if gpu::is_evaluated_first(gpu, rows)? || gpu::is_evaluated_first(gpu, columns)? {
+            gpu.check_size(rows.len() as u64 * rows.dtype().size() as u64)?;
+        }
+        gpu.check_bindings("sampling a batch", if shape[0] > 1 { 5 } else { 4 })
+    };
     let results = Call::new("sample", &[rows, columns, &planes, &table])
         .operations((len as u64).saturating_mul(cpu::operations(&plan)))
-        .gpu_can(&|gpu| check_gpu(gpu, dtype, table.len()).and(has_bindings(gpu)))
+        .gpu_can(&gpu_can)
         .create(array.context(), dtype, &shape, move |target, inputs| {
             Box::pin(async move {
                 match target {
@@ -206,8 +220,29 @@ fn weighted(array: &DynArray, [rows, columns]: &[DynArray; 2], plan: Plan) -> Re
                 }
             })
         })?;
-    let mask = plan.writes_missing.then(|| results.bitcast_to(dtype.unsigned())?.not_equal(missing));
-    results.with_joint_mask(mask.transpose()?)
+    if !plan.writes_missing {
+        return Ok(results);
+    }
+    // An ordinary NaN goes under the mask, or a later sample would take what `unmasked` shows for missing.
+    let mask = results.bitcast_to(dtype.unsigned())?.not_equal(missing)?;
+    mask.select(results, array.context().constant(dtype, &[], f64::NAN.into())?)?.with_joint_mask(Some(mask))
+}
+
+/// As [`picked`], for so many points at a time that their voters take little memory.
+fn picked_in_slabs(array: &DynArray, coordinates: &[DynArray; 2], plan: Plan) -> Result<DynArray> {
+    let (voters, points) = (plan.taps().iter().product::<usize>(), coordinates[0].len());
+    let slab = (MAX_VOTERS / voters / (array.len() / plan.plane())).max(1);
+    if voters == 1 || points <= slab {
+        return picked(array, coordinates, plan);
+    }
+    // What would be copied for each slab is copied once.
+    let (array, rows, columns) =
+        (array.contiguous()?, coordinates[0].reshape([points])?, coordinates[1].reshape([points])?);
+    let modes = split(0..points, slab).map(|range| {
+        let region = Region(vec![range]);
+        picked(&array, &[rows.within(&region)?, columns.within(&region)?], plan)?.eval()
+    });
+    DynArray::concat(&Vec::from_iter(&modes.collect::<Result<Vec<_>>>()?), 1)
 }
 
 /// The nearest elements or the modes, of the shape `[batch, points]`.
