@@ -177,6 +177,12 @@ def test_numpys_convolutions_stay_on_the_device(ctx, sample, same, function, typ
                 same(got, function(a, v, *mode), rtol=1e-4)
 
 
+def test_convolutions_of_nans_and_infinities_are_numpys(ctx):
+    for a, v in [([1, np.nan, 2, 3], [1.0, 0, 1]), ([1.0, 2, 3], [np.inf, 1]), ([np.nan, 1], [1.0, 2, 3, 4])]:
+        for function in (np.convolve, np.correlate):
+            np.testing.assert_equal(np.asarray(function(ctx.array(a), v, "full")), function(a, v, "full"))
+
+
 def test_convolutions_that_floats_would_round_or_that_are_masked_are_numpys(ctx, sample):
     large, holed = np.array([2**61 + 1, 3, 5]), sample("f4", 12, hidden=99)
     np.testing.assert_equal(np.convolve(ctx.array(large), [1, 1]), np.convolve(large, [1, 1]))

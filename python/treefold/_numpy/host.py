@@ -11,7 +11,7 @@ from .._base import ArrayBase, masked_error
 
 KEEP_MASKS = frozenset(
     {"array_split", "split", "dsplit", "hsplit", "vsplit", "unstack", "atleast_1d", "atleast_2d", "atleast_3d"}
-    | {"gradient", "isclose", "rollaxis", "rot90", "tile"}
+    | {"gradient", "isclose", "roll", "rollaxis", "rot90", "tile"}
 )
 """NumPy's functions that honour a mask themselves. `numpy.ma` lacks them."""
 DATA = {

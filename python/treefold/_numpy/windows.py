@@ -62,8 +62,12 @@ def _slid(signal: Array, kernel: Array, mode: Any) -> Array:
         bound = len(kernel) * 2**32 if signal.itemsize <= 2 else float(abs(wide[0]).max()) * float(abs(wide[1]).sum())
         if bound >= 2**53:
             raise NotImplementedError
-        return _slid(*wide, mode).astype("int64").astype(name)
-    return (signal if mode == "valid" else signal.pad([widths[mode]])).correlate(kernel, inside=True)
+        signal, kernel = wide
+    elif not np.isfinite(kernel).all() or not (kernel.all() or np.isfinite(signal).all()):
+        # NumPy multiplies by a weight of 0, which a filter skips, and not by the zeros that pad the signal here.
+        raise NotImplementedError
+    sums = (signal if mode == "valid" else signal.pad([widths[mode]])).correlate(kernel, inside=True)
+    return sums if "float" in name else sums.astype("int64").astype(name)
 
 
 def _correlate(context: Context, a: Any, v: Any, mode: Any = "valid") -> Array:

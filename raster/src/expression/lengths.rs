@@ -14,6 +14,10 @@ pub(super) struct Length {
     stated: Option<f64>,
     /// What their physical values have been multiplied by.
     factor: f64,
+    /// The same of all the terms of a sum together, which is 1 for an average.
+    total: f64,
+    /// Whether one of the factors so far brought them to metres.
+    is_converted: bool,
     /// Whether nothing else was done to them than adding, choosing and averaging.
     is_linear: bool,
     is_mixed: bool,
@@ -24,22 +28,30 @@ fn is_near(a: f64, b: f64) -> bool {
 }
 
 impl Length {
-    fn is_converted(self) -> bool {
-        is_near(self.factor.abs(), self.stated.unwrap_or(FOOT))
+    fn has_factor(self, wanted: f64) -> bool {
+        is_near(self.factor.abs(), wanted) || is_near(self.total.abs(), wanted)
+    }
+
+    fn times(self, by: f64) -> Self {
+        let (scaled, metres) =
+            (Self { factor: self.factor * by, total: self.total * by, ..self }, self.stated.unwrap_or(FOOT));
+        // A factor that only gives the physical values converts nothing, whatever its size.
+        let converts = scaled.has_factor(metres) || (is_near(by.abs(), metres) && !scaled.has_factor(1.0));
+        Self { is_converted: self.is_converted || converts, ..scaled }
     }
 
     /// The metres in its unit, if the bands or the text say. Any factor but that to metres exaggerates the heights.
     pub fn unit(self) -> Result<Option<f64>, &'static str> {
         match self.is_mixed {
             true => Err("these heights are in different units; convert each to metres, as feet by * 0.3048"),
-            false => Ok(if self.is_converted() { Some(1.0) } else { self.stated }),
+            false => Ok(if self.is_converted { Some(1.0) } else { self.stated }),
         }
     }
 
     /// The same, if a file that holds the value with this scale can name it as its unit.
     pub fn unit_of_file(self, scale: f64) -> Option<f64> {
-        let physical = Self { factor: self.factor * scale, ..self };
-        let is_kept = self.is_linear && (physical.is_converted() || is_near(physical.factor.abs(), 1.0));
+        let physical = self.times(scale);
+        let is_kept = self.is_linear && (physical.is_converted || physical.has_factor(1.0));
         self.stated.and(physical.unit().ok()?).filter(|_| is_kept)
     }
 
@@ -62,19 +74,29 @@ impl Graph {
             waiting.extend(self.measured_operands(id));
             reached.push(id);
         }
-        let mut lengths = HashMap::new();
+        let mut lengths = HashMap::<Id, Length>::new();
         for &id in reached.iter().rev() {
             let operands = self.measured_operands(id).into_iter().filter_map(|it| lengths.get(&it).copied());
             let joint = operands.reduce(Length::beside);
             let number = |id: Id| if let Step::Constant(it, _) = self.steps[id] { Some(it.to_f64()) } else { None };
-            let times = |factor: f64| joint.map(|length: Length| Length { factor: length.factor * factor, ..length });
+            let times = |factor: f64| joint.map(|length: Length| length.times(factor));
             let length = match self.steps[id] {
                 Step::Input(input) => {
                     let (stated, factor) = (self.operands[input].height_unit, 1.0 / self.operands[input].scaling.scale);
-                    Some(Length { stated, factor, is_linear: true, is_mixed: false })
+                    Some(Length {
+                        stated,
+                        factor,
+                        total: factor,
+                        is_converted: false,
+                        is_linear: true,
+                        is_mixed: false,
+                    })
                 }
                 Step::Binary(BinaryOp::Multiply, a, b) if let Some(factor) = number(a).or(number(b)) => times(factor),
                 Step::Binary(BinaryOp::Divide, _, b) if let Some(divisor) = number(b) => times(1.0 / divisor),
+                Step::Binary(BinaryOp::Add, a, b) if let Some((a, b)) = lengths.get(&a).zip(lengths.get(&b)) => {
+                    joint.map(|length| Length { total: a.total + b.total, ..length })
+                }
                 Step::Binary(BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Minimum | BinaryOp::Maximum, ..)
                 | Step::Unary(UnaryOp::Negate | UnaryOp::Abs | UnaryOp::Round, _) => joint,
                 Step::Binary(..) | Step::Unary(..) => joint.map(|length| Length { is_linear: false, ..length }),

@@ -165,6 +165,9 @@ fn feet_are_converted_and_heights_of_no_unit_are_metres() {
         (&in_feet(named.clone(), "EPSG:2263"), "slope(d)"),
         (&in_feet(named.clone(), "EPSG:2263"), "slope(0.3048 * d)"),
         (&in_feet(named.clone(), "EPSG:2263"), "slope(d * 1200 / 3937)"),
+        (&in_feet(named.clone(), "EPSG:2263"), "slope((d + d) / 2 * 0.3048)"),
+        (&in_feet(named.clone(), "EPSG:2263"), "slope(d * 0.3048 * 2 - d * 0.3048)"),
+        (&in_feet(named.clone(), "EPSG:2263"), "slope(d * 2 * 0.3048 - d * 0.3048)"),
         (&in_feet(named.clone(), "EPSG:2263"), "slope(where(d * 0.3048 < 9000, d, nan))"),
         (&in_feet(plain.open(), "EPSG:2263+6360"), "slope(d)"),
     ] {
@@ -180,7 +183,7 @@ fn a_written_copy_keeps_the_unit_of_its_heights() {
     let raster = ramp.items(r#"<Item name="UNITTYPE" sample="0" role="unittype">centimetres</Item>"#).open();
     let raster = in_crs(raster.with_transform(Transform::from_gdal(TEN_METRES)), "EPSG:32633");
     let folder = tempfile::tempdir().unwrap();
-    for (index, text) in ["d", "focal_max(d, 1) + 5", "d / 100"].into_iter().enumerate() {
+    for (index, text) in ["d", "focal_max(d, 1) + 5", "d / 100", "(d + d) / 2"].into_iter().enumerate() {
         let path = folder.path().join(format!("{index}.tif"));
         cpu_job().write(&of_d(&raster, text), &path, &WriteOptions::new()).unwrap();
         assert_near(middle(&Raster::open(path).unwrap(), "slope(d)"), 45.0, 1e-4);

@@ -47,8 +47,12 @@ impl Crs {
     pub(super) fn has_own_meridians(&self) -> bool {
         let says_so = |text: &str| {
             let meridian = text.split_once("PRIMEM[").and_then(|(_, node)| numbers_of(node).next());
-            let signs = ["ob_tran", "Pole rotation", "Rotated_Pole", "+pm=", "prime_meridian"];
-            meridian.is_some_and(|longitude| longitude != 0.0) || signs.iter().any(|sign| text.contains(sign))
+            let signs = ["ob_tran", "Pole rotation", "Rotated_Pole", "prime_meridian"];
+            let names_another =
+                |word: &str| word.strip_prefix("+pm=").is_some_and(|it| it != "greenwich" && it.parse() != Ok(0.0));
+            meridian.is_some_and(|longitude| longitude != 0.0)
+                || signs.iter().any(|sign| text.contains(sign))
+                || text.split_whitespace().any(names_another)
         };
         matches!(self.epsg(), Some(4801..=4821 | 4901..=4904))
             || match self {
