@@ -507,7 +507,6 @@ fn weights_of_both_signs_overshoot_little_beside_missing_values() -> Result<()> 
         let x = cpu().array(Vec::from_iter((0..128 * 128).map(value)))?.reshape([128, 128])?.with_nodata(-1)?;
         let found = Vec::from_iter(read(&x.resize([512, 512], method).to_array()?)?.into_iter().flatten());
         let (least, most) = found.iter().fold((0.0f64, 0.0f64), |(least, most), &it| (least.min(it), most.max(it)));
-        println!("RANGE {method} {least} {most}");
         assert!(least > -60.0 && most < 160.0, "{method}: {least} to {most}");
         assert!(found.len() as f64 > (1.0 - missing) * 512.0 * 512.0, "{method}");
     }

@@ -35,9 +35,9 @@ impl Length {
     fn times(self, by: f64) -> Self {
         let (scaled, metres) =
             (Self { factor: self.factor * by, total: self.total * by, ..self }, self.stated.unwrap_or(FOOT));
-        // A factor that only gives the physical values converts nothing, whatever its size.
-        let converts = scaled.has_factor(metres) || (is_near(by.abs(), metres) && !scaled.has_factor(1.0));
-        Self { is_converted: self.is_converted || converts, ..scaled }
+        // Factors that together only give the physical values convert nothing, whatever their sizes.
+        let converts = self.is_converted || scaled.has_factor(metres) || is_near(by.abs(), metres);
+        Self { is_converted: converts && (metres == 1.0 || !scaled.has_factor(1.0)), ..scaled }
     }
 
     /// The metres in its unit, if the bands or the text say. Any factor but that to metres exaggerates the heights.
@@ -50,9 +50,8 @@ impl Length {
 
     /// The same, if a file that holds the value with this scale can name it as its unit.
     pub fn unit_of_file(self, scale: f64) -> Option<f64> {
-        let physical = self.times(scale);
-        let is_kept = self.is_linear && (physical.is_converted || physical.has_factor(1.0));
-        self.stated.and(physical.unit().ok()?).filter(|_| is_kept)
+        let (physical, stated) = (self.times(scale), self.stated.filter(|_| self.is_linear && !self.is_mixed)?);
+        if physical.has_factor(1.0) { Some(stated) } else { physical.has_factor(stated).then_some(1.0) }
     }
 
     fn beside(self, other: Self) -> Self {

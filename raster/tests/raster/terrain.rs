@@ -165,6 +165,7 @@ fn feet_are_converted_and_heights_of_no_unit_are_metres() {
         (&in_feet(named.clone(), "EPSG:2263"), "slope(d)"),
         (&in_feet(named.clone(), "EPSG:2263"), "slope(0.3048 * d)"),
         (&in_feet(named.clone(), "EPSG:2263"), "slope(d * 1200 / 3937)"),
+        (&in_feet(named.clone(), "EPSG:2263"), "slope(d * 0.3048 * 3.28084)"),
         (&in_feet(named.clone(), "EPSG:2263"), "slope((d + d) / 2 * 0.3048)"),
         (&in_feet(named.clone(), "EPSG:2263"), "slope(d * 0.3048 * 2 - d * 0.3048)"),
         (&in_feet(named.clone(), "EPSG:2263"), "slope(d * 2 * 0.3048 - d * 0.3048)"),
