@@ -38,3 +38,6 @@ export function answerOnce(target: object, method: string, value: unknown): void
     return value;
   });
 }
+
+/** C's `fmod`, to the bit. */
+export const remainder = (x: number, y: number): number => x % y;

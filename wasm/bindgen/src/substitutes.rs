@@ -23,7 +23,7 @@ const SUBSTITUTES: [(&str, &str); 5] = [
 ];
 
 /// Only for the core, which has these. Each takes the first arguments of the function that it stands for, so many.
-const IN_THE_CORE: [(&str, &str, usize); 10] = [
+const IN_THE_CORE: [(&str, &str, usize); 18] = [
     ("core::fmt::float::float_to_decimal_common_shortest::<f64>", "write_float", 2),
     ("core::fmt::float::float_to_exponential_common_shortest::<f64>", "write_float", 2),
     // Its table does not compress.
@@ -35,6 +35,14 @@ const IN_THE_CORE: [(&str, &str, usize); 10] = [
     ("::libm_math::asin::asin", "host_asin", 1),
     ("::libm_math::acos::acos", "host_acos", 1),
     ("::libm_math::atan::atan", "host_atan", 1),
+    ("::libm_math::atan2::atan2", "host_atan2", 2),
+    ("::libm_math::exp::exp", "host_exp", 1),
+    ("::partial_availability::log", "host_log", 1),
+    ("::libm_math::fmod::fmod", "host_fmod", 2),
+    ("::libm_math::expm1::expm1", "host_expm1", 1),
+    ("::libm_math::log1p::log1p", "host_log1p", 1),
+    ("::libm_math::log2::log2", "host_log2", 1),
+    ("::libm_math::log10::log10", "host_log10", 1),
     // Only an assertion reads the size, which every caller then computes.
     ("::__rust_dealloc", "::Dlmalloc<dlmalloc::sys::System>>::free", 1),
 ];

@@ -34,3 +34,20 @@ macro_rules! of_the_host {
 }
 
 of_the_host!(host_sin = sin, host_cos = cos, host_tan = tan, host_asin = asin, host_acos = acos, host_atan = atan);
+of_the_host!(host_exp = exp, host_expm1 = expm1, host_log = log, host_log1p = log1p);
+of_the_host!(host_log2 = log2, host_log10 = log10);
+
+#[unsafe(no_mangle)]
+extern "C" fn host_atan2(y: f64, x: f64) -> f64 {
+    js_sys::Math::atan2(y, x)
+}
+
+#[wasm_bindgen(raw_module = "../host.js")]
+extern "C" {
+    fn remainder(x: f64, y: f64) -> f64;
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn host_fmod(x: f64, y: f64) -> f64 {
+    remainder(x, y)
+}

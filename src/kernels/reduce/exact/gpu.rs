@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use futures_util::future::try_join_all;
-
 use super::Summed;
 use super::totals::{ExactSum, Terms, Totals};
 use crate::exec::{Source, SourceKey, Window, WindowPlan, declare_lane};
@@ -267,17 +265,16 @@ pub(super) async fn of_runs(gpu: &Gpu, all: &[Summed<Source>], runs: &[Run], joi
     read_plan(gpu, in_flight, join).await
 }
 
-/// Waits once for the results of all walkers.
+/// Reads what the walkers have left of a plan.
 async fn read_plan(
     gpu: &Gpu,
     dispatched: Option<(&[Walker<'_>], Plan, Vec<Buffer>)>,
     join: &mut super::Join<'_>,
 ) -> Result<()> {
     let Some((walkers, plan, results)) = dispatched else { return Ok(()) };
-    let mut reads = Vec::new();
     for (walker, results) in walkers.iter().zip(&results) {
-        reads.push(gpu.read::<u32>(results, plan.pieces.len() * walker.digits.len()));
+        let words = gpu.read::<u32>(results, plan.pieces.len() * walker.digits.len()).await?;
+        walker.join_pieces(&plan, &words, join)?;
     }
-    let words = try_join_all(reads).await?;
-    walkers.iter().zip(words).try_for_each(|(walker, words)| walker.join_pieces(&plan, &words, join))
+    Ok(())
 }
