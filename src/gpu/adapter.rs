@@ -243,9 +243,12 @@ struct Opened {
 
 async fn open_device(options: &GpuOptions) -> Result<Opened> {
     let adapter = driver::with_memory_budget(choose(options).await?);
+    let wanted = wanted_features(options);
+    #[cfg(not(target_arch = "wasm32"))]
+    let wanted = wanted | super::shared_memory::feature(options, &adapter.get_info());
     let descriptor = wgpu::DeviceDescriptor {
         label: Some("treefold"),
-        required_features: adapter.features() & wanted_features(options),
+        required_features: adapter.features() & wanted,
         required_limits: options.limits.within(adapter.limits()),
         ..Default::default()
     };

@@ -20,6 +20,8 @@ const IDLE_BUFFERS: usize = 256;
 
 pub(super) const STORAGE: BufferUsages =
     BufferUsages::STORAGE.union(BufferUsages::COPY_SRC).union(BufferUsages::COPY_DST);
+/// Storage that the host fills in place. Natively only: it is mapped whenever it is handed out.
+pub(super) const SHARED: BufferUsages = STORAGE.union(BufferUsages::MAP_WRITE);
 pub(super) const READ_BACK: BufferUsages = BufferUsages::MAP_READ.union(BufferUsages::COPY_DST);
 
 /// A handle to device memory, which returns to the pool with its last clone.
@@ -152,17 +154,37 @@ pub(super) struct Pool(Mutex<PoolState>);
 
 #[derive(Debug, Default)]
 struct PoolState {
-    /// Least recently used first, each with the status that says whether it was ever really allocated.
-    idle: VecDeque<(wgpu::Buffer, ErrorStatus)>,
+    /// Least recently used first.
+    idle: VecDeque<Idle>,
     idle_bytes: u64,
     in_use: u64,
     /// A browser frees a dropped buffer only at a garbage collection, so these wait for `destroy`.
     retired: Vec<wgpu::Buffer>,
 }
 
+#[derive(Debug)]
+struct Idle {
+    raw: wgpu::Buffer,
+    /// Says whether it was ever really allocated.
+    status: ErrorStatus,
+    /// Of a [`SHARED`] buffer whose mapping has been asked for: whether that is done.
+    #[cfg(not(target_arch = "wasm32"))]
+    is_mapped: Option<Arc<AtomicBool>>,
+}
+
+impl Idle {
+    fn suits(&self, size: u64, usage: BufferUsages) -> bool {
+        #[cfg(not(target_arch = "wasm32"))]
+        if usage == SHARED && !self.is_mapped.as_ref().is_some_and(|is_mapped| is_mapped.load(Ordering::Acquire)) {
+            return false;
+        }
+        self.raw.size() == size && self.raw.usage() == usage && self.status.known().is_ok()
+    }
+}
+
 impl PoolState {
     fn evict_oldest(&mut self) {
-        let Some((oldest, _)) = self.idle.pop_front() else { return };
+        let Some(Idle { raw: oldest, .. }) = self.idle.pop_front() else { return };
         self.idle_bytes -= oldest.size();
         if cfg!(target_arch = "wasm32") {
             self.retired.push(oldest);
@@ -173,19 +195,33 @@ impl PoolState {
 impl Pool {
     fn take(&self, size: u64, usage: BufferUsages) -> Option<(wgpu::Buffer, ErrorStatus)> {
         let mut state = lock(&self.0);
-        let suits = |(raw, status): &(wgpu::Buffer, ErrorStatus)| {
-            raw.size() == size && raw.usage() == usage && status.known().is_ok()
-        };
-        let position = state.idle.iter().rposition(suits)?;
+        let position = state.idle.iter().rposition(|idle| idle.suits(size, usage))?;
         state.idle_bytes -= size;
-        state.idle.remove(position)
+        state.idle.remove(position).map(|idle| (idle.raw, idle.status))
+    }
+
+    /// The idle [`SHARED`] buffers that `may_map` and that nobody has asked to map, each with the flag to set once it is.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(super) fn claim_unmapped(
+        &self,
+        may_map: impl Fn(&wgpu::Buffer) -> bool,
+    ) -> Vec<(wgpu::Buffer, Arc<AtomicBool>)> {
+        let mut state = lock(&self.0);
+        let is_due = |idle: &&mut Idle| idle.raw.usage() == SHARED && idle.is_mapped.is_none() && may_map(&idle.raw);
+        let claim = |idle: &mut Idle| (idle.raw.clone(), idle.is_mapped.insert(Arc::default()).clone());
+        state.idle.iter_mut().filter(is_due).map(claim).collect()
     }
 
     fn give_back(&self, raw: wgpu::Buffer, status: ErrorStatus) {
         let mut state = lock(&self.0);
         state.in_use -= raw.size();
         state.idle_bytes += raw.size();
-        state.idle.push_back((raw, status));
+        state.idle.push_back(Idle {
+            raw,
+            status,
+            #[cfg(not(target_arch = "wasm32"))]
+            is_mapped: None,
+        });
         while state.idle_bytes > state.in_use.max(IDLE_BYTES) || state.idle.len() > IDLE_BUFFERS {
             state.evict_oldest();
         }
@@ -226,9 +262,11 @@ impl Gpu {
 
     /// One that the host is to fill. It does so once, however often a recording runs, so no command has used it.
     pub(crate) fn allocate_for_upload(&self, bytes: u64) -> Result<Buffer> {
-        let buffer = self.allocate_poisoned(bytes)?;
-        self.capture().inspect(|capture| capture.note_upload(&buffer));
-        Ok(buffer)
+        self.allocate_poisoned(bytes).inspect(|buffer| self.note_upload(buffer))
+    }
+
+    pub(super) fn note_upload(&self, buffer: &Buffer) {
+        self.capture().inspect(|capture| capture.note_upload(buffer));
     }
 
     fn spare(&self, bytes: u64) -> Option<Buffer> {
@@ -284,7 +322,7 @@ impl Gpu {
                 self.create(capacity, usage)
             })?,
         };
-        if usage == STORAGE {
+        if usage != READ_BACK {
             count(&self.counters.bytes_requested, size);
         }
         lock(&self.pool.0).in_use += capacity;
@@ -293,7 +331,8 @@ impl Gpu {
 
     pub(super) fn create(&self, size: u64, usage: BufferUsages) -> Result<(wgpu::Buffer, ErrorStatus)> {
         count(&self.counters.buffers_created, 1);
-        let descriptor = wgpu::BufferDescriptor { label: Some("treefold"), size, usage, mapped_at_creation: false };
+        let mapped_at_creation = cfg!(not(target_arch = "wasm32")) && usage == SHARED;
+        let descriptor = wgpu::BufferDescriptor { label: Some("treefold"), size, usage, mapped_at_creation };
         let (raw, status) = self
             .error_scopes
             .watch(&self.device, ErrorStatus::default(), Vec::new(), || self.device.create_buffer(&descriptor));

@@ -5,7 +5,7 @@
 //! So each leaves a mark, `shaders/lib/completion.wgsl` adds the marks up, and every read brings the sum along as a receipt.
 
 use super::{Gpu, include_wgsl};
-use crate::{Error, Result};
+use crate::Result;
 
 /// The bytes that a read-back buffer keeps at its end for a receipt, and the uniforms at their start for a serial number.
 pub(super) const RESERVED_BYTES: usize = 16;
@@ -108,9 +108,7 @@ impl Gpu {
         if read_back.ends_with(&expected.to_le_bytes()) {
             return Ok(());
         }
-        let cause = "it aborted a submit, as it does when work takes too long or memory runs out";
-        self.poller.loss.report(cause.into());
-        Err(Error::DeviceLost(cause.into()))
+        Err(self.lost("it aborted a submit, as it does when work takes too long or memory runs out".into()))
     }
 }
 

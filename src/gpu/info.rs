@@ -192,6 +192,9 @@ pub(crate) struct Capabilities {
     /// `f64` arithmetic, together with the 64-bit integers that carry its bits.
     pub(crate) f64: bool,
     pub(super) uniform_alignment: usize,
+    /// Whether kernels are to read an upload where the host has written it.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub(super) shares_memory: bool,
 }
 
 impl Capabilities {
@@ -222,6 +225,8 @@ impl Capabilities {
             int64: features.contains(wgpu::Features::SHADER_INT64),
             f64: features.contains(wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_INT64),
             uniform_alignment: limits.min_uniform_buffer_offset_alignment as usize,
+            #[cfg(not(target_arch = "wasm32"))]
+            shares_memory: device.features().intersects(super::shared_memory::feature(options, &device.adapter_info())),
         }
     }
 
@@ -247,6 +252,8 @@ impl Capabilities {
             f16: false,
             int64: false,
             f64: false,
+            #[cfg(not(target_arch = "wasm32"))]
+            shares_memory: false,
             ..self.clone()
         }
     }

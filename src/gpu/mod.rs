@@ -25,6 +25,8 @@ mod pipeline;
 mod poller;
 mod replay;
 mod shader;
+#[cfg(not(target_arch = "wasm32"))]
+mod shared_memory;
 #[cfg(test)]
 pub(crate) mod stand_in;
 mod submit;

@@ -115,6 +115,14 @@ impl Poller {
         }
     }
 
+    /// Runs the callbacks that are due, without waiting.
+    pub(super) fn look(&self, device: &wgpu::Device) {
+        poll_until(&self.loss, || {
+            _ = device.poll(wgpu::PollType::Poll);
+            true
+        });
+    }
+
     /// Polls on the calling thread, which may be the polling thread itself, running a task that it woke.
     pub(super) fn block_until(&self, device: &wgpu::Device, index: &Submission) {
         poll_until(&self.loss, || is_done(device, index, Duration::from_millis(1)));

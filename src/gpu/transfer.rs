@@ -54,9 +54,17 @@ impl Drop for Download {
 impl Gpu {
     /// A new storage buffer that holds `bytes`.
     pub(crate) fn upload(&self, bytes: &[u8]) -> Result<Buffer> {
-        let buffer = self.allocate_for_upload(bytes.len() as u64)?;
-        self.write(&buffer, 0, bytes)?;
-        count(&self.counters.bytes_uploaded, bytes.len() as u64);
+        let len = bytes.len() as u64;
+        let buffer = match len {
+            #[cfg(not(target_arch = "wasm32"))]
+            MIN_STAGING_BYTES.. if self.caps.shares_memory => self.upload_in_place(bytes)?,
+            _ => {
+                let buffer = self.allocate_for_upload(len)?;
+                self.write(&buffer, 0, bytes)?;
+                buffer
+            }
+        };
+        count(&self.counters.bytes_uploaded, len);
         Ok(buffer)
     }
 
@@ -97,13 +105,18 @@ impl Gpu {
             .error_scopes
             .watch(&self.device, ErrorStatus::default(), vec![before], || write(&self.queue, &buffer.0.raw));
         *lock(&buffer.0.status) = status.clone();
+        self.note_staged(bytes);
+        self.poller.loss.check().and(status.known())
+    }
+
+    /// Counts host memory that is not free again before the batch has run.
+    pub(super) fn note_staged(&self, bytes: u64) {
         let mut batch = lock(&self.batch);
         batch.staged_bytes += bytes.max(MIN_STAGING_BYTES);
         if batch.staged_bytes >= STAGING_BYTES as u64 {
             // The GPU fetches these while the next are staged.
             self.submit(&mut batch);
         }
-        self.poller.loss.check().and(status.known())
     }
 
     /// Fills `out` from a buffer, starting at byte `offset`, once the issued commands have run. It asks for the buffer
@@ -209,12 +222,8 @@ impl Gpu {
         let mapped = self.poller.loss.wait_for(mapped).await?;
         let status = lock(&staging.0.status).clone();
         self.error_scopes.outcome(&status).await?;
-        let lost = |cause: &dyn std::fmt::Display| {
-            // Firefox fails a mapping some time before it reports the loss.
-            let cause = format!("a result could not be read: {cause}");
-            self.poller.loss.report(cause.clone());
-            Error::DeviceLost(cause)
-        };
+        // Firefox fails a mapping some time before it reports the loss.
+        let lost = |cause: &dyn std::fmt::Display| self.lost(format!("a result could not be read: {cause}"));
         mapped.map_err(|error| lost(&error))?;
         let view = staging.0.raw.get_mapped_range(..self.mapped_bytes(&staging)).map_err(|error| lost(&error))?;
         download.receipt.map_or(Ok(()), |expected| self.check_receipt(&view, expected))?;
@@ -223,6 +232,12 @@ impl Gpu {
         self.error_scopes.watch(&self.device, ErrorStatus::default(), Vec::new(), || staging.0.raw.unmap());
         download.staging = None;
         self.poller.loss.check()
+    }
+
+    /// Gives the device up.
+    pub(super) fn lost(&self, cause: String) -> Error {
+        self.poller.loss.report(cause.clone());
+        Error::DeviceLost(cause)
     }
 
     /// Submits what has been issued, and marks the point at which it is done.
