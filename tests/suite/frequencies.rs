@@ -2,7 +2,7 @@ use std::ops::Range;
 
 use rand::Rng;
 use rand::rngs::StdRng;
-use treefold::{DType, Element, Error, Frequencies, FrequencySearch, Scalar, Segments, Wait};
+use treefold::{DType, Device, Element, Error, Frequencies, FrequencySearch, Scalar, Segments, Wait};
 
 use crate::support::*;
 
@@ -62,6 +62,9 @@ fn every_type_agrees_with_sorting_and_in_any_memory() {
         let runs: Vec<_> = (0..4).map(|_| random_runs(&mut rng, values.len())).collect();
         let expected = reference(&runs.concat(), |at| Some(values[at].into()));
         let parts = cpu().array(&values).unwrap().segmented_frequencies(&segments(&runs)).wait().unwrap();
+        for ctx in [gpu(), tiny_gpu()] {
+            assert_eq!(ctx.array(&values).unwrap().segmented_frequencies(&segments(&runs)).wait().unwrap(), parts);
+        }
         let mut merged = Frequencies::empty(T::DTYPE);
         parts.iter().for_each(|part| merged.merge(part).unwrap());
         check(&merged, &expected);
@@ -111,6 +114,59 @@ fn expressions_masks_and_nodata_count_alike_on_every_device() {
         check(&searches[1].advance(&probabilities()).unwrap().unwrap(), &odd);
         assert_eq!(searches[1].quantiles().unwrap(), quantiles(&odd));
     }
+}
+
+#[test]
+fn missing_integers_stay_apart_from_the_greatest() {
+    let mut rng = rng(3);
+    let values: Vec<u8> = (0..30_000).map(|_| rng.random_range(252..=255)).collect();
+    let mask: Vec<u8> = (0..values.len()).map(|_| rng.random_range(0..2)).collect();
+    let runs: Vec<_> = (0..300).map(|_| random_runs(&mut rng, values.len())).collect();
+    for ctx in all_contexts() {
+        let x = ctx.array(&values).unwrap().into_dyn();
+        let arrays = [x.with_mask(ctx.array(&mask).unwrap()).unwrap(), x.with_nodata(255).unwrap(), x];
+        let counts: [&dyn Fn(usize) -> bool; 3] = [&|at| mask[at] == 1, &|at| values[at] != 255, &|_| true];
+        let found = segments(&runs).frequencies_of(&arrays).wait().unwrap();
+        assert_eq!(Vec::from_iter(found.iter().map(Vec::len)), [runs.len(); 3]);
+        for (found, counts) in found.iter().zip(counts) {
+            for (found, runs) in found.iter().zip(&runs) {
+                check(found, &reference(runs, |at| counts(at).then(|| values[at].into())));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_gpu_gives_back_the_classes_and_not_the_elements() {
+    let (mut rng, ctx) = (rng(4), request(Device::Gpu).wait().unwrap());
+    let values: Vec<u16> = (0..1 << 18).map(|_| rng.random_range(65526..=65535)).collect();
+    let mask: Vec<u8> = (0..values.len()).map(|_| rng.random_range(0..2)).collect();
+    let runs = [vec![(0..100_000, 8), (5..9, 3)], vec![(90_000..values.len(), 8)]];
+    let x = ctx.array(&values).unwrap();
+    let masked = x.with_mask(ctx.array(&mask).unwrap()).unwrap();
+    for (found, runs) in masked.segmented_frequencies(&segments(&runs)).wait().unwrap().iter().zip(&runs) {
+        check(found, &reference(runs, |at| (mask[at] == 1).then(|| values[at].into())));
+    }
+    assert!(ctx.counters().bytes_downloaded < 4096, "{:?}", ctx.counters());
+}
+
+#[test]
+fn auto_counts_where_the_data_is_and_a_device_that_cannot_sort_reads_it_back() {
+    let mut rng = rng(5);
+    let values: Vec<i32> = (0..50_000).map(|_| rng.random_range(-300..300)).collect();
+    let runs = [random_runs(&mut rng, values.len())];
+    let counts = |x: &treefold::Array<i32>| {
+        let found = x.segmented_frequencies(&segments(&runs)).wait().unwrap();
+        check(&found[0], &reference(&runs[0], |at| Some(values[at].into())));
+    };
+    let auto = request(Device::Auto).cost_model(treefold::CostModel::default()).wait().unwrap();
+    counts(&auto.array(&values).unwrap());
+    assert_eq!(auto.counters().bytes_uploaded, 0);
+
+    let (device, queue) = device_within(treefold::wgpu::Limits::downlevel_defaults());
+    let x = request(Device::Gpu).wgpu_device(device, queue).wait().unwrap().array(&values).unwrap();
+    counts(&x);
+    counts(&(&x + 1 - 1));
 }
 
 #[test]

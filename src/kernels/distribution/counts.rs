@@ -2,7 +2,7 @@
 
 use super::groups::Groups;
 use super::weights;
-use crate::kernels::index::{NOWHERE, gathered, run_bounds};
+use crate::kernels::index::{NOWHERE, gathered};
 use crate::kernels::sort::counts_before;
 use crate::{DType, DynArray, ReductionOp, Result, SearchSide};
 
@@ -10,8 +10,7 @@ use crate::{DType, DynArray, ReductionOp, Result, SearchSide};
 pub(super) fn modes(groups: &Groups) -> Result<[DynArray; 2]> {
     let groups = &groups.without_weightless()?;
     let (sorted, weights) = groups.sorted()?;
-    let starts = run_bounds(&sorted, 1)?.slice_axis(1, ..-1)?;
-    let starts = groups.restarts()?.map_or(Ok(starts.clone()), |restarts| starts.logical_or(restarts))?;
+    let starts = groups.changes(&sorted)?;
     let within_runs = |terms: &DynArray| terms.scan(1).restarts(&starts).keep_type().apply(ReductionOp::Sum, 0.0);
     let so_far = match &weights {
         Some(weights) => {

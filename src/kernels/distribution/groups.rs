@@ -4,7 +4,7 @@ use super::weights;
 use crate::exec::cut;
 use crate::kernels::index::{NOWHERE, added_at, gathered, run_bounds};
 use crate::kernels::sort::{Direction, counts_before, missing_last, positions_in_order, then_by};
-use crate::{DType, DynArray, Error, ReductionOp, Result, SearchSide, Segments};
+use crate::{Context, DType, DynArray, Error, ReductionOp, Result, SearchSide, Segments};
 
 /// Rows are taken so many elements at a time, which bounds the memory of the steps between.
 const SLAB: usize = 1 << 23;
@@ -27,19 +27,19 @@ struct Members {
     ranges: Segments,
 }
 
-impl Groups {
-    /// `weights` have the array's shape.
-    pub(super) fn along(array: &DynArray, weights: Option<DynArray>, axes: &[usize]) -> Result<Groups> {
-        let kept = Vec::from_iter((0..array.ndim()).filter(|axis| !axes.contains(axis)));
-        let shape: [usize; 2] = [&kept[..], axes].map(|axes| axes.iter().map(|&axis| array.shape()[axis]).product());
-        let order = Vec::from_iter(kept.iter().chain(axes).map(|&axis| axis as isize));
-        let rows = |array: &DynArray| array.permute(&order)?.reshape(shape);
-        Groups::new(rows(array)?, weights.as_ref().map(rows).transpose()?, None)
-    }
+/// How the elements of some segments make one row. It serves any number of arrays.
+pub(super) struct Gathering {
+    /// Where each element comes from, if there are any.
+    positions: Option<DynArray>,
+    /// That of each element's run, unless all are 1.
+    weights: Option<DynArray>,
+    members: Members,
+}
 
-    /// There is at least one segment.
-    pub(super) fn by_segments(array: &DynArray, weights: Option<DynArray>, segments: &Segments) -> Result<Groups> {
-        let (context, runs) = (array.context(), segments.runs());
+impl Gathering {
+    /// For arrays of at most `reach` elements. There is at least one segment.
+    pub(super) fn new(context: &Context, reach: usize, segments: &Segments) -> Result<Gathering> {
+        let runs = segments.runs();
         let (mut offsets, mut ends, mut shifts, mut len) = (vec![0; segments.len() + 1], Vec::new(), Vec::new(), 0);
         for run in runs {
             shifts.push((run.elements.start as u64).wrapping_sub(len as u64));
@@ -55,25 +55,48 @@ impl Groups {
         let (starts, ranges) = (starts.unsqueeze(0)?.into_dyn(), Segments::from_offsets(&offsets)?);
         if len == 0 {
             let members = Members { numbers: context.constant(DType::U32, &[1, 1], 0.into())?, starts, ranges };
-            return Groups::new(array.slice_axis(0, ..0)?.unsqueeze(0)?, weights, Some(members));
+            return Ok(Gathering { positions: None, weights: None, members });
         }
         let places = context.positions_along(len, 1, 2)?;
         let run_of_each = counts_before(&context.array(ends)?.into(), &places, SearchSide::Right)?;
         let of_run = |table: DynArray| gathered(&table.unsqueeze(0)?, &run_of_each, 1);
         let positions = places + of_run(context.array(shifts)?.into())?;
-        let positions =
-            if array.len() < NOWHERE as usize { positions.cast_to(DType::U32)? } else { positions }.copy()?;
-        let row = |array: &DynArray| gathered(&array.unsqueeze(0)?, &positions, 1)?.copy();
-        let mut weights = weights.as_ref().map(row).transpose()?;
-        if segments.is_weighted() {
-            let of_runs = of_run(context.array(Vec::from_iter(runs.iter().map(|run| run.weight())))?.into())?;
-            weights = Some(match weights {
-                Some(weights) => weights::checked(&weights::product(&weights, &of_runs)?)?,
-                None => of_runs,
-            });
-        }
+        let positions = if reach < NOWHERE as usize { positions.cast_to(DType::U32)? } else { positions }.copy()?;
+        let weights = match segments.is_weighted() {
+            true => Some(of_run(context.array(Vec::from_iter(runs.iter().map(|run| run.weight())))?.into())?),
+            false => None,
+        };
         let numbers = of_run(context.array(Vec::from_iter(runs.iter().map(|run| run.segment)))?.into())?.copy()?;
-        Groups::new(row(array)?, weights, Some(Members { numbers, starts, ranges }))
+        Ok(Gathering { positions: Some(positions), weights, members: Members { numbers, starts, ranges } })
+    }
+
+    pub(super) fn groups(&self, array: &DynArray, weights: Option<DynArray>) -> Result<Groups> {
+        let members = Some(self.members.clone());
+        let Some(positions) = &self.positions else {
+            return Groups::new(array.slice_axis(0, ..0)?.unsqueeze(0)?, weights, members);
+        };
+        let row = |array: &DynArray| gathered(&array.unsqueeze(0)?, positions, 1)?.copy();
+        let weights = match (weights.as_ref().map(row).transpose()?, &self.weights) {
+            (Some(weights), Some(of_runs)) => Some(weights::checked(&weights::product(&weights, of_runs)?)?),
+            (weights, of_runs) => weights.or(of_runs.clone()),
+        };
+        Groups::new(row(array)?, weights, members)
+    }
+}
+
+impl Groups {
+    /// `weights` have the array's shape.
+    pub(super) fn along(array: &DynArray, weights: Option<DynArray>, axes: &[usize]) -> Result<Groups> {
+        let kept = Vec::from_iter((0..array.ndim()).filter(|axis| !axes.contains(axis)));
+        let shape: [usize; 2] = [&kept[..], axes].map(|axes| axes.iter().map(|&axis| array.shape()[axis]).product());
+        let order = Vec::from_iter(kept.iter().chain(axes).map(|&axis| axis as isize));
+        let rows = |array: &DynArray| array.permute(&order)?.reshape(shape);
+        Groups::new(rows(array)?, weights.as_ref().map(rows).transpose()?, None)
+    }
+
+    /// There is at least one segment.
+    pub(super) fn by_segments(array: &DynArray, weights: Option<DynArray>, segments: &Segments) -> Result<Groups> {
+        Gathering::new(array.context(), array.len(), segments)?.groups(array, weights)
     }
 
     /// Rows without elements get one that has no value.
@@ -165,12 +188,24 @@ impl Groups {
         }
         // A missing integer may come among the greatest values, which it equals, and adds nothing to their weight.
         let filled = filled.in_memory()?;
-        let mut order = positions_in_order(&filled, 1, Direction::Ascending)?;
-        if let Some(members) = &self.members {
-            order = then_by(&order, &members.numbers, members.ranges.len(), 1)?;
-        }
+        let order = self.order_by(&filled)?;
         let in_order = |array: &DynArray| gathered(array, &order, 1)?.copy();
         Ok((in_order(&filled)?, self.weights.as_ref().map(in_order).transpose()?))
+    }
+
+    /// The positions that put each group in the order of some `keys`, with the missing ones last.
+    pub(super) fn order_by(&self, keys: &DynArray) -> Result<DynArray> {
+        let order = positions_in_order(keys, 1, Direction::Ascending)?;
+        match &self.members {
+            Some(members) => then_by(&order, &members.numbers, members.ranges.len(), 1),
+            None => Ok(order),
+        }
+    }
+
+    /// Whether each place of a sorted row starts a group, or differs from the one before.
+    pub(super) fn changes(&self, sorted: &DynArray) -> Result<DynArray> {
+        let changes = run_bounds(sorted, 1)?.slice_axis(1, ..-1)?;
+        self.restarts()?.map_or(Ok(changes.clone()), |restarts| changes.logical_or(restarts))
     }
 
     /// For each group and each of so many `bins`, the sum of the `terms` of its elements in that bin. Others are left out.

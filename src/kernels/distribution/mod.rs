@@ -1,7 +1,7 @@
 //! Order statistics along axes and by segments, with weights or without.
 //!
 //! They are made of sorts, scans, gathers and searches, so both sides take the same steps and give the same bits.
-//! Groups that span many arrays gather in the running results of `frequencies` and `labelled`, which are on the host.
+//! Groups that span many arrays merge on the host, in the running results of `frequencies` and `labelled`.
 
 mod counts;
 mod formula;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::array::Storage;
 use crate::gpu::wgpu;
 use crate::task::block;
-use crate::{DynArray, Result};
+use crate::{DynArray, Error, Result};
 
 impl DynArray {
     /// A buffer that holds the elements from its start, in row-major order, with the work that writes it submitted.
@@ -36,6 +36,11 @@ impl DynArray {
     pub fn to_wgpu_with(&self, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {
         let (context, bytes) = (self.context(), self.len() * self.dtype().size());
         let gpu = context.only_gpu("a buffer")?;
+        if usage.contains(wgpu::BufferUsages::MAP_WRITE) {
+            return Err(Error::Argument(
+                "only some devices can give a result the usage MAP_WRITE, so none does".into(),
+            ));
+        }
         // No shader can write a buffer that the host can map.
         if usage.contains(wgpu::BufferUsages::MAP_READ) {
             let (elements, buffer) = (self.copy()?, gpu.create_external(bytes, usage | wgpu::BufferUsages::COPY_DST)?);

@@ -200,6 +200,11 @@ impl Filter {
 
     fn staged(&self) -> Result<(Planes, staged::Staged)> {
         self.array.check()?;
+        let takes_one =
+            matches!(&self.operation, Operation::Focal(Focal::Reduction(op), _) if op.parameter().is_some());
+        if self.parameter.is_some() && !takes_one {
+            return Err(Error::Argument("this filter takes no parameter".into()));
+        }
         let axes = self.window_axes()?;
         let planes = Planes::new(self.array.shape(), &axes);
         let array = planes.arrange(&self.array)?;
@@ -293,7 +298,7 @@ fn check_area(area: u64) -> Result<()> {
 }
 
 /// The type in which floats are computed from elements of `dtype`.
-fn real_type(dtype: DType) -> DType {
+pub(super) fn real_type(dtype: DType) -> DType {
     if dtype.size() <= 2 || dtype == DType::F32 { DType::F32 } else { DType::F64 }
 }
 

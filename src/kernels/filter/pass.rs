@@ -197,7 +197,7 @@ impl Pass {
                 let (task, taps) = (task.clone(), kind.with(|position| inputs[1 + position].clone()));
                 Box::pin(async move {
                     let (sink, parts) = (&inputs[0], &inputs[1 + taps.arrays().len()..]);
-                    let planes = parts[0].clone().with_joint_mask(parts.get(1).cloned())?;
+                    let planes = DynArray::from_parts(parts)?;
                     let pass = Pass { planes, frame, task, taps };
                     match target {
                         _ if sink.is_empty() => Ok(()),

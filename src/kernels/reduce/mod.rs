@@ -32,8 +32,10 @@ pub(crate) use results::{Domain, along_lines};
 pub(crate) use segments::Run;
 pub use segments::Segments;
 #[cfg(feature = "histogram")]
-pub(crate) use segments::{Plan, plans};
+pub(crate) use segments::{Capacity, Plan, plans};
 pub use stats::Grouping;
+#[cfg(feature = "histogram")]
+pub(crate) use stats::of_arrays;
 pub use table::ReductionOp;
 #[cfg(feature = "scan")]
 pub(crate) use user::placed_by;

@@ -94,6 +94,14 @@ pub(crate) struct Capacity {
     pub(super) plan_elements: usize,
 }
 
+impl Capacity {
+    /// Plans of fewer than twice `most` elements, in any number of runs and pieces.
+    #[cfg(feature = "histogram")]
+    pub(crate) fn of_elements(most: usize) -> Capacity {
+        Capacity { run_elements: most, piece_runs: most, piece_elements: most, plan_pieces: most, plan_elements: most }
+    }
+}
+
 /// The pieces of one dispatch, or of one thread's task.
 #[derive(Default)]
 pub(crate) struct Plan {
@@ -203,7 +211,7 @@ pub(crate) fn plans<'a>(
     // The elements of the first run that earlier plans have taken.
     let mut taken = 0;
     std::iter::from_fn(move || {
-        let room = runs.len().min(most.piece_runs * most.plan_pieces).min(most.plan_elements / 4);
+        let room = runs.len().min(most.piece_runs.saturating_mul(most.plan_pieces)).min(most.plan_elements / 4);
         let mut plan = Plan { runs: Vec::with_capacity(room), ..Plan::default() };
         while let Some((run, rest)) = runs.split_first() {
             let Range { start, end } = run.within(&within).elements;
@@ -267,7 +275,7 @@ impl Plan {
         true
     }
 
-    pub(super) fn runs_of(&self, piece: &Piece) -> &[Run] {
+    pub(crate) fn runs_of(&self, piece: &Piece) -> &[Run] {
         &self.runs[piece.runs.clone()]
     }
 

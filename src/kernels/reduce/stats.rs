@@ -1,5 +1,7 @@
 //! Exact statistics, of a whole array and of weighted segments.
 
+use futures_util::future::BoxFuture;
+
 use super::results::{self, Domain};
 use super::{Segments, exact};
 use crate::exec::Subject;
@@ -68,19 +70,29 @@ impl Segments {
         &self,
         arrays: &[DynArray],
     ) -> impl Future<Output = Result<Vec<Vec<WeightedSummary>>>> + Send + use<> {
-        let (segments, arrays) = (self.clone(), Vec::from_iter(arrays.iter().map(DynArray::snapshot)));
-        async move {
-            let Some(first) = arrays.first() else { return Ok(Vec::new()) };
-            first.check_context(&Vec::from_iter(&arrays))?;
-            let samples = arrays.iter().map(Sample::of).collect::<Result<Vec<_>>>()?;
-            first.context().clone().or_on_cpu(|| segments.summarise(&samples)).await
-        }
+        of_arrays(self, arrays, |segments, arrays| {
+            Box::pin(async { segments.summarise(&arrays.iter().map(Sample::of).collect::<Result<Vec<_>>>()?).await })
+        })
     }
 
     async fn summarise(&self, samples: &[Sample]) -> Result<Vec<Vec<WeightedSummary>>> {
         samples.iter().try_for_each(|sample| self.check(sample.array.shape()))?;
         let of_values = |sums: Vec<WeightedSummary>| sums.into_iter().map(WeightedSummary::of_values_only).collect();
         Ok(exact::of_each(samples, self).await?.into_iter().map(of_values).collect())
+    }
+}
+
+/// What `work` finds in each of several arrays, as they are now. It gets at least one.
+pub(crate) fn of_arrays<R: Send>(
+    segments: &Segments,
+    arrays: &[DynArray],
+    work: for<'a> fn(&'a Segments, &'a [DynArray]) -> BoxFuture<'a, Result<Vec<R>>>,
+) -> impl Future<Output = Result<Vec<R>>> + Send + use<R> {
+    let (segments, arrays) = (segments.clone(), Vec::from_iter(arrays.iter().map(DynArray::snapshot)));
+    async move {
+        let Some(first) = arrays.first() else { return Ok(Vec::new()) };
+        first.check_context(&Vec::from_iter(&arrays))?;
+        first.context().clone().or_on_cpu(|| work(&segments, &arrays)).await
     }
 }
 

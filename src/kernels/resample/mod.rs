@@ -11,6 +11,7 @@ mod stencil;
 pub use resize::Resize;
 pub use sample::Sampling;
 
+use super::filter::real_type;
 use crate::names::names;
 use crate::{Context, DType, DynArray, Edge, Error, Result, Scalar};
 
@@ -60,12 +61,7 @@ impl Outside {
 }
 
 fn result_type(method: Resampling, dtype: DType) -> DType {
-    if method.picks() || (dtype.is_float() && method != Resampling::Sum) { dtype } else { working_type(dtype) }
-}
-
-/// The type in which weighted sums are computed.
-fn working_type(dtype: DType) -> DType {
-    if dtype.size() <= 2 || dtype == DType::F32 { DType::F32 } else { DType::F64 }
+    if method.picks() || (dtype.is_float() && method != Resampling::Sum) { dtype } else { real_type(dtype) }
 }
 
 /// A result of a shape without elements.

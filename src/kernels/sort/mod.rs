@@ -45,9 +45,13 @@ fn check_len(len: usize) -> Result<()> {
     }
 }
 
+pub(super) fn check_bindings(gpu: &Gpu) -> Result<()> {
+    gpu.check_bindings("a sort", 6)
+}
+
 /// Says why a GPU cannot sort an array, if it cannot.
 pub(super) fn check_gpu(gpu: &Gpu, array: &DynArray) -> Result<()> {
-    gpu.check_bindings("a sort", 6).and(gpu.check_size(array.len() as u64 * array.dtype().size().max(4) as u64))
+    check_bindings(gpu).and(gpu.check_size(array.len() as u64 * array.dtype().size().max(4) as u64))
 }
 
 /// Of an array that is not masked. Elements come as words.

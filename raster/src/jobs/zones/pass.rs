@@ -41,7 +41,7 @@ struct Started {
     steps: Vec<Step>,
     summaries: Option<Trailing<Vec<Vec<WeightedSummary>>>>,
     weighted: Option<Trailing<Vec<Vec<WeightedSummary>>>>,
-    frequencies: Vec<Trailing<Vec<Frequencies>>>,
+    frequencies: Option<Trailing<Vec<Vec<Frequencies>>>>,
 }
 
 impl<'a> Pass<'a> {
@@ -139,8 +139,9 @@ impl<'a> Pass<'a> {
         })
     }
 
-    /// Starts the calls for the batch and empties it, and then enters what is due.
+    /// Enters the batch before, whose last reads would wait behind newer work. Then starts this one and empties it.
     fn reduce(&self, scratch: &mut Scratch, loaded: Option<&Loaded>, step: &dyn Fn(u64) -> Step) -> Result<()> {
+        self.finish(scratch.started.take())?;
         let (context, batch) = (self.job.context(), &mut scratch.batch);
         let mut started = Started { steps: batch.zones().map(|(zone, _)| step(zone)).collect(), ..Started::default() };
         if let Some(Loaded { values, weights }) = loaded.filter(|_| batch.pixels() > 0) {
@@ -151,12 +152,12 @@ impl<'a> Pass<'a> {
                 started.weighted = Some(Trailing::start(context, weights.segments(batch)?.stats_of(values)));
             }
             if self.survey.question.needs_frequencies() {
-                let start = |layer: &DynArray| Trailing::start(context, layer.segmented_frequencies(&segments));
-                started.frequencies = values.iter().map(start).collect();
+                started.frequencies = Some(Trailing::start(context, segments.frequencies_of(values)));
             }
         }
         batch.clear();
-        self.finish(if context.keeps_to_gpu() { scratch.started.replace(started) } else { Some(started) })
+        scratch.started = Some(started);
+        self.finish(scratch.started.take_if(|_| !context.keeps_to_gpu()))
     }
 
     fn finish(&self, started: Option<Started>) -> Result<()> {
@@ -164,7 +165,7 @@ impl<'a> Pass<'a> {
         let findings = Findings {
             summaries: summaries.map(Trailing::finish).transpose()?.unwrap_or_default(),
             weighted: weighted.map(Trailing::finish).transpose()?.unwrap_or_default(),
-            frequencies: frequencies.into_iter().map(Trailing::finish).collect::<treefold::Result<_>>()?,
+            frequencies: frequencies.map(Trailing::finish).transpose()?.unwrap_or_default(),
         };
         self.open.enter(&steps, findings)
     }

@@ -2,6 +2,8 @@
 
 use crate::numeric::Lane;
 
+const LEAST_STRETCH: usize = 256;
+
 #[derive(Debug, Clone)]
 pub(super) enum KeyList {
     Narrow(Vec<u32>),
@@ -74,7 +76,11 @@ impl KeyList {
     }
 
     pub(super) fn sort(&mut self) {
-        with_words!(self, words => words.sort_unstable());
+        with_words!(self, words => {
+            // A GPU gives long stretches that are in order, which only the stable sort merges.
+            let descents = words.windows(2).filter(|pair| pair[0] > pair[1]).count();
+            if descents < words.len() / LEAST_STRETCH { words.sort() } else { words.sort_unstable() }
+        });
     }
 
     pub(super) fn clear(&mut self) {

@@ -1,7 +1,9 @@
 //! How much each value of a group weighs, in a form that merges.
 
+mod cpu;
 #[cfg(feature = "serde")]
 mod format;
+mod gpu;
 mod key_list;
 mod search;
 mod segmented;
@@ -12,12 +14,17 @@ use std::cmp::Reverse;
 use self::key_list::KeyList;
 pub use self::search::FrequencySearch;
 
+use crate::kernels::reduce::Run;
 use crate::{DType, Error, Result, Scalar};
 
 /// The weight of a whole element.
 const WHOLE: u128 = 1 << 64;
 /// Fewer keys are not worth looking through for whether they can be counted.
 const LEAST_COUNTED: usize = 256;
+
+fn fixed_weight(run: &Run) -> u128 {
+    (run.weight() * WHOLE as f64).ceil() as u128
+}
 
 /// The values of a group and the total weight of each, from [`segmented_frequencies`](crate::DynArray::segmented_frequencies).
 ///
@@ -151,6 +158,17 @@ impl Frequencies {
 
     fn push_entries(&mut self, entries: impl IntoIterator<Item = Entry>) {
         self.entries.extend(entries.into_iter().inspect(|entry| self.entries_weight.add(entry.weight())));
+    }
+
+    /// Adds so many elements of one key and weight, in the form that takes less memory.
+    #[inline]
+    fn push_equal(&mut self, key: u64, count: usize, weight: u128) {
+        if weight == WHOLE && count * size_of::<u64>() <= size_of::<Entry>() {
+            (0..count).for_each(|_| self.whole.push(key));
+        } else {
+            self.make_room_for_entries(1);
+            self.push_entries([Entry::new(key, count as u128 * weight)]);
+        }
     }
 
     fn clear_entries(&mut self) {

@@ -1,22 +1,23 @@
 //! The frequencies of each segment of an array.
 
-use super::{Entry, Frequencies, WHOLE};
-use crate::cpu::CHUNK;
-use crate::exec::CpuSource;
+use super::{Frequencies, cpu, gpu};
+use crate::context::Side;
+use crate::cpu::TOUCH;
+use crate::exec::Subject;
 use crate::kernels::Sample;
-use crate::kernels::distribution::keys::{Keys, on_host};
-use crate::kernels::reduce::cpu::SEGMENT_CAPACITY;
-use crate::kernels::reduce::{Plan, plans};
-use crate::numeric::KeyRange;
+use crate::kernels::distribution::keys::on_host;
+use crate::kernels::reduce::{of_arrays, placed_by};
+use crate::kernels::sort::check_bindings;
 use crate::{DynArray, Error, Request, Result, Segments};
+
+pub(super) const CALL: &str = "segmented_frequencies";
 
 impl DynArray {
     /// The [`Frequencies`] of each segment of a one-dimensional array. NaNs are skipped.
     ///
     /// Unlike the order statistics of [`by_segments`](DynArray::by_segments) they merge, so a group may span any number
     /// of arrays. A run's weight is the share of each element that is in the segment: at most 1, and rounded up to a
-    /// multiple of 2^-64. Frequencies can be as large as the data, so they are gathered on the host: an expression is
-    /// computed on its device and read back, and data that the host has stays there.
+    /// multiple of 2^-64. A GPU sorts and counts the values, and only the different ones are read back.
     ///
     /// ```
     /// use treefold::{Context, Device, Scalar, Segments, Wait};
@@ -33,51 +34,44 @@ impl DynArray {
     /// As [`segmented_stats`](DynArray::segmented_stats), and [`Error::Argument`] for a weight above 1.
     pub fn segmented_frequencies(&self, segments: &Segments) -> Request<Vec<Frequencies>> {
         let segments = segments.clone();
-        Sample::request(self, (), move |sample, ()| Box::pin(of_segments(sample, segments.clone())))
+        Request::new(Subject::of(self), (), move |subject, ()| {
+            let segments = segments.clone();
+            Box::pin(async move { Ok(segments.count_values(&[subject.for_statistics()?]).await?.swap_remove(0)) })
+        })
     }
 }
 
-async fn of_segments(sample: Sample, segments: Segments) -> Result<Vec<Frequencies>> {
-    segments.check(sample.array.shape())?;
-    if let Some(run) = segments.runs().iter().find(|run| !run.weighs_one() && run.weight() > 1.0) {
-        return Err(Error::Argument(format!("frequencies take weights of at most 1, not {}", run.weight())));
+impl Segments {
+    /// The [`segmented_frequencies`](DynArray::segmented_frequencies) of each of several arrays of one context, which
+    /// share their plan as in [`Segments::stats_of`].
+    pub fn frequencies_of(
+        &self,
+        arrays: &[DynArray],
+    ) -> impl Future<Output = Result<Vec<Vec<Frequencies>>>> + Send + use<> {
+        of_arrays(self, arrays, |segments, arrays| Box::pin(segments.count_values(arrays)))
     }
-    let source = on_host(&sample, "segmented_frequencies").await?;
-    let (source, mut all) = (source.on_cpu()?, vec![Frequencies::empty(sample.array.dtype()); segments.len()]);
-    let join = |parts: Vec<(usize, Frequencies)>| {
-        for (segment, part) in parts {
-            if all[segment].is_empty() { all[segment] = part } else { all[segment].extend(&part, Some) }
+
+    /// There is at least one array.
+    async fn count_values(&self, arrays: &[DynArray]) -> Result<Vec<Vec<Frequencies>>> {
+        arrays.iter().try_for_each(|array| self.check(array.shape()))?;
+        if let Some(run) = self.runs().iter().find(|run| !run.weighs_one() && run.weight() > 1.0) {
+            return Err(Error::Argument(format!("frequencies take weights of at most 1, not {}", run.weight())));
         }
-    };
-    let (plans, work) =
-        (plans(segments.runs(), 0..source.len(), SEGMENT_CAPACITY), |plan| of_plan(&source, sample.nodata, &plan));
-    sample.array.context().cpu().run(plans, source.operations_on(CHUNK), &work, join).await;
-    Ok(all)
-}
-
-/// The segment and the frequencies of each piece.
-fn of_plan(source: &CpuSource<'_>, nodata: Option<KeyRange>, plan: &Plan) -> Vec<(usize, Frequencies)> {
-    let (dtype, mut reader, mut keys) = (source.dtype(0), source.reader(0..0), Keys::default());
-    let (canonical, mut parts) = (Frequencies::with_one_zero(dtype), Vec::new());
-    let mut found = Frequencies::empty(dtype);
-    for piece in &plan.pieces {
-        plan.read(piece, &mut reader, &mut |reader, block, runs| {
-            keys.load(reader, dtype, nodata);
-            for run in runs {
-                let keys = keys.within(run.within(block).elements).map(|(_, key)| canonical(key));
-                if run.weighs_one() {
-                    keys.for_each(|key| found.whole.push(key));
-                } else {
-                    let weight = (run.weight() * WHOLE as f64).ceil() as u128;
-                    found.push_entries(keys.map(|key| Entry::new(key, weight)));
-                }
+        let mut all = Vec::from_iter(arrays.iter().map(|array| vec![Frequencies::empty(array.dtype()); self.len()]));
+        let (context, mut for_gpu) = (arrays[0].context(), Vec::new());
+        let (on_gpu, cannot_sort) =
+            (context.on(Side::Gpu), context.gpu().is_ok_and(|gpu| check_bindings(gpu).is_err()));
+        for (array, found) in arrays.iter().zip(&mut all) {
+            let sample = Sample::of(array)?;
+            let source = if cannot_sort { on_host(&sample, CALL).await? } else { sample.source()? };
+            // The CPU only gathers, so data that the host has stays there.
+            if !cannot_sort && source.place(CALL, TOUCH).await? == Side::Gpu {
+                for_gpu.push((placed_by(&on_gpu, array)?.in_memory()?, found));
+            } else {
+                cpu::gather(context.cpu(), &source.on_cpu()?, sample.nodata, self, found).await;
             }
-        });
-        found.count_if_dense();
-        // A clone has no room to spare.
-        parts.push((piece.segment, found.clone()));
-        found.whole.clear();
-        found.clear_entries();
+        }
+        gpu::count(&on_gpu, &mut for_gpu, self).await?;
+        Ok(all)
     }
-    parts
 }

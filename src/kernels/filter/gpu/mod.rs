@@ -90,7 +90,7 @@ async fn in_parts(gpu: &Gpu, pass: &Pass, output: Output<'_>) -> Result<()> {
         for part in Vec::from_iter(pass.planes.parts()) {
             parts.push(scratch_copy(Side::Gpu, &part).await?);
         }
-        pass.planes = parts[0].clone().with_joint_mask(parts.get(1).cloned())?;
+        pass.planes = DynArray::from_parts(&parts)?;
     }
     let too_large = |part: &Region| {
         let size = [0, 1].map(|axis| part.0[axis].len());

@@ -144,7 +144,7 @@ impl Regions<'_> {
             write_extended(Target::Gpu(self.gpu, &buffer), part, &ranges, frame.edge, fill).await?;
             copies.push(copy);
         }
-        copies[0].clone().with_joint_mask(copies.get(1).cloned())
+        DynArray::from_parts(&copies)
     }
 
     fn dispatch(&self, region: &Region, planes: &DynArray, start: [isize; 2]) -> Result<()> {

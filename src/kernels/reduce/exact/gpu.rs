@@ -230,7 +230,16 @@ impl<'a> Walker<'a> {
             && self.windows.iter().map(span).eq(other.windows.iter().map(span))
     }
 
-    /// Reads the counters that a dispatch has left for each piece.
+    /// The counters that a dispatch has left for each piece.
+    fn read<'g>(
+        &self,
+        gpu: &'g Gpu,
+        plan: &Plan,
+        results: &'g Buffer,
+    ) -> impl Future<Output = Result<Vec<u32>>> + use<'g> {
+        gpu.read(results, plan.pieces.len() * self.digits.len())
+    }
+
     fn join_pieces(&self, plan: &Plan, words: &[u32], join: &mut super::Join<'_>) -> Result<()> {
         let (digits, mut counters) = (&self.digits, Vec::new());
         for (piece, words) in plan.pieces.iter().zip(words.chunks(digits.len())) {
@@ -272,9 +281,16 @@ async fn read_plan(
     join: &mut super::Join<'_>,
 ) -> Result<()> {
     let Some((walkers, plan, results)) = dispatched else { return Ok(()) };
+    // All reads wait together, except in a browser: its calls have one array, and the combinator takes 6 KB.
+    #[cfg(not(target_arch = "wasm32"))]
+    {
+        let reads = walkers.iter().zip(&results).map(|(walker, results)| walker.read(gpu, &plan, results));
+        let words = futures_util::future::try_join_all(Vec::from_iter(reads)).await?;
+        walkers.iter().zip(words).try_for_each(|(walker, words)| walker.join_pieces(&plan, &words, join))?;
+    }
+    #[cfg(target_arch = "wasm32")]
     for (walker, results) in walkers.iter().zip(&results) {
-        let words = gpu.read::<u32>(results, plan.pieces.len() * walker.digits.len()).await?;
-        walker.join_pieces(&plan, &words, join)?;
+        walker.join_pieces(&plan, &walker.read(gpu, &plan, results).await?, join)?;
     }
     Ok(())
 }

@@ -7,10 +7,11 @@ mod picks;
 
 use self::pass::Pass;
 use super::real::{check_gpu, with_real};
-use super::{Outside, Resampling, empty_result, no_elements, result_type, working_type};
+use super::{Outside, Resampling, empty_result, no_elements, result_type};
 use crate::array::element_count;
 use crate::cpu::TOUCH;
 use crate::exec::{Call, Target};
+use crate::kernels::filter::real_type;
 use crate::{BinaryOp, DynArray, Edge, Error, Result, Scalar};
 
 /// An array at another size. [`DynArray::resize`] makes it, and [`Resize::to_array`] computes it.
@@ -96,7 +97,7 @@ impl Resize {
     }
 
     fn weighted(&self, changes: &[Change]) -> Result<DynArray> {
-        let dtype = working_type(self.array.dtype());
+        let dtype = real_type(self.array.dtype());
         let values = self.array.cast_to(dtype)?;
         let sums_of = |terms: DynArray, fill: Scalar| {
             let outside = Outside { fill, ..self.outside };

@@ -5,11 +5,12 @@ mod gpu;
 
 use super::real::{Real, check_gpu, with_real};
 use super::stencil::Stencil;
-use super::{Outside, Resampling, empty_result, no_elements, result_type, working_type};
+use super::{Outside, Resampling, empty_result, no_elements, result_type};
 use crate::array::{broadcast_shapes, element_count};
 use crate::cpu::split;
 use crate::exec::{Call, Region, Target, beside_two_bindings};
 use crate::gpu::Gpu;
+use crate::kernels::filter::real_type;
 use crate::kernels::index::{gathered, position_type};
 use crate::{DType, DynArray, Edge, Error, Result, Scalar};
 
@@ -193,7 +194,7 @@ fn numbered(like: &DynArray, shape: &[usize], axis: usize) -> Result<DynArray> {
 fn weighted(array: &DynArray, coordinates: &[DynArray; 2], plan: Plan) -> Result<DynArray> {
     let coordinates = beside_two_bindings(coordinates.to_vec())?;
     let (rows, columns) = (&coordinates[0], &coordinates[1]);
-    let dtype = working_type(array.dtype());
+    let dtype = real_type(array.dtype());
     let (values, missing) = (array.cast_to(dtype)?, with_real!(dtype, R => R::MISSING.bits()));
     let table = match values.joint_mask()? {
         Some(mask) => mask.select(values.unmasked().bitcast_to(dtype.unsigned())?, missing)?.bitcast_to(dtype)?,
