@@ -93,7 +93,9 @@ pub fn focal(py: Python<'_>, array: &Array, operator: Operator, size: Size, wind
             Operator::Wgsl(reduction) => (Focal::from(&reduction.get().0), 0.0),
             Operator::Row(name, parameter) => (name.parse()?, *parameter),
         };
-        let result = window.apply(array.focal(op.clone(), neighbourhood).parameter(parameter))?;
+        let filter = array.focal(op.clone(), neighbourhood);
+        let takes_one = matches!(&op, Focal::Reduction(op) if op.parameter().is_some());
+        let result = window.apply(if takes_one { filter.parameter(parameter) } else { filter })?;
         match op {
             Focal::Reduction(op) if result.dtype() == DType::U64 => result.cast_to(result_type(op, array)?),
             _ => Ok(result),

@@ -22,6 +22,7 @@ fn bad_arguments_name_their_cause() {
         (x.focal(Sum, 6).inside().to_array(), "length 6 lies inside an axis of 5"),
         (x.focal(Max, 3).constant(-1).to_array(), "outside the range of uint8"),
         (x.focal(Std, 3).parameter(0.5).to_array(), "ddof"),
+        (x.focal(Mean, 3).parameter(1.0).to_array(), "no parameter"),
         (line.focal(Sum, [3, 3]).to_array(), "does not suit the shape [3]"),
         (x.correlate(&x).to_array(), "one axis or two, not 3"),
         (x.correlate(line.slice_axis(0, ..0).unwrap()).to_array(), "length is from 1"),

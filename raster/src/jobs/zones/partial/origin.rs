@@ -10,12 +10,13 @@ pub(in crate::jobs::zones) struct Origin {
     pub polygons: Option<u64>,
     /// That of the grid on which they were placed.
     pub grid: Option<u64>,
-    /// What has been seen of that grid, in the finest pixels. They are disjoint.
+    /// What has been seen of that grid, in the finest pixels. They are disjoint, and in the order of their rows and columns.
     pub windows: Vec<Window>,
 }
 
 impl Origin {
-    pub fn new(zones: &Zones, windows: Vec<Window>) -> Self {
+    pub fn new(zones: &Zones, mut windows: Vec<Window>) -> Self {
+        windows.sort_by_key(|window| (window.y, window.x));
         let grid = zones.placed().map(|placed| placed.grid_checksum());
         Self { polygons: zones.checksum(), grid, windows }
     }
@@ -43,10 +44,10 @@ impl Origin {
             .enumerate()
             .find_map(|(at, &seen)| Some((at, joined(seen, window).or(joined(window, seen))?)))
         {
-            self.windows.swap_remove(at);
+            self.windows.remove(at);
             window = both;
         }
-        self.windows.push(window);
+        self.windows.insert(self.windows.partition_point(|seen| (seen.y, seen.x) < (window.y, window.x)), window);
         Ok(())
     }
 }
