@@ -75,7 +75,7 @@ impl Evaluation<'_> {
         let resolution = call.resolution(site.resolutions);
         let (own, pixel) = (self.frame.on(resolution.pixel), resolution.pixel);
         let around = own.area.grown([call.operator.radius(); 2]);
-        let wraps = site.period.is_some_and(|period| period.is_multiple_of(pixel[0]));
+        let wraps = site.ground().period(pixel[0]).is_some();
         let frame = &Frame { area: around.clipped_to(resolution.size, wraps), pixel };
         if frame.area.is_empty() {
             let nothing = site.context.full_dyn(call.dtype, &[], false)?.with_mask(site.context.full([], false)?)?;

@@ -26,10 +26,8 @@ pub(crate) struct Resolution {
 /// What a program runs on.
 pub(crate) struct Site<'a> {
     pub context: &'a Context,
-    /// That of the finest grid, if the program needs it.
+    /// That of the finest grid, if the program is spatial.
     pub ground: Option<&'a Ground>,
-    /// The columns of the finest grid after which longitudes repeat, if they do.
-    pub period: Option<usize>,
     /// For each input.
     pub resolutions: &'a [Resolution],
     /// The pixels of the finest grid in one of the values.
@@ -40,7 +38,7 @@ pub(crate) struct Site<'a> {
 
 impl Site<'_> {
     pub(super) fn ground(&self) -> &Ground {
-        self.ground.expect("a program that needs the ground gets it")
+        self.ground.expect("a spatial program gets the ground")
     }
 
     /// Arrays of a function of the centres of a frame's pixels. They are one column wide, or one row high, unless it
@@ -77,25 +75,24 @@ impl Frame {
         if coarse.pixel == self.pixel {
             return Ok(values);
         }
-        let ([across, down], [rows, columns]) =
-            ([0, 1].map(|axis| coarse.pixel[axis] / self.pixel[axis]), coarse.area.shape());
-        let [wanted_rows, wanted_columns] = self.area.within(&coarse.area.scaled([across, down]));
-        // One axis at a time, so that a huge pixel is never spread out in both.
+        let factors = [0, 1].map(|axis| coarse.pixel[axis] / self.pixel[axis]);
+        let ([rows, columns], wanted) = (coarse.area.shape(), self.area.within(&coarse.area.scaled(factors)));
+        let [(down, wanted_rows), (across, wanted_columns)] = [0, 1].map(|axis| {
+            // A pixel that is larger than the frame is repeated only as often as the frame could show it.
+            let (factor, len) = (factors[1 - axis], wanted[axis].len());
+            let start = wanted[axis].start.saturating_sub(factor.saturating_sub(len));
+            (factor.min(len), start..start + len)
+        });
         let wide = values.unsqueeze(2)?.broadcast_to([rows, columns, across])?.reshape([rows, columns * across])?;
-        let (width, wide) = (wanted_columns.len(), part_of(&wide, [0..rows, wanted_columns], [1, 1])?);
+        let (width, wide) = (wanted_columns.len(), part_of(&wide, [0..rows, wanted_columns])?);
         let tall = wide.unsqueeze(1)?.broadcast_to([rows, down, width])?.reshape([rows * down, width])?;
-        part_of(&tall, [wanted_rows, 0..width], [1, 1])
+        part_of(&tall, [wanted_rows, 0..width])
     }
 }
 
-/// A view of some rows and columns, in steps across and down.
-pub(crate) fn part_of(
-    array: &DynArray,
-    [rows, columns]: [Range<usize>; 2],
-    [across, down]: [usize; 2],
-) -> Result<DynArray> {
-    let slice = |range: Range<usize>, step| Slice::range(Some(range.start as isize), Some(range.end as isize), step);
-    array.slice([slice(rows, down as isize), slice(columns, across as isize)])
+/// A view of some rows and columns.
+pub(crate) fn part_of(array: &DynArray, ranges: [Range<usize>; 2]) -> Result<DynArray> {
+    array.slice(ranges.map(|range| Slice::range(Some(range.start as isize), Some(range.end as isize), 1)))
 }
 
 /// The `values` of the area `inner`, with none in the rest of `outer`.

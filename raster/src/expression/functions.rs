@@ -153,14 +153,31 @@ impl Function {
     pub fn takes_lists(self) -> bool {
         matches!(self, Self::Composite(_) | Self::IsIn | Self::Reclass)
     }
+
+    /// Refuses lists where their members would be taken for other arguments than was meant.
+    pub fn check_lists(self, are_lists: &[bool]) -> Result<(), &'static str> {
+        match (self, are_lists) {
+            (Self::Reclass, [false, true]) => Ok(()),
+            (Self::Reclass, _) => Err("reclass takes a value and one list of edges, as in reclass(x, [0, 10, 100])"),
+            (Self::IsIn, [true, ..]) => Err("isin tests one value, as in isin(x, [4, 5])"),
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Graph {
-    /// The value of a call, whose mistakes are blamed on `span`. It has as many arguments as the function takes.
-    pub fn call(&mut self, function: Function, arguments: &[Value], span: &Range<usize>) -> Parsed<Value> {
+    /// The value of a call, whose mistakes are blamed on `span`. It has as many arguments as the function takes, and the
+    /// first has the inputs `named` in its text.
+    pub fn call(
+        &mut self,
+        function: Function,
+        arguments: &[Value],
+        named: &[usize],
+        span: &Range<usize>,
+    ) -> Parsed<Value> {
         let expand = |graph: &mut Self, parameters: &[&str], formula, arguments: &[Value]| {
             let scope: Vec<_> = parameters.iter().copied().zip(arguments.iter().copied()).collect();
-            parse(graph, &scope, formula).map_err(|fault| fault.moved(span))
+            parse(graph, &scope, formula).map(|(value, _)| value).map_err(|fault| fault.moved(span))
         };
         let result = match function {
             Function::Unary(op) => self.unary(op, arguments[0]),
@@ -174,7 +191,8 @@ impl Graph {
                 let operator = operator.with(&arguments[1..]).or_else(|message| Fault::at(span, message))?;
                 let takes_heights = operator.takes_heights();
                 let argument = if takes_heights { self.physical_all(&arguments[..1], span)[0] } else { arguments[0] };
-                let result = self.neighbourhood(operator, argument).or_else(|message| Fault::at(span, message))?;
+                let result =
+                    self.neighbourhood(operator, argument, named).or_else(|message| Fault::at(span, message))?;
                 return Ok(match operator.keeps_units() {
                     _ if takes_heights => result,
                     true => self.chosen_from(result, &[argument]),
@@ -206,7 +224,7 @@ impl Graph {
 
     /// What the arguments of a physical formula stand for.
     fn physical_all(&mut self, arguments: &[Value], span: &Range<usize>) -> Vec<Value> {
-        self.indexed.extend(arguments.iter().map(|argument| argument.step));
+        self.physical_arguments.extend(arguments.iter().map(|argument| argument.step));
         let physical = arguments.iter().map(|&argument| blame(self.physical(argument), span));
         physical.collect::<Parsed<Vec<_>>>().unwrap_or_else(|fault| {
             self.doubt.get_or_insert(fault);

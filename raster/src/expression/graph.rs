@@ -175,10 +175,8 @@ pub(super) struct Graph {
     pub unscales: bool,
     /// Whether a stored value is compared or limited, which the units of the result do not show.
     pub tests_stored: bool,
-    /// The steps that the text has called by name.
-    pub named: HashSet<Id>,
     /// The steps that an index or a function of terrain has taken as arguments.
-    pub indexed: HashSet<Id>,
+    pub physical_arguments: HashSet<Id>,
     /// A mistake in the text that unscaling the inputs would mend.
     pub doubt: Option<Fault>,
 }

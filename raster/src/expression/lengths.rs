@@ -12,6 +12,8 @@ use crate::geo::crs::FOOT;
 pub(super) struct Length {
     /// The metres in the unit that the bands name.
     stated: Option<f64>,
+    /// An input among the bands that names a unit which is not known.
+    of_unknown_unit: Option<usize>,
     /// What their physical values have been multiplied by.
     factor: f64,
     /// The same of all the terms of a sum together, which is 1 for an average.
@@ -35,15 +37,25 @@ impl Length {
     fn times(self, by: f64) -> Self {
         let (scaled, metres) =
             (Self { factor: self.factor * by, total: self.total * by, ..self }, self.stated.unwrap_or(FOOT));
+        if self.of_unknown_unit.is_some() {
+            // A factor of 1 has no other use than to say that they are metres.
+            return Self { is_converted: self.is_converted || by == 1.0, ..scaled };
+        }
         // Factors that together only give the physical values convert nothing, whatever their sizes.
         let converts = self.is_converted || scaled.has_factor(metres) || is_near(by.abs(), metres);
         Self { is_converted: converts && (metres == 1.0 || !scaled.has_factor(1.0)), ..scaled }
+    }
+
+    /// An input whose unit is not known, unless the text has a factor for it, which is taken to give metres.
+    pub fn unconverted_input(self) -> Option<usize> {
+        self.of_unknown_unit.filter(|_| !self.is_converted && self.has_factor(1.0))
     }
 
     /// The metres in its unit, if the bands or the text say. Any factor but that to metres exaggerates the heights.
     pub fn unit(self) -> Result<Option<f64>, &'static str> {
         match self.is_mixed {
             true => Err("these heights are in different units; convert each to metres, as feet by * 0.3048"),
+            false if self.of_unknown_unit.is_some() => Ok(self.unconverted_input().is_none().then_some(1.0)),
             false => Ok(if self.is_converted { Some(1.0) } else { self.stated }),
         }
     }
@@ -57,6 +69,8 @@ impl Length {
     fn beside(self, other: Self) -> Self {
         let (is_linear, is_mixed) = (self.is_linear && other.is_linear, self.is_mixed || other.is_mixed);
         let (lead, differs) = match (self.unit(), other.unit()) {
+            _ if self.unconverted_input().is_some() => (self, false),
+            _ if other.unconverted_input().is_some() => (other, false),
             (Ok(Some(ours)), Ok(Some(theirs))) => (self, !is_near(ours, theirs)),
             (_, Ok(Some(_))) => (other, false),
             _ => (self, false),
@@ -84,6 +98,7 @@ impl Graph {
                     let (stated, factor) = (self.operands[input].height_unit, 1.0 / self.operands[input].scaling.scale);
                     Some(Length {
                         stated,
+                        of_unknown_unit: self.operands[input].has_unknown_unit.then_some(input),
                         factor,
                         total: factor,
                         is_converted: false,

@@ -25,6 +25,7 @@ use self::error::Fault;
 pub use self::error::SyntaxError;
 pub(crate) use self::frame::{Frame, Resolution, Site, part_of};
 use self::graph::{Bounds, Graph, Step, Value, ValueKind, float_type};
+pub(crate) use self::reach::{Reach, Stage};
 use self::schedule::Schedule;
 use self::units::Units;
 use crate::sources::raster::Scaling;
@@ -40,6 +41,8 @@ pub(crate) struct Operand {
     pub divisor: usize,
     /// The metres in a unit of its physical values, if it says that they are lengths.
     pub height_unit: Option<f64>,
+    /// Whether it names a unit that is not known, in place of that.
+    pub has_unknown_unit: bool,
 }
 
 /// Where an input is named.
@@ -90,12 +93,11 @@ impl Program {
         let (mut roles, mut doubt) = (vec![Role::Unused; scope.len()], None);
         let mut parse = |text, scope: &[(&str, Value)], role| {
             graph.divides = role == Role::Value;
-            let value = parser::parse(&mut graph, scope, text).map_err(|fault| fault.of(text))?;
+            let (value, named) = parser::parse(&mut graph, scope, text).map_err(|fault| fault.of(text))?;
             doubt = doubt.take().or(graph.doubt.take().map(|fault| fault.of(text)));
-            let named = std::mem::take(&mut graph.named);
-            for (found, (_, input)) in roles.iter_mut().zip(scope) {
-                if *found == Role::Unused && named.contains(&input.step) {
-                    *found = role;
+            for input in named {
+                if roles[input] == Role::Unused {
+                    roles[input] = role;
                 }
             }
             Ok::<_, SyntaxError>(value)
@@ -153,9 +155,9 @@ impl Program {
         self.roles[input]
     }
 
-    /// Whether the arguments of an index, or of a function of terrain, are made of the input.
-    pub fn is_in_index(&self, input: usize) -> bool {
-        let mut ingredients = self.graph.ingredients(self.graph.indexed.iter().copied());
+    /// Whether the input goes into an index or a function of terrain, which apply its scale and offset.
+    pub fn takes_physical_values_of(&self, input: usize) -> bool {
+        let mut ingredients = self.graph.ingredients(self.graph.physical_arguments.iter().copied());
         ingredients.any(|step| matches!(step, Step::Input(index) if index == input))
     }
 
@@ -194,7 +196,8 @@ impl Graph {
         if self.unscales {
             let (wide, scale, offset) =
                 (self.float(value, DType::F64), self.literal(scaling.scale), self.literal(scaling.offset));
-            let scaled = self.arithmetic(BinaryOp::Multiply, wide, scale);
+            // A factor of 1 would declare heights to be metres.
+            let scaled = if scaling.scale == 1.0 { wide } else { self.arithmetic(BinaryOp::Multiply, wide, scale) };
             value = self.arithmetic(BinaryOp::Add, scaled, offset);
         }
         self.in_units(value, Units::Band { scaling, by_hand: Scaling::NONE })

@@ -7,6 +7,7 @@ use treefold::DType;
 
 use super::focal::Statistic;
 use super::graph::{Bounds, Graph, Id, Step, Value, ValueKind, float_type};
+use super::lengths::Length;
 use super::schedule::Schedule;
 use super::terrain::Terrain;
 
@@ -29,9 +30,13 @@ pub(super) enum Operator {
 pub(super) struct Neighbourhood {
     pub operator: Operator,
     pub argument: Schedule,
+    /// The inputs in the text of the argument. They decide its grid, even where it turns out not to depend on them.
+    pub named_inputs: Vec<usize>,
     pub dtype: DType,
     /// The metres in a unit of the argument, where a file or the text says what that is.
     pub height_unit: Option<f64>,
+    /// An input of those heights whose unit is not known, and that the text does not convert.
+    pub unconverted_input: Option<usize>,
     /// Whether it sees its inputs divided.
     pub divides: bool,
 }
@@ -124,7 +129,10 @@ impl Operator {
 }
 
 impl Graph {
-    pub fn neighbourhood(&mut self, operator: Operator, argument: Value) -> Result<Value, String> {
+    pub fn neighbourhood(&mut self, operator: Operator, argument: Value, named: &[usize]) -> Result<Value, String> {
+        if named.is_empty() {
+            return Err(format!("{} needs an input in its argument, on whose pixels it works", operator.name()));
+        }
         let argument = match operator {
             Operator::Terrain(_) => self.float(argument, float_type(&[argument])),
             _ => self.filter_input(argument),
@@ -150,12 +158,15 @@ impl Graph {
         };
         let has_gaps = argument.valid.is_some() || matches!(operator, Operator::Terrain(_));
         let length = operator.measures().then(|| self.length_of(argument.step)).flatten();
-        let height_unit = length.map_or(Ok(None), |length| length.unit())?;
-        let argument = Schedule::new(self, argument);
-        if argument.inputs.is_empty() {
-            return Err(format!("{} needs an input in its argument, on whose pixels it works", operator.name()));
-        }
-        self.neighbourhoods.push(Neighbourhood { operator, argument, dtype, height_unit, divides: self.divides });
+        self.neighbourhoods.push(Neighbourhood {
+            operator,
+            argument: Schedule::new(self, argument),
+            named_inputs: Vec::from_iter(BTreeSet::from_iter(named.iter().copied())),
+            dtype,
+            height_unit: length.map_or(Ok(None), Length::unit)?,
+            unconverted_input: length.and_then(Length::unconverted_input),
+            divides: self.divides,
+        });
         let array = self.push(Step::Neighbourhood(self.neighbourhoods.len() - 1), dtype);
         let step = self.push(Step::Samples(array), dtype);
         Ok(Value { step, kind, valid: has_gaps.then(|| self.push(Step::Present(array), DType::Bool)) })

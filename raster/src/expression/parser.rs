@@ -62,15 +62,16 @@ fn infix(kind: TokenKind) -> Option<(Level, BinaryOp)> {
     })
 }
 
-/// The value of `text`, in which `scope` names values.
-pub(super) fn parse(graph: &mut Graph, scope: &[(&str, Value)], text: &str) -> Parsed<Value> {
+/// The value of `text`, in which `scope` names values, and the positions in `scope` of those that it names.
+pub(super) fn parse(graph: &mut Graph, scope: &[(&str, Value)], text: &str) -> Parsed<(Value, Vec<usize>)> {
     if text.len() > LONGEST_TEXT {
         return Fault::at(&(0..0), format!("the expression has {} bytes; the limit is {LONGEST_TEXT}", text.len()));
     }
-    let mut parser = Parser { graph, scope, tokens: tokenize(text)?, next: 0, depth: 0, last_operator: None };
+    let mut parser =
+        Parser { graph, scope, tokens: tokenize(text)?, next: 0, depth: 0, named: Vec::new(), last_operator: None };
     let value = parser.expression(Level::Loosest)?;
     match parser.peek() {
-        TokenKind::End => Ok(value),
+        TokenKind::End => Ok((value, parser.named)),
         _ => parser.expected("an operator"),
     }
 }
@@ -81,6 +82,8 @@ struct Parser<'a> {
     tokens: Vec<Token<'a>>,
     next: usize,
     depth: usize,
+    /// The positions in the scope of the names so far, in the order of the text.
+    named: Vec<usize>,
     /// The outermost operator of the expression that ended last, unless it was in brackets.
     last_operator: Option<(Level, Range<usize>)>,
 }
@@ -170,7 +173,7 @@ impl<'a> Parser<'a> {
         if !self.take("in") {
             return self.expected("in");
         }
-        let members = self.list(false)?;
+        let members = self.list()?;
         if infix(self.peek()).is_some_and(|(level, _)| level >= Level::Comparison) {
             return Fault::at(&self.span(), "put the test before this in parentheses, as in (a in (4, 5)) & (b < 2)");
         }
@@ -178,8 +181,12 @@ impl<'a> Parser<'a> {
         Ok(if negated { self.graph.not(found) } else { found })
     }
 
-    /// Values in round or square brackets. With `nested`, a list among them adds its members.
-    fn list(&mut self, nested: bool) -> Parsed<Vec<Value>> {
+    fn list(&mut self) -> Parsed<Vec<Value>> {
+        self.bracketed(|parser| Ok(vec![parser.expression(Level::Loosest)?]))
+    }
+
+    /// The values of all members between round or square brackets.
+    fn bracketed(&mut self, mut member: impl FnMut(&mut Self) -> Parsed<Vec<Value>>) -> Parsed<Vec<Value>> {
         let close = match self.peek() {
             TokenKind::Symbol("(") => ")",
             TokenKind::Symbol("[") => "]",
@@ -187,11 +194,7 @@ impl<'a> Parser<'a> {
         };
         let (open, mut values) = (self.advance(), Vec::new());
         while !self.take(close) {
-            if nested && self.list_follows() {
-                values.extend(self.list(false)?);
-            } else {
-                values.push(self.expression(Level::Loosest)?);
-            }
+            values.extend(member(self)?);
             if values.len() > MOST_ARGUMENTS {
                 return Fault::at(&open, format!("a list may have at most {MOST_ARGUMENTS} members"));
             }
@@ -249,9 +252,12 @@ impl<'a> Parser<'a> {
 
     fn variable(&mut self, name: &str, span: &Range<usize>) -> Parsed<Value> {
         let scope = self.scope;
-        let find = |name: &str| scope.iter().find(|entry| entry.0 == name).map(|entry| entry.1);
-        if let Some(value) = find(name).or_else(|| functions::constant(self.graph, name)) {
-            self.graph.named.insert(value.step);
+        let find = |name: &str| scope.iter().position(|entry| entry.0 == name);
+        if let Some(position) = find(name) {
+            self.named.push(position);
+            return Ok(scope[position].1);
+        }
+        if let Some(value) = functions::constant(self.graph, name) {
             return Ok(value);
         }
         let known = scope.iter().map(|entry| entry.0).collect::<Vec<_>>().join(", ");
@@ -259,9 +265,10 @@ impl<'a> Parser<'a> {
             return Fault::at(span, format!("there is no input named {name}; the inputs are {known}"));
         };
         match parameters.iter().map(|parameter| find(parameter)).collect::<Option<Vec<_>>>() {
-            Some(arguments) => {
-                self.graph.named.extend(arguments.iter().map(|argument| argument.step));
-                self.graph.call(Function::Index(parameters, formula), &arguments, span)
+            Some(positions) => {
+                self.named.extend(&positions);
+                let arguments: Vec<_> = positions.iter().map(|&position| scope[position].1).collect();
+                self.graph.call(Function::Index(parameters, formula), &arguments, &positions[..1], span)
             }
             None => {
                 let wanted = parameters.join(", ");
@@ -274,7 +281,16 @@ impl<'a> Parser<'a> {
         let Some(function) = Function::named(name) else {
             return Fault::at(span, format!("there is no function named {name}"));
         };
-        let (arguments, arity) = (self.list(function.takes_lists())?, function.arity());
+        let (start, mut end_of_first, mut are_lists) = (self.named.len(), None, Vec::new());
+        let arguments = self.bracketed(|parser| {
+            let is_list = function.takes_lists() && parser.list_follows();
+            let values = if is_list { parser.list()? } else { vec![parser.expression(Level::Loosest)?] };
+            are_lists.push(is_list);
+            end_of_first.get_or_insert(parser.named.len());
+            Ok(values)
+        })?;
+        function.check_lists(&are_lists).or_else(|message| Fault::at(span, message))?;
+        let arity = function.arity();
         if !arity.contains(&arguments.len()) {
             let (least, more) = match (arity.start(), *arity.end()) {
                 (least, MOST_ARGUMENTS) => (least, " or more".to_owned()),
@@ -283,7 +299,7 @@ impl<'a> Parser<'a> {
             let noun = if *arity.end() == 1 { "argument" } else { "arguments" };
             return Fault::at(span, format!("{name} takes {least}{more} {noun}, not {}", arguments.len()));
         }
-        self.graph.call(function, &arguments, span)
+        self.graph.call(function, &arguments, &self.named[start..end_of_first.unwrap_or(start)], span)
     }
 }
 

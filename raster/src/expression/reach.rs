@@ -5,41 +5,76 @@ use super::frame::Resolution;
 use super::graph::Step;
 use super::neighbourhood::{Neighbourhood, Operator};
 use super::place::Place;
+use crate::Window;
+use crate::geo::area::Area;
 use crate::geo::ground::Ground;
 
 /// The most pixels of its own by which an input is read around a window.
 const FURTHEST: usize = 2048;
 
+/// The pixels of some grid that are needed for each window of the finest one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Reach {
+    /// The pixels of the finest grid, across and down, in one of that grid.
+    pub pixel: [usize; 2],
+    /// Its own pixels, across and down, on each side of those that the window touches.
+    pub halo: [usize; 2],
+}
+
+/// What runs on one area: the expression itself, or the argument of one of its neighbourhoods.
+pub(crate) struct Stage {
+    pub reach: Reach,
+    /// The inputs that are read there.
+    pub inputs: Vec<usize>,
+    /// For each pixel, the bytes that are computed and held there.
+    pub scratch_bytes: usize,
+}
+
+impl Reach {
+    /// The window and no more.
+    pub const WINDOW: Self = Self { pixel: [1, 1], halo: [0, 0] };
+
+    pub fn around(self, window: Window) -> Area {
+        Area::from(window).covered_by(self.pixel).grown(self.halo)
+    }
+
+    /// What a neighbourhood of this radius, on a grid of this pixel, needs for all of ours.
+    fn widened(self, pixel: [usize; 2], radius: usize) -> Self {
+        Self { pixel, halo: [0, 1].map(|axis| (self.halo[axis] * self.pixel[axis]).div_ceil(pixel[axis]) + radius) }
+    }
+}
+
 impl Neighbourhood {
     /// That of the finest input of its argument, on which it works.
     pub fn resolution(&self, resolutions: &[Resolution]) -> Resolution {
-        let inputs = self.argument.inputs.iter().map(|&input| resolutions[input]);
+        let inputs = self.named_inputs.iter().map(|&input| resolutions[input]);
         inputs.min_by_key(|input| input.pixel[0] * input.pixel[1]).expect("an argument has an input")
     }
 }
 
 impl Program {
-    /// For each input, the pixels of the finest grid, across and down, that are read on each side of a window.
-    pub fn halos(&self, resolutions: &[Resolution]) -> Vec<[usize; 2]> {
-        let mut halos = vec![[0; 2]; resolutions.len()];
-        let mut frames = vec![(&self.schedule, [1, 1], [0, 0])];
-        while let Some((schedule, outer, halo)) = frames.pop() {
+    pub fn stages(&self, resolutions: &[Resolution]) -> Vec<Stage> {
+        let (mut stages, mut waiting) = (Vec::new(), vec![(&self.schedule, Reach::WINDOW, 0)]);
+        while let Some((schedule, reach, scratch_bytes)) = waiting.pop() {
+            let mut stage = Stage { reach, inputs: Vec::new(), scratch_bytes };
             for step in schedule.steps(&self.graph) {
                 match step {
-                    Step::Input(input) => halos[input] = [0, 1].map(|axis| halos[input][axis].max(halo[axis])),
+                    Step::Input(input) => stage.inputs.push(input),
+                    Step::Place(_) => stage.scratch_bytes += size_of::<f64>(),
                     Step::Neighbourhood(index) => {
                         let call = &self.graph.neighbourhoods[index];
-                        let (pixel, radius) = (call.resolution(resolutions).pixel, call.operator.radius());
-                        // A window may start anywhere within a coarser pixel.
-                        let grown =
-                            |axis: usize| halo[axis] + pixel[axis].saturating_sub(outer[axis]) + radius * pixel[axis];
-                        frames.push((&call.argument, pixel, [0, 1].map(grown)));
+                        stage.scratch_bytes += call.dtype.size();
+                        // The argument and its mask, as computed and as padded.
+                        let bytes = 2 * (self.graph.dtype(call.argument.result.step).size() + 1);
+                        let wider = reach.widened(call.resolution(resolutions).pixel, call.operator.radius());
+                        waiting.push((&call.argument, wider, bytes));
                     }
                     _ => {}
                 }
             }
+            stages.push(stage);
         }
-        halos
+        stages
     }
 
     /// Whether its result at a pixel depends on more than the values of the inputs there.
@@ -52,17 +87,9 @@ impl Program {
         self.calls().any(|call| call.operator.measures()) || self.steps().any(|step| matches!(step, Step::Place(_)))
     }
 
-    /// The bytes of the results of its neighbourhoods, and of their arguments, for each pixel.
-    pub fn scratch_bytes(&self) -> usize {
-        let bytes = |step| match step {
-            Step::Neighbourhood(index) => {
-                let call = &self.graph.neighbourhoods[index];
-                call.dtype.size() + 2 * (self.graph.dtype(call.argument.result.step).size() + 1)
-            }
-            Step::Place(_) => size_of::<f64>(),
-            _ => 0,
-        };
-        self.steps().map(bytes).sum()
+    /// A function that would compare distances with heights in a unit that is not known, and the input that has it.
+    pub fn heights_of_unknown_unit(&self) -> Option<(&'static str, usize)> {
+        self.calls().find_map(|call| Some((call.operator.name(), call.unconverted_input?)))
     }
 
     /// Says why it cannot be right on these inputs, if it cannot.
@@ -78,7 +105,7 @@ impl Program {
             if call.operator.measures() {
                 ground.check_steps().map_err(|cause| format!("{name} needs the size of a pixel, but {cause}"))?;
             }
-            for &input in &call.argument.inputs {
+            for &input in &call.named_inputs {
                 let (own, input_name) = (resolutions[input].pixel, &names[input]);
                 if !(own[0].is_multiple_of(pixel[0]) && own[1].is_multiple_of(pixel[1])) {
                     return Err(format!("the pixels of {input_name} are no whole multiple of the finest in {name}"));
@@ -94,8 +121,7 @@ impl Program {
                 }
             }
         }
-        let mut halos = self.halos(resolutions).into_iter().zip(resolutions);
-        match halos.any(|(halo, input)| (0..2).any(|axis| halo[axis] / input.pixel[axis] > FURTHEST)) {
+        match self.stages(resolutions).iter().flat_map(|stage| stage.reach.halo).any(|halo| halo > FURTHEST) {
             true => Err(format!("its neighbourhoods together reach further than {FURTHEST} pixels")),
             false => Ok(()),
         }

@@ -101,7 +101,7 @@ struct Stencil(Vec<DynArray>);
 impl Stencil {
     fn over(heights: &DynArray) -> Result<Self> {
         let [rows, columns] = [0, 1].map(|axis| heights.shape()[axis] - 2);
-        let view = |at: usize| part_of(heights, [at / 3..at / 3 + rows, at % 3..at % 3 + columns], [1, 1]);
+        let view = |at: usize| part_of(heights, [at / 3..at / 3 + rows, at % 3..at % 3 + columns]);
         (0..9).map(view).collect::<Result<_>>().map(Self)
     }
 

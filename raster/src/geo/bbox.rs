@@ -143,7 +143,8 @@ impl Grid {
 
     /// The columns after which longitudes repeat, if the grid goes round the world in a whole number of them.
     pub(crate) fn period(&self) -> Option<usize> {
-        let period = self.full_turn()? / self.placement().to_gdal()[1].abs();
+        let transform = self.transform.filter(|transform| !transform.is_rotated())?;
+        let period = self.full_turn()? / transform.to_gdal()[1].abs();
         let whole = period.round();
         ((period - whole).abs() <= SEAM_TOLERANCE && whole <= self.width as f64).then_some(whole as usize)
     }
@@ -151,15 +152,21 @@ impl Grid {
     /// The span of all longitudes, if that is what x is: by the CRS, or without one, because the grid goes once round
     /// the Earth in degrees.
     pub(super) fn full_turn(&self) -> Option<f64> {
-        let transform = self.transform.filter(|transform| !transform.is_rotated())?;
-        let turn = self.crs.as_ref().map_or(Some(360.0), Crs::full_turn)?;
-        let [x, dx, _, y, _, dy] = transform.to_gdal();
-        let [far_x, far_y] = transform.apply(self.width as f64, self.height as f64);
-        let (period, width) = (turn / dx.abs(), self.width as f64);
-        let is_global = (-0.5..1.5).contains(&(width - period)) && x.abs().max(far_x.abs()) <= turn + dx.abs();
+        let (transform, turn) = (self.transform?, self.crs.as_ref().map_or(Some(360.0), Crs::full_turn)?);
+        let period = turn / transform.to_gdal()[1].abs();
+        let goes_round = !transform.is_rotated() && (-0.5..1.5).contains(&(self.width as f64 - period));
+        let is_global = goes_round && self.stays_within([turn, f64::INFINITY]);
         // Metres are sometimes labelled as degrees.
-        let has_latitudes = y.abs().max(far_y.abs()) <= turn / 4.0 + dy.abs();
+        let has_latitudes = self.stays_within([f64::INFINITY, turn / 4.0]);
         (has_latitudes && period >= 1.0 && (self.crs.is_some() || is_global)).then_some(turn)
+    }
+
+    /// Whether x and y pass these magnitudes by a pixel at most.
+    pub(super) fn stays_within(&self, [most_x, most_y]: [f64; 2]) -> bool {
+        let (place, width, height) = (self.placement(), self.width as f64, self.height as f64);
+        let [_, a, b, _, c, d] = place.to_gdal().map(f64::abs);
+        let corners = [[0.0, 0.0], [width, 0.0], [0.0, height], [width, height]].map(|[x, y]| place.apply(x, y));
+        corners.iter().all(|[x, y]| x.abs() <= most_x + a + b && y.abs() <= most_y + c + d)
     }
 }
 

@@ -10,6 +10,7 @@ use std::time::Duration;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use treefold::Context;
 
+use crate::formats::image::Layout;
 use crate::pipeline::reader::Reader;
 use crate::pixels::cache::{Cache, lock};
 use crate::sources::source::Feed;
@@ -151,9 +152,7 @@ impl Job {
         };
 
         report()?;
-        for feed in &feeds {
-            feed.expect((0..windows.len()).flat_map(|index| source.pieces_of(windows.get(index))));
-        }
+        Feed::expect(&feeds, (0..windows.len()).flat_map(|index| source.pieces_of(windows.get(index))));
         let states = pool.in_place_scope(|scope| {
             let (sender, receiver) = mpsc::channel();
             for _ in 0..threads.min(windows.len()).max(1) {
@@ -182,9 +181,8 @@ impl Job {
 
     /// The number of threads and the size of the block cache.
     fn share_memory(&self, source: &Source, feeds: &[Feed], windows: &dyn Windows) -> Result<(usize, usize)> {
-        let layouts = || feeds.iter().flat_map(Feed::images);
         // A thread holds a block as stored and as decoded, and the planes of a window.
-        let blocks: usize = layouts().map(|(layout, _)| 2 * layout.block_bytes()).sum();
+        let blocks: usize = feeds.iter().flat_map(Feed::images).map(|(layout, _)| 2 * layout.block_bytes()).sum();
         let planes = (0..windows.len()).map(|index| windows.get(index)).map(source.window_bytes()).max().unwrap_or(0);
         let per_thread = blocks.saturating_add(planes).max(1);
         if per_thread > self.memory.max(LARGEST_THREAD) {
@@ -196,10 +194,10 @@ impl Job {
         }
         // Windows go row by row, so a block that they share is needed for at most two rows of blocks or windows.
         let window_rows = source.tiling().step()[1].max(windows.pixels().0.isqrt());
-        // A halo reaches into the blocks above and below.
-        let halo = source.halo()[1];
-        let shared = |block: usize| block + 2 * window_rows + 2 * halo.next_multiple_of(block);
-        let rows = layouts().map(|(layout, row_bytes)| shared(layout.block[1]).saturating_mul(row_bytes));
+        let rows = feeds.iter().flat_map(|feed| {
+            let shared = move |layout: &Layout| layout.block[1] + feed.rows_read(2 * window_rows, layout);
+            feed.images().map(move |(layout, row_bytes)| shared(&layout).saturating_mul(row_bytes))
+        });
         let cache = rows.fold(0, usize::saturating_add).min(self.memory / 2);
         Ok((((self.memory - cache) / per_thread).clamp(1, self.threads), cache))
     }

@@ -1,24 +1,31 @@
 //! Windows of a source, on one thread.
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use treefold::{Context, DynArray};
 
-use crate::expression::{Frame, Site, part_of};
+use crate::expression::{Frame, Reach, Site, part_of};
 use crate::geo::area::Area;
 use crate::pixels::buffer::with_word;
 use crate::sources::assemble::BlockCache;
 use crate::sources::source::Feed;
 use crate::{BandReader, Layer, Plane, Result, Source, Window};
 
+/// A tap of a layer, and the pixel of a grid on which that is read.
+type TapOnGrid = (usize, [usize; 2]);
+
+/// All that a layer without a program reads.
+const STORED: TapOnGrid = (0, [1, 1]);
+
 /// Decodes and computes windows of all layers of a source.
 pub(crate) struct Reader<'a> {
     context: &'a Context,
     source: &'a Source,
     feeds: Vec<FeedReader<'a>>,
-    /// For each tap of each layer, its feed and its plane in that. Unused taps have none.
-    taps: Vec<Vec<Option<(usize, usize)>>>,
+    /// For all that each layer reads, its feed and its plane in that.
+    taps: Vec<BTreeMap<TapOnGrid, (usize, usize)>>,
     /// Whether it matters to a layer where its pixels lie, and what lies around them.
     is_spatial: bool,
     /// The windows of the finest grid that, side by side, make the last one. They are joined unless that matters.
@@ -50,13 +57,12 @@ pub(crate) enum Pixels<'a> {
 impl<'a> Reader<'a> {
     pub fn new(context: &'a Context, source: &'a Source, feeds: &'a [Feed], cache: &BlockCache) -> Self {
         let taps = source.layers().iter().map(|layer| {
-            let mut taps = vec![None; layer.taps.len()];
-            for (index, tap) in layer.used_taps() {
-                let feed = feeds.iter().position(|feed| feed.serves(tap));
-                taps[index] =
-                    feed.and_then(|feed| Some((feed, feeds[feed].bands.iter().position(|&band| band == tap.band)?)));
-            }
-            taps
+            let find = |(input, Reach { pixel, .. }): (usize, Reach)| {
+                let tap = &layer.taps[input];
+                let feed = feeds.iter().position(|feed| feed.serves(tap, pixel))?;
+                Some(((input, pixel), (feed, feeds[feed].bands.iter().position(|&band| band == tap.band)?)))
+            };
+            layer.reads().filter_map(find).collect()
         });
         let reader = |feed: &'a Feed| FeedReader {
             feed,
@@ -101,14 +107,13 @@ impl<'a> Reader<'a> {
     fn piece_of(&self, index: usize, piece: usize) -> treefold::Result<DynArray> {
         let (layer, area) = (&self.source.layers()[index], Area::from(self.pieces[piece]));
         let read = |input: usize, frame: &Frame| {
-            let (feed, plane) = self.taps[index][input].expect("the inputs that are read have planes");
+            let (feed, plane) = self.taps[index][&(input, frame.pixel)];
             self.feeds[feed].view(self.context, plane, piece, frame)
         };
         let Some(program) = &layer.program else { return read(0, &Frame { area, pixel: [1, 1] }) };
         let site = Site {
             context: self.context,
-            ground: program.needs_ground().then(|| self.source.ground()),
-            period: self.feeds.iter().find_map(|feed| feed.feed.period),
+            ground: self.is_spatial.then(|| self.source.ground()),
             resolutions: &layer.resolutions(),
             pixel: layer.placed_pixel,
             read: &read,
@@ -118,8 +123,8 @@ impl<'a> Reader<'a> {
 
     /// A layer of the window that was loaded last.
     pub fn pixels(&self, layer: usize) -> Result<Pixels<'_>> {
-        match (&self.source.layers()[layer].program, &self.taps[layer][..]) {
-            (None, &[Some((feed, plane))]) if self.feeds[feed].feed.halo == [0, 0] => {
+        match (&self.source.layers()[layer].program, self.taps[layer].get(&STORED)) {
+            (None, Some(&(feed, plane))) if self.feeds[feed].feed.reach == Reach::WINDOW => {
                 Ok(Pixels::Stored(&self.feeds[feed].planes()[plane]))
             }
             _ => self.array(layer).map(Pixels::Lazy),
@@ -130,9 +135,8 @@ impl<'a> Reader<'a> {
     pub fn read(&mut self, window: Window) -> Result<&[Plane]> {
         self.load(window)?;
         let layers = self.source.layers();
-        let in_order =
-            |(index, taps): (usize, &Vec<_>)| layers[index].program.is_none() && taps[..] == [Some((0, index))];
-        if self.taps.iter().enumerate().all(in_order) {
+        let in_order = |index: usize| layers[index].program.is_none() && self.taps[index][&STORED] == (0, index);
+        if (0..layers.len()).all(in_order) {
             return Ok(self.feeds[0].planes());
         }
         let mut planes = std::mem::take(&mut self.layers);
@@ -158,7 +162,7 @@ impl FeedReader<'_> {
         // The planes are written in place once no array shares them.
         self.arrays.fill(OnceCell::new());
         let is_reached = pieces.iter().all(|&piece| feed.reached(piece) == piece);
-        self.is_composed = !(is_reached && pieces.len() == 1 && feed.factors == [1, 1]);
+        self.is_composed = !(is_reached && pieces.len() == 1 && feed.repeats() == [1, 1]);
         if !self.is_composed {
             return self.reader.read(pieces[0]).map(drop);
         }
@@ -178,8 +182,8 @@ impl FeedReader<'_> {
                 }
             }
             if !to.is_empty() {
-                let zoom = Zoom { to, factors: feed.factors, column, stride: window.width };
-                for (coarse, fine) in self.reader.read(to.covered_by(feed.factors))?.iter().zip(&mut self.composed) {
+                let zoom = Zoom { to, factors: feed.repeats(), column, stride: window.width };
+                for (coarse, fine) in self.reader.read(to.covered_by(feed.repeats()))?.iter().zip(&mut self.composed) {
                     with_word!(coarse.dtype.size(), W => {
                         zoom.apply::<W>(cast_slice(coarse.bytes()), cast_slice_mut(fine.samples_mut()));
                     });
@@ -206,7 +210,7 @@ impl FeedReader<'_> {
         }
     }
 
-    /// A frame around a piece. A coarse one takes one of the repeats of each pixel.
+    /// A frame of the feed's grid around a piece.
     fn view(&self, context: &Context, plane: usize, piece: usize, frame: &Frame) -> treefold::Result<DynArray> {
         let array = match self.arrays[plane].get() {
             Some(array) => array,
@@ -216,11 +220,11 @@ impl FeedReader<'_> {
             }
         };
         let (area, column) = &self.areas[piece];
-        let [rows, columns] = frame.area.scaled(frame.pixel).within(area);
-        if [rows.len(), columns.len()] == self.shape && frame.pixel == [1, 1] {
+        let [rows, columns] = frame.area.within(area);
+        if [rows.len(), columns.len()] == self.shape {
             return Ok(array.clone());
         }
-        part_of(array, [rows, column + columns.start..column + columns.end], frame.pixel)
+        part_of(array, [rows, column + columns.start..column + columns.end])
     }
 
     fn planes(&self) -> &[Plane] {

@@ -34,8 +34,10 @@ pub(crate) struct Contents {
     /// GDAL's `NODATA_VALUES`: a number for each band. A pixel that has them all is hidden in every band.
     pub nodata_pixel: Option<String>,
     pub scalings: Vec<Scaling>,
-    /// For each band that names a unit of length, the metres in that.
+    /// For each band that names a unit, the metres in that, or NaN if it is no known length.
     pub length_units: Vec<Option<f64>>,
+    /// Their names, for messages.
+    pub unit_names: Vec<Option<String>>,
     pub warnings: Vec<String>,
 }
 
@@ -64,6 +66,7 @@ impl Contents {
             nodata_pixel: None,
             scalings: vec![Scaling::NONE; bands],
             length_units: vec![None; bands],
+            unit_names: vec![None; bands],
             warnings: Vec::new(),
         }
     }

@@ -119,6 +119,37 @@ fn what_has_a_value_everywhere_has_none_off_the_raster() {
 }
 
 #[test]
+fn an_argument_that_is_known_in_advance_is_still_on_the_grid_of_its_inputs() {
+    let (fine, coarse) = (Surface::hills(7, [12, 8], 0.0), Surface::hills(8, [6, 4], 0.0));
+    let sums = |surface: &Surface| surface.around(1, |z| statistic("sum", z));
+    let (counts, coarse_counts) = (sums(&fine.map(|_, _| 1.0)), sums(&coarse.map(|_, _| 1.0)));
+    let cases = [
+        ("focal_sum(valid(f), 3)", counts.clone()),
+        ("focal_sum(f * 0 + 1, 3)", counts.clone()),
+        ("focal_sum(count(f, c), 3) / 2", counts.clone()),
+        ("focal_sum(valid(focal_min(f, 5)), 3)", counts),
+        ("focal_mean(f * 0 + 0.5, 3) + gaussian(isnan(f), 1)", fine.map(|_, _| 0.5)),
+        ("roughness(valid(f))", fine.around(1, |z| 0.0 * z.iter().sum::<f64>())),
+        ("focal_sum(valid(c), 3) + 0 * f", fine.map(|x, y| coarse_counts.at(x / 2, y / 2))),
+        ("focal_sum(valid(f) * c, 3)", sums(&fine.map(|x, y| coarse.at(x / 2, y / 2)))),
+    ];
+    for (job, nodata) in jobs().iter().flat_map(|job| [None, Some((-1).into())].map(|nodata| (job, nodata))) {
+        let input = |name, surface: &Surface, size: f64| {
+            let [_, integers] = in_two_types(surface);
+            let transform = treefold_raster::Transform::from_gdal([0.0, size, 0.0, 0.0, 0.0, -size]);
+            Input::new(name, &integers.with_nodata(nodata).with_transform(transform), 1)
+        };
+        let inputs = [input("f", &fine, 10.0), input("c", &coarse, 20.0)];
+        for (text, expected) in &cases {
+            let source = Source::expression(&inputs, text, None).unwrap();
+            Surface::of(job, &source).assert_near(expected, 1e-6, text);
+            let count = expected.values.iter().filter(|value| !value.is_nan()).count();
+            assert_eq!(summaries_on(job, &source).unwrap()[0].count(), count as u64, "{text}");
+        }
+    }
+}
+
+#[test]
 fn sums_of_integers_never_wrap() {
     let sum = |raster: &Raster| summaries_on(&cpu_job(), &of_d(raster, "focal_sum(d, 3)")).unwrap()[0].max().unwrap();
     assert_eq!(sum(&band(3, &[255u8; 9])).to_integer(), Some(9 * 255));
@@ -178,6 +209,10 @@ fn mistakes_and_excesses_are_refused() {
         ("focal_max(gaussian(focal_min(d, 2049), 256), 3)", &["further than 2048 pixels"]),
         ("reclass(d, [2, 1])", &["ascending"]),
         ("reclass(d, [d])", &["numbers"]),
+        ("reclass(d, [0, 1], [2, 3])", &["one list of edges"]),
+        ("reclass([d, 0], [2, 3])", &["one list of edges"]),
+        ("reclass(d, [[0, 1], [2, 3]])", &["expected a number"]),
+        ("isin([d, 0], [2, 3])", &["tests one value"]),
     ] {
         let outcome = Source::expression(&inputs, text, None).and_then(|source| summaries_on(&cpu_job(), &source));
         assert_says(&message(outcome), parts);

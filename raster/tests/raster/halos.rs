@@ -4,7 +4,7 @@ use treefold::Scalar;
 use treefold_raster::{Crs, Input, Job, Raster, Source, Statistic, Transform, ZonalOptions, Zones};
 
 use crate::support::surface::{Surface, horn, of_d, slope};
-use crate::support::tiff::Tiff;
+use crate::support::tiff::{Tag, Tiff};
 use crate::support::{cpu_job, jobs, summaries_on};
 
 fn pixels_of(size: f64) -> [f64; 6] {
@@ -127,6 +127,59 @@ fn a_neighbourhood_is_on_the_grid_of_its_argument() {
         let (sum, count) = sum_and_count(&shared);
         assert_eq!(statistics.count().to_f64(), count as f64 / 9.0);
         assert!((9.0 * statistics.sum().unwrap() / sum - 1.0).abs() < 1e-6);
+    }
+}
+
+#[test]
+fn a_far_coarser_input_is_held_in_its_own_pixels() {
+    // On the fine grid these halos would take gigabytes. The boxes lie where four coarse pixels meet.
+    for (ratio, radius) in [(100, 150), (1000, 12), (20_000, 1)] {
+        let (coarse, side) = (Surface::hills(7, [4, 3], 0.0), 2 * radius + 1);
+        let [width, height] = [4 * ratio, 3 * ratio];
+        let blank = Tiff::new([1, 1, 1], &[0u8]);
+        let tiles = width.div_ceil(512) * height.div_ceil(512);
+        let sizes = [(256, vec![width]), (257, vec![height]), (322, vec![512]), (323, vec![512])];
+        let tags = sizes.into_iter().chain([(324, vec![0; tiles]), (325, vec![0; tiles])]);
+        let sparse = tags.fold(Tiff { tile: Some([16, 16]), ..blank }, |tiff, (number, values)| {
+            tiff.tag(number, Tag::Longs(values.into_iter().map(|value| value as u64).collect()))
+        });
+        let fine = sparse.open().with_transform(Transform::from_gdal(pixels_of(1.0)));
+        let inputs = [Input::new("f", &fine, 1), Input::new("c", &coarse.raster(pixels_of(ratio as f64)), 1)];
+        let (left, top) = (2 * ratio as i64 - 70, ratio as i64 - 30);
+        let [x, y] = [500_000.0 + left as f64, 5_000_000.0 - top as f64];
+        let sums = coarse.around(radius, |z| z.iter().filter(|it| !it.is_nan()).sum());
+        let (positions, nested) = (coarse.around(1, tpi), format!("focal_min(f + focal_sum(c, {side}) - c, 1)"));
+        let differences = coarse.map(|x, y| sums.at(x, y) - coarse.at(x, y));
+        for (text, on_coarse) in [("tpi(c) * (f + 1)", &positions), (&nested, &differences)] {
+            let source = Source::expression(&inputs, text, None).unwrap().within([x, y - 90.0, x + 150.0, y]).unwrap();
+            let expected =
+                Surface::new([150, 90], |x, y| on_coarse.at((left + x) / ratio as i64, (top + y) / ratio as i64));
+            for job in jobs() {
+                Surface::of(&job.memory(8 << 20), &source).assert_near(&expected, 0.0, text);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_coarse_grid_wraps_in_its_own_pixels() {
+    let [fine, coarse] = [(8, [720, 40]), (9, [180, 10])]
+        .map(|(seed, size)| Surface { wraps: true, ..Surface::hills(seed, size, 0.01) });
+    let input = |name, surface: &Surface, size: f64| {
+        Input::new(name, &surface.raster([0.0, size, 0.0, 10.0, 0.0, -size]).with_crs(Crs::Text("EPSG:4326".into())), 1)
+    };
+    let (inputs, positions) = ([input("f", &fine, 0.5), input("c", &coarse, 2.0)], coarse.around(1, tpi));
+    let mixed = fine.map(|x, y| fine.at(x, y) + coarse.at(x / 4, y / 4) + positions.at(x / 4, y / 4));
+    let expected = mixed.around(2, |z| z.iter().copied().fold(f64::NAN, f64::max));
+    let source = Source::expression(&inputs, "focal_max(f + c + tpi(c), 5)", None).unwrap();
+    for job in jobs() {
+        Surface::of(&job, &source).assert_near(&expected, 0.0, "the world");
+        let across_the_seam = source.clone().within([-5.5, -10.0, 9.5, 10.0]).unwrap();
+        Surface::of(&job, &across_the_seam).assert_near(
+            &Surface::new([30, 40], |x, y| expected.at(x - 11, y)),
+            0.0,
+            "a box",
+        );
     }
 }
 

@@ -77,12 +77,12 @@ fn a_raster_that_is_not_on_the_globe_is_refused() {
     assert_says(&refusal(&band(1, &[1u8])), &["lat needs a place on the globe", "not georeferenced"]);
     assert_says(&refusal(&Surface::new([2, 2], |_, _| 1.0).raster([5e5, 1.0, 0.0, 5e6, 0.0, -1.0])), &["no CRS"]);
     assert_says(&refusal(&ones([2, 2], [5e5, 1.0, 0.0, 5e6, 0.0, -1.0], "EPSG:4326")), &["in degrees"]);
-    let mollweide = ones([36, 18], [-18e6, 1e6, 0.0, 9e6, 0.0, -1e6], "ESRI:54009");
-    assert_says(&refusal(&mollweide), &["a part of it has no place on the globe"]);
+    let corner = ones([3, 3], [-18e6, 1e5, 0.0, 9e6, 0.0, -1e5], "ESRI:54009");
+    assert_says(&refusal(&corner), &["no part of it has one"]);
     for crs in ["EPSG:4807", "+proj=ob_tran +o_proj=longlat +o_lat_p=40 +o_lon_p=0 +lon_0=10 +R=6371229"] {
         assert_says(&refusal(&ones([2, 2], [1.0, 1.0, 0.0, 5.0, 0.0, -1.0], crs)), &["a pole of their own"]);
     }
-    assert_says(&of_d(&mollweide, "slope(d)").warnings().concat(), &["distortion of the map"]);
+    assert_says(&of_d(&corner, "slope(d)").warnings().concat(), &["distortion of the map"]);
     // An input of the same name comes first.
     let named = Source::expression(&[Input::new("lat", &band(1, &[7u8]), 1)], "lat", None).unwrap();
     assert_eq!(summaries_on(&cpu_job(), &named).unwrap()[0].sum(), 7.0);

@@ -133,6 +133,14 @@ fn rows_of_degrees_and_of_web_mercator_have_their_true_spacing() {
 }
 
 #[test]
+fn a_rotated_grid_of_degrees_has_its_true_spacing() {
+    // Columns run north, and rows east.
+    let ramp = Surface::new([3, 3], |_, row| 500.0 * row as f64).raster([4.985, 0.0, 0.01, 59.985, 0.01, 0.0]);
+    let expected = (500.0 / (0.01 * degree_at(60.0)[0])).atan().to_degrees();
+    assert_near(middle(&in_crs(ramp, "EPSG:4326"), "slope(d)"), expected, 1e-4);
+}
+
+#[test]
 fn only_maps_that_are_far_from_true_are_corrected() {
     let ramp = Surface::new([3, 3], |x, _| 10.0 * x as f64);
     let at = |x: f64, y: f64, crs| in_crs(ramp.raster([x - 15.0, 10.0, 0.0, y + 15.0, 0.0, -10.0]), crs);
@@ -176,6 +184,58 @@ fn feet_are_converted_and_heights_of_no_unit_are_metres() {
         assert_eq!(of_d(raster, expression).warnings(), [""; 0]);
     }
     assert_near(middle(&in_feet(named, "EPSG:32633"), "slope(d)"), 0.3048f64.atan().to_degrees(), 1e-4);
+}
+
+/// It rises by 10 of its unit in a pixel of 10 m.
+fn ramp_in(unit: &str) -> Raster {
+    let ramp = Tiff::new([1, 3, 3], &Surface::new([3, 3], |x, _| 10.0 * x as f64).stored());
+    let raster = ramp.items(&format!(r#"<Item name="UNITTYPE" sample="0" role="unittype">{unit}</Item>"#)).open();
+    raster.with_transform(Transform::from_gdal(TEN_METRES))
+}
+
+#[test]
+fn units_are_understood_as_files_spell_them() {
+    for (metres, names) in [
+        (1.0, "|m|Metre|meters|mètres|m a.s.l.|metres above sea level|Elevation (m)|m (EGM2008)"),
+        (1.0, "unknown|unspecified|elevation|None|DN|n/a|-|1"),
+        (0.3048, "ft|Feet|US survey foot|Foot_US|height in feet|ft NAVD88"),
+        (0.0254, "in|inches"),
+    ] {
+        for name in names.split('|') {
+            let found = middle(&in_crs(ramp_in(name), "EPSG:32633"), "slope(d)");
+            assert!((found - f64::atan(metres).to_degrees()).abs() < 1e-4, "{name}: {found}");
+        }
+    }
+}
+
+#[test]
+fn heights_in_an_unknown_unit_are_refused_until_they_are_converted() {
+    let refusal = |source: &Source| message(summaries_on(&cpu_job(), source));
+    for name in ["furlong", "0.1 m", "100 ft", "m/s", "m s-1", "K", "%"] {
+        let source = of_d(&in_crs(ramp_in(name), "EPSG:32633"), "aspect(d)");
+        assert_says(&refusal(&source), &["d names a unit", "aspect(d * 0.3048)", "by 1"]);
+    }
+    let raster = in_crs(ramp_in("links"), "EPSG:32633");
+    let inputs = [Input::new("d", &raster, 1), Input::new("m", &in_crs(ramp_in("m"), "EPSG:32633"), 1)];
+    for text in ["slope(focal_mean(d, 3) + 5)", "slope((d + d) / 2)", "slope(m - d)", "slope(d * 0.2 - d)"] {
+        assert_says(&refusal(&Source::expression(&inputs, text, None).unwrap()), &["d names a unit"]);
+    }
+    for scale in [1.0, 0.5] {
+        let source = of_d(&raster.clone().with_scaling(1, scale, 3.0).unwrap(), "slope(d)");
+        assert_says(&refusal(&source), &["d names a unit"]);
+        assert_says(&refusal(&source.unscaled().unwrap()), &["d names a unit"]);
+    }
+    assert_near(middle(&raster, "slope(d * 0.201168)"), 0.201168f64.atan().to_degrees(), 1e-4);
+    // What compares no height with a distance in metres needs no unit.
+    let results = [(&raster, "slope(d * 1)"), (&raster, "roughness(d)"), (&ramp_in("links"), "slope(d)")];
+    assert_eq!(results.map(|(raster, text)| middle(raster, text)), [45.0, 20.0, 45.0]);
+
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a.tif"), Tiff::row(&[1u8]).bytes()).unwrap();
+    let aux = r#"<PAMDataset><PAMRasterBand band="1"><UnitType>links</UnitType></PAMRasterBand></PAMDataset>"#;
+    std::fs::write(folder.path().join("a.tif.aux.xml"), aux).unwrap();
+    let named = Raster::open(folder.path().join("a.tif")).unwrap().with_transform(Transform::from_gdal(TEN_METRES));
+    assert_says(&refusal(&of_d(&in_crs(named, "EPSG:32633"), "slope(d)")), &["\"links\""]);
 }
 
 #[test]

@@ -4,6 +4,8 @@ mod geo_keys;
 #[cfg_attr(feature = "proj", path = "proj/mod.rs")]
 #[cfg_attr(not(feature = "proj"), path = "without_proj.rs")]
 mod meaning;
+#[cfg(feature = "proj")]
+mod points;
 
 use std::fmt;
 use std::str::FromStr;

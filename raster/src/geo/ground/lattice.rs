@@ -1,28 +1,31 @@
-//! The inverse of a projection, interpolated between points that PROJ has converted. Points are kept in three
-//! dimensions, where neither a pole nor the antimeridian is special.
+//! The inverse of a projection, interpolated between points that PROJ has converted. Where that fails, as near the rim
+//! of a world map, PROJ converts each point.
 
-use super::ellipsoid::Ellipsoid;
+use super::projection::{Point, Projection};
 use crate::{Crs, Grid};
 
 /// The metres between nodes. Cubic interpolation is then good to millimetres.
 const SPACING: f64 = 50e3;
-/// Converted points are rounded, so nodes are no closer than this even on a small raster.
+/// Converted points are not exact, so nodes are no closer than this even on a small raster.
 const LEAST_SPACING: f64 = 1e3;
-const MOST_NODES: usize = 128;
+const MOST_NODES: usize = 256;
+/// The most points of each side of a raster at which a sliver of the globe is looked for.
+const MOST_BORDER_POINTS: usize = 4096;
 /// The outer nodes lie this share of a cell inside the raster, which may end where the map does. It is no round
 /// number, so that no node meets a pole or the antimeridian.
 const INSET: f64 = 0.0137;
 /// The share of the spacing by which interpolation may miss the middle of a cell.
-const TOLERANCE: f64 = 5e-5;
-
-type Point = [f64; 3];
+const TOLERANCE: f64 = 1e-5;
 
 #[derive(Debug)]
 pub(super) struct Lattice {
+    projection: Projection,
     /// Across and down.
     axes: [Axis; 2],
     /// Row by row.
     nodes: Vec<Point>,
+    /// Whether interpolation holds in each cell between them, row by row.
+    is_smooth: Vec<bool>,
 }
 
 /// Evenly spaced pixel positions.
@@ -50,6 +53,11 @@ impl Axis {
         self.nodes().skip(1).map(move |node| node - 0.5 * self.step)
     }
 
+    /// The cell that holds a position, or is nearest to it.
+    fn cell(self, position: f64) -> usize {
+        (((position - self.first) / self.step) as usize).min(self.len - 2)
+    }
+
     /// The first of the four nodes around a position, with their weights in Lagrange's cubic and in its derivative.
     fn weights(self, position: f64) -> (usize, [f64; 4], [f64; 4]) {
         let place = (position - self.first) / self.step;
@@ -64,26 +72,24 @@ impl Axis {
 impl Lattice {
     /// Over a grid whose coordinates are in units of about so many metres.
     pub fn new(grid: &Grid, crs: &Crs, metres: f64) -> Result<Self, String> {
-        let transform = grid.placement();
-        let [_, a, b, _, c, d] = transform.to_gdal();
-        let [across, down] =
-            [Axis::over(grid.width, a.hypot(c) * metres), Axis::over(grid.height, b.hypot(d) * metres)];
-        let nodes = down.nodes().flat_map(|row| across.nodes().map(move |column| [column, row]));
+        let projection = Projection::new(grid.placement(), crs, metres)?;
+        let axes @ [across, down] =
+            [Axis::over(grid.width, projection.pixel[0]), Axis::over(grid.height, projection.pixel[1])];
+        let tolerance = TOLERANCE * (across.step * projection.pixel[0]).max(down.step * projection.pixel[1]);
+        let mut lattice = Self { projection, axes, nodes: Vec::new(), is_smooth: Vec::new() };
+        lattice.nodes = lattice.positions().map(|position| lattice.projection.point(position)).collect();
+        let is_off = |point: &Point| point[0].is_nan();
+        if lattice.nodes.iter().all(is_off) && border(grid).all(|at| is_off(&lattice.projection.point(at))) {
+            return Err("no part of it has one".to_owned());
+        }
+        // A node off the globe is NaN, and so fails all the cells that use it.
+        let is_met = |middle| {
+            let (found, wanted) = (lattice.interpolated(middle), lattice.projection.point(middle));
+            (0..3).all(|axis| (found[axis] - wanted[axis]).abs() <= tolerance)
+        };
         let middles = down.middles().flat_map(|row| across.middles().map(move |column| [column, row]));
-        let on_map = nodes.chain(middles.clone()).map(|[column, row]| transform.apply(column, row));
-        let on_globe = |degrees: [f64; 2]| {
-            let [(east, front), (north, out)] = degrees.map(|angle| angle.to_radians().sin_cos());
-            Ellipsoid::WGS84.point_facing([out * front, out * east, north])
-        };
-        let mut nodes: Vec<_> = to_lon_lat(crs, on_map)?.into_iter().map(on_globe).collect();
-        let checks = nodes.split_off(across.len * down.len);
-        let lattice = Self { axes: [across, down], nodes };
-        let tolerance = TOLERANCE * metres * (across.step * a.hypot(c)).max(down.step * b.hypot(d));
-        let is_met = |(middle, check): ([f64; 2], Point)| {
-            let point = lattice.point(middle);
-            (0..3).all(|axis| (point[axis] - check[axis]).abs() <= tolerance)
-        };
-        if middles.zip(checks).all(is_met) { Ok(lattice) } else { Err("its map is torn within the raster".to_owned()) }
+        lattice.is_smooth = middles.map(is_met).collect();
+        Ok(lattice)
     }
 
     /// The pixel positions of the nodes.
@@ -91,17 +97,29 @@ impl Lattice {
         self.axes[1].nodes().flat_map(|row| self.axes[0].nodes().map(move |column| [column, row]))
     }
 
-    /// The metres from the Earth's centre of a pixel position.
-    pub fn point(&self, [column, row]: [f64; 2]) -> Point {
-        let ((left, across, _), (top, down, _)) = (self.axes[0].weights(column), self.axes[1].weights(row));
-        self.blend([left, top], across, down)
+    /// That of a pixel position.
+    pub fn point(&self, position: [f64; 2]) -> Point {
+        if self.is_smooth_at(position) { self.interpolated(position) } else { self.projection.point(position) }
     }
 
     /// How that point moves with the column, and with the row.
-    pub fn tangents(&self, [column, row]: [f64; 2]) -> [Point; 2] {
+    pub fn tangents(&self, position @ [column, row]: [f64; 2]) -> [Point; 2] {
+        if !self.is_smooth_at(position) {
+            return self.projection.tangents(position);
+        }
         let (left, across, across_slopes) = self.axes[0].weights(column);
         let (top, down, down_slopes) = self.axes[1].weights(row);
         [self.blend([left, top], across_slopes, down), self.blend([left, top], across, down_slopes)]
+    }
+
+    fn is_smooth_at(&self, [column, row]: [f64; 2]) -> bool {
+        let [across, down] = self.axes;
+        self.is_smooth[down.cell(row) * (across.len - 1) + across.cell(column)]
+    }
+
+    fn interpolated(&self, [column, row]: [f64; 2]) -> Point {
+        let ((left, across, _), (top, down, _)) = (self.axes[0].weights(column), self.axes[1].weights(row));
+        self.blend([left, top], across, down)
     }
 
     fn blend(&self, [left, top]: [usize; 2], across: [f64; 4], down: [f64; 4]) -> Point {
@@ -115,33 +133,10 @@ impl Lattice {
     }
 }
 
-/// Degrees on WGS 84. The zones crate converts only polygons, so each point is the first corner of a tiny one.
-#[cfg(feature = "zones")]
-fn to_lon_lat(crs: &Crs, points: impl Iterator<Item = [f64; 2]>) -> Result<Vec<[f64; 2]>, String> {
-    use treefold_zones::{Error, Layer, PixelGrid};
-    const SIDE: f64 = 0.01;
-    let feature = |[x, y]: [f64; 2]| {
-        let ring = [[x, y], [x + SIDE, y], [x, y + SIDE], [x, y]];
-        format!(r#"{{"type":"Feature","properties":{{}},"geometry":{{"type":"Polygon","coordinates":[{ring:?}]}}}}"#)
-    };
-    let features = points.map(feature).collect::<Vec<_>>().join(",");
-    let layer = Layer::from_geojson(&format!(r#"{{"type":"FeatureCollection","features":[{features}]}}"#));
-    let grid = PixelGrid::new(1, 1, [0.0, 1.0, 0.0, 0.0, 0.0, -1.0]).with_crs(crs.interpreted());
-    let off_the_globe = || "a part of it has no place on the globe".to_owned();
-    match layer.and_then(|layer| layer.with_crs(crs.interpreted()).to_lon_lat(&grid)) {
-        Ok(features) => {
-            let corners = features.iter().map(|polygons| polygons.first()?.first()?.first().copied());
-            corners.collect::<Option<_>>().ok_or_else(off_the_globe)
-        }
-        Err(Error::NotLonLat { reason, .. }) if !reason.contains("feature ") => Err(reason),
-        Err(_) if cfg!(feature = "proj") => Err(off_the_globe()),
-        Err(_) => Err(NEEDS_PROJ.to_owned()),
-    }
+/// The centres of pixels along the four sides.
+fn border(grid: &Grid) -> impl Iterator<Item = [f64; 2]> {
+    let centres = |len: usize| (0..len).step_by(len.div_ceil(MOST_BORDER_POINTS)).map(|index| index as f64 + 0.5);
+    let (right, bottom) = (grid.width as f64 - 0.5, grid.height as f64 - 0.5);
+    let level = centres(grid.width).flat_map(move |column| [[column, 0.5], [column, bottom]]);
+    level.chain(centres(grid.height).flat_map(move |row| [[0.5, row], [right, row]]))
 }
-
-#[cfg(not(feature = "zones"))]
-fn to_lon_lat(_: &Crs, _: impl Iterator<Item = [f64; 2]>) -> Result<Vec<[f64; 2]>, String> {
-    Err(NEEDS_PROJ.to_owned())
-}
-
-const NEEDS_PROJ: &str = "this build lacks the proj feature";

@@ -2,6 +2,7 @@
 
 mod ellipsoid;
 mod lattice;
+mod projection;
 mod units;
 
 use std::f64::consts::{FRAC_PI_2, TAU};
@@ -20,12 +21,13 @@ const WEB_MERCATOR: [u32; 4] = [3857, 3785, 900_913, 102_100];
 /// grows.
 pub(crate) type Steps = [[f64; 2]; 2];
 
-/// Positions are in the columns and rows of its grid.
+/// Positions are in the columns and rows of its grid. All that is measured of one off the globe is NaN.
 #[derive(Debug)]
 pub(crate) struct Ground {
     grid: Grid,
     transform: Transform,
     surface: Surface,
+    period: Option<usize>,
     lattice: OnceLock<Result<Lattice, String>>,
     map_unit: OnceLock<Option<f64>>,
 }
@@ -42,7 +44,7 @@ enum Surface {
 
 impl Ground {
     pub fn of(grid: &Grid) -> Self {
-        let surface = match (grid.transform, grid.full_turn().or_else(|| turn_of_rotated(grid)), grid.crs()) {
+        let surface = match (grid.transform, grid.full_turn(), grid.crs()) {
             (None, ..) | (_, None, None) => Surface::Unknown,
             (_, Some(turn), crs) => Surface::Angles(crs.map_or(Ellipsoid::WGS84, Crs::ellipsoid), TAU / turn),
             // Metres are sometimes labelled as degrees.
@@ -51,7 +53,13 @@ impl Ground {
             _ => Surface::Projected,
         };
         let transform = grid.transform.unwrap_or(Transform::from_gdal([0.0, 1.0, 0.0, 0.0, 0.0, -1.0]));
-        Self { grid: grid.clone(), transform, surface, lattice: OnceLock::new(), map_unit: OnceLock::new() }
+        let period = if matches!(surface, Surface::Angles(..)) { grid.period() } else { None };
+        Self { grid: grid.clone(), transform, surface, period, lattice: OnceLock::new(), map_unit: OnceLock::new() }
+    }
+
+    /// After how many pixels, each so many columns wide, longitudes repeat, if they do after a whole number.
+    pub fn period(&self, columns: usize) -> Option<usize> {
+        self.period.filter(|period| period.is_multiple_of(columns)).map(|period| period / columns)
     }
 
     /// Why pixels have no [size](Self::steps), if they have none.
@@ -93,7 +101,7 @@ impl Ground {
             Surface::Unknown if self.grid.transform.is_none() => {
                 Some("the raster is not georeferenced, so a pixel is one unit of height wide, and the top is north")
             }
-            Surface::Unknown if self.grid.crs.is_some() || has_latitudes(&self.grid, 360.0) => {
+            Surface::Unknown if self.grid.crs.is_some() || self.grid.stays_within([360.0, 90.0]) => {
                 Some("the raster has no CRS that fits it, so x and y are taken to be in the unit of its heights")
             }
             Surface::Projected if !self.is_utm() && self.lattice().is_err() => Some(match self.crs().stated_unit() {
@@ -248,18 +256,4 @@ impl Ground {
         let east_of_x = (dot(x, x) - north_of_x * north_of_x).sqrt();
         [[a, c], [b, d]].map(|[x, y]| [x * east_of_x, x * north_of_x + y * length_of_y])
     }
-}
-
-/// As [`Grid::full_turn`], which leaves rotated grids out.
-fn turn_of_rotated(grid: &Grid) -> Option<f64> {
-    let is_rotated = grid.transform?.is_rotated();
-    grid.crs()?.full_turn().filter(|&turn| is_rotated && has_latitudes(grid, turn))
-}
-
-/// Whether the centres of the corner pixels could be longitudes and latitudes.
-fn has_latitudes(grid: &Grid, turn: f64) -> bool {
-    let (right, bottom) = (grid.width as f64 - 0.5, grid.height as f64 - 0.5);
-    let corners = [[0.5, 0.5], [right, 0.5], [0.5, bottom], [right, bottom]];
-    let mut corners = corners.iter().map(|&[column, row]| grid.placement().apply(column, row));
-    corners.all(|[x, y]| x.abs() <= turn && y.abs() <= turn / 4.0)
 }

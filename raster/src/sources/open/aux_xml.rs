@@ -51,6 +51,7 @@ fn apply_band(band: Node, index: usize, contents: &mut Contents) -> Result<(), P
     }
     if let Some(name) = xml::value(band, &["UnitType"]) {
         contents.length_units[index] = length_unit(name);
+        contents.unit_names[index] = Some(name.to_owned());
     }
     let number = |name, what| xml::value(band, &[name]).map(|text| xml::number(text, what)).transpose();
     // Either of them replaces both of the raster's.

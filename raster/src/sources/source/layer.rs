@@ -5,7 +5,7 @@ use std::sync::Arc;
 use treefold::DType;
 
 use super::{Parts, Resampling};
-use crate::expression::{Operand, Program, Resolution, Role};
+use crate::expression::{Operand, Program, Reach, Resolution, Role, Stage};
 use crate::geo::ground::Ground;
 use crate::sources::raster::Scaling;
 use crate::{Crs, Error, Raster, Result, Window};
@@ -63,9 +63,16 @@ impl Tap {
             Some(Resampling::Nearest) | None => 1,
         };
         let has_gaps = self.raster.has_gaps() || self.falls_short;
-        let height_unit =
-            self.raster.0.length_units[self.band].or_else(|| self.raster.grid().crs().and_then(Crs::height_unit));
-        Operand { dtype: self.raster.dtype(), scaling: self.scaling(), has_gaps, divisor, height_unit }
+        let stated = self.raster.0.length_units[self.band];
+        let height_unit = stated.or_else(|| self.raster.grid().crs().and_then(Crs::height_unit));
+        Operand {
+            dtype: self.raster.dtype(),
+            scaling: self.scaling(),
+            has_gaps,
+            divisor,
+            height_unit: height_unit.filter(|metres| !metres.is_nan()),
+            has_unknown_unit: stated.is_some_and(f64::is_nan),
+        }
     }
 }
 
@@ -146,8 +153,8 @@ impl Layer {
 
     /// The inputs that go into an index or a function of terrain, which apply their scales and offsets.
     pub fn indexed_inputs(&self) -> impl Iterator<Item = &str> {
-        let is_in_index = |index| self.program.as_ref().is_some_and(|program| program.is_in_index(index));
-        self.inputs().enumerate().filter(move |(index, _)| is_in_index(*index)).map(|(_, (name, ..))| name)
+        let is_physical = |index| self.program.as_ref().is_some_and(|it| it.takes_physical_values_of(index));
+        self.inputs().enumerate().filter(move |(index, _)| is_physical(*index)).map(|(_, (name, ..))| name)
     }
 
     /// Whether a value depends on more than the inputs at its pixel: on their neighbours, or on its place. If so, a
@@ -168,9 +175,14 @@ impl Layer {
         self.taps.iter().map(of_tap).collect()
     }
 
-    /// For each tap, the pixels of the finest grid, across and down, that are read on each side of a window.
-    pub(super) fn halos(&self) -> Vec<[usize; 2]> {
-        self.program.as_ref().map_or(vec![[0; 2]], |program| program.halos(&self.resolutions()))
+    pub(super) fn stages(&self) -> Vec<Stage> {
+        let stored = || vec![Stage { reach: Reach::WINDOW, inputs: vec![0], scratch_bytes: 0 }];
+        self.program.as_ref().map_or_else(stored, |program| program.stages(&self.resolutions()))
+    }
+
+    /// The position of a tap for each time that it is read, with the grid and the halo.
+    pub(crate) fn reads(&self) -> impl Iterator<Item = (usize, Reach)> {
+        self.stages().into_iter().flat_map(|stage| stage.inputs.into_iter().map(move |input| (input, stage.reach)))
     }
 
     /// Refuses what compiles, but cannot be right on these inputs.
@@ -180,8 +192,18 @@ impl Layer {
         if !program.is_spatial() {
             return Ok(());
         }
-        let checked = program.check_site(&formula.names, &self.resolutions(), ground());
-        checked.map_err(|cause| Error::Invalid(format!("{}: {cause}", self.name)))
+        let refusal = |cause| Error::Invalid(format!("{}: {cause}", self.name));
+        program.check_site(&formula.names, &self.resolutions(), ground()).map_err(refusal)?;
+        // Without a CRS, distances are in the unit of the heights, whichever that is.
+        let Some((function, input)) = program.heights_of_unknown_unit().filter(|_| ground().is_measured()) else {
+            return Ok(());
+        };
+        let (name, Tap { raster, band, .. }) = (&formula.names[input], &self.taps[input]);
+        let unit = raster.0.unit_names[*band].as_ref().map_or(String::new(), |unit| format!(", {unit:?}"));
+        Err(refusal(format!(
+            "{name} names a unit that is no known length{unit}; multiply it by the metres in that unit, as in \
+             {function}({name} * 0.3048), or by 1 if the heights are metres"
+        )))
     }
 
     /// The inputs of an expression.

@@ -230,11 +230,6 @@ impl Source {
         self.ground.get_or_init(|| Ground::of(&self.finest))
     }
 
-    /// The columns of the finest grid after which longitudes repeat, if they do.
-    pub(crate) fn period(&self) -> Option<usize> {
-        self.finest.period()
-    }
-
     /// The source without its box.
     #[cfg(feature = "zones")]
     pub(crate) fn uncropped(&self) -> Self {

@@ -1,6 +1,9 @@
 //! The windows and batches in which a source is read.
 
+use std::collections::BTreeMap;
+
 use super::{Feed, Layer, Source};
+use crate::expression::Reach;
 use crate::sources::raster::{WINDOW_BYTES, WINDOW_PIXELS};
 use crate::{Tiling, Window};
 
@@ -55,34 +58,55 @@ impl Source {
         parts.filter(|part| !part.is_empty())
     }
 
+    /// Those of one raster follow each other.
     pub(crate) fn feeds(&self) -> Vec<Feed> {
         let mut feeds: Vec<Feed> = Vec::new();
         for layer in &self.layers {
-            let halos = layer.halos();
-            for (index, tap) in layer.used_taps() {
-                let position = feeds.iter().position(|feed| feed.serves(tap)).unwrap_or_else(|| {
-                    feeds.push(Feed::new(tap));
-                    feeds.len() - 1
+            for (input, reach) in layer.reads() {
+                let tap = &layer.taps[input];
+                let position = feeds.iter().position(|feed| feed.serves(tap, reach.pixel)).unwrap_or_else(|| {
+                    let position = feeds.iter().position(|feed| feed.reads(&tap.raster)).unwrap_or(feeds.len());
+                    feeds.insert(position, Feed::new(tap, reach));
+                    position
                 });
-                feeds[position].add(tap.band, halos[index]);
+                feeds[position].add(tap.band, reach.halo);
             }
         }
-        feeds.iter_mut().filter(|feed| feed.halo != [0, 0]).for_each(|feed| feed.period = self.period());
+        for feed in feeds.iter_mut().filter(|feed| feed.reach.halo != [0, 0]) {
+            feed.period = self.ground().period(feed.reach.pixel[0]);
+        }
         feeds
     }
 
-    /// The most pixels, across and down, that are read on each side of a window.
+    /// The most pixels, across and down, that are needed on each side of a window. Those of a coarser grid count as
+    /// one each, since they cost no more.
     pub(crate) fn halo(&self) -> [usize; 2] {
-        let halos = self.layers.iter().flat_map(Layer::halos);
+        let halos = self.layers.iter().flat_map(Layer::stages).map(|stage| stage.reach.halo);
         halos.fold([0, 0], |most, halo| [most[0].max(halo[0]), most[1].max(halo[1])])
     }
 
     /// The bytes that a thread holds for a window: what it reads, and what it computes from that.
     pub(crate) fn window_bytes(&self) -> impl Fn(Window) -> usize + use<> {
-        let scratch = self.layers.iter().flat_map(|layer| &layer.program).map(|program| program.scratch_bytes()).max();
-        let bytes = scratch.map_or(self.pixel_bytes(), |scratch| 2 * self.pixel_bytes() + scratch);
-        let [across, down] = self.halo();
-        move |window| (window.width + 2 * across).saturating_mul(window.height + 2 * down).saturating_mul(bytes)
+        let mut bytes = BTreeMap::<Reach, usize>::new();
+        // Layers are computed one after the other.
+        for layer in &self.layers {
+            let mut own = BTreeMap::<Reach, usize>::new();
+            for stage in layer.stages() {
+                let (sum, most) = (own.entry(stage.reach).or_default(), bytes.entry(stage.reach).or_default());
+                *sum += stage.scratch_bytes;
+                *most = (*most).max(*sum);
+            }
+        }
+        let copies = if self.layers.iter().any(|layer| layer.program.is_some()) { 2 } else { 1 };
+        for feed in self.feeds() {
+            *bytes.entry(feed.reach).or_default() += copies * feed.bands.len() * feed.raster.dtype().size();
+        }
+        move |window| {
+            let of_reach = |(reach, &bytes): (&Reach, &usize)| {
+                reach.around(window).shape().into_iter().fold(bytes, usize::saturating_mul)
+            };
+            bytes.iter().map(of_reach).fold(0, usize::saturating_add)
+        }
     }
 
     /// The size of one pixel in all the bands that are read.
