@@ -2,10 +2,13 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use treefold::{BinaryOp, UnaryOp};
+use treefold::{BinaryOp, DType, UnaryOp};
 
 use super::graph::{Graph, Id, Step};
 use crate::geo::crs::FOOT;
+
+/// A larger factor is more likely to convert kilometres.
+const MOST_EXAGGERATION: f64 = 999.0;
 
 /// What is known of a value that is made of bands.
 #[derive(Clone, Copy, Debug)]
@@ -60,10 +63,35 @@ impl Length {
         }
     }
 
-    /// The same, if a file that holds the value with this scale can name it as its unit.
-    pub fn unit_of_file(self, scale: f64) -> Option<f64> {
-        let (physical, stated) = (self.times(scale), self.stated.filter(|_| self.is_linear && !self.is_mixed)?);
-        if physical.has_factor(1.0) { Some(stated) } else { physical.has_factor(stated).then_some(1.0) }
+    /// The same, unless a factor could be an exaggeration alone, or one that was multiplied into the conversion.
+    pub fn unit_of_heights(self) -> Result<Option<f64>, &'static str> {
+        let is_whole = |factor: f64| factor.abs() < MOST_EXAGGERATION && is_near(factor, factor.round());
+        let is_plain = self.is_converted || is_whole(self.factor) || is_whole(self.total);
+        match self.stated {
+            Some(metres) if metres != 1.0 && !is_plain && !self.is_mixed => {
+                Err("it is unclear whether this factor converts the heights to metres; convert them first, as feet by \
+                 d * 0.3048 * 1.5")
+            }
+            _ => self.unit(),
+        }
+    }
+
+    /// The unit that a file names if it holds the value with this scale. One that names none has that of its CRS, so
+    /// `crs_has_unit` asks for more.
+    pub fn unit_of_file(self, scale: f64, crs_has_unit: bool) -> Option<f64> {
+        let stated = self.stated.filter(|_| (self.is_linear || crs_has_unit) && !self.is_mixed)?;
+        let (physical, is_converted) = (self.times(scale), self.is_converted && stated != 1.0);
+        if physical.has_factor(1.0) {
+            Some(stated)
+        } else {
+            (is_converted || physical.has_factor(stated)).then_some(1.0)
+        }
+    }
+
+    /// Of a sum whose terms together have the factor `total`.
+    fn summed(self, total: f64) -> Self {
+        let sum = Self { total, ..self };
+        if self.of_unknown_unit.is_some() { sum } else { sum.times(1.0) }
     }
 
     fn beside(self, other: Self) -> Self {
@@ -107,9 +135,10 @@ impl Graph {
                     })
                 }
                 Step::Binary(BinaryOp::Multiply, a, b) if let Some(factor) = number(a).or(number(b)) => times(factor),
+                Step::Binary(BinaryOp::Multiply, a, b) if self.is_condition(a) || self.is_condition(b) => joint,
                 Step::Binary(BinaryOp::Divide, _, b) if let Some(divisor) = number(b) => times(1.0 / divisor),
                 Step::Binary(BinaryOp::Add, a, b) if let Some((a, b)) = lengths.get(&a).zip(lengths.get(&b)) => {
-                    joint.map(|length| Length { total: a.total + b.total, ..length })
+                    joint.map(|length| length.summed(a.total + b.total))
                 }
                 Step::Binary(BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Minimum | BinaryOp::Maximum, ..)
                 | Step::Unary(UnaryOp::Negate | UnaryOp::Abs | UnaryOp::Round, _) => joint,
@@ -121,10 +150,15 @@ impl Graph {
         lengths.get(&root).copied()
     }
 
+    /// Whether a step is a truth value, as that or as a number.
+    fn is_condition(&self, id: Id) -> bool {
+        self.dtype(id) == DType::Bool || matches!(self.steps[id], Step::Cast(inner, _) if self.is_condition(inner))
+    }
+
     /// The operands whose unit a step can have. A condition has none.
     fn measured_operands(&self, id: Id) -> Vec<Id> {
         match self.steps[id] {
-            _ if self.dtype(id) == treefold::DType::Bool => Vec::new(),
+            _ if self.dtype(id) == DType::Bool => Vec::new(),
             Step::Neighbourhood(index) => {
                 let call = &self.neighbourhoods[index];
                 Vec::from_iter((!call.operator.measures()).then_some(call.argument.result.step))

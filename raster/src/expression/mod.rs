@@ -170,9 +170,9 @@ impl Program {
     }
 
     /// The metres in the unit of the result, if it is in that of its bands or has been converted from that.
-    pub fn length_unit(&self) -> Option<f64> {
+    pub fn length_unit(&self, crs_has_unit: bool) -> Option<f64> {
         let scale = self.unapplied_scaling().map_or(1.0, |scaling| scaling.scale);
-        self.graph.length_of(self.schedule.result.step)?.unit_of_file(scale)
+        self.graph.length_of(self.schedule.result.step)?.unit_of_file(scale, crs_has_unit)
     }
 
     /// Whether it works on stored values in a way that [`Self::unapplied_scaling`] does not tell.

@@ -163,7 +163,7 @@ impl Graph {
             argument: Schedule::new(self, argument),
             named_inputs: Vec::from_iter(BTreeSet::from_iter(named.iter().copied())),
             dtype,
-            height_unit: length.map_or(Ok(None), Length::unit)?,
+            height_unit: length.map_or(Ok(None), Length::unit_of_heights)?,
             unconverted_input: length.and_then(Length::unconverted_input),
             divides: self.divides,
         });

@@ -112,8 +112,8 @@ impl Job {
         Self { memory: bytes, ..self }
     }
 
-    /// Calls `report` at the start and end of each pass, and ten times a second between, always on the thread that
-    /// started the work. If it breaks, the work ends with [`Error::Cancelled`].
+    /// Calls `report` at the start and end of each pass, and between them ten times a second or after each window,
+    /// always on the thread that started the work. If it breaks, the work ends with [`Error::Cancelled`].
     pub fn on_progress(self, report: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
         Self { on_progress: Some(Arc::new(report)), ..self }
     }

@@ -34,10 +34,8 @@ pub(crate) struct Contents {
     /// GDAL's `NODATA_VALUES`: a number for each band. A pixel that has them all is hidden in every band.
     pub nodata_pixel: Option<String>,
     pub scalings: Vec<Scaling>,
-    /// For each band that names a unit, the metres in that, or NaN if it is no known length.
-    pub length_units: Vec<Option<f64>>,
-    /// Their names, for messages.
-    pub unit_names: Vec<Option<String>>,
+    /// The unit that each band names, which may be empty.
+    pub units: Vec<String>,
     pub warnings: Vec<String>,
 }
 
@@ -65,8 +63,7 @@ impl Contents {
             nodata: vec![None; bands],
             nodata_pixel: None,
             scalings: vec![Scaling::NONE; bands],
-            length_units: vec![None; bands],
-            unit_names: vec![None; bands],
+            units: vec![String::new(); bands],
             warnings: Vec::new(),
         }
     }

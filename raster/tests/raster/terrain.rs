@@ -177,6 +177,8 @@ fn feet_are_converted_and_heights_of_no_unit_are_metres() {
         (&in_feet(named.clone(), "EPSG:2263"), "slope((d + d) / 2 * 0.3048)"),
         (&in_feet(named.clone(), "EPSG:2263"), "slope(d * 0.3048 * 2 - d * 0.3048)"),
         (&in_feet(named.clone(), "EPSG:2263"), "slope(d * 2 * 0.3048 - d * 0.3048)"),
+        (&in_feet(named.clone(), "EPSG:2263"), "slope(d * 0.1524 + d * 0.1524)"),
+        (&in_feet(named.clone(), "EPSG:2263"), "slope(d * 0.3 + d * 0.7)"),
         (&in_feet(named.clone(), "EPSG:2263"), "slope(where(d * 0.3048 < 9000, d, nan))"),
         (&in_feet(plain.open(), "EPSG:2263+6360"), "slope(d)"),
     ] {
@@ -213,7 +215,7 @@ fn heights_in_an_unknown_unit_are_refused_until_they_are_converted() {
     let refusal = |source: &Source| message(summaries_on(&cpu_job(), source));
     for name in ["furlong", "0.1 m", "100 ft", "m/s", "m s-1", "K", "%"] {
         let source = of_d(&in_crs(ramp_in(name), "EPSG:32633"), "aspect(d)");
-        assert_says(&refusal(&source), &["d names a unit", "aspect(d * 0.3048)", "by 1"]);
+        assert_says(&refusal(&source), &["d names a unit", name, "aspect(d * 0.3048)", "by 1"]);
     }
     let raster = in_crs(ramp_in("links"), "EPSG:32633");
     let inputs = [Input::new("d", &raster, 1), Input::new("m", &in_crs(ramp_in("m"), "EPSG:32633"), 1)];
@@ -236,6 +238,38 @@ fn heights_in_an_unknown_unit_are_refused_until_they_are_converted() {
     std::fs::write(folder.path().join("a.tif.aux.xml"), aux).unwrap();
     let named = Raster::open(folder.path().join("a.tif")).unwrap().with_transform(Transform::from_gdal(TEN_METRES));
     assert_says(&refusal(&of_d(&in_crs(named, "EPSG:32633"), "slope(d)")), &["\"links\""]);
+}
+
+#[test]
+fn a_factor_that_may_hide_a_conversion_is_refused() {
+    let [feet, metres] = ["ft", "m"].map(|unit| in_crs(ramp_in(unit), "EPSG:32633"));
+    for text in ["slope(2 * 0.3048 * d)", "slope(5 * 0.3048 * d)", "slope(d / 2)"] {
+        assert_says(&message(Source::expression(&[Input::new("d", &feet, 1)], text, None)), &["convert them first"]);
+    }
+    for (raster, text) in [(&feet, "slope(2 * d)"), (&feet, "slope(d * 0.3048 * 2)"), (&metres, "slope(0.6096 * d)")] {
+        assert_near(middle(raster, text), 0.6096f64.atan().to_degrees(), 1e-4);
+    }
+}
+
+#[test]
+fn heights_that_were_converted_before_writing_are_not_converted_again() {
+    let place = Transform::from_gdal([1e6, 10.0, 0.0, 2e5, 0.0, -10.0]);
+    let [by_crs, by_band] = [("", "EPSG:2263+6360"), ("ft", "EPSG:2263")]
+        .map(|(unit, crs)| in_crs(ramp_in(unit).with_transform(place), crs));
+    let folder = tempfile::tempdir().unwrap();
+    let (path, options) = (folder.path().join("out.tif"), WriteOptions::new().overwrite(true));
+    for (raster, text, rise) in [
+        (&by_crs, "d * 0.3048 * 2", 2.0f64),
+        (&by_crs, "d * 0.3048 * (d >= 0)", 1.0),
+        (&by_crs, "sqrt((d * 0.3048) * (d * 0.3048))", 1.0),
+        (&by_crs, "d * 2", 2.0),
+        (&by_band, "d * 0.3048 * 2", 2.0),
+        (&by_band, "d * (d >= 0)", 1.0),
+    ] {
+        cpu_job().write(&of_d(raster, text), &path, &options).unwrap();
+        let found = middle(&Raster::open(&path).unwrap(), "slope(d)");
+        assert!((found - rise.atan().to_degrees()).abs() < 1e-3, "{text}: {found}");
+    }
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::directory::Directory;
 use super::{tag, xml};
-use crate::geo::crs::{ASCII_TAG, DIRECTORY_TAG, DOUBLES_TAG, RASTER_TYPE, length_unit};
+use crate::geo::crs::{ASCII_TAG, DIRECTORY_TAG, DOUBLES_TAG, RASTER_TYPE};
 use crate::geo::grid::{ControlPoint, Rpc};
 use crate::sources::raster::Scaling;
 use crate::{Crs, GeoKeys, Grid, Problem, Transform};
@@ -71,7 +71,7 @@ pub(super) fn dots_per_inch(directory: &Directory) -> Option<[f64; 2]> {
 pub(super) struct Items {
     /// By band, from 0.
     pub scalings: BTreeMap<usize, Scaling>,
-    pub length_units: BTreeMap<usize, Option<f64>>,
+    pub units: BTreeMap<usize, String>,
     /// The items of the whole image, by their names in upper case.
     pub named: BTreeMap<String, String>,
 }
@@ -90,7 +90,7 @@ impl Items {
             match (attribute("sample").parse().ok(), attribute("role").as_str()) {
                 (Some(band), "SCALE") => items.scaling(band).scale = xml::number(xml::text(item), "a scale")?,
                 (Some(band), "OFFSET") => items.scaling(band).offset = xml::number(xml::text(item), "an offset")?,
-                (Some(band), "UNITTYPE") => _ = items.length_units.insert(band, length_unit(xml::text(item))),
+                (Some(band), "UNITTYPE") => _ = items.units.insert(band, xml::text(item).to_owned()),
                 (None, _) if attribute("domain").is_empty() => {
                     items.named.insert(attribute("name"), xml::text(item).to_owned());
                 }

@@ -54,7 +54,7 @@ pub(crate) fn open(name: &str, storage: SharedStorage) -> Result<Contents, Probl
     }
     let mut items = Items::read(first)?;
     items.scalings.range(..layout.bands).for_each(|(&band, &scaling)| contents.scalings[band] = scaling);
-    items.length_units.range(..layout.bands).for_each(|(&band, &unit)| contents.length_units[band] = unit);
+    items.units.range(..layout.bands).for_each(|(&band, unit)| contents.units[band].clone_from(unit));
     contents.nodata_pixel = items.named.remove(NODATA_VALUES);
     let marked = first.integers(tag::EXTRA_SAMPLES)?.last().is_some_and(|kind| ALPHA.contains(kind));
     contents.has_alpha = marked && matches!(layout.bands, 2 | 4) && matches!(layout.dtype, DType::U8 | DType::U16);

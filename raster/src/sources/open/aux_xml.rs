@@ -5,7 +5,6 @@ use treefold::Scalar;
 
 use super::rpc_text;
 use crate::formats::tiff::{NODATA_VALUES, xml};
-use crate::geo::crs::length_unit;
 use crate::geo::grid::ControlPoint;
 use crate::sources::raster::{Contents, Scaling};
 use crate::{Crs, Problem, Transform, parse_nodata};
@@ -50,8 +49,7 @@ fn apply_band(band: Node, index: usize, contents: &mut Contents) -> Result<(), P
         contents.nodata[index] = Some(nodata.ok_or_else(unreadable)?);
     }
     if let Some(name) = xml::value(band, &["UnitType"]) {
-        contents.length_units[index] = length_unit(name);
-        contents.unit_names[index] = Some(name.to_owned());
+        name.clone_into(&mut contents.units[index]);
     }
     let number = |name, what| xml::value(band, &[name]).map(|text| xml::number(text, what)).transpose();
     // Either of them replaces both of the raster's.

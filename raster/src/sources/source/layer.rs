@@ -6,6 +6,7 @@ use treefold::DType;
 
 use super::{Parts, Resampling};
 use crate::expression::{Operand, Program, Reach, Resolution, Role, Stage};
+use crate::geo::crs::length_unit;
 use crate::geo::ground::Ground;
 use crate::sources::raster::Scaling;
 use crate::{Crs, Error, Raster, Result, Window};
@@ -63,7 +64,7 @@ impl Tap {
             Some(Resampling::Nearest) | None => 1,
         };
         let has_gaps = self.raster.has_gaps() || self.falls_short;
-        let stated = self.raster.0.length_units[self.band];
+        let stated = length_unit(&self.raster.0.units[self.band]);
         let height_unit = stated.or_else(|| self.raster.grid().crs().and_then(Crs::height_unit));
         Operand {
             dtype: self.raster.dtype(),
@@ -199,9 +200,9 @@ impl Layer {
             return Ok(());
         };
         let (name, Tap { raster, band, .. }) = (&formula.names[input], &self.taps[input]);
-        let unit = raster.0.unit_names[*band].as_ref().map_or(String::new(), |unit| format!(", {unit:?}"));
+        let unit = &raster.0.units[*band];
         Err(refusal(format!(
-            "{name} names a unit that is no known length{unit}; multiply it by the metres in that unit, as in \
+            "{name} names a unit that is no known length, {unit:?}; multiply it by the metres in that unit, as in \
              {function}({name} * 0.3048), or by 1 if the heights are metres"
         )))
     }
