@@ -5,10 +5,17 @@ use std::collections::{BTreeSet, HashMap};
 use treefold::{BinaryOp, DType, UnaryOp};
 
 use super::graph::{Graph, Id, Step};
-use crate::geo::crs::FOOT;
+use crate::geo::lengths::FOOT;
 
 /// A larger factor is more likely to convert kilometres.
 const MOST_EXAGGERATION: f64 = 999.0;
+
+/// The unit of a result.
+pub(crate) enum Unit {
+    Metres(f64),
+    /// Whichever this input names.
+    OfInput(usize),
+}
 
 /// What is known of a value that is made of bands.
 #[derive(Clone, Copy, Debug)]
@@ -26,6 +33,8 @@ pub(super) struct Length {
     /// Whether nothing else was done to them than adding, choosing and averaging.
     is_linear: bool,
     is_mixed: bool,
+    /// Whether something that is no band was added.
+    is_shifted: bool,
 }
 
 fn is_near(a: f64, b: f64) -> bool {
@@ -78,14 +87,16 @@ impl Length {
 
     /// The unit that a file names if it holds the value with this scale. One that names none has that of its CRS, so
     /// `crs_has_unit` asks for more.
-    pub fn unit_of_file(self, scale: f64, crs_has_unit: bool) -> Option<f64> {
-        let stated = self.stated.filter(|_| (self.is_linear || crs_has_unit) && !self.is_mixed)?;
-        let (physical, is_converted) = (self.times(scale), self.is_converted && stated != 1.0);
-        if physical.has_factor(1.0) {
-            Some(stated)
-        } else {
-            (is_converted || physical.has_factor(stated)).then_some(1.0)
+    pub fn unit_of_file(self, scale: f64, crs_has_unit: bool) -> Option<Unit> {
+        let (physical, is_same) = (self.times(scale), self.is_linear && !self.is_mixed);
+        if let Some(input) = self.of_unknown_unit {
+            // An added number may change the unit, as from kelvins to degrees Celsius.
+            return (is_same && !self.is_shifted && physical.has_factor(1.0)).then_some(Unit::OfInput(input));
         }
+        let stated = self.stated.filter(|_| is_same || crs_has_unit)?;
+        let exact = [(1.0, stated), (stated, 1.0)].into_iter().find(|&(factor, _)| physical.has_factor(factor));
+        let exaggerated = crs_has_unit.then_some(if self.is_converted { 1.0 } else { stated });
+        exact.map(|(_, metres)| metres).or(exaggerated).map(Unit::Metres)
     }
 
     /// Of a sum whose terms together have the factor `total`.
@@ -103,7 +114,7 @@ impl Length {
             (_, Ok(Some(_))) => (other, false),
             _ => (self, false),
         };
-        Self { is_linear, is_mixed: is_mixed || differs, ..lead }
+        Self { is_linear, is_mixed: is_mixed || differs, is_shifted: self.is_shifted || other.is_shifted, ..lead }
     }
 }
 
@@ -132,6 +143,7 @@ impl Graph {
                         is_converted: false,
                         is_linear: true,
                         is_mixed: false,
+                        is_shifted: false,
                     })
                 }
                 Step::Binary(BinaryOp::Multiply, a, b) if let Some(factor) = number(a).or(number(b)) => times(factor),
@@ -139,6 +151,11 @@ impl Graph {
                 Step::Binary(BinaryOp::Divide, _, b) if let Some(divisor) = number(b) => times(1.0 / divisor),
                 Step::Binary(BinaryOp::Add, a, b) if let Some((a, b)) = lengths.get(&a).zip(lengths.get(&b)) => {
                     joint.map(|length| length.summed(a.total + b.total))
+                }
+                Step::Binary(BinaryOp::Add | BinaryOp::Subtract, a, b)
+                    if [a, b].iter().any(|it| !lengths.contains_key(it) && number(*it) != Some(0.0)) =>
+                {
+                    joint.map(|length| Length { is_shifted: true, ..length })
                 }
                 Step::Binary(BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Minimum | BinaryOp::Maximum, ..)
                 | Step::Unary(UnaryOp::Negate | UnaryOp::Abs | UnaryOp::Round, _) => joint,

@@ -25,6 +25,7 @@ use self::error::Fault;
 pub use self::error::SyntaxError;
 pub(crate) use self::frame::{Frame, Resolution, Site, part_of};
 use self::graph::{Bounds, Graph, Step, Value, ValueKind, float_type};
+pub(crate) use self::lengths::Unit;
 pub(crate) use self::reach::{Reach, Stage};
 use self::schedule::Schedule;
 use self::units::Units;
@@ -169,8 +170,8 @@ impl Program {
         }
     }
 
-    /// The metres in the unit of the result, if it is in that of its bands or has been converted from that.
-    pub fn length_unit(&self, crs_has_unit: bool) -> Option<f64> {
+    /// The unit of the result, if it is in that of its bands or has been converted from that.
+    pub fn unit(&self, crs_has_unit: bool) -> Option<Unit> {
         let scale = self.unapplied_scaling().map_or(1.0, |scaling| scaling.scale);
         self.graph.length_of(self.schedule.result.step)?.unit_of_file(scale, crs_has_unit)
     }

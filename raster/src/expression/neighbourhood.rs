@@ -158,12 +158,14 @@ impl Graph {
         };
         let has_gaps = argument.valid.is_some() || matches!(operator, Operator::Terrain(_));
         let length = operator.measures().then(|| self.length_of(argument.step)).flatten();
+        // Stored values that await unscaling have factors that the text does not.
+        let unit = if self.doubt.is_some() { Length::unit } else { Length::unit_of_heights };
         self.neighbourhoods.push(Neighbourhood {
             operator,
             argument: Schedule::new(self, argument),
             named_inputs: Vec::from_iter(BTreeSet::from_iter(named.iter().copied())),
             dtype,
-            height_unit: length.map_or(Ok(None), Length::unit_of_heights)?,
+            height_unit: length.map_or(Ok(None), unit)?,
             unconverted_input: length.and_then(Length::unconverted_input),
             divides: self.divides,
         });

@@ -8,3 +8,5 @@ pub(crate) mod crs;
 pub(crate) mod grid;
 #[cfg(feature = "threads")]
 pub(crate) mod ground;
+#[cfg(feature = "threads")]
+pub(crate) mod lengths;

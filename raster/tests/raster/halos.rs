@@ -133,7 +133,7 @@ fn a_neighbourhood_is_on_the_grid_of_its_argument() {
 #[test]
 fn a_far_coarser_input_is_held_in_its_own_pixels() {
     // On the fine grid these halos would take gigabytes. The boxes lie where four coarse pixels meet.
-    for (ratio, radius) in [(100, 150), (1000, 12), (20_000, 1)] {
+    for (ratio, radius) in [(100usize, 150), (1000, 12), (20_000, 1)] {
         let (coarse, side) = (Surface::hills(7, [4, 3], 0.0), 2 * radius + 1);
         let [width, height] = [4 * ratio, 3 * ratio];
         let blank = Tiff::new([1, 1, 1], &[0u8]);

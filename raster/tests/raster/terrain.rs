@@ -199,9 +199,10 @@ fn ramp_in(unit: &str) -> Raster {
 fn units_are_understood_as_files_spell_them() {
     for (metres, names) in [
         (1.0, "|m|Metre|meters|mètres|m a.s.l.|metres above sea level|Elevation (m)|m (EGM2008)"),
-        (1.0, "unknown|unspecified|elevation|None|DN|n/a|-|1"),
+        (1.0, "unknown|unspecified|elevation|None|DN|n/a|-|1|values in DN|height in NAVD88|height above sea level"),
         (0.3048, "ft|Feet|US survey foot|Foot_US|height in feet|ft NAVD88"),
-        (0.0254, "in|inches"),
+        (0.3048, "Elevation above sea level (feet)|height above ground in ft"),
+        (0.0254, "in|inches|depth (in)"),
     ] {
         for name in names.split('|') {
             let found = middle(&in_crs(ramp_in(name), "EPSG:32633"), "slope(d)");
@@ -256,6 +257,7 @@ fn heights_that_were_converted_before_writing_are_not_converted_again() {
     let place = Transform::from_gdal([1e6, 10.0, 0.0, 2e5, 0.0, -10.0]);
     let [by_crs, by_band] = [("", "EPSG:2263+6360"), ("ft", "EPSG:2263")]
         .map(|(unit, crs)| in_crs(ramp_in(unit).with_transform(place), crs));
+    let named_apart = in_crs(ramp_in("m").with_transform(place), "EPSG:2263+6360");
     let folder = tempfile::tempdir().unwrap();
     let (path, options) = (folder.path().join("out.tif"), WriteOptions::new().overwrite(true));
     for (raster, text, rise) in [
@@ -263,6 +265,7 @@ fn heights_that_were_converted_before_writing_are_not_converted_again() {
         (&by_crs, "d * 0.3048 * (d >= 0)", 1.0),
         (&by_crs, "sqrt((d * 0.3048) * (d * 0.3048))", 1.0),
         (&by_crs, "d * 2", 2.0),
+        (&named_apart, "d * 2", 2.0 / 0.3048),
         (&by_band, "d * 0.3048 * 2", 2.0),
         (&by_band, "d * (d >= 0)", 1.0),
     ] {
@@ -270,6 +273,26 @@ fn heights_that_were_converted_before_writing_are_not_converted_again() {
         let found = middle(&Raster::open(&path).unwrap(), "slope(d)");
         assert!((found - rise.atan().to_degrees()).abs() < 1e-3, "{text}: {found}");
     }
+}
+
+#[test]
+fn a_written_copy_keeps_a_unit_that_is_not_known() {
+    let raster = in_crs(ramp_in("0.1 m &lt;&amp;"), "EPSG:32633");
+    let folder = tempfile::tempdir().unwrap();
+    let (path, options) = (folder.path().join("out.tif"), WriteOptions::new().overwrite(true));
+    for (text, is_kept) in [("d", true), ("focal_mean(d, 3)", true), ("d * 0.1", false), ("d - 273.15", false)] {
+        cpu_job().write(&of_d(&raster, text), &path, &options).unwrap();
+        let slopes = summaries_on(&cpu_job(), &of_d(&Raster::open(&path).unwrap(), "slope(d)"));
+        assert_eq!(slopes.is_err_and(|error| error.to_string().contains("0.1 m <&")), is_kept, "{text}");
+    }
+}
+
+#[test]
+fn a_scale_is_no_factor_of_the_text() {
+    let raster = in_crs(ramp_in("ft"), "EPSG:32633").with_scaling(1, 0.3, 0.0).unwrap();
+    let source = of_d(&raster, "slope(2 * d)").unscaled().unwrap();
+    let steepest = summaries_on(&cpu_job(), &source).unwrap()[0].max().unwrap().to_f64();
+    assert_near(steepest, (0.6 * 0.3048f64).atan().to_degrees(), 1e-4);
 }
 
 #[test]

@@ -38,7 +38,8 @@ impl DynArray {
         let gpu = context.only_gpu("a buffer")?;
         if usage.contains(wgpu::BufferUsages::MAP_WRITE) {
             return Err(Error::Argument(
-                "only some devices can give a result the usage MAP_WRITE, so none does".into(),
+                "the usage MAP_WRITE cannot be asked for, since only some devices let a shader write such a buffer"
+                    .into(),
             ));
         }
         // No shader can write a buffer that the host can map.

@@ -134,7 +134,7 @@ pub(crate) fn along_lines(lines: Lines, operator: Operator) -> Result<DynArray> 
         .create(sample.array.context(), result, &[len], move |target, inputs| {
             let (operator, reduced) = (for_job.clone(), reduced.clone());
             Box::pin(async move {
-                let lines = Lines::new(&DynArray::from_parts(&inputs)?, reduced);
+                let lines = Lines::new(&DynArray::from_parts(inputs)?, reduced);
                 match target {
                     Target::Gpu(gpu, buffer) => gpu::Passes::new(gpu, &operator).reduce_into(&lines, buffer),
                     Target::Cpu(cpu, out) => cpu::reduce(cpu, &lines, &operator, out).await,

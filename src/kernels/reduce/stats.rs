@@ -82,11 +82,13 @@ impl Segments {
     }
 }
 
+type WorkOnArrays<R> = for<'a> fn(&'a Segments, &'a [DynArray]) -> BoxFuture<'a, Result<Vec<R>>>;
+
 /// What `work` finds in each of several arrays, as they are now. It gets at least one.
 pub(crate) fn of_arrays<R: Send>(
     segments: &Segments,
     arrays: &[DynArray],
-    work: for<'a> fn(&'a Segments, &'a [DynArray]) -> BoxFuture<'a, Result<Vec<R>>>,
+    work: WorkOnArrays<R>,
 ) -> impl Future<Output = Result<Vec<R>>> + Send + use<R> {
     let (segments, arrays) = (segments.clone(), Vec::from_iter(arrays.iter().map(DynArray::snapshot)));
     async move {

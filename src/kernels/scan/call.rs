@@ -36,7 +36,7 @@ pub(super) fn prefixes(
         .create(input.context(), operator.result, &[input.len().saturating_mul(outputs)], move |target, inputs| {
             let (running, scanned) = (running.clone(), scanned.clone());
             Box::pin(async move {
-                let lines = Lines::new(&DynArray::from_parts(&inputs)?, scanned);
+                let lines = Lines::new(&DynArray::from_parts(inputs)?, scanned);
                 match target {
                     _ if lines.array.is_empty() => Ok(()),
                     Target::Gpu(gpu, out) => gpu::scan(gpu, &lines, &running, out),

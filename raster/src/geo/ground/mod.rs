@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 
 use self::ellipsoid::Ellipsoid;
 use self::lattice::Lattice;
-use crate::geo::crs::FOOT;
+use crate::geo::lengths::FOOT;
 use crate::{Crs, Grid, Transform};
 
 /// Distances on a map stand for those on the ground, as in gdaldem, unless they are off by more than this share.

@@ -2,7 +2,7 @@
 
 use super::ellipsoid::Ellipsoid;
 use crate::Crs;
-use crate::geo::crs::{FOOT, SURVEY_FOOT};
+use crate::geo::lengths::{FOOT, SURVEY_FOOT};
 
 const PRIME_MERIDIAN: u16 = 2051;
 const PRIME_MERIDIAN_LONGITUDE: u16 = 2061;

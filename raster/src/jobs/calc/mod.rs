@@ -93,8 +93,7 @@ impl WriteOptions {
             None => (dtype.is_float() || programs.iter().any(|it| it.has_gaps())).then(|| nodata::usual(dtype)),
         };
         let scalings = source.layers().iter().map(Layer::unapplied_scaling).collect();
-        let crs_has_unit = grid.crs().and_then(Crs::height_unit).is_some_and(|metres| metres != 1.0);
-        let units = programs.iter().map(|program| program.length_unit(crs_has_unit)).collect();
+        let units = source.layers().iter().map(|layer| layer.unit_in(grid.crs())).collect();
         let keys = grid.crs().map(Crs::to_geo_keys);
         let tile = tiles::size_for(source, memory);
         let (keys, compression, big) = (keys.transpose()?, self.compression, self.bigtiff);

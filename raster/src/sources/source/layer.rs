@@ -5,9 +5,9 @@ use std::sync::Arc;
 use treefold::DType;
 
 use super::{Parts, Resampling};
-use crate::expression::{Operand, Program, Reach, Resolution, Role, Stage};
-use crate::geo::crs::length_unit;
+use crate::expression::{Operand, Program, Reach, Resolution, Role, Stage, Unit};
 use crate::geo::ground::Ground;
+use crate::geo::lengths::{length_unit, name_of_length};
 use crate::sources::raster::Scaling;
 use crate::{Crs, Error, Raster, Result, Window};
 
@@ -131,6 +131,15 @@ impl Layer {
             None => self.taps[0].scaling(),
         };
         (scaling != Scaling::NONE).then_some([scaling.scale, scaling.offset])
+    }
+
+    /// The unit that a file of the layer names, if any.
+    pub(crate) fn unit_in(&self, crs: Option<&Crs>) -> Option<String> {
+        let crs_has_unit = crs.and_then(Crs::height_unit).is_some_and(|metres| metres != 1.0);
+        match self.to_program().unit(crs_has_unit)? {
+            Unit::Metres(metres) => name_of_length(metres).map(str::to_owned),
+            Unit::OfInput(input) => Some(self.taps[input].raster.0.units[self.taps[input].band].clone()),
+        }
     }
 
     pub(crate) fn parts(&self) -> Parts {

@@ -33,8 +33,8 @@ pub(crate) struct Description {
     pub nodata: Option<Scalar>,
     /// The scale and offset of each band that has them.
     pub scalings: Vec<Option<[f64; 2]>>,
-    /// The metres in the unit of each band that holds lengths.
-    pub units: Vec<Option<f64>>,
+    /// The unit of each band that has one.
+    pub units: Vec<Option<String>>,
     /// Its width and height, which are multiples of 16.
     pub tile: [usize; 2],
     pub compression: Compression,

@@ -6,7 +6,6 @@ use treefold::{DType, Scalar};
 
 use super::Description;
 use crate::formats::tiff::tag::{self, field};
-use crate::geo::crs::name_of_length;
 
 const BLACK_IS_ZERO: u16 = 1;
 
@@ -122,7 +121,7 @@ fn metadata(Description { scalings, units, .. }: &Description) -> String {
             .map(|(name, role, value)| format!(r#"<Item name="{name}" sample="{band}" role="{role}">{value:?}</Item>"#))
     });
     let units = units.iter().enumerate().filter_map(|(band, unit)| {
-        let name = name_of_length((*unit)?)?;
+        let name = unit.as_ref()?.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         Some(format!(r#"<Item name="UNITTYPE" sample="{band}" role="unittype">{name}</Item>"#))
     });
     let items: String = items.chain(units).collect();
