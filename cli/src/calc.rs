@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use clap::ValueHint;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use signal_hook::consts::{SIGINT, SIGTERM};
-use treefold::{DType, Scalar};
+use treefold::{DType, Resampling, Scalar};
 use treefold_raster::{Compression, WriteOptions};
 
 use crate::common::Common;
@@ -19,6 +19,8 @@ use crate::{Failure, Outcome};
 
 const DTYPES: [&str; 11] =
     ["uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64", "int64", "float16", "float32", "float64"];
+
+const OVERVIEWS: [&str; 3] = ["average", "nearest", "mode"];
 
 #[derive(clap::Args)]
 #[command(mut_arg("expr", |expr| expr.required(true)))]
@@ -37,6 +39,13 @@ pub struct Args {
     #[arg(long, value_name = "METHOD", default_value = "deflate")]
     #[arg(value_parser = compressions())]
     compress: Compression,
+    /// Write a cloud-optimised GeoTIFF, with overviews
+    #[arg(long)]
+    cog: bool,
+    /// How its overviews are made [default: nearest for whole numbers, else average]
+    #[arg(long, value_name = "METHOD", requires = "cog")]
+    #[arg(value_parser = PossibleValuesParser::new(OVERVIEWS).try_map(|name| name.parse::<Resampling>()))]
+    overviews: Option<Resampling>,
     /// Replace the file if it exists
     #[arg(long)]
     overwrite: bool,
@@ -60,7 +69,8 @@ fn compressions() -> impl TypedValueParser<Value = Compression> {
 pub fn run(args: Args) -> Outcome {
     let runner = args.common.start()?;
     let source = args.pixels.expression(&runner)?;
-    let options = WriteOptions::new().dtype(args.dtype).nodata(args.output_nodata);
+    let options =
+        WriteOptions::new().dtype(args.dtype).nodata(args.output_nodata).cog(args.cog).overviews(args.overviews);
     let options = options.overwrite(args.overwrite).bigtiff(args.bigtiff).compression(args.compress);
     catch_signals(&runner.signal)?;
     let written = runner.job().write(&source, &args.output, &options).map_err(|error| {

@@ -36,9 +36,10 @@ pub struct Pixels {
     /// Give a band a name for --expr and --where [default band: 1]
     #[arg(short = 'i', long = "input", value_name = "NAME=FILE[:BAND]", value_parser = parse_named, requires = "expr")]
     named: Vec<Named>,
-    /// An expression in NumPy's spelling, such as '(nir - red) / (nir + red)', or an index, such as ndvi
+    /// An expression in NumPy's spelling, such as '(nir - red) / (nir + red)', or an index, such as ndvi;
+    /// repeat it for more
     #[arg(long, allow_hyphen_values = true, requires = "named")]
-    expr: Option<String>,
+    expr: Vec<String>,
     /// Leave out the pixels where this does not hold, such as 'scl in (4, 5)'
     #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true, requires = "expr")]
     condition: Option<String>,
@@ -100,7 +101,7 @@ impl Inputs {
 
 impl Pixels {
     pub fn expression(&self, runner: &Runner) -> Outcome<Source> {
-        let expr = self.expr.as_deref().ok_or_else(|| Failure::usage("-i and --expr are required"))?;
+        let (first, rest) = self.expr.split_first().ok_or_else(|| Failure::usage("-i and --expr are required"))?;
         // Bands of one file are decoded together if they share its raster.
         let mut rasters = HashMap::new();
         let mut inputs = Vec::new();
@@ -115,7 +116,8 @@ impl Pixels {
             }
             inputs.push(Input::new(name, raster, band.unwrap_or(1)));
         }
-        let mut source = Source::expression(&inputs, expr, self.condition.as_deref())?;
+        let of_text = |text: &String| Source::expression(&inputs, text, self.condition.as_deref());
+        let mut source = rest.iter().try_fold(of_text(first)?, |source, text| source.join(&of_text(text)?))?;
         for (name, method) in &self.resample {
             source = source.resampled(name.as_deref(), *method).map_err(Failure::usage)?;
         }

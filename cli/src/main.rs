@@ -5,6 +5,8 @@ mod chart;
 mod common;
 mod devices;
 mod failure;
+mod help;
+mod info;
 mod inputs;
 mod progress;
 mod report;
@@ -24,29 +26,33 @@ use treefold_raster::Raster;
 
 use crate::failure::{Failure, Outcome};
 
-const EXAMPLES: &str = "\
-Examples:
-  treefold stats dem.tif --percentiles 2,50,98
-  treefold stats -i red=B04.tif -i nir=B08.tif --expr ndvi
-  treefold calc -i dem=dem.tif --expr 'dem * 3.28084' -o feet.tif";
-
 /// Exact statistics and band math on GeoTIFF rasters, on the GPU or the CPU
 #[derive(Parser)]
-#[command(name = "treefold", version, after_help = EXAMPLES)]
+#[command(name = "treefold", version, after_help = help::MAIN)]
 enum Command {
+    /// Describe a raster or a file of zones, and draw a preview
+    #[command(after_help = help::INFO)]
+    Info(info::Args),
     /// Exact statistics of bands, or of an expression
+    #[command(after_help = help::STATS)]
     Stats(stats::Args),
     /// Statistics within polygons, or within the zones of a raster of labels
+    #[command(after_help = help::ZONAL)]
     Zonal(zonal::Args),
-    /// Write an expression over bands to a GeoTIFF
+    /// Write expressions over bands to a GeoTIFF
+    #[command(after_help = help::CALC)]
     Calc(calc::Args),
     /// List the devices that the kernels can run on
+    #[command(after_help = help::DEVICES)]
     Devices(devices::Args),
     /// Check the kernels on a device against known answers
+    #[command(after_help = help::SELFTEST)]
     Selftest(selftest::Args),
     /// Find the fastest kernel shapes for this machine's GPU, and store them
+    #[command(after_help = help::TUNE)]
     Tune(tune::Args),
     /// Print a script that completes this command in a shell
+    #[command(after_help = help::COMPLETIONS)]
     Completions {
         /// The shell
         shell: clap_complete::Shell,
@@ -57,6 +63,7 @@ fn main() -> ExitCode {
     #[cfg(target_os = "linux")]
     quiet_wayland();
     let outcome = match parse_arguments() {
+        Command::Info(args) => info::run(args),
         Command::Stats(args) => stats::run(args),
         Command::Zonal(args) => zonal::run(args),
         Command::Calc(args) => calc::run(args),

@@ -78,11 +78,32 @@ impl Table {
         Ok(())
     }
 
+    /// Labels are not repeated: those that all of several rows share are a title, and the others stand where they change.
     pub fn write_aligned(&self, rows: impl Rows, out: &mut dyn Write) -> io::Result<()> {
+        let mut looks = self.looks(rows.clone());
+        if let Some(second) = rows.clone().nth(1) {
+            let cells = looks.iter_mut().zip(self.cells(second.borrow()));
+            let shared = cells.filter(|(look, value)| look.is_label && !look.varies && **value != Value::Null);
+            let title = Vec::from_iter(shared.map(|(look, value)| {
+                look.is_shown = false;
+                short_text(value)
+            }));
+            if !title.is_empty() {
+                writeln!(out, "{}", title.join(", "))?;
+            }
+        }
+        self.write_lines(&looks, rows, out)
+    }
+
+    fn looks(&self, rows: impl Rows) -> Vec<Look> {
         let mut looks = Vec::from_iter(self.names.iter().map(|name| Look::of_heading(name)));
-        for row in rows.clone() {
+        for row in rows {
             looks.iter_mut().zip(self.cells(row.borrow())).for_each(|(look, value)| look.make_room(value));
         }
+        looks
+    }
+
+    fn write_lines(&self, looks: &[Look], rows: impl Rows, out: &mut dyn Write) -> io::Result<()> {
         let mut write_line = |texts: Vec<String>| {
             let shown = looks.iter().zip(texts).filter(|(look, _)| look.is_shown);
             match shown.map(|(look, text)| look.padded(&text)).collect::<String>() {
@@ -91,7 +112,19 @@ impl Table {
             }
         };
         write_line(self.names.iter().map(|name| heading(name)).collect())?;
-        rows.into_iter().try_for_each(|row| write_line(self.cells(row.borrow()).into_iter().map(short_text).collect()))
+        let mut above = Vec::new();
+        for row in rows {
+            let mut texts = Vec::from_iter(self.cells(row.borrow()).into_iter().map(short_text));
+            let labels = texts.iter_mut().zip(looks).filter(|(_, look)| look.is_label).map(|(text, _)| text);
+            let mut labels = Vec::from_iter(labels);
+            if labels.iter().map(|text| &**text).eq(&above) {
+                labels.iter_mut().for_each(|text| text.clear());
+            } else {
+                above = labels.iter().map(|text| (**text).clone()).collect();
+            }
+            write_line(texts)?;
+        }
+        Ok(())
     }
 }
 
@@ -100,18 +133,31 @@ struct Look {
     width: usize,
     is_text: bool,
     is_shown: bool,
+    /// Whether it says what the figures are of.
+    is_label: bool,
+    /// The first value of a label, and whether any other differs.
+    first: Option<Value>,
+    varies: bool,
 }
 
 impl Look {
     fn of_heading(name: &str) -> Self {
-        // An expression has neither.
-        Self { width: heading(name).chars().count(), is_text: false, is_shown: !matches!(name, "path" | "band") }
+        Self {
+            width: heading(name).chars().count(),
+            is_text: false,
+            // An expression has neither.
+            is_shown: !matches!(name, "path" | "band"),
+            is_label: matches!(name, "path" | "expr" | "dtype"),
+            first: None,
+            varies: false,
+        }
     }
 
     fn make_room(&mut self, value: &Value) {
         self.width = self.width.max(short_text(value).chars().count());
         self.is_text |= matches!(value, Value::Text(_));
         self.is_shown |= *value != Value::Null;
+        self.varies |= self.is_label && self.first.get_or_insert_with(|| value.clone()) != value;
     }
 
     fn padded(&self, text: &str) -> String {

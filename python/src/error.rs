@@ -1,8 +1,8 @@
 //! Errors as Python's own exceptions, each with a `code` attribute.
 
 use pyo3::exceptions::{
-    PyIndexError, PyMemoryError, PyNotImplementedError, PyOSError, PyOverflowError, PyRuntimeError, PyTypeError,
-    PyValueError,
+    PyFileExistsError, PyIndexError, PyMemoryError, PyNotImplementedError, PyOSError, PyOverflowError, PyRuntimeError,
+    PyTypeError, PyValueError,
 };
 use pyo3::prelude::*;
 use treefold_raster::Problem;
@@ -49,6 +49,9 @@ impl From<Error> for PyErr {
                 // This picks FileNotFoundError and its like.
                 treefold_raster::Error::File { problem: Problem::Io(cause), .. } => {
                     (std::io::Error::new(cause.kind(), error.to_string()).into(), "io")
+                }
+                treefold_raster::Error::File { problem: Problem::Exists, .. } => {
+                    (PyFileExistsError::new_err(format!("{error}; overwrite=True replaces it")), "io")
                 }
                 treefold_raster::Error::File { .. } => (PyOSError::new_err(error.to_string()), "format"),
                 _ => (PyValueError::new_err(error.to_string()), "argument"),

@@ -22,7 +22,7 @@ use crate::wait::run;
 
 /// Bands of a raster, or an expression over several.
 #[pyclass(frozen, module = "treefold._native")]
-pub struct Source(treefold_raster::Source);
+pub struct Source(pub treefold_raster::Source);
 
 /// A layer's name, band and dtype, and the scale and offset that were not applied to it.
 type LayerLabel<'a> = (&'a str, Option<usize>, &'static str, Option<[f64; 2]>);
@@ -129,7 +129,7 @@ impl Zones {
     }
 }
 
-fn job(context: &treefold::Context, threads: Option<usize>, interrupted: Arc<AtomicBool>) -> Job {
+pub fn job(context: &treefold::Context, threads: Option<usize>, interrupted: Arc<AtomicBool>) -> Job {
     let job = threads.into_iter().fold(Job::new(context), Job::threads);
     job.on_progress(move |_| {
         if interrupted.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }

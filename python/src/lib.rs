@@ -6,6 +6,7 @@ mod context;
 mod convert;
 mod distribution;
 mod error;
+mod files;
 mod filter;
 mod fork;
 mod indexing;
@@ -34,6 +35,7 @@ mod native {
         cell::Array,
         context::{Context, adapters, distinct_adapters},
         distribution::{histograms, medians, modes, quantiles},
+        files::{raster_calc, raster_info, raster_preview, vector_info},
         filter::{correlate, focal, gaussian, pad, roll, sobel},
         indexing::{compress, flat_nonzero, nonzero, ravel_indices, scatter, scatter_add, take, unique},
         jobs::{Source, ZonalPartial, Zones, raster_stats, raster_zonal},

@@ -26,7 +26,8 @@ class SourceOptions(TypedDict, total=False):
     """For an array: an `affine.Affine`, or six numbers in GDAL's order."""
     crs: Any
     """For an array: an EPSG code, a CRS of rasterio or pyproj, or any text that PROJ reads."""
-    expr: str
+    expr: str | Sequence[str]
+    """An expression, or several."""
     where: str
     """With `expr`, the condition under which a pixel counts."""
     bbox: Sequence[float]
@@ -58,8 +59,8 @@ class Selection:
     """The values of a job. Nothing is opened yet, and it can be pickled."""
 
     inputs: dict[str, Raster]
-    """By the names that `expr` has for them. Without that, there is one."""
-    expr: str | None
+    """By the names that `exprs` have for them. Without those, there is one."""
+    exprs: Sequence[str]
     where: str | None
     unscale: bool
     bbox: Sequence[float] | None
@@ -70,12 +71,12 @@ class Selection:
         """The sources, the companions on their grid, and the warnings of all."""
         rasters = [*(raster.ready_for_check() for raster in self.inputs.values()), *companions]
         opened = _on_one_grid(rasters, self.needs_place)
-        if self.expr is None:
+        if not self.exprs:
             source = _native.Source.bands(opened[0], rasters[0].positions)
             found = [Layers(source, list(rasters[0].bands or range(1, opened[0].shape[0] + 1)))]
         else:
-            found = self._by_date(self.expr, opened)
-            indexed = [] if self.unscale else found[0].source.indexed_inputs()
+            found = [layers for expr in self.exprs for layers in self._by_date(expr, opened)]
+            indexed = set() if self.unscale else {name for each in found for name in each.source.indexed_inputs()}
             for name, raster in zip(self.inputs, rasters, strict=False):
                 if name in indexed:
                     raster.check_stored()
@@ -90,7 +91,8 @@ class Selection:
         positions = {
             name: raster.positions or range(1, rasters[name].shape[0] + 1) for name, raster in self.inputs.items()
         }
-        cubes = {name: self.inputs[name] for name, chosen in positions.items() if len(chosen) > 1}
+        used, _ = _needs(list(self.inputs), [expr], self.where, [])
+        cubes = {name: self.inputs[name] for name in used if len(positions[name]) > 1}
         if len({len(positions[name]) for name in cubes}) > 1:
             counts = ", ".join(f"{name} has {len(positions[name])}" for name in cubes)
             raise ValueError(f"the inputs have different numbers of bands ({counts}); (raster, band) picks one")
@@ -107,16 +109,19 @@ class Selection:
         return [Layers(source(index), [band]) for index, band in enumerate(bands)]
 
 
-def select(data: Any, options: SourceOptions, *, for_zones: bool, companions: Sequence[Raster] = ()) -> Selection:
+def select(data: Any, options: SourceOptions, *, placed: bool, companions: Sequence[Raster] = ()) -> Selection:
     given, expr, bbox = given_place(options), options.get("expr"), options.get("bbox")
+    exprs = [] if expr is None else [expr] if isinstance(expr, str) else list(expr)
+    if expr is not None and not exprs:
+        raise ValueError("the list of expressions is empty")
     # A Dataset is a mapping too, whose variables can be an expression's inputs.
     named = dict(data) if isinstance(data, Mapping) and (expr or not hasattr(data, "data_vars")) else {"": data}
     where, resamplings = options.get("where"), _resamplings(options)
     if ("" in named) == (expr is not None) or (expr is None and (where is not None or resamplings)):
         raise ValueError("a dict of rasters, expr, where and resample go together")
-    needs_place = for_zones or bbox is not None
+    needs_place = placed or bbox is not None
     if expr is not None:
-        used, measures = _needs(list(named), expr, where, [name for name, _ in resamplings])
+        used, measures = _needs(list(named), exprs, where, [name for name, _ in resamplings])
         named, needs_place = {name: named[name] for name in used}, needs_place or measures
     pairs = {
         name: each if name and isinstance(each, tuple) else (each, options.get("band")) for name, each in named.items()
@@ -129,22 +134,23 @@ def select(data: Any, options: SourceOptions, *, for_zones: bool, companions: Se
         name: to_raster(each, band=band, nodata=options.get("nodata"), place=place)
         for name, (each, band) in pairs.items()
     }
-    return Selection(inputs, expr, where, bool(options.get("unscale")), bbox, resamplings, needs_place)
+    return Selection(inputs, exprs, where, bool(options.get("unscale")), bbox, resamplings, needs_place)
 
 
-def _needs(names: list[str], expr: str, where: str | None, kept: list[str | None]) -> tuple[list[str], bool]:
+def _needs(names: list[str], exprs: list[str], where: str | None, kept: list[str | None]) -> tuple[list[str], bool]:
     """The inputs that are read, and whether the size or place of their pixels matters, as to a slope.
 
     An input that nothing reads adds no dates and needs no place. An index reads inputs without naming them.
     """
     pixel = Raster(values=np.ones(1, np.uint8)).opened()
+    inputs = [(name, pixel, 1) for name in names if name.isidentifier()]
     try:
-        source = _native.Source.expression([(name, pixel, 1) for name in names if name.isidentifier()], expr, where)
+        sources = [_native.Source.expression(inputs, expr, where) for expr in exprs]
     except ValueError:
         # The real inputs say what is wrong.
         return names, False
-    used = [*source.used_inputs(), *kept]
-    return [name for name in names if name in used] or names[-1:], source.needs_georeferencing()
+    used = [*(name for source in sources for name in source.used_inputs()), *kept]
+    return [name for name in names if name in used] or names[-1:], any(each.needs_georeferencing() for each in sources)
 
 
 def _resamplings(options: SourceOptions) -> list[tuple[str | None, str]]:

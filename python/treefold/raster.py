@@ -1,4 +1,4 @@
-"""Exact statistics and zonal statistics of rasters, as records for `pandas.DataFrame`.
+"""Exact statistics and zonal statistics of rasters, as records for `pandas.DataFrame`; and band math to files.
 
 A raster is the path or URL of a GeoTIFF; an open dataset of rasterio; a DataArray; or an array of NumPy or Dask, of
 rows by columns or of bands by rows by columns, with its `transform` and `crs`. With `expr` it is a dict from the
@@ -17,13 +17,14 @@ import numpy.typing as npt
 from . import _native
 from ._context import Context
 from ._default import default_context
+from ._files import calc, info
 from ._input import is_raster_list
 from ._raster import Raster, RasterWarning, warn
 from ._selection import SourceOptions, given_place, select
 from ._zonal import DEFAULT_STATISTICS, Pixels, Record, Zonal, scaling_columns, statistic_names, to_weights
 from ._zones import to_zones
 
-__all__ = ["RasterWarning", "SharedHistogram", "SourceOptions", "stats", "zonal"]
+__all__ = ["RasterWarning", "SharedHistogram", "SourceOptions", "calc", "info", "stats", "zonal"]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -61,7 +62,7 @@ def stats(
     """
     records = []
     for each in raster if is_raster_list(raster) else [raster]:
-        sources, _, messages = select(each, options, for_zones=False).open()
+        sources, _, messages = select(each, options, placed=False).open()
         warn(messages)
         for source, bands in sources:
             choices = (list(percentiles), histogram, range, ddof)
@@ -101,7 +102,7 @@ def zonal(
     companions = [each for each in (job.weights, given) if isinstance(each, Raster)]
     records: list[Record] = []
     for each in raster if is_raster_list(raster) else [raster]:
-        values = select(each, options, for_zones=True, companions=companions)
+        values = select(each, options, placed=True, companions=companions)
         rows, messages = job.rows(context or default_context(), values, opened)
         warn(messages)
         records += [row.record() for row in rows]

@@ -68,14 +68,16 @@ pub use crate::{
     expression::SyntaxError,
     formats::tiff::write::Compression,
     jobs::calc::{WriteOptions, Written},
+    jobs::preview::Preview,
     jobs::stats::{Statistics, StatsOptions},
     pipeline::job::{Job, Progress},
+    sources::description::Band,
     sources::source::{Input, Layer, Resampling, Source},
 };
 #[cfg(feature = "zones")]
 pub use {
     crate::jobs::zones::{Statistic, ZonalOptions, ZonalPartial, ZonalReport, ZoneRecord, ZoneValue, Zones},
-    treefold_zones::{Attribute, Error as ZonesError, PixelRule, Properties},
+    treefold_zones::{Attribute, Error as ZonesError, LayerInfo, PixelRule, Properties},
 };
 
 /// The manual's examples, run as tests.

@@ -109,3 +109,15 @@ fn neighbourhoods_are_written_in_any_compression() {
     folder.run("calc -i a=a.tif --expr a -o out.tif --compress lzw").failed(2, &["deflate, zstd, none"]);
     folder.run("calc -i a=a.tif --expr focal_sum(a,2) -o out.tif").failed(2, &["odd number", "^^^"]);
 }
+
+#[test]
+fn each_expression_is_a_named_band() {
+    let folder = folder();
+    folder.run("calc -i a=a.tif --expr a*2 --expr a>1 --where a<9 --cog --overviews mode -o out.tif").succeeded();
+    let bands = &folder.run("info out.tif -f json").succeeded().json()["bands"];
+    assert_eq!(json!([bands[0]["name"], bands[1]["name"]]), json!(["a*2", "a>1"]));
+    for line in ["stats out.tif", "stats -i a=a.tif --expr a*2 --expr a>1 --where a<9"] {
+        assert!(folder.results(line).iter().map(|result| result["sum"].as_f64()).eq([Some(6.0), Some(1.0)]), "{line}");
+    }
+    folder.run("calc -i a=a.tif --expr a --overviews mode -o b.tif").failed(2, &["--cog"]);
+}

@@ -26,6 +26,7 @@ fn shape(path: &str, value: &Value) -> Vec<String> {
         Value::Object(members) => {
             return members.iter().flat_map(|(name, member)| shape(&format!("{path}.{name}"), member)).collect();
         }
+        Value::Array(items) if items.is_empty() => "list",
         Value::Array(items) => return shape(&format!("{path}[]"), &items[0]),
         Value::Number(number) if number.is_f64() => "float",
         Value::Number(_) => "integer",
@@ -46,12 +47,14 @@ fn flags_and_json_are_as_recorded() {
 
     let mut found = String::new();
     let mut record = |heading: &str, lines: Vec<String>| found += &format!("{heading}\n  {}\n", lines.join("\n  "));
-    for command in ["stats", "zonal", "calc", "devices", "selftest", "tune", "completions"] {
+    for command in ["info", "stats", "zonal", "calc", "devices", "selftest", "tune", "completions"] {
         record(command, arguments(&folder.run(&format!("{command} -h")).succeeded().stdout));
     }
     let statistics = "count,sum,mean,std,variance,min,max,median,p90,majority,minority,variety,fractions,\
                       weighted_count,weighted_sum,weighted_mean,weighted_std";
     for line in [
+        "info a.tif -f json",
+        "info z.json -f json",
         "stats a.tif --percentiles 50 --histogram 2 --device cpu -f json",
         "stats a.tif --pooled --device cpu -f json",
         "stats -i a=a.tif --expr a/2 --device cpu -f json",

@@ -3,6 +3,7 @@
 mod calc;
 mod geojson;
 mod grids;
+mod info;
 mod interface;
 #[cfg(target_os = "linux")]
 mod limits;

@@ -62,9 +62,41 @@ fn the_manual_and_the_command_know_the_same_flags() {
         words.filter(|word| word.starts_with("--") && !word.starts_with("---")).map(str::to_owned).collect()
     };
     let folder = Folder::new();
-    let help = ["stats", "zonal", "calc", "tune"].map(|command| folder.run(&format!("{command} -h")).stdout).concat();
+    let help =
+        ["info", "stats", "zonal", "calc", "tune"].map(|command| folder.run(&format!("{command} -h")).stdout).concat();
     let (real, documented) = (flags(&help), flags(&format!("{COMMAND}{ZONAL} --help")));
     for flag in real.iter().chain(&documented) {
         assert!(real.contains(flag) && documented.contains(flag), "{flag}");
+    }
+}
+
+#[test]
+fn each_help_has_examples_that_run() {
+    for command in ["", "info", "stats", "zonal", "calc", "devices", "selftest", "tune", "completions"] {
+        let folder = folder();
+        let help = folder.shell(&format!("treefold {command} -h")).succeeded().stdout;
+        let examples =
+            Vec::from_iter(help.split_once("\nExample").unwrap().1.lines().filter(|it| it.starts_with("  ")));
+        assert!(!examples.is_empty() && examples.iter().all(|line| line.contains(command)), "{help}");
+        folder.shell(&examples.join("\n").replace("--budget 30", "--budget 0.001")).succeeded();
+    }
+}
+
+#[test]
+fn the_help_of_calc_lists_the_functions_of_the_manual() {
+    let folder = folder();
+    let help = folder.run("calc -h").stdout;
+    let lines = help.split_once("Functions:\n").unwrap().1.lines().take_while(|line| !line.is_empty());
+    let listed = Vec::from_iter(lines.flat_map(|line| line[17..].split(' ')));
+    let tables = COMMAND.split_once("| Kind | Spelling |").unwrap().1.split_once("**No value.**").unwrap().0;
+    let code = Vec::from_iter(tables.split('`').skip(1).step_by(2));
+    let words = |code: &'static str| code.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    for name in &listed {
+        assert!(code.iter().flat_map(|code| words(code)).any(|word| word == *name), "the manual lacks {name}");
+    }
+    let calls = code.iter().filter_map(|code| Some(code.split_once('(')?.0)).filter(|name| words(name).count() == 1);
+    let lists = code.iter().filter(|code| code.len() > 40 && !code.contains('(')).flat_map(|code| words(code));
+    for name in calls.chain(lists).filter(|name| !name.is_empty()) {
+        assert!(listed.contains(&name), "the help lacks {name}");
     }
 }

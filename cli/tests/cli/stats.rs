@@ -140,3 +140,16 @@ fn no_driver_is_needed() {
     assert_eq!((&report["device"]["kind"], report["results"].as_array().unwrap().len()), (&json!("cpu"), 3));
     run("gpu").failed(1, &["no GPU adapter"]);
 }
+
+#[test]
+fn a_table_does_not_repeat_its_labels() {
+    let folder = Folder::new();
+    ["a.tif", "b.tif"].into_iter().for_each(|name| folder.raster(name, DType::U8, [2, 1, 1], &[1.0, 2.0]));
+    let starts = |line| {
+        let table = folder.run(line).succeeded().stdout;
+        Vec::from_iter(table.lines().map(|line| line[..line.len().min(12)].to_owned()))
+    };
+    assert_eq!(starts("stats a.tif"), ["a.tif, uint8", "band  count ", "   1      1 ", "   2      1 "]);
+    let lines = ["uint8", "path   band ", "a.tif     1 ", "          2 ", "b.tif     1 ", "          2 "];
+    assert_eq!(starts("stats a.tif b.tif"), lines);
+}

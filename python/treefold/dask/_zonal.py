@@ -59,7 +59,7 @@ class _Chunked:
             return raster.chunk(values, first_band).replace(place=place)
 
         job = dataclasses.replace(self.job, threads=1, weights=self.job.weights and part(self.job.weights, weights))
-        values = Selection({"": part(self.raster, chunk, band)}, None, None, self.unscale, None, [], needs_place=True)
+        values = Selection({"": part(self.raster, chunk, band)}, [], None, self.unscale, None, [], needs_place=True)
         if isinstance(self.zones, Raster):
             return job, values, part(self.zones, labels)
         with _placing:
@@ -105,7 +105,7 @@ def _chunked_alike(companion: Raster, array: dask.array.Array) -> tuple[Raster, 
 
 
 def _by_chunks(job: Zonal, values: Selection, zones: Polygons | Raster) -> Delayed:
-    if values.expr or values.bbox is not None or values.resamplings:
+    if values.exprs or values.bbox is not None or values.resamplings:
         raise ValueError("a chunked array takes no expr, bbox or resample; treefold.raster.zonal does")
     [raster] = values.inputs.values()
     if any(math.isnan(length) for length in raster.values.shape):
@@ -173,7 +173,7 @@ def zonal(
     companions = [each for each in (job.weights, given) if isinstance(each, Raster)]
     shared_job, shared_zones, parts = shared(job), shared(given), []
     for each in x if is_raster_list(x) else [x]:
-        values = select(each, options, for_zones=True, companions=companions)
+        values = select(each, options, placed=True, companions=companions)
         if any(raster.is_chunked for raster in values.inputs.values()):
             parts.append(_by_chunks(job, values, given))
         else:

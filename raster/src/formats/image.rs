@@ -47,6 +47,17 @@ impl Mask {
     }
 }
 
+/// A smaller copy of an image.
+#[cfg(feature = "threads")]
+pub(crate) struct Overview {
+    pub image: Arc<dyn Image>,
+    pub mask: Option<Mask>,
+}
+
+/// Reads the headers of the overviews that one file holds.
+#[cfg(feature = "threads")]
+pub(crate) type OpenOverviews = Arc<dyn Fn() -> crate::Result<Vec<Overview>> + Send + Sync>;
+
 pub(crate) trait Decoder: Send {
     /// Decodes the rows of a block that lie within the image, each as wide as a whole block, in the byte order of
     /// this machine. Gives `false` for a sparse block, which has no pixels stored.

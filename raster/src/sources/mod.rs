@@ -2,6 +2,8 @@
 
 pub(crate) mod assemble;
 pub(crate) mod band_reader;
+#[cfg(feature = "threads")]
+pub(crate) mod description;
 #[cfg(any(unix, windows))]
 pub(crate) mod open;
 pub(crate) mod raster;

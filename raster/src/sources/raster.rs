@@ -36,6 +36,14 @@ pub(crate) struct Contents {
     pub scalings: Vec<Scaling>,
     /// The unit that each band names, which may be empty.
     pub units: Vec<String>,
+    /// The same for its name.
+    pub band_names: Vec<String>,
+    /// Whether the first three bands are red, green and blue.
+    #[cfg(feature = "threads")]
+    pub is_rgb: bool,
+    /// The places where overviews may be, in order of precedence. Few jobs need them, so they are not read before.
+    #[cfg(feature = "threads")]
+    pub overviews: Vec<crate::formats::image::OpenOverviews>,
     pub warnings: Vec<String>,
 }
 
@@ -64,6 +72,11 @@ impl Contents {
             nodata_pixel: None,
             scalings: vec![Scaling::NONE; bands],
             units: vec![String::new(); bands],
+            band_names: vec![String::new(); bands],
+            #[cfg(feature = "threads")]
+            is_rgb: false,
+            #[cfg(feature = "threads")]
+            overviews: Vec::new(),
             warnings: Vec::new(),
         }
     }
@@ -247,7 +260,7 @@ impl Raster {
     #[cfg(feature = "threads")]
     pub(crate) fn has_gaps(&self) -> bool {
         let has_nodata = self.shared_nodata().is_none_or(|nodata| nodata.range.is_some());
-        has_nodata || self.0.nodata_pixel.is_some() || self.0.has_alpha || !self.0.masks.is_empty()
+        has_nodata || self.has_mask()
     }
 
     /// Band numbers from 1 as indices from 0. No numbers stand for all bands.

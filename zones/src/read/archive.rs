@@ -42,6 +42,11 @@ pub(super) fn read(path: &Path, file: File, layer_name: Option<&str>) -> Result<
     })
 }
 
+pub(super) fn layer_names(path: &Path, file: File) -> Result<Vec<String>> {
+    let archive = ZipArchive::new(file).map_err(|error| malformed(path)(error.to_string()))?;
+    Ok(layers(path, &members(&archive))?.into_iter().map(|layer| layer.stem.clone()).collect())
+}
+
 fn members(archive: &ZipArchive<File>) -> Vec<Member> {
     let member = |index| {
         let name = archive.name_for_index(index)?.ok()?.replace('\\', "/");
@@ -60,13 +65,17 @@ fn file_name(stem: &str) -> &str {
     stem.rsplit('/').next().unwrap_or(stem)
 }
 
-/// The layer of that name, with or without its folders, or the only one.
-fn choose<'a>(path: &Path, members: &'a [Member], wanted: Option<&str>) -> Result<&'a Member> {
+fn layers<'a>(path: &Path, members: &'a [Member]) -> Result<Vec<&'a Member>> {
     let with_extension = |extension| members.iter().filter(|member| member.extension == extension).collect::<Vec<_>>();
     // A .json file beside others is a description of them.
     let layers = ["shp", "geojson", "gpkg", "json"].map(with_extension).into_iter().find(|layers| !layers.is_empty());
     let layers = layers.filter(|layers| layers[0].extension != "gpkg");
-    let layers = layers.ok_or_else(|| malformed(path)("it holds no Shapefile or GeoJSON; unpack it first".into()))?;
+    layers.ok_or_else(|| malformed(path)("it holds no Shapefile or GeoJSON; unpack it first".into()))
+}
+
+/// The layer of that name, with or without its folders, or the only one.
+fn choose<'a>(path: &Path, members: &'a [Member], wanted: Option<&str>) -> Result<&'a Member> {
+    let layers = layers(path, members)?;
     let is_wanted = |layer: &&&Member| {
         wanted.is_none_or(|name| layer.stem == name || file_name(&layer.stem).eq_ignore_ascii_case(name))
     };

@@ -52,6 +52,11 @@ pub(super) fn read(path: &Path, layer_name: Option<&str>) -> Result<Layer, Error
     read().map_err(damaged)
 }
 
+pub(super) fn layer_names(path: &Path) -> Result<Vec<String>, Error> {
+    let tables = connect(path).and_then(|database| tables(&database));
+    Ok(tables.map_err(|failure| malformed(path)(failure.to_string()))?.into_iter().map(|table| table.name).collect())
+}
+
 fn connect(path: &Path) -> Result<Connection, Failure> {
     // SQLite keeps the changes of an editor beside the file itself, not beside a link to it.
     let path = if path.is_symlink() { path.canonicalize() } else { std::path::absolute(path) }?;

@@ -21,21 +21,54 @@ use crate::{Error, Layer, Result};
 const HEAD_BYTES: u64 = 4096;
 const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 
-pub(crate) fn open(path: &Path, layer_name: Option<&str>) -> Result<Layer> {
-    let mut file = File::open(path).map_err(unreadable(path))?;
-    let mut bytes = Vec::new();
-    file.by_ref().take(HEAD_BYTES).read_to_end(&mut bytes).map_err(unreadable(path))?;
-    if bytes.starts_with(SQLITE_MAGIC) {
-        return geopackage::read(path, layer_name);
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    GeoPackage,
+    Archive,
+    Shapefile,
+    GeoJson,
+}
+
+/// An open file, its first bytes, and the format that they show.
+fn start(path: &Path) -> Result<(File, Vec<u8>, Option<Format>)> {
+    let (mut file, mut head) = (File::open(path).map_err(unreadable(path))?, Vec::new());
+    file.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(unreadable(path))?;
+    let formats = [
+        (Format::GeoPackage, head.starts_with(SQLITE_MAGIC)),
+        (Format::Archive, archive::MAGICS.iter().any(|magic| head.starts_with(magic))),
+        (Format::Shapefile, head.starts_with(&shapefile::MAGIC)),
+        (Format::GeoJson, decode(&head).trim_start_matches(geojson::is_padding).starts_with(['{', '['])),
+    ];
+    Ok((file, head, formats.into_iter().find_map(|(format, is_it)| is_it.then_some(format))))
+}
+
+pub(crate) fn is_vector(path: &Path) -> bool {
+    match path.metadata() {
+        Ok(metadata) if metadata.is_file() => start(path).is_ok_and(|(.., format)| format.is_some()),
+        other => other.is_ok_and(|metadata| !metadata.is_dir()),
     }
-    if archive::MAGICS.iter().any(|magic| bytes.starts_with(magic)) {
-        return archive::read(path, file, layer_name);
+}
+
+/// None for a format that has no names, and for a pipe, which can be read only once.
+pub(crate) fn layer_names(path: &Path) -> Result<Vec<String>> {
+    match path.is_file().then(|| start(path)).transpose()? {
+        Some((.., Some(Format::GeoPackage))) => geopackage::layer_names(path),
+        Some((file, _, Some(Format::Archive))) => archive::layer_names(path, file),
+        _ => Ok(Vec::new()),
+    }
+}
+
+pub(crate) fn open(path: &Path, layer_name: Option<&str>) -> Result<Layer> {
+    let (mut file, mut bytes, format) = start(path)?;
+    match format {
+        Some(Format::GeoPackage) => return geopackage::read(path, layer_name),
+        Some(Format::Archive) => return archive::read(path, file, layer_name),
+        _ => {}
     }
     if let Some(name) = layer_name {
         return Err(malformed(path)(format!("there is no layer {name:?}: only a GeoPackage or a zip file has layers")));
     }
-    let is_shapefile = bytes.starts_with(&shapefile::MAGIC);
-    if !is_shapefile && !decode(&bytes).trim_start_matches(geojson::is_padding).starts_with(['{', '[']) {
+    if format.is_none() {
         let reason = match bytes.is_empty() {
             true => "the file is empty".to_owned(),
             false => format!(
@@ -46,7 +79,7 @@ pub(crate) fn open(path: &Path, layer_name: Option<&str>) -> Result<Layer> {
         return Err(malformed(path)(reason));
     }
     file.read_to_end(&mut bytes).map_err(unreadable(path))?;
-    match is_shapefile {
+    match format == Some(Format::Shapefile) {
         true => shapefile::read(path, &bytes, |extension| shapefile::beside(path, extension)),
         false => geojson::parse(&decode(&bytes)).map_err(malformed(path)),
     }

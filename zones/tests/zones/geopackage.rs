@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use rusqlite::Connection;
 use serde_json::json;
 use tempfile::TempDir;
-use treefold_zones::{Attribute, Layer};
+use treefold_zones::{Attribute, Layer, LayerInfo};
 
 use crate::support::*;
 
@@ -94,4 +94,16 @@ fn the_changes_of_an_open_editor_are_seen_through_a_link() {
     for path in [path, link] {
         assert_eq!(json!(Layer::open(path).unwrap().features()[0].properties())["crop"], "oats");
     }
+}
+
+#[test]
+fn each_layer_is_described_even_beside_one_that_cannot_be_read() {
+    let square = Some(polygon_wkb(3, 2, &rectangle([1.0, 2.0, 3.0, 5.0])));
+    let (_folder, path) = package(&[square, None], "INSERT INTO gpkg_geometry_columns VALUES ('gone', 'geom', 7);");
+    assert!(LayerInfo::is_vector(&path));
+    let [gone, fields] = LayerInfo::of_file(path).unwrap().try_into().unwrap();
+    assert!(gone.name.unwrap() == "gone" && gone.problem.unwrap().contains("not a table"));
+    assert_eq!((fields.features, fields.zones, fields.bounds), (2, 1, Some([1.0, 2.0, 3.0, 5.0])));
+    assert_eq!(json!([fields.name, fields.crs]), json!(["my \"fields\"", "EPSG:32633"]));
+    assert_eq!(json!(fields.fields), json!([["crop", "text"], ["wet", "boolean"], ["yield", "empty"]]));
 }

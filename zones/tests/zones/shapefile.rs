@@ -202,3 +202,13 @@ fn a_file_cut_anywhere_is_refused_and_a_changed_byte_never_panics() {
         }
     }
 }
+
+#[test]
+fn the_layers_of_a_zip_file_are_listed_with_their_folders() {
+    let ([shp, _], folder) = (files(&[square()]), tempfile::tempdir().unwrap());
+    let path = folder.path().join("both.zip");
+    std::fs::write(&path, zipped(&[("old/fields.shp", &shp), ("new/fields.shp", &shp)])).unwrap();
+    let layers = treefold_zones::LayerInfo::of_file(path).unwrap();
+    let found = layers.iter().map(|layer| (layer.name.as_deref().unwrap(), layer.zones));
+    assert!(found.eq([("old/fields", 1), ("new/fields", 1)]));
+}

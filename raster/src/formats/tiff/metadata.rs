@@ -72,6 +72,7 @@ pub(super) struct Items {
     /// By band, from 0.
     pub scalings: BTreeMap<usize, Scaling>,
     pub units: BTreeMap<usize, String>,
+    pub band_names: BTreeMap<usize, String>,
     /// The items of the whole image, by their names in upper case.
     pub named: BTreeMap<String, String>,
 }
@@ -90,7 +91,8 @@ impl Items {
             match (attribute("sample").parse().ok(), attribute("role").as_str()) {
                 (Some(band), "SCALE") => items.scaling(band).scale = xml::number(xml::text(item), "a scale")?,
                 (Some(band), "OFFSET") => items.scaling(band).offset = xml::number(xml::text(item), "an offset")?,
-                (Some(band), "UNITTYPE") => _ = items.units.insert(band, xml::text(item).to_owned()),
+                (Some(band), "UNITTYPE") => _ = items.units.insert(band, xml::unescaped(xml::text(item))),
+                (Some(band), "DESCRIPTION") => _ = items.band_names.insert(band, xml::unescaped(xml::text(item))),
                 (None, _) if attribute("domain").is_empty() => {
                     items.named.insert(attribute("name"), xml::text(item).to_owned());
                 }

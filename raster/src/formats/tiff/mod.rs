@@ -8,6 +8,8 @@ mod encoding;
 mod foreign;
 mod long_strip;
 mod metadata;
+#[cfg(feature = "threads")]
+mod overviews;
 mod picture;
 mod predictor;
 mod running_sum;
@@ -24,6 +26,8 @@ use self::blocks::TiffImage;
 use self::directory::Directory;
 use self::metadata::Items;
 pub(crate) use self::metadata::NODATA_VALUES;
+#[cfg(feature = "threads")]
+pub(crate) use self::overviews::open_overviews;
 use crate::formats::image::{Image, Mask};
 use crate::sources::raster::Contents;
 use crate::storage::SharedStorage;
@@ -31,6 +35,12 @@ use crate::{Problem, parse_nodata};
 
 /// The subfile type of a mask at full resolution.
 const MASK: u64 = 4;
+/// That of a smaller copy.
+#[cfg(feature = "threads")]
+const OVERVIEW: u64 = 1;
+/// The kinds of photometric interpretation whose bands decode to red, green and blue.
+#[cfg(feature = "threads")]
+const COLOURS: [u64; 2] = [2, 6];
 /// The kinds of extra sample that are alpha.
 const ALPHA: [u64; 2] = [1, 2];
 const LONGEST_NUMBER: usize = 64;
@@ -55,6 +65,7 @@ pub(crate) fn open(name: &str, storage: SharedStorage) -> Result<Contents, Probl
     let mut items = Items::read(first)?;
     items.scalings.range(..layout.bands).for_each(|(&band, &scaling)| contents.scalings[band] = scaling);
     items.units.range(..layout.bands).for_each(|(&band, unit)| contents.units[band].clone_from(unit));
+    items.band_names.range(..layout.bands).for_each(|(&band, name)| contents.band_names[band].clone_from(name));
     contents.nodata_pixel = items.named.remove(NODATA_VALUES);
     let marked = first.integers(tag::EXTRA_SAMPLES)?.last().is_some_and(|kind| ALPHA.contains(kind));
     contents.has_alpha = marked && matches!(layout.bands, 2 | 4) && matches!(layout.dtype, DType::U8 | DType::U16);
@@ -72,6 +83,15 @@ pub(crate) fn open(name: &str, storage: SharedStorage) -> Result<Contents, Probl
                 break;
             }
             _ => {}
+        }
+    }
+    #[cfg(feature = "threads")]
+    {
+        let name = contents.name.clone();
+        contents.is_rgb = layout.bands >= 3 && first.integer(tag::PHOTOMETRIC)?.is_some_and(|it| COLOURS.contains(&it));
+        if !later.is_empty() {
+            let open = move || overviews::among(&directories, &layout).map_err(|problem| problem.of(&name));
+            contents.overviews.push(Arc::new(open));
         }
     }
     Ok(contents)

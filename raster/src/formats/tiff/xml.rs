@@ -4,6 +4,8 @@ use roxmltree::{Document, Node};
 
 use crate::{Problem, parse_nodata};
 
+const ENTITIES: [(&str, &str); 4] = [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ("\"", "&quot;")];
+
 /// `what` names the text in a message.
 pub(crate) fn parse<'a>(text: &'a str, what: &str) -> Result<Document<'a>, Problem> {
     Document::parse(text).map_err(|error| Problem::damaged(format!("{what} is not valid XML: {error}")))
@@ -45,4 +47,15 @@ pub(crate) fn attribute<'a>(node: Node<'a, 'a>, name: &str) -> Option<&'a str> {
 pub(crate) fn number(text: &str, what: &str) -> Result<f64, Problem> {
     let number = parse_nodata(text).map(|number| number.to_f64());
     number.ok_or_else(|| Problem::damaged(format!("{what} is {text:?}, which is not a number")))
+}
+
+/// Text as the content of an element. GDAL does this twice to the items of its TIFF tag.
+#[cfg(feature = "threads")]
+pub(crate) fn escaped(text: &str) -> String {
+    let plain = text.replace(char::is_control, " ");
+    ENTITIES.iter().fold(plain, |text, (character, entity)| text.replace(character, entity))
+}
+
+pub(crate) fn unescaped(text: &str) -> String {
+    ENTITIES.iter().rfold(text.to_owned(), |text, (character, entity)| text.replace(entity, character))
 }

@@ -111,8 +111,8 @@ impl Grid {
         Window { x: 0, y: 0, width: self.width, height: self.height }
     }
 
-    /// What places the raster, where that is not a transform.
-    pub(crate) fn unwarped(&self) -> Option<&'static str> {
+    /// What places the raster, where that is not a transform: "ground control points" or "RPCs".
+    pub fn unwarped(&self) -> Option<&'static str> {
         match self.transform {
             None if !self.control_points.is_empty() => Some("ground control points"),
             None if self.rpc.is_some() => Some("RPCs"),

@@ -1,8 +1,10 @@
 //! Sources written to GeoTIFF files.
 
+mod ending;
 mod fetch;
 mod nodata;
-mod target;
+mod options;
+mod pyramid;
 mod tiles;
 
 use std::path::Path;
@@ -10,100 +12,18 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use tempfile::NamedTempFile;
-use treefold::{DType, Scalar};
+use treefold::{DType, DynArray, Scalar};
 
 use self::fetch::Fetch;
-use self::target::Target;
-use crate::expression::Program;
-use crate::formats::tiff::write::{Compression, Description, TileEncoder, Writer};
+pub use self::options::WriteOptions;
+use super::target::Target;
+use crate::formats::tiff::write::cog::Level;
+use crate::formats::tiff::write::{Description, TileEncoder, Writer};
+use crate::pipeline::coarsening::Coarsening;
 use crate::pipeline::placement::{Demand, Use};
 use crate::pixels::buffer::Buffer;
 use crate::pixels::cache::lock;
-use crate::pixels::sample::{Sample, with_sample};
-use crate::{Crs, Error, Grid, Job, Layer, Result, Source};
-
-const MOST_TILES: usize = 1 << 24;
-
-/// How [`Job::write`] stores a source.
-#[derive(Clone, Debug, Default)]
-pub struct WriteOptions {
-    dtype: Option<DType>,
-    nodata: Option<Scalar>,
-    overwrite: bool,
-    bigtiff: bool,
-    compression: Compression,
-}
-
-impl WriteOptions {
-    /// A new file that loses no value.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// The type of the samples. For an integer type, values are rounded to the nearest and clipped.
-    ///
-    /// The default holds every result that the types of the inputs allow: f32 where that does, else f64 or an integer
-    /// type of 32 or 64 bits.
-    pub fn dtype(self, dtype: impl Into<Option<DType>>) -> Self {
-        Self { dtype: dtype.into(), ..self }
-    }
-
-    /// What pixels with no value are stored as. The default is NaN, or the end of an integer type that is furthest
-    /// from 0; integers of which every pixel must have a value get none. If a pixel has that default as its value, a
-    /// further pass finds one that none has.
-    pub fn nodata(self, nodata: impl Into<Option<Scalar>>) -> Self {
-        Self { nodata: nodata.into(), ..self }
-    }
-
-    /// Whether an existing file is replaced. The new one gets its permissions, and the side files that describe the
-    /// old one, such as `.aux.xml`, `.msk` and world files, are removed.
-    pub fn overwrite(self, overwrite: bool) -> Self {
-        Self { overwrite, ..self }
-    }
-
-    /// Whether even a file below 4 GiB is a BigTIFF.
-    pub fn bigtiff(self, bigtiff: bool) -> Self {
-        Self { bigtiff, ..self }
-    }
-
-    /// How the tiles are compressed. The default is Deflate.
-    pub fn compression(self, compression: Compression) -> Self {
-        Self { compression, ..self }
-    }
-
-    fn describe(&self, source: &Source, memory: usize) -> Result<Description> {
-        let (name, grid, bands) = (source.name(), source.grid().clone(), source.layers().len());
-        if !source.is_continuous() {
-            return Err(Error::Invalid(format!(
-                "{name}: the box holds both ends of the raster, which do not meet at the edge of a pixel, so \
-                 no one grid places its pixels"
-            )));
-        }
-        let programs: Vec<_> = source.layers().iter().map(Layer::to_program).collect();
-        let dtype = self.dtype.or_else(|| Program::type_for(&programs, self.nodata));
-        let dtype = dtype.ok_or_else(|| Error::Invalid(format!("{name}: no one type holds all layers; choose one")))?;
-        if matches!(dtype, DType::Bool | DType::BF16) {
-            return Err(Error::Invalid(format!("a GeoTIFF cannot hold {}", dtype.name())));
-        }
-        let nodata = match self.nodata {
-            Some(nodata) => {
-                let held = with_sample!(dtype, T => T::holding(nodata).map(Sample::to_scalar));
-                Some(held.ok_or_else(|| Error::Invalid(format!("{dtype} cannot hold the nodata value {nodata}")))?)
-            }
-            None => (dtype.is_float() || programs.iter().any(|it| it.has_gaps())).then(|| nodata::usual(dtype)),
-        };
-        let scalings = source.layers().iter().map(Layer::unapplied_scaling).collect();
-        let units = source.layers().iter().map(|layer| layer.unit_in(grid.crs())).collect();
-        let keys = grid.crs().map(Crs::to_geo_keys);
-        let tile = tiles::size_for(source, memory);
-        let (keys, compression, big) = (keys.transpose()?, self.compression, self.bigtiff);
-        let description = Description { keys, grid, bands, dtype, nodata, scalings, units, tile, compression, big };
-        if bands > u16::MAX.into() || description.tiling().len().saturating_mul(bands) > MOST_TILES {
-            return Err(Error::Invalid(format!("{bands} bands of {} are too many for one file", description.grid)));
-        }
-        Ok(description)
-    }
-}
+use crate::{Grid, Job, Result, Source, Window};
 
 /// What [`Job::write`] did.
 #[derive(Clone, Debug)]
@@ -119,6 +39,14 @@ pub struct Written {
     pub altered: u64,
     /// [Those of the source](Source::warnings), as it is on the grid of the file.
     pub warnings: Vec<String>,
+}
+
+/// A whole temporary file of one image.
+struct Draft {
+    file: NamedTempFile,
+    level: Level,
+    /// The number of values that it alters.
+    altered: u64,
 }
 
 /// What a thread keeps from tile to tile.
@@ -137,7 +65,7 @@ struct Pending {
 }
 
 impl Job {
-    /// Writes each layer as a band of a tiled GeoTIFF, with the georeferencing of the source and
+    /// Writes each layer as a band of a tiled GeoTIFF, with its name, the georeferencing of the source and
     /// any [scale that was not applied](Layer::unapplied_scaling). The file lies on the finest grid that the expression
     /// or its condition uses; [`Source::resampled`] says how coarser inputs come onto that.
     ///
@@ -163,38 +91,47 @@ impl Job {
     /// like. [`Error::Invalid`] for a name that promises another format, such as `out.png`.
     pub fn write(&self, source: &Source, path: impl AsRef<Path>, options: &WriteOptions) -> Result<Written> {
         source.check()?;
+        ending::check(path.as_ref())?;
         let (target, source) = (Target::new(path.as_ref(), options.overwrite)?, source.on_finest_grid()?);
         self.placed(&[Demand::of_all(&source)], Use::Kept, |job| job.write_to(&target, &source, options))
     }
 
     fn write_to(&self, target: &Target, source: &Source, options: &WriteOptions) -> Result<Written> {
-        let mut description = options.describe(source, self.memory)?;
+        let (methods, mut description) = (options.overview_methods(source)?, options.describe(source, self.memory)?);
         // Few results reach the usual nodata value, so it is tried before any pass is spent on a choice.
         let mut is_a_guess = options.nodata.is_none() && description.nodata.is_some() && !description.dtype.is_float();
-        loop {
-            if let Some((file, altered)) = self.write_tiles(source, &description, target, is_a_guess)? {
-                target.publish(file)?;
-                let Description { grid, dtype, nodata, .. } = description;
-                return Ok(Written { grid, dtype, nodata, altered, warnings: source.warnings() });
+        let draft = loop {
+            let mut stored = source.clone();
+            for layer in &mut stored.layers {
+                layer.program = Some(Arc::new(layer.to_program().stored_as(description.dtype, description.nodata)));
             }
-            (description.nodata, is_a_guess) = (self.free_nodata(source, description.dtype)?, false);
-        }
+            match self.write_tiles(&stored, description.clone(), target, is_a_guess, |window, _, _| Ok(window))? {
+                Some(draft) => break draft,
+                None => (description.nodata, is_a_guess) = (self.free_nodata(source, description.dtype)?, false),
+            }
+        };
+        let (Description { grid, dtype, nodata, .. }, altered) = (description, draft.altered);
+        target.publish(match methods {
+            Some(methods) => self.write_pyramid(source.name(), draft, &methods, target)?,
+            None => draft.file,
+        })?;
+        Ok(Written { grid, dtype, nodata, altered, warnings: source.warnings() })
     }
 
-    /// A whole temporary file, and the number of values that it alters. If `gives_up`, there is none unless that is 0.
+    /// `samples` makes those of a tile from the window of a layer that it covers, and masks the ones that it has
+    /// altered. If `gives_up`, there is no draft unless it alters none.
     fn write_tiles(
         &self,
         source: &Source,
-        description: &Description,
+        description: Description,
         target: &Target,
         gives_up: bool,
-    ) -> Result<Option<(NamedTempFile, u64)>> {
-        let mut source = source.clone();
-        for layer in &mut source.layers {
-            layer.program = Some(Arc::new(layer.to_program().stored_as(description.dtype, description.nodata)));
-        }
+        samples: impl Fn(DynArray, usize, Window) -> treefold::Result<DynArray> + Sync,
+    ) -> Result<Option<Draft>> {
+        let windows =
+            Coarsening::new(source.grid(), [description.grid.width, description.grid.height], description.tile);
         let (file, gave_up) = (target.create()?, AtomicBool::new(false));
-        let writer = Mutex::new(Writer::new(description, file.as_file()).map_err(|error| target.failed(error))?);
+        let writer = Mutex::new(Writer::new(&description, file.as_file()).map_err(|error| target.failed(error))?);
         let store = |thread: &mut Thread, pending: Pending| {
             let tile = |fetch: Fetch| {
                 let (samples, altered) = fetch.finish()?;
@@ -208,15 +145,19 @@ impl Job {
             lock(&writer).add(pending.index, tiles).map_err(|error| target.failed(error))
         };
         let start =
-            || Ok(Thread { encoder: TileEncoder::new(description), pending: None, spare: Vec::new(), altered: 0 });
-        let mut threads = self.scan(&source, &description.tiling(), start, |thread, index, window, reader| {
+            || Ok(Thread { encoder: TileEncoder::new(&description), pending: None, spare: Vec::new(), altered: 0 });
+        let mut threads = self.scan(source, &windows, start, |thread, index, window, reader| {
             if gave_up.load(Relaxed) {
                 return Ok(());
             }
             reader.load(window)?;
-            let fetch = |layer| Ok(Fetch::start(&reader.array(layer)?, thread.spare.pop().unwrap_or_default())?);
+            let tile = windows.tile(index);
+            let fetch = |layer| {
+                let samples = samples(reader.array(layer)?, layer, tile)?;
+                Ok(Fetch::start(&samples, thread.spare.pop().unwrap_or_default())?)
+            };
             let bands = (0..description.bands).map(fetch).collect::<Result<_>>()?;
-            let earlier = thread.pending.replace(Pending { index, width: window.width, bands });
+            let earlier = thread.pending.replace(Pending { index, width: tile.width, bands });
             let ready = thread.pending.take_if(|_| !self.context().keeps_to_gpu());
             earlier.into_iter().chain(ready).try_for_each(|pending| store(thread, pending))
         })?;
@@ -228,7 +169,8 @@ impl Job {
         if gave_up.into_inner() {
             return Ok(None);
         }
-        writer.finish().map_err(|error| target.failed(error))?;
-        Ok(Some((file, threads.iter().map(|thread| thread.altered).sum())))
+        let extents = writer.finish().map_err(|error| target.failed(error))?;
+        let altered = threads.into_iter().map(|thread| thread.altered).sum();
+        Ok(Some(Draft { file, level: Level { description, extents }, altered }))
     }
 }

@@ -5,7 +5,7 @@ use std::iter::successors;
 use crate::sources::source::Feed;
 use crate::{Source, Window};
 
-const SIDE: usize = 512;
+pub(super) const SIDE: usize = 512;
 const LONGEST_SIDE: usize = 2048;
 /// TIFF wants both sides of a tile to be multiples of this.
 const GRAIN: usize = 16;

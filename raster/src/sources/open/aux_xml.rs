@@ -10,8 +10,18 @@ use crate::sources::raster::{Contents, Scaling};
 use crate::{Crs, Problem, Transform, parse_nodata};
 
 /// A file that says anything that we use has one of these.
-const USED: [&str; 9] =
-    ["NODATA", "<UNITTYPE", "<SCALE", "<OFFSET", "<SRS", "<GEOTRANSFORM", "<GCP", "<GEODATAXFORM", "RPC"];
+const USED: [&str; 10] = [
+    "NODATA",
+    "<UNITTYPE",
+    "<DESCRIPTION",
+    "<SCALE",
+    "<OFFSET",
+    "<SRS",
+    "<GEOTRANSFORM",
+    "<GCP",
+    "<GEODATAXFORM",
+    "RPC",
+];
 
 pub(super) fn apply(text: &str, contents: &mut Contents) -> Result<(), Problem> {
     // GDAL nests whole documents, and XML allows their declarations only at the start.
@@ -50,6 +60,9 @@ fn apply_band(band: Node, index: usize, contents: &mut Contents) -> Result<(), P
     }
     if let Some(name) = xml::value(band, &["UnitType"]) {
         name.clone_into(&mut contents.units[index]);
+    }
+    if let Some(name) = xml::value(band, &["Description"]) {
+        name.clone_into(&mut contents.band_names[index]);
     }
     let number = |name, what| xml::value(band, &[name]).map(|text| xml::number(text, what)).transpose();
     // Either of them replaces both of the raster's.

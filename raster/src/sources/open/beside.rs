@@ -1,6 +1,8 @@
 //! Which files beside a raster describe it, in GDAL's order of precedence.
 
 use super::{aux_xml, erdas, rpc_text, world};
+#[cfg(feature = "threads")]
+use crate::formats::image::{Layout, Overview};
 use crate::formats::tiff::{self, xml};
 use crate::sources::raster::Contents;
 use crate::storage::SharedStorage;
@@ -28,6 +30,9 @@ pub(super) enum SideFileKind {
     Rpc,
     ArcGisXml,
     ErdasAux,
+    /// It is read only when overviews are asked for.
+    #[cfg(feature = "threads")]
+    Overviews,
 }
 
 impl SideFileKind {
@@ -40,6 +45,8 @@ impl SideFileKind {
         match self {
             Self::AuxXml => vec![name(false, ".aux.xml")],
             Self::Mask => either_case(false, ".msk").into(),
+            #[cfg(feature = "threads")]
+            Self::Overviews => either_case(false, ".ovr").into(),
             Self::ErdasAux => {
                 let ending = if extension.contains(char::is_uppercase) { ".AUX" } else { ".aux" };
                 vec![name(true, ending), name(false, ending)]
@@ -64,6 +71,8 @@ impl SideFileKind {
         match self {
             Self::AuxXml => ["<pamdataset", "<geodataxform"].iter().any(|root| text.contains(root)),
             Self::Mask => head.starts_with(b"II") || head.starts_with(b"MM"),
+            #[cfg(feature = "threads")]
+            Self::Overviews => Self::Mask.recognises(head),
             Self::ErdasAux => head.starts_with(b"EHFA_HEADER_TAG"),
             Self::MapInfo => start.starts_with("!table"),
             Self::World => start.lines().next().is_some_and(|line| world::number(line).is_some()),
@@ -116,6 +125,13 @@ pub(super) fn apply(contents: &mut Contents, neighbours: &dyn Neighbours) -> Res
     }
 }
 
+/// The overviews in the `.ovr` file of an image.
+#[cfg(feature = "threads")]
+pub(super) fn overviews(neighbours: &dyn Neighbours, full: &Layout) -> Result<Vec<Overview>> {
+    let Some(file) = neighbours.find(&[SideFileKind::Overviews])?.into_iter().next() else { return Ok(Vec::new()) };
+    tiff::open_overviews(file.storage, full).map_err(|problem| problem.of(&file.location))
+}
+
 fn read_first_of_each(files: &[SideFile], contents: &mut Contents) -> Result<()> {
     let mut firsts = files.chunk_by(|a, b| a.kind == b.kind).map(|files| &files[0]);
     firsts.try_for_each(|file| match file.read_into(contents) {
@@ -136,6 +152,8 @@ impl SideFile {
                 Some(mask) => contents.masks.push(mask),
                 None => contents.warnings.push("the .msk file beside it is not marked as a mask".to_owned()),
             },
+            #[cfg(feature = "threads")]
+            SideFileKind::Overviews => {}
             SideFileKind::ErdasAux => erdas::apply(&*self.storage, contents)?,
             SideFileKind::MapInfo => world::apply_table(&self.text()?, grid),
             SideFileKind::World if grid.transform.is_some() => {}

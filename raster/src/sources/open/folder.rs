@@ -123,16 +123,10 @@ impl Neighbours for Folder<'_> {
 #[cfg(feature = "threads")]
 pub(crate) fn side_files(path: &Path) -> Vec<PathBuf> {
     let folder = Folder::new(path);
-    let overviews = [".ovr", ".OVR"].map(|ending| Name {
-        kind: SideFileKind::Mask,
-        replaces_extension: false,
-        ending: ending.into(),
-    });
-    let names = [SideFileKind::AuxXml, SideFileKind::Mask, SideFileKind::World, SideFileKind::Rpc]
-        .into_iter()
-        .flat_map(|kind| folder.names(kind));
+    let kinds =
+        [SideFileKind::AuxXml, SideFileKind::Mask, SideFileKind::World, SideFileKind::Rpc, SideFileKind::Overviews];
     let mut files: Vec<PathBuf> = Vec::new();
-    for name in names.chain(overviews) {
+    for name in kinds.into_iter().flat_map(|kind| folder.names(kind)) {
         let file = folder.path(&name);
         // Where case is ignored, two spellings are one file.
         let is_listed = || files.iter().any(|listed| listed.canonicalize().ok() == file.canonicalize().ok());

@@ -15,8 +15,9 @@ use std::sync::Arc;
 use self::beside::Neighbours;
 use self::folder::Folder;
 #[cfg(feature = "threads")]
-#[cfg(feature = "threads")]
 pub(crate) use self::folder::side_files;
+#[cfg(feature = "threads")]
+use crate::formats::image::{Layout, Overview};
 use crate::formats::tiff;
 #[cfg(feature = "http")]
 use crate::storage::{HttpOptions, RemoteFile};
@@ -44,7 +45,10 @@ impl Raster {
             |url: &&str| ["http://", "https://"].iter().any(|scheme| url.to_ascii_lowercase().starts_with(scheme));
         let Some(url) = location.as_ref().to_str().filter(is_http) else { return Self::open_file(location.as_ref()) };
         let file = Arc::new(RemoteFile::open(url, options).map_err(|problem| problem.of(url))?);
-        Self::open_among(url, file.clone(), &server::Server::new(&file))
+        let raster = Self::open_among(url, file.clone(), &server::Server::new(&file))?;
+        #[cfg(feature = "threads")]
+        let raster = raster.with_overviews(move |full| beside::overviews(&server::Server::new(&file), full));
+        Ok(raster)
     }
 
     fn open_file(path: &Path) -> Result<Self> {
@@ -55,7 +59,20 @@ impl Raster {
             return Err(Problem::Http(cause.to_owned()).of(&name));
         }
         let file = LocalFile::open(path).map_err(|error| Problem::from(error).of(&name))?;
-        Self::open_among(&name, Arc::new(file), &Folder::new(path))
+        let raster = Self::open_among(&name, Arc::new(file), &Folder::new(path))?;
+        #[cfg(feature = "threads")]
+        let raster = {
+            let path = std::path::absolute(path).map_err(|error| Problem::from(error).of(&name))?;
+            raster.with_overviews(move |full| beside::overviews(&Folder::new(&path), full))
+        };
+        Ok(raster)
+    }
+
+    #[cfg(feature = "threads")]
+    fn with_overviews(mut self, open: impl Fn(&Layout) -> Result<Vec<Overview>> + Send + Sync + 'static) -> Self {
+        let full = *self.0.image.layout();
+        Arc::make_mut(&mut self.0).overviews.push(Arc::new(move || open(&full)));
+        self
     }
 
     fn open_among(name: &str, file: SharedStorage, neighbours: &dyn Neighbours) -> Result<Self> {

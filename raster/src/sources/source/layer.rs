@@ -133,6 +133,13 @@ impl Layer {
         (scaling != Scaling::NONE).then_some([scaling.scale, scaling.offset])
     }
 
+    /// What a file calls the band that holds the layer, if anything.
+    pub(crate) fn band_name(&self) -> Option<String> {
+        let Tap { raster, band, .. } = &self.taps[0];
+        let name = if self.band.is_some() { &raster.0.band_names[*band] } else { &self.name };
+        (!name.is_empty()).then(|| name.clone())
+    }
+
     /// The unit that a file of the layer names, if any.
     pub(crate) fn unit_in(&self, crs: Option<&Crs>) -> Option<String> {
         let crs_has_unit = crs.and_then(Crs::height_unit).is_some_and(|metres| metres != 1.0);

@@ -1,6 +1,7 @@
 //! Writing tiled, compressed GeoTIFFs. The tiles come first and the directory last, when it is known whether the
 //! file needs BigTIFF.
 
+pub(crate) mod cog;
 mod compression;
 mod huffman;
 mod place;
@@ -25,16 +26,16 @@ const HEADER: [u8; 16] = [0; 16];
 /// many bytes.
 const MOST_WAITING: usize = 64 << 20;
 
+#[derive(Clone)]
 pub(crate) struct Description {
     pub grid: Grid,
     pub keys: Option<GeoKeys>,
     pub bands: usize,
     pub dtype: DType,
     pub nodata: Option<Scalar>,
-    /// The scale and offset of each band that has them.
-    pub scalings: Vec<Option<[f64; 2]>>,
-    /// The unit of each band that has one.
-    pub units: Vec<Option<String>>,
+    /// What is said of each band. It is empty for an overview.
+    pub labels: Vec<BandLabel>,
+    pub is_overview: bool,
     /// Its width and height, which are multiples of 16.
     pub tile: [usize; 2],
     pub compression: Compression,
@@ -42,7 +43,19 @@ pub(crate) struct Description {
     pub big: bool,
 }
 
+#[derive(Clone)]
+pub(crate) struct BandLabel {
+    pub name: Option<String>,
+    pub scaling: Option<[f64; 2]>,
+    pub unit: Option<String>,
+}
+
 impl Description {
+    /// That of a copy in another size.
+    pub fn overview(&self, [width, height]: [usize; 2], tile: [usize; 2]) -> Self {
+        Self { grid: Grid::new(width, height), keys: None, labels: Vec::new(), is_overview: true, tile, ..*self }
+    }
+
     fn predictor(&self) -> Predictor {
         match self.compression {
             Compression::None => Predictor::None,
@@ -90,16 +103,17 @@ impl<'a, W: Write + Seek> Writer<'a, W> {
         Ok(())
     }
 
-    pub fn finish(mut self) -> io::Result<()> {
+    /// Gives where the tiles lie, band after band.
+    pub fn finish(mut self) -> io::Result<Vec<Range<u64>>> {
         let offset = self.len.next_multiple_of(2);
         self.out.write_all(&HEADER[..(offset - self.len) as usize])?;
-        let classic = Tags::new(self.description, &self.extents, false);
-        let fits = offset + classic.directory(offset).len() as u64 <= u32::MAX.into();
-        let tags =
-            if fits && !self.description.big { classic } else { Tags::new(self.description, &self.extents, true) };
-        self.out.write_all(&tags.directory(offset))?;
+        let mut tags = [Tags::new(self.description, &self.extents, self.description.big)];
+        if offset + Tags::directories(&tags, offset).len() as u64 > u32::MAX.into() {
+            tags = [Tags::new(self.description, &self.extents, true)];
+        }
+        self.out.write_all(&Tags::directories(&tags, offset))?;
         self.out.rewind()?;
-        self.out.write_all(&tags.header(offset))
+        self.out.write_all(&tags[0].header(offset)).map(|()| self.extents)
     }
 }
 
@@ -116,8 +130,8 @@ mod tests {
             bands: 1,
             dtype: DType::U8,
             nodata: None,
-            scalings: Vec::new(),
-            units: Vec::new(),
+            labels: Vec::new(),
+            is_overview: false,
             tile: [16; 2],
             compression: Compression::Deflate,
             big: false,

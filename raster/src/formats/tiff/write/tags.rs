@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use treefold::{DType, Scalar};
 
-use super::Description;
+use super::{BandLabel, Description};
 use crate::formats::tiff::tag::{self, field};
+use crate::formats::tiff::{OVERVIEW, xml};
 
 const BLACK_IS_ZERO: u16 = 1;
 
@@ -39,6 +40,9 @@ impl Tags {
         ] {
             tags.add(tag, field::LONG, 1, (value as u32).to_le_bytes());
         }
+        if description.is_overview {
+            tags.add(tag::SUBFILE_TYPE, field::LONG, 1, (OVERVIEW as u32).to_le_bytes());
+        }
         tags.shorts(tag::BITS_PER_SAMPLE, &vec![8 * dtype.size() as u16; bands]);
         tags.shorts(tag::SAMPLE_FORMAT, &vec![format; bands]);
         tags.shorts(tag::EXTRA_SAMPLES, &vec![0; bands - 1]);
@@ -54,7 +58,7 @@ impl Tags {
             Some(nodata) => tags.text(tag::GDAL_NODATA, &nodata.to_string()),
             None => {}
         }
-        tags.text(tag::GDAL_METADATA, &metadata(description));
+        tags.text(tag::GDAL_METADATA, &metadata(&description.labels));
         tags.georeference(description);
         tags.entries.sort_by_key(|entry| entry.tag);
         tags
@@ -91,39 +95,42 @@ impl Tags {
         [signature, &offset.to_le_bytes()[..self.word]].concat()
     }
 
-    /// The directory, to be stored at `offset`, followed by the values that do not fit in it.
-    pub fn directory(&self, offset: u64) -> Vec<u8> {
-        let (word, count_len) = (self.word, if self.word == 8 { 8 } else { 2 });
-        let values_at = offset + (count_len + self.entries.len() * (4 + 2 * word) + word) as u64;
-        let (mut table, mut values) = ((self.entries.len() as u64).to_le_bytes()[..count_len].to_vec(), Vec::new());
-        for Entry { tag, field, count, bytes } in &self.entries {
-            table.extend([tag, field].iter().flat_map(|number| number.to_le_bytes()));
-            table.extend(&(*count as u64).to_le_bytes()[..word]);
-            if bytes.len() <= word {
-                table.extend(bytes.iter().chain(&[0; 8]).take(word));
-            } else {
-                table.extend(&(values_at + values.len() as u64).to_le_bytes()[..word]);
-                values.extend(bytes);
-                values.resize(values.len().next_multiple_of(2), 0);
+    /// The directories, to be stored at `offset`, followed by the values that do not fit in them.
+    pub fn directories(all: &[Self], offset: u64) -> Vec<u8> {
+        let (word, count_len) = (all[0].word, if all[0].word == 8 { 8 } else { 2 });
+        let table_len = |tags: &Self| (count_len + tags.entries.len() * (4 + 2 * word) + word) as u64;
+        let values_at = offset + all.iter().map(table_len).sum::<u64>();
+        let (mut tables, mut values) = (Vec::<u8>::new(), Vec::new());
+        for (index, Self { entries, .. }) in all.iter().enumerate() {
+            tables.extend(&(entries.len() as u64).to_le_bytes()[..count_len]);
+            for Entry { tag, field, count, bytes } in entries {
+                tables.extend([tag, field].iter().flat_map(|number| number.to_le_bytes()));
+                tables.extend(&(*count as u64).to_le_bytes()[..word]);
+                if bytes.len() <= word {
+                    tables.extend(bytes.iter().chain(&[0; 8]).take(word));
+                } else {
+                    tables.extend(&(values_at + values.len() as u64).to_le_bytes()[..word]);
+                    values.extend(bytes);
+                    values.resize(values.len().next_multiple_of(2), 0);
+                }
             }
+            let next = if index + 1 < all.len() { offset + (tables.len() + word) as u64 } else { 0 };
+            tables.extend(&next.to_le_bytes()[..word]);
         }
-        // No directory follows.
-        table.extend(&[0; 8][..word]);
-        [table, values].concat()
+        [tables, values].concat()
     }
 }
 
-/// The scales, offsets and units of bands, as GDAL keeps them. It is empty if no band has any.
-fn metadata(Description { scalings, units, .. }: &Description) -> String {
-    let bands = scalings.iter().enumerate().filter_map(|(band, scaling)| Some((band, (*scaling)?)));
-    let items = bands.flat_map(|(band, [scale, offset])| {
-        [("SCALE", "scale", scale), ("OFFSET", "offset", offset)]
-            .map(|(name, role, value)| format!(r#"<Item name="{name}" sample="{band}" role="{role}">{value:?}</Item>"#))
-    });
-    let units = units.iter().enumerate().filter_map(|(band, unit)| {
-        let name = unit.as_ref()?.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-        Some(format!(r#"<Item name="UNITTYPE" sample="{band}" role="unittype">{name}</Item>"#))
-    });
-    let items: String = items.chain(units).collect();
+/// The labels of the bands, as GDAL keeps them. It is empty if no band has any.
+fn metadata(labels: &[BandLabel]) -> String {
+    let of_band = |(band, BandLabel { name, scaling, unit }): (usize, &BandLabel)| {
+        let [scale, offset] = [0, 1].map(|index| scaling.map(|scaling| format!("{:?}", scaling[index])));
+        let items = [("description", name.clone()), ("scale", scale), ("offset", offset), ("unittype", unit.clone())];
+        items.into_iter().filter_map(move |(role, text)| {
+            let (name, text) = (role.to_uppercase(), xml::escaped(&xml::escaped(&text?)));
+            Some(format!(r#"<Item name="{name}" sample="{band}" role="{role}">{text}</Item>"#))
+        })
+    };
+    let items: String = labels.iter().enumerate().flat_map(of_band).collect();
     if items.is_empty() { items } else { format!("<GDALMetadata>{items}</GDALMetadata>") }
 }
