@@ -2,11 +2,12 @@
 """Times the treefold command beside GDAL and NumPy, as whole processes, and prints a Markdown table.
 
 The scene folder holds s2.tif (two uint16 bands, red and near infrared), dem.tif (float32, compressed) and dem_raw.tif
-(the same, not compressed), and fields.geojson (polygons on s2). --make writes those that are missing. It needs NumPy,
-SciPy, OpenCV, rasterio, exactextract and GDAL's commands.
+(the same, not compressed), fields.geojson (polygons on s2), and dem again as tiles/ and tiles.vrt. --make writes those
+that are missing. It needs NumPy, SciPy, OpenCV, rasterio, exactextract and GDAL's commands.
 """
 
 import argparse
+import itertools
 import json
 import math
 import os
@@ -51,6 +52,7 @@ with rasterio.open(sys.argv[2], "w", **profile) as out:
     out.write(x, 1)
 """
 RASTERS = ("s2", "dem", "dem_raw")
+MOSAICS = ("mosaic", "vrt")
 HEIGHT_TAG, TILE_OFFSETS_TAG, TILE_LENGTHS_TAG = 257, 324, 325
 TILE_SIDE = 512
 DEFLATE = ("COMPRESS=DEFLATE", "PREDICTOR=3", "ZLEVEL=1")
@@ -72,7 +74,7 @@ class Usage:
         return f"{self.seconds:.2f} s, {self.mebibytes:.0f} MiB"
 
 
-def cases(scene: Path, gdal: Path, out: Path) -> dict[str, Case]:
+def cases(binary: str, scene: Path, gdal: Path, out: Path) -> dict[str, Case]:
     s2, dem = str(scene / "s2.tif"), str(scene / "dem.tif")
     ndvi = ["-i", f"red={s2}:1", "-i", f"nir={s2}:2", "--expr", "ndvi"]
     found = {}
@@ -112,6 +114,18 @@ def cases(scene: Path, gdal: Path, out: Path) -> dict[str, Case]:
         ours = ["calc", "-i", f"x={dem}", "--expr", expression, "-o", str(out), "--overwrite"]
         script = FILTER.format(imports=imports, call=call)
         found[name] = Case(ours, peer_name, [sys.executable, "-c", script, dem, str(out)])
+    cog = ["calc", "-i", f"d={dem}", "--expr", "d", "--cog", "-o", str(out), "--overwrite"]
+    alike = [word for it in ("COMPRESS=DEFLATE", "PREDICTOR=YES", "LEVEL=1", "RESAMPLING=AVERAGE") for word in ("-co", it)]
+    found["cog"] = Case(cog, "gdal_translate", [str(gdal / "gdal_translate"), "-of", "COG", *alike, dem, str(out)])
+    picture = str(out.with_suffix(".png"))
+    shrunk = ["-outsize", "1024", "0", "-r", "average", "-ot", "Byte", "-scale", "0", "3000"]
+    found["preview"] = Case(
+        ["info", dem, "--preview", picture, "--overwrite"],
+        "gdal_translate",
+        [str(gdal / "gdal_translate"), *shrunk, dem, picture],
+    )
+    for name, ours in (("mosaic", ["--mosaic", str(scene / "tiles/*.tif")]), ("vrt", [str(scene / "tiles.vrt")])):
+        found[name] = Case(["stats", *ours], "the same pixels in one file", [binary, "stats", dem])
     return found
 
 
@@ -167,6 +181,23 @@ def make_scene(scene: Path) -> None:
                 out.write(values.astype(out.dtypes[0]), window=window)
     if not (scene / "fields.geojson").exists():
         (scene / "fields.geojson").write_text(json.dumps(make_fields()))
+
+
+def make_tiles(scene: Path, gdal: Path) -> None:
+    """dem in 32 x 32 files."""
+    import rasterio
+
+    (scene / "tiles").mkdir()
+    with rasterio.open(scene / "dem.tif") as dem:
+        side = dem.width // 32
+        for row, column in itertools.product(range(0, dem.height, side), range(0, dem.width, side)):
+            window = rasterio.windows.Window(column, row, side, side)
+            size = dict.fromkeys(("width", "height", "blockxsize", "blockysize"), side)
+            profile = {**dem.profile, **size, "predictor": 3, "transform": dem.window_transform(window)}
+            with rasterio.open(scene / f"tiles/{row:05}_{column:05}.tif", "w", **profile) as tile:
+                tile.write(dem.read(window=window))
+    tiles = sorted((scene / "tiles").iterdir())
+    subprocess.run([gdal / "gdalbuildvrt", "-q", scene / "tiles.vrt", *tiles], check=True)
 
 
 def make_fields() -> dict[str, object]:
@@ -225,7 +256,7 @@ def main() -> None:
     parser.add_argument("scene", type=Path)
     parser.add_argument("--make", action="store_true", help="write the missing rasters and stop")
     parser.add_argument("--gdal", type=Path, default=Path(), help="the folder of GDAL's commands, unless on PATH")
-    parser.add_argument("--only", nargs="+", choices=list(cases(Path(), Path(), Path())), help="the jobs to time")
+    parser.add_argument("--only", nargs="+", choices=list(cases("", Path(), Path(), Path())), help="the jobs to time")
     parser.add_argument("--memory", help="treefold's budget, such as 256M")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--threads", type=int, default=os.cpu_count(), help="for GDAL")
@@ -234,6 +265,8 @@ def main() -> None:
     args = parser.parse_args()
     if args.make:
         make_scene(args.scene)
+        if not (args.scene / "tiles").exists():
+            make_tiles(args.scene, args.gdal)
         return
 
     tenfold = args.scene / "tenfold"
@@ -244,9 +277,9 @@ def main() -> None:
     columns += ["Ten times the pixels"] * args.tenfold + ["--device gpu"] * args.gpu
     print("| " + " | ".join(columns) + " |\n|" + " --- |" * len(columns))
     with tempfile.TemporaryDirectory() as folder:
-        usual, large = (cases(scene, args.gdal, Path(folder) / "out.tif") for scene in (args.scene, tenfold))
+        usual, large = (cases(args.binary, scene, args.gdal, Path(folder) / "out.tif") for scene in (args.scene, tenfold))
         for name, case in usual.items():
-            if args.only and name not in args.only:
+            if (args.only and name not in args.only) or (args.tenfold and name in MOSAICS):
                 continue
             budget = ["--memory", args.memory] if args.memory else []
             command = [args.binary, *case.ours, *budget]

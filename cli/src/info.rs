@@ -14,7 +14,7 @@ use crate::{Failure, Outcome};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A GeoTIFF, by path or URL; or a file of zones
+    /// A GeoTIFF or VRT file, by path or URL; or a file of zones
     #[arg(value_name = "FILE", value_hint = ValueHint::FilePath)]
     file: PathBuf,
     /// Also write a picture of the raster, stretched from the 2nd to the 98th percentile

@@ -14,7 +14,7 @@ use crate::{Failure, Outcome};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Inputs")]
 pub struct Inputs {
-    /// GeoTIFF files or URLs
+    /// GeoTIFF or VRT files, by path or URL
     #[arg(value_name = "FILE", value_hint = ValueHint::FilePath)]
     #[arg(required_unless_present_any = ["expr", "named"], conflicts_with_all = ["expr", "named", "condition"])]
     files: Vec<PathBuf>,
@@ -23,7 +23,7 @@ pub struct Inputs {
     #[arg(value_parser = value_parser!(u16).range(1..))]
     bands: Vec<u16>,
     /// Report a file that fails and go on with the rest; the exit status is still 1
-    #[arg(long)]
+    #[arg(long, conflicts_with = "mosaic")]
     keep_going: bool,
     #[command(flatten)]
     pixels: Pixels,
@@ -43,6 +43,9 @@ pub struct Pixels {
     /// Leave out the pixels where this does not hold, such as 'scl in (4, 5)'
     #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true, requires = "expr")]
     condition: Option<String>,
+    /// Take the files, or those that an input's pattern matches, as tiles of one raster; the last with a value wins
+    #[arg(long)]
+    mosaic: bool,
     /// The nodata value of all inputs, in place of their own; or none
     #[arg(long, value_name = "V", allow_hyphen_values = true, value_parser = parse_override)]
     nodata: Option<Nodata>,
@@ -85,8 +88,8 @@ impl Inputs {
             work(source)?;
         }
         let bands: Vec<_> = self.bands.iter().map(|&band| band.into()).collect();
-        for file in &self.files {
-            let source = self.pixels.open(runner, file).and_then(|raster| Source::bands(&raster, &bands));
+        for files in self.files.chunks(if self.pixels.mosaic { usize::MAX } else { 1 }) {
+            let source = self.pixels.open(runner, files).and_then(|raster| Source::bands(&raster, &bands));
             let source = source.and_then(|source| self.pixels.refine(source));
             source.map_err(Failure::from).and_then(&mut work).or_else(|failure| skipped.add(failure))?;
         }
@@ -107,7 +110,7 @@ impl Pixels {
         let mut inputs = Vec::new();
         for Named { name, file, band } in &self.named {
             if !rasters.contains_key(file) {
-                rasters.insert(file, self.open(runner, Path::new(file))?);
+                rasters.insert(file, self.open(runner, &[file.into()])?);
             }
             let raster = &rasters[file];
             if band.is_none() && raster.band_count() > 1 {
@@ -124,11 +127,19 @@ impl Pixels {
         Ok(self.refine(source)?)
     }
 
-    fn open(&self, runner: &Runner, location: &Path) -> treefold_raster::Result<Raster> {
-        runner.open_as(location, |raster| match self.nodata {
-            Some(Nodata(nodata)) => raster.with_nodata(nodata),
-            None => raster,
-        })
+    /// There is one location, unless they make a mosaic.
+    fn open(&self, runner: &Runner, locations: &[PathBuf]) -> treefold_raster::Result<Raster> {
+        let open = |location: &PathBuf| {
+            runner.open_as(location, |raster| match self.nodata {
+                Some(Nodata(nodata)) => raster.with_nodata(nodata),
+                None => raster,
+            })
+        };
+        if !self.mosaic {
+            return open(&locations[0]);
+        }
+        let tiles = locations.iter().map(Raster::matching).collect::<Result<Vec<_>, _>>()?;
+        Raster::mosaic(&tiles.iter().flatten().map(open).collect::<Result<Vec<_>, _>>()?)
     }
 
     fn refine(&self, mut source: Source) -> treefold_raster::Result<Source> {

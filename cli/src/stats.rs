@@ -28,7 +28,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 0)]
     ddof: u64,
     /// Give one result a band for all files together
-    #[arg(long, conflicts_with = "expr")]
+    #[arg(long, conflicts_with_all = ["expr", "mosaic"])]
     pooled: bool,
     #[command(flatten)]
     inputs: Inputs,

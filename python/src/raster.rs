@@ -29,6 +29,17 @@ impl Raster {
         Ok(Raster::new(run(py, move |_| treefold_raster::Raster::open(location))?, nodata))
     }
 
+    /// The files that each pattern matches, as tiles of one raster.
+    #[staticmethod]
+    fn of_tiles(py: Python<'_>, patterns: Vec<PathBuf>, nodata: Option<Number>) -> Result<Raster> {
+        use treefold_raster::Raster as Inner;
+        let open = move |_| {
+            let paths = patterns.iter().map(Inner::matching).collect::<treefold_raster::Result<Vec<_>>>()?;
+            Inner::mosaic(&paths.iter().flatten().map(Inner::open).collect::<treefold_raster::Result<Vec<_>>>()?)
+        };
+        Ok(Raster::new(run(py, open)?, nodata))
+    }
+
     fn without_nodata(&self) -> Raster {
         Raster(self.0.clone().with_nodata(None))
     }

@@ -4,10 +4,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import rasterio
+import rasterio.merge
 import rioxarray
 import xarray
 from rasterio.enums import Resampling
 
+import treefold.dask
 from treefold import raster
 
 SAMPLE = Path(__file__).parents[2] / "data/sample.tif"
@@ -98,3 +100,25 @@ def test_calc_copies_bands_and_says_what_it_altered(tmp_path):
 def test_several_expressions_give_a_record_each():
     records = raster.stats({"a": np.array([[1, 2]]), "b": np.array([[5, 7]])}, expr=["a", "a + b"])
     assert [(record["path"], record["sum"]) for record in records] == [("a", 3), ("a + b", 15)]
+
+
+def test_a_mosaic_is_rasterios_merge(ctx, tmp_path):
+    paths = [tmp_path / f"{name}.tif" for name in "abc"]
+    for index, path in enumerate(paths):
+        values = np.random.default_rng(index).integers(0, 9, (1, 30, 40), "u1")
+        place = {**PLACE, "transform": rasterio.Affine(10, 0, 500 + 250 * index, 0, -10, 900 - 70 * index)}
+        with rasterio.open(path, "w", "GTiff", 40, 30, 1, dtype="uint8", nodata=0, **place) as file:
+            file.write(values)
+    [merged], transform = rasterio.merge.merge(paths, method="last")
+    zone = {"type": "Polygon", "coordinates": [[(600, 850), (1300, 800), (900, 500)]], "crs": "EPSG:32633"}
+    [expected] = raster.zonal(merged, zone, "count sum", nodata=0, transform=transform, crs=PLACE["crs"])
+    for tiles in (paths, tuple(paths), tmp_path / "*.tif"):
+        [record] = raster.stats(tiles, mosaic=True, context=ctx)
+        assert (record["count"], record["sum"]) == (np.count_nonzero(merged), merged.sum())
+        [ours] = raster.zonal({"a": tiles, "b": (tiles, 1)}, zone, "count sum", expr="a", mosaic=True, context=ctx)
+        [lazy] = treefold.dask.zonal(tiles, zone, "count sum", mosaic=True).compute()
+        assert {(each["count"], each["sum"]) for each in (ours, lazy)} == {(expected["count"], expected["sum"])}
+    with pytest.raises(TypeError, match="sorted"):
+        raster.stats(tmp_path.glob("*.tif"), mosaic=True)
+    with pytest.raises(TypeError, match="paths"):
+        raster.stats([merged, merged], mosaic=True)

@@ -14,9 +14,9 @@ from . import _native
 from ._context import Context
 from ._default import default_context
 from ._host import Number, plain
-from ._input import is_path, is_raster_list
+from ._input import is_path
 from ._raster import warn
-from ._selection import SourceOptions, select
+from ._selection import SourceOptions, each_raster, select
 from ._zonal import Record
 
 
@@ -70,7 +70,7 @@ def calc(
     The result has the file's path, type, size and nodata value, and the count of values that it has `altered`.
     """
     sources, messages = [], []
-    for each in raster if is_raster_list(raster) else [raster]:
+    for each in each_raster(raster, options):
         found, _, said = select(each, options, placed=True).open()
         sources += [layers.source for layers in found]
         messages += said

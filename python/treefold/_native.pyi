@@ -316,6 +316,8 @@ class Raster:
     @staticmethod
     def of_file(location: _Path, nodata: _Number | None) -> Raster: ...
     @staticmethod
+    def of_tiles(patterns: Sequence[_Path], nodata: _Number | None) -> Raster: ...
+    @staticmethod
     def of_array(
         name: str,
         samples: _Samples,

@@ -50,6 +50,8 @@ class Raster:
     name: str = "array"
     path: str | None = None
     """That of a file, which knows its own scalings and place. It may hold secrets, and is never shown."""
+    tiles: tuple[str, ...] = ()
+    """For a mosaic, all its paths or patterns, of which `path` is the first."""
     values: Any = None
     """An array of NumPy, masked or not, or of Dask, with rows and columns last."""
     valid: Any = None
@@ -140,6 +142,8 @@ class Raster:
         if any(isinstance(fill, tuple) for fill in self.fills):
             raise ValueError("a range of nodata is only for stats, histogram, quantiles and median of stored values")
         nodata: Any = self.fills[0] if self.fills else None
+        if self.tiles:
+            return _native.Raster.of_tiles(self.tiles, nodata)
         if self.path is not None:
             return _native.Raster.of_file(self.path, nodata)
         values, valid = self.loaded(self.ranges(self.fills[1:]))

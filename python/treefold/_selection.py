@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Set as AbstractSet
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
 from . import _native
 from ._host import Number
-from ._input import is_file, to_raster
+from ._input import is_file, is_path, is_raster_list, to_raster
 from ._place import Place, axes, on_axes, to_crs, to_transform
 from ._raster import Raster, shape_error
 
@@ -30,6 +32,8 @@ class SourceOptions(TypedDict, total=False):
     """An expression, or several."""
     where: str
     """With `expr`, the condition under which a pixel counts."""
+    mosaic: bool
+    """Takes a list of paths, or the files that a pattern matches, as tiles of one raster. The last with a value wins."""
     bbox: Sequence[float]
     """Left, bottom, right and top."""
     unscale: bool
@@ -123,18 +127,39 @@ def select(data: Any, options: SourceOptions, *, placed: bool, companions: Seque
     if expr is not None:
         used, measures = _needs(list(named), exprs, where, [name for name, _ in resamplings])
         named, needs_place = {name: named[name] for name in used}, needs_place or measures
-    pairs = {
-        name: each if name and isinstance(each, tuple) else (each, options.get("band")) for name, each in named.items()
-    }
+    pairs = {name: each if name and _has_band(each) else (each, options.get("band")) for name, each in named.items()}
+    tiles = {name: _tiles(each) for name, (each, _) in pairs.items()} if options.get("mosaic") else {}
+    pairs |= {name: (paths[0], pairs[name][1]) for name, paths in tiles.items() if paths}
     only_files = all(is_file(each) for each, _ in pairs.values()) and all(each.path for each in companions)
     if only_files and (given.transform or given.crs):
         raise ValueError("transform and crs are for arrays; a file has its own")
     place = given if needs_place or len(pairs) > 1 else None
     inputs = {
-        name: to_raster(each, band=band, nodata=options.get("nodata"), place=place)
+        name: to_raster(each, band=band, nodata=options.get("nodata"), place=place).replace(tiles=tiles.get(name, ()))
         for name, (each, band) in pairs.items()
     }
     return Selection(inputs, exprs, where, bool(options.get("unscale")), bbox, resamplings, needs_place)
+
+
+def each_raster(data: Any, options: SourceOptions) -> Sequence[Any]:
+    """What `select` is called on: the members of a list, unless they make a mosaic."""
+    return data if is_raster_list(data) and not options.get("mosaic") else [data]
+
+
+def _has_band(data: Any) -> bool:
+    """Whether it is `(raster, band)`, and not a tuple of tiles."""
+    return isinstance(data, tuple) and not all(map(is_path, data))
+
+
+def _tiles(data: Any) -> tuple[str, ...]:
+    """None for a raster that is one piece already."""
+    if is_path(data):
+        return (os.fspath(data),)
+    if isinstance(data, Iterator | AbstractSet):
+        raise TypeError("the order of a mosaic's tiles matters, so give a list, such as sorted(paths)")
+    if is_raster_list(data) and not (data and all(map(is_path, data))):
+        raise TypeError("the tiles of a mosaic are one or more paths, URLs or patterns")
+    return tuple(map(os.fspath, data)) if is_raster_list(data) else ()
 
 
 def _needs(names: list[str], exprs: list[str], where: str | None, kept: list[str | None]) -> tuple[list[str], bool]:

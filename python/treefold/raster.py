@@ -18,9 +18,8 @@ from . import _native
 from ._context import Context
 from ._default import default_context
 from ._files import calc, info
-from ._input import is_raster_list
 from ._raster import Raster, RasterWarning, warn
-from ._selection import SourceOptions, given_place, select
+from ._selection import SourceOptions, each_raster, given_place, select
 from ._zonal import DEFAULT_STATISTICS, Pixels, Record, Zonal, scaling_columns, statistic_names, to_weights
 from ._zones import to_zones
 
@@ -61,7 +60,7 @@ def stats(
     A percentile is the column `p50`, and a histogram of so many bins the column `histogram`.
     """
     records = []
-    for each in raster if is_raster_list(raster) else [raster]:
+    for each in each_raster(raster, options):
         sources, _, messages = select(each, options, placed=False).open()
         warn(messages)
         for source, bands in sources:
@@ -101,7 +100,7 @@ def zonal(
     opened = given if isinstance(given, Raster) else given.open()
     companions = [each for each in (job.weights, given) if isinstance(each, Raster)]
     records: list[Record] = []
-    for each in raster if is_raster_list(raster) else [raster]:
+    for each in each_raster(raster, options):
         values = select(each, options, placed=True, companions=companions)
         rows, messages = job.rows(context or default_context(), values, opened)
         warn(messages)

@@ -9,6 +9,7 @@ mod interface;
 mod limits;
 #[cfg(unix)]
 mod manual;
+mod mosaics;
 mod output;
 mod stats;
 mod support;

@@ -15,10 +15,9 @@ from dask.delayed import Delayed
 
 from .. import _native
 from .._default import default_context
-from .._input import is_raster_list
 from .._place import IDENTITY, Place, moved
 from .._raster import Raster, warn
-from .._selection import Selection, SourceOptions, fitted_together, given_place, select
+from .._selection import Selection, SourceOptions, each_raster, fitted_together, given_place, select
 from .._zonal import DEFAULT_STATISTICS, Pixels, Record, Zonal, statistic_names, to_weights
 from .._zones import Polygons, to_zones
 from ._tree import chunks_of, merged, shared, task, warn_from_task
@@ -172,7 +171,7 @@ def zonal(
     given = to_zones(zones, layer, zones_crs, place)
     companions = [each for each in (job.weights, given) if isinstance(each, Raster)]
     shared_job, shared_zones, parts = shared(job), shared(given), []
-    for each in x if is_raster_list(x) else [x]:
+    for each in each_raster(x, options):
         values = select(each, options, placed=True, companions=companions)
         if any(raster.is_chunked for raster in values.inputs.values()):
             parts.append(_by_chunks(job, values, given))

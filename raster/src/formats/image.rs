@@ -10,6 +10,9 @@ use crate::{Problem, Tiling};
 /// The size of the blocks of an image that is stored as one run of rows.
 const STRIP_BYTES: usize = 1 << 20;
 
+/// The most pixels of a band: the whole Earth at 7 m.
+const MOST_PIXELS: u64 = 1 << 44;
+
 /// Pixels that are stored in blocks, which threads decode independently.
 pub(crate) trait Image: Send + Sync {
     fn layout(&self) -> &Layout;
@@ -76,6 +79,11 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
+    /// Whether an image may have this width and height.
+    pub fn allows([width, height]: [usize; 2]) -> bool {
+        width.max(height) < 1 << 31 && width as u64 * height as u64 <= MOST_PIXELS
+    }
+
     pub fn tiling(&self) -> Tiling {
         Tiling::new(self.size, self.block)
     }

@@ -10,6 +10,8 @@ use crate::formats::image::Image;
 use crate::pixels::cache::Cache;
 use crate::pixels::nodata::Nodata;
 use crate::sources::assemble::{Assembler, BlockCache};
+#[cfg(feature = "threads")]
+use crate::sources::mosaic::MosaicReader;
 use crate::{Error, Plane, Problem, Raster, Result, Window};
 
 /// The decoded blocks that a reader on its own keeps for windows that cut them.
@@ -26,6 +28,9 @@ pub struct BandReader {
     wanted: usize,
     samples: Bands,
     masks: Vec<Bands>,
+    /// It gives the samples, if the raster is a mosaic.
+    #[cfg(feature = "threads")]
+    tiles: Option<MosaicReader>,
     /// A job verifies the raster once, at its end.
     verifies_each_window: bool,
 }
@@ -79,7 +84,7 @@ impl Raster {
         [bands.iter().copied().chain(hiding).collect()].into_iter().chain(of_masks).collect()
     }
 
-    fn alpha(&self) -> Option<usize> {
+    pub(crate) fn alpha(&self) -> Option<usize> {
         self.0.has_alpha.then(|| self.band_count() - 1)
     }
 }
@@ -108,6 +113,8 @@ impl BandReader {
             nodata,
             nodata_pixel: raster.nodata_pixel(),
             wanted: bands.len(),
+            #[cfg(feature = "threads")]
+            tiles: MosaicReader::of(raster, &samples.indices, cache),
             samples,
             masks: masks.collect(),
             verifies_each_window: false,
@@ -124,17 +131,16 @@ impl BandReader {
         if !(fits(window.x, window.width, grid.width) && fits(window.y, window.height, grid.height)) {
             return Err(Error::Invalid(format!("{name}: {window:?} is not within {grid}")));
         }
-        let read = [&mut self.samples].into_iter().chain(&mut self.masks).try_for_each(|bands| bands.read(window));
+        let read = self.decode(window);
         // A change to the file explains any damage, so it is reported first.
         if self.verifies_each_window || read.is_err() {
             self.raster.verify()?;
         }
-        read.map_err(|problem| problem.of(name))?;
+        read?;
         let differing = self.differing_from_nodata_pixel();
         let Bands { indices, planes, .. } = &mut self.samples;
         for ((plane, &band), nodata) in planes[..self.wanted].iter_mut().zip(&*indices).zip(&self.nodata) {
             nodata.gather_strays(plane);
-            plane.mask.clear();
             // Streams take one range for all bands, so a band's own nodata is masked instead.
             if nodata.range != plane.nodata {
                 plane.hide(&plane.outside(nodata.range));
@@ -150,6 +156,17 @@ impl BandReader {
         }
         self.hide_transparent();
         Ok(self.planes())
+    }
+
+    fn decode(&mut self, window: Window) -> Result<()> {
+        let failed = |problem: Problem| problem.of(self.raster.name());
+        self.masks.iter_mut().try_for_each(|mask| mask.read(window)).map_err(failed)?;
+        #[cfg(feature = "threads")]
+        if let Some(tiles) = &mut self.tiles {
+            return tiles.read(window, &mut self.samples.planes);
+        }
+        self.samples.planes.iter_mut().for_each(|plane| plane.mask.clear());
+        self.samples.read(window).map_err(failed)
     }
 
     /// A byte for each pixel: 0 where all bands have their value of `NODATA_VALUES`.

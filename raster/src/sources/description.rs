@@ -54,13 +54,17 @@ impl Raster {
 
     /// The smallest overview that has at least this size and hides the pixels that we do, with no place on the map.
     pub(crate) fn overview_for(&self, [width, height]: [usize; 2]) -> Result<Option<Self>> {
+        // Only a nodata value shows the gaps of a mosaic in its overviews.
+        if self.0.mosaic.is_some() && self.nodata().is_none() {
+            return Ok(None);
+        }
         let serves = |overview: &Overview| {
             let size = overview.image.layout().size;
             size[0] >= width && size[1] >= height && usize::from(overview.mask.is_some()) == self.0.masks.len()
         };
         Ok(self.overviews()?.into_iter().rfind(serves).map(|Overview { image, mask }| {
             let ([width, height], masks) = (image.layout().size, Vec::from_iter(mask));
-            Self(Arc::new(Contents { image, masks, grid: Grid::new(width, height), ..(*self.0).clone() }))
+            Self(Arc::new(Contents { image, masks, mosaic: None, grid: Grid::new(width, height), ..(*self.0).clone() }))
         }))
     }
 

@@ -24,6 +24,9 @@ pub(crate) struct Contents {
     pub name: String,
     pub image: Arc<dyn Image>,
     pub masks: Vec<Mask>,
+    /// The image, if it is made of other rasters.
+    #[cfg(feature = "threads")]
+    pub mosaic: Option<Arc<super::mosaic::Mosaic>>,
     /// Whether the last band hides the others where it is 0.
     pub has_alpha: bool,
     pub grid: Grid,
@@ -31,6 +34,9 @@ pub(crate) struct Contents {
     pub dots_per_inch: Option<[f64; 2]>,
     /// For each band.
     pub nodata: Vec<Option<Scalar>>,
+    /// Whether the caller has set that, which then holds for the tiles of a mosaic too.
+    #[cfg(feature = "threads")]
+    pub has_given_nodata: bool,
     /// GDAL's `NODATA_VALUES`: a number for each band. A pixel that has them all is hidden in every band.
     pub nodata_pixel: Option<String>,
     pub scalings: Vec<Scaling>,
@@ -65,10 +71,14 @@ impl Contents {
             name: without_secrets(name),
             image,
             masks: Vec::new(),
+            #[cfg(feature = "threads")]
+            mosaic: None,
             has_alpha: false,
             grid: Grid::new(width, height),
             dots_per_inch: None,
             nodata: vec![None; bands],
+            #[cfg(feature = "threads")]
+            has_given_nodata: false,
             nodata_pixel: None,
             scalings: vec![Scaling::NONE; bands],
             units: vec![String::new(); bands],
@@ -132,11 +142,16 @@ impl Raster {
         self
     }
 
-    /// The raster with another nodata value for all bands, or none. It replaces `NODATA_VALUES` too.
+    /// The raster with another nodata value for all bands, or none. It replaces `NODATA_VALUES` too, and the
+    /// nodata of the tiles of a mosaic.
     pub fn with_nodata(mut self, nodata: impl Into<Option<Scalar>>) -> Self {
         let contents = Arc::make_mut(&mut self.0);
         contents.nodata.fill(nodata.into());
         contents.nodata_pixel = None;
+        #[cfg(feature = "threads")]
+        {
+            contents.has_given_nodata = true;
+        }
         self
     }
 
@@ -260,7 +275,7 @@ impl Raster {
     #[cfg(feature = "threads")]
     pub(crate) fn has_gaps(&self) -> bool {
         let has_nodata = self.shared_nodata().is_none_or(|nodata| nodata.range.is_some());
-        has_nodata || self.has_mask()
+        has_nodata || self.has_mask() || self.0.mosaic.is_some()
     }
 
     /// Band numbers from 1 as indices from 0. No numbers stand for all bands.
@@ -277,6 +292,8 @@ impl Raster {
 
     /// Fails if the pixels read so far cannot be trusted. It must be asked before any result of them is given out.
     pub(crate) fn verify(&self) -> Result<()> {
+        #[cfg(feature = "threads")]
+        self.0.mosaic.iter().try_for_each(|mosaic| mosaic.verify_tiles())?;
         self.0.images().try_for_each(|image| image.verify()).map_err(|problem| problem.of(self.name()))
     }
 

@@ -16,8 +16,6 @@ use crate::storage::SharedStorage;
 
 /// A block that must be decoded whole may be this large.
 const LARGEST_BLOCK: u64 = 256 << 20;
-/// The most pixels of a band: the whole Earth at 7 m.
-const MOST_PIXELS: u64 = 1 << 44;
 /// A compressed strip larger than this is decoded piece by piece, which only one thread can do at a time.
 const LONGEST_WHOLE_STRIP: u64 = 16 << 20;
 /// No codec for plain bytes compresses this well. Zstandard, the best on a constant, reaches half of it.
@@ -42,7 +40,7 @@ impl TiffImage {
             None => Err(Problem::damaged(format!("it has no {name}"))),
         };
         let size = [count(tag::WIDTH, "width", None)?, count(tag::HEIGHT, "height", None)?];
-        if size[0] as u64 * size[1] as u64 > MOST_PIXELS {
+        if !Layout::allows(size) {
             return Err(Problem::damaged(format!("it claims {} x {} pixels", size[0], size[1])));
         }
         let bands = count(tag::SAMPLES_PER_PIXEL, "number of bands", Some(1))?;

@@ -6,9 +6,17 @@ use super::{ControlPoint, Grid, Rpc, Transform};
 use crate::{Error, Window};
 
 /// How far, in pixels, the corners of two grids may differ for them to count as aligned.
-const ALIGNMENT_TOLERANCE: f64 = 1e-3;
+pub(crate) const ALIGNMENT_TOLERANCE: f64 = 1e-3;
 /// Text formats round coordinates to about this share of their size.
 const ROUNDING: f64 = 1e-11;
+
+const NO_MULTIPLE: &str = "one pixel size is not a whole multiple of the other";
+/// More pixels than any grid has to a side.
+const FAR: f64 = (1u64 << 32) as f64;
+
+fn near(a: f64, b: f64) -> bool {
+    (a - b).abs() <= ALIGNMENT_TOLERANCE
+}
 
 impl Transform {
     /// Map coordinates equal pixel positions. It stands in for a raster that has no georeferencing.
@@ -65,6 +73,35 @@ impl Grid {
 
     /// How many pixels of `fine`, across and down, make one of ours; or what keeps the grids apart.
     pub(crate) fn factors_over(&self, fine: &Self) -> Result<[usize; 2], &'static str> {
+        let (factors, origin) = self.laid_over(fine)?;
+        if !(near(origin[0], 0.0) && near(origin[1], 0.0)) {
+            return Err("their origins differ");
+        }
+        if [fine.width.div_ceil(factors[0]), fine.height.div_ceil(factors[1])] != [self.width, self.height] {
+            return Err("their extents differ");
+        }
+        Ok(factors)
+    }
+
+    /// The column and row of `other`, within it or not, that is our first pixel; or why none is.
+    pub(crate) fn corner_on(&self, other: &Self) -> Result<[i64; 2], &'static str> {
+        if self.transform.is_none() || other.transform.is_none() {
+            return Err("a tile needs a transform for its place");
+        }
+        match self
+            .laid_over(other)
+            .map_err(|cause| if cause == NO_MULTIPLE { "their pixel sizes differ" } else { cause })?
+        {
+            ([1, 1], origin) if origin.iter().all(|at| near(*at, at.round())) => {
+                Ok(origin.map(|at| at.round().clamp(-FAR, FAR) as i64))
+            }
+            ([1, 1], _) => Err("they are not a whole number of pixels apart"),
+            _ => Err("their pixel sizes differ"),
+        }
+    }
+
+    /// As [`Self::factors_over`], wherever we start: with the pixel position of that on `fine`.
+    fn laid_over(&self, fine: &Self) -> Result<([usize; 2], [f64; 2]), &'static str> {
         match (&self.crs, &fine.crs) {
             (None, None) => {}
             (Some(ours), Some(theirs)) if ours.same_as(theirs) => {}
@@ -75,7 +112,6 @@ impl Grid {
             let [x, y] = self.placement().apply(column as f64, row as f64);
             fine.placement().locate(x, y)
         };
-        let near = |a: f64, b: f64| (a - b).abs() <= ALIGNMENT_TOLERANCE;
         let (origin, right, bottom) = (place(0, 0), place(self.width, 0), place(0, self.height));
         let (across, down) =
             ([right[0] - origin[0], right[1] - origin[1]], [bottom[0] - origin[0], bottom[1] - origin[1]]);
@@ -86,16 +122,9 @@ impl Grid {
             return Err("their orientations differ");
         }
         if factors.contains(&0.0) || !(near(across[0], factors[0] * width) && near(down[1], factors[1] * height)) {
-            return Err("one pixel size is not a whole multiple of the other");
+            return Err(NO_MULTIPLE);
         }
-        if !(near(origin[0], 0.0) && near(origin[1], 0.0)) {
-            return Err("their origins differ");
-        }
-        let factors = factors.map(|factor| factor as usize);
-        if [fine.width.div_ceil(factors[0]), fine.height.div_ceil(factors[1])] != [self.width, self.height] {
-            return Err("their extents differ");
-        }
-        Ok(factors)
+        Ok((factors.map(|factor| factor as usize), origin))
     }
 }
 

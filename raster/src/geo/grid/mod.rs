@@ -5,6 +5,8 @@ mod control;
 use std::fmt;
 use std::sync::Arc;
 
+#[cfg(feature = "threads")]
+pub(crate) use self::alignment::ALIGNMENT_TOLERANCE;
 pub(crate) use self::control::{ControlPoint, Rpc};
 use crate::{Crs, Window};
 

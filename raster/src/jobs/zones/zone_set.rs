@@ -1,11 +1,12 @@
 //! Where zones come from.
 
-use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::checksum;
 use super::placed::Placed;
+use crate::sources::open::vrt::is_vrt;
+use crate::storage::{LocalFile, Storage, is_url};
 use crate::{Error, Grid, Raster, Result, Source};
 
 /// The zones of [`Job::zonal`](crate::Job::zonal): polygons, or a raster of labels. Clones are cheap.
@@ -35,14 +36,16 @@ impl Zones {
         }
     }
 
-    /// Whether [`Zones::open`] takes this for a raster of labels: it is a URL, or a file that starts as a TIFF does.
+    /// Whether [`Zones::open`] takes this for a raster of labels: it is a URL, or a file that starts as a TIFF or a
+    /// VRT file does.
     pub fn is_raster(location: impl AsRef<Path>) -> bool {
         let location = location.as_ref();
-        let mut start = [0; 2];
-        // Looking into a pipe would take its first bytes away.
-        let has_start = location.is_file()
-            && std::fs::File::open(location).and_then(|mut file| file.read_exact(&mut start)).is_ok();
-        location.to_str().is_some_and(crate::storage::is_url) || (has_start && matches!(&start, b"II" | b"MM"))
+        // A pipe is not opened, as a look would take its first bytes away.
+        let starts_as_one = |file: LocalFile| {
+            let mut start = [0; 2];
+            (file.read(0, &mut start).is_ok() && matches!(&start, b"II" | b"MM")) || is_vrt(&file).unwrap_or(false)
+        };
+        location.to_str().is_some_and(is_url) || LocalFile::open(location).is_ok_and(starts_as_one)
     }
 
     /// Reads the layer `name` of a GeoPackage or a zip file.

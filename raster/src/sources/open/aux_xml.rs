@@ -38,6 +38,10 @@ pub(super) fn apply(text: &str, contents: &mut Contents) -> Result<(), Problem> 
             apply_band(band, number - 1, contents)?;
         }
     }
+    apply_to_all_bands(root, contents)
+}
+
+pub(super) fn apply_to_all_bands(root: Node, contents: &mut Contents) -> Result<(), Problem> {
     if let Some((_, values)) = items(root, "").filter(|(key, _)| key.eq_ignore_ascii_case(NODATA_VALUES)).last() {
         contents.nodata_pixel = Some(values.to_owned());
     }
@@ -48,7 +52,7 @@ pub(super) fn apply(text: &str, contents: &mut Contents) -> Result<(), Problem> 
     apply_place(root, contents)
 }
 
-fn apply_band(band: Node, index: usize, contents: &mut Contents) -> Result<(), Problem> {
+pub(super) fn apply_band(band: Node, index: usize, contents: &mut Contents) -> Result<(), Problem> {
     if let Some(node) = xml::find(band, &["NoDataValue"]).filter(|node| !xml::text(*node).is_empty()) {
         // The bits are given where the text cannot hold a float exactly.
         let bits = xml::attribute(node, "le_hex_equiv").filter(|hex| hex.len() == 16);

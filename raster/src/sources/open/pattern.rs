@@ -1,0 +1,34 @@
+//! Files by a pattern.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::storage::is_url;
+use crate::{Error, Problem, Raster, Result};
+
+impl Raster {
+    /// The paths that match a pattern such as `tiles/**/*.tif`, in the order of their names. As in a shell, a name that
+    /// starts with a dot matches only a pattern that does. A URL, and a path that exists, stand for themselves.
+    ///
+    /// # Errors
+    /// If the pattern is malformed or matches nothing, or a folder cannot be listed.
+    pub fn matching(pattern: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
+        let path = pattern.as_ref();
+        let Some(text) = path.to_str().filter(|text| !is_url(text) && text.contains(['*', '?', '[']) && !path.exists())
+        else {
+            return Ok(vec![path.to_owned()]);
+        };
+        let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+        let paths = glob::glob_with(text, options).map_err(|error| Error::Invalid(format!("{text}: {error}")))?;
+        let unlisted = |error: glob::GlobError| {
+            let folder = Self::name_of(error.path());
+            Problem::from(io::Error::from(error)).of(&folder)
+        };
+        match paths.collect::<Result<Vec<_>, _>>().map_err(unlisted)? {
+            paths if paths.is_empty() => {
+                Err(Problem::from(io::Error::new(io::ErrorKind::NotFound, "no file matches this pattern")).of(text))
+            }
+            paths => Ok(paths),
+        }
+    }
+}
