@@ -50,12 +50,6 @@ impl DynArray {
         [self.unmasked()].into_iter().chain(self.validity().mask)
     }
 
-    /// The array of these values, and of the mask if one follows them.
-    #[cfg(feature = "reduce")]
-    pub(crate) fn from_parts(parts: &[DynArray]) -> Result<DynArray> {
-        parts[0].clone().with_joint_mask(parts.get(1).cloned())
-    }
-
     /// Rearranges or copies the values, and the mask alike.
     pub(crate) fn map_parts(&self, map: &dyn Fn(&DynArray) -> Result<DynArray>) -> Result<DynArray> {
         let Some(Validity { mask, nodata }) = self.validity.as_deref() else { return map(self) };

@@ -47,11 +47,14 @@ fn wide_strips_are_decoded_once_with_their_halo_and_within_the_budget() {
     let (tiff, reads) =
         (Tiff { strip_rows: 1, ..Tiff::new([1, height, width], &sums(&across, &down)) }, Arc::default());
     let raster = Raster::from_bytes("strips", Counted(tiff.bytes(), Arc::clone(&reads))).unwrap();
+    reads.store(0, Relaxed);
+    samples::<u16>(&raster);
+    let of_one_pass = reads.load(Relaxed);
     for job in jobs() {
         reads.store(0, Relaxed);
         let (values, [columns, rows]) = greatest(&job.threads(1).memory(memory), &raster, 2 * radius + 1);
         assert!(values == sums(&spread(&across), &spread(&down)));
-        assert!((height..2 * height).contains(&reads.load(Relaxed)), "{reads:?} reads for {columns} x {rows}");
+        assert_eq!(reads.load(Relaxed), of_one_pass, "{columns} x {rows}");
         // A pixel takes at least its input, a copy with a mask, and its result.
         assert!((columns + 2 * radius) * (rows + 2 * radius) * 8 <= memory / 2, "{columns} x {rows}");
     }

@@ -93,7 +93,8 @@ fn pixels_off_the_globe_have_no_place_and_the_rest_their_true_one() {
         }
         let areas = map.surface(|at| Some((scale_of_area(inverse, at)? * map.pixel * map.pixel).ln()));
         assert!(areas.at(0, 0).is_nan());
-        found("log(pixel_area)").assert_near(&areas, 1e-4, map.crs);
+        let ours = found("pixel_area");
+        ours.map(|x, y| ours.at(x, y).ln()).assert_near(&areas, 1e-4, map.crs);
     }
 }
 

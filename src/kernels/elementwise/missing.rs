@@ -108,6 +108,12 @@ impl DynArray {
         arrays.iter().try_fold(None, |mask, array| both(mask, array.joint_mask()?))
     }
 
+    /// The array of these values, and of the mask if one follows them.
+    #[cfg(feature = "reduce")]
+    pub(crate) fn from_parts(parts: &[DynArray]) -> Result<DynArray> {
+        parts[0].clone().with_joint_mask(parts.get(1).cloned())
+    }
+
     pub(crate) fn with_joint_mask(self, mask: Option<DynArray>) -> Result<DynArray> {
         let fitted =
             |mask: DynArray| if mask.shape() == self.shape() { Ok(mask) } else { mask.broadcast_to(self.shape()) };

@@ -15,7 +15,7 @@ const MOST_BORDER_POINTS: usize = 4096;
 /// number, so that no node meets a pole or the antimeridian.
 const INSET: f64 = 0.0137;
 /// The share of the spacing by which interpolation may miss the middle of a cell.
-const TOLERANCE: f64 = 1e-5;
+const TOLERANCE: f64 = 1e-6;
 
 #[derive(Debug)]
 pub(super) struct Lattice {
