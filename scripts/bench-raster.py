@@ -114,7 +114,7 @@ def cases(binary: str, scene: Path, gdal: Path, out: Path) -> dict[str, Case]:
         ours = ["calc", "-i", f"x={dem}", "--expr", expression, "-o", str(out), "--overwrite"]
         script = FILTER.format(imports=imports, call=call)
         found[name] = Case(ours, peer_name, [sys.executable, "-c", script, dem, str(out)])
-    cog = ["calc", "-i", f"d={dem}", "--expr", "d", "--cog", "-o", str(out), "--overwrite"]
+    cog = ["calc", "-i", f"d={dem}", "--expr", "d", "--cog", "--overviews", "average", "-o", str(out), "--overwrite"]
     alike = [word for it in ("COMPRESS=DEFLATE", "PREDICTOR=YES", "LEVEL=1", "RESAMPLING=AVERAGE") for word in ("-co", it)]
     found["cog"] = Case(cog, "gdal_translate", [str(gdal / "gdal_translate"), "-of", "COG", *alike, dem, str(out)])
     picture = str(out.with_suffix(".png"))

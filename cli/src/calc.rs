@@ -9,7 +9,7 @@ use clap::ValueHint;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use treefold::{DType, Resampling, Scalar};
-use treefold_raster::{Compression, WriteOptions};
+use treefold_raster::{Compression, Source, WriteOptions};
 
 use crate::common::Common;
 use crate::inputs::{self, Pixels, parse_number};
@@ -42,7 +42,7 @@ pub struct Args {
     /// Write a cloud-optimised GeoTIFF, with overviews
     #[arg(long)]
     cog: bool,
-    /// How its overviews are made [default: nearest for whole numbers, else average]
+    /// How its overviews are made [default: nearest]
     #[arg(long, value_name = "METHOD", requires = "cog")]
     #[arg(value_parser = PossibleValuesParser::new(OVERVIEWS).try_map(|name| name.parse::<Resampling>()))]
     overviews: Option<Resampling>,
@@ -68,7 +68,7 @@ fn compressions() -> impl TypedValueParser<Value = Compression> {
 
 pub fn run(args: Args) -> Outcome {
     let runner = args.common.start()?;
-    let source = args.pixels.expression(&runner)?;
+    let source = Source::join_all(&args.pixels.expressions(&runner)?)?;
     let options =
         WriteOptions::new().dtype(args.dtype).nodata(args.output_nodata).cog(args.cog).overviews(args.overviews);
     let options = options.overwrite(args.overwrite).bigtiff(args.bigtiff).compression(args.compress);

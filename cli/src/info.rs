@@ -65,7 +65,7 @@ pub fn run(args: Args) -> Outcome {
     let sheet = Sheet::of_raster(&raster)?;
     if let Some(picture) = &args.preview {
         let bands = args.rgb.map_or_else(|| Vec::from_iter(args.band.map(usize::from)), Vec::from);
-        runner.job().preview(&raster, &bands)?.write(picture, args.overwrite)?;
+        runner.job().write_preview(&raster, &bands, picture, args.overwrite)?;
     }
     print(args.output.format, &sheet.nested(), &[sheet])
 }

@@ -83,9 +83,10 @@ impl Inputs {
     pub fn for_each(&self, runner: &Runner, mut work: impl FnMut(Source) -> Outcome) -> Outcome<Skipped> {
         let mut skipped = Skipped { keep_going: self.keep_going, count: 0, total: self.files.len() };
         if self.files.is_empty() {
-            let source = self.pixels.expression(runner)?;
-            warn(runner, &source.warnings());
-            work(source)?;
+            for source in self.pixels.expressions(runner)? {
+                warn(runner, &source.warnings());
+                work(source)?;
+            }
         }
         let bands: Vec<_> = self.bands.iter().map(|&band| band.into()).collect();
         for files in self.files.chunks(if self.pixels.mosaic { usize::MAX } else { 1 }) {
@@ -103,8 +104,11 @@ impl Inputs {
 }
 
 impl Pixels {
-    pub fn expression(&self, runner: &Runner) -> Outcome<Source> {
-        let (first, rest) = self.expr.split_first().ok_or_else(|| Failure::usage("-i and --expr are required"))?;
+    /// A source for each, of which there is at least one.
+    pub fn expressions(&self, runner: &Runner) -> Outcome<Vec<Source>> {
+        if self.expr.is_empty() {
+            return Err(Failure::usage("-i and --expr are required"));
+        }
         // Bands of one file are decoded together if they share its raster.
         let mut rasters = HashMap::new();
         let mut inputs = Vec::new();
@@ -119,12 +123,14 @@ impl Pixels {
             }
             inputs.push(Input::new(name, raster, band.unwrap_or(1)));
         }
-        let of_text = |text: &String| Source::expression(&inputs, text, self.condition.as_deref());
-        let mut source = rest.iter().try_fold(of_text(first)?, |source, text| source.join(&of_text(text)?))?;
-        for (name, method) in &self.resample {
-            source = source.resampled(name.as_deref(), *method).map_err(Failure::usage)?;
-        }
-        Ok(self.refine(source)?)
+        let of_text = |text: &String| {
+            let mut source = Source::expression(&inputs, text, self.condition.as_deref())?;
+            for (name, method) in &self.resample {
+                source = source.resampled(name.as_deref(), *method).map_err(Failure::usage)?;
+            }
+            Ok(self.refine(source)?)
+        };
+        self.expr.iter().map(of_text).collect()
     }
 
     /// There is one location, unless they make a mosaic.

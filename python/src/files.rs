@@ -85,7 +85,7 @@ pub fn raster_preview(
     threads: Option<usize>,
 ) -> Result<()> {
     let (context, raster) = (context.0.get()?.clone(), raster.0.clone());
-    run(py, move |interrupted| job(&context, threads, interrupted).preview(&raster, &bands)?.write(path, overwrite))
+    run(py, move |interrupted| job(&context, threads, interrupted).write_preview(&raster, &bands, path, overwrite))
 }
 
 /// The keywords of `calc` that say how the file is stored.
@@ -119,8 +119,19 @@ pub fn raster_calc<'py>(
         .overviews(storing.overviews.map(|name| name.parse()).transpose()?)
         .overwrite(storing.overwrite)
         .bigtiff(storing.bigtiff);
-    let (first, rest) = sources.split_first().ok_or_else(|| invalid("there is no raster to write"))?;
-    let source = rest.iter().try_fold(first.0.clone(), |joined, next| joined.join(&next.0))?;
+    let sources = Vec::from_iter(sources.iter().map(|source| source.0.clone()));
+    let source = py.detach(|| treefold_raster::Source::join_all(&sources))?;
+    let size = |source: &treefold_raster::Source| source.grid().extent();
+    if let Some(coarse) = sources
+        .iter()
+        .map(|it| (it, &it.layers()[0]))
+        .find(|(it, layer)| layer.band().is_some() && size(it) != size(&source))
+    {
+        let name = coarse.1.name();
+        return Err(invalid(format!(
+            "{name} has coarser pixels than the others; expr and resample say how to split them"
+        )));
+    }
     let (context, name) = (context.0.get()?.clone(), treefold_raster::Raster::name_of(&path));
     let written = run(py, move |interrupted| job(&context, threads, interrupted).write(&source, path, &options))?;
     let record = record!(py,

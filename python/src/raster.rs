@@ -35,7 +35,15 @@ impl Raster {
         use treefold_raster::Raster as Inner;
         let open = move |_| {
             let paths = patterns.iter().map(Inner::matching).collect::<treefold_raster::Result<Vec<_>>>()?;
-            Inner::mosaic(&paths.iter().flatten().map(Inner::open).collect::<treefold_raster::Result<Vec<_>>>()?)
+            // All share one pool of connections.
+            let http = treefold_raster::HttpOptions::new();
+            Inner::mosaic(
+                &paths
+                    .iter()
+                    .flatten()
+                    .map(|path| Inner::open_with(path, &http))
+                    .collect::<treefold_raster::Result<Vec<_>>>()?,
+            )
         };
         Ok(Raster::new(run(py, open)?, nodata))
     }

@@ -63,7 +63,7 @@ def test_a_preview_is_numpys_stretch(ctx, tmp_path):
 @pytest.mark.parametrize("exprs", [["a / 3"], ["a / 3", "(a > 400) & (a < 600)"]])
 def test_gdal_reads_a_cloud_optimised_file_and_its_overviews(ctx, tmp_path, exprs):
     values, path = heights((520, 1040)), tmp_path / "a.tif"
-    record = raster.calc({"a": values}, path, expr=exprs, cog=True, context=ctx, **PLACE)
+    record = raster.calc({"a": values}, path, expr=exprs, cog=True, overviews="average", context=ctx, **PLACE)
     assert (record["dtype"], record["width"], record["altered"]) == ("float32", 1040, 0)
     expected = np.array([values / 3, (values > 400) & (values < 600)])[: len(exprs)]
     with rasterio.open(path) as file:
@@ -71,8 +71,7 @@ def test_gdal_reads_a_cloud_optimised_file_and_its_overviews(ctx, tmp_path, expr
         assert (file.tags(ns="IMAGE_STRUCTURE")["LAYOUT"], file.overviews(1)) == ("COG", [2, 4])
         np.testing.assert_allclose(file.read(), expected, rtol=1e-6)
     with rasterio.open(path, overview_level=0) as half:
-        np.testing.assert_allclose(half.read(1), expected[0].reshape(260, 2, 520, 2).mean(axis=(1, 3)), rtol=1e-5)
-        assert np.array_equal(half.read()[1:], expected[1:, 1::2, 1::2])
+        np.testing.assert_allclose(half.read(), expected.reshape(-1, 260, 2, 520, 2).mean(axis=(2, 4)), rtol=1e-5)
 
 
 def test_calc_writes_a_band_for_each_date_in_the_place_of_its_coordinates(tmp_path):
@@ -89,6 +88,9 @@ def test_calc_copies_bands_and_says_what_it_altered(tmp_path):
     path = tmp_path / "a.tif"
     with pytest.warns(raster.RasterWarning, match="1 of its values did not fit uint8"):
         raster.calc([np.array([[1, 300]]), np.array([[3, 4]])], path, dtype=np.uint8, compress="zstd", **PLACE)
+    fine = xarray.DataArray(np.ones((4, 4)), {"y": [3.5, 2.5, 1.5, 0.5], "x": [0.5, 1.5, 2.5, 3.5]})
+    with pytest.raises(ValueError, match="coarser pixels"):
+        raster.calc([fine.coarsen(x=2, y=2).sum(), fine], path, overwrite=True)
     with pytest.raises(FileExistsError):
         raster.calc(np.ones((1, 2)), path)
     with pytest.raises(ValueError, match="lzw"):

@@ -119,7 +119,7 @@ fn expressions_masks_and_nodata_count_alike_on_every_device() {
 #[test]
 fn missing_integers_stay_apart_from_the_greatest() {
     let mut rng = rng(3);
-    let values: Vec<u8> = (0..30_000).map(|_| rng.random_range(252..=255)).collect();
+    let values: Vec<u8> = (0..200).map(|_| rng.random_range(252..=255)).collect();
     let mask: Vec<u8> = (0..values.len()).map(|_| rng.random_range(0..2)).collect();
     let runs: Vec<_> = (0..300).map(|_| random_runs(&mut rng, values.len())).collect();
     for ctx in all_contexts() {

@@ -18,7 +18,7 @@ pub struct LayerInfo {
     pub features: usize,
     /// The number of those that have a polygon, and so can be zones.
     pub zones: usize,
-    /// The coordinate reference system, if the file names one.
+    /// The EPSG code of its coordinate reference system, or else a description of that, if the file names one.
     pub crs: Option<String>,
     /// Left, bottom, right and top of the polygons.
     pub bounds: Option<[f64; 4]>,
@@ -63,7 +63,7 @@ impl LayerInfo {
         Self {
             features: features.len(),
             zones: features.iter().filter(|feature| !feature.polygons.is_empty()).count(),
-            crs: layer.crs().map(ToString::to_string),
+            crs: layer.crs().map(|crs| crs.epsg().map_or_else(|| crs.to_string(), |code| format!("EPSG:{code}"))),
             bounds: (min[0] <= max[0]).then_some([min[0], min[1], max[0], max[1]]),
             fields,
             ..Self::default()

@@ -31,6 +31,7 @@ fn files_and_patterns_are_one_raster_in_each_command() {
     ] {
         assert!(folder.results(line).iter().map(|result| result["sum"].as_f64()).eq([Some(sum)]), "{line}");
     }
+    folder.run("calc --mosaic -i a=t0*.tif --expr a -o t001.tif --overwrite").failed(1, &["t001.tif is a tile"]);
     folder.run("stats --mosaic t000.tif gone.tif").failed(1, &["gone.tif"]);
     folder.run("stats --mosaic t0*.tif --keep-going").failed(2, &["--keep-going", "--mosaic"]);
 }

@@ -15,16 +15,11 @@ impl Program {
         self.schedule.result.valid.is_some() || self.schedule.result.bounds().is_none()
     }
 
-    /// Whether all its results are whole numbers, whatever the inputs hold.
-    pub fn is_whole(&self) -> bool {
-        self.schedule.result.bounds().is_some()
-    }
-
     /// The type that holds every result of all `programs` and `nodata`, if any does. It is f32 where that will do.
     pub fn type_for(programs: &[Arc<Self>], nodata: Option<Scalar>) -> Option<DType> {
         let bounds = programs.iter().filter_map(|program| program.schedule.result.bounds()).reduce(Bounds::union);
         let fits = |range: Bounds| bounds.is_none_or(|bounds| range.holds(bounds));
-        let are_integers = programs.iter().all(|program| program.is_whole());
+        let are_integers = programs.iter().all(|program| program.schedule.result.bounds().is_some());
         let holds_results = |dtype: DType| match dtype {
             DType::F32 => fits(whole_numbers_of(dtype)) && programs.iter().all(|program| program.dtype() != DType::F64),
             DType::F64 => fits(whole_numbers_of(dtype)),

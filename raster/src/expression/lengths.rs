@@ -6,6 +6,7 @@ use treefold::{BinaryOp, DType, UnaryOp};
 
 use super::graph::{Graph, Id, Step};
 use crate::geo::lengths::FOOT;
+use crate::sources::raster::Scaling;
 
 /// A larger factor is more likely to convert kilometres.
 const MOST_EXAGGERATION: f64 = 999.0;
@@ -33,8 +34,8 @@ pub(super) struct Length {
     /// Whether nothing else was done to them than adding, choosing and averaging.
     is_linear: bool,
     is_mixed: bool,
-    /// Whether something that is no band was added.
-    is_shifted: bool,
+    /// What has been added to their multiplied physical values, or NaN if that is not known.
+    shift: f64,
 }
 
 fn is_near(a: f64, b: f64) -> bool {
@@ -47,8 +48,10 @@ impl Length {
     }
 
     fn times(self, by: f64) -> Self {
-        let (scaled, metres) =
-            (Self { factor: self.factor * by, total: self.total * by, ..self }, self.stated.unwrap_or(FOOT));
+        let (scaled, metres) = (
+            Self { factor: self.factor * by, total: self.total * by, shift: self.shift * by, ..self },
+            self.stated.unwrap_or(FOOT),
+        );
         if self.of_unknown_unit.is_some() {
             // A factor of 1 has no other use than to say that they are metres.
             return Self { is_converted: self.is_converted || by == 1.0, ..scaled };
@@ -85,23 +88,23 @@ impl Length {
         }
     }
 
-    /// The unit that a file names if it holds the value with this scale. One that names none has that of its CRS, so
-    /// `crs_has_unit` asks for more.
-    pub fn unit_of_file(self, scale: f64, crs_has_unit: bool) -> Option<Unit> {
+    /// The unit that a file names if it holds the value with this scaling. One that names none has that of its CRS, so
+    /// a `crs_unit` asks for more.
+    pub fn unit_of_file(self, Scaling { scale, offset }: Scaling, crs_unit: Option<f64>) -> Option<Unit> {
         let (physical, is_same) = (self.times(scale), self.is_linear && !self.is_mixed);
         if let Some(input) = self.of_unknown_unit {
             // An added number may change the unit, as from kelvins to degrees Celsius.
-            return (is_same && !self.is_shifted && physical.has_factor(1.0)).then_some(Unit::OfInput(input));
+            let is_unshifted = (physical.shift + offset).abs() < 1e-6;
+            return (is_same && is_unshifted && physical.has_factor(1.0)).then_some(Unit::OfInput(input));
         }
-        let stated = self.stated.filter(|_| is_same || crs_has_unit)?;
-        let exact = [(1.0, stated), (stated, 1.0)].into_iter().find(|&(factor, _)| physical.has_factor(factor));
-        let exaggerated = crs_has_unit.then_some(if self.is_converted { 1.0 } else { stated });
-        exact.map(|(_, metres)| metres).or(exaggerated).map(Unit::Metres)
+        let stated = self.stated.filter(|_| is_same || crs_unit.is_some())?;
+        let exact = [stated, 1.0].into_iter().chain(crs_unit).find(|metres| physical.has_factor(stated / metres));
+        exact.or(crs_unit.map(|_| if self.is_converted { 1.0 } else { stated })).map(Unit::Metres)
     }
 
     /// Of a sum whose terms together have the factor `total`.
-    fn summed(self, total: f64) -> Self {
-        let sum = Self { total, ..self };
+    fn summed(self, total: f64, shift: f64) -> Self {
+        let sum = Self { total, shift, ..self };
         if self.of_unknown_unit.is_some() { sum } else { sum.times(1.0) }
     }
 
@@ -114,7 +117,12 @@ impl Length {
             (_, Ok(Some(_))) => (other, false),
             _ => (self, false),
         };
-        Self { is_linear, is_mixed: is_mixed || differs, is_shifted: self.is_shifted || other.is_shifted, ..lead }
+        Self {
+            is_linear,
+            is_mixed: is_mixed || differs,
+            shift: if self.shift == other.shift { self.shift } else { f64::NAN },
+            ..lead
+        }
     }
 }
 
@@ -143,19 +151,20 @@ impl Graph {
                         is_converted: false,
                         is_linear: true,
                         is_mixed: false,
-                        is_shifted: false,
+                        shift: -self.operands[input].scaling.offset * factor,
                     })
                 }
                 Step::Binary(BinaryOp::Multiply, a, b) if let Some(factor) = number(a).or(number(b)) => times(factor),
                 Step::Binary(BinaryOp::Multiply, a, b) if self.is_condition(a) || self.is_condition(b) => joint,
                 Step::Binary(BinaryOp::Divide, _, b) if let Some(divisor) = number(b) => times(1.0 / divisor),
                 Step::Binary(BinaryOp::Add, a, b) if let Some((a, b)) = lengths.get(&a).zip(lengths.get(&b)) => {
-                    joint.map(|length| length.summed(a.total + b.total))
+                    joint.map(|length| length.summed(a.total + b.total, a.shift + b.shift))
                 }
-                Step::Binary(BinaryOp::Add | BinaryOp::Subtract, a, b)
-                    if [a, b].iter().any(|it| !lengths.contains_key(it) && number(*it) != Some(0.0)) =>
+                Step::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract), a, b)
+                    if !(lengths.contains_key(&a) && lengths.contains_key(&b)) =>
                 {
-                    joint.map(|length| Length { is_shifted: true, ..length })
+                    let added = if op == BinaryOp::Add { number(a).or(number(b)) } else { number(b).map(|it| -it) };
+                    joint.map(|length| Length { shift: length.shift + added.unwrap_or(f64::NAN), ..length })
                 }
                 Step::Binary(BinaryOp::Add | BinaryOp::Subtract | BinaryOp::Minimum | BinaryOp::Maximum, ..)
                 | Step::Unary(UnaryOp::Negate | UnaryOp::Abs | UnaryOp::Round, _) => joint,

@@ -171,9 +171,9 @@ impl Program {
     }
 
     /// The unit of the result, if it is in that of its bands or has been converted from that.
-    pub fn unit(&self, crs_has_unit: bool) -> Option<Unit> {
-        let scale = self.unapplied_scaling().map_or(1.0, |scaling| scaling.scale);
-        self.graph.length_of(self.schedule.result.step)?.unit_of_file(scale, crs_has_unit)
+    pub fn unit(&self, crs_unit: Option<f64>) -> Option<Unit> {
+        let scaling = self.unapplied_scaling().unwrap_or(Scaling::NONE);
+        self.graph.length_of(self.schedule.result.step)?.unit_of_file(scaling, crs_unit)
     }
 
     /// Whether it works on stored values in a way that [`Self::unapplied_scaling`] does not tell.

@@ -35,8 +35,12 @@ pub(crate) fn length_unit(name: &str) -> Option<f64> {
     let (unit, rest) = words.split_at(datum.unwrap_or(words.len()));
     match unit.concat().as_str() {
         // As in "height above ground (feet)".
-        "" | "1" => rest.iter().find_map(|word| metres(word)),
-        unit => Some(metres(unit).unwrap_or(f64::NAN)),
+        "" | "1" => {
+            let (at, metres) = rest.iter().enumerate().find_map(|(at, word)| Some((at, metres(word)?)))?;
+            Some(if rest[at - 1].starts_with(|c: char| c.is_ascii_digit()) { f64::NAN } else { metres })
+        }
+        // As in "in feet".
+        unit => Some(metres(unit).or_else(|| metres(unit.strip_prefix("in")?)).unwrap_or(f64::NAN)),
     }
 }
 
@@ -45,9 +49,9 @@ fn telling_words(name: &str) -> Vec<String> {
     let name = name.to_lowercase().replace('.', "");
     let words = name.split(|character: char| character.is_whitespace() || "()[],:_-".contains(character));
     let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
-    // Only as the last word does "in" stand for inches.
+    // Only as the first or the last word can "in" stand for inches.
     let tells = |&(index, word): &(usize, &&str)| {
-        !NO_UNITS.split(' ').any(|empty| empty == *word) && (*word != "in" || index + 1 == words.len())
+        !NO_UNITS.split(' ').any(|empty| empty == *word) && (*word != "in" || index == 0 || index + 1 == words.len())
     };
     words.iter().enumerate().filter(tells).map(|(_, word)| (*word).to_owned()).collect()
 }

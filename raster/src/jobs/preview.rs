@@ -31,23 +31,6 @@ pub struct Preview {
 }
 
 impl Preview {
-    /// Writes a PNG file, which gets its name only when it is whole.
-    ///
-    /// # Errors
-    /// If the name does not end in `.png`, the file exists unless `overwrite` allows that, or writing fails.
-    pub fn write(&self, path: impl AsRef<Path>, overwrite: bool) -> Result<()> {
-        let path = path.as_ref();
-        if !path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("png")) {
-            let name = Raster::name_of(path);
-            return Err(Error::Invalid(format!("{name}: a preview is a PNG file, so its name must end in .png")));
-        }
-        let target = Target::new(path, overwrite)?;
-        let file = target.create()?;
-        let png = self.to_png().map_err(io::Error::from);
-        png.and_then(|png| file.as_file().write_all(&png)).map_err(|error| target.failed(error))?;
-        target.publish(file)
-    }
-
     fn to_png(&self) -> Result<Vec<u8>, png::EncodingError> {
         let mut bytes = Vec::new();
         let mut encoder = png::Encoder::new(&mut bytes, self.width as u32, self.height as u32);
@@ -100,6 +83,28 @@ impl Job {
         let pixels = (0..height)
             .flat_map(|y| (0..width).map(move |x| turned(y, height, runs_north) * width + turned(x, width, runs_west)));
         Ok(Preview { width, height, pixels: pixels.map(pixel).collect() })
+    }
+
+    /// Writes that picture to a PNG file, which gets its name only when it is whole.
+    ///
+    /// # Errors
+    /// Also if the name does not end in `.png`, the file exists unless `overwrite` allows that, or writing fails.
+    pub fn write_preview(
+        &self,
+        raster: &Raster,
+        bands: &[usize],
+        path: impl AsRef<Path>,
+        overwrite: bool,
+    ) -> Result<()> {
+        let path = path.as_ref();
+        if !path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("png")) {
+            let name = Raster::name_of(path);
+            return Err(Error::Invalid(format!("{name}: a preview is a PNG file, so its name must end in .png")));
+        }
+        let target = Target::new(path, overwrite)?;
+        let (png, file) = (self.preview(raster, bands)?.to_png().map_err(io::Error::from), target.create()?);
+        png.and_then(|png| file.as_file().write_all(&png)).map_err(|error| target.failed(error))?;
+        target.publish(file)
     }
 
     /// For each layer, the brightness of each pixel that has a value.

@@ -161,12 +161,13 @@ fn a_preview_reads_the_smallest_overview_that_is_large_enough_and_as_masked() {
 
 #[test]
 fn a_preview_replaces_no_file_unasked() {
-    let (folder, preview) = (tempfile::tempdir().unwrap(), cpu_job().preview(&band(1, &[1u8]), &[]).unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let write = |path: &std::path::Path, overwrite| cpu_job().write_preview(&band(1, &[1u8]), &[], path, overwrite);
     let path = folder.path().join("a.PNG");
     std::fs::write(&path, "precious").unwrap();
-    assert_says(&message(preview.write(&path, false)), &["a.PNG", "exists"]);
-    assert_says(&message(preview.write(folder.path().join("a.tif"), true)), &["a.tif", "end in .png"]);
+    assert_says(&message(write(&path, false)), &["a.PNG", "exists"]);
+    assert_says(&message(write(&folder.path().join("a.tif"), true)), &["a.tif", "end in .png"]);
     assert_eq!(std::fs::read(&path).unwrap(), b"precious");
-    preview.write(&path, true).unwrap();
+    write(&path, true).unwrap();
     assert!(std::fs::read(&path).unwrap().starts_with(b"\x89PNG"));
 }

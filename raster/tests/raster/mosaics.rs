@@ -144,3 +144,19 @@ fn a_pattern_gives_its_files_in_order() {
     assert_says(&message(Raster::matching(path("*.tiff"))), &["*.tiff", "no file matches"]);
     assert_says(&message(Raster::matching(path("[.tif"))), &["[.tif", "syntax"]);
 }
+
+#[test]
+fn nan_shows_where_nothing_lies_beneath_it() {
+    let tiles = [placed(band(2, &[1f32, 2.0]), [0, 0]), placed(band(3, &[f32::NAN, f32::NAN, 3.0]), [1, 0])];
+    let found = &cpu_job().stats(&Source::bands(&Raster::mosaic(&tiles).unwrap(), &[]).unwrap(), &Default::default());
+    let found = &found.as_ref().unwrap()[0];
+    assert_eq!((found.sum(), found.nan_count().to_f64(), found.nodata_count().to_f64()), (Some(6.0), 1.0, 0.0));
+}
+
+#[test]
+fn the_vertical_units_and_the_warnings_of_tiles_count() {
+    let in_crs = |crs: &str| placed(band(1, &[1u8]), [0, 0]).with_crs(Crs::Text(crs.into()));
+    assert_says(&message(Raster::mosaic(&["EPSG:26910+8228", "EPSG:26910+6360"].map(in_crs))), &["different units"]);
+    let odd = placed(Tiff::row(&[1u8]).nodata("none").open(), [1, 0]);
+    assert_says(&Raster::mosaic(&[placed(band(1, &[1u8]), [0, 0]), odd]).unwrap().warnings()[0], &["test.tif", "none"]);
+}

@@ -14,6 +14,10 @@ fn cog() -> WriteOptions {
     WriteOptions::new().cog(true)
 }
 
+fn averaged() -> WriteOptions {
+    cog().overviews(Resampling::Average)
+}
+
 fn written(job: &Job, source: &Source, options: &WriteOptions) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     job.write(source, folder.path().join("out.tif"), options).unwrap();
@@ -84,7 +88,7 @@ fn directories_come_first_and_tiles_from_the_smallest_level_up() {
 }
 
 #[test]
-fn overviews_of_reals_are_means_of_the_pixels_that_have_a_value() {
+fn averaged_overviews_are_means_of_the_pixels_that_have_a_value() {
     let hills = Surface::hills(2, [2100, 24], 0.6);
     let halved = |full: &Surface| {
         Surface::new([full.width / 2, full.height / 2], |x, y| {
@@ -94,7 +98,7 @@ fn overviews_of_reals_are_means_of_the_pixels_that_have_a_value() {
         })
     };
     for job in jobs() {
-        for options in [cog(), cog().nodata(Scalar::Int(-1))] {
+        for options in [averaged(), averaged().nodata(Scalar::Int(-1))] {
             let file = written(&job, &of_d(&hills.raster(NORTH_UP), "d"), &options);
             surface(&level(&file, 1)).assert_near(&halved(&hills), 1e-3, "the first overview");
             surface(&level(&file, 2)).assert_near(&halved(&halved(&hills)), 1e-3, "the second");
@@ -105,7 +109,7 @@ fn overviews_of_reals_are_means_of_the_pixels_that_have_a_value() {
 #[test]
 fn an_overview_of_an_odd_size_keeps_its_place() {
     let columns = Surface::new([4099, 3], |x, _| x as f64 + 0.5);
-    let file = written(&cpu_job(), &of_d(&columns.raster(NORTH_UP), "d"), &cog());
+    let file = written(&cpu_job(), &of_d(&columns.raster(NORTH_UP), "d"), &averaged());
     for (index, size) in (1..).zip([[2050, 2], [1025, 1], [513, 1], [257, 1]]) {
         let pixel = 4099.0 / size[0] as f64;
         let centres = Surface::new(size, |x, _| (x as f64 + 0.5) * pixel);
@@ -114,7 +118,7 @@ fn an_overview_of_an_odd_size_keeps_its_place() {
 }
 
 #[test]
-fn overviews_of_whole_numbers_invent_no_class() {
+fn overviews_invent_no_class_unless_they_are_averaged() {
     let classes = Vec::from_iter(random::<u8>(3, 1024 * 8).iter().map(|value| value % 3 * 10));
     let source = Source::bands(&band(1024, &classes), &[]).unwrap();
     let cell = |x: i64, y: i64| [0, 1, 1024, 1025].map(|at| classes[(2048 * y + 2 * x) as usize + at]);
@@ -127,14 +131,14 @@ fn overviews_of_whole_numbers_invent_no_class() {
         let modes = Surface::new([512, 4], |x, y| commonest(cell(x, y)).unwrap().into());
         first(cog().overviews(Resampling::Mode)).assert_near(&modes, 0.0, "mode");
         let means = Surface::new([512, 4], |x, y| mean(cell(x, y)));
-        first(cog().overviews(Resampling::Average).dtype(DType::U8)).assert_near(&means, 0.0, "average");
+        first(averaged().dtype(DType::U8)).assert_near(&means, 0.0, "average");
     }
 }
 
 #[test]
 fn a_mean_that_equals_nodata_keeps_a_value() {
     let stripes = Surface::new([600, 2], |x, _| if x % 2 == 0 { -1.5 } else { 1.5 });
-    let file = written(&cpu_job(), &of_d(&stripes.raster(NORTH_UP), "d"), &cog().nodata(Scalar::Int(0)));
+    let file = written(&cpu_job(), &of_d(&stripes.raster(NORTH_UP), "d"), &averaged().nodata(Scalar::Int(0)));
     surface(&level(&file, 1)).assert_near(&Surface::new([300, 1], |_, _| 1.5), 0.0, "the stripes");
 }
 

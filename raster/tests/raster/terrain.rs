@@ -202,7 +202,7 @@ fn units_are_understood_as_files_spell_them() {
         (1.0, "unknown|unspecified|elevation|None|DN|n/a|-|1|values in DN|height in NAVD88|height above sea level"),
         (0.3048, "ft|Feet|US survey foot|Foot_US|height in feet|ft NAVD88"),
         (0.3048, "Elevation above sea level (feet)|height above ground in ft"),
-        (0.0254, "in|inches|depth (in)"),
+        (0.0254, "in|inches|depth (in)|in NAVD88"),
     ] {
         for name in names.split('|') {
             let found = middle(&in_crs(ramp_in(name), "EPSG:32633"), "slope(d)");
@@ -214,7 +214,7 @@ fn units_are_understood_as_files_spell_them() {
 #[test]
 fn heights_in_an_unknown_unit_are_refused_until_they_are_converted() {
     let refusal = |source: &Source| message(summaries_on(&cpu_job(), source));
-    for name in ["furlong", "0.1 m", "100 ft", "m/s", "m s-1", "K", "%"] {
+    for name in ["furlong", "0.1 m", "100 ft", "m/s", "m s-1", "above ground (0.1 m)", "K", "%"] {
         let source = of_d(&in_crs(ramp_in(name), "EPSG:32633"), "aspect(d)");
         assert_says(&refusal(&source), &["d names a unit", name, "aspect(d * 0.3048)", "by 1"]);
     }
@@ -265,6 +265,7 @@ fn heights_that_were_converted_before_writing_are_not_converted_again() {
         (&by_crs, "d * 0.3048 * (d >= 0)", 1.0),
         (&by_crs, "sqrt((d * 0.3048) * (d * 0.3048))", 1.0),
         (&by_crs, "d * 2", 2.0),
+        (&named_apart, "d / 0.3048", 1.0 / 0.3048),
         (&named_apart, "d * 2", 2.0 / 0.3048),
         (&by_band, "d * 0.3048 * 2", 2.0),
         (&by_band, "d * (d >= 0)", 1.0),
@@ -284,6 +285,24 @@ fn a_written_copy_keeps_a_unit_that_is_not_known() {
         cpu_job().write(&of_d(&raster, text), &path, &options).unwrap();
         let slopes = summaries_on(&cpu_job(), &of_d(&Raster::open(&path).unwrap(), "slope(d)"));
         assert_eq!(slopes.is_err_and(|error| error.to_string().contains("0.1 m <&")), is_kept, "{text}");
+    }
+}
+
+#[test]
+fn a_written_unit_heeds_the_offset_and_all_inputs() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, options) = (folder.path().join("out.tif"), WriteOptions::new().overwrite(true));
+    let (kelvins, degrees) = (ramp_in("K").with_scaling(1, 0.01, 149.0).unwrap(), ramp_in("degC"));
+    let inputs = [Input::new("k", &kelvins, 1), Input::new("c", &degrees, 1), Input::new("f", &ramp_in("degF"), 1)];
+    let of = |text| Source::expression(&inputs, text, None).unwrap();
+    for (source, unit) in [
+        (of("k"), Some("K")),
+        (of("k").unscaled().unwrap(), Some("K")),
+        (of("k * 0.01"), None),
+        (of("maximum(c, f)"), None),
+    ] {
+        cpu_job().write(&source, &path, &options).unwrap();
+        assert_eq!(Raster::open(&path).unwrap().bands()[0].unit.as_deref(), unit, "{}", source.layers()[0].name());
     }
 }
 

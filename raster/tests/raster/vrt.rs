@@ -130,8 +130,11 @@ fn sources_and_the_file_itself_may_be_on_a_server() {
     let folder = folder();
     let on_disk = both().replace(r#""1">a.tif"#, &format!(r#""0">{}"#, folder.path().join("a.tif").display()));
     let files = [tiles(), vec![("all.vrt", both().into_bytes()), ("disk.vrt", on_disk.into_bytes())]].concat();
-    let server = Server::start(files, |_| Reply::Right);
+    let huge = both().replace(r#"XSize="6""#, r#"XSize="3000000000""#);
+    let server = Server::start([files, vec![("huge.vrt", huge.into_bytes())]].concat(), |_| Reply::Right);
     assert_eq!(pixels(Raster::open(server.url("all.vrt"))).unwrap(), BOTH);
+    let refusal = message(Raster::open(server.url("huge.vrt?key=secret")));
+    assert!(refusal.contains("too large") && !refusal.contains("secret"), "{refusal}");
     assert_says(&message(Raster::open(server.url("disk.vrt"))), &["disk.vrt", "a file on disk"]);
 
     let by_url =
@@ -173,4 +176,19 @@ fn whatever_would_change_a_pixel_is_refused_by_name() {
     ] {
         assert_says(&message(pixels(open(&folder, both().replace(from, to)))), &[cause]);
     }
+}
+
+#[test]
+fn it_has_the_unit_of_its_sources_and_the_mask_beside_it() {
+    let folder = folder();
+    let write = |name, unit: &str| {
+        let item = format!(r#"<Item name="UNITTYPE" sample="0" role="unittype">{unit}</Item>"#);
+        std::fs::write(folder.path().join(name), Tiff::row(&[1u8; 3]).items(&item).bytes()).unwrap();
+    };
+    write("a.tif", "ft");
+    std::fs::write(folder.path().join("all.vrt.msk"), Tiff::row(&[0u8, 1, 1, 1, 1, 1]).mask_of(1).bytes()).unwrap();
+    assert_eq!(open(&folder, both()).unwrap().bands()[0].unit.as_deref(), Some("ft"));
+    assert_eq!(pixels(open(&folder, both())).unwrap(), [[-1, 4, 1, 6, -1, -1]]);
+    write("b.tif", "m");
+    assert_says(&message(pixels(open(&folder, both()))), &["b.tif", "\"m\" is not \"ft\""]);
 }

@@ -76,9 +76,10 @@ fn layers<'a>(path: &Path, members: &'a [Member]) -> Result<Vec<&'a Member>> {
 /// The layer of that name, with or without its folders, or the only one.
 fn choose<'a>(path: &Path, members: &'a [Member], wanted: Option<&str>) -> Result<&'a Member> {
     let layers = layers(path, members)?;
-    let is_wanted = |layer: &&&Member| {
-        wanted.is_none_or(|name| layer.stem == name || file_name(&layer.stem).eq_ignore_ascii_case(name))
-    };
+    if let Some(exact) = layers.iter().find(|layer| Some(layer.stem.as_str()) == wanted) {
+        return Ok(exact);
+    }
+    let is_wanted = |layer: &&&Member| wanted.is_none_or(|name| file_name(&layer.stem).eq_ignore_ascii_case(name));
     match layers.iter().filter(is_wanted).collect::<Vec<_>>()[..] {
         [only] => Ok(only),
         ref several => Err(Error::LayerChoice {

@@ -23,7 +23,7 @@ use crate::pipeline::coarsening::Coarsening;
 use crate::pipeline::placement::{Demand, Use};
 use crate::pixels::buffer::Buffer;
 use crate::pixels::cache::lock;
-use crate::{Grid, Job, Result, Source, Window};
+use crate::{Error, Grid, Job, Raster, Result, Source, Window};
 
 /// What [`Job::write`] did.
 #[derive(Clone, Debug)]
@@ -92,12 +92,17 @@ impl Job {
     pub fn write(&self, source: &Source, path: impl AsRef<Path>, options: &WriteOptions) -> Result<Written> {
         source.check()?;
         ending::check(path.as_ref())?;
+        // A pattern would otherwise take the output of an earlier run for a tile.
+        if source.feeds().iter().flat_map(|feed| &feed.raster.0.mosaic).any(|mosaic| mosaic.holds(path.as_ref())) {
+            let name = Raster::name_of(path);
+            return Err(Error::Invalid(format!("{name} is a tile of the input, so it cannot be the output too")));
+        }
         let (target, source) = (Target::new(path.as_ref(), options.overwrite)?, source.on_finest_grid()?);
         self.placed(&[Demand::of_all(&source)], Use::Kept, |job| job.write_to(&target, &source, options))
     }
 
     fn write_to(&self, target: &Target, source: &Source, options: &WriteOptions) -> Result<Written> {
-        let (methods, mut description) = (options.overview_methods(source)?, options.describe(source, self.memory)?);
+        let (method, mut description) = (options.overview_method()?, options.describe(source, self.memory)?);
         // Few results reach the usual nodata value, so it is tried before any pass is spent on a choice.
         let mut is_a_guess = options.nodata.is_none() && description.nodata.is_some() && !description.dtype.is_float();
         let draft = loop {
@@ -105,14 +110,14 @@ impl Job {
             for layer in &mut stored.layers {
                 layer.program = Some(Arc::new(layer.to_program().stored_as(description.dtype, description.nodata)));
             }
-            match self.write_tiles(&stored, description.clone(), target, is_a_guess, |window, _, _| Ok(window))? {
+            match self.write_tiles(&stored, description.clone(), target, is_a_guess, |window, _| Ok(window))? {
                 Some(draft) => break draft,
                 None => (description.nodata, is_a_guess) = (self.free_nodata(source, description.dtype)?, false),
             }
         };
         let (Description { grid, dtype, nodata, .. }, altered) = (description, draft.altered);
-        target.publish(match methods {
-            Some(methods) => self.write_pyramid(source.name(), draft, &methods, target)?,
+        target.publish(match method {
+            Some(method) => self.write_pyramid(source.name(), draft, method, target)?,
             None => draft.file,
         })?;
         Ok(Written { grid, dtype, nodata, altered, warnings: source.warnings() })
@@ -126,7 +131,7 @@ impl Job {
         description: Description,
         target: &Target,
         gives_up: bool,
-        samples: impl Fn(DynArray, usize, Window) -> treefold::Result<DynArray> + Sync,
+        samples: impl Fn(DynArray, Window) -> treefold::Result<DynArray> + Sync,
     ) -> Result<Option<Draft>> {
         let windows =
             Coarsening::new(source.grid(), [description.grid.width, description.grid.height], description.tile);
@@ -153,7 +158,7 @@ impl Job {
             reader.load(window)?;
             let tile = windows.tile(index);
             let fetch = |layer| {
-                let samples = samples(reader.array(layer)?, layer, tile)?;
+                let samples = samples(reader.array(layer)?, tile)?;
                 Ok(Fetch::start(&samples, thread.spare.pop().unwrap_or_default())?)
             };
             let bands = (0..description.bands).map(fetch).collect::<Result<_>>()?;

@@ -65,23 +65,19 @@ impl WriteOptions {
         Self { cog, ..self }
     }
 
-    /// How those overviews are made: by `Average`, `Nearest` or `Mode`. The default is `Nearest` for a layer of whole
-    /// numbers, which may be classes, and `Average` for any other.
+    /// How those overviews are made: by `Nearest`, `Average` or `Mode`. The default is `Nearest`, which invents no value,
+    /// and so is right for classes and directions too.
     pub fn overviews(self, method: impl Into<Option<Resampling>>) -> Self {
         Self { overviews: method.into(), ..self }
     }
 
-    /// The method for each layer, if the file has overviews.
-    pub(super) fn overview_methods(&self, source: &Source) -> Result<Option<Vec<Resampling>>> {
+    /// None if the file has no overviews.
+    pub(super) fn overview_method(&self) -> Result<Option<Resampling>> {
         let refuse = |cause: String| Err(Error::Invalid(cause));
-        let usual =
-            |layer: &Layer| if layer.to_program().is_whole() { Resampling::Nearest } else { Resampling::Average };
         match self.overviews {
             Some(_) if !self.cog => refuse("only a cloud-optimised file has overviews; ask for that too".to_owned()),
-            None | Some(Resampling::Average | Resampling::Nearest | Resampling::Mode) => {
-                let methods = source.layers().iter().map(|layer| self.overviews.unwrap_or_else(|| usual(layer)));
-                Ok(self.cog.then(|| methods.collect()))
-            }
+            None => Ok(self.cog.then_some(Resampling::Nearest)),
+            Some(Resampling::Average | Resampling::Nearest | Resampling::Mode) => Ok(self.overviews),
             Some(method) => refuse(format!("overviews are made by average, nearest or mode, not by {method}")),
         }
     }

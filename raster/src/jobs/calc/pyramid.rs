@@ -18,26 +18,28 @@ use crate::storage::LocalFile;
 use crate::{Grid, Job, Progress, Raster, Result, Source, Window};
 
 impl Job {
-    /// `methods` has one for each band.
     pub(super) fn write_pyramid(
         &self,
         name: &str,
         mut full: Draft,
-        methods: &[Resampling],
+        method: Resampling,
         target: &Target,
     ) -> Result<NamedTempFile> {
         // Low, wide tiles suit inputs in strips, but not a reader that wants a small part.
         if full.level.description.tile[0] != full.level.description.tile[1] {
             let squares = Description { tile: [SIDE; 2], ..full.level.description.clone() };
-            full = self.redrawn(name, &full, squares, methods, target)?;
+            full = self.redrawn(name, &full, squares, method, target)?;
         }
+        // A tile is made from four times its area, in all bands.
+        let Description { bands, dtype, .. } = full.level.description;
+        let side = if 4 * SIDE * SIDE * dtype.size() * bands > self.memory / 2 { SIDE / 2 } else { SIDE };
         let mut drafts = vec![full];
         while let Some(last) = drafts.last()
             && let Grid { width, height, .. } = last.level.description.grid
             && width.max(height) > SIDE
         {
-            let half = last.level.description.overview([width.div_ceil(2), height.div_ceil(2)], [SIDE; 2]);
-            drafts.push(self.redrawn(name, last, half, methods, target)?);
+            let half = last.level.description.overview([width.div_ceil(2), height.div_ceil(2)], [side; 2]);
+            drafts.push(self.redrawn(name, last, half, method, target)?);
         }
         self.joined(name, &drafts, target)
     }
@@ -48,13 +50,13 @@ impl Job {
         name: &str,
         draft: &Draft,
         description: Description,
-        methods: &[Resampling],
+        method: Resampling,
         target: &Target,
     ) -> Result<Draft> {
         let file = LocalFile::open(draft.file.path()).map_err(|error| target.failed(error))?;
         let raster = Raster(Arc::new(tiff::open(name, Arc::new(file)).map_err(|problem| target.failed(problem))?));
         let nodata = description.nodata.and_then(|nodata| Nodata::new(nodata, description.dtype)?.range);
-        let samples = |window: DynArray, band: usize, tile| overview_samples(&window, tile, methods[band], nodata);
+        let samples = |window: DynArray, tile| overview_samples(&window, tile, method, nodata);
         let draft = self.write_tiles(&Source::bands(&raster, &[])?, description, target, false, samples)?;
         Ok(draft.expect("it was not told to give up"))
     }

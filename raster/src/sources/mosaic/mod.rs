@@ -3,6 +3,7 @@
 mod reader;
 
 use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use treefold::Scalar;
@@ -27,8 +28,10 @@ pub(crate) struct Mosaic {
 
 /// A window of a raster, and its place in a mosaic.
 pub(crate) struct Tile {
-    pub open: Box<dyn Fn() -> Result<Raster> + Send + Sync>,
-    pub opened: Mutex<Option<Raster>>,
+    open: Box<dyn Fn() -> Result<Raster> + Send + Sync>,
+    opened: Mutex<Option<Raster>>,
+    /// Each reader that has it open holds a clone.
+    readers: Arc<()>,
     /// The column and row of the raster at which the window starts.
     pub start: [usize; 2],
     /// Within the mosaic, and not empty.
@@ -46,6 +49,15 @@ pub(crate) struct TileBand {
 }
 
 impl Tile {
+    pub fn new(
+        open: impl Fn() -> Result<Raster> + Send + Sync + 'static,
+        start: [usize; 2],
+        place: Window,
+        bands: Vec<TileBand>,
+    ) -> Self {
+        Self { open: Box::new(open), opened: Mutex::default(), readers: Arc::default(), start, place, bands }
+    }
+
     pub fn raster(&self) -> Result<Raster> {
         let mut opened = lock(&self.opened);
         match &*opened {
@@ -59,7 +71,7 @@ impl Mosaic {
     /// `lead` is a typical tile, whose blocks the windows follow.
     pub fn contents(name: &str, size: [usize; 2], bands: usize, lead: &Raster, tiles: Vec<Tile>) -> Result<Contents> {
         if !Layout::allows(size) {
-            let [width, height] = size;
+            let ([width, height], name) = (size, Raster::name_of(name));
             return Err(Error::Invalid(format!("{name}: a mosaic of {width} x {height} pixels is too large")));
         }
         let (step, own) = (lead.tiling().step(), *lead.0.image.layout());
@@ -80,12 +92,21 @@ impl Mosaic {
         self.cells.touching(window).filter_map(|cell| self.tiles_by_cell.get(&cell)).flatten().copied().collect()
     }
 
+    /// Whether a tile that has been opened is this file.
+    pub fn holds(&self, path: &Path) -> bool {
+        let Ok(real) = path.canonicalize() else { return false };
+        let is_it = |raster: &Raster| Path::new(raster.name()).canonicalize().is_ok_and(|it| it == real);
+        self.tiles.iter().any(|tile| lock(&tile.opened).as_ref().is_some_and(is_it))
+    }
+
     pub fn verify_tiles(&self) -> Result<()> {
         let unverified = std::mem::take(&mut *lock(&self.unverified));
         unverified.into_iter().try_for_each(|index| {
             let raster = self.tiles[index].raster()?;
             let outcome = raster.verify();
-            raster.rest();
+            if Arc::strong_count(&self.tiles[index].readers) == 1 {
+                raster.rest();
+            }
             outcome
         })
     }
@@ -145,7 +166,10 @@ impl Raster {
         let tile = |(raster, place): (&Self, Window)| {
             let band = |(band, &nodata)| TileBand { of_mosaic: band, of_raster: band, nodata };
             let (bands, raster) = (raster.0.nodata.iter().enumerate().map(band).collect(), raster.clone());
-            Tile { open: Box::new(move || Ok(raster.clone())), opened: Mutex::default(), start: [0, 0], place, bands }
+            Tile {
+                opened: Mutex::new(Some(raster.clone())),
+                ..Tile::new(move || Ok(raster.clone()), [0, 0], place, bands)
+            }
         };
         let mut contents =
             Mosaic::contents(&name, size, lead.band_count(), lead, tiles.iter().zip(places).map(tile).collect())?;
@@ -156,14 +180,16 @@ impl Raster {
             let is_shared = tiles.iter().all(|tile| tile.nodata_of(band) == lead.nodata_of(band));
             *nodata = lead.0.nodata[band].filter(|_| is_shared);
             let mut units = tiles.iter().map(|tile| &tile.0.units[band]);
-            contents.units[band] = units.find(|unit| !unit.is_empty()).cloned().unwrap_or_default();
-            if let Some(other) = tiles.iter().find(|tile| !is_same_unit(&tile.0.units[band], &contents.units[band])) {
-                let (ours, theirs) = (&contents.units[band], &other.0.units[band]);
-                return Err(Error::Invalid(format!(
-                    "{}: its unit {theirs:?} is not {ours:?} as in other tiles",
-                    other.name()
-                )));
-            }
+            contents.units[band] = units.find(|unit| length_unit(unit).is_some()).cloned().unwrap_or_default();
+            tiles.iter().try_for_each(|tile| tile.require_unit(band, &contents.units[band]))?;
+        }
+        contents.warnings = tiles.iter().flat_map(Self::warnings).collect();
+        let mut systems = tiles.iter().filter_map(|tile| Some((tile, tile.grid().crs()?.height_unit()?)));
+        if let Some((first, metres)) = systems.next()
+            && let Some((other, _)) = systems.find(|(_, theirs)| *theirs != metres)
+        {
+            let (first, other) = (first.name(), other.name());
+            return Err(Error::Invalid(format!("{first} and {other} have vertical systems in different units")));
         }
         let Contents { scalings, band_names, is_rgb, .. } = (*lead.0).clone();
         Ok(Self(Arc::new(Contents { scalings, band_names, is_rgb, ..contents })))
@@ -185,9 +211,16 @@ impl Raster {
             Error::GridMismatch(format!("the rasters are not tiles of one grid: {cause}\n  {first}\n  {second}"))
         })
     }
-}
 
-/// A band that names none is taken to have that of the others.
-fn is_same_unit(ours: &str, theirs: &str) -> bool {
-    ours.is_empty() || ours == theirs || length_unit(ours) == length_unit(theirs)
+    /// Refuses a band, counted from 0, that names another unit than its mosaic does. Heights of no unit are metres.
+    fn require_unit(&self, band: usize, wanted: &str) -> Result<()> {
+        let own = &self.0.units[band];
+        let is_alike = match (length_unit(own), length_unit(wanted)) {
+            (None, _) => true,
+            (Some(own), None) => own == 1.0 || own.is_nan(),
+            (ours, theirs) => own == wanted || ours == theirs,
+        };
+        let cause = || format!("{}: its unit {own:?} is not {wanted:?}, as that of the mosaic is", self.name());
+        is_alike.then_some(()).ok_or_else(|| Error::Invalid(cause()))
+    }
 }

@@ -12,8 +12,9 @@ use crate::pixels::cache::lock;
 use crate::sources::assemble::BlockCache;
 use crate::{BandReader, Error, Plane, Raster, Result, Window};
 
-/// The tiles that a thread keeps open: as many as meet at a corner.
-const MOST_OPEN: usize = 4;
+/// A thread keeps the tiles of a window open, within these numbers. Four meet at a corner.
+const FEWEST_OPEN: usize = 4;
+const MOST_OPEN: usize = 12;
 
 pub(crate) struct MosaicReader {
     whole: Raster,
@@ -29,13 +30,17 @@ struct OpenTile {
     index: usize,
     raster: Raster,
     reader: BandReader,
+    readers: Arc<()>,
     /// For each plane of the reader, its position among ours, and its band of the raster.
     targets: Vec<(usize, usize)>,
 }
 
 impl Drop for OpenTile {
     fn drop(&mut self) {
-        self.raster.rest();
+        // The tile holds one, and we another.
+        if Arc::strong_count(&self.readers) == 2 {
+            self.raster.rest();
+        }
     }
 }
 
@@ -56,12 +61,14 @@ impl MosaicReader {
             plane.mask.resize(window.len(), 0);
         }
         let mosaic = self.mosaic.clone();
-        for index in mosaic.near(window) {
+        let near = mosaic.near(window);
+        let kept_open = near.len().clamp(FEWEST_OPEN, MOST_OPEN);
+        for index in near {
             let (tile, part) = (&mosaic.tiles[index], mosaic.tiles[index].place.intersection(&window));
             if part.is_empty() {
                 continue;
             }
-            let Some(OpenTile { raster, reader, targets, .. }) = self.opened(index)? else { continue };
+            let Some(OpenTile { raster, reader, targets, .. }) = self.opened(index, kept_open)? else { continue };
             let (x, y) = (part.x - tile.place.x + tile.start[0], part.y - tile.place.y + tile.start[1]);
             let at = Window { x: part.x - window.x, y: part.y - window.y, ..part };
             for (from, &(position, band)) in reader.read(Window { x, y, ..part })?.iter().zip(&*targets) {
@@ -75,10 +82,10 @@ impl MosaicReader {
     }
 
     /// None if the tile has none of our bands.
-    fn opened(&mut self, index: usize) -> Result<Option<&mut OpenTile>> {
+    fn opened(&mut self, index: usize, kept_open: usize) -> Result<Option<&mut OpenTile>> {
         let kept = self.open.iter().position(|open| open.index == index).and_then(|at| self.open.remove(at));
         let Some(open) = kept.map_or_else(|| self.open_tile(index), |open| Ok(Some(open)))? else { return Ok(None) };
-        self.open.drain(..self.open.len().saturating_sub(MOST_OPEN - 1));
+        self.open.drain(..self.open.len().saturating_sub(kept_open - 1));
         self.open.push_back(open);
         Ok(self.open.back_mut())
     }
@@ -107,6 +114,7 @@ impl MosaicReader {
                 whole.name()
             )));
         }
+        wanted.iter().try_for_each(|(_, band)| raster.require_unit(band.of_raster, &whole.0.units[band.of_mosaic]))?;
         if whole.0.has_given_nodata {
             raster = raster.with_nodata(whole.nodata());
         } else if wanted.iter().any(|(_, band)| raster.0.nodata[band.of_raster] != band.nodata) {
@@ -115,7 +123,7 @@ impl MosaicReader {
         }
         let targets = Vec::from_iter(wanted.iter().map(|&(position, band)| (position, band.of_raster)));
         let reader = BandReader::new(&raster, &Vec::from_iter(targets.iter().map(|&(_, band)| band)), &self.cache);
-        Ok(Some(OpenTile { index, raster, reader, targets }))
+        Ok(Some(OpenTile { index, raster, reader, readers: tile.readers.clone(), targets }))
     }
 }
 
@@ -123,7 +131,14 @@ impl MosaicReader {
 fn lay(tile: &Plane, is_alpha: bool, plane: &mut Plane, at: Window, width: usize) {
     let is_bare = rows(&mut plane.mask, at, width).all(|row| row.iter().fold(0, |any, shown| any | shown) == 0);
     if !is_bare {
-        let valid = if is_alpha { tile.outside(Some([Scalar::UInt(0); 2])) } else { tile.validity() };
+        let mut valid = if is_alpha { tile.outside(Some([Scalar::UInt(0); 2])) } else { tile.validity() };
+        // NaN and transparency hide nothing, but they do lie on bare ground.
+        let (present, shown) = (tile.presence(), rows(&mut plane.mask, at, width));
+        for ((valid, present), shown) in valid.chunks_mut(at.width).zip(present.chunks(at.width)).zip(shown) {
+            for ((valid, &present), &shown) in valid.iter_mut().zip(present).zip(&*shown) {
+                *valid |= u8::from(present & (shown == 0));
+            }
+        }
         with_word!(plane.dtype.size(), W => {
             copy_valid::<W>(cast_slice(tile.bytes()), &valid, rows(cast_slice_mut(plane.samples_mut()), at, width));
         });

@@ -10,27 +10,20 @@ use crate::sources::raster::{Contents, Scaling};
 use crate::{Crs, Problem, Transform, parse_nodata};
 
 /// A file that says anything that we use has one of these.
-const USED: [&str; 10] = [
-    "NODATA",
-    "<UNITTYPE",
-    "<DESCRIPTION",
-    "<SCALE",
-    "<OFFSET",
-    "<SRS",
-    "<GEOTRANSFORM",
-    "<GCP",
-    "<GEODATAXFORM",
-    "RPC",
-];
+const USED: [&str; 9] =
+    ["NODATA", "<UNITTYPE", "<SCALE", "<OFFSET", "<SRS", "<GEOTRANSFORM", "<GCP", "<GEODATAXFORM", "RPC"];
 
 pub(super) fn apply(text: &str, contents: &mut Contents) -> Result<(), Problem> {
     // GDAL nests whole documents, and XML allows their declarations only at the start.
     let text = text.trim_end_matches('\0').replace("<?xml ", "<?nested ");
     let is_whole = text.trim_end().ends_with("</PAMDataset>");
-    if is_whole && !xml::mentions(&text, &USED) {
-        return Ok(());
-    }
-    let document = xml::parse(&text, "it")?;
+    let is_needed = !is_whole || xml::mentions(&text, &USED);
+    // The names of bands are no reason to refuse a raster.
+    let document = match (is_needed || xml::mentions(&text, &["<DESCRIPTION"])).then(|| xml::parse(&text, "it")) {
+        Some(Ok(document)) => document,
+        Some(Err(problem)) if is_needed => return Err(problem),
+        _ => return Ok(()),
+    };
     let root = document.root_element();
     for band in xml::children(root, "PAMRasterBand") {
         let number = xml::attribute(band, "band").and_then(|number| number.parse::<usize>().ok());

@@ -125,6 +125,12 @@ pub(super) fn apply(contents: &mut Contents, neighbours: &dyn Neighbours) -> Res
     }
 }
 
+/// Adds the one side file that GDAL heeds beside a VRT file.
+#[cfg(feature = "threads")]
+pub(super) fn apply_mask(contents: &mut Contents, neighbours: &dyn Neighbours) -> Result<()> {
+    read_first_of_each(&neighbours.find(&[SideFileKind::Mask])?, contents)
+}
+
 /// The overviews in the `.ovr` file of an image.
 #[cfg(feature = "threads")]
 pub(super) fn overviews(neighbours: &dyn Neighbours, full: &Layout) -> Result<Vec<Overview>> {

@@ -75,7 +75,9 @@ impl Access {
                 let (file, site) = access.reach(&location)?;
                 site.open_tiff(&location.to_string_lossy(), file)
             });
-            return Ok(site.finish(vrt::open(&name, &*file, open_source)?));
+            let mut contents = vrt::open(&name, &*file, open_source)?;
+            beside::apply_mask(&mut contents, &*site.neighbours())?;
+            return Ok(site.finish(contents));
         }
         site.open_tiff(&name, file)
     }

@@ -7,7 +7,7 @@ use crate::storage::is_url;
 use crate::{Error, Problem, Raster, Result};
 
 impl Raster {
-    /// The paths that match a pattern such as `tiles/**/*.tif`, in the order of their names. As in a shell, a name that
+    /// The paths that match a pattern such as `tiles/**/*.tif`, in the order of their names. As in a shell, a file whose name
     /// starts with a dot matches only a pattern that does. A URL, and a path that exists, stand for themselves.
     ///
     /// # Errors
@@ -18,8 +18,10 @@ impl Raster {
         else {
             return Ok(vec![path.to_owned()]);
         };
-        let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-        let paths = glob::glob_with(text, options).map_err(|error| Error::Invalid(format!("{text}: {error}")))?;
+        let paths = glob::glob(text).map_err(|error| Error::Invalid(format!("{}: {error}", Self::name_of(text))))?;
+        // The library's own option for this panics on a name that is not UTF-8.
+        let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        let paths = paths.filter(|found| is_hidden(path) || !found.as_ref().is_ok_and(|found| is_hidden(found)));
         let unlisted = |error: glob::GlobError| {
             let folder = Self::name_of(error.path());
             Problem::from(io::Error::from(error)).of(&folder)

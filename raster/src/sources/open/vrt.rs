@@ -1,7 +1,7 @@
 //! GDAL's virtual rasters, as far as they are mosaics: sources that are placed without being resampled or changed.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use roxmltree::Node;
 use treefold::{DType, Scalar};
@@ -54,14 +54,26 @@ pub(super) fn open(name: &str, file: &dyn Storage, open_source: OpenSource) -> R
 
     let tile = |(Placed { name, is_relative, start, place }, bands)| {
         let open_source = open_source.clone();
-        Tile { open: Box::new(move || open_source(&name, is_relative)), opened: Mutex::default(), start, place, bands }
+        Tile::new(move || open_source(&name, is_relative), start, place, bands)
     };
     let tiles = Vec::from_iter(tiles_of(&bands, size).map_err(failed)?.into_iter().map(tile));
     let lead = tiles.first().ok_or_else(|| failed(unsupported("no source within it")))?.raster()?;
     if lead.dtype() != dtype {
         return Err(failed(unsupported(format!("bands of {dtype} over a source of {}", lead.dtype()))));
     }
-    let mut contents = Mosaic::contents(name, size, bands.len(), &lead, tiles)?;
+    // gdalbuildvrt passes on no unit, so each band has that of its first source.
+    let (mut units, mut warnings) = (vec![None; bands.len()], Vec::new());
+    for tile in &tiles {
+        if tile.bands.iter().any(|band| units[band.of_mosaic].is_none()) {
+            let raster = tile.raster()?;
+            warnings.extend(raster.warnings());
+            for band in &tile.bands {
+                units[band.of_mosaic].get_or_insert(raster.0.units.get(band.of_raster).cloned().unwrap_or_default());
+            }
+        }
+    }
+    let units = units.into_iter().map(Option::unwrap_or_default).collect();
+    let mut contents = Contents { units, warnings, ..Mosaic::contents(name, size, bands.len(), &lead, tiles)? };
     for (index, &band) in bands.iter().enumerate() {
         aux_xml::apply_band(band, index, &mut contents).map_err(failed)?;
     }
@@ -101,7 +113,11 @@ fn shape_of(root: Node, bands: &[Node]) -> Result<([usize; 2], DType), Problem> 
     // The masks of the sources always apply, which is all that gdalbuildvrt's mask says.
     let masks = xml::children(root, "MaskBand").flat_map(|mask| mask.descendants());
     let mut sources = masks.filter(|node| xml::is_named(*node, "SourceFilename")).filter_map(|name| name.parent());
-    if sources.any(|source| !xml::value(source, &["SourceBand"]).is_some_and(|band| band.starts_with("mask"))) {
+    let is_own_mask = |source| {
+        xml::value(source, &["SourceBand"]).is_some_and(|band| band.starts_with("mask"))
+            && xml::value(source, &["UseMaskBand"]) == Some("true")
+    };
+    if !sources.all(is_own_mask) {
         return Err(unsupported("a <MaskBand> other than the masks of its sources"));
     }
     let side = |name| xml::attribute(root, name)?.parse().ok().filter(|&len: &usize| len > 0);

@@ -142,10 +142,14 @@ impl Layer {
 
     /// The unit that a file of the layer names, if any.
     pub(crate) fn unit_in(&self, crs: Option<&Crs>) -> Option<String> {
-        let crs_has_unit = crs.and_then(Crs::height_unit).is_some_and(|metres| metres != 1.0);
-        match self.to_program().unit(crs_has_unit)? {
+        let unit_of = |Tap { raster, band, .. }: &Tap| raster.0.units[*band].clone();
+        match self.to_program().unit(crs.and_then(Crs::height_unit).filter(|&metres| metres != 1.0))? {
             Unit::Metres(metres) => name_of_length(metres).map(str::to_owned),
-            Unit::OfInput(input) => Some(self.taps[input].raster.0.units[self.taps[input].band].clone()),
+            Unit::OfInput(input) => {
+                let mut values =
+                    self.inputs().filter(|(_, role, _)| *role == Role::Value).map(|(.., tap)| unit_of(tap));
+                Some(unit_of(&self.taps[input])).filter(|unit| values.all(|other| other.is_empty() || other == *unit))
+            }
         }
     }
 

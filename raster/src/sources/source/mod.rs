@@ -194,6 +194,16 @@ impl Source {
         self.stacked(other, whole, crop)
     }
 
+    /// All sources [joined](Self::join), in their order.
+    pub fn join_all(sources: &[Self]) -> Result<Self> {
+        match sources {
+            [] => Err(Error::Invalid("there is no raster to take layers from".to_owned())),
+            [only] => Ok(only.clone()),
+            // By halves, since a join copies the layers.
+            _ => Self::join_all(&sources[..sources.len() / 2])?.join(&Self::join_all(&sources[sources.len() / 2..])?),
+        }
+    }
+
     /// Our layers and then those of weights or labels, which change neither the grid nor the box.
     #[cfg(feature = "zones")]
     pub(crate) fn accompanied_by(&self, other: &Self) -> Result<Self> {
