@@ -10,11 +10,13 @@ use super::target::Target;
 use crate::pipeline::coarsening::{Coarsening, shrunk};
 use crate::pipeline::placement::{Demand, Use};
 use crate::pixels::cache::lock;
-use crate::{Error, Job, Plane, Raster, Result, Source};
+use crate::{Error, Job, Layer, Plane, Raster, Result, Source};
 
 const LONGER_SIDE: usize = 1024;
 /// The shares of the picture's values that are darker than black, and than white.
 const STRETCH: [f64; 2] = [0.02, 0.98];
+/// About the most that a mean is off, in units of its last place.
+const ROUNDINGS: f64 = 16.0;
 /// A window is narrowed until it has no more pixels than this.
 const LARGEST_WINDOW: usize = 1 << 24;
 
@@ -109,10 +111,10 @@ impl Job {
 
     /// For each layer, the brightness of each pixel that has a value.
     fn levels(&self, source: &Source, size: [usize; 2]) -> Result<Vec<Vec<Option<u8>>>> {
-        let stretched = |(layer, means): (&crate::Layer, Vec<f64>)| {
+        let stretched = |(layer, means): (&Layer, Vec<f64>)| {
             let sign = layer.unapplied_scaling().map_or(1.0, |[scale, _]| scale.signum());
             let finite = Vec::from_iter(means.iter().filter(|mean| mean.is_finite()).map(|mean| sign * mean));
-            let [black, white] = self.ends_of_stretch(finite)?;
+            let [black, white] = self.ends_of_stretch(finite, layer.dtype())?;
             // Halves keep the differences finite.
             let span = white / 2.0 - black / 2.0;
             let share = |value: f64| if span > 0.0 { (value / 2.0 - black / 2.0) / span } else { 0.5 };
@@ -123,12 +125,15 @@ impl Job {
     }
 
     /// Where nearly all values are equal, as in a mask, the stretch takes in all.
-    fn ends_of_stretch(&self, values: Vec<f64>) -> Result<[f64; 2]> {
+    fn ends_of_stretch(&self, values: Vec<f64>, dtype: DType) -> Result<[f64; 2]> {
         if values.is_empty() {
             return Ok([0.0; 2]);
         }
         let ranks = self.context().array(&values)?.quantiles(&[0.0, STRETCH[0], STRETCH[1], 1.0]).wait()?;
-        Ok(if ranks[1] < ranks[2] { [ranks[1], ranks[2]] } else { [ranks[0], ranks[3]] })
+        // The means of equal values differ by their rounding, which must not be stretched.
+        let epsilon = if dtype.size() <= 2 || dtype == DType::F32 { f32::EPSILON.into() } else { f64::EPSILON };
+        let differ = |[low, high]: &[f64; 2]| high - low > ROUNDINGS * epsilon * low.abs().max(high.abs());
+        Ok([[ranks[1], ranks[2]], [ranks[0], ranks[3]]].into_iter().find(differ).unwrap_or([0.0; 2]))
     }
 
     /// Each layer at another size, with NaN where it has no value.

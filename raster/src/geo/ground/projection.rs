@@ -7,9 +7,9 @@ use super::ellipsoid::Ellipsoid;
 use crate::{Crs, Transform};
 
 /// The metres on the map over which a derivative is taken.
-const STEP: f64 = 10.0;
+const STEP: f64 = 1.0;
 /// The differences to both sides of a point are this near in length, unless the map is torn between them.
-const EVENNESS: f64 = 0.01;
+const EVENNESS: f64 = 0.5;
 
 /// Metres from the Earth's centre, or NaN off the globe.
 pub(super) type Point = [f64; 3];
