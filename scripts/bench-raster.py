@@ -115,7 +115,9 @@ def cases(binary: str, scene: Path, gdal: Path, out: Path) -> dict[str, Case]:
         script = FILTER.format(imports=imports, call=call)
         found[name] = Case(ours, peer_name, [sys.executable, "-c", script, dem, str(out)])
     cog = ["calc", "-i", f"d={dem}", "--expr", "d", "--cog", "--overviews", "average", "-o", str(out), "--overwrite"]
-    alike = [word for it in ("COMPRESS=DEFLATE", "PREDICTOR=YES", "LEVEL=1", "RESAMPLING=AVERAGE") for word in ("-co", it)]
+    alike = [
+        word for it in ("COMPRESS=DEFLATE", "PREDICTOR=YES", "LEVEL=1", "RESAMPLING=AVERAGE") for word in ("-co", it)
+    ]
     found["cog"] = Case(cog, "gdal_translate", [str(gdal / "gdal_translate"), "-of", "COG", *alike, dem, str(out)])
     picture = str(out.with_suffix(".png"))
     shrunk = ["-outsize", "1024", "0", "-r", "average", "-ot", "Byte", "-scale", "0", "3000"]
@@ -277,7 +279,9 @@ def main() -> None:
     columns += ["Ten times the pixels"] * args.tenfold + ["--device gpu"] * args.gpu
     print("| " + " | ".join(columns) + " |\n|" + " --- |" * len(columns))
     with tempfile.TemporaryDirectory() as folder:
-        usual, large = (cases(args.binary, scene, args.gdal, Path(folder) / "out.tif") for scene in (args.scene, tenfold))
+        usual, large = (
+            cases(args.binary, scene, args.gdal, Path(folder) / "out.tif") for scene in (args.scene, tenfold)
+        )
         for name, case in usual.items():
             if (args.only and name not in args.only) or (args.tenfold and name in MOSAICS):
                 continue

@@ -9,7 +9,7 @@ use clap::ValueHint;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use treefold::{DType, Resampling, Scalar};
-use treefold_raster::{Compression, Source, WriteOptions};
+use treefold_raster::{Compression, WriteOptions};
 
 use crate::common::Common;
 use crate::inputs::{self, Pixels, parse_number};
@@ -68,7 +68,7 @@ fn compressions() -> impl TypedValueParser<Value = Compression> {
 
 pub fn run(args: Args) -> Outcome {
     let runner = args.common.start()?;
-    let source = Source::join_all(&args.pixels.expressions(&runner)?)?;
+    let source = args.pixels.joined(&runner)?;
     let options =
         WriteOptions::new().dtype(args.dtype).nodata(args.output_nodata).cog(args.cog).overviews(args.overviews);
     let options = options.overwrite(args.overwrite).bigtiff(args.bigtiff).compression(args.compress);

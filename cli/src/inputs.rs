@@ -84,6 +84,7 @@ impl Inputs {
         let mut skipped = Skipped { keep_going: self.keep_going, count: 0, total: self.files.len() };
         if self.files.is_empty() {
             for source in self.pixels.expressions(runner)? {
+                let source = self.pixels.refine(source)?;
                 warn(runner, &source.warnings());
                 work(source)?;
             }
@@ -104,8 +105,13 @@ impl Inputs {
 }
 
 impl Pixels {
+    /// All expressions as layers of one source.
+    pub fn joined(&self, runner: &Runner) -> Outcome<Source> {
+        Ok(self.refine(Source::join_all(&self.expressions(runner)?)?)?)
+    }
+
     /// A source for each, of which there is at least one.
-    pub fn expressions(&self, runner: &Runner) -> Outcome<Vec<Source>> {
+    fn expressions(&self, runner: &Runner) -> Outcome<Vec<Source>> {
         if self.expr.is_empty() {
             return Err(Failure::usage("-i and --expr are required"));
         }
@@ -128,7 +134,7 @@ impl Pixels {
             for (name, method) in &self.resample {
                 source = source.resampled(name.as_deref(), *method).map_err(Failure::usage)?;
             }
-            Ok(self.refine(source)?)
+            Ok(source)
         };
         self.expr.iter().map(of_text).collect()
     }

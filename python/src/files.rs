@@ -107,6 +107,7 @@ pub fn raster_calc<'py>(
     py: Python<'py>,
     context: &Context,
     sources: Vec<PyRef<'py, Source>>,
+    bounds: Option<[f64; 4]>,
     path: PathBuf,
     storing: Storing,
     threads: Option<usize>,
@@ -132,6 +133,7 @@ pub fn raster_calc<'py>(
             "{name} has coarser pixels than the others; expr and resample say how to split them"
         )));
     }
+    let source = bounds.into_iter().try_fold(source, treefold_raster::Source::within)?;
     let (context, name) = (context.0.get()?.clone(), treefold_raster::Raster::name_of(&path));
     let written = run(py, move |interrupted| job(&context, threads, interrupted).write(&source, path, &options))?;
     let record = record!(py,

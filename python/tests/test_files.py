@@ -124,3 +124,10 @@ def test_a_mosaic_is_rasterios_merge(ctx, tmp_path):
         raster.stats(tmp_path.glob("*.tif"), mosaic=True)
     with pytest.raises(TypeError, match="paths"):
         raster.stats([merged, merged], mosaic=True)
+
+
+def test_a_box_is_cut_on_the_grid_of_the_file(tmp_path):
+    fine = xarray.DataArray(np.ones((4, 4)), {"y": [3.5, 2.5, 1.5, 0.5], "x": [0.5, 1.5, 2.5, 3.5]})
+    inputs = {"c": fine.coarsen(x=2, y=2).sum(), "f": fine}
+    record = raster.calc(inputs, tmp_path / "a.tif", expr=["c", "f"], bbox=(0, 1.2, 2.8, 4), resample="nearest")
+    assert (record["width"], record["height"]) == (3, 3)

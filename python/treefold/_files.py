@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import operator
 import os
 from collections.abc import Sequence
@@ -71,7 +72,8 @@ def calc(
     """
     sources, messages = [], []
     for each in each_raster(raster, options):
-        found, _, said = select(each, options, placed=True).open()
+        # The box is cut on the grid where all layers meet.
+        found, _, said = dataclasses.replace(select(each, options, placed=True), bbox=None).open()
         sources += [layers.source for layers in found]
         messages += said
     storing = {
@@ -83,7 +85,8 @@ def calc(
         "overwrite": bool(overwrite),
         "bigtiff": bool(bigtiff),
     }
-    record, said = _native.raster_calc((context or default_context())._native, sources, output, storing, threads)
+    native = (context or default_context())._native
+    record, said = _native.raster_calc(native, sources, options.get("bbox"), output, storing, threads)
     if record["altered"]:
         said.append(
             f"{record['path']}: {record['altered']} of its values did not fit {record['dtype']}, or came out as "

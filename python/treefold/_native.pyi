@@ -378,7 +378,12 @@ def raster_preview(
     context: Context, raster: Raster, bands: Sequence[int], path: _Path, overwrite: bool, threads: int | None
 ) -> None: ...
 def raster_calc(
-    context: Context, sources: Sequence[Source], path: _Path, storing: dict[str, Any], threads: int | None
+    context: Context,
+    sources: Sequence[Source],
+    bounds: Sequence[float] | None,
+    path: _Path,
+    storing: dict[str, Any],
+    threads: int | None,
 ) -> tuple[dict[str, Any], list[str]]: ...
 
 _ZonalChoices: TypeAlias = tuple[list[str], str, int, int | None]

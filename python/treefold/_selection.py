@@ -33,7 +33,7 @@ class SourceOptions(TypedDict, total=False):
     where: str
     """With `expr`, the condition under which a pixel counts."""
     mosaic: bool
-    """Takes a list of paths, or the files that a pattern matches, as tiles of one raster. The last with a value wins."""
+    """Takes a list of paths, or the files that a pattern matches, as tiles of one raster."""
     bbox: Sequence[float]
     """Left, bottom, right and top."""
     unscale: bool

@@ -121,3 +121,15 @@ fn each_expression_is_a_named_band() {
     }
     folder.run("calc -i a=a.tif --expr a --overviews mode -o b.tif").failed(2, &["--cog"]);
 }
+
+#[test]
+fn expressions_keep_their_own_grids_until_they_share_a_file() {
+    let folder = Folder::new();
+    folder.raster("f.tif", DType::U8, [1, 5, 5], &[1.0; 25]);
+    folder.raster("c.tif", DType::U8, [1, 3, 3], &[1.0; 9]);
+    folder.write("c.tif.aux.xml", "<PAMDataset><GeoTransform>0, 2, 0, 5, 0, -2</GeoTransform></PAMDataset>");
+    let both = "-i c=c.tif -i f=f.tif --expr c --expr f";
+    assert!(folder.results(&format!("stats {both}")).iter().map(|result| &result["sum"]).eq(&[9, 25]));
+    let written = folder.run(&format!("calc {both} --bbox 0,2.2,2.8,5 -o o.tif -f json")).succeeded().json();
+    assert_eq!(json!([written["results"][0]["width"], written["results"][0]["height"]]), json!([3, 3]));
+}

@@ -189,6 +189,18 @@ fn it_has_the_unit_of_its_sources_and_the_mask_beside_it() {
     std::fs::write(folder.path().join("all.vrt.msk"), Tiff::row(&[0u8, 1, 1, 1, 1, 1]).mask_of(1).bytes()).unwrap();
     assert_eq!(open(&folder, both()).unwrap().bands()[0].unit.as_deref(), Some("ft"));
     assert_eq!(pixels(open(&folder, both())).unwrap(), [[-1, 4, 1, 6, -1, -1]]);
+    let converted = both().replace("<ColorInterp>", "<UnitType>m</UnitType><Scale>0.3048</Scale><ColorInterp>");
+    assert_eq!(pixels(open(&folder, converted)).unwrap(), [[-1, 4, 1, 6, -1, -1]]);
     write("b.tif", "m");
     assert_says(&message(pixels(open(&folder, both()))), &["b.tif", "\"m\" is not \"ft\""]);
+}
+
+#[test]
+fn the_mask_of_a_copy_is_read_only_if_its_source_has_it() {
+    let mask = source("a.tif", 1, 0).replace("<SourceBand>1", "<SourceBand>mask,1");
+    let mask = format!("<MaskBand><VRTRasterBand>{mask}</VRTRasterBand></MaskBand><OverviewList");
+    let (folder, copy) = (folder(), vrt(&[source("a.tif", 1, 0)]).replace("<OverviewList", &mask));
+    assert_says(&message(open(&folder, &copy)), &["<MaskBand>"]);
+    std::fs::write(folder.path().join("a.tif.msk"), Tiff::row(&[1u8, 0, 1]).mask_of(2).bytes()).unwrap();
+    assert_eq!(pixels(open(&folder, &copy)).unwrap(), [[1, -1, 3, -1, -1, -1]]);
 }

@@ -66,8 +66,8 @@ struct Pending {
 
 impl Job {
     /// Writes each layer as a band of a tiled GeoTIFF, with its name, the georeferencing of the source and
-    /// any [scale that was not applied](Layer::unapplied_scaling). The file lies on the finest grid that the expression
-    /// or its condition uses; [`Source::resampled`] says how coarser inputs come onto that.
+    /// any [scale that was not applied](crate::Layer::unapplied_scaling). The file lies on the finest grid that the
+    /// expression or its condition uses; [`Source::resampled`] says how coarser inputs come onto that.
     ///
     /// The file is written under a temporary name and renamed when it is whole, so a failure or a cancellation
     /// leaves what was at `path` as it was.

@@ -19,6 +19,8 @@ use crate::{Error, Grid, Problem, Raster, Result, Tiling, Window};
 pub(crate) struct Mosaic {
     layout: Layout,
     tiles: Vec<Tile>,
+    /// For each band, the unit that its tiles share. A VRT file may convert it.
+    units: Vec<String>,
     /// As large as any tile, so that each is in at most four.
     cells: Tiling,
     tiles_by_cell: HashMap<usize, Vec<usize>>,
@@ -69,12 +71,18 @@ impl Tile {
 
 impl Mosaic {
     /// `lead` is a typical tile, whose blocks the windows follow.
-    pub fn contents(name: &str, size: [usize; 2], bands: usize, lead: &Raster, tiles: Vec<Tile>) -> Result<Contents> {
+    pub fn contents(
+        name: &str,
+        size: [usize; 2],
+        units: Vec<String>,
+        lead: &Raster,
+        tiles: Vec<Tile>,
+    ) -> Result<Contents> {
         if !Layout::allows(size) {
             let ([width, height], name) = (size, Raster::name_of(name));
             return Err(Error::Invalid(format!("{name}: a mosaic of {width} x {height} pixels is too large")));
         }
-        let (step, own) = (lead.tiling().step(), *lead.0.image.layout());
+        let (step, own, bands) = (lead.tiling().step(), *lead.0.image.layout(), units.len());
         let block = [0, 1].map(|axis| step[axis].min(own.size[axis]));
         let layout = Layout { size, bands, block, planar: own.planar || own.bands != bands, ..own };
         let longest = |side: fn(&Window) -> usize| tiles.iter().map(|tile| side(&tile.place)).fold(1, usize::max);
@@ -83,8 +91,9 @@ impl Mosaic {
         for (index, tile) in tiles.iter().enumerate() {
             cells.touching(tile.place).for_each(|cell| tiles_by_cell.entry(cell).or_default().push(index));
         }
-        let mosaic = Arc::new(Self { layout, tiles, cells, tiles_by_cell, unverified: Mutex::default() });
-        Ok(Contents { mosaic: Some(mosaic.clone()), ..Contents::new(name, mosaic) })
+        let mosaic =
+            Arc::new(Self { layout, tiles, units: units.clone(), cells, tiles_by_cell, unverified: Mutex::default() });
+        Ok(Contents { mosaic: Some(mosaic.clone()), units, ..Contents::new(name, mosaic) })
     }
 
     /// The tiles that may reach into a window, in their order.
@@ -171,17 +180,19 @@ impl Raster {
                 ..Tile::new(move || Ok(raster.clone()), [0, 0], place, bands)
             }
         };
-        let mut contents =
-            Mosaic::contents(&name, size, lead.band_count(), lead, tiles.iter().zip(places).map(tile).collect())?;
+        let unit = |band: usize| {
+            let mut units = tiles.iter().map(|tile| &tile.0.units[band]);
+            let unit = units.find(|unit| length_unit(unit).is_some()).cloned().unwrap_or_default();
+            tiles.iter().try_for_each(|tile| tile.require_unit(band, &unit)).map(|()| unit)
+        };
+        let units = (0..lead.band_count()).map(unit).collect::<Result<_>>()?;
+        let mut contents = Mosaic::contents(&name, size, units, lead, tiles.iter().zip(places).map(tile).collect())?;
 
         let transform = lead.grid().placement().moved_to(origin[0] as f64, origin[1] as f64);
         contents.grid = Grid { crs: lead.grid().crs.clone(), ..Grid::new(width, height).with_transform(transform) };
         for (band, nodata) in contents.nodata.iter_mut().enumerate() {
             let is_shared = tiles.iter().all(|tile| tile.nodata_of(band) == lead.nodata_of(band));
             *nodata = lead.0.nodata[band].filter(|_| is_shared);
-            let mut units = tiles.iter().map(|tile| &tile.0.units[band]);
-            contents.units[band] = units.find(|unit| length_unit(unit).is_some()).cloned().unwrap_or_default();
-            tiles.iter().try_for_each(|tile| tile.require_unit(band, &contents.units[band]))?;
         }
         contents.warnings = tiles.iter().flat_map(Self::warnings).collect();
         let mut systems = tiles.iter().filter_map(|tile| Some((tile, tile.grid().crs()?.height_unit()?)));
@@ -220,7 +231,7 @@ impl Raster {
             (Some(own), None) => own == 1.0 || own.is_nan(),
             (ours, theirs) => own == wanted || ours == theirs,
         };
-        let cause = || format!("{}: its unit {own:?} is not {wanted:?}, as that of the mosaic is", self.name());
+        let cause = || format!("{}: its unit {own:?} is not {wanted:?}, as in other tiles", self.name());
         is_alike.then_some(()).ok_or_else(|| Error::Invalid(cause()))
     }
 }

@@ -114,7 +114,9 @@ impl MosaicReader {
                 whole.name()
             )));
         }
-        wanted.iter().try_for_each(|(_, band)| raster.require_unit(band.of_raster, &whole.0.units[band.of_mosaic]))?;
+        wanted
+            .iter()
+            .try_for_each(|(_, band)| raster.require_unit(band.of_raster, &self.mosaic.units[band.of_mosaic]))?;
         if whole.0.has_given_nodata {
             raster = raster.with_nodata(whole.nodata());
         } else if wanted.iter().any(|(_, band)| raster.0.nodata[band.of_raster] != band.nodata) {

@@ -1,13 +1,13 @@
 //! Files by a pattern.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use crate::storage::is_url;
 use crate::{Error, Problem, Raster, Result};
 
 impl Raster {
-    /// The paths that match a pattern such as `tiles/**/*.tif`, in the order of their names. As in a shell, a file whose name
+    /// The paths that match a pattern such as `tiles/**/*.tif`, in the order of their names. As in a shell, a name that
     /// starts with a dot matches only a pattern that does. A URL, and a path that exists, stand for themselves.
     ///
     /// # Errors
@@ -20,8 +20,9 @@ impl Raster {
         };
         let paths = glob::glob(text).map_err(|error| Error::Invalid(format!("{}: {error}", Self::name_of(text))))?;
         // The library's own option for this panics on a name that is not UTF-8.
-        let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        let paths = paths.filter(|found| is_hidden(path) || !found.as_ref().is_ok_and(|found| is_hidden(found)));
+        let dotted = Vec::from_iter(hidden_names(path).filter_map(|name| glob::Pattern::new(name.to_str()?).ok()));
+        let is_meant = |found: &Path| hidden_names(found).all(|name| dotted.iter().any(|it| it.matches_path(name)));
+        let paths = paths.filter(|found| is_meant(found.as_deref().unwrap_or_else(|error| error.path())));
         let unlisted = |error: glob::GlobError| {
             let folder = Self::name_of(error.path());
             Problem::from(io::Error::from(error)).of(&folder)
@@ -33,4 +34,10 @@ impl Raster {
             paths => Ok(paths),
         }
     }
+}
+
+fn hidden_names(path: &Path) -> impl Iterator<Item = &Path> {
+    let is_hidden =
+        |part: &Component| matches!(part, Component::Normal(name) if name.as_encoded_bytes().starts_with(b"."));
+    path.components().filter(is_hidden).map(|part| Path::new(part.as_os_str()))
 }

@@ -61,6 +61,7 @@ pub(super) fn open(name: &str, file: &dyn Storage, open_source: OpenSource) -> R
     if lead.dtype() != dtype {
         return Err(failed(unsupported(format!("bands of {dtype} over a source of {}", lead.dtype()))));
     }
+    require_own_masks(root, tiles.len() == 1 && lead.has_mask()).map_err(failed)?;
     // gdalbuildvrt passes on no unit, so each band has that of its first source.
     let (mut units, mut warnings) = (vec![None; bands.len()], Vec::new());
     for tile in &tiles {
@@ -73,7 +74,7 @@ pub(super) fn open(name: &str, file: &dyn Storage, open_source: OpenSource) -> R
         }
     }
     let units = units.into_iter().map(Option::unwrap_or_default).collect();
-    let mut contents = Contents { units, warnings, ..Mosaic::contents(name, size, bands.len(), &lead, tiles)? };
+    let mut contents = Contents { warnings, ..Mosaic::contents(name, size, units, &lead, tiles)? };
     for (index, &band) in bands.iter().enumerate() {
         aux_xml::apply_band(band, index, &mut contents).map_err(failed)?;
     }
@@ -108,18 +109,20 @@ fn require_plain(node: Node, known: &str) -> Result<(), Problem> {
     node.children().find(is_unknown).map_or(Ok(()), |child| Err(unsupported(format!("<{}>", child.tag_name().name()))))
 }
 
-fn shape_of(root: Node, bands: &[Node]) -> Result<([usize; 2], DType), Problem> {
-    require_plain(root, OF_DATASET)?;
-    // The masks of the sources always apply, which is all that gdalbuildvrt's mask says.
+/// The masks of the sources always apply, so a VRT file's mask may say no more than they do. That of gdalbuildvrt is
+/// marked so, and that of a copy of one masked file is not.
+fn require_own_masks(root: Node, is_masked_copy: bool) -> Result<(), Problem> {
     let masks = xml::children(root, "MaskBand").flat_map(|mask| mask.descendants());
     let mut sources = masks.filter(|node| xml::is_named(*node, "SourceFilename")).filter_map(|name| name.parent());
-    let is_own_mask = |source| {
+    let is_own = |source| {
         xml::value(source, &["SourceBand"]).is_some_and(|band| band.starts_with("mask"))
-            && xml::value(source, &["UseMaskBand"]) == Some("true")
+            && (is_masked_copy || xml::value(source, &["UseMaskBand"]) == Some("true"))
     };
-    if !sources.all(is_own_mask) {
-        return Err(unsupported("a <MaskBand> other than the masks of its sources"));
-    }
+    sources.all(is_own).then_some(()).ok_or_else(|| unsupported("a <MaskBand> other than the masks of its sources"))
+}
+
+fn shape_of(root: Node, bands: &[Node]) -> Result<([usize; 2], DType), Problem> {
+    require_plain(root, OF_DATASET)?;
     let side = |name| xml::attribute(root, name)?.parse().ok().filter(|&len: &usize| len > 0);
     let size = side("rasterXSize").zip(side("rasterYSize")).ok_or_else(|| Problem::damaged("it has no size"))?;
     let mut types = bands.iter().map(|band| xml::attribute(*band, "dataType").unwrap_or("Byte"));
