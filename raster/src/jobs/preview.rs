@@ -56,8 +56,8 @@ impl Job {
     /// # use treefold::{Context, DType, Device, Wait};
     /// # use treefold_raster::{Job, Raster};
     /// # let job = Job::new(&Context::new(Device::Cpu).wait()?);
-    /// let ramp = Raster::from_array("ramp", DType::U8, [1, 1, 3], vec![10, 20, 30])?;
-    /// assert_eq!(job.preview(&ramp, &[])?.pixels, [[0, 0, 0, 255], [128, 128, 128, 255], [255; 4]]);
+    /// let ramp = Raster::from_array("ramp", DType::U8, [1, 1, 3], vec![10, 15, 30])?;
+    /// assert_eq!(job.preview(&ramp, &[])?.pixels, [[0, 0, 0, 255], [64, 64, 64, 255], [255; 4]]);
     /// # Ok::<(), treefold_raster::Error>(())
     /// ```
     pub fn preview(&self, raster: &Raster, bands: &[usize]) -> Result<Preview> {

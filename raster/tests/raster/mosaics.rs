@@ -141,7 +141,7 @@ fn a_pattern_gives_its_files_in_order() {
         .for_each(|name| std::fs::write(path(name), "").unwrap());
     assert_eq!(Raster::matching(path("*.tif")).unwrap(), [path("a.tif"), path("b.tif")]);
     std::fs::create_dir(path(".trash")).unwrap();
-    std::fs::write(path(".trash/c.tif"), "").unwrap();
+    [".trash/c.tif", ".trash/.tmp.tif"].iter().for_each(|name| std::fs::write(path(name), "").unwrap());
     assert_eq!(Raster::matching(path("**/*.tif")).unwrap(), [path("a.tif"), path("b.tif")]);
     assert_eq!(Raster::matching(path(".t*/*.tif")).unwrap(), [path(".trash/c.tif")]);
     assert_eq!(Raster::matching(path("[c].txt")).unwrap(), [path("[c].txt")]);

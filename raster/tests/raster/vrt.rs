@@ -193,6 +193,10 @@ fn it_has_the_unit_of_its_sources_and_the_mask_beside_it() {
     assert_eq!(pixels(open(&folder, converted)).unwrap(), [[-1, 4, 1, 6, -1, -1]]);
     write("b.tif", "m");
     assert_says(&message(pixels(open(&folder, both()))), &["b.tif", "\"m\" is not \"ft\""]);
+    write("a.tif", "");
+    write("b.tif", "ft");
+    let stated = both().replace("<ColorInterp>", "<UnitType>ft</UnitType><ColorInterp>");
+    assert_eq!(pixels(open(&folder, stated)).unwrap(), [[-1, 1, 1, 1, -1, -1]]);
 }
 
 #[test]
@@ -203,4 +207,5 @@ fn the_mask_of_a_copy_is_read_only_if_its_source_has_it() {
     assert_says(&message(open(&folder, &copy)), &["<MaskBand>"]);
     std::fs::write(folder.path().join("a.tif.msk"), Tiff::row(&[1u8, 0, 1]).mask_of(2).bytes()).unwrap();
     assert_eq!(pixels(open(&folder, &copy)).unwrap(), [[1, -1, 3, -1, -1, -1]]);
+    assert_says(&message(open(&folder, copy.replace(&mask, &mask.replace("a.tif", "b.tif")))), &["<MaskBand>"]);
 }

@@ -21,7 +21,10 @@ impl Raster {
         let paths = glob::glob(text).map_err(|error| Error::Invalid(format!("{}: {error}", Self::name_of(text))))?;
         // The library's own option for this panics on a name that is not UTF-8.
         let dotted = Vec::from_iter(hidden_names(path).filter_map(|name| glob::Pattern::new(name.to_str()?).ok()));
-        let is_meant = |found: &Path| hidden_names(found).all(|name| dotted.iter().any(|it| it.matches_path(name)));
+        let is_meant = |found: &Path| {
+            hidden_names(found).count() <= dotted.len()
+                && hidden_names(found).all(|name| dotted.iter().any(|it| it.matches_path(name)))
+        };
         let paths = paths.filter(|found| is_meant(found.as_deref().unwrap_or_else(|error| error.path())));
         let unlisted = |error: glob::GlobError| {
             let folder = Self::name_of(error.path());

@@ -56,12 +56,14 @@ pub(super) fn open(name: &str, file: &dyn Storage, open_source: OpenSource) -> R
         let open_source = open_source.clone();
         Tile::new(move || open_source(&name, is_relative), start, place, bands)
     };
-    let tiles = Vec::from_iter(tiles_of(&bands, size).map_err(failed)?.into_iter().map(tile));
+    let tiles = tiles_of(&bands, size).map_err(failed)?;
+    let only = if let [(only, _)] = &tiles[..] { Some(only.clone()) } else { None };
+    let tiles = Vec::from_iter(tiles.into_iter().map(tile));
     let lead = tiles.first().ok_or_else(|| failed(unsupported("no source within it")))?.raster()?;
     if lead.dtype() != dtype {
         return Err(failed(unsupported(format!("bands of {dtype} over a source of {}", lead.dtype()))));
     }
-    require_own_masks(root, tiles.len() == 1 && lead.has_mask()).map_err(failed)?;
+    require_own_masks(root, size, only.filter(|_| lead.has_mask())).map_err(failed)?;
     // gdalbuildvrt passes on no unit, so each band has that of its first source.
     let (mut units, mut warnings) = (vec![None; bands.len()], Vec::new());
     for tile in &tiles {
@@ -73,7 +75,12 @@ pub(super) fn open(name: &str, file: &dyn Storage, open_source: OpenSource) -> R
             }
         }
     }
-    let units = units.into_iter().map(Option::unwrap_or_default).collect();
+    let stated = |band: &Node| {
+        xml::value(*band, &["UnitType"]).filter(|_| xml::find(*band, &["Scale"]).is_none()).map(str::to_owned)
+    };
+    let units =
+        units.into_iter().zip(&bands).map(|(unit, band)| unit.filter(|it: &String| !it.is_empty()).or(stated(band)));
+    let units = units.map(Option::unwrap_or_default).collect();
     let mut contents = Contents { warnings, ..Mosaic::contents(name, size, units, &lead, tiles)? };
     for (index, &band) in bands.iter().enumerate() {
         aux_xml::apply_band(band, index, &mut contents).map_err(failed)?;
@@ -111,12 +118,13 @@ fn require_plain(node: Node, known: &str) -> Result<(), Problem> {
 
 /// The masks of the sources always apply, so a VRT file's mask may say no more than they do. That of gdalbuildvrt is
 /// marked so, and that of a copy of one masked file is not.
-fn require_own_masks(root: Node, is_masked_copy: bool) -> Result<(), Problem> {
+fn require_own_masks(root: Node, size: [usize; 2], masked_copy: Option<Placed>) -> Result<(), Problem> {
     let masks = xml::children(root, "MaskBand").flat_map(|mask| mask.descendants());
     let mut sources = masks.filter(|node| xml::is_named(*node, "SourceFilename")).filter_map(|name| name.parent());
+    let is_of_copy = |source| masked_copy.is_some() && placed(source, size).is_ok_and(|it| it == masked_copy);
     let is_own = |source| {
         xml::value(source, &["SourceBand"]).is_some_and(|band| band.starts_with("mask"))
-            && (is_masked_copy || xml::value(source, &["UseMaskBand"]) == Some("true"))
+            && (is_of_copy(source) || xml::value(source, &["UseMaskBand"]) == Some("true"))
     };
     sources.all(is_own).then_some(()).ok_or_else(|| unsupported("a <MaskBand> other than the masks of its sources"))
 }
