@@ -119,7 +119,7 @@ def cases(binary: str, scene: Path, gdal: Path, out: Path) -> dict[str, Case]:
         word for it in ("COMPRESS=DEFLATE", "PREDICTOR=YES", "LEVEL=1", "RESAMPLING=AVERAGE") for word in ("-co", it)
     ]
     found["cog"] = Case(cog, "gdal_translate", [str(gdal / "gdal_translate"), "-of", "COG", *alike, dem, str(out)])
-    picture = str(out.with_suffix(".png"))
+    picture = f"{out}.png"
     shrunk = ["-outsize", "1024", "0", "-r", "average", "-ot", "Byte", "-scale", "0", "3000"]
     found["preview"] = Case(
         ["info", dem, "--preview", picture, "--overwrite"],

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::array::Storage;
 use crate::gpu::wgpu;
 use crate::task::block;
-use crate::{DynArray, Error, Result};
+use crate::{DynArray, Result};
 
 impl DynArray {
     /// A buffer that holds the elements from its start, in row-major order, with the work that writes it submitted.
@@ -36,8 +36,10 @@ impl DynArray {
     pub fn to_wgpu_with(&self, usage: wgpu::BufferUsages) -> Result<wgpu::Buffer> {
         let (context, bytes) = (self.context(), self.len() * self.dtype().size());
         let gpu = context.only_gpu("a buffer")?;
+        // A browser refuses it by itself.
+        #[cfg(not(target_arch = "wasm32"))]
         if usage.contains(wgpu::BufferUsages::MAP_WRITE) {
-            return Err(Error::Argument(
+            return Err(crate::Error::Argument(
                 "the usage MAP_WRITE cannot be asked for, since only some devices let a shader write such a buffer"
                     .into(),
             ));

@@ -230,14 +230,9 @@ impl<'a> Walker<'a> {
             && self.windows.iter().map(span).eq(other.windows.iter().map(span))
     }
 
-    /// The counters that a dispatch has left for each piece.
-    fn read<'g>(
-        &self,
-        gpu: &'g Gpu,
-        plan: &Plan,
-        results: &'g Buffer,
-    ) -> impl Future<Output = Result<Vec<u32>>> + use<'g> {
-        gpu.read(results, plan.pieces.len() * self.digits.len())
+    /// The number of counters that a dispatch leaves for the pieces.
+    fn counters(&self, plan: &Plan) -> usize {
+        plan.pieces.len() * self.digits.len()
     }
 
     fn join_pieces(&self, plan: &Plan, words: &[u32], join: &mut super::Join<'_>) -> Result<()> {
@@ -284,13 +279,15 @@ async fn read_plan(
     // All reads wait together, except in a browser: its calls have one array, and the combinator takes 6 KB.
     #[cfg(not(target_arch = "wasm32"))]
     {
-        let reads = walkers.iter().zip(&results).map(|(walker, results)| walker.read(gpu, &plan, results));
+        let reads =
+            walkers.iter().zip(&results).map(|(walker, results)| gpu.read::<u32>(results, walker.counters(&plan)));
         let words = futures_util::future::try_join_all(Vec::from_iter(reads)).await?;
         walkers.iter().zip(words).try_for_each(|(walker, words)| walker.join_pieces(&plan, &words, join))?;
     }
     #[cfg(target_arch = "wasm32")]
     for (walker, results) in walkers.iter().zip(&results) {
-        walker.join_pieces(&plan, &walker.read(gpu, &plan, results).await?, join)?;
+        let words = gpu.read::<u32>(results, walker.counters(&plan)).await?;
+        walker.join_pieces(&plan, &words, join)?;
     }
     Ok(())
 }
